@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(paddock VERSION 0.1.0 LANGUAGES CXX)
+
+option(PADDOCK_TESTS "Build the tests" OFF)
+option(PADDOCK_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/flags.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(src)
+
+if(PADDOCK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

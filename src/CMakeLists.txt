@@ -1,0 +1,42 @@
+# Each folder is one library made of all its .cpp files. scripts/check-layers holds their order.
+function(paddock_folder name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(paddock_${name} STATIC ${sources})
+  target_include_directories(paddock_${name} PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(paddock_${name} PUBLIC ${ARGN})
+endfunction()
+
+# Presets ship inside the binary.
+file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/config/presets/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
+foreach(preset IN LISTS presets)
+  get_filename_component(name ${preset} NAME_WE)
+  file(READ ${preset} text)
+  string(APPEND preset_entries "{\"${name}\", R\"preset(${text})preset\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/presets.inc CONTENT "@preset_entries@" @ONLY)
+file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
+     "#pragma once\nnamespace paddock {\ninline constexpr const char* version = \"@PROJECT_VERSION@\";\n}\n")
+
+paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto Threads::Threads)
+
+paddock_folder(policy paddock_base PkgConfig::toml)
+paddock_folder(store paddock_base SQLite::SQLite3 PkgConfig::zstd)
+paddock_folder(http paddock_base OpenSSL::SSL ${CMAKE_DL_LIBS})
+target_include_directories(paddock_http SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
+
+paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
+paddock_folder(egress paddock_policy paddock_store paddock_http resolv)
+paddock_folder(llmproxy paddock_policy paddock_store paddock_http simdjson::simdjson)
+
+paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy)
+
+paddock_folder(api paddock_supervisor)
+paddock_folder(cli paddock_policy paddock_http CLI11::CLI11)
+
+add_executable(paddock main.cpp)
+target_link_libraries(paddock PRIVATE paddock_cli paddock_api)
+set_target_properties(paddock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(GNUInstallDirs)
+install(TARGETS paddock)

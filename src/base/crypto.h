@@ -1,0 +1,18 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace paddock {
+
+// The 32 bytes of SHA-256 over the parts, one after another.
+std::string sha256(std::initializer_list<std::string_view> parts);
+
+std::string random_bytes(size_t count);
+std::string hex(std::string_view bytes);
+std::string base64_encode(std::string_view bytes);
+std::optional<std::string> base64_decode(std::string_view text);
+
+}  // namespace paddock

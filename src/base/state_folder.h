@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+
+namespace paddock {
+
+// Where a daemon keeps everything, and where its clients find it.
+class StateFolder {
+ public:
+  // $PADDOCK_HOME, else $XDG_STATE_HOME/paddock, else ~/.local/state/paddock.
+  static Result<StateFolder> from_environment();
+
+  // Creates the folder if need be, and makes sure that only this user can enter it.
+  static Result<StateFolder> at(const std::string& path);
+
+  const std::string& path() const { return path_; }
+  std::string socket() const { return path_ + "/paddock.sock"; }
+  std::string database() const { return path_ + "/paddock.db"; }
+  std::string log() const { return path_ + "/daemon.log"; }
+  std::string config() const { return path_ + "/daemon.toml"; }
+  std::string daemon_lock() const { return path_ + "/daemon.lock"; }
+  std::string start_lock() const { return path_ + "/start.lock"; }
+  std::string authority() const { return path_ + "/ca"; }
+  std::string trusted() const { return path_ + "/trusted"; }
+  std::string sandboxes() const { return path_ + "/sandboxes"; }
+  std::string sandbox(const std::string& id) const { return sandboxes() + "/" + id; }
+
+ private:
+  explicit StateFolder(std::string path) : path_(std::move(path)) {}
+
+  std::string path_;
+};
+
+// $HOME, or this user's entry in the password database.
+std::string home_folder();
+
+}  // namespace paddock

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/address.h"
+#include "base/async.h"
+
+struct ssl_st;
+
+namespace paddock::http {
+
+struct SslFree {
+  void operator()(ssl_st* ssl) const;
+};
+using SslPtr = std::unique_ptr<ssl_st, SslFree>;
+
+// A connection with an input buffer: plain at first, and TLS after accept_tls().
+class Stream {
+ public:
+  explicit Stream(Fd socket);
+
+  AsyncFd& socket() { return socket_; }
+  bool is_tls() const { return ssl_ != nullptr; }
+
+  // Input that has arrived and has not been consumed.
+  std::string_view input() const { return std::string_view(input_).substr(consumed_); }
+  void consume(size_t count) { consumed_ += count; }
+  // Adds to input(), and invalidates earlier views of it. False: the peer has finished.
+  Task<Result<bool>> fill(Duration timeout);
+
+  Task<Status> write(std::string_view data, Duration timeout);
+
+  // Runs the server's side of a handshake, which may already have begun in input().
+  Task<Status> accept_tls(SslPtr ssl, Duration timeout);
+  std::string server_name() const;  // as the client gave it; empty if it gave none
+
+  // Ends the output, then discards input for a moment: closing with unread input would reset the
+  // connection before the peer has read the last reply.
+  Task<> finish();
+
+  // Cuts the connection so that the peer sees a failure, not an end.
+  void reset();
+
+ private:
+  Task<Result<size_t>> receive(char* buffer, size_t size, Duration timeout);
+  Task<Status> wait_for_tls(int result, Duration timeout);
+
+  AsyncFd socket_;
+  SslPtr ssl_;
+  std::string input_;
+  size_t consumed_ = 0;
+  size_t read_size_ = 4 * kib;
+};
+
+// Connects to the first of the addresses that answers.
+Task<Result<Fd>> dial(std::vector<Address> addresses, std::uint16_t port);
+
+}  // namespace paddock::http

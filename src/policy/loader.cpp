@@ -1,0 +1,95 @@
+#include "policy/loader.h"
+
+#include "base/files.h"
+
+namespace paddock::policy {
+namespace {
+
+const StringMap& presets() {
+  static const StringMap all{
+#include "generated/presets.inc"
+  };
+  return all;
+}
+
+Error no_such_profile(const std::string& target) {
+  Strings names;
+  for (const auto& [name, text] : presets()) names.push_back(name);
+  const auto guess = nearest(target, names);
+  return fail(Fault::NotFound, "no preset or file is called \"{}\"; {}", target,
+              guess ? fmt::format("did you mean \"{}\"?", *guess)
+                    : fmt::format("the presets are: {}", join(names, ", ")));
+}
+
+}  // namespace
+
+Status Loader::add(const std::string& target) {
+  return follow({target, ""}, "");
+}
+
+Status Loader::follow(const Reference& reference, const std::string& folder) {
+  const auto here = [&](const Error& error) {
+    return reference.place.empty() ? error : error.within(reference.place + ": extends");
+  };
+  Layer layer;
+  std::string identity = lower(reference.target);
+  if (const auto preset = presets().find(identity); preset != presets().end()) {
+    layer = {"preset " + identity, preset->second};
+  } else {
+    layer.name = folder.empty() ? reference.target : resolve_path(reference.target, home_, folder);
+    if (is_word(reference.target, "-_") && !exists(layer.name)) {
+      return here(no_such_profile(reference.target));
+    }
+    auto text = read_file(layer.name, max_profile_bytes);
+    if (!text) return here(text.error());
+    layer.text = std::move(*text);
+    ASSIGN(identity, real_path(layer.name));
+  }
+
+  if (contains(open_, identity)) {
+    return here(fail(Fault::Invalid, "{} extends itself; remove it from this list", layer.name));
+  }
+  if (contains(seen_, identity)) return done;
+  if (seen_.size() == max_profile_files) {
+    return here(fail(Fault::TooLarge, "more than {} files; merge some", max_profile_files));
+  }
+  seen_.push_back(identity);
+  open_.push_back(identity);
+  for (const Reference& next : references_of(layer)) TRY(follow(next, parent_of(identity)));
+  open_.pop_back();
+  if (identity.starts_with('/')) files_.push_back(identity);
+  layers_.push_back(std::move(layer));
+  return done;
+}
+
+std::optional<std::string> preset_for(std::string_view command) {
+  std::string name = name_of(command);
+  if (name == "claude") return name;
+  return std::nullopt;
+}
+
+std::string resolve_path(std::string_view typed, std::string_view home, std::string_view folder) {
+  if (typed == "~" || typed.starts_with("~/")) return fmt::format("{}{}", home, typed.substr(1));
+  return join_path(folder, typed);
+}
+
+JsonArray layers_to_json(const std::vector<Layer>& layers) {
+  JsonArray list;
+  for (const Layer& layer : layers) {
+    list.push_back(JsonObject{{"name", layer.name}, {"text", layer.text}});
+  }
+  return list;
+}
+
+Result<std::vector<Layer>> layers_from_json(const JsonArray& list) {
+  std::vector<Layer> layers;
+  for (const Json& entry : list) {
+    if (!member(entry, "text").is_string()) {
+      return fail(Fault::Invalid, R"(each layer of a profile is {{"name": ..., "text": TOML}})");
+    }
+    layers.push_back({text_of(entry, "name"), text_of(entry, "text")});
+  }
+  return layers;
+}
+
+}  // namespace paddock::policy

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "policy/profile.h"
+
+namespace paddock::policy {
+
+inline constexpr size_t max_profile_bytes = 1 * mib;
+inline constexpr size_t max_profile_files = 64;
+
+// Gathers presets and files into layers, each after those that it extends and each once.
+class Loader {
+ public:
+  explicit Loader(std::string home) : home_(std::move(home)) {}
+
+  // A bare word names a preset if there is one; anything else is a path from the current folder.
+  Status add(const std::string& target);
+
+  const std::vector<Layer>& layers() const { return layers_; }
+  // The real paths of the files among them.
+  const Strings& files() const { return files_; }
+
+ private:
+  Status follow(const Reference& reference, const std::string& folder);
+
+  std::string home_;
+  std::vector<Layer> layers_;
+  Strings files_;
+  Strings open_;  // the chain of `extends` being followed
+  Strings seen_;
+};
+
+// The preset that a known command picks for itself.
+std::optional<std::string> preset_for(std::string_view command);
+
+// The path that a profile's "~/x", "x" or "/x" stands for.
+std::string resolve_path(std::string_view typed, std::string_view home, std::string_view folder);
+
+// Layers as the control API and the database hold them.
+JsonArray layers_to_json(const std::vector<Layer>& layers);
+Result<std::vector<Layer>> layers_from_json(const JsonArray& list);
+
+}  // namespace paddock::policy

@@ -1,0 +1,256 @@
+#include "policy/profile.h"
+
+#include <cctype>
+
+#include "policy/toml_reader.h"
+
+namespace paddock::policy {
+namespace {
+
+using Accept = TomlTable::Accept;
+
+Accept into(Strings& list) {
+  return [&list](const std::string& text) -> Status {
+    if (trim(text).empty() || text.find('\0') != std::string::npos) {
+      return fail("an entry is empty or holds a NUL; remove it");
+    }
+    list.push_back(text);
+    return done;
+  };
+}
+
+Accept paths_into(Strings& list) {
+  return [&list](const std::string& text) -> Status {
+    if (text.starts_with('$') ||
+        (text.starts_with('~') && text != "~" && !text.starts_with("~/"))) {
+      return fail(R"("{}" is not expanded; start with "~/" or write the whole path)", text);
+    }
+    return into(list)(text);
+  };
+}
+
+Accept rules_into(std::vector<Rule>& rules) {
+  return [&rules](const std::string& text) -> Status {
+    ASSIGN(Rule rule, Rule::parse(text));
+    rules.push_back(std::move(rule));
+    return done;
+  };
+}
+
+Accept hosts_into(std::vector<Rule>& rules) {
+  return [&rules](const std::string& text) -> Status {
+    TRY(rules_into(rules)(text));
+    if (!rules.back().needs_request() && rules.back().host != "*") return done;
+    return fail(R"(name a host here, with no method or path, as in "api.example.com")");
+  };
+}
+
+Status check_variable_name(const std::string& name) {
+  if (is_word(name, "_") && std::isdigit(static_cast<unsigned char>(name[0])) == 0) return done;
+  return fail("a variable's name has only letters, digits and '_', as in GH_TOKEN");
+}
+
+void read_limits(TomlTable& table, Limits& limits) {
+  table.size("memory", limits.memory);
+  table.amount("cpus", limits.cpus);
+  table.count("pids", limits.pids);
+  table.size("disk", limits.disk);
+  table.duration("time", limits.time);
+  table.duration("idle", limits.idle);
+  table.duration("ttl", limits.ttl);
+}
+
+void read_files(TomlTable& table, Files& files) {
+  table.choice("mode", {"direct", "copy"}, files.mode);
+  table.list("read", paths_into(files.read));
+  table.list("write", paths_into(files.write));
+  table.list("hide", paths_into(files.hide));
+  table.list("cache", paths_into(files.cache));
+}
+
+void read_network(TomlTable& table, Network& network) {
+  table.list("allow", rules_into(network.allow));
+  table.list("ask", rules_into(network.ask));
+  table.list("deny", rules_into(network.deny));
+  table.choice("unlisted", {"deny", "ask"}, network.unlisted);
+  table.list("private", [&](const std::string& text) -> Status {
+    ASSIGN(const AddressRange range, AddressRange::parse(trim(text)));
+    network.private_ranges.push_back(range);
+    return done;
+  });
+}
+
+// No message here repeats the value: it may be a secret that was pasted by mistake.
+Status read_source(const std::string& text, Credential& credential) {
+  const size_t colon = std::min(text.find(':'), text.size());
+  credential.source = lower(trim(text.substr(0, colon)));
+  credential.locator = trim(text.substr(std::min(colon + 1, text.size())));
+  if (!contains(Strings{"env", "file", "command", "systemd"}, credential.source) ||
+      credential.locator.empty()) {
+    return fail(R"(say where the secret is, as in "env:NAME" or "file:PATH", never the secret)");
+  }
+  if (credential.source == "env") return check_variable_name(credential.locator);
+  return done;
+}
+
+void read_credential(TomlTable& table, Credential& credential) {
+  table.string("from", [&](const std::string& text) { return read_source(text, credential); });
+  table.string("env", [&](const std::string& text) {
+    credential.env = text;
+    return check_variable_name(text);
+  });
+  table.list("hosts", hosts_into(credential.hosts));
+  table.list("paths", [&](const std::string& text) -> Status {
+    if (!text.starts_with('/')) return fail(R"(start the path with a slash: "/{}")", text);
+    return into(credential.paths)(text);
+  });
+  table.string("header", [&](const std::string& text) -> Status {
+    credential.header = lower(trim(text));
+    if (is_word(credential.header, "-_")) return done;
+    return fail(R"(write the header's name alone, as in "Authorization")");
+  });
+  table.string("prefix", [&](const std::string& text) -> Status {
+    credential.prefix = text;
+    if (text.empty() || (text.size() <= 32 && is_word(text, "-_."))) return done;
+    return fail(R"(write up to 32 letters, digits, '-', '_' or '.', as in "ghp_")");
+  });
+  table.flag("optional", credential.optional);
+
+  if (credential.source.empty() && !table.has("from")) {
+    table.problem("from", R"(is missing; add from = "env:NAME")");
+  }
+  if (credential.hosts.empty()) {
+    table.problem("hosts", R"(must name where the secret may go, as in hosts = ["example.com"])");
+  }
+  if (credential.env.empty() && credential.source == "env") credential.env = credential.locator;
+  if (credential.env.empty() && credential.source == "file") {
+    table.problem("env", R"(is missing; add env = "NAME", the variable for the placeholder)");
+  }
+}
+
+void read_credentials(TomlTable& table, std::map<std::string, Credential>& credentials) {
+  for (const std::string& name : table.keys()) {
+    if (!is_word(name, "-_")) table.problem(name, "use letters, digits, '-' and '_' in the name");
+    table.table(name, [&](TomlTable& entry) { read_credential(entry, credentials[name]); });
+  }
+}
+
+void read_environment(TomlTable& table, StringMap& env) {
+  for (const std::string& name : table.keys()) {
+    table.string(name, [&](const std::string& text) -> Status {
+      if (text.find('\0') != std::string::npos) return fail("remove the NUL from the value");
+      env[name] = text;
+      return check_variable_name(name);
+    });
+  }
+}
+
+void read_llm(TomlTable& table, Llm& llm) {
+  const auto optional_list = [&](std::string_view key, std::optional<Strings>& list) {
+    Strings items = list.value_or(Strings());
+    table.list(key, into(items));
+    if (table.has(key)) list = items;
+  };
+  table.list("hosts", hosts_into(llm.hosts));
+  optional_list("models", llm.models);
+  optional_list("hosted_tools", llm.hosted_tools);
+  table.count("max_turns", llm.max_turns);
+  table.count("max_total_tokens", llm.max_total_tokens);
+  table.amount("max_cost_usd", llm.max_cost_usd);
+}
+
+ToolRule read_tool(TomlTable& table) {
+  ToolRule rule;
+  table.string("name", rule.name);
+  table.string("match", rule.match);
+  table.choice("action", {"allow", "ask", "deny"}, rule.action);
+  if (!table.has("name")) table.problem("name", R"(is missing; add name = "Bash", or "*")");
+  if (!table.has("action")) table.problem("action", R"(is missing; add action = "deny")");
+  return rule;
+}
+
+Status apply_layer(const Layer& layer, Profile& profile) {
+  return TomlTable::read_document(layer.name, layer.text, [&](TomlTable& root) {
+    std::optional<std::int64_t> version;
+    root.count("version", version);
+    if (version > 1) root.problem("version", "this release reads version 1; upgrade Paddock");
+    Strings followed;
+    root.list("extends", into(followed));
+    root.table("limits", [&](TomlTable& table) { read_limits(table, profile.limits); });
+    root.table("files", [&](TomlTable& table) { read_files(table, profile.files); });
+    root.table("network", [&](TomlTable& table) { read_network(table, profile.network); });
+    root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
+    root.table("credentials",
+               [&](TomlTable& table) { read_credentials(table, profile.credentials); });
+    root.table("env", [&](TomlTable& table) { read_environment(table, profile.env); });
+    std::vector<ToolRule> tools;
+    root.tables("tools", [&](TomlTable& table) { tools.push_back(read_tool(table)); });
+    profile.tools.insert(profile.tools.begin(), tools.begin(), tools.end());
+  });
+}
+
+}  // namespace
+
+Result<Profile> combine(const std::vector<Layer>& layers) {
+  Profile profile;
+  for (const Layer& layer : layers) TRY(apply_layer(layer, profile));
+  return profile;
+}
+
+std::vector<Reference> references_of(const Layer& layer) {
+  // Any problem in the layer is left for combine(), which reports them all together.
+  std::vector<Reference> references;
+  ignore(TomlTable::read_document(layer.name, layer.text, [&](TomlTable& root) {
+    root.list("extends", [&](const std::string& text) -> Status {
+      references.push_back({std::string(trim(text)), root.place("extends")});
+      return done;
+    });
+  }));
+  return references;
+}
+
+Result<Layer> allow_layer(const Strings& rules) {
+  Layer layer{"--allow", "[network]\nallow = [\n"};
+  for (const std::string& text : rules) {
+    const auto rule = Rule::parse(text);
+    if (!rule) return rule.error().within("bad rule");
+    const std::string clean = rule->text();
+    if (contains(clean, "'") || printable(clean) != clean) {
+      return fail(Fault::Invalid, "bad rule: percent-encode quotes and controls in its path");
+    }
+    layer.text += fmt::format("  '{}',\n", clean);
+  }
+  layer.text += "]\n";
+  return layer;
+}
+
+Strings unenforced_keys(const Profile& profile) {
+  Strings keys;
+  const auto note = [&](bool asked, std::string key) {
+    if (asked) keys.push_back(std::move(key));
+  };
+  note(profile.limits.memory.has_value(), "limits.memory");
+  note(profile.limits.cpus.has_value(), "limits.cpus");
+  note(profile.limits.pids.has_value(), "limits.pids");
+  note(profile.limits.disk.has_value(), "limits.disk");
+  note(profile.limits.idle.has_value(), "limits.idle");
+  note(profile.limits.ttl.has_value(), "limits.ttl");
+  note(profile.files.mode != "direct", "files.mode");
+  note(!profile.files.hide.empty(), "files.hide");
+  note(!profile.files.cache.empty(), "files.cache");
+  note(!profile.network.ask.empty(), "network.ask");
+  note(profile.network.unlisted != "deny", "network.unlisted");
+  note(profile.llm.models.has_value(), "llm.models");
+  note(profile.llm.hosted_tools.has_value(), "llm.hosted_tools");
+  note(profile.llm.max_turns.has_value(), "llm.max_turns");
+  note(profile.llm.max_total_tokens.has_value(), "llm.max_total_tokens");
+  note(profile.llm.max_cost_usd.has_value(), "llm.max_cost_usd");
+  note(!profile.tools.empty(), "tools");
+  for (const auto& [name, credential] : profile.credentials) {
+    note(credential.source != "env" && credential.source != "file",
+         fmt::format("credentials.{}.from", name));
+  }
+  return keys;
+}
+
+}  // namespace paddock::policy

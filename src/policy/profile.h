@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+#include "policy/rule.h"
+
+namespace paddock::policy {
+
+struct Limits {
+  std::optional<std::int64_t> memory;
+  std::optional<double> cpus;
+  std::optional<std::int64_t> pids;
+  std::optional<std::int64_t> disk;
+  std::optional<Duration> time;
+  std::optional<Duration> idle;
+  std::optional<Duration> ttl;
+
+  bool operator==(const Limits&) const = default;
+};
+
+// Paths as typed: "~/" is the caller's home folder, and a relative path starts at the project.
+struct Files {
+  std::string mode = "direct";
+  Strings read;
+  Strings write;
+  Strings hide;
+  Strings cache;
+
+  bool operator==(const Files&) const = default;
+};
+
+struct Network {
+  std::vector<Rule> allow;
+  std::vector<Rule> ask;
+  std::vector<Rule> deny;
+  std::string unlisted = "deny";
+  std::vector<AddressRange> private_ranges;
+
+  bool operator==(const Network&) const = default;
+};
+
+struct Credential {
+  std::string source;  // "env", "file", "command" or "systemd"
+  std::string locator;
+  std::string env;
+  std::vector<Rule> hosts;
+  Strings paths;  // none: all
+  std::string header = "authorization";
+  std::string prefix;
+  bool optional = false;
+
+  bool operator==(const Credential&) const = default;
+};
+
+struct Llm {
+  std::vector<Rule> hosts;
+  std::optional<Strings> models;
+  std::optional<Strings> hosted_tools;
+  std::optional<std::int64_t> max_turns;
+  std::optional<std::int64_t> max_total_tokens;
+  std::optional<double> max_cost_usd;
+
+  bool operator==(const Llm&) const = default;
+};
+
+struct ToolRule {
+  std::string name;
+  std::string match;
+  std::string action;
+
+  bool operator==(const ToolRule&) const = default;
+};
+
+struct Profile {
+  Limits limits;
+  Files files;
+  Network network;
+  std::map<std::string, Credential> credentials;
+  StringMap env;
+  Llm llm;
+  std::vector<ToolRule> tools;
+
+  bool operator==(const Profile&) const = default;
+};
+
+// One file or preset. A sandbox stores its layers, in order, with `extends` already followed.
+struct Layer {
+  std::string name;  // for messages: the path, or "preset NAME"
+  std::string text;
+};
+
+// Applies the layers in order: lists join, later values win, later [[tools]] go first.
+// The error has one "FILE:LINE: ..." line for each problem of the first layer that has any.
+Result<Profile> combine(const std::vector<Layer>& layers);
+
+// An `extends` entry, with "FILE:LINE" for messages.
+struct Reference {
+  std::string target;
+  std::string place;
+};
+std::vector<Reference> references_of(const Layer& layer);
+
+// A layer that allows these rules.
+Result<Layer> allow_layer(const Strings& rules);
+
+// Keys that the profile sets and this release cannot enforce. Any of them stops a start.
+Strings unenforced_keys(const Profile& profile);
+
+}  // namespace paddock::policy

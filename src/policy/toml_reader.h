@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace paddock::policy {
+
+// One table of a TOML file that a person wrote. Each reader leaves its output alone when the key
+// is absent, and notes a problem when the value is wrong. Keys that nobody asked for are problems
+// too, reported with the nearest key that was asked for.
+class TomlTable {
+ public:
+  using Accept = std::function<Status(const std::string&)>;
+  using Read = std::function<void(TomlTable&)>;
+
+  // Parses the text and passes its root to `read`. The error lists every problem as
+  // "NAME:LINE: ...", one a line.
+  static Status read_document(const std::string& name, std::string_view text, const Read& read);
+
+  Strings keys() const;
+  bool has(std::string_view key) const;
+  void problem(std::string_view key, std::string_view message);
+  // "NAME:LINE" of the key, or of the table if the key is absent.
+  std::string place(std::string_view key) const;
+
+  void table(std::string_view key, const Read& read);
+  void tables(std::string_view key, const Read& read);
+  void string(std::string_view key, const Accept& accept);
+  void string(std::string_view key, std::string& out);
+  void choice(std::string_view key, const Strings& choices, std::string& out);
+  void list(std::string_view key, const Accept& accept);
+  void flag(std::string_view key, bool& out);
+  void count(std::string_view key, std::optional<std::int64_t>& out);
+  void amount(std::string_view key, std::optional<double>& out);
+  void size(std::string_view key, std::optional<std::int64_t>& out);
+  void duration(std::string_view key, std::optional<Duration>& out);
+
+  struct State;
+  explicit TomlTable(State& state) : state_(state) {}
+
+ private:
+  State& state_;
+};
+
+}  // namespace paddock::policy

@@ -1,0 +1,242 @@
+#include "store/history.h"
+
+#include <limits>
+
+#include "base/crypto.h"
+#include "base/log.h"
+#include "store/blobs.h"
+#include "store/timeline.h"
+
+namespace paddock::store {
+namespace {
+
+constexpr std::int64_t whole_path = std::numeric_limits<std::int64_t>::max();
+
+// The default value stands above the root.
+struct Node {
+  MaybeNumber id;
+  std::string wire_hash = std::string(32, '\0');
+  std::string content_hash = std::string(32, '\0');
+};
+
+Result<Node> find_node(Database& database, const std::string& sandbox, const std::string& hash) {
+  Node node;
+  TRY(database.query("SELECT id, content_hash FROM messages WHERE sandbox = ? AND wire_hash = ?",
+                     {sandbox, Bytes{hash}},
+                     [&](const Row& row) { node = {row.number(0), hash, row.text(1)}; }));
+  return node;
+}
+
+Result<Node> add_node(Database& database, const std::string& sandbox, const Node& parent,
+                      std::string_view message, const NewTurn& turn) {
+  const std::string wire_hash = sha256({parent.wire_hash, message});
+  ASSIGN(Node node, find_node(database, sandbox, wire_hash));
+  if (node.id) return node;
+  node.wire_hash = wire_hash;
+  node.content_hash = sha256({parent.content_hash, turn.normalize(message)});
+  ASSIGN(const MaybeNumber twin,
+         database.number("SELECT body FROM messages WHERE sandbox = ? AND content_hash = ? LIMIT 1",
+                         {sandbox, Bytes{node.content_hash}}));
+  ASSIGN(const std::int64_t body, put_blob(database, sandbox, message, twin));
+  ASSIGN(node.id,
+         database.number("INSERT INTO messages (sandbox, parent, wire_hash, content_hash, body) "
+                         "VALUES (?, ?, ?, ?, ?) RETURNING id",
+                         {sandbox, parent.id, Bytes{wire_hash}, Bytes{node.content_hash}, body}));
+  return node;
+}
+
+// Returns the request's last message, after adding those past the longest stored prefix.
+Result<Node> add_request(Database& database, const std::string& sandbox, const NewTurn& turn) {
+  const auto& messages = turn.request.messages;
+  Node node;
+  Strings hashes{node.wire_hash};
+  for (const std::string_view message : messages)
+    hashes.push_back(sha256({hashes.back(), message}));
+  size_t known = messages.size();
+  for (; known > 0; --known) {
+    ASSIGN(node, find_node(database, sandbox, hashes[known]));
+    if (node.id) break;
+  }
+  for (; known < messages.size(); ++known) {
+    ASSIGN(node, add_node(database, sandbox, node, messages[known], turn));
+  }
+  return node;
+}
+
+struct Lineage {
+  MaybeNumber parent;
+  std::int64_t new_messages = 0;
+};
+
+// Climbs from the last message to the nearest that was a turn's reply, however it is spelled now.
+// Where the client has rewritten that reply, the end of that turn's request shows the link.
+Result<Lineage> find_lineage(Database& database, MaybeNumber message) {
+  Lineage lineage;
+  for (; message; ++lineage.new_messages) {
+    ASSIGN(lineage.parent,
+           database.number("SELECT max(number) FROM messages own "
+                           "CROSS JOIN messages twin USING (sandbox, content_hash) "
+                           "CROSS JOIN turns ON reply = twin.id OR (?2 AND request = twin.id) "
+                           "WHERE own.id = ?1",
+                           {message, lineage.new_messages}));
+    if (lineage.parent) break;
+    ASSIGN(message, database.number("SELECT parent FROM messages WHERE id = ?", {message}));
+  }
+  return lineage;
+}
+
+// The last `count` messages of the path that ends at `last`, oldest first.
+Result<Strings> load_path(Database& database, MaybeNumber last, std::int64_t count) {
+  std::vector<std::int64_t> bodies;
+  TRY(database.query(
+      "WITH RECURSIVE path (parent, body, depth) AS ("
+      "  SELECT parent, body, 1 FROM messages WHERE id = ?1 AND ?2 > 0 UNION ALL"
+      "  SELECT m.parent, m.body, depth + 1 FROM path JOIN messages m ON m.id = path.parent"
+      "  WHERE depth < ?2) "
+      "SELECT body FROM path ORDER BY depth DESC",
+      {last, count}, [&](const Row& row) { bodies.push_back(row.number(0)); }));
+  Strings messages;
+  for (const std::int64_t body : bodies) {
+    ASSIGN(std::string message, get_blob(database, body));
+    messages.push_back(std::move(message));
+  }
+  return messages;
+}
+
+Result<std::int64_t> insert_turn(Database& database, const std::string& sandbox,
+                                 const NewTurn& turn) {
+  ASSIGN(const Node request, add_request(database, sandbox, turn));
+  ASSIGN(const Lineage lineage, find_lineage(database, request.id));
+  ASSIGN(const Node reply, add_node(database, sandbox, request, turn.reply.message, turn));
+  ASSIGN(const MaybeNumber latest,
+         database.number("SELECT max(number) FROM turns WHERE sandbox = ?", {sandbox}));
+  ASSIGN(const MaybeNumber similar,
+         database.number("SELECT envelope FROM turns WHERE sandbox = ? AND number = ?",
+                         {sandbox, lineage.parent ? lineage.parent : latest}));
+  const std::string around = fmt::format("{}{}", turn.request.before, turn.request.after);
+  ASSIGN(const std::int64_t envelope, put_blob(database, sandbox, around, similar));
+
+  const std::int64_t number = latest.value_or(0) + 1;
+  const TurnFacts& facts = turn.facts;
+  const Usage& usage = turn.reply.usage;
+  TRY(database.execute(
+      "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {sandbox,
+       number,
+       lineage.parent,
+       facts.conversation,
+       facts.dialect,
+       facts.host,
+       facts.model,
+       facts.started_at,
+       now_ms(),
+       envelope,
+       static_cast<std::int64_t>(turn.request.before.size()),
+       request.id,
+       lineage.new_messages,
+       reply.id,
+       turn.reply.details,
+       turn.reply.stop_reason,
+       usage.input,
+       usage.output,
+       usage.cache_read,
+       usage.cache_write}));
+  // The hash ties the timeline's chain to the conversation's bytes.
+  TRY(append_event(database, sandbox, "llm.turn",
+                   JsonObject{{"turn", number},
+                              {"model", facts.model},
+                              {"stop_reason", turn.reply.stop_reason},
+                              {"input_tokens", usage.input},
+                              {"output_tokens", usage.output},
+                              {"hash", hex(reply.wire_hash)}}));
+  return number;
+}
+
+}  // namespace
+
+std::string RequestParts::joined() const {
+  std::string body(before);
+  for (const std::string_view& message : messages) {
+    if (&message != messages.data()) body += ',';
+    body += message;
+  }
+  return body.append(after);
+}
+
+Result<std::int64_t> append_turn(Database& database, const std::string& sandbox,
+                                 const NewTurn& turn) {
+  std::int64_t number = 0;
+  TRY(database.transaction(Durability::PowerLoss, [&]() -> Status {
+    ASSIGN(number, insert_turn(database, sandbox, turn));
+    return done;
+  }));
+  return number;
+}
+
+Result<std::vector<Turn>> list_turns(Database& database, const std::string& sandbox,
+                                     std::int64_t after, std::int64_t limit) {
+  std::vector<Turn> turns;
+  const auto read = [&](const Row& row) -> Status {
+    Turn turn{row.number(0),
+              row.maybe_number(1),
+              {row.text(2), row.text(3), row.text(4), row.text(5), row.number(6)},
+              row.number(7)};
+    ASSIGN(turn.new_messages, load_path(database, row.maybe_number(8), row.number(9)));
+    ASSIGN(std::string message, get_blob(database, row.number(10)));
+    turn.reply = {std::move(message),
+                  row.text(11),
+                  row.text(12),
+                  {row.number(13), row.number(14), row.number(15), row.number(16)}};
+    turns.push_back(std::move(turn));
+    return done;
+  };
+  Status outcome = done;
+  TRY(database.query(
+      "SELECT number, parent, conversation, dialect, host, model, started_at, ended_at, request, "
+      "new_messages, (SELECT body FROM messages WHERE id = reply), details, stop_reason, "
+      "input_tokens, output_tokens, cache_read_tokens, cache_write_tokens "
+      "FROM turns WHERE sandbox = ? AND number > ? ORDER BY number LIMIT ?",
+      {sandbox, after, limit}, [&](const Row& row) {
+        if (outcome) outcome = read(row);
+      }));
+  TRY(outcome);
+  return turns;
+}
+
+Result<std::string> request_of_turn(Database& database, const std::string& sandbox,
+                                    std::int64_t number) {
+  MaybeNumber envelope;
+  MaybeNumber last;
+  size_t split_at = 0;
+  TRY(database.query(
+      "SELECT envelope, request, messages_at FROM turns WHERE sandbox = ? AND number = ?",
+      {sandbox, number}, [&](const Row& row) {
+        envelope = row.number(0);
+        last = row.maybe_number(1);
+        split_at = static_cast<size_t>(row.number(2));
+      }));
+  if (!envelope) return fail(Fault::NotFound, "there is no turn {}", number);
+  ASSIGN(const std::string around, get_blob(database, *envelope));
+  ASSIGN(const Strings messages, load_path(database, last, whole_path));
+  const std::string_view before = std::string_view(around).substr(0, split_at);
+  return RequestParts{
+      before, {messages.begin(), messages.end()}, std::string_view(around).substr(before.size())}
+      .joined();
+}
+
+Result<Conversation> load_conversation(Database& database, const std::string& sandbox,
+                                       const std::string& name) {
+  Conversation conversation;
+  MaybeNumber last;
+  TRY(
+      database.query("SELECT number, reply FROM turns WHERE sandbox = ? AND conversation = ? "
+                     "ORDER BY number DESC LIMIT 1",
+                     {sandbox, name}, [&](const Row& row) {
+                       conversation.head = row.number(0);
+                       last = row.number(1);
+                     }));
+  ASSIGN(conversation.messages, load_path(database, last, whole_path));
+  return conversation;
+}
+
+}  // namespace paddock::store

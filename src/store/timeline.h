@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "store/store.h"
+
+namespace paddock::store {
+
+struct Event {
+  std::int64_t seq = 0;
+  std::int64_t time = 0;
+  std::string kind;
+  Json payload;
+};
+
+// Adds an event to its sandbox's chain, within the caller's transaction:
+//   digest = SHA-256(salt, payload)
+//   chain  = SHA-256(the previous chain or 32 zero bytes, "SANDBOX\nSEQ\nTIME\nKIND\n", digest)
+Status append_event(Database& database, const std::string& sandbox, std::string_view kind,
+                    const Json& payload);
+
+Result<std::vector<Event>> list_events(Database& database, const std::string& sandbox,
+                                       std::int64_t after, std::int64_t limit);
+
+// One sandbox's timeline, for the parts that write to it.
+class Timeline {
+ public:
+  Timeline(Store& store, std::string sandbox) : store_(store), sandbox_(std::move(sandbox)) {}
+
+  // Ends once the event is committed. A caller that was about to allow something refuses it if
+  // this fails.
+  Task<Status> record(std::string kind, Json payload);
+
+  Store& store() const { return store_; }
+  const std::string& sandbox() const { return sandbox_; }
+
+ private:
+  Store& store_;
+  std::string sandbox_;
+};
+
+}  // namespace paddock::store

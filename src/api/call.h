@@ -1,0 +1,68 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "http/message.h"
+#include "supervisor/supervisor.h"
+
+namespace paddock::api {
+
+// One request to the control API, from a known caller.
+struct Call {
+  const supervisor::Services& services;
+  supervisor::Supervisor& supervisor;
+  std::string owner;
+  http::Request request;
+  Strings parameters;  // the path's segments that the route's '*' stand for
+
+  // The sandbox that the first parameter names, among the caller's own.
+  Task<Result<store::SandboxRecord>> sandbox() const;
+
+  // A member that a body may have. The kinds are those of Json; an array holds strings unless
+  // `items` says otherwise.
+  struct Field {
+    std::string_view name;
+    boost::json::kind kind;
+    boost::json::kind items = boost::json::kind::string;
+  };
+  // The body as an object. An unknown member, or one of the wrong kind, is an error.
+  Task<Result<Json>> json(const std::vector<Field>& fields) const;
+
+  // A whole number from the query.
+  Result<std::int64_t> number(std::string_view name, std::int64_t otherwise) const;
+};
+
+using Reply = Task<Result<http::Response>>;
+
+struct Route {
+  std::string_view method;
+  std::string_view path;
+  Reply (*answer)(Call&);
+};
+
+http::Response json_response(const Json& body, int status = 200);
+http::Response empty_response();
+http::Response error_response(const Error& error);
+
+std::vector<Route> sandbox_routes();
+std::vector<Route> process_routes();
+
+// Finds the route of each request that one caller makes.
+class Router final : public http::Handler {
+ public:
+  Router(const supervisor::Services& services, supervisor::Supervisor& supervisor,
+         std::string owner)
+      : services_(services), supervisor_(supervisor), owner_(std::move(owner)) {}
+
+  Task<http::Response> handle(http::Request request) override;
+
+ private:
+  const supervisor::Services& services_;
+  supervisor::Supervisor& supervisor_;
+  std::string owner_;
+};
+
+}  // namespace paddock::api

@@ -1,0 +1,156 @@
+#include <csignal>
+
+#include "api/call.h"
+
+namespace paddock::api {
+namespace {
+
+using boost::json::kind;
+using Fields = std::vector<Call::Field>;
+using ProcessPtr = std::shared_ptr<supervisor::Process>;
+
+Fields run_fields() {
+  return {{"command", kind::array}, {"folder", kind::string},   {"environment", kind::object},
+          {"umask", kind::int64},   {"terminal", kind::object}, {"merge_stderr", kind::bool_},
+          {"attach", kind::bool_}};
+}
+
+jail::WindowSize window_of(const Json& json) {
+  const auto side = [&](std::string_view name, std::int64_t otherwise) {
+    const std::int64_t value = number_of(json, name);
+    return static_cast<std::uint16_t>(value > 0 && value <= 0xFFFF ? value : otherwise);
+  };
+  return {side("rows", 24), side("columns", 80)};
+}
+
+supervisor::RunRequest run_request_of(const Json& body) {
+  supervisor::RunRequest request{strings_of(body, "command"), text_of(body, "folder"),
+                                 string_map_of(body, "environment")};
+  request.umask = static_cast<std::uint32_t>(number_of(body, "umask", 022)) & 0777U;
+  if (const Json& terminal = member(body, "terminal"); terminal.is_object()) {
+    request.terminal = window_of(terminal);
+  }
+  request.merge_stderr = flag_of(body, "merge_stderr");
+  request.attach = flag_of(body, "attach");
+  return request;
+}
+
+supervisor::Secrets secrets_of(const Json& body) {
+  supervisor::Secrets secrets;
+  for (const auto& [name, value] : string_map_of(body, "secrets")) secrets[name] = Secret(value);
+  return secrets;
+}
+
+http::Response output_response(const Call& call, supervisor::Process& process, bool as_owner) {
+  http::Response response;
+  response.headers.add("Content-Type", http::frames_content_type);
+  response.headers.add("Paddock-Process", std::to_string(process.id()));
+  response.headers.add("Paddock-Terminal", process.has_terminal() ? "1" : "0");
+  response.body = process.view(call.request.abandoned, as_owner);
+  return response;
+}
+
+http::Response started_response(const Call& call, supervisor::Process& process, bool attach) {
+  if (attach) return output_response(call, process, true);
+  return json_response(
+      JsonObject{{"process", process.id()}, {"notices", to_json(process.notices())}});
+}
+
+Task<Result<ProcessPtr>> find_process(const Call& call) {
+  const std::int64_t id = parse_number(call.parameters[1]).value_or(0);
+  if (auto found = call.supervisor.find_process(call.owner, call.parameters[0], id))
+    co_return found;
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  if (auto found = call.supervisor.find_process(call.owner, record.id, id)) co_return found;
+  co_return fail(Fault::NotFound, "that command of {} is not running", record.name);
+}
+
+Reply start(Call& call) {
+  Fields fields = run_fields();
+  fields.push_back({"secrets", kind::object});
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  const supervisor::RunRequest request = run_request_of(body);
+  CO_ASSIGN(const auto process, co_await call.supervisor.start(record, request, secrets_of(body)));
+  co_return started_response(call, *process, request.attach);
+}
+
+Reply exec(Call& call) {
+  const Fields fields = run_fields();
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  const supervisor::RunRequest request = run_request_of(body);
+  CO_ASSIGN(const auto process, co_await call.supervisor.exec(record, request));
+  co_return started_response(call, *process, request.attach);
+}
+
+Reply secrets(Call& call) {
+  const Fields fields{{"secrets", kind::object}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_TRY(call.supervisor.resend_secrets(record, secrets_of(body)));
+  co_return empty_response();
+}
+
+Reply output(Call& call) {
+  CO_ASSIGN(const auto process, co_await find_process(call));
+  CO_ASSIGN(const std::int64_t own, call.number("own", 0));
+  co_return output_response(call, *process, own != 0);
+}
+
+Reply input(Call& call) {
+  CO_ASSIGN(const auto process, co_await find_process(call));
+  CO_ASSIGN(std::string bytes, co_await http::read_whole(call.request.body.get(), mib));
+  CO_TRY(co_await process->write_input(std::move(bytes)));
+  co_return empty_response();
+}
+
+Reply close(Call& call) {
+  const Fields fields{{"stream", kind::int64}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto process, co_await find_process(call));
+  const std::int64_t stream = number_of(body, "stream", -1);
+  if (stream < 0 || stream > 2) co_return fail(Fault::Invalid, "the stream is 0, 1 or 2");
+  process->close_stream(static_cast<size_t>(stream));
+  co_return empty_response();
+}
+
+Reply signal(Call& call) {
+  const Fields fields{{"signal", kind::int64}, {"group", kind::bool_}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto process, co_await find_process(call));
+  const std::int64_t number = number_of(body, "signal");
+  if (number < 1 || number >= NSIG) co_return fail(Fault::Invalid, "that is not a signal's number");
+  process->signal(static_cast<int>(number), flag_of(body, "group"));
+  co_return empty_response();
+}
+
+Reply resize(Call& call) {
+  const Fields fields{{"rows", kind::int64}, {"columns", kind::int64}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto process, co_await find_process(call));
+  process->resize(window_of(body));
+  co_return empty_response();
+}
+
+Reply detach(Call& call) {
+  CO_ASSIGN(const auto process, co_await find_process(call));
+  process->detach();
+  co_return empty_response();
+}
+
+}  // namespace
+
+std::vector<Route> process_routes() {
+  return {{"POST", "/v1/sandboxes/*/start", start},
+          {"POST", "/v1/sandboxes/*/exec", exec},
+          {"PUT", "/v1/sandboxes/*/secrets", secrets},
+          {"GET", "/v1/sandboxes/*/processes/*/output", output},
+          {"POST", "/v1/sandboxes/*/processes/*/input", input},
+          {"POST", "/v1/sandboxes/*/processes/*/close", close},
+          {"POST", "/v1/sandboxes/*/processes/*/signal", signal},
+          {"POST", "/v1/sandboxes/*/processes/*/resize", resize},
+          {"POST", "/v1/sandboxes/*/processes/*/detach", detach}};
+}
+
+}  // namespace paddock::api

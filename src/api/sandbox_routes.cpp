@@ -1,0 +1,120 @@
+#include <unistd.h>
+
+#include "api/call.h"
+#include "api/views.h"
+#include "base/files.h"
+#include "generated/version.h"
+
+namespace paddock::api {
+namespace {
+
+using boost::json::kind;
+using Fields = std::vector<Call::Field>;
+
+template <class Item>
+http::Response list_response(std::string_view key, const std::vector<Item>& items) {
+  JsonArray list;
+  for (const Item& item : items) list.push_back(view(item));
+  return json_response(JsonObject{{key, std::move(list)}});
+}
+
+Reply status(Call& /*call*/) {
+  co_return json_response(JsonObject{{"version", version},
+                                     {"pid", getpid()},
+                                     {"descriptors", list_folder("/proc/self/fd").size()}});
+}
+
+Reply create(Call& call) {
+  const Fields fields{{"name", kind::string},         {"project", kind::string},
+                      {"home", kind::string},         {"profile", kind::array, kind::object},
+                      {"profile_files", kind::array}, {"remove_on_exit", kind::bool_}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  const supervisor::CreateRequest request{text_of(body, "name"), text_of(body, "project"),
+                                          array_of(body, "profile"),
+                                          supervisor::Settings::decode(body)};
+  CO_ASSIGN(const auto record, co_await call.supervisor.create(call.owner, request));
+  co_return json_response(view(record), 201);
+}
+
+Reply list(Call& call) {
+  CO_ASSIGN(const auto records,
+            co_await call.services.store.call(store::list_sandboxes, call.owner));
+  co_return list_response("sandboxes", records);
+}
+
+Reply show(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  JsonObject json = view(record);
+  json["profile"] = record.profile;
+  co_return json_response(json);
+}
+
+Reply remove(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const std::int64_t force, call.number("force", 0));
+  CO_TRY(co_await call.supervisor.remove(record, force != 0));
+  co_return empty_response();
+}
+
+Reply stop(Call& call) {
+  const Fields fields{{"grace_ms", kind::int64}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  const Duration grace =
+      std::clamp<Duration>(Duration(number_of(body, "grace_ms", 5000)), 0ms, 24h);
+  co_await call.supervisor.stop(record, grace);
+  co_return empty_response();
+}
+
+Reply allow(Call& call) {
+  const Fields fields{{"rules", kind::array}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  const Strings rules = strings_of(body, "rules");
+  CO_ASSIGN(const Strings notices, co_await call.supervisor.allow(record, rules));
+  co_return json_response(JsonObject{{"notices", to_json(notices)}});
+}
+
+Reply events(Call& call) {
+  constexpr std::int64_t page = 1000;
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const std::int64_t after, call.number("after", 0));
+  CO_ASSIGN(const auto found,
+            co_await call.services.store.call(store::list_events, record.id, after, page));
+  co_return list_response("events", found);
+}
+
+Reply turns(Call& call) {
+  constexpr std::int64_t page = 20;
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const std::int64_t after, call.number("after", 0));
+  CO_ASSIGN(const auto found,
+            co_await call.services.store.call(store::list_turns, record.id, after, page));
+  const auto render = [&] { return list_response("turns", found); };
+  co_return co_await call.services.workers.run(render);
+}
+
+Reply turn_request(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  const std::int64_t number = parse_number(call.parameters[1]).value_or(0);
+  CO_ASSIGN(std::string body,
+            co_await call.services.store.call(store::request_of_turn, record.id, number));
+  co_return http::make_response(200, "application/json", std::move(body));
+}
+
+}  // namespace
+
+std::vector<Route> sandbox_routes() {
+  return {{"GET", "/v1/status", status},
+          {"POST", "/v1/sandboxes", create},
+          {"GET", "/v1/sandboxes", list},
+          {"GET", "/v1/sandboxes/*", show},
+          {"DELETE", "/v1/sandboxes/*", remove},
+          {"POST", "/v1/sandboxes/*/stop", stop},
+          {"POST", "/v1/sandboxes/*/allow", allow},
+          {"GET", "/v1/sandboxes/*/events", events},
+          {"GET", "/v1/sandboxes/*/turns", turns},
+          {"GET", "/v1/sandboxes/*/turns/*/request", turn_request}};
+}
+
+}  // namespace paddock::api

@@ -1,0 +1,215 @@
+#include "cli/attachment.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/process.h"
+#include "cli/output.h"
+
+namespace paddock::cli {
+namespace {
+
+constexpr int reconnect_attempts = 100;
+
+// Empty at the end of the input.
+std::string read_input() {
+  std::string buffer(64 * kib, '\0');
+  for (;;) {
+    const auto count = read_some(STDIN_FILENO, buffer.data(), buffer.size());
+    if (count) return buffer.substr(0, *count);
+    // In the background a terminal gives EIO, since SIGTTIN is blocked.
+    if (count.error().code != EIO || tcgetpgrp(STDIN_FILENO) < 0) return {};
+    std::this_thread::sleep_for(200ms);
+  }
+}
+
+}  // namespace
+
+Attachment::Attachment(Client& client, Target target, Fd signals)
+    : client_(client),
+      target_(std::move(target)),
+      signals_(std::move(signals)),
+      threads_(client.loop(), 2) {}
+
+Result<Attachment*> Attachment::create(Client& client, Target target) {
+  std::vector<int> numbers{SIGWINCH, SIGCONT, SIGTTIN};
+  // One that the caller ignores, as under nohup, stays ignored.
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP}) {
+    struct sigaction action{};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) numbers.push_back(number);
+  }
+  ASSIGN(Fd signals, catch_signals(numbers));
+  return new Attachment(client, std::move(target), std::move(signals));
+}
+
+std::string Attachment::path(std::string_view action) const {
+  return sandbox_path(target_.sandbox, fmt::format("/processes/{}/{}", process_, action));
+}
+
+Task<> Attachment::post_quietly(std::string target, std::string body) {
+  ignore(co_await client_.call("POST", target, body));
+}
+
+Task<> Attachment::tell(std::string_view action, const Json& body) {
+  return post_quietly(path(action), to_text(body));
+}
+
+Task<> Attachment::send_signal(int number, bool group) {
+  return tell("signal", JsonObject{{"signal", number}, {"group", group}});
+}
+
+Task<Result<Json>> Attachment::run(http::Response output) {
+  process_ = output.headers.get("Paddock-Process");
+  interactive_ = output.headers.get("Paddock-Terminal") == "1" && Terminal::is_available();
+  if (interactive_) terminal_.make_raw();
+  if (interactive_ && !target_.owner) {
+    co_await tell("resize", Terminal::size());
+    co_await send_signal(SIGWINCH, true);  // a full-screen program draws itself again
+  }
+  client_.loop().spawn(relay_signals());
+  client_.loop().spawn(relay_input());
+
+  client_.loop().spawn(follow_output(std::move(output)));
+  while (!outcome_) co_await ended_.wait();
+  broken_.fill(true);
+  if (interactive_) terminal_.reset_modes();
+  terminal_.restore();
+  if (lost_output_) co_return *lost_output_;
+  co_return outcome_.value_or(Json());
+}
+
+void Attachment::end(Result<Json> outcome) {
+  if (!outcome_) outcome_ = std::move(outcome);
+  ended_.notify();
+}
+
+Task<> Attachment::follow_output(http::Response output) {
+  Result<Json> exit = co_await relay_output(*output.body);
+  while (!exit) {
+    auto again = co_await reconnect();
+    if (!again) {
+      exit = again.error();
+      break;
+    }
+    say("the daemon restarted; input or output of that moment may be missing");
+    exit = co_await relay_output(*again->body);
+  }
+  end(std::move(exit));
+}
+
+Task<Result<http::Response>> Attachment::reconnect() {
+  const std::string secrets = to_text(JsonObject{{"secrets", to_json(target_.secrets)}});
+  const std::string output = path(target_.owner ? "output?own=1" : "output");
+  for (int attempt = 1;; ++attempt) {
+    co_await sleep_for(100ms);
+    ignore(co_await client_.call("PUT", sandbox_path(target_.sandbox, "/secrets"), secrets));
+    auto response = co_await client_.send("GET", output, "");
+    if (response) co_return response;
+    if (response.error().kind != Fault::Failed || attempt == reconnect_attempts) {
+      co_return response.error().within("lost the daemon");
+    }
+  }
+}
+
+Task<Result<Json>> Attachment::relay_output(http::Body& body) {
+  std::string buffer;
+  for (;;) {
+    CO_ASSIGN(const std::string_view piece, co_await body.read());
+    if (piece.empty()) break;
+    buffer += piece;
+    while (const auto frame = http::take_frame(buffer)) {
+      if (frame->kind == http::FrameKind::Exit) co_return parse_json(frame->data);
+      co_await take_frame(*frame);
+    }
+  }
+  co_return fail("the output ended early");
+}
+
+Task<> Attachment::take_frame(const http::Frame& frame) {
+  if (frame.kind == http::FrameKind::Stdout) {
+    if (interactive_) terminal_.observe(frame.data);
+    co_await write_out(STDOUT_FILENO, frame.data);
+  } else if (frame.kind == http::FrameKind::Stderr) {
+    co_await write_out(STDERR_FILENO, frame.data);
+  } else if (frame.kind == http::FrameKind::Notice) {
+    say(frame.data);
+  } else if (frame.kind == http::FrameKind::Suspended && interactive_) {
+    co_await suspend();
+  }
+}
+
+Task<> Attachment::write_out(int stream, std::string_view bytes) {
+  if (broken_[stream]) co_return;
+  const auto write = [&] { return write_all(stream, bytes); };
+  const Status written = co_await threads_.run(write);
+  if (written) co_return;
+  broken_[stream] = true;
+  if (written.error().code != EPIPE) lost_output_ = written.error().within("the command's output");
+  // The command meets a broken pipe of its own, and an onlooker just leaves.
+  const Json which = JsonObject{{"stream", stream}};
+  if (target_.owner) {
+    co_await tell("close", which);
+  } else {
+    co_await detach();
+  }
+}
+
+Task<> Attachment::relay_input() {
+  for (;;) {
+    std::string bytes = co_await threads_.run(read_input);
+    if (bytes.empty()) break;
+    const auto key = interactive_ ? find_detach_key(bytes) : std::nullopt;
+    bytes.resize(key.value_or(bytes.size()));
+    const auto sent = co_await client_.call("POST", path("input"), bytes);
+    if (key) co_await detach();
+    if (key || (!sent && sent.error().kind != Fault::Failed)) co_return;
+  }
+  const Json which = JsonObject{{"stream", STDIN_FILENO}};
+  if (target_.owner) co_await tell("close", which);
+}
+
+Task<> Attachment::relay_signals() {
+  for (;;) {
+    signalfd_siginfo info{};
+    const auto count = co_await signals_.read(reinterpret_cast<char*>(&info), sizeof info);
+    if (!count) co_return;
+    const auto number = static_cast<int>(info.ssi_signo);
+    if (number == SIGWINCH) {
+      if (interactive_) co_await tell("resize", Terminal::size());
+    } else if (number == SIGTSTP) {
+      if (target_.owner) co_await send_signal(SIGSTOP, true);
+      if (!interactive_ || !target_.owner) co_await suspend();
+    } else if (number == SIGTTIN || number == SIGCONT) {
+      continue;
+    } else if (target_.owner) {
+      // What the keyboard raises is meant for the whole job, and what kill(1) sends for one
+      // process.
+      co_await send_signal(number, info.ssi_code == SI_KERNEL);
+    } else {
+      co_await detach();
+    }
+  }
+}
+
+// Stops this process as its shell expects, and wakes the command when it is continued.
+Task<> Attachment::suspend() {
+  terminal_.restore();
+  kill(getpid(), SIGSTOP);
+  if (interactive_ && Terminal::is_available()) {
+    terminal_.make_raw();
+    co_await tell("resize", Terminal::size());
+  }
+  co_await send_signal(SIGCONT, true);
+}
+
+Task<> Attachment::detach() {
+  if (target_.owner) co_await post_quietly(path("detach"), "");
+  end(Json());
+}
+
+}  // namespace paddock::cli

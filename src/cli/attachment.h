@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/client.h"
+#include "cli/terminal.h"
+#include "http/frames.h"
+
+namespace paddock::cli {
+
+// Joins this process's streams and signals to a command in a jail, and finds the command again if
+// the daemon restarts. Its tasks and threads end with the process, so it is never destroyed.
+class Attachment {
+ public:
+  struct Target {
+    std::string sandbox;  // its id
+    StringMap secrets;    // sent again to a new daemon
+    bool owner = true;    // the command ends with this process, unless the user detaches
+  };
+
+  // From here on, signals wait to be passed on.
+  static Result<Attachment*> create(Client& client, Target target);
+
+  // Relays until the command ends, and returns its exit frame; or null if the user detached.
+  Task<Result<Json>> run(http::Response output);
+
+ private:
+  Attachment(Client& client, Target target, Fd signals);
+
+  void end(Result<Json> outcome);
+  Task<> follow_output(http::Response output);
+  Task<Result<Json>> relay_output(http::Body& body);
+  Task<> take_frame(const http::Frame& frame);
+  Task<> write_out(int stream, std::string_view bytes);
+  Task<Result<http::Response>> reconnect();
+  Task<> relay_input();
+  Task<> relay_signals();
+  Task<> suspend();
+  Task<> detach();
+  Task<> tell(std::string_view action, const Json& body);
+  Task<> send_signal(int number, bool group);
+  Task<> post_quietly(std::string target, std::string body);
+  std::string path(std::string_view action) const;
+
+  Client& client_;
+  Target target_;
+  AsyncFd signals_;
+  Workers threads_;  // the standard streams are shared with others, and so stay blocking
+  std::string process_;
+  Terminal terminal_;
+  bool interactive_ = false;
+  std::array<bool, 3> broken_{};
+  std::optional<Error> lost_output_;
+  std::optional<Result<Json>> outcome_;
+  Signal ended_;
+};
+
+}  // namespace paddock::cli

@@ -1,0 +1,194 @@
+#include "cli/cli.h"
+
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/profiles.h"
+#include "generated/version.h"
+
+namespace paddock::cli {
+namespace {
+
+using Command = Outcome (*)(Client&, const Options&);
+
+int exit_code_for(const Result<int>& outcome) {
+  if (outcome) return *outcome;
+  say(outcome.error().message);
+  return exit_own_failure;
+}
+
+// A thread may be waiting on stdin, so the process ends here and destroys nothing.
+Task<> run_and_exit(Command command, Client& client, const Options& options) {
+  _exit(exit_code_for(co_await command(client, options)));
+}
+
+Result<int> with_daemon(Command command, const Options& options) {
+  ignore(signal(SIGPIPE, SIG_IGN));
+  ASSIGN(StateFolder state, StateFolder::from_environment());
+  Loop loop;
+  Client client(loop, std::move(state));
+  loop.run(run_and_exit(command, client, options));
+  return exit_own_failure;
+}
+
+class Interface {
+ public:
+  explicit Interface(RunDaemon run_daemon) {
+    app_.set_version_flag("--version", fmt::format("paddock {}", version));
+    app_.require_subcommand(0, 1);
+    add_running();
+    add_managing();
+    add_reading();
+    add_local(run_daemon);
+  }
+
+  int run(Strings arguments) {
+    // What follows "--" is the agent's, whatever it looks like.
+    const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+    if (dashes != arguments.end() && contains(Strings{"run", "resume", "exec"}, arguments[0])) {
+      options_.command.assign(dashes + 1, arguments.end());
+      arguments.erase(dashes, arguments.end());
+    }
+    const std::string first = arguments.empty() ? "" : arguments[0];
+    try {
+      std::reverse(arguments.begin(), arguments.end());
+      app_.parse(arguments);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      say(fmt::format("{}; {}", error.what(), hint_after(first)));
+      return exit_own_failure;
+    }
+    if (action_) return exit_code_for(action_());
+    print(app_.help());
+    return exit_own_failure;
+  }
+
+ private:
+  std::string hint_after(const std::string& first) const {
+    if (contains(Strings{"run", "resume", "exec"}, first)) {
+      return fmt::format("the command goes after --, see `paddock {} --help`", first);
+    }
+    if (contains(names_, first)) return fmt::format("see `paddock {} --help`", first);
+    const auto guess = nearest(first, names_);
+    return guess ? fmt::format("did you mean `paddock {}`?", *guess) : "see `paddock --help`";
+  }
+
+  CLI::App& add(const std::string& name, const std::string& help,
+                const std::function<Result<int>()>& action) {
+    names_.push_back(name);
+    return *app_.add_subcommand(name, help)->callback([this, action] { action_ = action; });
+  }
+
+  CLI::App& add(const std::string& name, const std::string& help, Command command) {
+    return add(name, help, [this, command] { return with_daemon(command, options_); });
+  }
+
+  CLI::App& add_named(const std::string& name, const std::string& help, Command command) {
+    CLI::App& added = add(name, help, command);
+    added.add_option("name", options_.name, "The sandbox")->required();
+    return added;
+  }
+
+  // One value for each use of the flag. CLI11's own lists would split "[::1]" and "a,b".
+  static void add_repeated(CLI::App& app, const std::string& flag, Strings& values,
+                           const std::string& type, const std::string& help) {
+    app.add_option(flag, help)
+        ->type_name(type)
+        ->take_all()
+        ->each([&values](const std::string& value) { values.push_back(value); });
+  }
+
+  void add_running() {
+    CLI::App& run =
+        add("run", "Run a command in a new sandbox: run [OPTIONS] -- COMMAND...", run_command);
+    add_repeated(run, "-p,--profile", options_.profiles, "PRESET|FILE", "Add a profile");
+    run.add_option("-n,--name", options_.name, "Name the sandbox");
+    run.add_option("--project", options_.project,
+                   "The folder that the agent may write (default: this git work tree or folder)");
+    run.add_flag("--rm", options_.remove_on_exit, "Delete the sandbox and its history afterwards");
+
+    CLI::App& resume =
+        add("resume", "Start a sandbox again: resume [NAME] [-- COMMAND...]", resume_command);
+    resume.add_option("name", options_.name, "The sandbox (default: this folder's latest)");
+    for (CLI::App* app : {&run, &resume}) {
+      add_repeated(*app, "--allow", options_.rules, "RULE", "Allow [METHODS ]host[:port][/path]");
+      app->add_flag("-d,--detach", options_.detach, "Run in the background, and print the name");
+      app->add_flag("-q,--quiet", options_.quiet, "Print no summary afterwards");
+    }
+    add_named("exec", "Run a command in a running jail: exec NAME -- COMMAND...", exec_command);
+    add_named("attach", "Join a running sandbox; Ctrl-\\ detaches", attach_command);
+  }
+
+  void add_managing() {
+    CLI::App& stop = add("stop", "End a sandbox's jail, and keep the sandbox", stop_command);
+    stop.add_option("names", options_.names, "The sandboxes")->required();
+    stop.add_option("--grace", options_.grace, "Time between SIGTERM and SIGKILL (default: 5s)");
+    stop.add_flag("-f,--force", options_.force, "Send SIGKILL at once");
+
+    CLI::App& remove =
+        add("rm", "Delete a sandbox, its home folder and its history", remove_command);
+    remove.add_option("names", options_.names, "The sandboxes")->required();
+    remove.add_flag("-f,--force", options_.force, "Kill its jail first");
+
+    CLI::App& allow = add_named("allow", "Add an allow rule to a sandbox", allow_command);
+    allow.add_option("rule", "[METHODS ]host[:port][/path]")
+        ->required()
+        ->each([this](const std::string& rule) { options_.rules.push_back(rule); });
+  }
+
+  void add_reading() {
+    CLI::App& list = add("ls", "List the sandboxes", list_command);
+    CLI::App& log = add_named("log", "Show a sandbox's timeline", log_command);
+    log.add_flag("-f,--follow", options_.follow, "Go on until the jail ends");
+    CLI::App& history = add_named("history", "Show a sandbox's conversations", history_command);
+    history.add_flag("--full", options_.full, "Do not shorten long messages");
+    history
+        .add_option("--request", options_.request_of_turn,
+                    "Print one turn's request as it was sent")
+        ->type_name("TURN")
+        ->check(CLI::PositiveNumber.description(""));
+    for (CLI::App* app : {&list, &log, &history}) {
+      app->add_flag("--json", options_.json, "Print one JSON object a line");
+    }
+  }
+
+  void add_local(RunDaemon run_daemon) {
+    add("check", "Check a profile or a daemon configuration",
+        [this] { return check_command(options_); })
+        .add_option("files", options_.files, "The files")
+        ->required();
+
+    CLI::App& trust = add("trust", "Use this project's paddock.toml as it stands now",
+                          [this] { return trust_command(options_); });
+    trust.add_option("--project", options_.project, "The project (default: the one around here)");
+    trust.add_flag("--revoke", options_.revoke, "Stop using it");
+
+    CLI::App& daemon = add("daemon", "Run the daemon in the foreground",
+                           [this, run_daemon] { return run_daemon(config_, ready_); });
+    daemon.add_option("--config", config_,
+                      "Its configuration (default: daemon.toml in its folder)");
+    daemon.add_option("--ready-fd", ready_)->group("");
+  }
+
+  CLI::App app_{"Paddock runs an AI agent in a jail, with placeholder keys and an allowlist.",
+                "paddock"};
+  Options options_;
+  Strings names_;
+  std::string config_;
+  int ready_ = -1;
+  std::function<Result<int>()> action_;
+};
+
+}  // namespace
+
+int run(int argc, char** argv, RunDaemon run_daemon) {
+  return Interface(run_daemon).run(Strings(argv + std::min(argc, 1), argv + argc));
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,103 @@
+#include "cli/client.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/unix_socket.h"
+#include "http/wire.h"
+
+namespace paddock::cli {
+namespace {
+
+constexpr size_t max_reply_bytes = 2048 * mib;
+constexpr off_t max_log_bytes = 4 * mib;
+
+Result<Fd> open_log(const StateFolder& state) {
+  struct stat info{};
+  if (stat(state.log().c_str(), &info) == 0 && info.st_size > max_log_bytes) {
+    ignore(rename(state.log().c_str(), (state.log() + ".1").c_str()));
+  }
+  return open_file(state.log(), O_WRONLY | O_CREAT | O_APPEND, 0600);
+}
+
+// The daemon gets none of the caller's environment but where its state and its roots of trust are.
+Status start_daemon(const StateFolder& state) {
+  StringMap environment{{"PADDOCK_HOME", state.path()}};
+  if (const std::string roots = environment_variable("SSL_CERT_FILE"); !roots.empty()) {
+    const auto real = real_path(roots);
+    if (!real) return real.error().within("SSL_CERT_FILE");
+    environment["SSL_CERT_FILE"] = *real;
+  }
+  ASSIGN(const Fd log, open_log(state));
+  ASSIGN(FdPair ready, make_pipe());
+  ASSIGN(const pid_t first,
+         spawn_clean("/proc/self/exe", {"paddock", "daemon", "--ready-fd", "3"}, environment,
+                     {-1, log.get(), log.get(), ready.write.get()}));
+  ready.write.reset();
+  waitpid(first, nullptr, 0);
+  ASSIGN(const std::string complaint, read_all(ready.read.get(), mib));
+  if (!complaint.empty()) return fail("the daemon cannot start: {}", complaint);
+  return done;
+}
+
+Fault fault_for(int status) {
+  if (status == 404) return Fault::NotFound;
+  return status == 409 ? Fault::Conflict : Fault::Invalid;
+}
+
+}  // namespace
+
+Result<Fd> Client::connect() {
+  if (auto socket = connect_unix(state_.socket())) return socket;
+  // Of several clients that find no daemon, the first starts it and the rest then find it.
+  ASSIGN(const Fd lock, open_file(state_.start_lock(), O_RDWR | O_CREAT, 0600));
+  if (TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX)) != 0) {
+    return os_error("cannot lock {}", state_.start_lock());
+  }
+  if (auto socket = connect_unix(state_.socket())) return socket;
+  const Status started = start_daemon(state_);
+  auto socket = connect_unix(state_.socket());
+  if (socket) return socket;
+  if (!started) return started.error();
+  return fail("the daemon ended as it started; see {}", state_.log());
+}
+
+Task<Result<http::Response>> Client::send(std::string method, std::string target,
+                                          std::string body) {
+  CO_ASSIGN(Fd socket, connect());
+  const auto stream = std::make_shared<http::Stream>(std::move(socket));
+  http::Request request;
+  request.method = std::move(method);
+  request.target = std::move(target);
+  request.headers.add("Host", "paddock");
+  request.body = http::string_body(std::move(body));
+  // If the daemon refuses before it has read everything, its reply says why.
+  ignore(co_await http::write_request(*stream, request));
+  auto response = co_await http::read_response(stream);
+  if (!response) co_return response.error().within("the daemon did not answer");
+  if (response->status < 400) co_return response;
+  CO_ASSIGN(const std::string text, co_await http::read_whole(response->body.get(), mib));
+  const auto json = parse_json(text);
+  co_return fail(fault_for(response->status), "{}",
+                 json ? text_of(member(*json, "error"), "message") : text);
+}
+
+Task<Result<Json>> Client::call(std::string method, std::string target, std::string body) {
+  CO_ASSIGN(const http::Response response, co_await send(method, target, std::move(body)));
+  CO_ASSIGN(const std::string text,
+            co_await http::read_whole(response.body.get(), max_reply_bytes));
+  if (text.empty()) co_return Json();
+  co_return parse_json(text);
+}
+
+std::string sandbox_path(std::string_view name, std::string_view rest) {
+  // An empty name must not turn into the route of the whole list.
+  return fmt::format("/v1/sandboxes/{}{}", percent_encode(name.empty() ? " " : name), rest);
+}
+
+}  // namespace paddock::cli

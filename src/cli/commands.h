@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cli/client.h"
+#include "cli/options.h"
+
+// Each returns the exit code. An error becomes a message and exit code 125.
+
+namespace paddock::cli {
+
+using Outcome = Task<Result<int>>;
+
+// run.cpp
+Outcome run_command(Client& client, const Options& options);
+Outcome resume_command(Client& client, const Options& options);
+Outcome exec_command(Client& client, const Options& options);
+Outcome attach_command(Client& client, const Options& options);
+
+// manage.cpp
+Outcome stop_command(Client& client, const Options& options);
+Outcome remove_command(Client& client, const Options& options);
+Outcome allow_command(Client& client, const Options& options);
+
+// listings.cpp
+Outcome list_command(Client& client, const Options& options);
+Outcome log_command(Client& client, const Options& options);
+Outcome history_command(Client& client, const Options& options);
+
+}  // namespace paddock::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/text.h"
+
+namespace paddock::cli {
+
+inline constexpr int exit_own_failure = 125;
+
+// Everything that any command takes.
+struct Options {
+  std::string name;
+  Strings names;
+  Strings command;  // after --
+  Strings profiles;
+  Strings rules;
+  Strings files;
+  std::string project;
+  std::string grace = "5s";
+  std::int64_t request_of_turn = 0;
+  bool detach = false;
+  bool remove_on_exit = false;
+  bool quiet = false;
+  bool json = false;
+  bool follow = false;
+  bool force = false;
+  bool full = false;
+  bool revoke = false;
+};
+
+}  // namespace paddock::cli

@@ -1,0 +1,148 @@
+#include "cli/profiles.h"
+
+#include <unistd.h>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/secret.h"
+#include "cli/output.h"
+#include "policy/daemon_config.h"
+
+namespace paddock::cli {
+namespace {
+
+std::string project_file(const std::string& project) {
+  return join_path(project, "paddock.toml");
+}
+
+std::string trust_file(const StateFolder& state, const std::string& project) {
+  return join_path(state.trusted(), hex(sha256({project})));
+}
+
+// Covers the files and not the presets, which only a new release changes.
+std::string fingerprint(const policy::Loader& loader) {
+  std::string digests;
+  for (const policy::Layer& layer : loader.layers()) {
+    if (!layer.name.starts_with("preset ")) digests += sha256({layer.text});
+  }
+  return hex(sha256({digests}));
+}
+
+// The agent can write the project's file, so it counts only as the user last saw it. What is
+// checked is the very text that is then used.
+Status add_project_file(policy::Loader& loader, const Options& options, const std::string& project,
+                        const StateFolder& state) {
+  const std::string file = project_file(project);
+  const auto real = real_path(file);
+  for (const std::string& named : options.profiles) {
+    if (const auto other = real_path(named); real && other && *real == *other) return done;
+  }
+  if (!exists(trust_file(state, project))) {
+    if (real) say(fmt::format("{} is not used until you read it and run `paddock trust`", file));
+    return done;
+  }
+  ASSIGN(const std::string trusted, read_file(trust_file(state, project), kib));
+  if (!real) return fail("{} was trusted and is gone; run `paddock trust --revoke`", file);
+  TRY(loader.add(file));
+  if (fingerprint(loader) == trusted) return done;
+  return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
+}
+
+Status check_file(const std::string& file) {
+  if (exists(file)) {
+    ASSIGN(std::string text, read_file(file, policy::max_profile_bytes));
+    if (const policy::Layer layer{file, std::move(text)}; policy::is_daemon_config(layer)) {
+      TRY(policy::parse_daemon_config(layer));
+      return done;
+    }
+  }
+  policy::Loader loader(home_folder());
+  TRY(loader.add(file));
+  ASSIGN(const policy::Profile profile, policy::combine(loader.layers()));
+  if (const Strings keys = policy::unenforced_keys(profile); !keys.empty()) {
+    say(fmt::format("{} is well formed, but this release cannot enforce {} and will not run it",
+                    file, join(keys, ", ")));
+  }
+  return done;
+}
+
+}  // namespace
+
+Result<std::string> find_project(const std::string& named) {
+  if (!named.empty()) return real_path(named);
+  ASSIGN(const std::string here, real_path("."));
+  const auto home = real_path(home_folder());
+  // A repository of dotfiles in the home folder is not a project, and nor is one in /tmp.
+  for (std::string folder = here; folder != "/" && folder != "/tmp"; folder = parent_of(folder)) {
+    if (home && is_within(*home, folder)) break;
+    if (exists(folder + "/.git")) return folder;
+  }
+  return here;
+}
+
+Result<Assembled> assemble_profile(const Options& options, const std::string& project,
+                                   const StateFolder& state) {
+  policy::Loader loader(home_folder());
+  if (const auto preset = policy::preset_for(options.command.front())) TRY(loader.add(*preset));
+  TRY(add_project_file(loader, options, project, state));
+  for (const std::string& named : options.profiles) TRY(loader.add(named));
+  Assembled assembled{loader.layers(), loader.files()};
+  if (!options.rules.empty()) {
+    ASSIGN(policy::Layer layer, policy::allow_layer(options.rules));
+    assembled.layers.push_back(std::move(layer));
+  }
+  return assembled;
+}
+
+Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers) {
+  ASSIGN(const policy::Profile profile, policy::combine(layers));
+  StringMap secrets;
+  for (const auto& [name, credential] : profile.credentials) {
+    if (credential.source != "env") continue;
+    const std::string value = environment_variable(credential.locator.c_str());
+    if (value.empty()) continue;
+    for (const policy::Layer& layer : layers) {
+      if (Secret(trim(value)).is_distinctive() && contains(layer.text, trim(value))) {
+        return fail("{} holds the value of {}; remove it, since profiles are stored", layer.name,
+                    credential.locator);
+      }
+    }
+    secrets[credential.locator] = value;
+  }
+  return secrets;
+}
+
+Result<int> check_command(const Options& options) {
+  int code = 0;
+  for (const std::string& file : options.files) {
+    const Status checked = check_file(file);
+    if (checked) {
+      print(fmt::format("{}: ok\n", printable(file)));
+    } else {
+      ignore(write_all(STDERR_FILENO, printable(checked.error().message, "\n") + "\n"));
+      code = 1;
+    }
+  }
+  return code;
+}
+
+Result<int> trust_command(const Options& options) {
+  ASSIGN(const StateFolder state, StateFolder::from_environment());
+  ASSIGN(const std::string project, find_project(options.project));
+  const std::string record = trust_file(state, project);
+  if (options.revoke) {
+    if (unlink(record.c_str()) != 0 && errno != ENOENT) return os_error("cannot remove {}", record);
+    say(fmt::format("{} is no longer trusted", project_file(project)));
+    return 0;
+  }
+  policy::Loader loader(home_folder());
+  TRY(loader.add(project_file(project)));
+  TRY(policy::combine(loader.layers()));
+  TRY(make_private_folders(state.trusted()));
+  TRY(replace_file(record, fingerprint(loader)));
+  say(fmt::format("trusted, as it stands now: {}", join(loader.files(), ", ")));
+  return 0;
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <termios.h>
+
+#include <optional>
+#include <string_view>
+
+#include "base/json.h"
+
+namespace paddock::cli {
+
+// The user's terminal, while a jail's own is relayed to it.
+class Terminal {
+ public:
+  // Whether stdin and stdout are a terminal that this process is in the foreground of.
+  static bool is_available();
+  // {rows, columns}
+  static Json size();
+
+  Terminal() = default;
+  Terminal(const Terminal&) = delete;
+  ~Terminal() { restore(); }
+
+  void make_raw();
+  void restore();
+
+  // Notes the screen modes that output turns on and off.
+  void observe(std::string_view output);
+  // Turns off those that a program which was killed or left behind still has on.
+  void reset_modes();
+
+ private:
+  std::optional<termios> saved_;
+  std::string tail_;
+  std::map<int, bool> modes_;
+  bool keyboard_changed_ = false;
+};
+
+// Where the key that detaches, Ctrl-\, stands in the input.
+std::optional<size_t> find_detach_key(std::string_view input);
+
+}  // namespace paddock::cli

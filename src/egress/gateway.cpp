@@ -1,0 +1,229 @@
+#include "egress/gateway.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include "egress/tunnel.h"
+#include "http/client_hello.h"
+#include "http/server.h"
+#include "http/wire.h"
+
+namespace paddock::egress {
+namespace {
+
+constexpr Duration greeting_timeout = 30s;
+constexpr std::string_view established = "HTTP/1.1 200 Connection established\r\n\r\n";
+constexpr int so_original_dst = 80;
+
+// Where the client dialled, before the jail's NAT rule if it has one.
+policy::Endpoint dialled_endpoint(int socket, const NameTable& names) {
+  sockaddr_in address{};
+  socklen_t size = sizeof address;
+  if (getsockopt(socket, IPPROTO_IP, so_original_dst, &address, &size) != 0) {
+    getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
+  }
+  return {names.host_at(Address::from_v4(ntohl(address.sin_addr.s_addr))), ntohs(address.sin_port)};
+}
+
+}  // namespace
+
+struct Gateway::Client {
+  std::shared_ptr<http::Stream> stream;
+  std::shared_ptr<Cancellation> abandoned = std::make_shared<Cancellation>();
+};
+
+// The handler of one connection's requests.
+class Gateway::Dispatcher final : public http::Handler {
+ public:
+  Dispatcher(const Parts& parts, Route route, std::optional<Refusal> standing)
+      : parts_(parts), route_(std::move(route)), standing_(std::move(standing)) {}
+
+  bool was_used() const { return used_; }
+
+  Task<http::Response> handle(http::Request request) override {
+    // The standing refusal answers one request. Later ones are judged afresh, so that a rule that
+    // was added meanwhile counts.
+    auto refusal = name_destination(route_, request);
+    if (!std::exchange(used_, true) && standing_) refusal = standing_;
+    if (refusal) return parts_.judge.refuse(Attempt::of(request), *refusal);
+    const bool internal = request.destination.host == internal_host;
+    return (internal ? parts_.internal : parts_.outward).handle(std::move(request));
+  }
+
+  Task<http::Response> refuse_unreadable(const Error& error) {
+    used_ = true;
+    const Attempt attempt{route_.endpoint.value_or(policy::Endpoint())};
+    return parts_.judge.refuse(attempt,
+                               standing_.value_or(Refusal{400, "malformed", error.message}));
+  }
+
+ private:
+  const Parts& parts_;
+  Route route_;
+  std::optional<Refusal> standing_;
+  bool used_ = false;
+};
+
+void Gateway::start(Fd dns, std::vector<Fd> listeners, const Owner& owner) {
+  dns_ = AsyncFd(std::move(dns));
+  parts_.loop.spawn(serve_dns(owner));
+  for (Fd& listener : listeners) {
+    parts_.loop.spawn(accept_all(listeners_.emplace_back(std::move(listener)), owner));
+  }
+}
+
+void Gateway::close() {
+  dns_.close();
+  for (AsyncFd& listener : listeners_) listener.close();
+  closing_.cancel();
+}
+
+Task<> Gateway::wait_until_quiet(Duration patience) {
+  if (connections_ > 0) co_await quiet_.wait(patience);
+}
+
+Task<> Gateway::serve_dns([[maybe_unused]] Owner owner) {
+  co_await parts_.names.serve(dns_);
+}
+
+Task<> Gateway::accept_all(AsyncFd& listener, Owner owner) {
+  for (;;) {
+    auto socket = co_await listener.accept();
+    if (!socket) co_return;
+    if (connections_ < max_connections) {
+      ++connections_;
+      parts_.loop.spawn(serve_client(std::move(*socket), owner));
+      continue;
+    }
+    http::Stream(std::move(*socket)).reset();
+    if (std::exchange(reported_full_, true)) continue;
+    const Attempt attempt;
+    const Refusal refusal{503, "too-many-connections",
+                          fmt::format("{} connections are open already", max_connections)};
+    co_await parts_.judge.refuse(attempt, refusal);
+  }
+}
+
+Task<> Gateway::serve_client(Fd socket, [[maybe_unused]] Owner owner) {
+  const policy::Endpoint endpoint = dialled_endpoint(socket.get(), parts_.names);
+  Client client{std::make_shared<http::Stream>(std::move(socket))};
+  const Cleanup hangup =
+      parts_.loop.on_hangup(client.stream->socket().get(), [&] { client.abandoned->cancel(); });
+  const Cleanup closing = closing_.on_cancel([&] {
+    client.abandoned->cancel();
+    client.stream->reset();
+  });
+  if (endpoint.host == internal_host) {
+    co_await serve_proxy(client);
+  } else {
+    co_await serve_endpoint(client, endpoint, false);
+  }
+  client.stream->socket().close();
+  if (--connections_ == 0) quiet_.notify();
+}
+
+Task<> Gateway::serve_proxy(Client& client) {
+  const Route unnamed;
+  const std::optional<Refusal> none;
+  const std::optional<std::string> target = co_await serve_requests(client, unnamed, none);
+  if (!target) co_return;
+  const auto endpoint = policy::parse_endpoint(*target, 443);
+  if (endpoint) {
+    co_await serve_endpoint(client, *endpoint, true);
+  } else {
+    const Attempt attempt;
+    const Refusal refusal{400, "malformed", endpoint.error().message};
+    co_await refuse_at_once(client, attempt, refusal);
+  }
+}
+
+// `owes_reply`: the client has sent CONNECT and waits for the answer.
+Task<> Gateway::serve_endpoint(Client& client, policy::Endpoint endpoint, bool owes_reply) {
+  const policy::Profile& profile = parts_.judge.profile();
+  const Attempt attempt{endpoint};
+  const bool allowed = policy::decide_connection(profile, endpoint).allowed;
+  // Plain HTTP is always read, because only its Host header says which site is meant.
+  const bool inspected = endpoint.host == internal_host ||
+                         (allowed && (endpoint.port == 80 || needs_inspection(profile, endpoint)));
+  std::optional<Refusal> refusal;
+  if (!inspected) {
+    refusal = co_await tunnel(client, attempt, owes_reply);
+    if (!refusal) co_return;
+    // Clients hide the body of a failed CONNECT, so on the web's ports the refusal goes inside.
+    if (owes_reply && endpoint.port != 80 && endpoint.port != 443) {
+      co_await refuse_at_once(client, attempt, *refusal);
+      co_return;
+    }
+  }
+  if (owes_reply) ignore(co_await client.stream->write(established, greeting_timeout));
+  co_await inspect(client, endpoint, refusal);
+}
+
+Task<std::optional<Refusal>> Gateway::tunnel(Client& client, Attempt attempt, bool owes_reply) {
+  const auto decision = policy::decide_connection(parts_.judge.profile(), attempt.endpoint);
+  const Judge::Verdict verdict = co_await parts_.judge.admit(attempt, decision);
+  if (const auto* refusal = std::get_if<Refusal>(&verdict)) co_return *refusal;
+  auto server = co_await http::dial(std::get<0>(verdict), attempt.endpoint.port);
+  if (!server) co_return unreachable(server.error());
+  if (owes_reply) ignore(co_await client.stream->write(established, greeting_timeout));
+  const Status relayed = co_await run_tunnel(parts_.loop, *client.stream, std::move(*server),
+                                             attempt.endpoint.host, closing_);
+  if (!relayed) {
+    const Refusal refusal{403, "name-mismatch", relayed.error().message};
+    co_await parts_.judge.refuse(attempt, refusal);
+  }
+  co_return std::nullopt;
+}
+
+Task<> Gateway::inspect(Client& client, policy::Endpoint endpoint, std::optional<Refusal> refusal) {
+  http::Stream& stream = *client.stream;
+  // A refused client may be waiting for a server that speaks first.
+  const Duration patience = refusal && endpoint.port != 80 && endpoint.port != 443 ? 1s : 120s;
+  if (stream.input().empty()) ignore(co_await stream.fill(patience));
+  Status ready = done;
+  if (http::begins_tls(stream.input())) {
+    auto session = parts_.authority.new_session(endpoint.host);
+    if (session) {
+      ready = co_await stream.accept_tls(std::move(*session), greeting_timeout);
+    } else {
+      ready = session.error();
+    }
+  }
+  if (ready && (stream.is_tls() || !stream.input().empty())) {
+    const Route route{endpoint, stream.is_tls(), stream.server_name()};
+    co_await serve_requests(client, route, refusal);
+    co_return;
+  }
+  if (!ready && !refusal && !closing_.cancelled()) {
+    refusal = Refusal{400, "handshake",
+                      fmt::format("the client did not finish the handshake, and may not trust "
+                                  "$SSL_CERT_FILE ({})",
+                                  ready.error().message)};
+  }
+  const Attempt attempt{endpoint};
+  if (refusal) co_await parts_.judge.refuse(attempt, *refusal);
+}
+
+Task<std::optional<std::string>> Gateway::serve_requests(Client& client, Route route,
+                                                         std::optional<Refusal> refusal) {
+  Dispatcher dispatcher(parts_, route, refusal);
+  http::ServeOptions options;
+  options.accept_connect = !route.endpoint;
+  options.abandoned = client.abandoned;
+  options.on_bad_request = [&](const Error& error) { return dispatcher.refuse_unreadable(error); };
+  std::optional<std::string> target = co_await http::serve(client.stream, dispatcher, options);
+  const Attempt attempt{route.endpoint.value_or(policy::Endpoint())};
+  if (refusal && !dispatcher.was_used()) co_await parts_.judge.refuse(attempt, *refusal);
+  co_return target;
+}
+
+Task<> Gateway::refuse_at_once(Client& client, Attempt attempt, Refusal refusal) {
+  http::Response response = co_await parts_.judge.refuse(attempt, refusal);
+  // The phrase is all that some clients show.
+  response.reason = printable(shorten("Paddock: " + refusal.why, 200));
+  const http::Framing closing;
+  ignore(co_await http::write_response(*client.stream, response, false, closing, greeting_timeout));
+  co_await client.stream->finish();
+}
+
+}  // namespace paddock::egress

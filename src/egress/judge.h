@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "http/message.h"
+#include "http/resolver.h"
+#include "policy/decision.h"
+#include "store/timeline.h"
+
+namespace paddock::egress {
+
+struct Refusal {
+  int status = 403;
+  std::string reason;  // a stable word for programs, such as "unlisted"
+  std::string why;     // a sentence for people
+  std::string rule;    // the deciding rule, if one matched
+  std::string fix;     // what would allow it, if anything
+};
+
+// What was attempted. The query is never kept: it may hold a token.
+struct Attempt {
+  policy::Endpoint endpoint;
+  std::string method;  // empty for a connection whose requests are not seen
+  std::string path;
+
+  static Attempt of(const http::Request& request);
+  std::string text() const;
+};
+
+// What the closing summary says about one endpoint's refusals.
+struct Tally {
+  std::string why;
+  std::string fix;
+  std::int64_t count = 0;
+};
+
+// Applies one sandbox's profile, and puts each decision on its timeline.
+class Judge {
+ public:
+  using Verdict = std::variant<std::vector<Address>, Refusal>;
+
+  // The profile may be replaced whenever a task is suspended.
+  Judge(std::string sandbox_name, const policy::Profile& profile, store::Timeline& timeline,
+        http::Resolver& resolver)
+      : name_(std::move(sandbox_name)),
+        profile_(profile),
+        timeline_(timeline),
+        resolver_(resolver) {}
+
+  const policy::Profile& profile() const { return profile_; }
+  const std::map<std::string, Tally>& tallies() const { return tallies_; }
+
+  // Follows a decision through. If it allows, this resolves the name, checks the addresses and
+  // records the attempt, and returns the addresses that may be dialled. A name that is not allowed
+  // is never looked up. A refusal is returned unrecorded, for refuse().
+  Task<Verdict> admit(Attempt attempt, policy::Decision decision);
+
+  // Records the refusal, and returns the reply that explains it.
+  Task<http::Response> refuse(Attempt attempt, Refusal refusal);
+
+  Task<Status> record(std::string kind, const Attempt& attempt, JsonObject details);
+
+ private:
+  Refusal explain(const Attempt& attempt, const policy::Decision& decision) const;
+
+  std::string name_;
+  const policy::Profile& profile_;
+  store::Timeline& timeline_;
+  http::Resolver& resolver_;
+  std::map<std::string, Tally> tallies_;
+};
+
+Refusal unreachable(const Error& error);
+Refusal unrecorded(const Error& error);
+
+}  // namespace paddock::egress

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "egress/judge.h"
+#include "http/upstream.h"
+
+// The first and the last stage of a request's path.
+
+namespace paddock::egress {
+
+// Passes on what the profile allows, with the addresses that may be dialled.
+class PolicyStage final : public http::Handler {
+ public:
+  PolicyStage(Judge& judge, http::Handler& next) : judge_(judge), next_(next) {}
+  Task<http::Response> handle(http::Request request) override;
+
+ private:
+  Judge& judge_;
+  http::Handler& next_;
+};
+
+class SendStage final : public http::Handler {
+ public:
+  SendStage(Judge& judge, http::Upstream& upstream, std::string pool)
+      : judge_(judge), upstream_(upstream), pool_(std::move(pool)) {}
+  Task<http::Response> handle(http::Request request) override;
+
+ private:
+  Judge& judge_;
+  http::Upstream& upstream_;
+  std::string pool_;
+};
+
+}  // namespace paddock::egress

@@ -1,0 +1,95 @@
+#include "egress/tunnel.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "http/client_hello.h"
+#include "policy/endpoint.h"
+
+namespace paddock::egress {
+namespace {
+
+constexpr size_t max_hello_bytes = 64 * kib;
+
+Task<Status> splice_all(AsyncFd& from, AsyncFd& to) {
+  CO_ASSIGN(const FdPair pipe, make_pipe());
+  constexpr unsigned flags = SPLICE_F_MOVE | SPLICE_F_NONBLOCK;
+  for (;;) {
+    co_await from.share_time();
+    ssize_t held = splice(from.get(), nullptr, pipe.write.get(), nullptr, mib, flags);
+    if (held == 0) break;
+    if (held < 0 && errno != EAGAIN) co_return os_error("cannot receive");
+    if (held < 0) CO_TRY(co_await from.readable());
+    while (held > 0) {
+      const ssize_t sent = splice(pipe.read.get(), nullptr, to.get(), nullptr, held, flags);
+      if (sent < 0 && errno != EAGAIN) co_return os_error("cannot send");
+      if (sent < 0) CO_TRY(co_await to.writable());
+      held -= std::max<ssize_t>(sent, 0);
+    }
+  }
+  shutdown(to.get(), SHUT_WR);
+  co_return done;
+}
+
+Task<Status> check_greeting(http::Stream& client, const std::string& host) {
+  while (client.input().empty() || http::begins_tls(client.input())) {
+    if (!client.input().empty()) {
+      const auto named = http::server_name_in_hello(client.input());
+      if (!named) co_return fail(Fault::Denied, "{}", named.error().message);
+      if (const std::optional<std::string>& name = *named) {
+        const auto normal = policy::normalize_host(*name);
+        if (name->empty() || (normal && *normal == host)) break;
+        co_return fail(Fault::Denied, "its TLS handshake names another host, {}", *name);
+      }
+    }
+    if (client.input().size() > max_hello_bytes) {
+      co_return fail(Fault::Denied, "its TLS handshake is too large");
+    }
+    CO_ASSIGN(const bool more, co_await client.fill(forever));
+    if (!more && client.input().empty()) break;
+    if (!more) co_return fail("the TLS handshake was cut");
+  }
+  co_return done;
+}
+
+Task<Status> send_upward(http::Stream& client, http::Stream& server, const std::string& host) {
+  CO_TRY(co_await check_greeting(client, host));
+  CO_TRY(co_await server.write(client.input(), forever));
+  co_return co_await splice_all(client.socket(), server.socket());
+}
+
+struct Tunnel {
+  http::Stream& client;
+  http::Stream server;
+  bool downward_ended = false;
+  Signal changed;
+
+  void reset_if_failed(const Status& status) {
+    if (status) return;
+    client.reset();
+    server.reset();
+  }
+
+  Task<> send_downward() {
+    reset_if_failed(co_await splice_all(server.socket(), client.socket()));
+    downward_ended = true;
+    changed.notify();
+  }
+};
+
+}  // namespace
+
+Task<Status> run_tunnel(Loop& loop, http::Stream& client, Fd server, std::string host,
+                        Cancellation& closing) {
+  Tunnel tunnel{client, http::Stream(std::move(server))};
+  const Cleanup watch = closing.on_cancel([&] { tunnel.server.socket().close(); });
+  // The server is not kept waiting for the client's greeting: some protocols begin with its own.
+  loop.spawn(tunnel.send_downward());
+  Status upward = co_await send_upward(client, tunnel.server, host);
+  tunnel.reset_if_failed(upward);
+  while (!tunnel.downward_ended) co_await tunnel.changed.wait();
+  if (!upward && upward.error().kind == Fault::Denied) co_return upward;
+  co_return done;
+}
+
+}  // namespace paddock::egress

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "http/stream.h"
+
+namespace paddock::egress {
+
+// Copies bytes both ways in the kernel until both sides have finished; a failure of one resets the
+// other. If the client begins with a TLS handshake for another name than `host`, nothing of it is
+// sent on, and the error says so.
+Task<Status> run_tunnel(Loop& loop, http::Stream& client, Fd server, std::string host,
+                        Cancellation& closing);
+
+}  // namespace paddock::egress

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/json.h"
+
+// Messages between the daemon, the launcher and a jail's init: a 32-bit length and a JSON object,
+// on a Unix stream socket, with descriptors. "type" names the message.
+//
+//   daemon -> launcher  launch {spec}                 + init's listener, init's first connection
+//   to the daemon       failed {message}              in place of the first hello
+//   init -> daemon      hello {version, landlock}     + pidfd, DNS socket, TCP listeners
+//                       started {id, terminal, streams}  + one descriptor for each open stream
+//                       failed {id, message}          in place of started
+//                       suspended {id}
+//                       exited {id, code, reason}
+//                       ready                         ends the greeting
+//   daemon -> init      run {command}, signal {id, signal, group}, close {id, stream},
+//                       forget {id}, terminate {reason}, kill {reason}
+//
+// Each new connection is greeted with hello, the state of every command, and ready. A jail outlives
+// the daemon that started it, so a daemon must speak every earlier version of this protocol.
+
+namespace paddock::jail {
+
+inline constexpr int protocol_version = 1;
+
+struct Message {
+  Json body;
+  std::vector<Fd> descriptors;
+
+  std::string type() const { return text_of(body, "type"); }
+};
+
+// Gives up on a peer that reads nothing for five seconds.
+Status send_message(int socket, JsonObject body, const std::vector<int>& descriptors = {});
+
+class Inbox {
+ public:
+  // Takes what has arrived, without waiting. An error means that the peer is gone.
+  Status receive(int socket);
+  std::optional<Message> next();
+
+ private:
+  std::string bytes_;
+  std::deque<Fd> descriptors_;
+};
+
+}  // namespace paddock::jail

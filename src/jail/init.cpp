@@ -1,0 +1,193 @@
+#include "jail/init.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <map>
+
+#include "base/units.h"
+#include "jail/channel.h"
+#include "jail/spawn.h"
+
+namespace paddock::jail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+class Init {
+ public:
+  Init(const Spec& spec, InitResources resources) : own_(std::move(resources)) {
+    if (spec.time_limit_ms > 0) deadline_ = Clock::now() + Duration(spec.time_limit_ms);
+  }
+
+  [[noreturn]] void run() {
+    greet();
+    for (;;) {
+      // With no command and no daemon there is nothing to keep.
+      if (!own_.connection && !commands_.contains(main_command)) _exit(0);
+      std::array<pollfd, 3> watched{{{own_.signals.get(), POLLIN, 0},
+                                     {own_.connection.get(), POLLIN, 0},
+                                     {own_.listener.get(), POLLIN, 0}}};
+      if (poll(watched.data(), watched.size(), milliseconds_left()) < 0 && errno != EINTR) _exit(1);
+      if (watched[0].revents != 0) take_signal();
+      if (watched[1].revents != 0) take_messages();
+      if (watched[2].revents != 0) take_new_daemon();
+      if (milliseconds_left() == 0) {
+        deadline_.reset();
+        end_all(SIGKILL, "time");
+      }
+    }
+  }
+
+ private:
+  struct Entry {
+    Child child;
+    std::optional<int> exit_code;
+  };
+
+  int milliseconds_left() const {
+    if (!deadline_) return -1;
+    const Duration left = std::chrono::ceil<Duration>(*deadline_ - Clock::now());
+    return static_cast<int>(std::clamp<Duration>(left, 0ms, 1h).count());
+  }
+
+  void send(JsonObject message, const std::vector<int>& descriptors = {}) {
+    if (own_.connection && !send_message(own_.connection.get(), std::move(message), descriptors)) {
+      own_.connection.reset();
+    }
+  }
+
+  void greet() {
+    std::vector<int> descriptors{own_.self.get(), own_.sockets.dns.get()};
+    for (const Fd& listener : own_.sockets.listeners) descriptors.push_back(listener.get());
+    send({{"type", "hello"}, {"version", protocol_version}, {"landlock", own_.landlock_abi}},
+         descriptors);
+    for (const auto& [id, entry] : commands_) {
+      report_start(id, entry.child);
+      report_exit(id, entry);
+    }
+    send({{"type", "ready"}});
+  }
+
+  void report_start(std::int64_t id, const Child& child) {
+    JsonArray numbers;
+    std::vector<int> descriptors;
+    for (size_t stream = 0; stream < child.streams.size(); ++stream) {
+      if (!child.streams[stream]) continue;
+      numbers.emplace_back(stream);
+      descriptors.push_back(child.streams[stream].get());
+    }
+    send({{"type", "started"}, {"id", id}, {"terminal", child.terminal}, {"streams", numbers}},
+         descriptors);
+  }
+
+  void report_exit(std::int64_t id, const Entry& entry) {
+    if (!entry.exit_code) return;
+    send({{"type", "exited"}, {"id", id}, {"code", *entry.exit_code}, {"reason", reason_}});
+  }
+
+  void take_new_daemon() {
+    Fd connection(accept4(own_.listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!connection) _exit(1);
+    own_.connection = std::move(connection);
+    inbox_ = {};
+    greet();
+  }
+
+  void take_signal() {
+    signalfd_siginfo info{};
+    if (read(own_.signals.get(), &info, sizeof info) < 0) return;
+    // A sender outside the jail has no pid in it.
+    if (info.ssi_signo == SIGTERM && info.ssi_pid == 0) end_all(SIGTERM, "stopped");
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) reaped(pid, status);
+  }
+
+  void reaped(pid_t pid, int status) {
+    const auto found = std::find_if(commands_.begin(), commands_.end(), [&](const auto& pair) {
+      return pair.second.child.pid == pid && !pair.second.exit_code;
+    });
+    if (found == commands_.end()) return;
+    auto& [id, entry] = *found;
+    if (WIFSTOPPED(status)) {
+      if (entry.child.terminal) send({{"type", "suspended"}, {"id", id}});
+      return;
+    }
+    entry.exit_code = exit_code_of(status);
+    if (id == main_command) {
+      deadline_.reset();
+      kill(-1, SIGKILL);
+      for (pid_t other = 0; (other = waitpid(-1, &status, 0)) > 0;) reaped(other, status);
+    }
+    report_exit(id, entry);
+  }
+
+  bool has_ended() const {
+    const auto main = commands_.find(main_command);
+    return main != commands_.end() && main->second.exit_code;
+  }
+
+  void end_all(int signal, const std::string& reason) {
+    if (!commands_.contains(main_command)) _exit(0);
+    if (has_ended()) return;
+    if (reason_.empty()) reason_ = reason;
+    kill(-1, signal);
+    kill(-1, SIGCONT);
+  }
+
+  void take_messages() {
+    if (!own_.connection || !inbox_.receive(own_.connection.get())) own_.connection.reset();
+    while (const auto message = inbox_.next()) obey(message->type(), message->body);
+  }
+
+  void obey(const std::string& type, const Json& body) {
+    if (type == "run") start(decode_command(member(body, "command")));
+    if (type == "terminate") end_all(SIGTERM, text_of(body, "reason"));
+    if (type == "kill") end_all(SIGKILL, text_of(body, "reason"));
+    const std::int64_t id = number_of(body, "id");
+    const auto found = commands_.find(id);
+    if (found == commands_.end()) return;
+    Entry& entry = found->second;
+    if (type == "signal" && !entry.exit_code) {
+      const auto signal = static_cast<int>(number_of(body, "signal"));
+      kill(flag_of(body, "group") ? -entry.child.leader : entry.child.leader, signal);
+      // The process that stands between must be awake to see the command go on or end.
+      if (entry.child.terminal && signal != SIGSTOP) kill(entry.child.pid, SIGCONT);
+    }
+    if (type == "close") entry.child.streams[number_of(body, "stream") % 3].reset();
+    if (type == "forget") {
+      if (id == main_command) _exit(0);
+      commands_.erase(found);
+    }
+  }
+
+  void start(const Command& command) {
+    auto child = has_ended() ? fail("the jail has ended") : spawn_command(command);
+    if (!child) {
+      send({{"type", "failed"}, {"id", command.id}, {"message", child.error().message}});
+      return;
+    }
+    const Entry& entry = commands_[command.id] = Entry{std::move(*child)};
+    report_start(command.id, entry.child);
+  }
+
+  InitResources own_;
+  Inbox inbox_;
+  std::map<std::int64_t, Entry> commands_;
+  std::optional<Clock::time_point> deadline_;
+  std::string reason_;  // why the jail was ended from outside, if it was
+};
+
+}  // namespace
+
+void run_init(const Spec& spec, InitResources resources) {
+  Init(spec, std::move(resources)).run();
+}
+
+}  // namespace paddock::jail

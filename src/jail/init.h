@@ -1,0 +1,21 @@
+#pragma once
+
+#include "jail/network.h"
+#include "jail/spec.h"
+
+namespace paddock::jail {
+
+struct InitResources {
+  Fd listener;    // where a new daemon reconnects
+  Fd connection;  // to the daemon that asked for the jail
+  Fd self;        // a pidfd
+  Fd signals;     // a signalfd for SIGCHLD and SIGTERM
+  Sockets sockets;
+  int landlock_abi = 0;
+};
+
+// PID 1 of a jail, once it is confined: starts commands, reaps, keeps the time limit, and holds the
+// sockets, pipes and exit status for whichever daemon comes to ask. It reads no agent's bytes.
+[[noreturn]] void run_init(const Spec& spec, InitResources resources);
+
+}  // namespace paddock::jail

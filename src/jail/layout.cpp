@@ -1,0 +1,184 @@
+#include "jail/layout.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/address.h"
+#include "base/files.h"
+
+namespace paddock::jail {
+namespace {
+
+using Kind = Mount::Kind;
+
+// The host's /etc holds tokens and proxy passwords that any user may read, so a jail gets only
+// what programs need in order to run.
+constexpr std::string_view etc_entries =
+    "alternatives bash.bashrc chromium chromium.d debian_version fonts gai.conf gdb groff "
+    "ImageMagick-* inputrc java java-* ld.so.cache ld.so.conf ld.so.conf.d locale.alias localtime "
+    "lsb-release magic manpath.config maven/logging maven/m2.conf mime.types mono os-release perl "
+    "php profile protocols python3 python3.* R services shells ssl/certs/java ssl/openssl.cnf "
+    "terminfo texmf timezone vim crypto-policies";
+
+class Planner {
+ public:
+  Planner(const Spec& spec, const Layout& layout) : spec_(spec), layout_(layout) {}
+
+  Result<std::vector<Mount>> plan() {
+    add_system();
+    add_devices();
+    add_generated_files();
+    add({Kind::Bind, layout_.home, layout_.home_source, true, true});
+    TRY(add_exposure(layout_.writable, true));
+    TRY(add_exposure(layout_.readable, false));
+    for (const std::string& path : layout_.guarded) guard(path);
+    TRY(check_forbidden());
+    return in_order();
+  }
+
+ private:
+  void add(Mount mount) { mounts_.insert_or_assign(mount.target, mount); }
+
+  void add_from_host(const std::string& path) {
+    const auto real = real_path(path);
+    if (!real) return;
+    if (*real != path && is_within_any(*real, system_folders())) {
+      add({Kind::Link, path, *real});
+    } else {
+      add({Kind::Bind, path, *real});
+    }
+  }
+
+  void add_system() {
+    for (const std::string& folder : system_folders()) add_from_host(folder);
+    const Strings present = list_folder("/etc");
+    for (const std::string& entry : split(etc_entries, " ")) {
+      if (!contains(entry, "*")) add_from_host("/etc/" + entry);
+      if (!entry.ends_with('*')) continue;
+      for (const std::string& name : present) {
+        if (name.starts_with(entry.substr(0, entry.size() - 1))) add_from_host("/etc/" + name);
+      }
+    }
+    add_from_host("/sys/devices/system/cpu");
+    add({Kind::Proc, "/proc", "", true});
+    for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm"})
+      add({Kind::Tmpfs, folder, "", true});
+    add({Kind::Bind, jail_certificate_file, layout_.certificate_source});
+    add({Kind::Bind, jail_bundle_file, layout_.bundle_source});
+  }
+
+  void add_devices() {
+    for (const char* device :
+         {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {
+      add({Kind::Device, device, device, true});
+    }
+    add({Kind::Terminals, "/dev/pts", "", true});
+    add({Kind::Link, "/dev/ptmx", "pts/ptmx"});
+    add({Kind::Link, "/dev/fd", "/proc/self/fd"});
+    add({Kind::Link, "/dev/stdin", "/proc/self/fd/0"});
+    add({Kind::Link, "/dev/stdout", "/proc/self/fd/1"});
+    add({Kind::Link, "/dev/stderr", "/proc/self/fd/2"});
+    add({Kind::Link, "/etc/mtab", "/proc/self/mounts"});
+  }
+
+  void add_generated_files() {
+    const std::string gateway = Address::from_v4(gateway_address).text();
+    add({Kind::File, "/etc/resolv.conf", fmt::format("nameserver {}\n", gateway)});
+    add({Kind::File, "/etc/hosts",
+         fmt::format("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {}\n{} paddock.internal\n",
+                     spec_.hostname, gateway)});
+    add({Kind::File, "/etc/hostname", spec_.hostname + "\n"});
+    add({Kind::File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"});
+    add({Kind::File, "/etc/passwd",
+         fmt::format("{}:x:{}:{}::{}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", layout_.user,
+                     spec_.uid, spec_.gid, layout_.home)});
+    add({Kind::File, "/etc/group",
+         fmt::format("{}:x:{}:\nnogroup:x:65534:\n", layout_.user, spec_.gid)});
+  }
+
+  // The deepest mount above the path, if there is one.
+  const Mount* above(std::string path) const {
+    while (path != "/") {
+      path = parent_of(path);
+      if (const auto found = mounts_.find(path); found != mounts_.end()) return &found->second;
+    }
+    return nullptr;
+  }
+
+  // Whether the mount shows a host folder at its own place.
+  static bool mirrors_host(const Mount* mount) {
+    return mount != nullptr && mount->kind == Kind::Bind && mount->source == mount->target;
+  }
+
+  Status add_exposure(const Exposure& exposure, bool writable) {
+    for (const std::string& path : exposure.paths) {
+      if (is_within_any(path, {"/proc", "/dev/pts"}) ||
+          contains(Strings{"/", "/dev", "/etc", "/run", "/sys", "/var"}, path) ||
+          is_within(path, "/run/user")) {
+        return fail(Fault::Invalid, "{} cannot be shown to a jail; name a folder further down",
+                    path);
+      }
+      const Mount* outer = above(path);
+      if (mounts_.contains(path) ? mirrors_host(&mounts_.at(path)) && !writable
+                                 : mirrors_host(outer) && (outer->writable || !writable)) {
+        continue;
+      }
+      add({Kind::Bind, path, path, writable, !is_within(path, "/etc")});
+    }
+    for (const auto& [link, target] : exposure.links) {
+      if (!mounts_.contains(link)) add({Kind::Link, link, target});
+    }
+    return done;
+  }
+
+  // A mount point cannot be renamed, but a folder above it can, so each of those becomes one too.
+  void guard(const std::string& path) {
+    const Mount* outer = above(path);
+    if (!mirrors_host(outer) || !outer->writable) return;
+    const std::string top = outer->target;
+    for (std::string folder = parent_of(path); folder != top; folder = parent_of(folder)) {
+      add({Kind::Bind, folder, folder, true, true});
+    }
+    add({Kind::Bind, path, path, false, true});
+  }
+
+  Status check_forbidden() const {
+    const Strings own{layout_.home_source, layout_.certificate_source, layout_.bundle_source};
+    for (const auto& [target, mount] : mounts_) {
+      if (mount.kind != Kind::Bind || (contains(own, mount.source) && mount.source != target))
+        continue;
+      for (const auto& [path, what] : layout_.forbidden) {
+        if (is_within(path, mount.source) || is_within(mount.source, path)) {
+          return fail(Fault::Denied,
+                      "showing {} to the jail would expose {} ({}); move it elsewhere",
+                      mount.source, what, path);
+        }
+      }
+    }
+    return done;
+  }
+
+  // A path sorts before all that lies beneath it.
+  std::vector<Mount> in_order() const {
+    std::vector<Mount> ordered;
+    for (auto [target, mount] : mounts_) {
+      const Mount* outer = above(target);
+      mount.make_target = !mirrors_host(outer);
+      const bool creates = mount.kind == Kind::Link || mount.kind == Kind::File;
+      if (mount.make_target || !creates) ordered.push_back(std::move(mount));
+    }
+    return ordered;
+  }
+
+  const Spec& spec_;
+  const Layout& layout_;
+  std::map<std::string, Mount> mounts_;
+};
+
+}  // namespace
+
+Result<std::vector<Mount>> plan_mounts(const Spec& spec, const Layout& layout) {
+  return Planner(spec, layout).plan();
+}
+
+}  // namespace paddock::jail

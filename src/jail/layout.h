@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jail/exposure.h"
+#include "jail/spec.h"
+
+namespace paddock::jail {
+
+inline constexpr const char* jail_certificate_file = "/run/paddock/ca.pem";
+inline constexpr const char* jail_bundle_file = "/etc/ssl/certs/ca-certificates.crt";
+
+// All host paths are without links.
+struct Layout {
+  std::string user;
+  std::string home;         // in the jail
+  std::string home_source;  // on the host
+  std::string certificate_source;
+  std::string bundle_source;
+  Exposure readable;
+  Exposure writable;
+  // Paths beneath a writable one that the agent must neither change nor move.
+  Strings guarded;
+  // What no mount may expose, each with what it is.
+  StringMap forbidden;
+};
+
+// The jail's whole tree. The spec gives the host name and ids.
+Result<std::vector<Mount>> plan_mounts(const Spec& spec, const Layout& layout);
+
+}  // namespace paddock::jail

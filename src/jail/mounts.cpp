@@ -1,0 +1,229 @@
+#include "jail/mounts.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "base/files.h"
+#include "jail/identity.h"
+
+// Everything here acts on descriptors and follows no link: the home folder and the project are
+// the agent's to rearrange.
+
+namespace paddock::jail {
+namespace {
+
+using Kind = Mount::Kind;
+constexpr unsigned inert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+
+Status set_attributes(const Fd& tree, mount_attr attributes, unsigned flags = AT_RECURSIVE) {
+  if (mount_setattr(tree.get(), "", AT_EMPTY_PATH | flags, &attributes, sizeof attributes) != 0) {
+    return os_error("cannot set mount attributes");
+  }
+  return done;
+}
+
+Result<Fd> clone_tree(const Fd& source, unsigned attributes) {
+  Fd tree(open_tree(source.get(), "",
+                    OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH));
+  if (!tree) return os_error("cannot copy the mount");
+  TRY(set_attributes(tree, {.attr_set = attributes, .propagation = MS_PRIVATE}));
+  return tree;
+}
+
+Result<Fd> clone_source(const Mount& mount) {
+  ASSIGN(const Fd source, open_without_links(AT_FDCWD, mount.source, O_PATH));
+  if (mount.kind == Kind::Bind) {
+    return clone_tree(source, inert | (mount.writable ? 0 : MOUNT_ATTR_RDONLY));
+  }
+  struct stat info{};
+  if (fstat(source.get(), &info) != 0 || !S_ISCHR(info.st_mode) ||
+      (mount.target == "/dev/null" && info.st_rdev != makedev(1, 3))) {
+    return fail("it is not the device that its name says");
+  }
+  return clone_tree(source, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
+}
+
+Result<Fd> new_filesystem(const char* type, const StringMap& options, unsigned attributes) {
+  const Fd context(fsopen(type, FSOPEN_CLOEXEC));
+  bool ok = static_cast<bool>(context);
+  for (const auto& [key, value] : options) {
+    ok = ok && fsconfig(context.get(), FSCONFIG_SET_STRING, key.c_str(), value.c_str(), 0) == 0;
+  }
+  ok = ok && fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0;
+  Fd tree(ok ? fsmount(context.get(), FSMOUNT_CLOEXEC, attributes) : -1);
+  if (!tree) return os_error("cannot create a {} filesystem", type);
+  return tree;
+}
+
+Status attach(const Fd& tree, const Fd& target) {
+  if (move_mount(tree.get(), "", target.get(), "",
+                 MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) != 0) {
+    return os_error("cannot attach the mount");
+  }
+  return done;
+}
+
+bool is_folder_fd(const Fd& fd) {
+  struct stat info{};
+  return fstat(fd.get(), &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+// Opens a name in one of the jail's own trees, first making it or replacing what an earlier jail
+// left in its way. A folder or file with content is never removed.
+Result<Fd> make_entry(const Fd& parent, const std::string& name, bool folder) {
+  struct stat info{};
+  if (fstatat(parent.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+      (S_ISLNK(info.st_mode) || (folder && S_ISREG(info.st_mode) && info.st_size == 0))) {
+    unlinkat(parent.get(), name.c_str(), 0);
+  }
+  const int made = folder ? mkdirat(parent.get(), name.c_str(), 0755)
+                          : mknodat(parent.get(), name.c_str(), S_IFREG | 0644, 0);
+  if (made != 0 && errno != EEXIST) return os_error("cannot create {}", name);
+  return open_without_links(parent.get(), name, O_PATH | (folder ? O_DIRECTORY : 0));
+}
+
+Result<Fd> make_parents(const Fd& root, const std::string& path) {
+  const std::string parent = parent_of(path);
+  auto folder = open_without_links(root.get(), "." + parent, O_PATH | O_DIRECTORY);
+  if (folder || parent == "/") return folder;
+  ASSIGN(const Fd above, make_parents(root, parent));
+  return make_entry(above, name_of(parent), true);
+}
+
+Status attach_at(const Fd& root, const Mount& mount, const Fd& tree) {
+  if (!mount.make_target) {
+    ASSIGN(const Fd target, open_without_links(root.get(), "." + mount.target, O_PATH));
+    return attach(tree, target);
+  }
+  ASSIGN(const Fd parent, make_parents(root, mount.target));
+  ASSIGN(const Fd target, make_entry(parent, name_of(mount.target), is_folder_fd(tree)));
+  return attach(tree, target);
+}
+
+Status place_link(const Fd& root, const Mount& mount) {
+  ASSIGN(const Fd parent, make_parents(root, mount.target));
+  const std::string name = name_of(mount.target);
+  unlinkat(parent.get(), name.c_str(), 0);
+  if (symlinkat(mount.source.c_str(), parent.get(), name.c_str()) != 0) {
+    return os_error("cannot create the link");
+  }
+  return done;
+}
+
+Status place_file(const Fd& root, const Mount& mount) {
+  ASSIGN(const Fd parent, make_parents(root, mount.target));
+  const std::string name = name_of(mount.target);
+  unlinkat(parent.get(), name.c_str(), 0);
+  ASSIGN(const Fd file, open_without_links(parent.get(), name, O_WRONLY | O_CREAT | O_EXCL, 0644));
+  return write_all(file.get(), mount.source);
+}
+
+Result<Fd> filesystem_for(const Mount& mount) {
+  if (mount.kind == Kind::Proc) return new_filesystem("proc", {}, inert | MOUNT_ATTR_NOEXEC);
+  if (mount.kind == Kind::Terminals) {
+    return new_filesystem("devpts", {{"ptmxmode", "0666"}, {"mode", "0620"}, {"max", "128"}},
+                          MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+  }
+  if (!mount.writable) {
+    return new_filesystem("tmpfs", {{"mode", "0555"}, {"size", "4k"}}, inert | MOUNT_ATTR_RDONLY);
+  }
+  return new_filesystem("tmpfs", {{"mode", "1777"}, {"size", "25%"}, {"nr_inodes", "1m"}}, inert);
+}
+
+Status place(const Fd& root, const Mount& mount, const Fd& source) {
+  if (mount.kind == Kind::Link) return place_link(root, mount);
+  if (mount.kind == Kind::File) return place_file(root, mount);
+  if (source) return attach_at(root, mount, source);
+  ASSIGN(const Fd tree, filesystem_for(mount));
+  return attach_at(root, mount, tree);
+}
+
+Status restrict_proc(const Fd& root) {
+  ASSIGN(const Fd null, open_without_links(root.get(), "dev/null", O_PATH));
+  const Strings read_only = split("sys sysrq-trigger irq bus fs", " ");
+  Strings names = split(
+      "kcore keys key-users acpi asound scsi latency_stats timer_list timer_stats sched_debug "
+      "kallsyms cmdline",
+      " ");
+  names.insert(names.end(), read_only.begin(), read_only.end());
+  for (const std::string& name : names) {
+    const auto entry = open_without_links(root.get(), "proc/" + name, O_PATH);
+    if (!entry && entry.error().code == ENOENT) continue;
+    if (!entry) return entry.error();
+    const bool shown = contains(read_only, name);
+    ASSIGN(const Fd cover, !shown && is_folder_fd(*entry)
+                               ? filesystem_for({Kind::Tmpfs})
+                               : clone_tree(shown ? *entry : null, MOUNT_ATTR_RDONLY));
+    TRY(attach(cover, *entry));
+  }
+  return done;
+}
+
+}  // namespace
+
+Result<std::vector<Fd>> clone_sources(const Spec& spec) {
+  std::vector<Fd> sources;
+  for (const Mount& mount : spec.mounts) {
+    Result<Fd> tree = Fd();
+    if (mount.kind == Kind::Bind || mount.kind == Kind::Device) tree = clone_source(mount);
+    if (!tree) return tree.error().within(mount.source);
+    sources.push_back(std::move(*tree));
+  }
+  return sources;
+}
+
+Status map_owners(const Spec& spec, const std::vector<Fd>& sources, std::uint32_t host_id) {
+  std::map<std::pair<uid_t, gid_t>, Fd> mappings;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const Mount& mount = spec.mounts[i];
+    if (!mount.personal || !sources[i]) continue;
+    struct stat info{};
+    if (fstat(sources[i].get(), &info) != 0) return os_error("cannot examine {}", mount.source);
+    Fd& mapping = mappings[{info.st_uid, info.st_gid}];
+    if (!mapping) {
+      ASSIGN(mapping, make_id_mapping(info.st_uid, info.st_gid, host_id));
+    }
+    const Status mapped = set_attributes(
+        sources[i],
+        {.attr_set = MOUNT_ATTR_IDMAP, .userns_fd = static_cast<unsigned>(mapping.get())});
+    if (mapped) continue;
+    if (mapped.error().code != EINVAL) return mapped.error().within(mount.source);
+    // Unmapped, a read-only source shows what it shows to everybody, which is less.
+    if (mount.writable) {
+      return fail(
+          "{} is on a filesystem without idmapped mounts, which a jail started by root needs; move "
+          "it to ext4, xfs or btrfs, or run Paddock as an ordinary user",
+          mount.source);
+    }
+  }
+  return done;
+}
+
+Status enter_new_root(const Spec& spec, const std::vector<Fd>& sources) {
+  if (mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) {
+    return os_error("cannot make the mounts private");
+  }
+  // The new root may be staged on any folder, since every source is open already.
+  ASSIGN(const Fd root, new_filesystem("tmpfs", {{"mode", "0755"}, {"size", "4m"}}, inert));
+  ASSIGN(const Fd stage, open_file("/dev", O_PATH | O_DIRECTORY));
+  TRY(attach(root, stage));
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const Status placed = place(root, spec.mounts[i], sources[i]);
+    if (!placed) return placed.error().within(spec.mounts[i].target);
+  }
+  TRY(restrict_proc(root));
+  TRY(set_attributes(root, {.attr_set = MOUNT_ATTR_RDONLY}, 0));
+  if (fchdir(root.get()) != 0 || syscall(SYS_pivot_root, ".", ".") != 0 ||
+      umount2(".", MNT_DETACH) != 0 || chdir("/") != 0) {
+    return os_error("cannot change to the jail's root");
+  }
+  return done;
+}
+
+}  // namespace paddock::jail

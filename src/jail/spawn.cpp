@@ -1,0 +1,128 @@
+#include "jail/spawn.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "base/process.h"
+
+namespace paddock::jail {
+namespace {
+
+using Streams = std::array<Fd, 3>;
+
+[[noreturn]] void give_up(int code, const Error& error) {
+  ignore(write_all(STDERR_FILENO, fmt::format("paddock: {}\n", printable(error.message))));
+  _exit(code);
+}
+
+Status open_terminal(WindowSize size, Streams& inner, Streams& outer) {
+  ASSIGN(outer[0], open_file("/dev/pts/ptmx", O_RDWR | O_NOCTTY));
+  const winsize window{size.rows, size.columns, 0, 0};
+  if (unlockpt(outer[0].get()) == 0 && ioctl(outer[0].get(), TIOCSWINSZ, &window) == 0) {
+    inner[0].reset(ioctl(outer[0].get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC));
+  }
+  if (!inner[0]) return os_error("cannot open a terminal");
+  ASSIGN(outer[1], duplicate(outer[0].get()));
+  ASSIGN(inner[1], duplicate(inner[0].get()));
+  return done;
+}
+
+Status open_pipe(Fd& read_end, Fd& write_end) {
+  ASSIGN(FdPair pipe, make_pipe());
+  read_end = std::move(pipe.read);
+  write_end = std::move(pipe.write);
+  return done;
+}
+
+Status open_streams(const Command& command, Streams& inner, Streams& outer) {
+  if (command.terminal) {
+    TRY(open_terminal(*command.terminal, inner, outer));
+  } else {
+    TRY(open_pipe(inner[0], outer[0]));
+    TRY(open_pipe(outer[1], inner[1]));
+  }
+  if (!command.merge_stderr) return open_pipe(outer[2], inner[2]);
+  ASSIGN(inner[2], duplicate(inner[1].get()));
+  return done;
+}
+
+[[noreturn]] void execute(const Command& command, const Fd& report) {
+  const pid_t self = getpid();
+  ignore(write_all(report.get(), {reinterpret_cast<const char*>(&self), sizeof self}));
+  for (int number = 1; number < NSIG; ++number) ignore(signal(number, SIG_DFL));
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  umask(command.umask);
+  if (chdir(command.folder.c_str()) != 0) give_up(125, os_error("cannot enter {}", command.folder));
+
+  // execvp searches the PATH of `environ`.
+  const Strings entries = environment_entries(command.environment);
+  std::vector<char*> environment = c_array(entries);
+  environ = environment.data();
+  execvp(command.arguments[0].c_str(), c_array(command.arguments).data());
+  const Error error = os_error("cannot run {}", command.arguments[0]);
+  give_up(error.code == ENOENT ? 127 : 126, error);
+}
+
+// The kernel discards Ctrl-Z for a process group whose parent is outside its session. So on a
+// terminal this process stands between init and the command, and stops and exits when it does.
+[[noreturn]] void lead_session(const Command& command, Fd report) {
+  ignore(signal(SIGTTOU, SIG_IGN));
+  if (ioctl(STDIN_FILENO, TIOCSCTTY, 0) != 0) give_up(125, os_error("cannot take the terminal"));
+  const pid_t pid = fork();
+  if (pid < 0) give_up(125, os_error("cannot start a process"));
+  if (pid == 0) {
+    if (setpgid(0, 0) != 0 || tcsetpgrp(STDIN_FILENO, getpid()) != 0) {
+      give_up(125, os_error("cannot move to the terminal's foreground"));
+    }
+    execute(command, report);
+  }
+  close_range(3, ~0U, 0);
+  for (;;) {
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, WUNTRACED)) < 0) _exit(125);
+    if (!WIFSTOPPED(status)) _exit(exit_code_of(status));
+    kill(getpid(), SIGSTOP);
+  }
+}
+
+}  // namespace
+
+Result<Child> spawn_command(const Command& command) {
+  if (command.arguments.empty()) return fail("there is no command to run");
+  Child child;
+  child.terminal = command.terminal.has_value();
+  Streams inner;
+  TRY(open_streams(command, inner, child.streams));
+  ASSIGN(FdPair report, make_pipe());
+  child.pid = fork();
+  if (child.pid < 0) return os_error("cannot start a process");
+  if (child.pid == 0) {
+    for (int fd = 0; fd < 3; ++fd) {
+      if (dup2(inner[fd].get(), fd) < 0) _exit(125);
+    }
+    if (setsid() < 0 || close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
+      give_up(125, os_error("cannot start a session"));
+    }
+    if (child.terminal) lead_session(command, std::move(report.write));
+    execute(command, report.write);
+  }
+  // Once the pid is here, its process group exists and can be signalled.
+  report.write.reset();
+  child.leader = child.pid;
+  ignore(read_some(report.read.get(), reinterpret_cast<char*>(&child.leader), sizeof child.leader));
+  return child;
+}
+
+int exit_code_of(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+}  // namespace paddock::jail

@@ -1,0 +1,67 @@
+#include "jail/spec.h"
+
+namespace paddock::jail {
+
+JsonObject encode(const Spec& spec) {
+  JsonArray mounts;
+  for (const Mount& mount : spec.mounts) {
+    mounts.push_back(JsonObject{{"kind", static_cast<int>(mount.kind)},
+                                {"target", mount.target},
+                                {"source", mount.source},
+                                {"writable", mount.writable},
+                                {"personal", mount.personal},
+                                {"make_target", mount.make_target}});
+  }
+  return {{"hostname", spec.hostname},
+          {"uid", spec.uid},
+          {"gid", spec.gid},
+          {"mounts", std::move(mounts)},
+          {"capture_all_ports", spec.capture_all_ports},
+          {"time_limit_ms", spec.time_limit_ms}};
+}
+
+Spec decode_spec(const Json& json) {
+  Spec spec;
+  spec.hostname = text_of(json, "hostname");
+  spec.uid = static_cast<std::uint32_t>(number_of(json, "uid"));
+  spec.gid = static_cast<std::uint32_t>(number_of(json, "gid"));
+  for (const Json& mount : array_of(json, "mounts")) {
+    spec.mounts.push_back({static_cast<Mount::Kind>(number_of(mount, "kind")),
+                           text_of(mount, "target"), text_of(mount, "source"),
+                           flag_of(mount, "writable"), flag_of(mount, "personal"),
+                           flag_of(mount, "make_target")});
+  }
+  spec.capture_all_ports = flag_of(json, "capture_all_ports");
+  spec.time_limit_ms = number_of(json, "time_limit_ms");
+  return spec;
+}
+
+JsonObject encode(const Command& command) {
+  JsonObject json{{"id", command.id},
+                  {"arguments", to_json(command.arguments)},
+                  {"environment", to_json(command.environment)},
+                  {"folder", command.folder},
+                  {"umask", command.umask},
+                  {"merge_stderr", command.merge_stderr}};
+  if (command.terminal) {
+    json["terminal"] = {{"rows", command.terminal->rows}, {"columns", command.terminal->columns}};
+  }
+  return json;
+}
+
+Command decode_command(const Json& json) {
+  Command command;
+  command.id = number_of(json, "id");
+  command.arguments = strings_of(json, "arguments");
+  command.environment = string_map_of(json, "environment");
+  command.folder = text_of(json, "folder");
+  command.umask = static_cast<std::uint32_t>(number_of(json, "umask"));
+  command.merge_stderr = flag_of(json, "merge_stderr");
+  if (const Json& terminal = member(json, "terminal"); terminal.is_object()) {
+    command.terminal = WindowSize{static_cast<std::uint16_t>(number_of(terminal, "rows")),
+                                  static_cast<std::uint16_t>(number_of(terminal, "columns"))};
+  }
+  return command;
+}
+
+}  // namespace paddock::jail

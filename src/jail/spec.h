@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+
+// What a jail is, as plain data. Nothing here is secret.
+
+namespace paddock::jail {
+
+struct Mount {
+  enum class Kind : std::uint8_t { Bind, Device, Tmpfs, Link, File, Proc, Terminals };
+
+  Kind kind = Kind::Bind;
+  std::string target;
+  // Bind and Device: a host path without links. Link: where it points. File: the content.
+  std::string source;
+  bool writable = false;
+  // The source is the user's and not the system's: the jail acts on it with its owner's rights.
+  bool personal = false;
+  // The target lies in a tree of the jail's own, where it may be created or replaced.
+  bool make_target = true;
+};
+
+struct Spec {
+  std::string hostname;
+  std::uint32_t uid = 0;  // inside the jail; never 0
+  std::uint32_t gid = 0;
+  std::vector<Mount> mounts;  // parents before children
+  bool capture_all_ports = false;
+  std::int64_t time_limit_ms = 0;  // 0: none
+};
+
+struct WindowSize {
+  std::uint16_t rows = 24;
+  std::uint16_t columns = 80;
+};
+
+// The first command's id. The jail ends when it does.
+inline constexpr std::int64_t main_command = 1;
+
+struct Command {
+  std::int64_t id = main_command;
+  Strings arguments;
+  StringMap environment;
+  std::string folder;
+  std::uint32_t umask = 022;
+  std::optional<WindowSize> terminal;
+  bool merge_stderr = false;  // stderr shares stdout's pipe or terminal, which keeps their order
+};
+
+JsonObject encode(const Spec& spec);
+JsonObject encode(const Command& command);
+Spec decode_spec(const Json& json);
+Command decode_command(const Json& json);
+
+}  // namespace paddock::jail

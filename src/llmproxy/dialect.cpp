@@ -1,0 +1,30 @@
+#include "llmproxy/dialect.h"
+
+#include <array>
+
+#include "llmproxy/anthropic.h"
+
+namespace paddock::llmproxy {
+namespace {
+
+std::array<const Dialect*, 1> dialects() {
+  return {&anthropic_dialect()};
+}
+
+}  // namespace
+
+const Dialect* dialect_for_path(std::string_view path) {
+  for (const Dialect* dialect : dialects()) {
+    if (dialect->operation(path) != Operation::Other) return dialect;
+  }
+  return nullptr;
+}
+
+const Dialect* dialect_named(std::string_view name) {
+  for (const Dialect* dialect : dialects()) {
+    if (dialect->name() == name) return dialect;
+  }
+  return nullptr;
+}
+
+}  // namespace paddock::llmproxy

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "egress/credentials.h"
+#include "egress/gateway.h"
+#include "egress/stages.h"
+#include "llmproxy/proxy.h"
+#include "supervisor/services.h"
+
+namespace paddock::supervisor {
+
+// One jail's way out. A request takes the stages from the bottom of this list to the top: the
+// gateway names its destination, then come the policy, the model proxy, the credentials and the
+// send. Its reply returns through them, so it is scrubbed before it is stored.
+struct Pipeline {
+  Pipeline(const Services& services, const std::string& id, const std::string& name,
+           policy::Profile initial_profile, egress::Vault initial_vault, Strings known_names)
+      : profile(std::move(initial_profile)),
+        vault(std::move(initial_vault)),
+        timeline(services.store, id),
+        judge(name, profile, timeline, services.resolver),
+        names(timeline, std::move(known_names)),
+        internal(timeline),
+        send(judge, services.upstream, id),
+        credentials(judge, vault, send),
+        models(services.loop, services.workers, profile, timeline, credentials),
+        rules(judge, models),
+        gateway({services.loop, services.authority, judge, names, rules, internal}) {}
+
+  policy::Profile profile;
+  egress::Vault vault;
+  store::Timeline timeline;
+  egress::Judge judge;
+  egress::NameTable names;
+  llmproxy::ConversationReader internal;
+
+  egress::SendStage send;
+  egress::CredentialStage credentials;
+  llmproxy::Proxy models;
+  egress::PolicyStage rules;
+  egress::Gateway gateway;
+};
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/async.h"
+#include "base/state_folder.h"
+
+namespace paddock::http {
+class Authority;
+class Resolver;
+class Upstream;
+}  // namespace paddock::http
+
+namespace paddock::jail {
+class Launcher;
+}
+
+namespace paddock::store {
+class Store;
+}
+
+namespace paddock::supervisor {
+
+// What all sandboxes share. It lasts as long as the daemon.
+struct Services {
+  Loop& loop;
+  Workers& workers;
+  const StateFolder& state;
+  store::Store& store;
+  http::Authority& authority;
+  http::Resolver& resolver;
+  http::Upstream& upstream;
+  jail::Launcher& launcher;
+};
+
+}  // namespace paddock::supervisor

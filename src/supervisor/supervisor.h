@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "supervisor/session.h"
+
+namespace paddock::supervisor {
+
+// The life of sandboxes: creating, starting, stopping and removing them.
+class Supervisor {
+ public:
+  using Record = store::SandboxRecord;
+
+  explicit Supervisor(const Services& services) : services_(services) {}
+
+  // Takes over the jails that an earlier daemon left running.
+  Task<Status> adopt_all();
+  bool has_jails() const { return !running_.empty() || !busy_.empty(); }
+
+  Task<Result<Record>> create(std::string owner, CreateRequest request);
+  // Both return once the command runs, and keep its output for a viewer if the request attaches.
+  Task<Result<std::shared_ptr<Process>>> start(Record record, RunRequest request, Secrets secrets);
+  Task<Result<std::shared_ptr<Process>>> exec(Record record, RunRequest request);
+  Task<> stop(Record record, Duration grace);
+  Task<Status> remove(Record record, bool force);
+
+  // Adds allow rules, which count at once in a running jail. Returns notices.
+  Task<Result<Strings>> allow(Record record, Strings rules);
+  Status resend_secrets(const Record& record, const Secrets& secrets);
+
+  // A command of a running jail, or of one that ended before its client had reconnected.
+  std::shared_ptr<Process> find_process(const std::string& owner, const std::string& sandbox_id,
+                                        std::int64_t id) const;
+
+ private:
+  Result<Cleanup> claim(const Record& record);
+  Result<std::shared_ptr<Session>> session_of(const Record& record) const;
+  std::string init_socket(const Record& record) const;
+  Task<Result<std::shared_ptr<Process>>> launch(Record record, RunRequest request, Secrets secrets);
+  Task<Status> adopt(Record record);
+  std::shared_ptr<Session> open_session(Session::Parts parts);
+  Task<> see_through(std::shared_ptr<Session> session);
+  Task<Status> erase(Record record);
+
+  const Services& services_;
+  std::map<std::string, std::shared_ptr<Session>> running_;  // by sandbox id
+  std::map<std::string, std::shared_ptr<Session>> awaited_;
+  std::set<std::string> busy_;  // being started, changed or removed
+};
+
+}  // namespace paddock::supervisor

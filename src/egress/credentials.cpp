@@ -27,16 +27,19 @@ std::optional<std::string> substitute(std::string_view value, const HeldCredenti
   return fmt::format("{} {}", scheme, base64_encode(replace_all(*pair, placeholder, secret)));
 }
 
+// Some servers read '_' in a header's name as '-'.
 bool carries_keys(const std::string& header, const Credentials& credentials) {
-  const std::string name = replace_all(header, "_", "-");
-  return contains(Strings{"authorization", "x-api-key", "api-key", "x-goog-api-key"}, name) ||
-         std::any_of(credentials.begin(), credentials.end(), [&](const auto* entry) {
-           return replace_all(entry->second.rules.header, "_", "-") == name;
-         });
+  Strings names{"authorization", "x-api-key", "api-key", "x-goog-api-key"};
+  for (const auto* entry : credentials) {
+    for (const std::string& name : entry->second.rules.headers) {
+      names.push_back(replace_all(name, "_", "-"));
+    }
+  }
+  return contains(names, replace_all(header, "_", "-"));
 }
 
 bool applies_to(const policy::Credential& rules, const std::string& header, std::string_view path) {
-  return rules.header == header &&
+  return contains(rules.headers, header) &&
          (rules.paths.empty() ||
           std::any_of(rules.paths.begin(), rules.paths.end(), [&](const std::string& pattern) {
             return policy::path_surely_matches(pattern, path);
@@ -45,6 +48,7 @@ bool applies_to(const policy::Credential& rules, const std::string& header, std:
 
 struct Insertion {
   Strings used;
+  Strings withheld;
   Scrubber scrubber;
 };
 
@@ -55,7 +59,10 @@ std::optional<Refusal> insert_into(http::Headers::Field& field, const http::Requ
     const auto value = credential.in_use ? substitute(field.value, credential) : std::nullopt;
     if (!value) continue;
     // Out of its place a placeholder goes on as it is, and is worthless.
-    if (!applies_to(credential.rules, lower(field.name), request.path())) return std::nullopt;
+    if (!applies_to(credential.rules, lower(field.name), request.path())) {
+      insertion.withheld.push_back(name);
+      return std::nullopt;
+    }
     if (!request.destination.tls) {
       return Refusal{403, "plain-http",
                      fmt::format("the credential {} is only sent over https", name)};
@@ -132,6 +139,10 @@ Task<http::Response> CredentialStage::handle(http::Request request) {
   Insertion insertion;
   if (const auto refusal = insert(request, credentials, insertion)) {
     co_return co_await judge_.refuse(attempt, *refusal);
+  }
+  if (!insertion.withheld.empty()) {
+    const JsonObject details{{"credentials", to_json(insertion.withheld)}};
+    ignore(co_await judge_.record("credential.withheld", attempt, details));
   }
   if (!insertion.used.empty()) {
     const JsonObject details{{"credentials", to_json(insertion.used)}};

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,7 +56,11 @@ Status open_streams(const Command& command, Streams& inner, Streams& outer) {
 [[noreturn]] void execute(const Command& command, const Fd& report) {
   const pid_t self = getpid();
   ignore(write_all(report.get(), {reinterpret_cast<const char*>(&self), sizeof self}));
-  for (int number = 1; number < NSIG; ++number) ignore(signal(number, SIG_DFL));
+  // By the raw call, because glibc hides two signals that its posix_spawn leaves ignored.
+  const std::array<unsigned long, 4> default_action{};
+  for (int number = 1; number < NSIG; ++number) {
+    syscall(SYS_rt_sigaction, number, default_action.data(), nullptr, NSIG / 8);
+  }
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -104,9 +104,10 @@ void read_credential(TomlTable& table, Credential& credential) {
     if (!text.starts_with('/')) return fail(R"(start the path with a slash: "/{}")", text);
     return into(credential.paths)(text);
   });
-  table.string("header", [&](const std::string& text) -> Status {
-    credential.header = lower(trim(text));
-    if (is_word(credential.header, "-_")) return done;
+  if (table.has("header")) credential.headers.clear();
+  table.one_or_list("header", [&](const std::string& text) -> Status {
+    credential.headers.push_back(lower(trim(text)));
+    if (is_word(credential.headers.back(), "-_")) return done;
     return fail(R"(write the header's name alone, as in "Authorization")");
   });
   table.string("prefix", [&](const std::string& text) -> Status {

@@ -50,7 +50,7 @@ struct Credential {
   std::string env;
   std::vector<Rule> hosts;
   Strings paths;  // none: all
-  std::string header = "authorization";
+  Strings headers{"authorization"};
   std::string prefix;
   bool optional = false;
 

@@ -220,6 +220,14 @@ void TomlTable::list(std::string_view key, const Accept& accept) {
   for (const toml::node& item : *node->as_array()) state_.check(key, item, accept);
 }
 
+void TomlTable::one_or_list(std::string_view key, const Accept& accept) {
+  if (state_.table[key].is_array()) {
+    list(key, accept);
+  } else {
+    string(key, accept);
+  }
+}
+
 void TomlTable::flag(std::string_view key, bool& out) {
   const toml::node* node = state_.ask(key);
   if (node == nullptr) return;

@@ -36,6 +36,7 @@ class TomlTable {
   void string(std::string_view key, std::string& out);
   void choice(std::string_view key, const Strings& choices, std::string& out);
   void list(std::string_view key, const Accept& accept);
+  void one_or_list(std::string_view key, const Accept& accept);
   void flag(std::string_view key, bool& out);
   void count(std::string_view key, std::optional<std::int64_t>& out);
   void amount(std::string_view key, std::optional<double>& out);

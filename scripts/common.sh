@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Shared by the scripts beside it, which source it.
+
+root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  local package missing=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu; make sure that you have what these packages hold: $*" >&2
+    return
+  fi
+  for package in "$@"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing ${missing[*]}" >&2
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >&2
+}
+
+need_build_packages() {
+  # Debian 12's default Boost is too old, and it has 1.81 beside it.
+  local boost=libboost-json-dev
+  if grep -qs bookworm /etc/os-release; then boost=libboost-json1.81-dev; fi
+  need_packages g++ cmake ninja-build ccache pkg-config ca-certificates "$boost" libcap-dev \
+    libcli11-dev libcurl4-openssl-dev libfmt-dev libnl-3-dev libseccomp-dev libsimdjson-dev \
+    libsqlite3-dev libssl-dev libtomlplusplus-dev libzstd-dev "$@"
+}
+
+# Configures build/ with any CMake options given, and builds.
+build() {
+  local jobs memory_jobs
+  jobs=$(nproc)
+  memory_jobs=$(awk '/^MemTotal/ { print int($2 / 1000000) + 1 }' /proc/meminfo)
+  if [ $# -gt 0 ] || [ ! -f "$root/build/build.ninja" ]; then
+    cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING "$@" >&2
+  fi
+  cmake --build "$root/build" -j "$((jobs < memory_jobs ? jobs : memory_jobs))" >&2
+}
+
+# Runs a command that needs user namespaces. Where AppArmor restricts them, that takes a profile.
+with_user_namespaces() {
+  local profile=/etc/apparmor.d/paddock
+  if [ "$(id -u)" -eq 0 ] ||
+    ! grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then
+    "$@"
+    return
+  fi
+  if [ ! -f "$profile" ]; then
+    echo "AppArmor restricts user namespaces here; adding $profile (see docs/install.md)" >&2
+    local template
+    template=$(<"$root/config/apparmor/paddock.in")
+    echo "${template//@PADDOCK_BINARY@/"$root/build/paddock"}" | as_root tee "$profile" >/dev/null
+    as_root apparmor_parser --replace "$profile"
+  fi
+  aa-exec --profile=paddock -- "$@"
+}

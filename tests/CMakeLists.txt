@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Tests gain little from optimisation, and compile in half the time without it.
+add_compile_options(-O0 -U_FORTIFY_SOURCE)
+include_directories(.)
+
+file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
+list(FILTER unit_sources EXCLUDE REGEX "/tests/e2e/")
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE paddock_supervisor paddock_cli GTest::gmock_main)
+# Tests find the tree from their working folder, so that no path of a clone is compiled in.
+gtest_discover_tests(unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 120)
+
+add_executable(probe e2e/probe.cpp)
+
+file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/*_test.cpp)
+add_executable(e2e_tests ${e2e_sources} e2e/harness.cpp e2e/main.cpp)
+target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap GTest::gmock)
+add_dependencies(e2e_tests paddock probe)
+foreach(user IN ITEMS root user)
+  gtest_discover_tests(e2e_tests TEST_PREFIX ${user}. EXTRA_ARGS --as=${user}
+                       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
+endforeach()
+
+add_test(NAME Scripts.CheckLayers COMMAND bash tests/scripts/check_layers_test.sh
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,0 +1,98 @@
+#include <sched.h>
+#include <sys/capability.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "base/files.h"
+#include "e2e/harness.h"
+
+namespace paddock::e2e {
+namespace {
+
+constexpr uid_t ordinary_user = 4242;
+
+// A user other than root gets the right to set the world up from a user namespace, and hands it to
+// the scripts that do so as ambient capabilities.
+Status enter_user_namespace() {
+  const std::string uid_map = fmt::format("{0} {0} 1", geteuid());
+  const std::string gid_map = fmt::format("{0} {0} 1", getegid());
+  if (unshare(CLONE_NEWUSER) != 0) return os_error("cannot create a user namespace");
+  TRY(write_existing("/proc/self/setgroups", "deny"));
+  TRY(write_existing("/proc/self/uid_map", uid_map));
+  TRY(write_existing("/proc/self/gid_map", gid_map));
+  cap_t all = cap_from_text("=eip");
+  const int set = cap_set_proc(all);
+  cap_free(all);
+  for (cap_value_t capability = 0; capability < cap_max_bits(); ++capability) {
+    cap_set_ambient(capability, CAP_SET);
+  }
+  if (set != 0) return os_error("cannot keep the capabilities");
+  return done;
+}
+
+Result<int> wait_for(pid_t child) {
+  if (child < 0) return os_error("cannot fork");
+  int status = 0;
+  for (pid_t ended = 0; ended != child;) {
+    ended = wait(&status);
+    if (ended < 0) return os_error("cannot wait");
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+// As PID 1 of the world: reaps orphans while the test runs, and takes everything with it after.
+Result<int> be_init() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (unshare(CLONE_NEWNS | CLONE_NEWNET) != 0 ||
+      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+      mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0) {
+    return os_error("cannot create the test's namespaces");
+  }
+  const pid_t tests = fork();
+  if (tests == 0) std::exit(RUN_ALL_TESTS());
+  return wait_for(tests);
+}
+
+int exit_code(const Result<int>& outcome) {
+  if (!outcome) std::cerr << outcome.error().message << '\n';
+  return outcome ? *outcome : 1;
+}
+
+Result<int> run_in_own_world(bool as_root) {
+  World& w = world();
+  const bool am_root = geteuid() == 0;
+  w.as_root = as_root;
+  w.available = am_root || !as_root;
+  w.uid = am_root && !as_root ? ordinary_user : geteuid();
+  w.gid = am_root && !as_root ? ordinary_user : getegid();
+  ASSIGN(w.source, real_path("."));
+  ASSIGN(const std::string self, real_path("/proc/self/exe"));
+  w.build = parent_of(parent_of(self));
+  // Not /tmp: that may be a tmpfs, which older kernels cannot idmap.
+  w.scratch = "/var/tmp/paddock-test.XXXXXX";
+  if (mkdtemp(w.scratch.data()) == nullptr) return os_error("cannot create {}", w.scratch);
+
+  if (!am_root) TRY(enter_user_namespace());
+  if (unshare(CLONE_NEWPID) != 0) return os_error("cannot create a PID namespace");
+  const pid_t init = fork();
+  if (init == 0) _exit(exit_code(be_init()));
+  Result<int> code = wait_for(init);
+  // The world's mounts have gone with it, so this cannot reach into the source tree.
+  TRY(remove_tree(w.scratch));
+  return code;
+}
+
+}  // namespace
+}  // namespace paddock::e2e
+
+int main(int argc, char** argv) {
+  testing::InitGoogleMock(&argc, argv);
+  if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
+  const bool as_root = argc > 1 && std::string_view(argv[1]) == "--as=root";
+  return paddock::e2e::exit_code(paddock::e2e::run_in_own_world(as_root));
+}

@@ -1,0 +1,85 @@
+# shellcheck shell=bash
+# Functions for the scripts of the end-to-end tests.
+
+# The other host. Its address must count as public; it exists only in the test's own namespaces.
+UPSTREAM=11.22.33.2
+
+strict() {
+  set -eEuo pipefail
+  trap 'echo "failed with $?: $BASH_COMMAND" >&2' ERR
+}
+
+# Succeeds if the command fails. A bare "!" would not stop a strict script.
+fails() { if "$@"; then echo "did not fail: $*" >&2 && return 1; fi; }
+
+# Prints the command's exit code.
+code_of() {
+  local code=0
+  "$@" >&2 || code=$?
+  echo "$code"
+}
+
+# Repeats a command until it succeeds, for a minute at most.
+eventually() {
+  local deadline=$((SECONDS + 60))
+  until "$@"; do
+    [ "$SECONDS" -lt "$deadline" ] || { echo "never came true: $*" >&2 && return 1; }
+    sleep 0.02
+  done
+}
+
+# Evaluates a Python expression over the JSON objects on stdin, which are the list `rows`.
+query() { python3 -c "import json, sys; rows = [json.loads(l) for l in sys.stdin]; print($1)"; }
+
+# The same, over the requests that the other host has received.
+upstream_saw() { query "$1" <"$SCRATCH/requests"; }
+
+api() { curl -sS --unix-socket "$PADDOCK_HOME/paddock.sock" "http://paddock$1" "${@:2}"; }
+daemon_status() { api /v1/status | query "rows[0]['$1']"; }
+is_gone() { [ ! -e "/proc/$1" ]; }
+has_state() { paddock ls | grep -E "^$1 +$2" >/dev/null; }
+logged() { paddock log "$1" | grep -- "$2" >/dev/null; }
+
+kill_daemon() {
+  local pid
+  pid=$(daemon_status pid)
+  kill "${1:--KILL}" "$pid"
+  eventually is_gone "$pid"
+}
+
+# furnish SOURCE BUILD OWNER
+furnish() {
+  ip link set lo up
+  mkdir -p "$SCRATCH/bin" "$SOURCE" "$AGENTS"
+  touch "$SCRATCH/bin/paddock" "$SCRATCH/bin/probe" "$SCRATCH/requests"
+  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=upstream \
+    -addext 'subjectAltName=DNS:api.anthropic.com,DNS:allowed.example,DNS:other.example,DNS:api.example' \
+    -keyout "$SCRATCH/key.pem" -out "$SSL_CERT_FILE" 2>/dev/null
+  {
+    echo '127.0.0.1 localhost inward.example'
+    echo "$UPSTREAM api.anthropic.com allowed.example other.example api.example miscertified.example"
+    echo '11.22.33.1 own.example'
+  } >"$SCRATCH/hosts"
+  echo 'hosts: files' >"$SCRATCH/nsswitch.conf"
+  chown -R "$3" "$SCRATCH"
+  chmod 755 "$SCRATCH"
+  mount --bind "$SCRATCH/hosts" /etc/hosts
+  mount --bind "$SCRATCH/nsswitch.conf" /etc/nsswitch.conf
+  # The test's user may be unable to reach the clone by its own path.
+  mount --bind -o ro "$2/paddock" "$SCRATCH/bin/paddock"
+  mount --bind -o ro "$2/tests/probe" "$SCRATCH/bin/probe"
+  mount --bind -o ro "$1" "$SOURCE"
+  mount --bind -o ro "$1/tests/e2e/agents/node_modules" "$AGENTS"
+}
+
+start_upstream() {
+  # shellcheck disable=SC2016
+  read -r _ < <(SCRIPTED_KEY=$KEY PYTHONPATH=$SOURCE/examples/quickstart unshare --net sh -ec '
+    ip link add far type veth peer name near netns 1
+    ip address add "$0/30" dev far
+    ip link set far up
+    exec python3 -B "$SOURCE/tests/e2e/upstream.py"' "$UPSTREAM")
+  ip address add 11.22.33.1/30 dev near
+  ip link set near up
+  eventually curl -sf -o /dev/null --connect-timeout 0.1 "http://$UPSTREAM/unlogged"
+}

@@ -8,6 +8,7 @@ include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(src)
+include(cmake/packaging.cmake)
 
 if(PADDOCK_TESTS)
   enable_testing()

@@ -1,0 +1,72 @@
+# Completion for paddock(1).
+
+# Whether the cursor is among the arguments of one of these commands, before any "--".
+function __paddock_in
+    set -l words (commandline -opc)
+    contains -- "$words[2]" $argv; and not contains -- -- $words
+end
+
+# What follows "--" is the agent's command.
+function __paddock_agent
+    set -l words (commandline -opc)
+    set -l dashes (contains -i -- -- $words); or return
+    set -e words[1..$dashes]
+    complete -C (string join ' ' -- (string escape -- $words) (commandline -ct))
+end
+
+function __paddock_sandboxes
+    paddock ls --json 2>/dev/null | sed -nE 's/.*"name": ?"([^"]*)".*/\1/p'
+end
+
+function __paddock_command
+    complete -c paddock -n __fish_use_subcommand -a $argv[1] -d $argv[2]
+end
+
+function __paddock_for
+    complete -c paddock -n "__paddock_in $argv[1]" $argv[2..]
+end
+
+complete -c paddock -f -a '(__paddock_agent)'
+complete -c paddock -s h -l help -d 'Print help'
+complete -c paddock -n __fish_use_subcommand -l version -d 'Print the version'
+
+__paddock_command run 'Run a command in a new sandbox'
+__paddock_command resume 'Start a sandbox again'
+__paddock_command exec 'Run a command in a running jail'
+__paddock_command attach 'Join a running sandbox'
+__paddock_command stop 'End a jail, and keep its sandbox'
+__paddock_command rm 'Delete a sandbox, its home folder and its history'
+__paddock_command allow 'Add an allow rule to a sandbox'
+__paddock_command publish 'Publish a port of a running jail'
+__paddock_command ls 'List the sandboxes'
+__paddock_command log 'Show a timeline'
+__paddock_command history 'Show conversations'
+__paddock_command check 'Check a profile or a daemon configuration'
+__paddock_command trust "Use this project's paddock.toml"
+__paddock_command doctor 'Report each layer of a real jail'
+__paddock_command daemon 'Run the daemon in the foreground'
+__paddock_command launcher 'Start jails for the service'
+
+__paddock_for 'resume exec attach stop rm allow publish log history' -a '(__paddock_sandboxes)'
+__paddock_for check -F
+__paddock_for run -s p -l profile -rF -d 'Add a profile'
+__paddock_for run -s n -l name -x -d 'Name the sandbox'
+__paddock_for 'run trust' -l project -xa '(__fish_complete_directories)' -d 'The project'
+__paddock_for run -l broad -d 'Accept the home folder or / as the project'
+__paddock_for run -l git -x -d 'Clone a repository as the workspace'
+__paddock_for run -l forward -x -d 'Forward a port of the host into the jail'
+__paddock_for run -l rm -d 'Delete the sandbox afterwards'
+__paddock_for 'run resume' -l allow -x -d 'Allow a host'
+__paddock_for 'run resume' -l publish -x -d "Publish a port on the host's loopback"
+__paddock_for 'run resume' -s d -l detach -d 'Run in the background'
+__paddock_for 'run resume' -s q -l quiet -d 'Print no summary'
+__paddock_for stop -l grace -x -d 'Time between SIGTERM and SIGKILL'
+__paddock_for 'stop rm' -s f -l force -d 'Kill the jail at once'
+__paddock_for 'ls log history doctor' -l json -d 'Print JSON'
+__paddock_for log -s f -l follow -d 'Go on until the jail ends'
+__paddock_for history -l full -d 'Do not shorten long messages'
+__paddock_for history -l request -x -d 'Print one request as it was sent'
+__paddock_for trust -l revoke -d 'Stop using it'
+__paddock_for daemon -l config -rF -d 'Its configuration'
+__paddock_for launcher -l listen -rF -d 'The socket to create'
+__paddock_for launcher -l user -xa '(__fish_complete_users)' -d "The daemon's user"

@@ -1,0 +1,77 @@
+#compdef paddock
+
+_paddock_sandboxes() {
+  local -a names=($(paddock ls --json 2>/dev/null | sed -nE 's/.*"name": ?"([^"]*)".*/\1/p'))
+  _describe sandbox names
+}
+
+local -a commands=(
+  'run:run a command in a new sandbox'
+  'resume:start a sandbox again'
+  'exec:run a command in a running jail'
+  'attach:join a running sandbox'
+  'stop:end a jail, and keep its sandbox'
+  'rm:delete a sandbox, its home folder and its history'
+  'allow:add an allow rule to a sandbox'
+  'publish:publish a port of a running jail'
+  'ls:list the sandboxes'
+  'log:show a timeline'
+  'history:show conversations'
+  'check:check a profile or a daemon configuration'
+  'trust:use the paddock.toml of this project'
+  'doctor:report each layer of a real jail'
+  'daemon:run the daemon in the foreground'
+  'launcher:start jails for the service'
+)
+local help='(- *)--help[print help]' json='--json[print JSON]'
+local sandbox=':sandbox:_paddock_sandboxes'
+local -a specs starting=(
+  '*--allow[allow a host]:rule: '
+  '*--publish[publish a port on the loopback of the host]:port: '
+  '(-d --detach)'{-d,--detach}'[run in the background]'
+  '(-q --quiet)'{-q,--quiet}'[print no summary]'
+)
+
+if (( CURRENT == 2 )); then
+  _arguments $help '(- *)--version[print the version]' ':command:{_describe command commands}'
+  return
+fi
+
+# What follows "--" is the agent's command.
+local dashes=${words[(i)--]}
+if (( dashes < CURRENT )); then
+  shift $dashes words
+  (( CURRENT -= dashes ))
+  _normal
+  return
+fi
+
+shift words
+(( CURRENT-- ))
+case $words[1] in
+  run) specs=($starting
+    '*'{-p,--profile}'[add a profile]:profile:_files -g "*.toml"'
+    '(-n --name)'{-n,--name}'[name the sandbox]:name: '
+    '--project[the folder that the agent may write]:folder:_directories'
+    '--broad[accept the home folder or / as the project]'
+    '--git[clone a repository as the workspace]:URL: '
+    '*--forward[forward a port of the host into the jail]:port: '
+    '--rm[delete the sandbox afterwards]') ;;
+  resume) specs=($starting $sandbox) ;;
+  exec | attach) specs=($sandbox) ;;
+  stop) specs=("*$sandbox" '--grace[time between SIGTERM and SIGKILL]:duration: '
+    '(-f --force)'{-f,--force}'[send SIGKILL at once]') ;;
+  rm) specs=("*$sandbox" '(-f --force)'{-f,--force}'[kill its jail first]') ;;
+  allow) specs=($sandbox ':rule: ') ;;
+  publish) specs=($sandbox ':port: ') ;;
+  ls | doctor) specs=($json) ;;
+  log) specs=($sandbox $json '(-f --follow)'{-f,--follow}'[go on until the jail ends]') ;;
+  history) specs=($sandbox $json '--full[do not shorten long messages]'
+    '--request[print one request as it was sent]:turn: ') ;;
+  check) specs=('*:file:_files -g "*.toml"') ;;
+  trust) specs=('--project[the project]:folder:_directories' '--revoke[stop using it]') ;;
+  daemon) specs=('--config[its configuration]:file:_files -g "*.toml"') ;;
+  launcher) specs=('--listen[the socket to create]:socket:_files'
+    '--user[the user of the daemon]:user:_users') ;;
+esac
+_arguments $help $specs

@@ -39,9 +39,7 @@ build() {
   local jobs memory_jobs
   jobs=$(nproc)
   memory_jobs=$(awk '/^MemTotal/ { print int($2 / 1000000) + 1 }' /proc/meminfo)
-  if [ $# -gt 0 ] || [ ! -f "$root/build/build.ninja" ]; then
-    cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING "$@" >&2
-  fi
+  cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING "$@" >&2
   cmake --build "$root/build" -j "$((jobs < memory_jobs ? jobs : memory_jobs))" >&2
 }
 

@@ -28,11 +28,12 @@ target_include_directories(paddock_http SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
 paddock_folder(egress paddock_policy paddock_store paddock_http resolv)
 paddock_folder(llmproxy paddock_policy paddock_store paddock_http simdjson::simdjson)
+paddock_folder(workspace paddock_base)
 
-paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy)
+paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_workspace)
 
 paddock_folder(api paddock_supervisor)
-paddock_folder(cli paddock_policy paddock_http CLI11::CLI11)
+paddock_folder(cli paddock_policy paddock_http paddock_workspace CLI11::CLI11)
 
 add_executable(paddock main.cpp)
 target_link_libraries(paddock PRIVATE paddock_cli paddock_api)

@@ -8,6 +8,8 @@
 // One binary with several roles. Init is a fork of the launcher.
 int main(int argc, char** argv) {
   if (!paddock::ensure_standard_descriptors()) return 125;
-  if (argc == 2 && std::string_view(argv[1]) == "launcher") return paddock::jail::run_launcher(3);
+  if (argc >= 2 && std::string_view(argv[1]) == "launcher") {
+    return paddock::jail::run_launcher({argv + 2, argv + argc});
+  }
   return paddock::cli::run(argc, argv, paddock::api::run_daemon);
 }

@@ -60,8 +60,9 @@ def make_reply(request: Json) -> Json:
 def events_of(reply: Json) -> Iterator[Json]:
     block = reply["content"][0]
     usage = {**reply["usage"], "output_tokens": 1}
-    opening = {**reply, "content": [], "stop_reason": None, "usage": usage}
+    opening: Json = {**reply, "content": [], "stop_reason": None, "usage": usage}
     yield {"type": "message_start", "message": opening}
+    empty: Json
     if block["type"] == "text":
         empty, kind, field, whole = {**block, "text": ""}, "text_delta", "text", block["text"]
     else:

@@ -91,11 +91,13 @@ http::Response error_response(const Error& error) {
 }
 
 Task<http::Response> Router::handle(http::Request request) {
+  const auto owner = identify(peer_, request.headers.get("authorization"), services_.config);
+  if (!owner) co_return error_response(owner.error());
   const Strings segments = split(request.path(), "/");
   for (const Route& route : all_routes()) {
     auto parameters = route.method == request.method ? match(route.path, segments) : std::nullopt;
     if (!parameters) continue;
-    Call call{services_, supervisor_, owner_, std::move(request), std::move(*parameters)};
+    Call call{services_, supervisor_, *owner, std::move(request), std::move(*parameters)};
     auto response = co_await route.answer(call);
     if (!response) co_return error_response(response.error());
     co_return std::move(*response);

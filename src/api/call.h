@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "api/peer.h"
 #include "base/json.h"
 #include "http/message.h"
 #include "supervisor/supervisor.h"
@@ -50,19 +51,18 @@ http::Response error_response(const Error& error);
 std::vector<Route> sandbox_routes();
 std::vector<Route> process_routes();
 
-// Finds the route of each request that one caller makes.
+// Identifies the caller of each request on one connection, and finds the request's route.
 class Router final : public http::Handler {
  public:
-  Router(const supervisor::Services& services, supervisor::Supervisor& supervisor,
-         std::string owner)
-      : services_(services), supervisor_(supervisor), owner_(std::move(owner)) {}
+  Router(const supervisor::Services& services, supervisor::Supervisor& supervisor, Peer peer)
+      : services_(services), supervisor_(supervisor), peer_(peer) {}
 
   Task<http::Response> handle(http::Request request) override;
 
  private:
   const supervisor::Services& services_;
   supervisor::Supervisor& supervisor_;
-  std::string owner_;
+  Peer peer_;
 };
 
 }  // namespace paddock::api

@@ -32,6 +32,9 @@ supervisor::RunRequest run_request_of(const Json& body) {
   }
   request.merge_stderr = flag_of(body, "merge_stderr");
   request.attach = flag_of(body, "attach");
+  request.setup = flag_of(body, "setup");
+  request.publish = strings_of(body, "publish");
+  request.git = string_map_of(body, "git");
   return request;
 }
 
@@ -41,16 +44,20 @@ supervisor::Secrets secrets_of(const Json& body) {
   return secrets;
 }
 
-http::Response output_response(const Call& call, supervisor::Process& process, bool as_owner) {
+Result<http::Response> output_response(const Call& call, supervisor::Process& process,
+                                       bool as_owner) {
+  ASSIGN(const std::uint64_t out, call.number("stdout", 0));
+  ASSIGN(const std::uint64_t err, call.number("stderr", 0));
   http::Response response;
   response.headers.add("Content-Type", http::frames_content_type);
   response.headers.add("Paddock-Process", std::to_string(process.id()));
   response.headers.add("Paddock-Terminal", process.has_terminal() ? "1" : "0");
-  response.body = process.view(call.request.abandoned, as_owner);
+  ASSIGN(response.body, process.view(call.request.abandoned, as_owner, {0, out, err}));
   return response;
 }
 
-http::Response started_response(const Call& call, supervisor::Process& process, bool attach) {
+Result<http::Response> started_response(const Call& call, supervisor::Process& process,
+                                        bool attach) {
   if (attach) return output_response(call, process, true);
   return json_response(
       JsonObject{{"process", process.id()}, {"notices", to_json(process.notices())}});
@@ -67,7 +74,10 @@ Task<Result<ProcessPtr>> find_process(const Call& call) {
 
 Reply start(Call& call) {
   Fields fields = run_fields();
-  fields.push_back({"secrets", kind::object});
+  fields.insert(fields.end(), {{"secrets", kind::object},
+                               {"git", kind::object},
+                               {"publish", kind::array},
+                               {"setup", kind::bool_}});
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto record, co_await call.sandbox());
   const supervisor::RunRequest request = run_request_of(body);
@@ -101,8 +111,10 @@ Reply output(Call& call) {
 Reply input(Call& call) {
   CO_ASSIGN(const auto process, co_await find_process(call));
   CO_ASSIGN(std::string bytes, co_await http::read_whole(call.request.body.get(), mib));
-  CO_TRY(co_await process->write_input(std::move(bytes)));
-  co_return empty_response();
+  CO_ASSIGN(const std::int64_t named, call.number("at", -1));
+  const auto at = named < 0 ? std::nullopt : std::optional<std::uint64_t>(named);
+  CO_ASSIGN(const std::uint64_t offset, co_await process->write_input(std::move(bytes), at));
+  co_return json_response(JsonObject{{"offset", offset}});
 }
 
 Reply close(Call& call) {

@@ -18,6 +18,12 @@ http::Response list_response(std::string_view key, const std::vector<Item>& item
   return json_response(JsonObject{{key, std::move(list)}});
 }
 
+JsonObject view_with_profile(const store::SandboxRecord& record) {
+  JsonObject json = view(record);
+  json["profile"] = record.profile;
+  return json;
+}
+
 Reply status(Call& /*call*/) {
   co_return json_response(JsonObject{{"version", version},
                                      {"pid", getpid()},
@@ -27,13 +33,15 @@ Reply status(Call& /*call*/) {
 Reply create(Call& call) {
   const Fields fields{{"name", kind::string},         {"project", kind::string},
                       {"home", kind::string},         {"profile", kind::array, kind::object},
-                      {"profile_files", kind::array}, {"remove_on_exit", kind::bool_}};
+                      {"profile_files", kind::array}, {"remove_on_exit", kind::bool_},
+                      {"broad", kind::bool_},         {"copy", kind::bool_},
+                      {"profile_name", kind::string}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
   const supervisor::CreateRequest request{text_of(body, "name"), text_of(body, "project"),
                                           array_of(body, "profile"),
                                           supervisor::Settings::decode(body)};
   CO_ASSIGN(const auto record, co_await call.supervisor.create(call.owner, request));
-  co_return json_response(view(record), 201);
+  co_return json_response(view_with_profile(record), 201);
 }
 
 Reply list(Call& call) {
@@ -44,9 +52,7 @@ Reply list(Call& call) {
 
 Reply show(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  JsonObject json = view(record);
-  json["profile"] = record.profile;
-  co_return json_response(json);
+  co_return json_response(view_with_profile(record));
 }
 
 Reply remove(Call& call) {
@@ -73,6 +79,14 @@ Reply allow(Call& call) {
   const Strings rules = strings_of(body, "rules");
   CO_ASSIGN(const Strings notices, co_await call.supervisor.allow(record, rules));
   co_return json_response(JsonObject{{"notices", to_json(notices)}});
+}
+
+Reply publish(Call& call) {
+  const Fields fields{{"port", kind::string}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_TRY(co_await call.supervisor.publish(record, text_of(body, "port")));
+  co_return empty_response();
 }
 
 Reply events(Call& call) {
@@ -112,6 +126,7 @@ std::vector<Route> sandbox_routes() {
           {"DELETE", "/v1/sandboxes/*", remove},
           {"POST", "/v1/sandboxes/*/stop", stop},
           {"POST", "/v1/sandboxes/*/allow", allow},
+          {"POST", "/v1/sandboxes/*/publish", publish},
           {"GET", "/v1/sandboxes/*/events", events},
           {"GET", "/v1/sandboxes/*/turns", turns},
           {"GET", "/v1/sandboxes/*/turns/*/request", turn_request}};

@@ -25,6 +25,8 @@ JsonObject view(const store::SandboxRecord& record) {
           {"state", record.running ? "running" : idle_state},
           {"exit_code", or_null(record.exit_code)},
           {"project", record.project},
+          {"mode", flag_of(record.settings, "copy") ? "copy" : "direct"},
+          {"published", record.running ? array_of(record.jail, "published") : JsonArray()},
           {"command", array_of(record.jail, "command")},
           {"turns", record.turns},
           {"created_at", format_time(record.created_at)},

@@ -66,4 +66,10 @@ socklen_t Address::to_socket(std::uint16_t port, sockaddr_storage& out) const {
   return sizeof six;
 }
 
+std::vector<Address> loopback_addresses() {
+  Address six;
+  six.bytes.back() = 1;
+  return {Address::from_v4(INADDR_LOOPBACK), six};
+}
+
 }  // namespace paddock

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace paddock {
 
@@ -26,6 +27,9 @@ struct Address {
 
   auto operator<=>(const Address&) const = default;
 };
+
+// 127.0.0.1 and ::1
+std::vector<Address> loopback_addresses();
 
 // The jail's private range, 198.18.0.0/15. Its first host is the daemon; DNS hands out the rest.
 inline constexpr std::uint32_t capture_network = 0xC6120000;

@@ -141,7 +141,7 @@ struct AsyncFd::State {
   };
 
   Fd fd;
-  std::optional<asio::posix::stream_descriptor> watcher;  // borrows fd, from the first wait on
+  std::unique_ptr<asio::posix::stream_descriptor> watcher;  // borrows fd, from the first wait on
   std::array<Direction, 2> directions;
   unsigned rounds = 0;
 };
@@ -175,7 +175,7 @@ Task<Status> AsyncFd::wait(std::shared_ptr<State> state, bool for_write, Duratio
   if (!state->watcher) {
     const auto executor = co_await asio::this_coro::executor;
     boost::system::error_code error;
-    state->watcher.emplace(executor);
+    state->watcher = std::make_unique<asio::posix::stream_descriptor>(executor);
     ignore(state->watcher->assign(state->fd.get(), error));
     if (error) {
       state->watcher.reset();

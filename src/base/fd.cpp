@@ -49,6 +49,10 @@ Result<Fd> open_without_links(int directory, const std::string& path, int flags,
   return fd;
 }
 
+std::string path_of(const Fd& fd) {
+  return fmt::format("/proc/self/fd/{}", fd.get());
+}
+
 bool wait_until_ready(int fd, short events, int timeout_ms) {
   pollfd entry{fd, events, 0};
   return TEMP_FAILURE_RETRY(poll(&entry, 1, timeout_ms)) > 0;

@@ -45,6 +45,9 @@ void set_nonblocking(int fd);
 // Opens `path` from `directory`, refusing a symbolic link in any component.
 Result<Fd> open_without_links(int directory, const std::string& path, int flags, mode_t mode = 0);
 
+// A path that names the open file itself.
+std::string path_of(const Fd& fd);
+
 // These wait where they must, also on a non-blocking descriptor.
 Status write_all(int fd, std::string_view data);
 Result<size_t> read_some(int fd, char* buffer, size_t size);

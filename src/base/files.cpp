@@ -30,7 +30,7 @@ std::vector<std::string> names_in(int parent, const char* path) {
 
 Result<Fd> enter_for_removal(int parent, const std::string& name) {
   ASSIGN(Fd folder, open_without_links(parent, name, O_PATH | O_DIRECTORY));
-  chmod(fmt::format("/proc/self/fd/{}", folder.get()).c_str(), 0700);
+  chmod(path_of(folder).c_str(), 0700);
   return folder;
 }
 
@@ -160,6 +160,11 @@ std::string join_path(std::string_view base, std::string_view path) {
 bool is_within(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) &&
          (folder == "/" || path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+bool is_within_any(std::string_view path, const std::vector<std::string>& folders) {
+  return std::any_of(folders.begin(), folders.end(),
+                     [&](const std::string& folder) { return is_within(path, folder); });
 }
 
 }  // namespace paddock

@@ -43,5 +43,6 @@ std::string name_of(std::string_view path);
 std::string join_path(std::string_view base, std::string_view path);
 // Whether `path` is `folder` or lies beneath it.
 bool is_within(std::string_view path, std::string_view folder);
+bool is_within_any(std::string_view path, const std::vector<std::string>& folders);
 
 }  // namespace paddock

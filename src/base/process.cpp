@@ -4,6 +4,7 @@
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -87,6 +88,18 @@ Result<pid_t> spawn_clean(const std::string& program, const Strings& arguments,
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) return error_from_code(code, fmt::format("cannot run {}", program));
   return pid;
+}
+
+Result<std::string> output_of(const Strings& arguments, const StringMap& environment) {
+  ASSIGN(FdPair pipe, make_pipe());
+  ASSIGN(const pid_t child,
+         spawn_clean(arguments[0], arguments, environment, {-1, pipe.write.get(), -1}));
+  pipe.write.reset();
+  Result<std::string> output = read_all(pipe.read.get(), 1U << 24U);
+  pipe.read.reset();
+  int status = 0;
+  if (waitpid(child, &status, 0) < 0 || status != 0) return fail("{} failed", arguments[0]);
+  return output;
 }
 
 Result<Fd> catch_signals(const std::vector<int>& numbers) {

@@ -27,6 +27,9 @@ Strings environment_entries(const StringMap& environment);
 Result<pid_t> spawn_clean(const std::string& program, const Strings& arguments,
                           const StringMap& environment, const std::vector<int>& descriptors);
 
+// The stdout of a program that is run as by spawn_clean and exits with 0.
+Result<std::string> output_of(const Strings& arguments, const StringMap& environment);
+
 // Blocks the signals, and returns a signalfd for them. Call it before starting threads.
 Result<Fd> catch_signals(const std::vector<int>& numbers);
 

@@ -28,7 +28,8 @@ class Secret {
   std::string_view reveal() const { return {bytes_.data(), bytes_.size()}; }
 
   // A shorter secret is not searched for in other text, where it could occur by chance.
-  bool is_distinctive() const { return bytes_.size() >= 16; }
+  static constexpr size_t distinctive_size = 16;
+  bool is_distinctive() const { return bytes_.size() >= distinctive_size; }
 
  private:
   std::vector<char> bytes_;

@@ -13,7 +13,7 @@
 namespace paddock::cli {
 namespace {
 
-constexpr int reconnect_attempts = 100;
+constexpr int reconnect_attempts = 600;
 
 // Empty at the end of the input.
 std::string read_input() {
@@ -52,7 +52,18 @@ std::string Attachment::path(std::string_view action) const {
 }
 
 Task<> Attachment::post_quietly(std::string target, std::string body) {
-  ignore(co_await client_.call("POST", target, body));
+  ignore(co_await post_until_answered(target, body, target));
+}
+
+Task<Result<Json>> Attachment::post_until_answered(std::string target, std::string body,
+                                                   std::string retry_target) {
+  auto reply = co_await client_.call("POST", target, body);
+  for (int attempt = 0;
+       !reply && reply.error().kind == Fault::Failed && attempt < reconnect_attempts; ++attempt) {
+    co_await sleep_for(100ms);
+    reply = co_await client_.call("POST", retry_target, body);
+  }
+  co_return reply;
 }
 
 Task<> Attachment::tell(std::string_view action, const Json& body) {
@@ -79,8 +90,13 @@ Task<Result<Json>> Attachment::run(http::Response output) {
   broken_.fill(true);
   if (interactive_) terminal_.reset_modes();
   terminal_.restore();
+  say_notices();
   if (lost_output_) co_return *lost_output_;
   co_return outcome_.value_or(Json());
+}
+
+void Attachment::say_notices() {
+  for (; notices_said_ < notices_.size(); ++notices_said_) say(notices_[notices_said_]);
 }
 
 void Attachment::end(Result<Json> outcome) {
@@ -96,7 +112,6 @@ Task<> Attachment::follow_output(http::Response output) {
       exit = again.error();
       break;
     }
-    say("the daemon restarted; input or output of that moment may be missing");
     exit = co_await relay_output(*again->body);
   }
   end(std::move(exit));
@@ -104,7 +119,10 @@ Task<> Attachment::follow_output(http::Response output) {
 
 Task<Result<http::Response>> Attachment::reconnect() {
   const std::string secrets = to_text(JsonObject{{"secrets", to_json(target_.secrets)}});
-  const std::string output = path(target_.owner ? "output?own=1" : "output");
+  // An onlooker joined part of the way through, and does not know where it stands.
+  const std::string output = path(
+      target_.owner ? fmt::format("output?own=1&stdout={}&stderr={}", position_[1], position_[2])
+                    : "output");
   for (int attempt = 1;; ++attempt) {
     co_await sleep_for(100ms);
     ignore(co_await client_.call("PUT", sandbox_path(target_.sandbox, "/secrets"), secrets));
@@ -137,13 +155,16 @@ Task<> Attachment::take_frame(const http::Frame& frame) {
   } else if (frame.kind == http::FrameKind::Stderr) {
     co_await write_out(STDERR_FILENO, frame.data);
   } else if (frame.kind == http::FrameKind::Notice) {
-    say(frame.data);
+    // A screen that the command is drawing would be spoilt, so there they wait until the end.
+    notices_.push_back(frame.data);
+    if (!interactive_ || position_[1] == 0) say_notices();
   } else if (frame.kind == http::FrameKind::Suspended && interactive_) {
     co_await suspend();
   }
 }
 
 Task<> Attachment::write_out(int stream, std::string_view bytes) {
+  position_[stream] += bytes.size();
   if (broken_[stream]) co_return;
   const auto write = [&] { return write_all(stream, bytes); };
   const Status written = co_await threads_.run(write);
@@ -165,9 +186,11 @@ Task<> Attachment::relay_input() {
     if (bytes.empty()) break;
     const auto key = interactive_ ? find_detach_key(bytes) : std::nullopt;
     bytes.resize(key.value_or(bytes.size()));
-    const auto sent = co_await client_.call("POST", path("input"), bytes);
+    const std::string again = path(fmt::format("input?at={}", position_[0]));
+    const auto sent = co_await post_until_answered(path("input"), bytes, again);
     if (key) co_await detach();
-    if (key || (!sent && sent.error().kind != Fault::Failed)) co_return;
+    if (key || !sent) co_return;
+    position_[0] = static_cast<std::uint64_t>(number_of(*sent, "offset"));
   }
   const Json which = JsonObject{{"stream", STDIN_FILENO}};
   if (target_.owner) co_await tell("close", which);
@@ -189,6 +212,7 @@ Task<> Attachment::relay_signals() {
     } else if (target_.owner) {
       // What the keyboard raises is meant for the whole job, and what kill(1) sends for one
       // process.
+      interrupted_ = interrupted_ || (number == SIGINT && info.ssi_code == SI_KERNEL);
       co_await send_signal(number, info.ssi_code == SI_KERNEL);
     } else {
       co_await detach();

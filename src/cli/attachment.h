@@ -24,10 +24,13 @@ class Attachment {
 
   // Relays until the command ends, and returns its exit frame; or null if the user detached.
   Task<Result<Json>> run(http::Response output);
+  // Whether the user pressed Ctrl-C at a terminal that the command does not have.
+  bool was_interrupted() const { return interrupted_; }
 
  private:
   Attachment(Client& client, Target target, Fd signals);
 
+  void say_notices();
   void end(Result<Json> outcome);
   Task<> follow_output(http::Response output);
   Task<Result<Json>> relay_output(http::Body& body);
@@ -40,6 +43,8 @@ class Attachment {
   Task<> detach();
   Task<> tell(std::string_view action, const Json& body);
   Task<> send_signal(int number, bool group);
+  Task<Result<Json>> post_until_answered(std::string target, std::string body,
+                                         std::string retry_target);
   Task<> post_quietly(std::string target, std::string body);
   std::string path(std::string_view action) const;
 
@@ -50,6 +55,10 @@ class Attachment {
   std::string process_;
   Terminal terminal_;
   bool interactive_ = false;
+  bool interrupted_ = false;
+  std::array<std::uint64_t, 3> position_{};  // how much of each stream has passed
+  Strings notices_;
+  size_t notices_said_ = 0;
   std::array<bool, 3> broken_{};
   std::optional<Error> lost_output_;
   std::optional<Result<Json>> outcome_;

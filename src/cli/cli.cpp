@@ -30,9 +30,8 @@ Task<> run_and_exit(Command command, Client& client, const Options& options) {
 
 Result<int> with_daemon(Command command, const Options& options) {
   ignore(signal(SIGPIPE, SIG_IGN));
-  ASSIGN(StateFolder state, StateFolder::from_environment());
   Loop loop;
-  Client client(loop, std::move(state));
+  ASSIGN(Client client, Client::from_environment(loop));
   loop.run(run_and_exit(command, client, options));
   return exit_own_failure;
 }
@@ -111,6 +110,11 @@ class Interface {
     run.add_option("-n,--name", options_.name, "Name the sandbox");
     run.add_option("--project", options_.project,
                    "The folder that the agent may write (default: this git work tree or folder)");
+    run.add_flag("--broad", options_.broad, "Accept a home folder, / or the like as the project");
+    run.add_option("--git", options_.git_url, "Work on a clone of this repository")
+        ->type_name("URL");
+    add_repeated(run, "--forward", options_.forward, "PORT",
+                 "Let the jail reach this port of localhost");
     run.add_flag("--rm", options_.remove_on_exit, "Delete the sandbox and its history afterwards");
 
     CLI::App& resume =
@@ -118,6 +122,8 @@ class Interface {
     resume.add_option("name", options_.name, "The sandbox (default: this folder's latest)");
     for (CLI::App* app : {&run, &resume}) {
       add_repeated(*app, "--allow", options_.rules, "RULE", "Allow [METHODS ]host[:port][/path]");
+      add_repeated(*app, "--publish", options_.publish, "[HOST_PORT:]PORT",
+                   "Show a port of the jail on localhost");
       app->add_flag("-d,--detach", options_.detach, "Run in the background, and print the name");
       app->add_flag("-q,--quiet", options_.quiet, "Print no summary afterwards");
     }
@@ -136,6 +142,10 @@ class Interface {
     remove.add_option("names", options_.names, "The sandboxes")->required();
     remove.add_flag("-f,--force", options_.force, "Kill its jail first");
 
+    add_named("publish", "Show a port of a running jail on localhost", publish_command)
+        .add_option("ports", options_.publish, "[HOST_PORT:]PORT")
+        ->required();
+
     CLI::App& allow = add_named("allow", "Add an allow rule to a sandbox", allow_command);
     allow.add_option("rule", "[METHODS ]host[:port][/path]")
         ->required()
@@ -153,7 +163,9 @@ class Interface {
                     "Print one turn's request as it was sent")
         ->type_name("TURN")
         ->check(CLI::PositiveNumber.description(""));
-    for (CLI::App* app : {&list, &log, &history}) {
+    CLI::App& doctor =
+        add("doctor", "Start a jail, and report on each of its layers", doctor_command);
+    for (CLI::App* app : {&list, &log, &history, &doctor}) {
       app->add_flag("--json", options_.json, "Print one JSON object a line");
     }
   }

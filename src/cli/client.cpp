@@ -50,31 +50,42 @@ Fault fault_for(int status) {
   return status == 409 ? Fault::Conflict : Fault::Invalid;
 }
 
-}  // namespace
-
-Result<Fd> Client::connect() {
-  if (auto socket = connect_unix(state_.socket())) return socket;
+Result<Fd> connect_personal(const StateFolder& state) {
+  if (auto socket = connect_unix(state.socket())) return socket;
   // Of several clients that find no daemon, the first starts it and the rest then find it.
-  ASSIGN(const Fd lock, open_file(state_.start_lock(), O_RDWR | O_CREAT, 0600));
+  ASSIGN(const Fd lock, open_file(state.start_lock(), O_RDWR | O_CREAT, 0600));
   if (TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX)) != 0) {
-    return os_error("cannot lock {}", state_.start_lock());
+    return os_error("cannot lock {}", state.start_lock());
   }
-  if (auto socket = connect_unix(state_.socket())) return socket;
-  const Status started = start_daemon(state_);
-  auto socket = connect_unix(state_.socket());
+  if (auto socket = connect_unix(state.socket())) return socket;
+  const Status started = start_daemon(state);
+  auto socket = connect_unix(state.socket());
   if (socket) return socket;
   if (!started) return started.error();
-  return fail("the daemon ended as it started; see {}", state_.log());
+  return fail("the daemon ended as it started; see {}", state.log());
+}
+
+}  // namespace
+
+Result<Client> Client::from_environment(Loop& loop) {
+  if (!environment_variable("PADDOCK_SOCKET").empty()) return Client(loop, std::nullopt);
+  ASSIGN(StateFolder state, StateFolder::from_environment());
+  return Client(loop, std::move(state));
 }
 
 Task<Result<http::Response>> Client::send(std::string method, std::string target,
                                           std::string body) {
-  CO_ASSIGN(Fd socket, connect());
+  CO_ASSIGN(Fd socket, state_ ? connect_personal(*state_)
+                              : connect_unix(environment_variable("PADDOCK_SOCKET")));
   const auto stream = std::make_shared<http::Stream>(std::move(socket));
   http::Request request;
   request.method = std::move(method);
   request.target = std::move(target);
   request.headers.add("Host", "paddock");
+  if (const std::string token = environment_variable("PADDOCK_TOKEN");
+      !token.empty() && is_service()) {
+    request.headers.add("Authorization", "Bearer " + printable(trim(token)));
+  }
   request.body = http::string_body(std::move(body));
   // If the daemon refuses before it has read everything, its reply says why.
   ignore(co_await http::write_request(*stream, request));

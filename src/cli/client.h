@@ -8,13 +8,17 @@
 
 namespace paddock::cli {
 
-// Calls the control API, and starts the personal daemon if none is running.
+// Calls the control API: of the service at $PADDOCK_SOCKET, or else of the personal daemon, which
+// it starts if none is running.
 class Client {
  public:
-  Client(Loop& loop, StateFolder state) : loop_(loop), state_(std::move(state)) {}
+  static Result<Client> from_environment(Loop& loop);
 
   Loop& loop() const { return loop_; }
-  const StateFolder& state() const { return state_; }
+  bool is_service() const { return !state_; }
+  // The personal daemon's.
+  const std::optional<StateFolder>& state() const { return state_; }
+  std::string state_path() const { return state_ ? state_->path() : "/nonexistent"; }
 
   // A reply of 400 or more becomes an error, with Fault::NotFound and Fault::Conflict kept.
   Task<Result<http::Response>> send(std::string method, std::string target, std::string body);
@@ -27,10 +31,10 @@ class Client {
   Task<Result<Json>> call(std::string method, std::string target, std::string body);
 
  private:
-  Result<Fd> connect();
+  Client(Loop& loop, std::optional<StateFolder> state) : loop_(loop), state_(std::move(state)) {}
 
   Loop& loop_;
-  StateFolder state_;
+  std::optional<StateFolder> state_;
 };
 
 // "/v1/sandboxes/NAME" and then `rest`.

@@ -19,6 +19,10 @@ Outcome attach_command(Client& client, const Options& options);
 Outcome stop_command(Client& client, const Options& options);
 Outcome remove_command(Client& client, const Options& options);
 Outcome allow_command(Client& client, const Options& options);
+Outcome publish_command(Client& client, const Options& options);
+
+// doctor.cpp
+Outcome doctor_command(Client& client, const Options& options);
 
 // listings.cpp
 Outcome list_command(Client& client, const Options& options);

@@ -39,4 +39,12 @@ Outcome allow_command(Client& client, const Options& options) {
   co_return 0;
 }
 
+Outcome publish_command(Client& client, const Options& options) {
+  for (const std::string& port : options.publish) {
+    const Json request = JsonObject{{"port", port}};
+    CO_TRY(co_await client.post(sandbox_path(options.name, "/publish"), request));
+  }
+  co_return 0;
+}
+
 }  // namespace paddock::cli

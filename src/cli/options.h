@@ -17,11 +17,15 @@ struct Options {
   Strings profiles;
   Strings rules;
   Strings files;
+  Strings publish;
+  Strings forward;
   std::string project;
+  std::string git_url;
   std::string grace = "5s";
   std::int64_t request_of_turn = 0;
   bool detach = false;
   bool remove_on_exit = false;
+  bool broad = false;
   bool quiet = false;
   bool json = false;
   bool follow = false;

@@ -49,6 +49,22 @@ Status add_project_file(policy::Loader& loader, const Options& options, const st
   return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
 }
 
+// A key that is meant for a gateway must not go to the provider because a variable was dropped.
+Status check_base_url(const policy::Profile& profile) {
+  const std::string name = "ANTHROPIC_BASE_URL";
+  const std::string url = environment_variable(name.c_str());
+  const auto credential = profile.credentials.find("anthropic");
+  const auto rule = policy::Rule::parse(url);
+  if (url.empty() || profile.env.contains(name) || credential == profile.credentials.end() ||
+      (rule && rule->host == "api.anthropic.com")) {
+    return done;
+  }
+  return fail(
+      "{0} is set here, but a jail would not get it and your key would go to api.anthropic.com; "
+      "unset it, or put the gateway in a profile with {0} under [env]",
+      name);
+}
+
 Status check_file(const std::string& file) {
   if (exists(file)) {
     ASSIGN(std::string text, read_file(file, policy::max_profile_bytes));
@@ -71,7 +87,7 @@ Status check_file(const std::string& file) {
 
 Result<std::string> find_project(const std::string& named) {
   if (!named.empty()) return real_path(named);
-  ASSIGN(const std::string here, real_path("."));
+  ASSIGN(std::string here, real_path("."));
   const auto home = real_path(home_folder());
   // A repository of dotfiles in the home folder is not a project, and nor is one in /tmp.
   for (std::string folder = here; folder != "/" && folder != "/tmp"; folder = parent_of(folder)) {
@@ -92,18 +108,25 @@ Result<Assembled> assemble_profile(const Options& options, const std::string& pr
     ASSIGN(policy::Layer layer, policy::allow_layer(options.rules));
     assembled.layers.push_back(std::move(layer));
   }
+  for (const std::string& port : options.forward) {
+    const std::int64_t number = parse_number(port).value_or(0);
+    if (number < 1 || number > 65535)
+      return fail("--forward takes a port from 1 to 65535, not {}", port);
+    assembled.layers.push_back({"--forward", fmt::format("network.forward = [{}]\n", number)});
+  }
   return assembled;
 }
 
-Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers) {
+Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers, bool for_a_start) {
   ASSIGN(const policy::Profile profile, policy::combine(layers));
+  if (for_a_start) TRY(check_base_url(profile));
   StringMap secrets;
   for (const auto& [name, credential] : profile.credentials) {
     if (credential.source != "env") continue;
     const std::string value = environment_variable(credential.locator.c_str());
     if (value.empty()) continue;
     for (const policy::Layer& layer : layers) {
-      if (Secret(trim(value)).is_distinctive() && contains(layer.text, trim(value))) {
+      if (trim(value).size() >= Secret::distinctive_size && contains(layer.text, trim(value))) {
         return fail("{} holds the value of {}; remove it, since profiles are stored", layer.name,
                     credential.locator);
       }

@@ -19,7 +19,7 @@ Result<Assembled> assemble_profile(const Options& options, const std::string& pr
                                    const StateFolder& state);
 
 // The caller's variables that the profile's `env:` sources name.
-Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers);
+Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers, bool for_a_start);
 
 Result<int> check_command(const Options& options);
 Result<int> trust_command(const Options& options);

@@ -1,13 +1,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/files.h"
 #include "base/process.h"
 #include "cli/attachment.h"
 #include "cli/commands.h"
+#include "cli/copy.h"
+#include "cli/git_settings.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
 #include "cli/summary.h"
+#include "workspace/project.h"
 
 namespace paddock::cli {
 namespace {
@@ -16,7 +21,9 @@ namespace {
 struct Subject {
   std::string id;
   std::string name;
+  std::string project;
   StringMap secrets;
+  Strings hide;
   bool running = false;
   bool kept = true;
 };
@@ -46,12 +53,47 @@ JsonObject run_body(const Options& options) {
   return body;
 }
 
-Task<Result<Subject>> look_up(Client& client, std::string name) {
+Result<Subject> subject_from(const Json& sandbox, bool may_start) {
+  const bool running = text_of(sandbox, "state") == "running";
+  ASSIGN(const auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
+  ASSIGN(const policy::Profile profile, policy::combine(layers));
+  ASSIGN(StringMap secrets, gather_secrets(layers, may_start && !running));
+  return Subject{text_of(sandbox, "id"), text_of(sandbox, "name"), text_of(sandbox, "project"),
+                 std::move(secrets),     profile.files.hide,       running};
+}
+
+Task<Result<Subject>> look_up(Client& client, std::string name, bool may_start) {
   CO_ASSIGN(const Json found, co_await client.get(sandbox_path(name)));
-  CO_ASSIGN(const auto layers, policy::layers_from_json(array_of(found, "profile")));
-  CO_ASSIGN(StringMap secrets, gather_secrets(layers));
-  co_return Subject{text_of(found, "id"), text_of(found, "name"), std::move(secrets),
-                    text_of(found, "state") == "running"};
+  co_return subject_from(found, may_start);
+}
+
+// A personal daemon gets the profile's text, and a service the name of one that it has granted.
+Result<JsonObject> creation_request(const Client& client, const Options& options) {
+  ASSIGN(const std::string project, find_project(options.project));
+  JsonObject request{{"name", options.name},
+                     {"project", project},
+                     {"remove_on_exit", options.remove_on_exit},
+                     {"copy", !options.git_url.empty()}};
+  const std::optional<StateFolder>& state = client.state();
+  if (!state) {
+    if (!options.rules.empty() || !options.forward.empty() || options.profiles.size() > 1) {
+      return fail(
+          "a service runs one granted profile as it is, so it takes one -p and no --allow or "
+          "--forward");
+    }
+    // The service cannot see this folder, so it is judged here, before it is uploaded.
+    if (options.git_url.empty() && !options.broad)
+      TRY(workspace::check_project(project, home_folder()));
+    request["profile_name"] = options.profiles.empty() ? "" : options.profiles[0];
+    return request;
+  }
+  ASSIGN(const Assembled profile, assemble_profile(options, project, *state));
+  TRY(gather_secrets(profile.layers, true));
+  request.insert({{"home", home_folder()},
+                  {"broad", options.broad || !options.git_url.empty()},
+                  {"profile", policy::layers_to_json(profile.layers)},
+                  {"profile_files", to_json(profile.files)}});
+  return request;
 }
 
 Task<Result<std::string>> latest_here(Client& client) {
@@ -79,16 +121,31 @@ Outcome follow(Attachment& attachment, http::Response output, const Subject& sub
     co_return 0;
   }
   if (!options.quiet) {
-    for (const std::string& line : summarize(exit, subject.name, subject.kept)) say(line);
+    for (const std::string& line :
+         summarize(exit, subject.name, subject.kept, isatty(STDERR_FILENO) != 0))
+      say(line);
   }
-  co_return static_cast<int>(number_of(exit, "exit_code", exit_own_failure));
+  const auto code = static_cast<int>(number_of(exit, "exit_code", exit_own_failure));
+  // A script goes on after Ctrl-C unless its command has died of the signal itself.
+  if (code == 128 + SIGINT && attachment.was_interrupted()) {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
+    ignore(raise(SIGINT));
+  }
+  co_return code;
 }
 
 // `action` is "/start" or "/exec". `started` is set once the command runs.
 Outcome launch(Client& client, const Subject& subject, const Options& options,
                std::string_view action, bool& started) {
   JsonObject body = run_body(options);
-  if (action == "/start") body["secrets"] = to_json(subject.secrets);
+  if (action == "/start") {
+    body.insert({{"secrets", to_json(subject.secrets)},
+                 {"publish", to_json(options.publish)},
+                 {"git", to_json(gather_git_settings(subject.project))}});
+  }
   const std::string target = sandbox_path(subject.id, action);
   if (options.detach) {
     CO_ASSIGN(const Json reply, co_await client.post(target, body));
@@ -102,6 +159,16 @@ Outcome launch(Client& client, const Subject& subject, const Options& options,
   CO_ASSIGN(http::Response output, co_await client.send("POST", target, to_text(body)));
   started = true;
   co_return co_await follow(*attachment, std::move(output), subject, options);
+}
+
+Outcome first_run(Client& client, const Json& created, const Options& options, bool& started) {
+  CO_ASSIGN(Subject subject, subject_from(created, false));
+  subject.kept = !options.remove_on_exit;
+  if (text_of(created, "mode") == "copy") {
+    const CopySource source{subject.project, options.git_url, subject.hide, subject.secrets};
+    CO_TRY(co_await fill_copy(client, subject.id, source));
+  }
+  co_return co_await launch(client, subject, options, "/start", started);
 }
 
 Outcome join(Client& client, const Subject& subject, const Options& options) {
@@ -122,22 +189,12 @@ Outcome join(Client& client, const Subject& subject, const Options& options) {
 
 Outcome run_command(Client& client, const Options& options) {
   if (options.command.empty()) co_return fail("name a command, as in `paddock run -- claude`");
-  CO_ASSIGN(const std::string project, find_project(options.project));
-  CO_ASSIGN(const Assembled profile, assemble_profile(options, project, client.state()));
-  CO_ASSIGN(StringMap secrets, gather_secrets(profile.layers));
-  const Json request = JsonObject{{"name", options.name},
-                                  {"project", project},
-                                  {"home", home_folder()},
-                                  {"profile", policy::layers_to_json(profile.layers)},
-                                  {"profile_files", to_json(profile.files)},
-                                  {"remove_on_exit", options.remove_on_exit}};
+  CO_ASSIGN(const Json request, creation_request(client, options));
   CO_ASSIGN(const Json created, co_await client.post("/v1/sandboxes", request));
-  const Subject subject{text_of(created, "id"), text_of(created, "name"), std::move(secrets), false,
-                        !options.remove_on_exit};
   bool started = false;
-  auto outcome = co_await launch(client, subject, options, "/start", started);
+  auto outcome = co_await first_run(client, created, options, started);
   // A sandbox that never ran holds nothing, and would only block its name.
-  if (!started) ignore(co_await client.call("DELETE", sandbox_path(subject.id), ""));
+  if (!started) ignore(co_await client.call("DELETE", sandbox_path(text_of(created, "id")), ""));
   co_return outcome;
 }
 
@@ -146,28 +203,30 @@ Outcome resume_command(Client& client, const Options& options) {
   if (name.empty()) {
     CO_ASSIGN(name, co_await latest_here(client));
   }
-  CO_ASSIGN(const Subject subject, co_await look_up(client, name));
+  CO_ASSIGN(const Subject subject, co_await look_up(client, name, true));
   if (subject.running && !options.command.empty()) {
     co_return fail("{0} is running; add a command with `paddock exec {0} -- ...`, or stop it first",
                    subject.name);
   }
-  if (!options.rules.empty()) {
-    const Json rules = JsonObject{{"rules", to_json(options.rules)}};
-    CO_TRY(co_await client.post(sandbox_path(subject.id, "/allow"), rules));
+  Options named = options;
+  named.name = subject.id;
+  if (!options.rules.empty()) CO_TRY(co_await allow_command(client, named));
+  if (subject.running) {
+    CO_TRY(co_await publish_command(client, named));
+    co_return co_await join(client, subject, options);
   }
-  if (subject.running) co_return co_await join(client, subject, options);
   bool started = false;
   co_return co_await launch(client, subject, options, "/start", started);
 }
 
 Outcome exec_command(Client& client, const Options& options) {
-  CO_ASSIGN(const Subject subject, co_await look_up(client, options.name));
+  CO_ASSIGN(const Subject subject, co_await look_up(client, options.name, false));
   bool started = false;
   co_return co_await launch(client, subject, options, "/exec", started);
 }
 
 Outcome attach_command(Client& client, const Options& options) {
-  CO_ASSIGN(const Subject subject, co_await look_up(client, options.name));
+  CO_ASSIGN(const Subject subject, co_await look_up(client, options.name, false));
   co_return co_await join(client, subject, options);
 }
 

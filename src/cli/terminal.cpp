@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-
-#include "base/fd.h"
+#include <csignal>
 
 namespace paddock::cli {
 namespace {
@@ -19,6 +18,31 @@ const std::map<int, bool>& usual_modes() {
                                          {1006, false}, {1047, false}, {1049, false}, {2004, false},
                                          {2026, false}, {2031, false}};
   return modes;
+}
+
+// Forks a process that waits on the returned pipe. A byte dismisses it; without one, it resets the
+// terminal. The caller has threads, so the child makes plain system calls only.
+Fd start_rescuer(const termios& usual, const termios& raw) {
+  auto pipe = make_pipe();
+  if (!pipe) return {};
+  if (fork() != 0) return std::move(pipe->write);
+  constexpr std::string_view resets =
+      "\x1b[?1047l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?25h\x1b[<u\x1b[>"
+      "4m\x1b[0m";
+  ignore(signal(SIGTTOU, SIG_IGN));
+  setpgid(0, 0);
+  dup2(pipe->read.get(), STDERR_FILENO);
+  close_range(3, ~0U, 0);
+  char dismissed = 0;
+  if (read(STDERR_FILENO, &dismissed, 1) != 0) _exit(0);
+  // A shell may have set modes of its own by now.
+  termios now{};
+  if (tcgetattr(STDIN_FILENO, &now) == 0 && now.c_lflag == raw.c_lflag &&
+      now.c_oflag == raw.c_oflag) {
+    tcsetattr(STDIN_FILENO, TCSANOW, &usual);
+  }
+  ignore(write(STDOUT_FILENO, resets.data(), resets.size()));
+  _exit(0);
 }
 
 }  // namespace
@@ -38,13 +62,17 @@ void Terminal::make_raw() {
   termios settings{};
   if (saved_ || tcgetattr(STDIN_FILENO, &settings) != 0) return;
   saved_ = settings;
-  cfmakeraw(&settings);
-  tcsetattr(STDIN_FILENO, TCSANOW, &settings);
+  termios raw = settings;
+  cfmakeraw(&raw);
+  lifeline_ = start_rescuer(settings, raw);
+  tcsetattr(STDIN_FILENO, TCSANOW, &raw);
 }
 
 void Terminal::restore() {
   if (saved_) tcsetattr(STDIN_FILENO, TCSANOW, &*saved_);
   saved_.reset();
+  if (lifeline_) ignore(write_all(lifeline_.get(), "."));
+  lifeline_.reset();
 }
 
 void Terminal::observe(std::string_view output) {

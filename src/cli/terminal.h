@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/fd.h"
 #include "base/json.h"
 
 namespace paddock::cli {
@@ -21,6 +22,7 @@ class Terminal {
   Terminal(const Terminal&) = delete;
   ~Terminal() { restore(); }
 
+  // Should this process be killed in raw mode, a helper process puts the terminal right.
   void make_raw();
   void restore();
 
@@ -31,6 +33,7 @@ class Terminal {
 
  private:
   std::optional<termios> saved_;
+  Fd lifeline_;
   std::string tail_;
   std::map<int, bool> modes_;
   bool keyboard_changed_ = false;

@@ -107,19 +107,40 @@ Task<> Gateway::accept_all(AsyncFd& listener, Owner owner) {
 Task<> Gateway::serve_client(Fd socket, [[maybe_unused]] Owner owner) {
   const policy::Endpoint endpoint = dialled_endpoint(socket.get(), parts_.names);
   Client client{std::make_shared<http::Stream>(std::move(socket))};
-  const Cleanup hangup =
-      parts_.loop.on_hangup(client.stream->socket().get(), [&] { client.abandoned->cancel(); });
+  // A plain client may finish sending and still wait for its reply, as nc does.
+  const Cleanup hangup = parts_.loop.on_hangup(client.stream->socket().get(), [&] {
+    if (client.stream->is_tls()) client.abandoned->cancel();
+  });
   const Cleanup closing = closing_.on_cancel([&] {
     client.abandoned->cancel();
     client.stream->reset();
   });
   if (endpoint.host == internal_host) {
     co_await serve_proxy(client);
+  } else if (endpoint.host == "127.0.0.1" &&
+             parts_.judge.profile().network.forward.contains(endpoint.port)) {
+    co_await serve_forward(client, endpoint);
   } else {
     co_await serve_endpoint(client, endpoint, false);
   }
   client.stream->socket().close();
   if (--connections_ == 0) quiet_.notify();
+}
+
+// A port of the jail's loopback that stands for the same port of the host's.
+Task<> Gateway::serve_forward(Client& client, policy::Endpoint endpoint) {
+  const Attempt attempt{endpoint};
+  const JsonObject details{{"rule", "forward"}};
+  const Status recorded = co_await parts_.judge.record("net.tunnel", attempt, details);
+  if (!recorded) co_return;
+  auto server = co_await http::dial(loopback_addresses(), endpoint.port);
+  if (server) {
+    ignore(co_await run_tunnel(parts_.loop, *client.stream, std::move(*server), "", closing_));
+  } else {
+    const Refusal refusal = unreachable(server.error());
+    co_await parts_.judge.refuse(attempt, refusal);
+    client.stream->reset();
+  }
 }
 
 Task<> Gateway::serve_proxy(Client& client) {

@@ -44,6 +44,7 @@ class Gateway {
   Task<> serve_dns(Owner owner);
   Task<> accept_all(AsyncFd& listener, Owner owner);
   Task<> serve_client(Fd socket, Owner owner);
+  Task<> serve_forward(Client& client, policy::Endpoint endpoint);
   Task<> serve_proxy(Client& client);
   Task<> serve_endpoint(Client& client, policy::Endpoint endpoint, bool owes_reply);
   Task<std::optional<Refusal>> tunnel(Client& client, Attempt attempt, bool owes_reply);

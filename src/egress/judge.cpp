@@ -34,13 +34,16 @@ Refusal Judge::explain(const Attempt& attempt, const policy::Decision& decision)
   // Where narrower rules exist, the suggestion is as narrow as they are.
   std::string rule = policy::rule_for(attempt.endpoint);
   if (!attempt.method.empty() && policy::covers(profile_.network.allow, attempt.endpoint)) {
-    const Attempt exact{attempt.endpoint, attempt.method,
-                        attempt.path == "/" ? "/*" : attempt.path};
+    Attempt exact = attempt;
+    if (exact.path.ends_with('/')) exact.path += '*';
     const bool literal = !contains(attempt.path, "*") && policy::Rule::parse(exact.text());
     rule = literal ? exact.text() : "";
   }
+  const std::string fix = name_.empty()
+                              ? fmt::format("ask the operator to allow \"{}\"", rule)
+                              : fmt::format("paddock allow {} {}", name_, shell_quote(rule));
   return {403, "unlisted", "no rule allows it, and the default is deny", "",
-          rule.empty() ? "" : fmt::format("paddock allow {} {}", name_, shell_quote(rule))};
+          rule.empty() ? "" : fix};
 }
 
 Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision) {

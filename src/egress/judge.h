@@ -42,7 +42,8 @@ class Judge {
  public:
   using Verdict = std::variant<std::vector<Address>, Refusal>;
 
-  // The profile may be replaced whenever a task is suspended.
+  // The profile may be replaced whenever a task is suspended. Without a name, the sandbox is one
+  // whose user cannot add rules.
   Judge(std::string sandbox_name, const policy::Profile& profile, store::Timeline& timeline,
         http::Resolver& resolver)
       : name_(std::move(sandbox_name)),

@@ -53,7 +53,7 @@ Task<Status> check_greeting(http::Stream& client, const std::string& host) {
 }
 
 Task<Status> send_upward(http::Stream& client, http::Stream& server, const std::string& host) {
-  CO_TRY(co_await check_greeting(client, host));
+  if (!host.empty()) CO_TRY(co_await check_greeting(client, host));
   CO_TRY(co_await server.write(client.input(), forever));
   co_return co_await splice_all(client.socket(), server.socket());
 }

@@ -19,10 +19,12 @@ void send_promptly(int fd) {
   setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
-Task<Result<Fd>> dial_one(Address address, std::uint16_t port) {
+}  // namespace
+
+Task<Result<Fd>> connect_socket(Fd unconnected, Address address, std::uint16_t port) {
   sockaddr_storage target{};
   const socklen_t size = address.to_socket(port, target);
-  AsyncFd socket(Fd(::socket(target.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0)));
+  AsyncFd socket(std::move(unconnected));
   if (!socket || (connect(socket.get(), reinterpret_cast<sockaddr*>(&target), size) != 0 &&
                   errno != EINPROGRESS)) {
     co_return os_error("cannot connect");
@@ -34,8 +36,6 @@ Task<Result<Fd>> dial_one(Address address, std::uint16_t port) {
   if (code != 0) co_return error_from_code(code, "cannot connect");
   co_return duplicate(socket.get());
 }
-
-}  // namespace
 
 void SslFree::operator()(ssl_st* ssl) const {
   SSL_free(ssl);
@@ -134,13 +134,27 @@ void Stream::reset() {
 
 Task<Result<Fd>> dial(std::vector<Address> addresses, std::uint16_t port) {
   // Where IPv6 is broken, trying it first would cost each connection a whole timeout.
-  std::stable_partition(addresses.begin(), addresses.end(), std::mem_fn(&Address::is_v4));
+  ignore(std::partition(addresses.begin(), addresses.end(), std::mem_fn(&Address::is_v4)));
   Result<Fd> socket = fail("there is no address to connect to");
   for (const Address& address : addresses) {
-    socket = co_await dial_one(address, port);
+    Fd fresh(::socket(address.is_v4() ? AF_INET : AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    socket = co_await connect_socket(std::move(fresh), address, port);
     if (socket) break;
   }
   co_return socket;
+}
+
+Result<Fd> listen_tcp(const Address& address, std::uint16_t port) {
+  sockaddr_storage local{};
+  const socklen_t size = address.to_socket(port, local);
+  Fd fd(socket(local.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int on = 1;
+  if (!fd || setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+      bind(fd.get(), reinterpret_cast<sockaddr*>(&local), size) != 0 ||
+      listen(fd.get(), SOMAXCONN) != 0) {
+    return os_error("cannot listen on {} port {}", address.text(), port);
+  }
+  return fd;
 }
 
 }  // namespace paddock::http

@@ -54,6 +54,9 @@ class Stream {
   size_t read_size_ = 4 * kib;
 };
 
+Result<Fd> listen_tcp(const Address& address, std::uint16_t port);
+Task<Result<Fd>> connect_socket(Fd unconnected, Address address, std::uint16_t port);
+
 // Connects to the first of the addresses that answers.
 Task<Result<Fd>> dial(std::vector<Address> addresses, std::uint16_t port);
 

@@ -9,7 +9,7 @@
 namespace paddock::jail {
 namespace {
 
-constexpr size_t max_descriptors = 8;
+constexpr size_t max_descriptors = 64;
 constexpr int send_timeout_ms = 5000;
 
 struct alignas(cmsghdr) ControlBuffer {

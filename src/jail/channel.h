@@ -11,16 +11,19 @@
 // Messages between the daemon, the launcher and a jail's init: a 32-bit length and a JSON object,
 // on a Unix stream socket, with descriptors. "type" names the message.
 //
-//   daemon -> launcher  launch {spec}                 + init's listener, init's first connection
-//   to the daemon       failed {message}              in place of the first hello
-//   init -> daemon      hello {version, landlock}     + pidfd, DNS socket, TCP listeners
-//                       started {id, terminal, streams}  + one descriptor for each open stream
-//                       failed {id, message}          in place of started
+//   daemon -> launcher  launch {spec}                + init's first connection, init's listener
+//                       cover {spec}                 + a socket for the outcome, two namespaces
+//   to the daemon       ready, or failed {message}
+//   init -> daemon      hello {version, landlock, group}
+//                                    + pidfd, user and mount namespace, DNS socket, TCP listeners
+//                       started {id, terminal, streams}  + three logs, and each open stream
+//                       failed {id, message}         in place of started
 //                       suspended {id}
-//                       exited {id, code, reason}
-//                       ready                         ends the greeting
-//   daemon -> init      run {command}, signal {id, signal, group}, close {id, stream},
-//                       forget {id}, terminate {reason}, kill {reason}
+//                       exited {id, code, reason, usage}
+//                       answer {question, ...}       + descriptors
+//   daemon -> init      run {command}, signal {id, signal, group}, close {id, stream}, forget {id},
+//                       terminate {reason}, kill {reason}, pause, resume,
+//                       usage {question}, socket {question, family}
 //
 // Each new connection is greeted with hello, the state of every command, and ready. A jail outlives
 // the daemon that started it, so a daemon must speak every earlier version of this protocol.

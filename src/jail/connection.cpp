@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "base/files.h"
 #include "base/process.h"
 #include "base/unix_socket.h"
 
@@ -34,15 +35,19 @@ Task<Result<std::unique_ptr<Connection>>> Connection::greet(Fd socket) {
     if (type == "ready") co_return connection;
     if (type != "hello") {
       connection->commands.push_back(std::move(*message));
+      connection->is_new = false;
       continue;
     }
-    if (number_of(message->body, "version") > protocol_version || descriptors.size() < 3) {
+    if (number_of(message->body, "version") > protocol_version || descriptors.size() < 5) {
       co_return fail(Fault::Conflict, "the jail was started by a later release of Paddock");
     }
     connection->landlock_abi = static_cast<int>(number_of(message->body, "landlock"));
     connection->process_ = AsyncFd(std::move(descriptors[0]));
-    connection->dns = std::move(descriptors[1]);
-    std::move(descriptors.begin() + 2, descriptors.end(),
+    connection->user_namespace = std::move(descriptors[1]);
+    connection->mount_namespace = std::move(descriptors[2]);
+    connection->group = JailGroup::decode(member(message->body, "group"));
+    connection->dns = std::move(descriptors[3]);
+    std::move(descriptors.begin() + 4, descriptors.end(),
               std::back_inserter(connection->listeners));
   }
 }
@@ -66,32 +71,84 @@ Task<> Connection::destroy() {
   syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);
   ignore(co_await process_.readable(10s));
   process_.close();
+  mount_namespace.reset();
+  user_namespace.reset();
+  group.remove();  // the launcher does too, if it is still there
+}
+
+Status Launcher::await_greeting() {
+  Inbox inbox;
+  while (wait_until_ready(socket_.get(), POLLIN, 10000) && inbox.receive(socket_.get())) {
+    if (inbox.next()) return done;
+  }
+  socket_.reset();
+  return fail("the launcher did not answer");
+}
+
+Status Launcher::spawn(Strings arguments, const StringMap& environment) {
+  if (pid_ > 0) {
+    kill(pid_, SIGKILL);
+    waitpid(std::exchange(pid_, 0), nullptr, 0);
+  }
+  ASSIGN(FdPair pair, make_socket_pair());
+  arguments.emplace_back("launcher");
+  ASSIGN(pid_, spawn_clean(arguments[0], arguments, environment,
+                           {-1, -1, STDERR_FILENO, pair.read.get()}));
+  pair.read.reset();
+  socket_ = std::move(pair.write);
+  return await_greeting();
 }
 
 Status Launcher::start() {
-  // The launcher never writes, so input on its socket means that it has ended.
+  // After its greeting the launcher never writes, so input on its socket means that it has ended.
   if (socket_ && !wait_until_ready(socket_.get(), POLLIN, 0)) return done;
-  if (pid_ > 0) waitpid(std::exchange(pid_, 0), nullptr, 0);
-  ASSIGN(FdPair pair, make_socket_pair());
-  ASSIGN(pid_, spawn_clean("/proc/self/exe", {"paddock", "launcher"}, {},
-                           {-1, -1, STDERR_FILENO, pair.read.get()}));
-  socket_ = std::move(pair.write);
-  return done;
+  if (!service_socket_.empty()) {
+    ASSIGN(socket_, connect_unix(service_socket_));
+    return await_greeting();
+  }
+  // Limits need a cgroup of the launcher's own, which systemd hands out as a delegated scope.
+  const std::string runtime = fmt::format("/run/user/{}", geteuid());
+  const bool root = geteuid() == 0;
+  const auto self = real_path("/proc/self/exe");
+  if (self && exists("/sys/fs/cgroup/cgroup.controllers") &&
+      exists(root ? "/run/systemd/system" : runtime + "/systemd")) {
+    const Strings scoped{"systemd-run",
+                         root ? "--system" : "--user",
+                         "--scope",
+                         "--quiet",
+                         "--collect",
+                         "--description=Paddock jails",
+                         "--property=Delegate=yes",
+                         "--",
+                         *self};
+    if (spawn(scoped, root ? StringMap() : StringMap{{"XDG_RUNTIME_DIR", runtime}})) return done;
+  }
+  return spawn({"/proc/self/exe"}, {});
 }
 
-Result<Fd> Launcher::request(const Spec& spec, const std::string& socket_path) {
+Result<Fd> Launcher::request(std::string_view type, const Spec& spec,
+                             std::vector<int> descriptors) {
   TRY(start());
-  ASSIGN(const Fd listener, listen_unix(socket_path));
   ASSIGN(FdPair pair, make_socket_pair());
-  TRY(send_message(socket_.get(), {{"type", "launch"}, {"spec", encode(spec)}},
-                   {listener.get(), pair.write.get()}));
+  descriptors.insert(descriptors.begin(), pair.write.get());
+  TRY(send_message(socket_.get(), {{"type", type}, {"spec", encode(spec)}}, descriptors));
   return std::move(pair.read);
 }
 
 Task<Result<std::unique_ptr<Connection>>> Launcher::launch(const Spec& spec,
                                                            std::string socket_path) {
-  CO_ASSIGN(Fd socket, request(spec, socket_path));
+  CO_ASSIGN(const Fd listener, listen_unix(socket_path));
+  CO_ASSIGN(Fd socket, request("launch", spec, {listener.get()}));
   co_return co_await Connection::greet(std::move(socket));
+}
+
+Task<Status> Launcher::cover(const Connection& jail, std::vector<Mount> mounts) {
+  Spec spec;
+  spec.mounts = std::move(mounts);
+  CO_ASSIGN(Fd socket,
+            request("cover", spec, {jail.user_namespace.get(), jail.mount_namespace.get()}));
+  CO_TRY(co_await Connection::greet(std::move(socket)));
+  co_return done;
 }
 
 }  // namespace paddock::jail

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/async.h"
+#include "jail/cgroups.h"
 #include "jail/channel.h"
 #include "jail/spec.h"
 
@@ -20,9 +21,13 @@ class Connection {
   static Task<Result<std::unique_ptr<Connection>>> greet(Fd socket);
 
   // From the greeting.
+  Fd user_namespace;
+  Fd mount_namespace;
+  JailGroup group;
   Fd dns;
   std::vector<Fd> listeners;
   int landlock_abi = 0;
+  bool is_new = true;             // not taken over from an earlier daemon
   std::vector<Message> commands;  // `started` and `exited`, for a jail that was running already
 
   // An error means that init is gone.
@@ -41,18 +46,26 @@ class Connection {
 
 class Launcher {
  public:
-  Launcher() = default;
+  // With a path, the service's launcher that listens there; without, a child of this process.
+  explicit Launcher(std::string service_socket) : service_socket_(std::move(service_socket)) {}
   Launcher(const Launcher&) = delete;
 
-  // Starts the launcher's process, if it is not running.
+  // Starts or connects to the launcher, unless that is done.
   Status start();
 
   // A confined jail with no command yet, whose init listens at `socket_path`.
   Task<Result<std::unique_ptr<Connection>>> launch(const Spec& spec, std::string socket_path);
 
- private:
-  Result<Fd> request(const Spec& spec, const std::string& socket_path);
+  // Puts masks and read-only mounts on paths of a running jail.
+  Task<Status> cover(const Connection& jail, std::vector<Mount> mounts);
 
+ private:
+  Status spawn(Strings arguments, const StringMap& environment);
+  Status await_greeting();
+  // Returns the socket on which the outcome comes.
+  Result<Fd> request(std::string_view type, const Spec& spec, std::vector<int> descriptors);
+
+  std::string service_socket_;
   Fd socket_;
   pid_t pid_ = 0;
 };

@@ -1,6 +1,5 @@
 #include "jail/exposure.h"
 
-#include <algorithm>
 #include <deque>
 
 #include "base/files.h"
@@ -30,11 +29,6 @@ Result<Traced> trace_path(const std::string& path) {
     rest.insert(rest.begin(), inserted.begin(), inserted.end());
   }
   return traced;
-}
-
-bool is_within_any(const std::string& path, const Strings& folders) {
-  return std::any_of(folders.begin(), folders.end(),
-                     [&](const std::string& folder) { return is_within(path, folder); });
 }
 
 const Strings& system_folders() {

@@ -23,8 +23,6 @@ struct Traced {
 // Resolves an absolute path as the kernel would, and notes every link on the way.
 Result<Traced> trace_path(const std::string& path);
 
-bool is_within_any(const std::string& path, const Strings& folders);
-
 // The host's folders that every jail sees, read-only.
 const Strings& system_folders();
 

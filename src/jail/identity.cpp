@@ -99,7 +99,7 @@ Status drop_capabilities() {
   cap_t none = cap_init();
   Status dropped = cap_set_proc(none) == 0 ? Status(done) : os_error("cannot drop capabilities");
   cap_free(none);
-  TRY(dropped);
+  if (!dropped) return dropped;
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return os_error("cannot set no_new_privs");
   return done;
 }

@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "jail/channel.h"
 #include "jail/spawn.h"
+#include "jail/usage.h"
 
 namespace paddock::jail {
 namespace {
@@ -23,7 +24,7 @@ using Clock = std::chrono::steady_clock;
 class Init {
  public:
   Init(const Spec& spec, InitResources resources) : own_(std::move(resources)) {
-    if (spec.time_limit_ms > 0) deadline_ = Clock::now() + Duration(spec.time_limit_ms);
+    if (spec.resources.time_ms > 0) deadline_ = Clock::now() + Duration(spec.resources.time_ms);
   }
 
   [[noreturn]] void run() {
@@ -64,9 +65,13 @@ class Init {
   }
 
   void greet() {
-    std::vector<int> descriptors{own_.self.get(), own_.sockets.dns.get()};
+    std::vector<int> descriptors{own_.self.get(), own_.user_namespace.get(),
+                                 own_.mount_namespace.get(), own_.sockets.dns.get()};
     for (const Fd& listener : own_.sockets.listeners) descriptors.push_back(listener.get());
-    send({{"type", "hello"}, {"version", protocol_version}, {"landlock", own_.landlock_abi}},
+    send({{"type", "hello"},
+          {"version", protocol_version},
+          {"landlock", own_.landlock_abi},
+          {"group", own_.group.encode()}},
          descriptors);
     for (const auto& [id, entry] : commands_) {
       report_start(id, entry.child);
@@ -77,7 +82,7 @@ class Init {
 
   void report_start(std::int64_t id, const Child& child) {
     JsonArray numbers;
-    std::vector<int> descriptors;
+    std::vector<int> descriptors{child.logs[0].get(), child.logs[1].get(), child.logs[2].get()};
     for (size_t stream = 0; stream < child.streams.size(); ++stream) {
       if (!child.streams[stream]) continue;
       numbers.emplace_back(stream);
@@ -89,7 +94,11 @@ class Init {
 
   void report_exit(std::int64_t id, const Entry& entry) {
     if (!entry.exit_code) return;
-    send({{"type", "exited"}, {"id", id}, {"code", *entry.exit_code}, {"reason", reason_}});
+    send({{"type", "exited"},
+          {"id", id},
+          {"code", *entry.exit_code},
+          {"reason", reason_},
+          {"usage", measure_usage()}});
   }
 
   void take_new_daemon() {
@@ -97,6 +106,7 @@ class Init {
     if (!connection) _exit(1);
     own_.connection = std::move(connection);
     inbox_ = {};
+    if (paused_) set_paused(false);
     greet();
   }
 
@@ -116,7 +126,11 @@ class Init {
     if (found == commands_.end()) return;
     auto& [id, entry] = *found;
     if (WIFSTOPPED(status)) {
-      if (entry.child.terminal) send({{"type", "suspended"}, {"id", id}});
+      if (entry.child.terminal && !paused_ && Clock::now() < resumed_at_ + 200ms) {
+        kill(pid, SIGCONT);  // it saw the pause as a suspension, too late
+      } else if (entry.child.terminal && !paused_) {
+        send({{"type", "suspended"}, {"id", id}});
+      }
       return;
     }
     entry.exit_code = exit_code_of(status);
@@ -150,6 +164,8 @@ class Init {
     if (type == "run") start(decode_command(member(body, "command")));
     if (type == "terminate") end_all(SIGTERM, text_of(body, "reason"));
     if (type == "kill") end_all(SIGKILL, text_of(body, "reason"));
+    if (type == "pause" || type == "resume") set_paused(type == "pause");
+    if (member(body, "question").is_int64()) answer(type, body);
     const std::int64_t id = number_of(body, "id");
     const auto found = commands_.find(id);
     if (found == commands_.end()) return;
@@ -167,6 +183,23 @@ class Init {
     }
   }
 
+  // In place of the freezer, where the jail has no cgroup.
+  void set_paused(bool paused) {
+    paused_ = paused;
+    resumed_at_ = Clock::now();
+    kill(-1, paused ? SIGSTOP : SIGCONT);
+  }
+
+  void answer(const std::string& type, const Json& body) {
+    JsonObject reply = type == "usage" ? measure_usage() : JsonObject();
+    reply["type"] = "answer";
+    reply["question"] = member(body, "question");
+    // A socket stays in the network namespace in which it was made.
+    const auto family = static_cast<int>(number_of(body, "family"));
+    const Fd made(type == "socket" ? socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0) : -1);
+    send(std::move(reply), made ? std::vector{made.get()} : std::vector<int>());
+  }
+
   void start(const Command& command) {
     auto child = has_ended() ? fail("the jail has ended") : spawn_command(command);
     if (!child) {
@@ -181,6 +214,8 @@ class Init {
   Inbox inbox_;
   std::map<std::int64_t, Entry> commands_;
   std::optional<Clock::time_point> deadline_;
+  bool paused_ = false;
+  Clock::time_point resumed_at_;
   std::string reason_;  // why the jail was ended from outside, if it was
 };
 

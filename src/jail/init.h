@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jail/cgroups.h"
 #include "jail/network.h"
 #include "jail/spec.h"
 
@@ -10,7 +11,10 @@ struct InitResources {
   Fd connection;  // to the daemon that asked for the jail
   Fd self;        // a pidfd
   Fd signals;     // a signalfd for SIGCHLD and SIGTERM
+  Fd user_namespace;
+  Fd mount_namespace;
   Sockets sockets;
+  JailGroup group;
   int landlock_abi = 0;
 };
 

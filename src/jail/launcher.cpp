@@ -1,200 +1,151 @@
 #include "jail/launcher.h"
 
+#include <grp.h>
 #include <poll.h>
-#include <sched.h>
+#include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 #include <csignal>
-#include <set>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/process.h"
+#include "base/systemd.h"
+#include "base/unix_socket.h"
 #include "jail/channel.h"
-#include "jail/identity.h"
-#include "jail/init.h"
-#include "jail/landlock.h"
-#include "jail/mounts.h"
-#include "jail/seccomp.h"
+#include "jail/launch.h"
 
 namespace paddock::jail {
 namespace {
 
-// What is the same for every jail.
-struct Host {
-  Privilege privilege;
-  SyscallFilter filter;
-};
-
-struct Launch {
-  Spec spec;
-  InitResources resources;
-  std::vector<Fd> sources;
-};
-
-Result<Host> examine_host() {
+Result<Host> examine_host(std::optional<Account> client) {
   ASSIGN(const Privilege privilege, detect_privilege());
+  if (client && privilege != Privilege::Root) return fail("a service's launcher must run as root");
   ASSIGN(SyscallFilter filter, SyscallFilter::compile());
-  return Host{privilege, std::move(filter)};
+  return Host{privilege, std::move(filter), Cgroups::discover(), client};
 }
 
-std::string likely_cause(const Error& error) {
-  const auto is_set = [](const char* file, std::string_view value) {
-    const auto text = read_file(file, 64);
-    return text && trim(*text) == value;
-  };
-  if (error.code != EPERM && error.code != EACCES && error.code != ENOSPC) return "";
-  if (is_set("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1")) {
-    return "; AppArmor restricts user namespaces here, so Paddock needs its profile (see "
-           "docs/install.md)";
+class Launcher {
+ public:
+  Launcher(Result<Host> host, Fd listener)
+      : host_(std::move(host)), listener_(std::move(listener)) {}
+
+  void take_daemon(Fd connection) {
+    daemon_ = std::move(connection);
+    inbox_ = {};
+    ignore(send_message(daemon_.get(), {{"type", "ready"}, {"version", protocol_version}}));
   }
-  if (is_set("/proc/sys/kernel/unprivileged_userns_clone", "0")) {
-    return "; set the sysctl kernel.unprivileged_userns_clone to 1";
+
+  Status run() {
+    ASSIGN(const Fd children, catch_signals({SIGCHLD}));
+    while (reap() || daemon_ || listener_) {
+      std::array<pollfd, 3> watched{
+          {{daemon_.get(), POLLIN, 0}, {children.get(), POLLIN, 0}, {listener_.get(), POLLIN, 0}}};
+      if (poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR)
+        return os_error("cannot wait");
+      signalfd_siginfo info{};
+      if (watched[1].revents != 0) ignore(read(children.get(), &info, sizeof info));
+      if (watched[0].revents != 0 && !inbox_.receive(daemon_.get())) daemon_.reset();
+      while (auto request = inbox_.next()) serve(*request);
+      if (watched[2].revents != 0) accept_daemon();
+    }
+    return done;
   }
-  if (exists("/.dockerenv") || exists("/run/.containerenv")) {
-    return "; a container's default rules forbid the namespaces and mounts that a jail needs";
+
+ private:
+  void accept_daemon() {
+    Fd connection(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    const std::optional<Account>& client = host_->client;
+    if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && client &&
+        peer.uid == client->uid) {
+      take_daemon(std::move(connection));
+    }
   }
-  return "";
+
+  // The first descriptor of a request is where its outcome goes.
+  void serve(Message& request) {
+    std::vector<Fd>& fds = request.descriptors;
+    if (request.type() == "launch" && fds.size() == 2) {
+      Launch launch{decode_spec(member(request.body, "spec")),
+                    {std::move(fds[1]), std::move(fds[0])}};
+      const Result<pid_t> init = host_ ? start_jail(*host_, launch) : host_.error();
+      if (init) {
+        groups_[*init] = launch.resources.group;
+      } else {
+        launch.resources.group.remove();
+        report_failure(launch.resources.connection, init.error());
+      }
+    } else if (request.type() == "cover" && fds.size() == 3 && host_ && !host_->client &&
+               fork() == 0) {
+      // A service's launcher never enters a namespace on its unprivileged client's word.
+      const Status covered =
+          cover_again(decode_spec(member(request.body, "spec")), fds[1], fds[2], host_->privilege);
+      if (covered) ignore(send_message(fds[0].get(), {{"type", "ready"}}));
+      if (!covered) report_failure(fds[0], covered.error());
+      _exit(0);
+    }
+  }
+
+  // Whether any child is left.
+  bool reap() {
+    pid_t pid = 0;
+    while ((pid = waitpid(-1, nullptr, WNOHANG)) > 0) {
+      if (const auto ended = groups_.extract(pid)) ended.mapped().remove();
+    }
+    return pid == 0;
+  }
+
+  Result<Host> host_;
+  Fd listener_;
+  Fd daemon_;
+  Inbox inbox_;
+  std::map<pid_t, JailGroup> groups_;
+};
+
+Status serve_service(const std::string& path, const std::string& user) {
+  const passwd* entry = getpwnam(user.c_str());
+  if (entry == nullptr || entry->pw_uid == 0) return fail("{} is not an unprivileged user", user);
+  const Account client{entry->pw_uid, entry->pw_gid};
+  ASSIGN(Host host, examine_host(client));
+  ASSIGN(Fd listener, listen_unix(path));
+  if (setgroups(0, nullptr) != 0 || chown(path.c_str(), client.uid, client.gid) != 0 ||
+      chmod(path.c_str(), 0600) != 0) {
+    return os_error("cannot give {} to {}", path, user);
+  }
+  notify_systemd("READY=1");
+  return Launcher(std::move(host), std::move(listener)).run();
 }
 
-void report_failure(const Fd& connection, const Error& error) {
-  ignore(send_message(connection.get(),
-                      {{"type", "failed"}, {"message", error.message + likely_cause(error)}}));
-}
-
-// The launcher's socket, its log and whatever else it holds must not live on in a jail.
-Status close_other_descriptors(const Launch& launch) {
-  std::set<unsigned> kept{static_cast<unsigned>(launch.resources.listener.get()),
-                          static_cast<unsigned>(launch.resources.connection.get())};
-  for (const Fd& source : launch.sources) {
-    if (source) kept.insert(source.get());
+Status serve(const Strings& arguments) {
+  if (arguments.size() == 4 && arguments[0] == "--listen" && arguments[2] == "--user") {
+    return serve_service(arguments[1], arguments[3]);
   }
-  kept.insert(~0U);
-  unsigned first = 3;
-  for (const unsigned fd : kept) {
-    if (fd > first && close_range(first, fd - 1, 0) != 0)
-      return os_error("cannot close descriptors");
-    first = fd + 1;
+  struct stat info{};
+  if (!arguments.empty() || fstat(3, &info) != 0 || !S_ISSOCK(info.st_mode)) {
+    return fail("usage: paddock launcher --listen SOCKET --user NAME");
   }
-  if (dup2(STDIN_FILENO, STDOUT_FILENO) < 0 || dup2(STDIN_FILENO, STDERR_FILENO) < 0) {
-    return os_error("cannot close the log");
-  }
-  return done;
-}
-
-// In the child, which holds every capability in its new namespaces until the last steps.
-Status confine(const Host& host, Launch& launch) {
-  const Spec& spec = launch.spec;
-  InitResources& resources = launch.resources;
-  TRY(close_other_descriptors(launch));
-  // Only now is the process in its final cgroup, which becomes the root of this namespace.
-  if (unshare(CLONE_NEWCGROUP) != 0) return os_error("cannot create a cgroup namespace");
-  if (setsid() < 0) return os_error("cannot start a session");
-  TRY(take_identity(spec, host.privilege));
-  TRY(forbid_user_namespaces());
-  if (sethostname(spec.hostname.data(), spec.hostname.size()) != 0) {
-    return os_error("cannot set the host name");
-  }
-  ASSIGN(resources.sockets, set_up_network(spec.capture_all_ports));
-  if (host.privilege == Privilege::Rootless) {
-    ASSIGN(launch.sources, clone_sources(spec));
-  }
-  TRY(enter_new_root(spec, launch.sources));
-  launch.sources.clear();
-
-  resources.self.reset(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
-  if (!resources.self) return os_error("cannot open a pidfd");
-  ASSIGN(resources.signals, catch_signals({SIGCHLD, SIGTERM}));
-  // Init is confined like the agent, which inherits all of this from it.
-  TRY(drop_capabilities());
-  ASSIGN(resources.landlock_abi, apply_landlock(spec));
-  return host.filter.install();
-}
-
-[[noreturn]] void become_init(const Host& host, Launch& launch, FdPair gate) {
-  gate.write.reset();
-  char go = 0;
-  const auto released = read_some(gate.read.get(), &go, 1);
-  if (!released || *released == 0) _exit(1);
-  gate.read.reset();
-  prctl(PR_SET_NAME, "paddock-init");
-  if (const Status confined = confine(host, launch); !confined) {
-    report_failure(launch.resources.connection, confined.error());
-    _exit(1);
-  }
-  run_init(launch.spec, std::move(launch.resources));
-}
-
-// In the launcher, while the child waits at the gate.
-Status prepare_child(const Host& host, const Launch& launch, pid_t child) {
-  TRY(write_id_maps(child, launch.spec, host.privilege));
-  if (host.privilege == Privilege::Root) {
-    TRY(map_owners(launch.spec, launch.sources, host_id_for(child)));
-  }
-  return done;
-}
-
-Status start_jail(const Host& host, Launch& launch) {
-  if (host.privilege == Privilege::Root) {
-    ASSIGN(launch.sources, clone_sources(launch.spec));
-  }
-  ASSIGN(FdPair gate, make_pipe());
-  constexpr int namespaces =
-      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
-  const auto child = static_cast<pid_t>(syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0));
-  if (child < 0) return os_error("cannot create the jail's namespaces");
-  if (child == 0) become_init(host, launch, std::move(gate));
-
-  Status prepared = prepare_child(host, launch, child);
-  if (prepared) prepared = write_all(gate.write.get(), "!");
-  if (!prepared) {
-    kill(child, SIGKILL);
-    waitpid(child, nullptr, 0);
-  }
-  return prepared;
-}
-
-void serve_request(const Result<Host>& host, Message request) {
-  if (request.type() != "launch" || request.descriptors.size() != 2) return;
-  Launch launch{decode_spec(member(request.body, "spec")),
-                {std::move(request.descriptors[0]), std::move(request.descriptors[1])}};
-  const Status started = host ? start_jail(*host, launch) : host.error();
-  if (!started) report_failure(launch.resources.connection, started.error());
-}
-
-// Whether any child is left.
-bool reap() {
-  pid_t pid = 0;
-  while ((pid = waitpid(-1, nullptr, WNOHANG)) > 0) {
-  }
-  return pid == 0;
+  Launcher launcher(examine_host(std::nullopt), Fd());
+  launcher.take_daemon(Fd(3));
+  return launcher.run();
 }
 
 }  // namespace
 
-int run_launcher(int socket) {
+int run_launcher(const Strings& arguments) {
   prctl(PR_SET_NAME, "paddock-launch");
   umask(022);
   ignore(signal(SIGPIPE, SIG_IGN));
-  const Result<Host> host = examine_host();
-  const auto children = catch_signals({SIGCHLD});
-  if (!children) return 1;
-  Fd requests(socket);
-  Inbox inbox;
-  while (reap() || requests) {
-    std::array<pollfd, 2> watched{{{requests.get(), POLLIN, 0}, {children->get(), POLLIN, 0}}};
-    if (poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR) return 1;
-    signalfd_siginfo info{};
-    if (watched[1].revents != 0) ignore(read(children->get(), &info, sizeof info));
-    if (watched[0].revents != 0 && !inbox.receive(requests.get())) requests.reset();
-    while (auto request = inbox.next()) serve_request(host, std::move(*request));
-  }
-  return 0;
+  const Status outcome = serve(arguments);
+  if (!outcome) log_line(outcome.error().within("launcher").message);
+  return outcome ? 0 : 125;
 }
 
 }  // namespace paddock::jail

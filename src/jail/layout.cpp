@@ -28,16 +28,25 @@ class Planner {
     add_system();
     add_devices();
     add_generated_files();
-    add({Kind::Bind, layout_.home, layout_.home_source, true, true});
+    const std::set<std::string>& writable = layout_.writable.paths;
+    if (!is_within_any(layout_.home, {writable.begin(), writable.end()})) {
+      add_own(layout_.home, layout_.home_source);
+    }
     TRY(add_exposure(layout_.writable, true));
+    for (const auto& [target, source] : layout_.own) add_own(target, source);
     TRY(add_exposure(layout_.readable, false));
     for (const std::string& path : layout_.guarded) guard(path);
+    for (const auto& [path, pinned] : layout_.hidden) hide(path, pinned);
     TRY(check_forbidden());
     return in_order();
   }
 
  private:
   void add(Mount mount) { mounts_.insert_or_assign(mount.target, mount); }
+
+  void add_own(const std::string& target, const std::string& source) {
+    add({Kind::Bind, target, source, true, true});
+  }
 
   void add_from_host(const std::string& path) {
     const auto real = real_path(path);
@@ -87,6 +96,8 @@ class Planner {
     add({Kind::File, "/etc/hosts",
          fmt::format("127.0.0.1 localhost\n::1 localhost\n127.0.1.1 {}\n{} paddock.internal\n",
                      spec_.hostname, gateway)});
+    add({Kind::File, empty_file, ""});
+    for (const auto& [path, content] : layout_.files) add({Kind::File, path, content});
     add({Kind::File, "/etc/hostname", spec_.hostname + "\n"});
     add({Kind::File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"});
     add({Kind::File, "/etc/passwd",
@@ -132,23 +143,39 @@ class Planner {
   }
 
   // A mount point cannot be renamed, but a folder above it can, so each of those becomes one too.
+  void pin_folders_above(const std::string& path) {
+    const Mount outer = *above(path);
+    for (std::string folder = parent_of(path); outer.writable && folder != outer.target;
+         folder = parent_of(folder)) {
+      add({Kind::Bind, folder, outer.source + folder.substr(outer.target.size()), true, true});
+    }
+  }
+
   void guard(const std::string& path) {
     const Mount* outer = above(path);
     if (!mirrors_host(outer) || !outer->writable) return;
-    const std::string top = outer->target;
-    for (std::string folder = parent_of(path); folder != top; folder = parent_of(folder)) {
-      add({Kind::Bind, folder, folder, true, true});
-    }
+    pin_folders_above(path);
     add({Kind::Bind, path, path, false, true});
   }
 
+  void hide(const std::string& path, bool pinned) {
+    const Mount* outer = above(path);
+    const bool in_a_tree =
+        outer != nullptr && outer->kind == Kind::Bind && outer->source != layout_.home_source;
+    if (!in_a_tree && !mounts_.contains(path)) return;
+    if (in_a_tree && pinned) pin_folders_above(path);
+    std::erase_if(mounts_, [&](const auto& entry) {
+      return entry.first != path && is_within(entry.first, path);
+    });
+    masks_.push_back(path);
+  }
+
   Status check_forbidden() const {
-    const Strings own{layout_.home_source, layout_.certificate_source, layout_.bundle_source};
     for (const auto& [target, mount] : mounts_) {
-      if (mount.kind != Kind::Bind || (contains(own, mount.source) && mount.source != target))
-        continue;
+      if (!mirrors_host(&mount)) continue;
       for (const auto& [path, what] : layout_.forbidden) {
-        if (is_within(path, mount.source) || is_within(mount.source, path)) {
+        if (is_within(mount.source, path) ||
+            (is_within(path, mount.source) && !is_within_any(path, masks_))) {
           return fail(Fault::Denied,
                       "showing {} to the jail would expose {} ({}); move it elsewhere",
                       mount.source, what, path);
@@ -158,14 +185,16 @@ class Planner {
     return done;
   }
 
-  // A path sorts before all that lies beneath it.
+  // A path sorts before all that lies beneath it. Masks come last, and cover whatever is there.
   std::vector<Mount> in_order() const {
     std::vector<Mount> ordered;
     for (auto [target, mount] : mounts_) {
-      const Mount* outer = above(target);
-      mount.make_target = !mirrors_host(outer);
+      mount.make_target = !mirrors_host(above(target)) || layout_.own.contains(target);
       const bool creates = mount.kind == Kind::Link || mount.kind == Kind::File;
       if (mount.make_target || !creates) ordered.push_back(std::move(mount));
+    }
+    for (const std::string& path : masks_) {
+      if (!is_within_any(parent_of(path), masks_)) ordered.push_back({Kind::Mask, path});
     }
     return ordered;
   }
@@ -173,6 +202,7 @@ class Planner {
   const Spec& spec_;
   const Layout& layout_;
   std::map<std::string, Mount> mounts_;
+  Strings masks_;
 };
 
 }  // namespace

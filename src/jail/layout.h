@@ -20,9 +20,15 @@ struct Layout {
   std::string bundle_source;
   Exposure readable;
   Exposure writable;
+  // Folders of the sandbox's own besides its home, such as caches: target -> source.
+  StringMap own;
+  // Generated files: path -> content.
+  StringMap files;
   // Paths beneath a writable one that the agent must neither change nor move.
   Strings guarded;
-  // What no mount may expose, each with what it is.
+  // Paths that must look empty, each with whether the folders above it must stay where they are.
+  std::map<std::string, bool> hidden;
+  // What no mount may expose unless it is hidden, each with what it is.
   StringMap forbidden;
 };
 

@@ -1,6 +1,8 @@
 #include "jail/mounts.h"
 
 #include <fcntl.h>
+#include <sched.h>
+#include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -10,7 +12,6 @@
 #include <map>
 
 #include "base/files.h"
-#include "jail/identity.h"
 
 // Everything here acts on descriptors and follows no link: the home folder and the project are
 // the agent's to rearrange.
@@ -36,13 +37,26 @@ Result<Fd> clone_tree(const Fd& source, unsigned attributes) {
   return tree;
 }
 
-Result<Fd> clone_source(const Mount& mount) {
-  ASSIGN(const Fd source, open_without_links(AT_FDCWD, mount.source, O_PATH));
+Result<Fd> clone_source(const Mount& mount, std::optional<Account> client) {
+  if (client) {
+    setfsgid(client->gid);
+    setfsuid(client->uid);
+  }
+  // A guarded path may itself be a link, which is then what is mounted.
+  const auto opened =
+      open_without_links(AT_FDCWD, mount.source, O_PATH | (mount.make_target ? 0 : O_NOFOLLOW));
+  if (client) {
+    setfsuid(0);
+    setfsgid(0);
+  }
+  if (!opened) return opened.error();
+  const Fd& source = *opened;
   if (mount.kind == Kind::Bind) {
     return clone_tree(source, inert | (mount.writable ? 0 : MOUNT_ATTR_RDONLY));
   }
   struct stat info{};
   if (fstat(source.get(), &info) != 0 || !S_ISCHR(info.st_mode) ||
+      (major(info.st_rdev) != 1 && info.st_rdev != makedev(5, 0)) ||
       (mount.target == "/dev/null" && info.st_rdev != makedev(1, 3))) {
     return fail("it is not the device that its name says");
   }
@@ -98,7 +112,8 @@ Result<Fd> make_parents(const Fd& root, const std::string& path) {
 
 Status attach_at(const Fd& root, const Mount& mount, const Fd& tree) {
   if (!mount.make_target) {
-    ASSIGN(const Fd target, open_without_links(root.get(), "." + mount.target, O_PATH));
+    ASSIGN(const Fd target,
+           open_without_links(root.get(), "." + mount.target, O_PATH | O_NOFOLLOW));
     return attach(tree, target);
   }
   ASSIGN(const Fd parent, make_parents(root, mount.target));
@@ -124,7 +139,7 @@ Status place_file(const Fd& root, const Mount& mount) {
   return write_all(file.get(), mount.source);
 }
 
-Result<Fd> filesystem_for(const Mount& mount) {
+Result<Fd> filesystem_for(const Mount& mount, std::int64_t tmpfs_bytes = 0) {
   if (mount.kind == Kind::Proc) return new_filesystem("proc", {}, inert | MOUNT_ATTR_NOEXEC);
   if (mount.kind == Kind::Terminals) {
     return new_filesystem("devpts", {{"ptmxmode", "0666"}, {"mode", "0620"}, {"max", "128"}},
@@ -133,19 +148,37 @@ Result<Fd> filesystem_for(const Mount& mount) {
   if (!mount.writable) {
     return new_filesystem("tmpfs", {{"mode", "0555"}, {"size", "4k"}}, inert | MOUNT_ATTR_RDONLY);
   }
-  return new_filesystem("tmpfs", {{"mode", "1777"}, {"size", "25%"}, {"nr_inodes", "1m"}}, inert);
+  const std::string size = tmpfs_bytes > 0 ? std::to_string(tmpfs_bytes) : "25%";
+  return new_filesystem("tmpfs", {{"mode", "1777"}, {"size", size}, {"nr_inodes", "1m"}}, inert);
 }
 
-Status place(const Fd& root, const Mount& mount, const Fd& source) {
+// An empty folder over a folder, and an empty file over anything else.
+Status mask(const Fd& root, const Fd& target) {
+  ASSIGN(const Fd empty, open_without_links(root.get(), std::string(".") + empty_file, O_PATH));
+  ASSIGN(const Fd cover, is_folder_fd(target) ? filesystem_for({Kind::Tmpfs})
+                                              : clone_tree(empty, inert | MOUNT_ATTR_RDONLY));
+  return attach(cover, target);
+}
+
+Status make_read_only(const Fd& target) {
+  ASSIGN(const Fd copy, clone_tree(target, MOUNT_ATTR_RDONLY));
+  return attach(copy, target);
+}
+
+Status place(const Fd& root, const Mount& mount, const Fd& source, std::int64_t tmpfs_bytes) {
+  if (mount.kind == Kind::Mask) {
+    ASSIGN(const Fd target,
+           open_without_links(root.get(), "." + mount.target, O_PATH | O_NOFOLLOW));
+    return mask(root, target);
+  }
   if (mount.kind == Kind::Link) return place_link(root, mount);
   if (mount.kind == Kind::File) return place_file(root, mount);
   if (source) return attach_at(root, mount, source);
-  ASSIGN(const Fd tree, filesystem_for(mount));
+  ASSIGN(const Fd tree, filesystem_for(mount, tmpfs_bytes));
   return attach_at(root, mount, tree);
 }
 
 Status restrict_proc(const Fd& root) {
-  ASSIGN(const Fd null, open_without_links(root.get(), "dev/null", O_PATH));
   const Strings read_only = split("sys sysrq-trigger irq bus fs", " ");
   Strings names = split(
       "kcore keys key-users acpi asound scsi latency_stats timer_list timer_stats sched_debug "
@@ -156,35 +189,33 @@ Status restrict_proc(const Fd& root) {
     const auto entry = open_without_links(root.get(), "proc/" + name, O_PATH);
     if (!entry && entry.error().code == ENOENT) continue;
     if (!entry) return entry.error();
-    const bool shown = contains(read_only, name);
-    ASSIGN(const Fd cover, !shown && is_folder_fd(*entry)
-                               ? filesystem_for({Kind::Tmpfs})
-                               : clone_tree(shown ? *entry : null, MOUNT_ATTR_RDONLY));
-    TRY(attach(cover, *entry));
+    TRY(contains(read_only, name) ? make_read_only(*entry) : mask(root, *entry));
   }
   return done;
 }
 
 }  // namespace
 
-Result<std::vector<Fd>> clone_sources(const Spec& spec) {
+Result<std::vector<Fd>> clone_sources(const Spec& spec, std::optional<Account> client) {
   std::vector<Fd> sources;
   for (const Mount& mount : spec.mounts) {
     Result<Fd> tree = Fd();
-    if (mount.kind == Kind::Bind || mount.kind == Kind::Device) tree = clone_source(mount);
+    if (mount.kind == Kind::Bind || mount.kind == Kind::Device) tree = clone_source(mount, client);
     if (!tree) return tree.error().within(mount.source);
     sources.push_back(std::move(*tree));
   }
   return sources;
 }
 
-Status map_owners(const Spec& spec, const std::vector<Fd>& sources, std::uint32_t host_id) {
+Status map_owners(const Spec& spec, const std::vector<Fd>& sources, std::uint32_t host_id,
+                  std::optional<Account> client) {
   std::map<std::pair<uid_t, gid_t>, Fd> mappings;
   for (size_t i = 0; i < sources.size(); ++i) {
     const Mount& mount = spec.mounts[i];
     if (!mount.personal || !sources[i]) continue;
     struct stat info{};
     if (fstat(sources[i].get(), &info) != 0) return os_error("cannot examine {}", mount.source);
+    if (client && (info.st_uid != client->uid || info.st_gid != client->gid)) continue;
     Fd& mapping = mappings[{info.st_uid, info.st_gid}];
     if (!mapping) {
       ASSIGN(mapping, make_id_mapping(info.st_uid, info.st_gid, host_id));
@@ -214,7 +245,7 @@ Status enter_new_root(const Spec& spec, const std::vector<Fd>& sources) {
   ASSIGN(const Fd stage, open_file("/dev", O_PATH | O_DIRECTORY));
   TRY(attach(root, stage));
   for (size_t i = 0; i < sources.size(); ++i) {
-    const Status placed = place(root, spec.mounts[i], sources[i]);
+    const Status placed = place(root, spec.mounts[i], sources[i], spec.resources.tmpfs_bytes);
     if (!placed) return placed.error().within(spec.mounts[i].target);
   }
   TRY(restrict_proc(root));
@@ -222,6 +253,28 @@ Status enter_new_root(const Spec& spec, const std::vector<Fd>& sources) {
   if (fchdir(root.get()) != 0 || syscall(SYS_pivot_root, ".", ".") != 0 ||
       umount2(".", MNT_DETACH) != 0 || chdir("/") != 0) {
     return os_error("cannot change to the jail's root");
+  }
+  return done;
+}
+
+Status cover_again(const Spec& spec, const Fd& user_namespace, const Fd& mount_namespace,
+                   Privilege privilege) {
+  if ((privilege == Privilege::Rootless && setns(user_namespace.get(), CLONE_NEWUSER) != 0) ||
+      setns(mount_namespace.get(), CLONE_NEWNS) != 0) {
+    return os_error("cannot enter the jail");
+  }
+  ASSIGN(const Fd root, open_file("/", O_PATH | O_DIRECTORY));
+  for (const Mount& mount : spec.mounts) {
+    const auto target = open_without_links(root.get(), "." + mount.target, O_PATH | O_NOFOLLOW);
+    if (!target && target.error().code == ENOENT) continue;
+    if (!target) return target.error();
+    struct statx info{};
+    if (statx(target->get(), "", AT_EMPTY_PATH, 0, &info) != 0)
+      return os_error("cannot examine {}", mount.target);
+    if ((info.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) continue;
+    const Status covered = mount.kind == Kind::Mask ? mask(root, *target) : make_read_only(*target);
+    // A file that has just been replaced again is no longer there to be covered.
+    if (!covered && covered.error().code != ENOENT) return covered.error().within(mount.target);
   }
   return done;
 }

@@ -167,12 +167,17 @@ Result<Fd> open_port(int type, std::uint32_t address, std::uint16_t port) {
 
 }  // namespace
 
-Result<Sockets> set_up_network(bool all_ports) {
+Result<Sockets> set_up_network(bool all_ports, const std::vector<std::uint16_t>& forwarded) {
   TRY(raise_loopback());
   Sockets sockets;
   ASSIGN(sockets.dns, open_port(SOCK_DGRAM, gateway_address, 53));
   for (const std::uint16_t port : {80, 443}) {
     ASSIGN(Fd listener, open_port(SOCK_STREAM, INADDR_ANY, port));
+    sockets.listeners.push_back(std::move(listener));
+  }
+  for (const std::uint16_t port : forwarded) {
+    if (port == 80 || port == 443) continue;
+    ASSIGN(Fd listener, open_port(SOCK_STREAM, INADDR_LOOPBACK, port));
     sockets.listeners.push_back(std::move(listener));
   }
   if (all_ports) {

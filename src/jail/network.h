@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "base/fd.h"
@@ -17,6 +18,6 @@ struct Sockets {
 // In the jail's network namespace: raises loopback with the capture range on it, and listens on
 // ports 80 and 443. With `all_ports`, one NAT rule also sends every other TCP port of the range to
 // those listeners, which leaves the ports themselves free for the agent's own servers.
-Result<Sockets> set_up_network(bool all_ports);
+Result<Sockets> set_up_network(bool all_ports, const std::vector<std::uint16_t>& forwarded);
 
 }  // namespace paddock::jail

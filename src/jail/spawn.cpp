@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -10,6 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/files.h"
 #include "base/process.h"
 
 namespace paddock::jail {
@@ -56,6 +59,11 @@ Status open_streams(const Command& command, Streams& inner, Streams& outer) {
 [[noreturn]] void execute(const Command& command, const Fd& report) {
   const pid_t self = getpid();
   ignore(write_all(report.get(), {reinterpret_cast<const char*>(&self), sizeof self}));
+  // When memory runs out, the kernel should kill this and not init. Saying so opens the process to
+  // the jail's others, so init's descriptors go first.
+  if (close_range(3, ~0U, 0) != 0) give_up(125, os_error("cannot close descriptors"));
+  prctl(PR_SET_DUMPABLE, 1);
+  ignore(write_existing("/proc/self/oom_score_adj", "500"));
   // By the raw call, because glibc hides two signals that its posix_spawn leaves ignored.
   const std::array<unsigned long, 4> default_action{};
   for (int number = 1; number < NSIG; ++number) {
@@ -106,6 +114,10 @@ Result<Child> spawn_command(const Command& command) {
   child.terminal = command.terminal.has_value();
   Streams inner;
   TRY(open_streams(command, inner, child.streams));
+  for (Fd& log : child.logs) {
+    log.reset(memfd_create("stream", MFD_CLOEXEC));
+    if (!log) return os_error("cannot create a stream's log");
+  }
   ASSIGN(FdPair report, make_pipe());
   child.pid = fork();
   if (child.pid < 0) return os_error("cannot start a process");
@@ -113,9 +125,7 @@ Result<Child> spawn_command(const Command& command) {
     for (int fd = 0; fd < 3; ++fd) {
       if (dup2(inner[fd].get(), fd) < 0) _exit(125);
     }
-    if (setsid() < 0 || close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
-      give_up(125, os_error("cannot start a session"));
-    }
+    if (setsid() < 0) give_up(125, os_error("cannot start a session"));
     if (child.terminal) lead_session(command, std::move(report.write));
     execute(command, report.write);
   }

@@ -15,6 +15,8 @@ struct Child {
   bool terminal = false;
   // The outer ends of stdin, stdout and stderr. With a terminal, the first two are its master.
   std::array<Fd, 3> streams;
+  // Files in memory in which daemons keep what is on its way through each stream.
+  std::array<Fd, 3> logs;
 };
 
 // In init: starts a command in a session of its own. A command that cannot be run says so on its

@@ -12,12 +12,20 @@ JsonObject encode(const Spec& spec) {
                                 {"personal", mount.personal},
                                 {"make_target", mount.make_target}});
   }
+  const Resources& resources = spec.resources;
   return {{"hostname", spec.hostname},
           {"uid", spec.uid},
           {"gid", spec.gid},
           {"mounts", std::move(mounts)},
           {"capture_all_ports", spec.capture_all_ports},
-          {"time_limit_ms", spec.time_limit_ms}};
+          {"forwarded_ports", JsonArray(spec.forwarded_ports.begin(), spec.forwarded_ports.end())},
+          {"memory", resources.memory},
+          {"millicpus", resources.millicpus},
+          {"pids", resources.pids},
+          {"required", to_json(resources.required)},
+          {"file_bytes", resources.file_bytes},
+          {"tmpfs_bytes", resources.tmpfs_bytes},
+          {"time_ms", resources.time_ms}};
 }
 
 Spec decode_spec(const Json& json) {
@@ -32,7 +40,14 @@ Spec decode_spec(const Json& json) {
                            flag_of(mount, "make_target")});
   }
   spec.capture_all_ports = flag_of(json, "capture_all_ports");
-  spec.time_limit_ms = number_of(json, "time_limit_ms");
+  for (const Json& port : array_of(json, "forwarded_ports")) {
+    if (port.is_int64())
+      spec.forwarded_ports.push_back(static_cast<std::uint16_t>(port.get_int64()));
+  }
+  spec.resources = {number_of(json, "memory"),     number_of(json, "millicpus"),
+                    number_of(json, "pids"),       strings_of(json, "required"),
+                    number_of(json, "file_bytes"), number_of(json, "tmpfs_bytes"),
+                    number_of(json, "time_ms")};
   return spec;
 }
 

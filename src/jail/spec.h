@@ -7,12 +7,13 @@
 
 #include "base/json.h"
 
-// What a jail is, as plain data. Nothing here is secret.
+// What a jail is, as plain data. Nothing here is secret. A service's launcher may be of an earlier
+// release than its daemon, so the encoding only grows.
 
 namespace paddock::jail {
 
 struct Mount {
-  enum class Kind : std::uint8_t { Bind, Device, Tmpfs, Link, File, Proc, Terminals };
+  enum class Kind : std::uint8_t { Bind, Device, Tmpfs, Link, File, Proc, Terminals, Mask };
 
   Kind kind = Kind::Bind;
   std::string target;
@@ -25,13 +26,28 @@ struct Mount {
   bool make_target = true;
 };
 
+// Zero means no limit.
+struct Resources {
+  std::int64_t memory = 0;
+  std::int64_t millicpus = 0;
+  std::int64_t pids = 0;
+  Strings required;  // of "memory", "cpus" and "pids", those that are not mere defaults
+  std::int64_t file_bytes = 0;
+  std::int64_t tmpfs_bytes = 0;
+  std::int64_t time_ms = 0;
+};
+
+// An empty, read-only file of the jail's, which masks are made of.
+inline constexpr const char* empty_file = "/run/paddock/empty";
+
 struct Spec {
   std::string hostname;
   std::uint32_t uid = 0;  // inside the jail; never 0
   std::uint32_t gid = 0;
   std::vector<Mount> mounts;  // parents before children
   bool capture_all_ports = false;
-  std::int64_t time_limit_ms = 0;  // 0: none
+  std::vector<std::uint16_t> forwarded_ports;  // listened for on the jail's loopback
+  Resources resources;
 };
 
 struct WindowSize {

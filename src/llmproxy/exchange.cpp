@@ -3,10 +3,6 @@
 namespace paddock::llmproxy {
 namespace {
 
-Task<> record_quietly(store::Timeline timeline, std::string kind, Json payload) {
-  ignore(co_await timeline.record(kind, payload));
-}
-
 class RecordedStream final : public http::Body {
  public:
   RecordedStream(Loop& loop, std::unique_ptr<Exchange> exchange, std::unique_ptr<http::Body> source)
@@ -138,7 +134,7 @@ Task<> Exchange::give_up(std::string_view kind, int status, std::string_view why
                    {"status", status},
                    {"why", printable(shorten(why, 400))}};
   if (!facts_.conversation.empty()) event["conversation"] = facts_.conversation;
-  return record_quietly(timeline_, std::string(kind), std::move(event));
+  return store::record_quietly(timeline_, std::string(kind), std::move(event));
 }
 
 std::unique_ptr<http::Body> record_stream(Loop& loop, std::unique_ptr<Exchange> exchange,

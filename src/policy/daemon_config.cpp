@@ -1,8 +1,108 @@
 #include "policy/daemon_config.h"
 
+#include <pwd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+#include "policy/loader.h"
 #include "policy/toml_reader.h"
 
 namespace paddock::policy {
+namespace {
+
+void read_daemon(TomlTable& table, DaemonConfig& config) {
+  const auto path_into = [](std::string& out) {
+    return [&out](const std::string& text) -> Status {
+      out = text;
+      if (text.starts_with('/')) return done;
+      return fail("write an absolute path");
+    };
+  };
+  table.duration("idle_exit", config.idle_exit);
+  table.string("launcher", path_into(config.launcher));
+  table.string("socket", path_into(config.socket));
+  table.string("metrics", [&](const std::string& text) -> Status {
+    ASSIGN(const Endpoint endpoint, parse_endpoint(text, 0));
+    config.metrics = endpoint;
+    if (endpoint.port != 0 && Address::parse(endpoint.host)) return done;
+    return fail(R"(write an address and a port, like "127.0.0.1:9464")");
+  });
+}
+
+Result<std::vector<Layer>> load_profile(const std::string& target, const std::string& folder) {
+  Loader loader("/nonexistent");
+  TRY(loader.add(is_preset(target) ? target : join_path(folder, target)));
+  ASSIGN(const Profile profile, combine(loader.layers()));
+  if (const Strings keys = unenforced_keys(profile); !keys.empty()) {
+    return fail("this release cannot enforce {}", join(keys, ", "));
+  }
+  // A service's jail must be able to change nothing that another caller's can see.
+  if (!profile.files.write.empty()) return fail("a service's profile cannot use files.write");
+  for (const std::string& path : profile.files.read) {
+    if (!path.starts_with('/'))
+      return fail("files.read takes absolute paths in a service's profile");
+  }
+  return loader.layers();
+}
+
+Result<std::uint32_t> uid_of(const std::string& user) {
+  if (const auto number = parse_number(user); number && *number < UINT32_MAX) {
+    return static_cast<std::uint32_t>(*number);
+  }
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  getpwnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found);
+  if (found == nullptr) return fail("there is no user \"{}\"; write a login name or a uid", user);
+  return found->pw_uid;
+}
+
+Caller read_caller(TomlTable& table, const DaemonConfig& config) {
+  Caller caller;
+  table.string("user", [&](const std::string& text) -> Status {
+    ASSIGN(caller.uid, uid_of(text));
+    return done;
+  });
+  table.string("token_sha256", [&](const std::string& text) -> Status {
+    caller.token_sha256 = lower(trim(text));
+    const std::string& digits = caller.token_sha256;
+    if (digits.size() == 64 && digits.find_first_not_of("0123456789abcdef") == std::string::npos)
+      return done;
+    return fail("write the 64 hex digits of `printf %s TOKEN | sha256sum`");
+  });
+  table.list("profiles", [&](const std::string& name) -> Status {
+    caller.profiles.push_back(name);
+    if (config.profiles.contains(name)) return done;
+    return fail("\"{}\" is not in [profiles]; add it there", name);
+  });
+  table.count("max_sandboxes", caller.max_sandboxes);
+  table.count("max_running", caller.max_running);
+  if (!table.has("user") && !table.has("token_sha256")) {
+    table.problem("user", R"(is missing; add user = "NAME", or a token_sha256)");
+  }
+  for (const auto& [name, other] : config.callers) {
+    if ((caller.uid && caller.uid == other.uid) ||
+        (!caller.token_sha256.empty() && caller.token_sha256 == other.token_sha256)) {
+      table.problem("user", fmt::format("has the same user or token as {}; merge the two", name));
+    }
+  }
+  return caller;
+}
+
+}  // namespace
+
+Result<std::vector<Layer>> DaemonConfig::granted(const std::string& caller,
+                                                 const std::string& name) const {
+  const auto found = callers.find(caller);
+  const Strings grants = found != callers.end() ? found->second.profiles : Strings();
+  if (!contains(grants, name)) {
+    return fail(Fault::Denied, "that profile is not granted to {}, who may use: {}", caller,
+                grants.empty() ? "none" : join(grants, ", "));
+  }
+  return profiles.at(name);
+}
 
 bool is_daemon_config(const Layer& file) {
   bool found = false;
@@ -14,7 +114,27 @@ bool is_daemon_config(const Layer& file) {
 Result<DaemonConfig> parse_daemon_config(const Layer& file) {
   DaemonConfig config;
   TRY(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
-    root.table("daemon", [&](TomlTable& table) { table.duration("idle_exit", config.idle_exit); });
+    root.table("daemon", [&](TomlTable& table) { read_daemon(table, config); });
+    root.table("profiles", [&](TomlTable& table) {
+      for (const std::string& name : table.keys()) {
+        table.string(name,
+                     [&, &layers = config.profiles[name]](const std::string& target) -> Status {
+                       ASSIGN(layers, load_profile(target, parent_of(file.name)));
+                       return done;
+                     });
+      }
+    });
+    root.table("callers", [&](TomlTable& table) {
+      for (const std::string& name : table.keys()) {
+        table.table(name, [&](TomlTable& entry) {
+          config.callers.emplace(name, read_caller(entry, config));
+        });
+      }
+    });
+    if (!config.is_service() && (root.has("callers") || root.has("profiles"))) {
+      root.problem("daemon",
+                   "[callers] and [profiles] are for a service; add launcher = \"SOCKET\"");
+    }
   }));
   return config;
 }

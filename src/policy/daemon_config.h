@@ -1,19 +1,41 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "policy/profile.h"
 
 namespace paddock::policy {
 
+// Somebody who may use a service.
+struct Caller {
+  std::optional<std::uint32_t> uid;
+  std::string token_sha256;  // in hex
+  Strings profiles;          // the first is the default
+  std::optional<std::int64_t> max_sandboxes;
+  std::optional<std::int64_t> max_running;
+};
+
 struct DaemonConfig {
   // How long to stay with no jail and no client. Without it, a daemon started on demand stays for
   // five minutes and one started by hand for ever.
   std::optional<Duration> idle_exit;
+  std::string launcher;  // the socket of a service's launcher
+  std::string socket;
+  std::optional<Endpoint> metrics;
+  std::map<std::string, std::vector<Layer>> profiles;
+  std::map<std::string, Caller> callers;
+
+  bool is_service() const { return !launcher.empty(); }
+
+  // The layers of the profile, if the caller has been granted it.
+  Result<std::vector<Layer>> granted(const std::string& caller, const std::string& name) const;
 };
 
 // A daemon's configuration is told from a profile by its [daemon] table.
 bool is_daemon_config(const Layer& file);
+
+// Also reads and checks the profiles that it names. The layer's name is the file's path.
 Result<DaemonConfig> parse_daemon_config(const Layer& file);
 
 }  // namespace paddock::policy

@@ -62,6 +62,10 @@ Status Loader::follow(const Reference& reference, const std::string& folder) {
   return done;
 }
 
+bool is_preset(const std::string& name) {
+  return presets().contains(lower(name));
+}
+
 std::optional<std::string> preset_for(std::string_view command) {
   std::string name = name_of(command);
   if (name == "claude") return name;

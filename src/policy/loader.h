@@ -34,6 +34,8 @@ class Loader {
   Strings seen_;
 };
 
+bool is_preset(const std::string& name);
+
 // The preset that a known command picks for itself.
 std::optional<std::string> preset_for(std::string_view command);
 

@@ -55,6 +55,7 @@ void read_limits(TomlTable& table, Limits& limits) {
   table.amount("cpus", limits.cpus);
   table.count("pids", limits.pids);
   table.size("disk", limits.disk);
+  table.size("output", limits.output);
   table.duration("time", limits.time);
   table.duration("idle", limits.idle);
   table.duration("ttl", limits.ttl);
@@ -72,6 +73,10 @@ void read_network(TomlTable& table, Network& network) {
   table.list("allow", rules_into(network.allow));
   table.list("ask", rules_into(network.ask));
   table.list("deny", rules_into(network.deny));
+  table.ports("forward", network.forward);
+  if (network.forward.size() > max_forwarded_ports) {
+    table.problem("forward", fmt::format("name at most {} ports", max_forwarded_ports));
+  }
   table.choice("unlisted", {"deny", "ask"}, network.unlisted);
   table.list("private", [&](const std::string& text) -> Status {
     ASSIGN(const AddressRange range, AddressRange::parse(trim(text)));
@@ -88,6 +93,9 @@ Status read_source(const std::string& text, Credential& credential) {
   if (!contains(Strings{"env", "file", "command", "systemd"}, credential.source) ||
       credential.locator.empty()) {
     return fail(R"(say where the secret is, as in "env:NAME" or "file:PATH", never the secret)");
+  }
+  if (credential.source == "systemd" && !is_word(credential.locator, "-_.")) {
+    return fail("write the name that LoadCredential= gives it");
   }
   if (credential.source == "env") return check_variable_name(credential.locator);
   return done;
@@ -124,7 +132,7 @@ void read_credential(TomlTable& table, Credential& credential) {
     table.problem("hosts", R"(must name where the secret may go, as in hosts = ["example.com"])");
   }
   if (credential.env.empty() && credential.source == "env") credential.env = credential.locator;
-  if (credential.env.empty() && credential.source == "file") {
+  if (credential.env.empty() && (credential.source == "file" || credential.source == "systemd")) {
     table.problem("env", R"(is missing; add env = "NAME", the variable for the placeholder)");
   }
 }
@@ -230,15 +238,7 @@ Strings unenforced_keys(const Profile& profile) {
   const auto note = [&](bool asked, std::string key) {
     if (asked) keys.push_back(std::move(key));
   };
-  note(profile.limits.memory.has_value(), "limits.memory");
-  note(profile.limits.cpus.has_value(), "limits.cpus");
-  note(profile.limits.pids.has_value(), "limits.pids");
-  note(profile.limits.disk.has_value(), "limits.disk");
-  note(profile.limits.idle.has_value(), "limits.idle");
   note(profile.limits.ttl.has_value(), "limits.ttl");
-  note(profile.files.mode != "direct", "files.mode");
-  note(!profile.files.hide.empty(), "files.hide");
-  note(!profile.files.cache.empty(), "files.cache");
   note(!profile.network.ask.empty(), "network.ask");
   note(profile.network.unlisted != "deny", "network.unlisted");
   note(profile.llm.models.has_value(), "llm.models");
@@ -248,8 +248,7 @@ Strings unenforced_keys(const Profile& profile) {
   note(profile.llm.max_cost_usd.has_value(), "llm.max_cost_usd");
   note(!profile.tools.empty(), "tools");
   for (const auto& [name, credential] : profile.credentials) {
-    note(credential.source != "env" && credential.source != "file",
-         fmt::format("credentials.{}.from", name));
+    note(credential.source == "command", fmt::format("credentials.{}.from", name));
   }
   return keys;
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct Limits {
   std::optional<double> cpus;
   std::optional<std::int64_t> pids;
   std::optional<std::int64_t> disk;
+  std::optional<std::int64_t> output;
   std::optional<Duration> time;
   std::optional<Duration> idle;
   std::optional<Duration> ttl;
@@ -34,12 +36,15 @@ struct Files {
   bool operator==(const Files&) const = default;
 };
 
+inline constexpr size_t max_forwarded_ports = 32;
+
 struct Network {
   std::vector<Rule> allow;
   std::vector<Rule> ask;
   std::vector<Rule> deny;
   std::string unlisted = "deny";
   std::vector<AddressRange> private_ranges;
+  std::set<std::uint16_t> forward;  // ports of the host's loopback
 
   bool operator==(const Network&) const = default;
 };

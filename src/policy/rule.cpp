@@ -79,8 +79,12 @@ Result<Rule> Rule::parse(std::string_view text) {
   ASSIGN(const Endpoint endpoint, split_host_and_port(text.substr(0, slash)));
   ASSIGN(rule.host, parse_host_pattern(endpoint.host));
   rule.port = endpoint.port;
-  rule.path = without_final_slash(text.substr(slash));
-  if (rule.path == "/**") rule.path.clear();
+  rule.path = text.substr(slash);
+  if (rule.path == "/" || rule.path == "/**") rule.path.clear();
+  if (rule.path.ends_with('/')) {
+    return fail(Fault::Invalid, R"(write "{0}**" for all beneath that path, or "{1}" for it alone)",
+                rule.path, without_final_slash(rule.path));
+  }
   if (may_climb(rule.path)) return fail(Fault::Invalid, R"(write the path without "..")");
   if (!rule.path.empty() && Address::parse(rule.host) && parse_number(rule.path.substr(1))) {
     return fail(Fault::Invalid, "a rule names one host or address, not a range");

@@ -228,6 +228,20 @@ void TomlTable::one_or_list(std::string_view key, const Accept& accept) {
   }
 }
 
+void TomlTable::ports(std::string_view key, std::set<std::uint16_t>& out) {
+  const toml::node* node = state_.ask(key);
+  if (node == nullptr) return;
+  bool valid = node->is_array();
+  for (size_t i = 0; valid && i < node->as_array()->size(); ++i) {
+    const toml::node& item = *node->as_array()->get(i);
+    const std::int64_t port = item.is_string() ? parse_number(item.as_string()->get()).value_or(0)
+                                               : item.value_or(std::int64_t{0});
+    valid = port >= 1 && port <= 65535;
+    if (valid) out.insert(static_cast<std::uint16_t>(port));
+  }
+  if (!valid) problem(key, "write a list of ports from 1 to 65535, like [5432]");
+}
+
 void TomlTable::flag(std::string_view key, bool& out) {
   const toml::node* node = state_.ask(key);
   if (node == nullptr) return;

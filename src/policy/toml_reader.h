@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,7 @@ class TomlTable {
   void choice(std::string_view key, const Strings& choices, std::string& out);
   void list(std::string_view key, const Accept& accept);
   void one_or_list(std::string_view key, const Accept& accept);
+  void ports(std::string_view key, std::set<std::uint16_t>& out);
   void flag(std::string_view key, bool& out);
   void count(std::string_view key, std::optional<std::int64_t>& out);
   void amount(std::string_view key, std::optional<double>& out);

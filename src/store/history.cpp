@@ -199,7 +199,7 @@ Result<std::vector<Turn>> list_turns(Database& database, const std::string& sand
       {sandbox, after, limit}, [&](const Row& row) {
         if (outcome) outcome = read(row);
       }));
-  TRY(outcome);
+  if (!outcome) return outcome.error();
   return turns;
 }
 
@@ -222,6 +222,19 @@ Result<std::string> request_of_turn(Database& database, const std::string& sandb
   return RequestParts{
       before, {messages.begin(), messages.end()}, std::string_view(around).substr(before.size())}
       .joined();
+}
+
+Result<Totals> total_usage(Database& database, const std::string& sandbox, std::int64_t after) {
+  Totals totals;
+  TRY(database.query(
+      "SELECT model, count(*), total(input_tokens), total(output_tokens), "
+      "total(cache_read_tokens), "
+      "total(cache_write_tokens) FROM turns WHERE sandbox = ? AND number > ? GROUP BY model",
+      {sandbox, after}, [&](const Row& row) {
+        totals.turns += row.number(1);
+        totals.by_model[row.text(0)] = {row.number(2), row.number(3), row.number(4), row.number(5)};
+      }));
+  return totals;
 }
 
 Result<Conversation> load_conversation(Database& database, const std::string& sandbox,

@@ -78,6 +78,13 @@ Result<std::vector<Turn>> list_turns(Database& database, const std::string& sand
 Result<std::string> request_of_turn(Database& database, const std::string& sandbox,
                                     std::int64_t number);
 
+// For the turns after `after`: how many, and their tokens by model.
+struct Totals {
+  std::int64_t turns = 0;
+  std::map<std::string, Usage> by_model;
+};
+Result<Totals> total_usage(Database& database, const std::string& sandbox, std::int64_t after);
+
 Result<Conversation> load_conversation(Database& database, const std::string& sandbox,
                                        const std::string& name);
 

@@ -24,7 +24,7 @@ Result<std::vector<SandboxRecord>> select(Database& database, const char* sql, V
                        row.text(6), row.number(7), row.number(8) != 0, json(9),
                        row.maybe_number(10), row.maybe_number(11), row.number(12)});
   }));
-  TRY(intact);
+  if (!intact) return intact.error();
   return records;
 }
 
@@ -40,7 +40,14 @@ Status change(Database& database, const char* sql, Values values, const std::str
 
 }  // namespace
 
-Status create_sandbox(Database& database, const SandboxRecord& record) {
+Status create_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota) {
+  if (quota) {
+    ASSIGN(const MaybeNumber count,
+           database.number("SELECT count(*) FROM sandboxes WHERE owner = ?", {record.owner}));
+    if (count >= quota)
+      return fail(Fault::Denied, "max_sandboxes is {} for {}; `paddock rm` one first", *quota,
+                  record.owner);
+  }
   Status created = change(
       database,
       "INSERT INTO sandboxes (id, owner, name, project, settings, profile, seed, created_at) "
@@ -89,6 +96,12 @@ Status mark_started(Database& database, const std::string& id, const Json& jail,
                 "UPDATE sandboxes SET running = 1, jail = ?, started_at = ?, exit_code = NULL "
                 "WHERE id = ?",
                 {to_text(jail), now_ms(), id}, id, "jail.started", event);
+}
+
+Status change_jail(Database& database, const std::string& id, const Json& jail,
+                   const std::string& kind, const Json& event) {
+  return change(database, "UPDATE sandboxes SET jail = ? WHERE id = ?", {to_text(jail), id}, id,
+                kind, event);
 }
 
 Status mark_stopped(Database& database, const std::string& id, std::int64_t exit_code,

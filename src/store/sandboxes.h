@@ -26,7 +26,8 @@ struct SandboxRecord {
   std::int64_t turns = 0;
 };
 
-Status create_sandbox(Database& database, const SandboxRecord& record);
+// Refused if its owner already has `quota` sandboxes.
+Status create_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota);
 
 // By name, or else by id.
 Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
@@ -38,6 +39,8 @@ Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database);
 Status change_profile(Database& database, const std::string& id, const Json& profile,
                       const Json& event);
 Status mark_started(Database& database, const std::string& id, const Json& jail, const Json& event);
+Status change_jail(Database& database, const std::string& id, const Json& jail,
+                   const std::string& kind, const Json& event);
 Status mark_stopped(Database& database, const std::string& id, std::int64_t exit_code,
                     const Json& event);
 

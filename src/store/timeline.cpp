@@ -54,6 +54,16 @@ Result<std::vector<Event>> list_events(Database& database, const std::string& sa
   return events;
 }
 
+Result<EventCounts> count_events(Database& database, const EventCounts& known) {
+  EventCounts counts = known;
+  TRY(database.query("SELECT kind, count(*), max(id) FROM events WHERE id > ? GROUP BY kind",
+                     {known.last_id}, [&](const Row& row) {
+                       counts.by_kind[row.text(0)] += row.number(1);
+                       counts.last_id = std::max(counts.last_id, row.number(2));
+                     }));
+  return counts;
+}
+
 Task<Status> Timeline::record(std::string kind, Json payload) {
   const Status stored = co_await store_.call(commit_event, sandbox_, kind, payload);
   if (stored) co_return done;
@@ -61,6 +71,10 @@ Task<Status> Timeline::record(std::string kind, Json payload) {
   if (error.kind != Fault::NotFound) log_line(error.message);
   error.kind = Fault::Failed;
   co_return error;
+}
+
+Task<> record_quietly(Timeline timeline, std::string kind, Json payload) {
+  ignore(co_await timeline.record(kind, payload));
 }
 
 }  // namespace paddock::store

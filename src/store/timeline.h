@@ -24,6 +24,13 @@ Status append_event(Database& database, const std::string& sandbox, std::string_
 Result<std::vector<Event>> list_events(Database& database, const std::string& sandbox,
                                        std::int64_t after, std::int64_t limit);
 
+// How many events of each kind there have ever been, up to `last_id`.
+struct EventCounts {
+  std::map<std::string, std::int64_t> by_kind;
+  std::int64_t last_id = 0;
+};
+Result<EventCounts> count_events(Database& database, const EventCounts& known);
+
 // One sandbox's timeline, for the parts that write to it.
 class Timeline {
  public:
@@ -40,5 +47,8 @@ class Timeline {
   Store& store_;
   std::string sandbox_;
 };
+
+// For an event on which nothing depends. A failure is only logged.
+Task<> record_quietly(Timeline timeline, std::string kind, Json payload);
 
 }  // namespace paddock::store

@@ -5,19 +5,22 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/files.h"
 #include "base/process.h"
 #include "http/authority.h"
 #include "jail/layout.h"
 #include "jail/program.h"
-#include "policy/loader.h"
 #include "supervisor/secrets.h"
+#include "workspace/guard.h"
 
 namespace paddock::supervisor {
 namespace {
 
-constexpr std::uint32_t id_in_place_of_root = 1000;
+constexpr std::uint32_t neutral_id = 1000;
+constexpr std::int64_t default_pids = 4096;
+constexpr size_t max_git_text = 256 * kib;
 constexpr std::string_view default_path =
     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -28,61 +31,6 @@ std::string user_name() {
   getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
   const bool usable = found != nullptr && geteuid() != 0 && is_word(found->pw_name, "-_.");
   return usable ? found->pw_name : "agent";
-}
-
-// The jail's home has the caller's path, so that programs installed there keep theirs.
-std::string jail_home(const std::string& home) {
-  const bool usable = home.starts_with('/') && !contains(home, ":") && printable(home) == home &&
-                      !contains(Strings{"/", "/tmp", "/var", "/var/tmp", "/run"}, home) &&
-                      !jail::is_within_any(home, jail::system_folders()) &&
-                      !jail::is_within_any(home, {"/dev", "/etc", "/proc", "/sys"});
-  return usable ? home : "/home/agent";
-}
-
-Strings to_list(const std::set<std::string>& paths) {
-  return {paths.begin(), paths.end()};
-}
-
-// Adds the profile's paths. A link that the agent could have made does not lead out of its trees.
-Status expose(const Strings& typed_paths, const Sandbox& sandbox, const Strings& writable,
-              jail::Exposure& exposure, Strings& notices) {
-  for (const std::string& typed : typed_paths) {
-    const std::string path =
-        policy::resolve_path(typed, sandbox.settings.home, sandbox.record.project);
-    const auto traced = jail::trace_path(path);
-    if (!traced) {
-      notices.push_back(fmt::format("left out of the jail: {}", traced.error().message));
-      continue;
-    }
-    for (const auto& [link, target] : traced->links) {
-      if (jail::is_within_any(link, writable) && !jail::is_within_any(traced->real, writable)) {
-        return fail(Fault::Denied,
-                    "{} is a link that the agent can change; put {} itself in the profile, if that "
-                    "is what it should see",
-                    link, traced->real);
-      }
-    }
-    exposure.paths.insert(traced->real);
-    exposure.links.insert(traced->links.begin(), traced->links.end());
-  }
-  return done;
-}
-
-Status expose_profile(const Sandbox& sandbox, jail::Layout& layout, Strings& notices) {
-  const policy::Files& files = sandbox.profile.files;
-  const std::string& project = sandbox.record.project;
-  // Each writable path is judged against all the others, by where they are written to be.
-  Strings writable{project};
-  for (const std::string& typed : files.write) {
-    const std::string path = policy::resolve_path(typed, sandbox.settings.home, project);
-    const auto parent = real_path(parent_of(path));
-    const std::string place = parent ? join_path(*parent, name_of(path)) : path;
-    const auto real = real_path(path);
-    if (real && !jail::is_within_any(place, writable)) writable.push_back(*real);
-  }
-  layout.writable.paths.insert(project);
-  TRY(expose(files.write, sandbox, writable, layout.writable, notices));
-  return expose(files.read, sandbox, to_list(layout.writable.paths), layout.readable, notices);
 }
 
 // The caller's PATH, without the folders that the jail cannot see.
@@ -96,7 +44,7 @@ std::string jail_path(const std::string& caller_path, const jail::Program& progr
     if (!contains(entries, entry)) entries.push_back(entry);
   };
   for (const std::string& entry : split(caller_path, ":")) {
-    if (contains(program.path_folders, entry) || jail::is_within_any(entry, visible)) add(entry);
+    if (contains(program.path_folders, entry) || is_within_any(entry, visible)) add(entry);
   }
   for (const std::string& entry : split(default_path, ":")) add(entry);
   add(layout.home + "/.local/bin");
@@ -142,7 +90,69 @@ Status add_placeholders(const egress::Vault& vault, StringMap& environment, Stri
   return done;
 }
 
+// The caller's git settings stand in for the system's, so the agent can still have its own.
+Status add_git_files(const RunRequest& request, jail::Layout& layout) {
+  std::string config = "[safe]\n\tdirectory = *\n";
+  for (const auto& [name, text] : request.git) {
+    if (text.size() > max_git_text)
+      return fail(Fault::TooLarge, "git's {} is larger than {}", name, format_size(max_git_text));
+    if (name == "config") config += text;
+    if (name == "attributes") layout.files["/etc/gitattributes"] = text;
+    if (name == "ignore") layout.files["/etc/gitignore"] = text;
+  }
+  if (layout.files.contains("/etc/gitignore"))
+    config += "[core]\n\texcludesFile = /etc/gitignore\n";
+  layout.files["/etc/gitconfig"] = config;
+  return done;
+}
+
+// Makes the command's installation visible, and returns the jail's PATH. A service runs what its
+// own machine has, and looks at no path of the client's.
+std::string add_program(const Sandbox& sandbox, const RunRequest& request,
+                        const std::string& folder, jail::Layout& layout) {
+  const auto caller_path = request.environment.find("PATH");
+  if (sandbox.in_service()) return jail_path("", {}, layout);
+  jail::ProgramSearch search{
+      request.arguments[0],
+      folder,
+      caller_path != request.environment.end() ? caller_path->second : std::string(default_path),
+      sandbox.settings.home,
+      {layout.writable.paths.begin(), layout.writable.paths.end()}};
+  if (sandbox.is_copy())
+    search.writable.insert(search.writable.end(), {copy_target, sandbox.record.project});
+  const jail::Program program = jail::locate_program(search);
+  layout.readable.paths.insert(program.exposure.paths.begin(), program.exposure.paths.end());
+  layout.readable.links.insert(program.exposure.links.begin(), program.exposure.links.end());
+  return jail_path(search.path, program, layout);
+}
+
+// The sandbox's own folders count whole, and the user's by how much they grow.
+void note_disk(const jail::Layout& layout, const workspace::Guard* guard, JailFacts& facts) {
+  if (guard != nullptr) facts.disk_trees = guard->scope().roots;
+  facts.disk_before = workspace::disk_usage(facts.disk_trees);
+  facts.disk_trees.push_back(layout.home_source);
+  for (const auto& [target, source] : layout.own) facts.disk_trees.push_back(source);
+}
+
 }  // namespace
+
+jail::Resources resources_for(const policy::Limits& limits) {
+  jail::Resources resources;
+  const std::int64_t machine = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  resources.memory = limits.memory.value_or(machine / 4 * 3);
+  resources.pids = limits.pids.value_or(default_pids);
+  // A quota above the machine's CPUs limits nothing.
+  const double cpus =
+      std::min(limits.cpus.value_or(0), static_cast<double>(sysconf(_SC_NPROCESSORS_CONF)));
+  resources.millicpus = std::llround(std::ceil(cpus * 1000));
+  if (limits.memory) resources.required.emplace_back("memory");
+  if (limits.cpus) resources.required.emplace_back("cpus");
+  if (limits.pids) resources.required.emplace_back("pids");
+  resources.file_bytes = limits.disk.value_or(0);
+  resources.tmpfs_bytes = std::min(limits.disk.value_or(machine), machine / 4);
+  resources.time_ms = limits.time.value_or(0ms).count();
+  return resources;
+}
 
 bool names_other_ports(const policy::Profile& profile) {
   return std::any_of(profile.network.allow.begin(), profile.network.allow.end(),
@@ -151,7 +161,8 @@ bool names_other_ports(const policy::Profile& profile) {
                      });
 }
 
-Result<jail::Command> make_command(const RunRequest& request, StringMap environment) {
+Result<jail::Command> make_command(const Services& services, const Sandbox& sandbox,
+                                   const RunRequest& request, StringMap environment) {
   if (request.arguments.empty() || request.arguments[0].empty()) {
     return fail(Fault::Invalid, "name a command after --");
   }
@@ -161,49 +172,52 @@ Result<jail::Command> make_command(const RunRequest& request, StringMap environm
   for (const auto& [name, value] : request.environment) {
     if (describes_terminal_or_locale(name)) environment[name] = value;
   }
-  return jail::Command{jail::main_command,  request.arguments, std::move(environment),
-                       request.folder,      request.umask,     request.terminal,
+  return jail::Command{jail::main_command,     request.arguments,
+                       std::move(environment), folder_in_jail(services, sandbox, request.folder),
+                       request.umask,          request.terminal,
                        request.merge_stderr};
 }
 
 Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const egress::Vault& vault,
                        const RunRequest& request) {
-  const store::SandboxRecord& record = sandbox.record;
-  if (!is_folder(record.project)) {
-    return fail(Fault::Invalid, "the project {} is no longer there", record.project);
-  }
-  Plan plan;
-  plan.spec.hostname = record.name;
-  plan.spec.uid = geteuid() != 0 ? geteuid() : id_in_place_of_root;
-  plan.spec.gid = getegid() != 0 ? getegid() : id_in_place_of_root;
-  plan.spec.capture_all_ports = names_other_ports(sandbox.profile);
-  plan.spec.time_limit_ms = sandbox.profile.limits.time.value_or(0ms).count();
+  ASSIGN(FilePlan files, plan_files(services, sandbox, request.setup));
+  jail::Layout& layout = files.layout;
+  layout.user = sandbox.in_service() ? "agent" : user_name();
+  layout.certificate_source = services.authority.certificate_file();
+  layout.bundle_source = services.authority.bundle_file();
+  TRY(add_git_files(request, layout));
 
-  jail::Layout layout{user_name(), jail_home(sandbox.settings.home),
-                      services.state.sandbox(record.id) + "/home",
-                      services.authority.certificate_file(), services.authority.bundle_file()};
-  TRY(make_private_folders(layout.home_source));
-  layout.guarded = sandbox.settings.profile_files;
-  layout.forbidden = secret_files(sandbox);
-  layout.forbidden[services.state.path()] = "Paddock's state";
-  TRY(expose_profile(sandbox, layout, plan.notices));
+  Plan plan{.guard = files.guard, .notices = files.notices};
+  const policy::Profile& profile = sandbox.profile;
+  const bool own_ids = geteuid() != 0 && !sandbox.in_service();
+  plan.spec.hostname = sandbox.record.name;
+  plan.spec.uid = own_ids ? geteuid() : neutral_id;
+  plan.spec.gid = own_ids && getegid() != 0 ? getegid() : neutral_id;
+  plan.spec.capture_all_ports = names_other_ports(profile);
+  plan.spec.forwarded_ports.assign(profile.network.forward.begin(), profile.network.forward.end());
+  plan.spec.resources = resources_for(profile.limits);
 
-  StringMap environment = base_environment(sandbox, layout);
-  ASSIGN(plan.command, make_command(request, std::move(environment)));
-  const auto caller_path = request.environment.find("PATH");
-  const jail::ProgramSearch search{
-      request.arguments[0], request.folder,
-      caller_path != request.environment.end() ? caller_path->second : std::string(default_path),
-      sandbox.settings.home, to_list(layout.writable.paths)};
-  const jail::Program program = jail::locate_program(search);
-  layout.readable.paths.insert(program.exposure.paths.begin(), program.exposure.paths.end());
-  layout.readable.links.insert(program.exposure.links.begin(), program.exposure.links.end());
+  ASSIGN(plan.command, make_command(services, sandbox, request, base_environment(sandbox, layout)));
+  StringMap& environment = plan.command.environment;
+  environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
+  for (const auto& [name, value] : profile.env) environment[name] = value;
+  TRY(add_placeholders(vault, environment, plan.notices));
+  TRY(check_no_secret(vault, plan.command));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 
-  plan.command.environment["PATH"] = jail_path(search.path, program, layout);
-  for (const auto& [name, value] : sandbox.profile.env) plan.command.environment[name] = value;
-  TRY(add_placeholders(vault, plan.command.environment, plan.notices));
-  TRY(check_no_secret(vault, plan.command));
+  plan.facts = {request.setup ? Strings() : request.arguments,
+                request.folder,
+                environment,
+                {},
+                sandbox.record.turns,
+                request.attach,
+                request.setup,
+                request.publish};
+  for (const auto& [name, credential] : vault) {
+    if (credential.in_use) plan.facts.credentials.push_back(name);
+  }
+  if (profile.limits.disk) note_disk(layout, plan.guard.get(), plan.facts);
+  if (plan.guard) plan.facts.guard = plan.guard->save();
   return plan;
 }
 

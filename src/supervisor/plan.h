@@ -1,26 +1,30 @@
 #pragma once
 
 #include "egress/credentials.h"
-#include "supervisor/sandbox.h"
-#include "supervisor/services.h"
+#include "supervisor/file_plan.h"
 
 namespace paddock::supervisor {
 
 struct Plan {
   jail::Spec spec;
   jail::Command command;
+  JailFacts facts;
+  std::shared_ptr<workspace::Guard> guard;
   Strings notices;
 };
 
-// Works out a new jail's mounts and its command's environment. It reads the disk, so it runs on a
-// worker.
+// Works out a new jail's mounts, limits and environment. It reads the disk, so it runs on a worker.
 Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const egress::Vault& vault,
                        const RunRequest& request);
+
+// The profile's limits, with the defaults for those that it leaves out.
+jail::Resources resources_for(const policy::Limits& limits);
 
 // Whether an allow rule names a port that is only captured by the jail's NAT rule.
 bool names_other_ports(const policy::Profile& profile);
 
 // A command in a jail with this environment; the caller adds only its terminal and locale.
-Result<jail::Command> make_command(const RunRequest& request, StringMap environment);
+Result<jail::Command> make_command(const Services& services, const Sandbox& sandbox,
+                                   const RunRequest& request, StringMap environment);
 
 }  // namespace paddock::supervisor

@@ -1,7 +1,6 @@
 #include "supervisor/process.h"
 
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -10,53 +9,68 @@ namespace {
 
 constexpr std::uint64_t window = 256 * kib;
 constexpr size_t read_size = 64 * kib;
-constexpr Duration viewer_patience = 15s;
+constexpr size_t max_notices = 200;
+constexpr Duration owner_patience = 30s;
 
 }  // namespace
 
 class Process::View final : public http::Body {
  public:
-  View(std::shared_ptr<Process> process, std::shared_ptr<Cancellation> abandoned, bool owner)
-      : process_(std::move(process)), abandoned_(std::move(abandoned)), owner_(owner) {
-    Process& p = *process_;
-    cursor_ =
-        p.cursors_.insert(p.cursors_.end(), p.kept_.empty() ? p.end_ : p.kept_.front().offset);
-    watch_ = abandoned_->on_cancel([&p] { p.changed_.notify(); });
+  View(std::shared_ptr<Process> process, std::shared_ptr<Cancellation> abandoned, bool owner,
+       Position from)
+      : process_(std::move(process)), abandoned_(std::move(abandoned)), position_(from) {
+    if (owner) process_->owner_ = &position_;
+    watch_ = abandoned_->on_cancel([this] { process_->changed_.notify(); });
   }
   View(const View&) = delete;
   ~View() override {
-    Process& p = *process_;
-    p.cursors_.erase(cursor_);
-    p.changed_.notify();
-    if (owner_ && std::exchange(p.owned_, false) && !p.finished_ && p.orphaned) p.orphaned();
+    if (process_->owner_ != &position_) return;
+    process_->detach();
+    if (process_->hooks_.orphaned) process_->hooks_.orphaned();
   }
 
   Task<Result<std::string_view>> read() override {
-    Process& p = *process_;
-    while (*cursor_ == p.end_ && !p.finished_) {
+    for (gather(); batch_.empty() && !ended_; gather()) {
       if (abandoned_->cancelled()) co_return fail("the client went away");
-      co_await p.changed_.wait();
+      co_await process_->changed_.wait();
     }
-    batch_.clear();
-    auto next = std::partition_point(p.kept_.begin(), p.kept_.end(),
-                                     [&](const Kept& kept) { return kept.offset < *cursor_; });
-    for (; next != p.kept_.end() && batch_.size() < read_size; ++next) {
-      *cursor_ += next->frame.size();
-      // A suspension from before this view began is over, or not this viewer's to act on.
-      const bool stale = next->offset < joined_at_ &&
-                         next->frame[0] == static_cast<char>(http::FrameKind::Suspended);
-      batch_ += stale ? http::encode_frame(http::FrameKind::Stdout, "") : next->frame;
-    }
-    p.changed_.notify();
+    process_->changed_.notify();
     co_return std::string_view(batch_);
   }
 
  private:
+  void gather() {
+    const Process& p = *process_;
+    batch_.clear();
+    for (; notices_ < p.notices_.size(); ++notices_)
+      add(http::FrameKind::Notice, p.notices_[notices_]);
+    for (const size_t stream : {1, 2}) {
+      std::uint64_t& at = position_[stream];
+      at = std::max(at, p.logs_[stream].start());
+      const std::string bytes = p.logs_[stream].read_at(at, read_size);
+      at += bytes.size();
+      if (!bytes.empty())
+        add(stream == 1 ? http::FrameKind::Stdout : http::FrameKind::Stderr, bytes);
+    }
+    if (!batch_.empty() || ended_) return;
+    if (p.exit_) {
+      add(http::FrameKind::Exit, *p.exit_);
+      ended_ = true;
+    } else if (std::exchange(suspensions_, p.suspensions_) != p.suspensions_) {
+      add(http::FrameKind::Suspended, "");
+    }
+  }
+
+  void add(http::FrameKind kind, std::string_view data) {
+    batch_ += http::encode_frame(kind, data);
+  }
+
   std::shared_ptr<Process> process_;
   std::shared_ptr<Cancellation> abandoned_;
-  bool owner_;
-  std::uint64_t joined_at_ = process_->end_;
-  std::list<std::uint64_t>::iterator cursor_;
+  Position position_;
+  size_t notices_ = 0;
+  std::uint64_t suspensions_ = process_->suspensions_;
+  bool ended_ = false;
   Cleanup watch_;
   std::string batch_;
 };
@@ -64,9 +78,15 @@ class Process::View final : public http::Body {
 void Process::on_started(jail::Message& message) {
   terminal_ = flag_of(message.body, "terminal");
   const JsonArray& numbers = array_of(message.body, "streams");
-  for (size_t i = 0; i < numbers.size() && i < message.descriptors.size(); ++i) {
-    const size_t stream = numbers[i].is_int64() ? numbers[i].get_int64() % 3 : 0;
-    streams_[stream] = AsyncFd(std::move(message.descriptors[i]));
+  for (size_t i = 0; i < message.descriptors.size() && i < logs_.size() + numbers.size(); ++i) {
+    Fd& fd = message.descriptors[i];
+    if (i < logs_.size()) {
+      logs_[i] = StreamLog(std::move(fd), i == 0);
+      continue;
+    }
+    const Json& number = numbers[i - logs_.size()];
+    const size_t stream = number.is_int64() ? number.get_int64() % 3 : 0;
+    streams_[stream] = AsyncFd(std::move(fd));
     if (stream != 0) loop_.spawn(pump(shared_from_this(), stream));
   }
   started_ = Status(done);
@@ -78,6 +98,11 @@ void Process::on_failed(Error error) {
   changed_.notify();
 }
 
+void Process::on_suspended() {
+  ++suspensions_;
+  changed_.notify();
+}
+
 Task<Status> Process::wait_until_started() {
   while (!started_) co_await changed_.wait();
   co_return started_.value_or(done);
@@ -86,7 +111,7 @@ Task<Status> Process::wait_until_started() {
 Task<> Process::pump(std::shared_ptr<Process> self, size_t stream) {
   AsyncFd& source = self->streams_[stream];
   while (source) {
-    if (self->is_held_up()) {
+    if (self->is_held_up(stream)) {
       co_await self->changed_.wait(1s);
     } else if (self->take_output(stream)) {
       co_await source.share_time();
@@ -99,71 +124,103 @@ Task<> Process::pump(std::shared_ptr<Process> self, size_t stream) {
 
 // False if there was nothing to take.
 bool Process::take_output(size_t stream) {
-  std::string buffer(read_size, '\0');
-  const ssize_t count = ::read(streams_[stream].get(), buffer.data(), buffer.size());
-  if (count > 0) {
-    buffer.resize(static_cast<size_t>(count));
-    publish(stream == 1 ? http::FrameKind::Stdout : http::FrameKind::Stderr, buffer);
-  } else if (count == 0 || errno != EAGAIN) {
-    streams_[stream].close();
+  AsyncFd& source = streams_[stream];
+  StreamLog& log = logs_[stream];
+  const std::uint64_t room = output_limit_ - std::min(output_limit_, output_size());
+  if (room == 0) {
+    int waiting = 0;
+    const bool more = ioctl(source.get(), FIONREAD, &waiting) == 0 && waiting > 0;
+    if (more && hooks_.flooded) hooks_.flooded();
+    if (more || wait_until_ready(source.get(), 0, 0)) source.close();  // the latter is a hang-up
+    return false;
   }
-  return count > 0;
+  const ssize_t count = log.take_from(source.get(), std::min<std::uint64_t>(room, read_size),
+                                      !terminal_ || stream == 2);
+  if (count == 0 || (count < 0 && errno != EAGAIN)) source.close();
+  if (count <= 0) return false;
+  // A window stays behind the owner too, for what is in flight should this daemon die.
+  const std::uint64_t needed = owner_ != nullptr ? (*owner_)[stream] : log.end();
+  if (!is_expected()) log.forget_before(needed - std::min(needed, window));
+  changed_.notify();
+  return true;
 }
 
-bool Process::is_held_up() const {
-  if (cursors_.empty()) return end_ >= window && is_expected();
-  return end_ - *std::min_element(cursors_.begin(), cursors_.end()) >= window;
+bool Process::is_held_up(size_t stream) const {
+  const StreamLog& log = logs_[stream];
+  if (owner_ != nullptr) return log.end() - (*owner_)[stream] >= window;
+  return is_expected() && log.end() - log.start() >= window;
 }
 
 void Process::drain() {
   // A pipe holds at most 1 MiB. The bound is for a child of the command that goes on writing.
   for (const size_t stream : {1, 2}) {
-    for (const std::uint64_t limit = end_ + (2 * mib); end_ < limit && take_output(stream);) {
+    const std::uint64_t limit = output_size() + (2 * mib);
+    while (streams_[stream] && output_size() < limit && take_output(stream)) {
     }
   }
   for (AsyncFd& stream : streams_) stream.close();
-  tell_ = nullptr;
+  hooks_ = {};
 }
 
 void Process::finish(const Json& exit) {
-  if (finished_) return;
+  if (!exit_) exit_ = to_text(exit);
   on_failed(Error{"the jail ended before the command started"});
-  publish(http::FrameKind::Exit, to_text(exit));
-  finished_ = true;
-  orphaned = nullptr;
 }
 
-void Process::publish(http::FrameKind kind, std::string_view data) {
-  if (kind == http::FrameKind::Notice && !started_) notices_.emplace_back(data);
-  kept_.push_back({end_, http::encode_frame(kind, data)});
-  end_ += kept_.back().frame.size();
+void Process::notify(std::string notice) {
+  if (notices_.size() < max_notices) notices_.push_back(std::move(notice));
   changed_.notify();
-  if (is_expected()) return;
-  std::uint64_t needed = end_ - std::min(end_, window);
-  for (const std::uint64_t cursor : cursors_) needed = std::min(needed, cursor);
-  while (kept_.size() > 1 && kept_[1].offset <= needed) kept_.pop_front();
 }
 
-void Process::expect_viewer() {
-  expecting_until_ = std::chrono::steady_clock::now() + viewer_patience;
+void Process::expect_owner() {
+  expecting_until_ = std::chrono::steady_clock::now() + owner_patience;
 }
 
-std::unique_ptr<http::Body> Process::view(std::shared_ptr<Cancellation> abandoned, bool as_owner) {
-  owned_ = owned_ || as_owner;
+void Process::detach() {
+  owner_ = nullptr;
   expecting_until_ = {};
-  return std::make_unique<View>(shared_from_this(), std::move(abandoned), as_owner);
+  changed_.notify();
 }
 
-Task<Status> Process::write_input(std::string bytes) {
-  const Status written = co_await streams_[0].write(bytes);
-  if (!written) co_return fail(Fault::Conflict, "the command takes no more input");
-  co_return done;
+Result<std::unique_ptr<http::Body>> Process::view(std::shared_ptr<Cancellation> abandoned,
+                                                  bool as_owner, Position from) {
+  for (const size_t stream : {1, 2}) {
+    if (from[stream] > logs_[stream].end())
+      return fail(Fault::Invalid, "there is not that much output");
+    if (as_owner && from[stream] < logs_[stream].start()) {
+      return fail(Fault::Conflict, "part of the command's output is no longer kept");
+    }
+  }
+  if (as_owner) expecting_until_ = {};
+  return std::make_unique<View>(shared_from_this(), std::move(abandoned), as_owner, from);
+}
+
+Task<Result<std::uint64_t>> Process::write_input(std::string bytes,
+                                                 std::optional<std::uint64_t> at) {
+  const Error closed = fail(Fault::Conflict, "the command takes no more input");
+  if (!streams_[0]) co_return closed;
+  if (terminal_) {
+    typed_ += bytes.size();
+    const Status written = co_await streams_[0].write(bytes);
+    if (!written) co_return closed;
+    co_return std::uint64_t{0};
+  }
+  CO_TRY(logs_[0].write_at(at.value_or(logs_[0].end()), bytes));
+  const std::uint64_t end = logs_[0].end();
+  for (ssize_t given = 1; given != 0;) {
+    given = logs_[0].give_to(streams_[0].get());
+    if (given >= 0) continue;
+    if (errno != EAGAIN) co_return closed;
+    const Status ready = co_await streams_[0].writable();
+    if (!ready) co_return closed;
+  }
+  co_return end;
 }
 
 void Process::tell(std::string_view type, JsonObject message) {
   message["type"] = type;
   message["id"] = id_;
-  if (tell_) tell_(std::move(message));
+  if (hooks_.tell) hooks_.tell(std::move(message));
 }
 
 void Process::close_stream(size_t stream) {
@@ -179,6 +236,15 @@ void Process::signal(int number, bool whole_group) {
 void Process::resize(jail::WindowSize size) {
   const winsize window_size{size.rows, size.columns, 0, 0};
   if (terminal_) ioctl(streams_[0].get(), TIOCSWINSZ, &window_size);
+}
+
+std::string Process::last_output(size_t most) const {
+  std::string text;
+  for (const size_t stream : {1, 2}) {
+    const StreamLog& log = logs_[stream];
+    text += log.read_at(log.end() - std::min<std::uint64_t>(log.end(), most), most);
+  }
+  return text;
 }
 
 }  // namespace paddock::supervisor

@@ -2,26 +2,32 @@
 
 #include <array>
 #include <chrono>
-#include <deque>
 #include <functional>
-#include <list>
 #include <memory>
+#include <vector>
 
 #include "http/frames.h"
 #include "http/message.h"
 #include "jail/channel.h"
 #include "jail/spec.h"
+#include "supervisor/stream_log.h"
 
 namespace paddock::supervisor {
 
-// A command in a jail, as the daemon relays it. Its output is kept for the slowest viewer, who
-// holds the command up when a window behind; with no viewer, the latest window is kept.
+// A command in a jail, as the daemon relays it. Its owner, if it has one, gets every byte, and
+// holds the command up when a window behind. Onlookers get the latest window, and hold up nobody.
 class Process : public std::enable_shared_from_this<Process> {
  public:
-  // Sends a message about this command to init, while there is one.
-  using Tell = std::function<void(JsonObject)>;
+  struct Hooks {
+    std::function<void(JsonObject)> tell;  // sends init a message
+    std::function<void()> orphaned;        // the owner has gone without detaching
+    std::function<void()> flooded;         // the output has reached its limit
+  };
+  // Offsets in stdout and stderr, at indexes 1 and 2.
+  using Position = std::array<std::uint64_t, 3>;
 
-  Process(Loop& loop, std::int64_t id, Tell tell) : loop_(loop), id_(id), tell_(std::move(tell)) {}
+  Process(Loop& loop, std::int64_t id, std::uint64_t output_limit, Hooks hooks)
+      : loop_(loop), id_(id), output_limit_(output_limit), hooks_(std::move(hooks)) {}
 
   // From init.
   void on_started(jail::Message& message);
@@ -32,51 +38,56 @@ class Process : public std::enable_shared_from_this<Process> {
   void drain();
   // Ends every view with this exit frame.
   void finish(const Json& exit);
-  void publish(http::FrameKind kind, std::string_view data);
-  // Holds the command up, for a while, rather than drop output that a client will come back for.
-  void expect_viewer();
+  void notify(std::string notice);
+  void on_suspended();
+  // Holds the command up, for a while, rather than drop output that an owner will come for.
+  void expect_owner();
   bool is_expected() const { return std::chrono::steady_clock::now() < expecting_until_; }
 
-  // The frames from the oldest that is kept. If an owner's view is dropped early, and detach() has
-  // not been called, `orphaned` is.
-  std::unique_ptr<http::Body> view(std::shared_ptr<Cancellation> abandoned, bool as_owner);
-  void detach() { owned_ = false; }
-  std::function<void()> orphaned;
+  // The frames from `from`, or from the oldest output that is kept. An owner fails if that is
+  // later.
+  Result<std::unique_ptr<http::Body>> view(std::shared_ptr<Cancellation> abandoned, bool as_owner,
+                                           Position from);
+  void detach();
 
-  Task<Status> write_input(std::string bytes);
+  // Puts the bytes at offset `at` of the input, or at its end, and returns the offset after them.
+  // Naming the offset makes it safe to try again.
+  Task<Result<std::uint64_t>> write_input(std::string bytes, std::optional<std::uint64_t> at);
   void close_stream(size_t stream);
   void signal(int number, bool whole_group);
   void resize(jail::WindowSize size);
 
   std::int64_t id() const { return id_; }
   bool has_terminal() const { return terminal_; }
+  bool has_finished() const { return exit_.has_value(); }
   const Strings& notices() const { return notices_; }
+  // Bytes in and out so far.
+  std::uint64_t traffic() const { return logs_[0].end() + output_size() + typed_; }
+  std::string last_output(size_t most) const;
 
  private:
   class View;
 
   static Task<> pump(std::shared_ptr<Process> self, size_t stream);
   bool take_output(size_t stream);
-  bool is_held_up() const;
+  bool is_held_up(size_t stream) const;
+  std::uint64_t output_size() const { return logs_[1].end() + logs_[2].end(); }
   void tell(std::string_view type, JsonObject message);
 
   Loop& loop_;
   std::int64_t id_;
-  Tell tell_;
+  std::uint64_t output_limit_;
+  Hooks hooks_;
   std::optional<Status> started_;
   bool terminal_ = false;
-  bool finished_ = false;
-  Strings notices_;
-  bool owned_ = false;
   std::array<AsyncFd, 3> streams_;
+  std::array<StreamLog, 3> logs_;
+  std::uint64_t typed_ = 0;
 
-  struct Kept {
-    std::uint64_t offset;
-    std::string frame;
-  };
-  std::deque<Kept> kept_;
-  std::uint64_t end_ = 0;
-  std::list<std::uint64_t> cursors_;
+  Strings notices_;
+  std::uint64_t suspensions_ = 0;
+  std::optional<std::string> exit_;
+  const Position* owner_ = nullptr;
   std::chrono::steady_clock::time_point expecting_until_;
   Signal changed_;
 };

@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/state_folder.h"
-#include "jail/exposure.h"
 #include "policy/loader.h"
+#include "workspace/project.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -32,15 +32,19 @@ std::string name_for(const std::string& project) {
   return fmt::format("{}-{}", stem.empty() ? "sandbox" : stem, hex(random_bytes(3)));
 }
 
-Status check_project(const std::string& project, const std::string& home) {
-  if (!is_folder(project)) return fail(Fault::Invalid, "the project {} is not a folder", project);
-  if (is_within(home, project) || contains(jail::system_folders(), project)) {
-    return fail(
-        Fault::Denied,
-        "{} is too much to give an agent as its project; change to a project's folder first",
-        project);
+// In a service these paths are the client's, and are never opened.
+Status settle_paths(store::SandboxRecord& record, Settings& settings) {
+  if (!settings.profile_name.empty()) {
+    settings = {"/home/agent", {}, settings.remove_on_exit, false, true, settings.profile_name};
+    return done;
   }
-  return done;
+  const auto project = real_path(record.project);
+  if (!project || !is_folder(*project))
+    return fail(Fault::Invalid, "the project {} is not a folder", record.project);
+  record.project = *project;
+  if (settings.home.empty()) settings.home = home_folder();
+  if (const auto real = real_path(settings.home)) settings.home = *real;
+  return settings.broad ? done : workspace::check_project(record.project, settings.home);
 }
 
 }  // namespace
@@ -48,24 +52,59 @@ Status check_project(const std::string& project, const std::string& home) {
 Json Settings::encode() const {
   return JsonObject{{"home", home},
                     {"profile_files", to_json(profile_files)},
-                    {"remove_on_exit", remove_on_exit}};
+                    {"remove_on_exit", remove_on_exit},
+                    {"broad", broad},
+                    {"copy", copy},
+                    {"profile_name", profile_name}};
 }
 
 Settings Settings::decode(const Json& json) {
-  return {text_of(json, "home"), strings_of(json, "profile_files"),
-          flag_of(json, "remove_on_exit")};
+  return {text_of(json, "home"),           strings_of(json, "profile_files"),
+          flag_of(json, "remove_on_exit"), flag_of(json, "broad"),
+          flag_of(json, "copy"),           text_of(json, "profile_name")};
+}
+
+Result<PublishedPort> PublishedPort::parse(std::string_view text) {
+  const size_t colon = text.find(':');
+  const std::int64_t host = parse_number(text.substr(0, colon)).value_or(0);
+  const std::int64_t jail = parse_number(text.substr(colon + 1)).value_or(0);
+  // A jail cannot bind lower ports, and two of them are the daemon's.
+  if (host < 1 || host > 65535 || jail < 1024 || jail > 65535) {
+    return fail(Fault::Invalid,
+                "cannot publish \"{}\"; write [HOST_PORT:]PORT, with a PORT from 1024 to 65535",
+                shorten(text, 40));
+  }
+  return PublishedPort{static_cast<std::uint16_t>(host), static_cast<std::uint16_t>(jail)};
 }
 
 Json JailFacts::encode() const {
-  return JsonObject{{"command", to_json(arguments)},       {"folder", folder},
-                    {"environment", to_json(environment)}, {"credentials", to_json(credentials)},
-                    {"turns_before", turns_before},        {"attached", attached}};
+  return JsonObject{{"command", to_json(arguments)},
+                    {"folder", folder},
+                    {"environment", to_json(environment)},
+                    {"credentials", to_json(credentials)},
+                    {"turns_before", turns_before},
+                    {"attached", attached},
+                    {"setup", setup},
+                    {"published", to_json(published)},
+                    {"disk_trees", to_json(disk_trees)},
+                    {"disk_before", disk_before},
+                    {"guard", guard},
+                    {"freezer", freezer}};
 }
 
 JailFacts JailFacts::decode(const Json& json) {
-  return {strings_of(json, "command"),        text_of(json, "folder"),
-          string_map_of(json, "environment"), strings_of(json, "credentials"),
-          number_of(json, "turns_before"),    flag_of(json, "attached")};
+  return {strings_of(json, "command"),
+          text_of(json, "folder"),
+          string_map_of(json, "environment"),
+          strings_of(json, "credentials"),
+          number_of(json, "turns_before"),
+          flag_of(json, "attached"),
+          flag_of(json, "setup"),
+          strings_of(json, "published"),
+          strings_of(json, "disk_trees"),
+          number_of(json, "disk_before"),
+          member(json, "guard"),
+          text_of(json, "freezer")};
 }
 
 Result<Sandbox> Sandbox::from(store::SandboxRecord record) {
@@ -79,9 +118,9 @@ Result<store::SandboxRecord> new_record(const std::string& owner, const CreateRe
     return fail(Fault::Invalid, "the project must be an absolute path");
   }
   store::SandboxRecord record;
-  const auto project = real_path(request.project);
-  if (!project) return Error{project.error().message, Fault::Invalid};
-  record.project = *project;
+  Settings settings = request.settings;
+  record.project = request.project;
+  TRY(settle_paths(record, settings));
   record.name = request.name.empty() ? name_for(record.project) : request.name;
   if (!is_word(record.name, "-_.") || !is_word(record.name.substr(0, 1), "") ||
       record.name.size() > max_name_length) {
@@ -90,12 +129,9 @@ Result<store::SandboxRecord> new_record(const std::string& owner, const CreateRe
                 "a letter or digit",
                 max_name_length);
   }
-  Settings settings = request.settings;
-  if (settings.home.empty()) settings.home = home_folder();
-  if (const auto real = real_path(settings.home)) settings.home = *real;
-  TRY(check_project(record.project, settings.home));
   record.profile = request.profile;
-  TRY(read_profile(record.profile));
+  ASSIGN(const policy::Profile profile, read_profile(record.profile));
+  settings.copy = settings.copy || profile.files.mode == "copy";
   record.id = hex(random_bytes(8));
   record.owner = owner;
   record.settings = settings.encode();

@@ -14,9 +14,22 @@ struct Settings {
   std::string home;       // the caller's home folder
   Strings profile_files;  // read-only, where they lie in a writable tree
   bool remove_on_exit = false;
+  bool broad = false;        // the project may be a home folder or the like
+  bool copy = false;         // it has its own copy of the project
+  std::string profile_name;  // in a service, the granted profile that it runs under
 
   Json encode() const;
   static Settings decode(const Json& json);
+};
+
+inline constexpr size_t max_published_ports = 32;
+
+struct PublishedPort {
+  std::uint16_t host = 0;
+  std::uint16_t jail = 0;
+
+  // "[HOST_PORT:]PORT"
+  static Result<PublishedPort> parse(std::string_view text);
 };
 
 // What a later daemon must know about a sandbox's latest jail.
@@ -27,6 +40,12 @@ struct JailFacts {
   Strings credentials;  // those whose placeholders it was given
   std::int64_t turns_before = 0;
   bool attached = false;
+  bool setup = false;
+  Strings published;
+  Strings disk_trees;            // what limits.disk counts,
+  std::int64_t disk_before = 0;  // less this much of the user's own
+  Json guard;
+  std::string freezer;
 
   Json encode() const;
   static JailFacts decode(const Json& json);
@@ -39,6 +58,8 @@ struct Sandbox {
   policy::Profile profile;
 
   static Result<Sandbox> from(store::SandboxRecord record);
+  bool in_service() const { return !settings.profile_name.empty(); }
+  bool is_copy() const { return settings.copy; }
 };
 
 struct CreateRequest {
@@ -56,6 +77,9 @@ struct RunRequest {
   std::optional<jail::WindowSize> terminal;
   bool merge_stderr = false;
   bool attach = false;  // the caller takes the output, and the command ends if it goes away
+  bool setup = false;   // a jail that fills the copy, and is not the sandbox's run
+  Strings publish;      // none: those of the last jail
+  StringMap git;        // "config", "ignore" and "attributes": the caller's own settings, as text
 };
 
 // Checks the request, and makes the record.

@@ -1,6 +1,7 @@
 #include "supervisor/secrets.h"
 
 #include "base/files.h"
+#include "base/process.h"
 #include "jail/exposure.h"
 #include "policy/loader.h"
 
@@ -8,6 +9,10 @@ namespace paddock::supervisor {
 namespace {
 
 std::string file_of(const policy::Credential& rules, const Sandbox& sandbox) {
+  if (rules.source == "systemd") {
+    const std::string folder = environment_variable("CREDENTIALS_DIRECTORY");
+    return join_path(folder.empty() ? "/run/credentials/paddock.service" : folder, rules.locator);
+  }
   return policy::resolve_path(rules.locator, sandbox.settings.home, sandbox.record.project);
 }
 
@@ -60,7 +65,7 @@ Status fill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& s
 
 void refill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& secrets) {
   for (auto& [name, credential] : vault) {
-    if (!credential.in_use) continue;
+    if (!credential.in_use || !credential.secret.empty()) continue;
     if (auto secret = load(credential.rules, sandbox, secrets))
       credential.secret = std::move(*secret);
   }
@@ -83,7 +88,7 @@ Status check_no_secret(const egress::Vault& vault, const jail::Command& command)
 StringMap secret_files(const Sandbox& sandbox) {
   StringMap files;
   for (const auto& [name, rules] : sandbox.profile.credentials) {
-    if (rules.source != "file") continue;
+    if (rules.source == "env") continue;
     const std::string path = file_of(rules, sandbox);
     const std::string what = fmt::format("the credential {}", name);
     files[path] = what;

@@ -18,13 +18,13 @@ egress::Vault empty_vault(const Sandbox& sandbox);
 // absent.
 Status fill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& secrets);
 
-// For a running jail: loads what it can of the credentials in use, and keeps the rest as they are.
+// For a running jail: loads what it can of the secrets that a restart lost, and changes no other.
 void refill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& secrets);
 
 // Refuses a command that would itself carry a secret into the jail.
 Status check_no_secret(const egress::Vault& vault, const jail::Command& command);
 
-// The host paths of the `file:` sources, each with a description.
+// The host paths of the secrets that are files, each with a description.
 StringMap secret_files(const Sandbox& sandbox);
 
 }  // namespace paddock::supervisor

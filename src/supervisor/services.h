@@ -13,6 +13,10 @@ namespace paddock::jail {
 class Launcher;
 }
 
+namespace paddock::policy {
+struct DaemonConfig;
+}
+
 namespace paddock::store {
 class Store;
 }
@@ -29,6 +33,7 @@ struct Services {
   http::Resolver& resolver;
   http::Upstream& upstream;
   jail::Launcher& launcher;
+  const policy::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };
 
 }  // namespace paddock::supervisor

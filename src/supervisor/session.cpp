@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "base/log.h"
 #include "supervisor/pipeline.h"
 
 namespace paddock::supervisor {
@@ -19,15 +18,15 @@ Session::Session(const Services& services, Parts parts)
       sandbox_(std::move(parts.sandbox)),
       facts_(std::move(parts.facts)),
       connection_(std::move(parts.connection)),
-      pipeline_(std::make_shared<Pipeline>(services, sandbox_.record.id, sandbox_.record.name,
-                                           sandbox_.profile, std::move(parts.vault),
-                                           std::move(parts.names))) {
+      pipeline_(std::make_shared<Pipeline>(
+          services, sandbox_.record.id, sandbox_.in_service() ? "" : sandbox_.record.name,
+          sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
   pipeline_->gateway.start(std::move(connection_->dns), std::move(connection_->listeners),
                            pipeline_);
   for (const jail::Message& message : connection_->commands) {
     if (message.type() != "started") continue;
     const auto adopted = add_process(number_of(message.body, "id"));
-    if (facts_.attached || adopted->id() != jail::main_command) adopted->expect_viewer();
+    if (facts_.attached || adopted->id() != jail::main_command) adopted->expect_owner();
   }
 }
 
@@ -35,22 +34,26 @@ Session::~Session() = default;
 
 std::shared_ptr<Process> Session::add_process(std::int64_t id) {
   last_id_ = std::max(last_id_, id);
-  auto added = std::make_shared<Process>(
-      services_.loop, id, [this](JsonObject message) { connection_->send(std::move(message)); });
-  added->orphaned = [this, id, &process = *added] {
+  const std::int64_t limit = sandbox_.profile.limits.output.value_or(INT64_MAX);
+  Process::Hooks hooks;
+  hooks.tell = [this](JsonObject message) { connection_->send(std::move(message)); };
+  hooks.flooded = [this, limit] {
+    hit_limit("output", format_size(limit), "the jail was ended", true);
+  };
+  hooks.orphaned = [this, id] {
     if (id == jail::main_command) {
       stop("abandoned", 2s);
     } else {
-      process.signal(SIGKILL, true);
+      connection_->send({{"type", "signal"}, {"id", id}, {"signal", SIGKILL}, {"group", true}});
     }
   };
-  return processes_[id] = added;
+  return processes_[id] = std::make_shared<Process>(services_.loop, id, limit, std::move(hooks));
 }
 
 std::shared_ptr<Process> Session::start(jail::Command command) {
   command.id = last_id_ + 1;
   auto added = add_process(command.id);
-  if (ended_) added->on_failed(fail(Fault::Conflict, "the jail has ended"));
+  if (ending_.cancelled()) added->on_failed(fail(Fault::Conflict, "the jail has ended"));
   connection_->send({{"type", "run"}, {"command", jail::encode(command)}});
   return added;
 }
@@ -60,75 +63,142 @@ std::shared_ptr<Process> Session::process(std::int64_t id) const {
   return found != processes_.end() ? found->second : nullptr;
 }
 
+std::uint64_t Session::traffic() const {
+  auto total = static_cast<std::uint64_t>(last_id_);
+  for (const auto& [id, each] : processes_) total += each->traffic();
+  return total;
+}
+
 std::optional<Session::Ending> Session::take(jail::Message& message) {
   const std::string type = message.type();
+  if (type == "answer") {
+    const std::int64_t question = number_of(message.body, "question");
+    answers_[question] = std::move(message);
+    answered_.notify();
+    return std::nullopt;
+  }
   const std::int64_t id = number_of(message.body, "id");
   const auto subject = process(id);
   if (!subject) return std::nullopt;
   if (type == "started") subject->on_started(message);
-  if (type == "suspended") subject->publish(http::FrameKind::Suspended, "");
+  if (type == "suspended") subject->on_suspended();
   if (type != "exited" && type != "failed") return std::nullopt;
 
   Ending ending{static_cast<int>(number_of(message.body, "code")), text_of(message.body, "reason")};
   if (ending.reason.empty()) ending.reason = "exited";
-  if (ending.reason == "time") ending.exit_code = exit_time_limit;
+  if (ending.reason == "time" || ending.reason == "idle") ending.exit_code = exit_time_limit;
   if (type == "failed") {
     subject->on_failed(Error{text_of(message.body, "message")});
     ending = {exit_own_failure, "failed"};
   }
+  last_usage_ = member(message.body, "usage");
   if (id == jail::main_command) return ending;
   subject->drain();
   subject->finish(JsonObject{{"exit_code", ending.exit_code}, {"reason", ending.reason}});
   connection_->send({{"type", "forget"}, {"id", id}});
-  if (!subject->is_expected()) processes_.erase(id);
+  std::erase_if(processes_, [](const auto& entry) {
+    return entry.second->has_finished() && !entry.second->is_expected();
+  });
   return std::nullopt;
 }
 
 Task<Session::Ending> Session::run() {
-  std::optional<Ending> ending;
+  std::optional<Ending> found;
   for (jail::Message& message : std::exchange(connection_->commands, {})) {
-    if (auto ended = take(message)) ending = std::move(ended);
+    if (auto ended = take(message)) found = std::move(ended);
   }
-  while (!ending) {
+  while (!found) {
     auto message = co_await connection_->next();
-    ending = message ? take(*message) : Ending{exit_killed, "lost"};
+    found = message ? take(*message) : Ending{exit_killed, "lost"};
   }
-  ended_ = true;
+  Ending ending = found.value_or(Ending());
+  ending_.cancel();
+  answered_.notify();
+  changed_.notify();
   pipeline_->gateway.close();
   for (const auto& [id, each] : processes_) {
     each->drain();
     if (id == jail::main_command) continue;
     each->finish(JsonObject{{"exit_code", exit_killed}, {"reason", "stopped"}});
   }
+  if (ending.reason == "time") {
+    hit_limit("time", format_duration(sandbox_.profile.limits.time.value_or(0ms)),
+              "the jail was ended", false);
+  }
+  // Output that was cut off is no success, though the command finished before it could be ended.
+  if (limits_hit_.contains("output")) ending = {exit_killed, "output"};
   co_await pipeline_->gateway.wait_until_quiet(200ms);
-  co_return *ending;
+  while (watchers_ > 0) co_await changed_.wait();
+  co_return ending;
+}
+
+void Session::add_watcher(Task<> watcher) {
+  ++watchers_;
+  services_.loop.spawn(run_watcher(std::move(watcher)));
+}
+
+Task<> Session::run_watcher(Task<> watcher) {
+  co_await std::move(watcher);
+  if (--watchers_ == 0 && ending_.cancelled()) changed_.notify();
+}
+
+Task<bool> Session::pause_for(Duration duration) {
+  if (!ending_.cancelled()) co_await changed_.wait(duration);
+  co_return !ending_.cancelled();
+}
+
+Task<jail::Message> Session::ask(const std::string& type, JsonObject question) {
+  question["type"] = type;
+  question["question"] = ++last_question_;
+  if (!ending_.cancelled()) connection_->send(std::move(question));
+  return await_answer(last_question_);
+}
+
+Task<jail::Message> Session::await_answer(std::int64_t question) {
+  while (!ending_.cancelled() && !answers_.contains(question)) co_await answered_.wait();
+  auto answer = answers_.extract(question);
+  if (answer) co_return std::move(answer.mapped());
+  co_return jail::Message{last_usage_};
+}
+
+void Session::report(std::string notice, std::string kind, JsonObject event) {
+  for (const auto& [id, each] : processes_) each->notify(notice);
+  add_watcher(store::record_quietly({services_.store, sandbox_.record.id}, std::move(kind),
+                                    std::move(event)));
+}
+
+void Session::hit_limit(const std::string& limit, const std::string& value, const std::string& what,
+                        bool fatal) {
+  if (!limits_hit_.insert(fatal && limit == "pids" ? "pids for good" : limit).second) return;
+  report(fmt::format("limits.{} ({}) was reached: {}", limit, value, what), "limit.hit",
+         {{"limit", limit}, {"value", value}});
+  if (fatal) stop(limit, limit == "idle" ? 5s : 0s);
 }
 
 Task<> Session::release() {
   return connection_->destroy();
 }
 
-void Session::announce(const Ending& ending, std::int64_t turns) {
+void Session::announce(const Ending& ending, JsonObject summary) {
   JsonArray refused;
   for (const auto& [what, tally] : pipeline_->judge.tallies()) {
     refused.push_back(
         JsonObject{{"what", what}, {"why", tally.why}, {"fix", tally.fix}, {"count", tally.count}});
   }
-  if (const auto main = process(jail::main_command)) {
-    main->finish(JsonObject{{"exit_code", ending.exit_code},
-                            {"reason", ending.reason},
-                            {"duration_ms", now_ms() - sandbox_.record.started_at.value_or(0)},
-                            {"turns", turns - facts_.turns_before},
-                            {"refused", std::move(refused)}});
-  }
+  summary.insert({{"exit_code", ending.exit_code},
+                  {"reason", ending.reason},
+                  {"duration_ms", now_ms() - sandbox_.record.started_at.value_or(0)},
+                  {"refused", std::move(refused)},
+                  {"runnables", to_json(runnables)}});
+  if (const auto main = process(jail::main_command)) main->finish(summary);
   // The secrets go with the last connection.
   pipeline_.reset();
   announced_ = true;
-  announcement_.notify();
+  changed_.notify();
 }
 
 Task<> Session::wait_until_announced() {
-  while (!announced_) co_await announcement_.wait();
+  while (!announced_) co_await changed_.wait();
 }
 
 void Session::stop(const std::string& reason, Duration grace) {
@@ -137,8 +207,13 @@ void Session::stop(const std::string& reason, Duration grace) {
 }
 
 Task<> Session::kill_later(std::shared_ptr<Session> self, Duration grace) {
-  if (!self->announced_) co_await self->announcement_.wait(grace);
+  if (!self->ending_.cancelled()) co_await self->changed_.wait(grace);
   self->connection_->send({{"type", "kill"}});
+}
+
+void Session::set_frozen(bool frozen) {
+  if (!connection_->group.set_frozen(frozen))
+    connection_->send({{"type", frozen ? "pause" : "resume"}});
 }
 
 void Session::set_profile(policy::Profile profile) {

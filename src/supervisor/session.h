@@ -2,7 +2,9 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
+#include "base/log.h"
 #include "jail/connection.h"
 #include "supervisor/process.h"
 #include "supervisor/secrets.h"
@@ -24,7 +26,7 @@ class Session : public std::enable_shared_from_this<Session> {
   };
   struct Ending {
     int exit_code = 0;
-    std::string reason;  // "exited", "stopped", "time", "abandoned", "failed" or "lost"
+    std::string reason;  // as on the timeline's jail.ended
   };
 
   // Begins to serve the jail's network.
@@ -32,30 +34,51 @@ class Session : public std::enable_shared_from_this<Session> {
   Session(const Session&) = delete;
   ~Session();
 
+  const Services& services() const { return services_; }
   const Sandbox& sandbox() const { return sandbox_; }
-  const JailFacts& facts() const { return facts_; }
+  JailFacts& facts() { return facts_; }
+  const jail::Connection& jail() const { return *connection_; }
 
-  // Relays init's messages until the main command has ended and the network is closed. Init keeps
-  // the exit status until release().
+  // Relays init's messages until the main command has ended and every watcher has finished. Init
+  // keeps the exit status until release().
   Task<Ending> run();
   Task<> release();
-  // Tells the main command's viewers how it ended.
-  void announce(const Ending& ending, std::int64_t turns);
+  // Gives the main command's viewers its exit frame, with these members besides.
+  void announce(const Ending& ending, JsonObject summary);
   Task<> wait_until_announced();
 
   // The first command is the main one.
   std::shared_ptr<Process> start(jail::Command command);
   std::shared_ptr<Process> process(std::int64_t id) const;
+  std::uint64_t traffic() const;
 
   // Sends every process SIGTERM, and after `grace` SIGKILL.
   void stop(const std::string& reason, Duration grace);
+  void set_frozen(bool frozen);
 
   void set_profile(policy::Profile profile);
   egress::Vault& vault();
 
+  // For watchers: tasks that run beside the jail, and take a last look when it has ended.
+  void add_watcher(Task<> watcher);
+  Cancellation& ending() { return ending_; }
+  // Sleeps, and says whether the jail is still running.
+  Task<bool> pause_for(Duration duration);
+  // Init's answer; once the jail has ended, the last usage.
+  Task<jail::Message> ask(const std::string& type, JsonObject question);
+  // Tells the viewers, and puts an event on the timeline.
+  void report(std::string notice, std::string kind, JsonObject event);
+  // Reports a limit, once. With `fatal`, also ends the jail.
+  void hit_limit(const std::string& limit, const std::string& value, const std::string& what,
+                 bool fatal);
+
+  Strings runnables;  // changed files that the host's tools would run
+
  private:
   std::shared_ptr<Process> add_process(std::int64_t id);
   std::optional<Ending> take(jail::Message& message);
+  Task<> run_watcher(Task<> watcher);
+  Task<jail::Message> await_answer(std::int64_t question);
   static Task<> kill_later(std::shared_ptr<Session> self, Duration grace);
 
   const Services& services_;
@@ -65,9 +88,15 @@ class Session : public std::enable_shared_from_this<Session> {
   std::shared_ptr<Pipeline> pipeline_;
   std::map<std::int64_t, std::shared_ptr<Process>> processes_;
   std::int64_t last_id_ = 0;
-  bool ended_ = false;
+  std::map<std::int64_t, jail::Message> answers_;
+  std::int64_t last_question_ = now_ms() * 1000;  // past those of any earlier daemon
+  Json last_usage_;
+  std::set<std::string> limits_hit_;
+  size_t watchers_ = 0;
+  Cancellation ending_;
   bool announced_ = false;
-  Signal announcement_;
+  Signal answered_;
+  Signal changed_;
 };
 
 }  // namespace paddock::supervisor

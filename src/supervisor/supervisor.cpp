@@ -3,44 +3,42 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "base/files.h"
 #include "base/log.h"
-#include "egress/dns.h"
+#include "policy/daemon_config.h"
 #include "policy/loader.h"
+#include "policy/prices.h"
+#include "store/history.h"
 #include "supervisor/plan.h"
 
 namespace paddock::supervisor {
 namespace {
 
-// An event shows the start of a long command; the sandbox's record has all of it.
-JsonArray command_for_event(const Strings& arguments) {
-  JsonArray shown;
-  for (const std::string& argument : arguments) {
-    if (shown.size() < 64) shown.emplace_back(printable(shorten(argument, 1024), "\n\t"));
-  }
-  return shown;
+Error cannot_widen() {
+  return fail(Fault::Denied,
+              "a service runs only the profiles that its operator grants; ask for the rule there");
 }
 
-JailFacts facts_for(const Plan& plan, const egress::Vault& vault,
-                    const store::SandboxRecord& record, bool attached) {
-  JailFacts facts{plan.command.arguments,
-                  plan.command.folder,
-                  plan.command.environment,
-                  {},
-                  record.turns,
-                  attached};
-  for (const auto& [name, credential] : vault) {
-    if (credential.in_use) facts.credentials.push_back(name);
+// The closing summary's turns, and their cost if every model has a price.
+JsonObject describe(const store::Totals& totals) {
+  JsonObject summary{{"turns", totals.turns}};
+  double dollars = 0;
+  for (const auto& [model, usage] : totals.by_model) {
+    const auto price = policy::price_of(model);
+    if (!price) return summary;
+    dollars += (price->input * usage.input + price->output * usage.output +
+                price->cache_read * usage.cache_read + price->cache_write * usage.cache_write) /
+               1e6;
   }
-  return facts;
+  summary["cost_usd"] = dollars;
+  return summary;
 }
 
 }  // namespace
 
 Result<Cleanup> Supervisor::claim(const Record& record) {
-  if (!busy_.insert(record.id).second) {
+  if (!busy_.emplace(record.id, record.owner).second) {
     return fail(Fault::Conflict, "{} is being started, changed or removed; try again", record.name);
   }
   return Cleanup([this, id = record.id] { busy_.erase(id); });
@@ -57,98 +55,32 @@ std::string Supervisor::init_socket(const Record& record) const {
 }
 
 Task<Result<Supervisor::Record>> Supervisor::create(std::string owner, CreateRequest request) {
+  std::optional<std::int64_t> quota;
+  std::string& name = request.settings.profile_name;
+  if (services_.config.is_service()) {
+    if (!request.profile.empty()) co_return cannot_widen();
+    const auto caller = services_.config.callers.find(owner);
+    if (caller != services_.config.callers.end()) {
+      quota = caller->second.max_sandboxes;
+      if (name.empty() && !caller->second.profiles.empty()) name = caller->second.profiles[0];
+    }
+    CO_ASSIGN(const auto layers, services_.config.granted(owner, name));
+    request.profile = policy::layers_to_json(layers);
+  } else if (!name.empty()) {
+    co_return fail(Fault::Invalid, "only a service has named profiles; this is a personal daemon");
+  }
   const auto make = [&] { return new_record(owner, request); };
   CO_ASSIGN(Record record, co_await services_.workers.run(make));
-  CO_TRY(co_await services_.store.call(store::create_sandbox, record));
+  CO_TRY(co_await services_.store.call(store::create_sandbox, record, quota));
   co_return record;
 }
 
-Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunRequest request,
-                                                         Secrets secrets) {
-  if (running_.contains(record.id)) {
-    co_return fail(Fault::Conflict, "{0} is running; join it with `paddock attach {0}`",
-                   record.name);
-  }
-  CO_ASSIGN(const Cleanup claimed, claim(record));
-  auto process = co_await launch(record, std::move(request), std::move(secrets));
-  if (process) co_return process;
-  // The jail may have come up and then failed to start the command.
-  if (const auto session = session_of(record)) co_await (*session)->wait_until_announced();
-  unlink(init_socket(record).c_str());
-  store::Timeline timeline(services_.store, record.id);
-  const Json event = JsonObject{{"why", printable(process.error().message)}};
-  ignore(co_await timeline.record("jail.failed", event));
-  co_return process;
-}
-
-Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequest request,
-                                                          Secrets secrets) {
-  if (request.arguments.empty()) {
-    const JailFacts last = JailFacts::decode(record.jail);
-    request.arguments = last.arguments;
-    request.folder = last.folder;
-  }
-  if (!is_within(request.folder, record.project) || !is_folder(request.folder)) {
-    request.folder = record.project;
-  }
-  Session::Parts parts;
-  const auto prepare = [&]() -> Result<Plan> {
-    ASSIGN(parts.sandbox, Sandbox::from(record));
-    parts.vault = empty_vault(parts.sandbox);
-    TRY(fill_vault(parts.vault, parts.sandbox, secrets));
-    return plan_jail(services_, parts.sandbox, parts.vault, request);
-  };
-  CO_ASSIGN(Plan plan, co_await services_.workers.run(prepare));
-  CO_ASSIGN(parts.names, co_await services_.store.call(store::load_names, record.id));
-  // No process is left that knows the old addresses, so a table that is filling up can go.
-  if (parts.names.size() > egress::max_names / 2) {
-    parts.names.clear();
-    CO_TRY(co_await services_.store.call(store::forget_names, record.id));
-  }
-
-  auto connection = co_await services_.launcher.launch(plan.spec, init_socket(record));
-  if (!connection) co_return connection.error().within("cannot start the jail");
-  parts.connection = std::move(*connection);
-  const int landlock = parts.connection->landlock_abi;
-  if (landlock == 0) {
-    plan.notices.emplace_back("this kernel has no Landlock, so the mounts alone guard your files");
-  }
-  parts.facts = facts_for(plan, parts.vault, record, request.attach);
-  const Json facts = parts.facts.encode();
-  const Json event = JsonObject{{"command", command_for_event(plan.command.arguments)},
-                                {"credentials", to_json(parts.facts.credentials)},
-                                {"landlock", landlock}};
-  const Status stored = co_await services_.store.call(store::mark_started, record.id, facts, event);
-  if (!stored) {
-    co_await parts.connection->destroy();
-    co_return stored.error();
-  }
-
-  parts.sandbox.record.started_at = now_ms();
-  const auto process = open_session(std::move(parts))->start(plan.command);
-  if (request.attach) process->expect_viewer();
-  for (const std::string& notice : plan.notices) process->publish(http::FrameKind::Notice, notice);
-  CO_TRY(co_await process->wait_until_started());
-  co_return process;
-}
-
-Task<Result<std::shared_ptr<Process>>> Supervisor::exec(Record record, RunRequest request) {
-  CO_ASSIGN(const auto session, session_of(record));
-  if (!is_within(request.folder, record.project)) request.folder = record.project;
-  CO_ASSIGN(const jail::Command command, make_command(request, session->facts().environment));
-  CO_TRY(check_no_secret(session->vault(), command));
-  store::Timeline timeline(services_.store, record.id);
-  const Json event = JsonObject{{"command", command_for_event(command.arguments)}};
-  CO_TRY(co_await timeline.record("jail.exec", event));
-  const auto process = session->start(command);
-  if (request.attach) process->expect_viewer();
-  CO_TRY(co_await process->wait_until_started());
-  co_return process;
-}
-
-std::shared_ptr<Session> Supervisor::open_session(Session::Parts parts) {
+std::shared_ptr<Session> Supervisor::open_session(Session::Parts parts,
+                                                  std::shared_ptr<workspace::Guard> guard) {
   auto session = std::make_shared<Session>(services_, std::move(parts));
   running_[session->sandbox().record.id] = session;
+  session->add_watcher(watch_limits(*session));
+  if (guard) session->add_watcher(watch_files(*session, std::move(guard)));
   services_.loop.spawn(see_through(session));
   return session;
 }
@@ -157,17 +89,26 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
   const Record record = session->sandbox().record;
   const Session::Ending ending = co_await session->run();
   const std::int64_t code = ending.exit_code;
-  const Json event = JsonObject{{"exit_code", code}, {"reason", ending.reason}};
+  const JailFacts& facts = session->facts();
+  const auto main = session->process(jail::main_command);
+  JsonObject details{{"exit_code", code}, {"reason", ending.reason}};
+  if (!session->runnables.empty()) details["runnables"] = to_json(session->runnables);
+  // Nobody may have seen why a command in the background ended.
+  if (main && !facts.attached) details["output"] = printable(main->last_output(2 * kib), "\n\t");
+  const Json event = std::move(details);
   Status stored = co_await services_.store.call(store::mark_stopped, record.id, code, event);
-  const auto latest = co_await services_.store.call(store::find_sandbox, record.owner, record.name);
+  const auto totals =
+      co_await services_.store.call(store::total_usage, record.id, facts.turns_before);
   co_await session->release();
   unlink(init_socket(record).c_str());
-  if (stored && session->sandbox().settings.remove_on_exit) stored = co_await erase(record);
+  if (stored && session->sandbox().settings.remove_on_exit && !facts.setup) {
+    stored = co_await erase(record);
+  }
   if (!stored) log_line(stored.error().within(record.name).message);
 
   running_.erase(record.id);
-  session->announce(ending, latest ? latest->turns : record.turns);
-  if (const auto main = session->process(jail::main_command); main && main->is_expected()) {
+  session->announce(ending, totals ? describe(*totals) : JsonObject());
+  if (main && main->is_expected()) {
     awaited_[record.id] = session;
     while (main->is_expected()) co_await sleep_for(1s);
     std::erase_if(awaited_, [&](const auto& entry) { return entry.second == session; });
@@ -213,6 +154,7 @@ Task<Status> Supervisor::erase(Record record) {
 }
 
 Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
+  if (services_.config.is_service()) co_return cannot_widen();
   while (busy_.contains(record.id)) co_await sleep_for(10ms);
   CO_ASSIGN(const Cleanup claimed, claim(record));
   CO_ASSIGN(record, co_await services_.store.call(store::find_sandbox, record.owner, record.name));
@@ -233,47 +175,24 @@ Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
   co_return notices;
 }
 
+Task<Status> Supervisor::publish(Record record, std::string port) {
+  CO_ASSIGN(const auto session, session_of(record));
+  CO_ASSIGN(const PublishedPort parsed, PublishedPort::parse(port));
+  if (session->facts().published.size() >= max_published_ports) {
+    co_return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);
+  }
+  CO_TRY(publish_port(*session, parsed));
+  session->facts().published.push_back(port);
+  const Json facts = session->facts().encode();
+  const Json event = JsonObject{{"host_port", parsed.host}, {"port", parsed.jail}};
+  const std::string kind = "port.published";
+  co_return co_await services_.store.call(store::change_jail, record.id, facts, kind, event);
+}
+
 Status Supervisor::resend_secrets(const Record& record, const Secrets& secrets) {
   ASSIGN(const auto session, session_of(record));
   refill_vault(session->vault(), session->sandbox(), secrets);
   return done;
-}
-
-Task<Status> Supervisor::adopt(Record record) {
-  Session::Parts parts;
-  CO_ASSIGN(parts.sandbox, Sandbox::from(record));
-  CO_ASSIGN(parts.names, co_await services_.store.call(store::load_names, record.id));
-  auto connection = co_await jail::Connection::adopt(init_socket(record));
-  if (!connection && connection.error().kind != Fault::Failed) co_return connection.error();
-  if (!connection || (*connection)->commands.empty()) {
-    const std::int64_t code = 128 + SIGKILL;
-    const Json event = JsonObject{{"exit_code", code}, {"reason", "lost"}};
-    CO_TRY(co_await services_.store.call(store::mark_stopped, record.id, code, event));
-    if (parts.sandbox.settings.remove_on_exit) co_return co_await erase(record);
-    co_return done;
-  }
-  parts.connection = std::move(*connection);
-  parts.facts = JailFacts::decode(record.jail);
-  parts.vault = empty_vault(parts.sandbox);
-  for (auto& [name, credential] : parts.vault) {
-    credential.in_use = contains(parts.facts.credentials, name);
-  }
-  refill_vault(parts.vault, parts.sandbox, {});
-  store::Timeline timeline(services_.store, record.id);
-  const Json event = JsonObject();
-  ignore(co_await timeline.record("jail.adopted", event));
-  open_session(std::move(parts));
-  co_return done;
-}
-
-Task<Status> Supervisor::adopt_all() {
-  CO_TRY(make_private_folders(services_.state.sandboxes()));
-  CO_ASSIGN(const auto records, co_await services_.store.call(store::list_running_sandboxes));
-  for (const Record& record : records) {
-    const Status adopted = co_await adopt(record);
-    if (!adopted) co_return adopted.error().within("cannot take over " + record.name);
-  }
-  co_return done;
 }
 
 }  // namespace paddock::supervisor

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "supervisor/session.h"
+#include "supervisor/watchers.h"
 
 namespace paddock::supervisor {
 
@@ -19,6 +19,7 @@ class Supervisor {
   // Takes over the jails that an earlier daemon left running.
   Task<Status> adopt_all();
   bool has_jails() const { return !running_.empty() || !busy_.empty(); }
+  size_t running_jails() const { return running_.size(); }
 
   Task<Result<Record>> create(std::string owner, CreateRequest request);
   // Both return once the command runs, and keep its output for a viewer if the request attaches.
@@ -29,6 +30,7 @@ class Supervisor {
 
   // Adds allow rules, which count at once in a running jail. Returns notices.
   Task<Result<Strings>> allow(Record record, Strings rules);
+  Task<Status> publish(Record record, std::string port);
   Status resend_secrets(const Record& record, const Secrets& secrets);
 
   // A command of a running jail, or of one that ended before its client had reconnected.
@@ -40,15 +42,19 @@ class Supervisor {
   Result<std::shared_ptr<Session>> session_of(const Record& record) const;
   std::string init_socket(const Record& record) const;
   Task<Result<std::shared_ptr<Process>>> launch(Record record, RunRequest request, Secrets secrets);
+  Task<Status> apply_grants(Record& record);
   Task<Status> adopt(Record record);
-  std::shared_ptr<Session> open_session(Session::Parts parts);
+  Task<Status> bury(Sandbox sandbox, JailFacts facts);
+  std::shared_ptr<Session> open_session(Session::Parts parts,
+                                        std::shared_ptr<workspace::Guard> guard);
   Task<> see_through(std::shared_ptr<Session> session);
   Task<Status> erase(Record record);
 
   const Services& services_;
   std::map<std::string, std::shared_ptr<Session>> running_;  // by sandbox id
   std::map<std::string, std::shared_ptr<Session>> awaited_;
-  std::set<std::string> busy_;  // being started, changed or removed
+  StringMap busy_;  // id -> owner, of those being started, changed or removed
+  bool told_of_defaults_ = false;
 };
 
 }  // namespace paddock::supervisor

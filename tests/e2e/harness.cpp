@@ -95,7 +95,10 @@ std::string EndToEnd::ok(const std::string& script) {
 }
 
 Outcome EndToEnd::jailed(const std::string& script, const std::string& options) {
-  return sh(fmt::format("paddock run {} -- bash -c {}", options, shell_quote(script)));
+  Outcome outcome = sh(fmt::format("paddock run {} -- bash -c {}", options, shell_quote(script)));
+  if (outcome.err.starts_with("paddock: the defaults of"))
+    outcome.err.erase(0, outcome.err.find('\n') + 1);
+  return outcome;
 }
 
 void EndToEnd::arrange(const std::string& script) {

@@ -31,6 +31,7 @@ struct World {
   std::string source;
   std::string build;
   bool as_root = false;
+  bool has_cgroups = false;  // v1, as root; scripts/test-vm covers v2
   uid_t uid = 0;
   gid_t gid = 0;
   bool available = true;  // false for root's tests, when another user runs them
@@ -52,7 +53,7 @@ class EndToEnd : public testing::Test {
   static Outcome sh(const std::string& script);
   // Its stdout, with a failure of the test unless every command of it succeeds.
   static std::string ok(const std::string& script);
-  // `paddock run OPTIONS -- bash -c SCRIPT`
+  // `paddock run OPTIONS -- bash -c SCRIPT`, without the notice of a host that has no cgroups.
   static Outcome jailed(const std::string& script, const std::string& options = "");
   // Runs a script with the privileges that set the world up.
   static void arrange(const std::string& script);

@@ -86,11 +86,11 @@ TEST_F(Jail, KeepsASubmountOfAReadOnlyFolderReadOnly) {
 
 TEST_F(Jail, FollowsNoLinkThatTheAgentPlanted) {
   ok(R"sh(
-    mkdir -p data ~/.ssh ~/tools/x; echo secret > ~/.ssh/id
+    mkdir -p ~/.ssh ~/tools/x; echo secret > ~/.ssh/id
     printf '[files]\nread = ["data", "~/tools/x"]\n' > ~/p.toml
     paddock run -n box -p ~/p.toml -- sh -c 'mv ~/tools ~/moved && ln -s /usr ~/tools'
     paddock resume box -- test -d ~/tools/x
-    paddock resume box -- sh -c 'rmdir data && ln -s ~/.ssh data')sh");
+    paddock resume box -- sh -c 'ln -s ~/.ssh data')sh");
   const Outcome outcome = sh("paddock resume box -- cat data/id");
   EXPECT_EQ(outcome.code, 125);
   EXPECT_THAT(outcome.err, HasSubstr("is a link that the agent can change"));

@@ -2,6 +2,7 @@
 #include <sys/capability.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <iostream>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "e2e/harness.h"
 
 namespace paddock::e2e {
@@ -35,6 +37,32 @@ Status enter_user_namespace() {
   return done;
 }
 
+// As root, each test gets a cgroup beneath the present one. It bounds the fork bombs and memory
+// hogs from outside, and holds whatever the killed launchers leave.
+Strings make_cgroups(const std::string& name) {
+  Strings groups;
+  const StringMap bounds{{"pids.max", "3000"}, {"memory.limit_in_bytes", "4G"}};
+  const auto own = read_file("/proc/self/cgroup", 65536);
+  for (const std::string& line : split(own ? *own : "", "\n")) {
+    const Strings fields = split(line, ":");
+    if (fields.size() != 3 ||
+        !contains(Strings{"memory", "pids", "cpu", "cpu,cpuacct", "freezer"}, fields[1]))
+      continue;
+    const std::string folder = join_path("/sys/fs/cgroup/" + fields[1] + fields[2], name);
+    if (mkdir(folder.c_str(), 0755) != 0) continue;
+    groups.push_back(folder);
+    for (const auto& [file, value] : bounds) ignore(write_existing(join_path(folder, file), value));
+  }
+  return groups;
+}
+
+void remove_cgroup(const std::string& folder) {
+  for (const std::string& name : list_folder(folder)) {
+    if (is_folder(join_path(folder, name))) remove_cgroup(join_path(folder, name));
+  }
+  rmdir(folder.c_str());
+}
+
 Result<int> wait_for(pid_t child) {
   if (child < 0) return os_error("cannot fork");
   int status = 0;
@@ -46,7 +74,8 @@ Result<int> wait_for(pid_t child) {
 }
 
 // As PID 1 of the world: reaps orphans while the test runs, and takes everything with it after.
-Result<int> be_init() {
+Result<int> be_init(const Strings& cgroups) {
+  for (const std::string& group : cgroups) TRY(write_existing(group + "/cgroup.procs", "0"));
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (unshare(CLONE_NEWNS | CLONE_NEWNET) != 0 ||
       mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
@@ -77,11 +106,14 @@ Result<int> run_in_own_world(bool as_root) {
   w.scratch = "/var/tmp/paddock-test.XXXXXX";
   if (mkdtemp(w.scratch.data()) == nullptr) return os_error("cannot create {}", w.scratch);
 
+  const Strings cgroups = make_cgroups(name_of(w.scratch));
+  w.has_cgroups = as_root && cgroups.size() == 4;
   if (!am_root) TRY(enter_user_namespace());
   if (unshare(CLONE_NEWPID) != 0) return os_error("cannot create a PID namespace");
   const pid_t init = fork();
-  if (init == 0) _exit(exit_code(be_init()));
+  if (init == 0) _exit(exit_code(be_init(cgroups)));
   Result<int> code = wait_for(init);
+  for (const std::string& group : cgroups) remove_cgroup(group);
   // The world's mounts have gone with it, so this cannot reach into the source tree.
   TRY(remove_tree(w.scratch));
   return code;

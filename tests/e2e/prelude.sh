@@ -63,6 +63,8 @@ furnish() {
   echo 'hosts: files' >"$SCRATCH/nsswitch.conf"
   chown -R "$3" "$SCRATCH"
   chmod 755 "$SCRATCH"
+  # The world has no systemd, whatever the host has.
+  [ ! -d /run/systemd/system ] || mount -t tmpfs none /run
   mount --bind "$SCRATCH/hosts" /etc/hosts
   mount --bind "$SCRATCH/nsswitch.conf" /etc/nsswitch.conf
   # The test's user may be unable to reach the clone by its own path.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "http/message.h"
+#include "store/timeline.h"
+#include "supervisor/supervisor.h"
+
+namespace paddock::api {
+
+// GET /metrics in Prometheus's text format. It names no caller, sandbox or host, and asks for no
+// login.
+class Metrics final : public http::Handler {
+ public:
+  Metrics(const supervisor::Services& services, const supervisor::Supervisor& supervisor)
+      : services_(services), supervisor_(supervisor) {}
+
+  Status start(const policy::Endpoint& endpoint);
+  void count_reload(bool succeeded) { ++(succeeded ? good_reloads_ : bad_reloads_); }
+
+  Task<http::Response> handle(http::Request request) override;
+
+ private:
+  Task<> accept_all();
+  Task<> serve(Fd socket);
+
+  const supervisor::Services& services_;
+  const supervisor::Supervisor& supervisor_;
+  AsyncFd listener_;
+  size_t connections_ = 0;
+  store::EventCounts events_;
+  std::int64_t good_reloads_ = 0;
+  std::int64_t bad_reloads_ = 0;
+};
+
+}  // namespace paddock::api

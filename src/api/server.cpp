@@ -1,0 +1,137 @@
+#include "api/server.h"
+
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "api/call.h"
+#include "base/files.h"
+#include "base/systemd.h"
+#include "base/unix_socket.h"
+#include "generated/version.h"
+#include "http/server.h"
+#include "policy/loader.h"
+
+namespace paddock::api {
+namespace {
+
+// Any local user can connect to a service, and none may use up its descriptors.
+constexpr size_t max_connections_per_user = 2048;
+
+}  // namespace
+
+Result<policy::DaemonConfig> load_config(const std::string& path, bool may_be_absent) {
+  if (may_be_absent && !exists(path)) return policy::DaemonConfig();
+  ASSIGN(std::string text, read_file(path, policy::max_profile_bytes));
+  return policy::parse_daemon_config({path, std::move(text)});
+}
+
+Server::Server(const supervisor::Services& services, policy::DaemonConfig& config,
+               std::string config_path, Fd activated)
+    : services_(services),
+      config_(config),
+      config_path_(std::move(config_path)),
+      supervisor_(services),
+      metrics_(services, supervisor_),
+      activated_(std::move(activated)) {
+  if (!activated_) socket_path_ = config.socket.empty() ? services.state.socket() : config.socket;
+}
+
+Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
+  CO_TRY(co_await supervisor_.adopt_all());
+  if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
+  CO_TRY(listen());
+  log_line(fmt::format("paddock {} is listening on {}", version,
+                       socket_path_.empty() ? "systemd's socket" : socket_path_));
+  const Duration usual_idle_exit = ready ? 5min : forever;
+  ready.reset();
+  notify_systemd("READY=1");
+  const std::optional<Duration> watchdog = watchdog_interval();
+  for (bool leaving = false; !leaving;) {
+    const Duration idle_exit = config_.idle_exit.value_or(usual_idle_exit);
+    const Duration tick = std::min({idle_exit, watchdog.value_or(1s), Duration(1s)});
+    signalfd_siginfo signal{};
+    ignore(co_await signals.read(reinterpret_cast<char*>(&signal), sizeof signal, tick));
+    if (watchdog) notify_systemd("WATCHDOG=1");
+    if (signal.ssi_signo == SIGHUP) {
+      co_await reload();
+      continue;
+    }
+    // A daemon whose folder was deleted can never be reached again.
+    if (signal.ssi_signo != 0 || !exists(services_.state.daemon_lock())) break;
+    CO_ASSIGN(leaving, co_await leave_if_idle(idle_exit));
+  }
+  unlink(socket_path_.c_str());
+  log_line("stopping");
+  co_return done;
+}
+
+Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
+  if (!is_idle()) last_busy_ = Clock::now();
+  if (std::chrono::floor<Duration>(Clock::now() - last_busy_) < idle_exit) co_return false;
+  if (socket_path_.empty()) co_return true;
+  // A client that connected just before the socket went is still served.
+  unlink(socket_path_.c_str());
+  const auto before = last_busy_;
+  co_await sleep_for(100ms);
+  if (is_idle() && last_busy_ == before) co_return true;
+  CO_TRY(listen());
+  co_return false;
+}
+
+Task<> Server::reload() {
+  const auto load = [this] { return load_config(config_path_, false); };
+  auto fresh = co_await services_.workers.run(load);
+  if (fresh && (fresh->launcher != config_.launcher || fresh->socket != config_.socket ||
+                fresh->metrics != config_.metrics)) {
+    fresh = fail("{}: launcher, socket and metrics change only with a restart", config_path_);
+  }
+  metrics_.count_reload(static_cast<bool>(fresh));
+  if (fresh) {
+    config_ = std::move(*fresh);
+    log_line("reloaded " + config_path_);
+    co_return;
+  }
+  for (const std::string& line : split(fresh.error().message, "\n")) log_line(line);
+  log_line("the reload failed, and the old configuration stays");
+}
+
+Status Server::listen() {
+  Fd socket = std::move(activated_);
+  if (!socket) {
+    ASSIGN(socket, listen_unix(socket_path_));
+    if (config_.is_service() && chmod(socket_path_.c_str(), 0666) != 0)
+      return os_error("cannot open up {}", socket_path_);
+  }
+  if (listener_) listener_->close();
+  listener_ = std::make_shared<AsyncFd>(std::move(socket));
+  services_.loop.spawn(accept_all(listener_));
+  return done;
+}
+
+Task<> Server::accept_all(std::shared_ptr<AsyncFd> listener) {
+  for (;;) {
+    auto socket = co_await listener->accept();
+    if (!socket) co_return;
+    services_.loop.spawn(serve(std::move(*socket)));
+  }
+}
+
+Task<> Server::serve(Fd socket) {
+  const Peer peer = examine_peer(socket.get());
+  if (config_.is_service() && connections_[peer.uid] >= max_connections_per_user) co_return;
+  ++connections_[peer.uid];
+  Router router(services_, supervisor_, peer);
+  http::ServeOptions options;
+  options.idle = forever;  // a reader of output may pause for as long as it likes
+  const Cleanup hangup =
+      services_.loop.on_hangup(socket.get(), [&] { options.abandoned->cancel(); });
+  const auto stream = std::make_shared<http::Stream>(std::move(socket));
+  co_await http::serve(stream, router, options);
+  if (--connections_[peer.uid] == 0) connections_.erase(peer.uid);
+  last_busy_ = Clock::now();
+}
+
+}  // namespace paddock::api

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "api/metrics.h"
+#include "policy/daemon_config.h"
+#include "supervisor/supervisor.h"
+
+namespace paddock::api {
+
+Result<policy::DaemonConfig> load_config(const std::string& path, bool may_be_absent);
+
+// Serves the control socket and the metrics, and answers to signals and to systemd.
+class Server {
+ public:
+  // `config` is the one that `services` refers to. `activated` may be empty.
+  Server(const supervisor::Services& services, policy::DaemonConfig& config,
+         std::string config_path, Fd activated);
+
+  // Closes `ready` once clients can connect. Returns when told to stop, or after being idle.
+  Task<Status> run(AsyncFd& signals, Fd& ready);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Status listen();
+  Task<> accept_all(std::shared_ptr<AsyncFd> listener);
+  Task<> serve(Fd socket);
+  Task<> reload();
+  Task<Result<bool>> leave_if_idle(Duration idle_exit);
+  bool is_idle() const { return connections_.empty() && !supervisor_.has_jails(); }
+
+  const supervisor::Services& services_;
+  policy::DaemonConfig& config_;
+  std::string config_path_;
+  supervisor::Supervisor supervisor_;
+  Metrics metrics_;
+  Fd activated_;
+  std::string socket_path_;  // empty if the socket is systemd's
+  std::shared_ptr<AsyncFd> listener_;
+  std::map<std::uint32_t, size_t> connections_;  // by uid
+  Clock::time_point last_busy_ = Clock::now();
+};
+
+}  // namespace paddock::api

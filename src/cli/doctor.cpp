@@ -1,0 +1,169 @@
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/files.h"
+#include "cli/batch.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/render.h"
+
+namespace paddock::cli {
+namespace {
+
+// Each line that this prints names a layer that is in force.
+constexpr std::string_view probe = R"sh(
+grep -q '^CapBnd:.0*$' /proc/self/status && grep -q '^NoNewPrivs:.1' /proc/self/status && echo privileges
+grep -q '^Seccomp:.2' /proc/self/status && echo seccomp
+grep -Eq '^[^ ]+ /usr [^ ]+ ro,' /proc/mounts && touch probe && echo files
+getent ahostsv4 doctor.invalid | grep -q '^198\.18\.' && [ "$(grep -c : /proc/net/route)" = 0 ] && echo network
+[ "$(cat /proc/1/comm)" = paddock-init ] && echo namespaces
+exit 0)sh";
+
+bool is_set(const char* file, std::string_view value) {
+  const auto text = read_file(file, 64);
+  return text && trim(*text) == value;
+}
+
+std::string fix_for_namespaces() {
+  if (geteuid() != 0 && is_set("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1")) {
+    const auto self = real_path("/proc/self/exe");
+    const std::string profile =
+        fmt::format("abi <abi/4.0>, profile paddock \"{}\" flags=(unconfined) {{ userns, }}",
+                    self ? *self : "");
+    return fmt::format(
+        "AppArmor restricts user namespaces. Run: echo {} | sudo tee /etc/apparmor.d/paddock && "
+        "sudo apparmor_parser --replace /etc/apparmor.d/paddock; then restart the daemon",
+        shell_quote(profile));
+  }
+  if (is_set("/proc/sys/kernel/unprivileged_userns_clone", "0"))
+    return "sudo sysctl kernel.unprivileged_userns_clone=1";
+  if (is_set("/proc/sys/user/max_user_namespaces", "0"))
+    return "sudo sysctl user.max_user_namespaces=10000";
+  return "Paddock needs user namespaces and mounts, which a container or another jail must allow";
+}
+
+std::string fix_for_cgroups() {
+  if (!exists("/sys/fs/cgroup/cgroup.controllers"))
+    return "boot with systemd.unified_cgroup_hierarchy=1, or run Paddock as root";
+  if (!exists("/run/systemd/system"))
+    return "run Paddock on a host with systemd, which gives it a cgroup";
+  if (geteuid() != 0 && !exists(fmt::format("/run/user/{}/systemd", geteuid()))) {
+    return "install dbus-user-session, run `loginctl enable-linger`, and restart the daemon";
+  }
+  return "run `sudo systemctl edit user@.service`, add Delegate=cpu memory pids under [Service], "
+         "and log in again";
+}
+
+class Doctor {
+ public:
+  Doctor(Client& client, bool json, std::string project)
+      : client_(client), json_(json), project_(std::move(project)) {}
+
+  Outcome examine() {
+    utsname machine{};
+    uname(&machine);
+    report("kernel", true, machine.release, "");
+    const auto status = co_await client_.get("/v1/status");
+    report("daemon", static_cast<bool>(status),
+           status ? "version " + text_of(*status, "version") : status.error().message, "");
+    if (!status) co_return 1;
+    const auto seen = co_await try_jail("");
+    if (!seen) {
+      report("jail", false, seen.error().message, client_.is_service() ? "" : fix_for_namespaces());
+      co_return 1;
+    }
+    const bool confined = report_layers(split(*seen, "\n"));
+    co_await report_options();
+    co_return confined ? 0 : 1;
+  }
+
+ private:
+  void report(std::string_view name, bool ok, std::string_view detail, std::string_view fix) const {
+    if (json_) {
+      print(render_json(
+          JsonObject{{"name", name}, {"ok", ok}, {"detail", detail}, {"fix", ok ? "" : fix}}));
+      return;
+    }
+    print(fmt::format("{:8} {:14} {}\n", ok ? "ok" : "MISSING", name, printable(detail)));
+    if (!ok && !fix.empty()) print(fmt::format("{:23} fix: {}\n", "", printable(fix)));
+  }
+
+  bool report_layers(const Strings& seen) const {
+    const StringMap layers{{"namespaces", "processes, mounts and network of its own"},
+                           {"files", "a read-only system and a writable project"},
+                           {"privileges", "no capabilities, and no way to gain any"},
+                           {"seccomp", "a list of allowed system calls"},
+                           {"network", "no route, and the daemon's DNS"}};
+    bool all = true;
+    for (const auto& [name, detail] : layers) {
+      report(name, contains(seen, name), detail,
+             "this should not happen in a jail that started; please report it");
+      all = all && contains(seen, name);
+    }
+    const std::int64_t abi = number_of(started_, "landlock");
+    report("landlock", abi > 0,
+           abi > 0 ? fmt::format("ABI {}", abi) : "the mounts alone guard your files",
+           "use Linux 5.19 or later, with landlock in its lsm= list");
+    return all;
+  }
+
+  Task<> report_options() {
+    if (client_.is_service()) {
+      const Strings missing = strings_of(started_, "unenforced");
+      report("limits", missing.empty(), missing.empty() ? "cgroups" : join(missing, ", "),
+             "paddock-launcher.service needs Delegate=yes and cgroup v2");
+      co_return;
+    }
+    const StringMap profiles{{"limits.memory", "limits.memory = '256MiB'"},
+                             {"limits.cpus", "limits.cpus = 1"},
+                             {"limits.pids", "limits.pids = 64"},
+                             {"other ports", "network.allow = ['doctor.invalid:5432']"}};
+    for (const auto& [name, profile] : profiles) {
+      const auto outcome = co_await try_jail(profile);
+      const bool limit = name.starts_with("limits");
+      const std::string success = limit ? "a cgroup" : "captured by nftables";
+      report(name, static_cast<bool>(outcome), outcome ? success : outcome.error().message,
+             limit ? fix_for_cgroups() : "sudo modprobe -a nft_nat nft_chain_nat");
+    }
+  }
+
+  Task<Result<std::string>> try_jail(std::string profile) {
+    JsonObject request{{"project", project_}};
+    if (!profile.empty())
+      request["profile"] = JsonArray(1, JsonObject{{"name", "doctor"}, {"text", profile}});
+    CO_ASSIGN(const Json sandbox, co_await client_.post("/v1/sandboxes", request));
+    const std::string id = text_of(sandbox, "id");
+    const JsonObject start{{"command", {"sh", "-c", probe}}};
+    const auto result = co_await run_batch(client_, id, start, Fd());
+    if (const auto log = co_await client_.get(sandbox_path(id, "/events"))) {
+      for (const Json& event : array_of(*log, "events")) {
+        if (text_of(event, "kind") == "jail.started") started_ = event;
+      }
+    }
+    ignore(co_await client_.call("DELETE", sandbox_path(id, "?force=1"), ""));
+    if (!result) co_return result.error();
+    if (result->exit_code != 0)
+      co_return fail("a shell in the jail failed: {}", trim(result->output));
+    co_return result->output;
+  }
+
+  Client& client_;
+  bool json_;
+  std::string project_;
+  Json started_;
+};
+
+}  // namespace
+
+Outcome doctor_command(Client& client, const Options& options) {
+  std::string project = "/var/tmp/paddock-doctor.XXXXXX";
+  if (mkdtemp(project.data()) == nullptr) co_return os_error("cannot create a folder in /var/tmp");
+  Doctor doctor(client, options.json, project);
+  auto outcome = co_await doctor.examine();
+  ignore(remove_tree(project));
+  co_return outcome;
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,47 @@
+#include "jail/usage.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+namespace paddock::jail {
+namespace {
+
+// The words after the last `marker` of a file under /proc.
+Strings words_after(const std::string& file, std::string_view marker) {
+  const auto text = read_file(file, 65536);
+  const size_t at = text ? text->rfind(marker) : std::string::npos;
+  return at == std::string::npos ? Strings() : split(text->substr(at + marker.size()), " \n");
+}
+
+std::int64_t cpu_ms() {
+  constexpr size_t user_time = 11;  // then system time, and the same for reaped children
+  std::int64_t ticks = 0;
+  for (const std::string& name : list_folder("/proc")) {
+    if (!parse_number(name)) continue;
+    const Strings fields = words_after("/proc/" + name + "/stat", ")");
+    // Init's own time is spent on this.
+    for (size_t i = user_time + (name == "1" ? 2 : 0); i < user_time + 4 && i < fields.size();
+         ++i) {
+      ticks += parse_number(fields[i]).value_or(0);
+    }
+  }
+  return ticks * 1000 / sysconf(_SC_CLK_TCK);
+}
+
+}  // namespace
+
+JsonObject measure_usage() {
+  std::uint64_t temporary = 0;
+  for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm"}) {
+    struct statvfs info{};
+    if (statvfs(folder, &info) == 0) temporary += (info.f_blocks - info.f_bfree) * info.f_frsize;
+  }
+  const Strings loopback = words_after("/proc/net/dev", "lo:");
+  return {{"cpu_ms", cpu_ms()},
+          {"network_bytes", loopback.empty() ? 0 : parse_number(loopback[0]).value_or(0)},
+          {"temporary_bytes", temporary}};
+}
+
+}  // namespace paddock::jail

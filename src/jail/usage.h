@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/json.h"
+
+namespace paddock::jail {
+
+// In init: {cpu_ms, network_bytes, temporary_bytes}, from the jail's own /proc and mounts, so it
+// needs no cgroup. Only a change in the first two means anything.
+JsonObject measure_usage();
+
+}  // namespace paddock::jail

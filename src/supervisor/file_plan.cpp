@@ -1,0 +1,243 @@
+#include "supervisor/file_plan.h"
+
+#include <fcntl.h>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "policy/loader.h"
+#include "supervisor/secrets.h"
+#include "workspace/guard.h"
+
+namespace paddock::supervisor {
+namespace {
+
+// The jail's home has the caller's path, so that programs installed there keep theirs.
+std::string jail_home(const std::string& home) {
+  const bool usable = home.starts_with('/') && !contains(home, ":") && printable(home) == home &&
+                      !contains(Strings{"/", "/tmp", "/var", "/var/tmp", "/run"}, home) &&
+                      !is_within_any(home, jail::system_folders()) &&
+                      !is_within_any(home, {"/dev", "/etc", "/proc", "/sys", copy_target});
+  return usable ? home : "/home/agent";
+}
+
+// "/" stands for its folders other than the system's, which stay as they are in any jail.
+Strings trees_of_project(const std::string& project) {
+  if (project != "/") return {project};
+  Strings trees;
+  for (const std::string& name : list_folder("/")) {
+    const std::string path = "/" + name;
+    if (is_folder(path) && !read_link(path) && !contains(jail::system_folders(), path) &&
+        !contains(split("boot dev etc lost+found proc run snap sys tmp var", " "), name)) {
+      trees.push_back(path);
+    }
+  }
+  return trees;
+}
+
+std::string copy_source(const Services& services, const Sandbox& sandbox) {
+  return services.state.sandbox(sandbox.record.id) + "/workspace";
+}
+
+class FilePlanner {
+ public:
+  FilePlanner(const Services& services, const Sandbox& sandbox)
+      : services_(services),
+        sandbox_(sandbox),
+        files_(sandbox.profile.files),
+        layout_(plan_.layout) {}
+
+  Result<FilePlan> plan(bool for_setup) {
+    layout_.home = jail_home(sandbox_.settings.home);
+    layout_.home_source = services_.state.sandbox(sandbox_.record.id) + "/home";
+    TRY(make_private_folders(layout_.home_source));
+    layout_.forbidden = secret_files(sandbox_);
+    layout_.forbidden[services_.state.path()] = "Paddock's state";
+    if (sandbox_.settings.broad) layout_.hidden[services_.state.path()] = true;
+    TRY(add_project());
+    TRY(add_named_paths());
+    TRY(add_caches());
+    if (sandbox_.is_copy() && !for_setup) hide_in_copy();
+    if (!layout_.writable.paths.empty()) guard_host_trees();
+    return std::move(plan_);
+  }
+
+ private:
+  std::string resolve(const std::string& typed) const {
+    return policy::resolve_path(typed, sandbox_.settings.home, sandbox_.record.project);
+  }
+  Strings writable() const {
+    return {layout_.writable.paths.begin(), layout_.writable.paths.end()};
+  }
+
+  Status add_project() {
+    if (sandbox_.is_copy()) {
+      return make_private_folders(layout_.own[copy_target] = copy_source(services_, sandbox_));
+    }
+    const std::string& project = sandbox_.record.project;
+    if (!is_folder(project))
+      return fail(Fault::Invalid, "the project {} is no longer there", project);
+    for (const std::string& tree : trees_of_project(project)) layout_.writable.paths.insert(tree);
+    if (const auto repository = workspace::repository_outside(project)) {
+      layout_.writable.paths.insert(*repository);
+    } else if (const auto target = workspace::follow_git_pointer(join_path(project, ".git"));
+               target && !is_within(*target, project)) {
+      plan_.notices.push_back(fmt::format(
+          ".git leads to {}, which does not name this folder as its work tree, so it is left out",
+          *target));
+    }
+    return done;
+  }
+
+  // A link that the agent could have made does not lead out of its trees.
+  Status expose(const std::string& path, const Strings& trees, jail::Exposure& exposure) {
+    const auto traced = jail::trace_path(path);
+    if (!traced) {
+      plan_.notices.push_back(fmt::format("left out of the jail: {}", traced.error().message));
+      return done;
+    }
+    for (const auto& [link, target] : traced->links) {
+      if (is_within_any(link, trees) && !is_within_any(traced->real, trees)) {
+        return fail(Fault::Denied,
+                    "{} is a link that the agent can change; put {} itself in the profile, if that "
+                    "is what it should see",
+                    link, traced->real);
+      }
+    }
+    exposure.paths.insert(traced->real);
+    exposure.links.insert(traced->links.begin(), traced->links.end());
+    return done;
+  }
+
+  Strings matches_of(const Strings& patterns) const {
+    Strings paths;
+    for (const std::string& typed : patterns) {
+      const std::string path = resolve(typed.ends_with("/**") ? parent_of(typed) : typed);
+      const Strings found = exists(path) ? Strings() : expand_glob(path);
+      paths.insert(paths.end(), found.begin(), found.end());
+      if (found.empty()) paths.push_back(path);
+    }
+    return paths;
+  }
+
+  Status add_named_paths() {
+    // Each writable path is judged against the others, by where they are written to be.
+    const Strings to_write = matches_of(files_.write);
+    Strings trees = writable();
+    for (const std::string& path : to_write) {
+      const auto parent = real_path(parent_of(path));
+      const auto real = real_path(path);
+      if (real && parent && !is_within_any(join_path(*parent, name_of(path)), trees))
+        trees.push_back(*real);
+    }
+    for (const std::string& path : to_write) TRY(expose(path, trees, layout_.writable));
+    for (const std::string& path : matches_of(files_.read))
+      TRY(expose(path, trees, layout_.readable));
+    return done;
+  }
+
+  // Runs of one caller, project and profile share a cache. Rules added on the way do not count.
+  Status add_caches() {
+    const store::SandboxRecord& record = sandbox_.record;
+    std::string identity =
+        fmt::format("{}\n{}\n{}", record.owner, record.project, sandbox_.settings.profile_name);
+    for (const std::string& file : sandbox_.settings.profile_files) identity += "\n" + file;
+    for (const std::string& typed : files_.cache) {
+      const std::string base = sandbox_.is_copy() ? copy_target : record.project;
+      const Strings parts = split(policy::resolve_path(typed, layout_.home, base), "/");
+      const std::string target = "/" + join(parts, "/");
+      const bool placed = (is_within(target, layout_.home) || is_within(target, base)) &&
+                          target != layout_.home && target != base && !is_within(base, target);
+      if (!placed || contains(parts, "..") || contains(parts, ".") || contains(parts, ".git")) {
+        return fail(Fault::Invalid, "files.cache: {} must name a folder in ~ or in the project",
+                    typed);
+      }
+      if (is_within_any(target, writable()) && !is_folder_or_absent(target)) {
+        return fail(Fault::Invalid, "files.cache: {} must be a plain folder, not a link or a file",
+                    target);
+      }
+      const std::string name = hex(sha256({identity, "\n", typed})).substr(0, 32);
+      TRY(make_private_folders(layout_.own[target] = join_path(services_.state.caches(), name)));
+    }
+    return done;
+  }
+
+  // The jail makes the mount point, but must not have to remove anything of the user's for it.
+  static bool is_folder_or_absent(const std::string& path) {
+    const auto found = open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+    return found || found.error().code == ENOENT;
+  }
+
+  Strings hide_patterns() const {
+    Strings patterns;
+    for (const std::string& typed : files_.hide)
+      patterns.push_back(typed.starts_with('~') ? resolve(typed) : typed);
+    return patterns;
+  }
+
+  // The host's tools do not work in a copy, so it needs its masks and no watch.
+  void hide_in_copy() {
+    if (files_.hide.empty()) return;
+    const std::string source = copy_source(services_, sandbox_);
+    workspace::Guard guard(workspace::Guard::Scope{source, {source}, hide_patterns()});
+    const workspace::Guard::Findings findings = guard.inspect();
+    for (const workspace::Cover& cover : findings.bare) {
+      const bool inside = is_within(cover.path, source);
+      if (cover.hidden)
+        layout_.hidden[inside ? copy_target + cover.path.substr(source.size()) : cover.path] =
+            cover.pinned;
+    }
+  }
+
+  void guard_host_trees() {
+    workspace::Guard::Scope scope{
+        sandbox_.record.project, {}, hide_patterns(), sandbox_.settings.profile_files};
+    for (const std::string& path : layout_.writable.paths) {
+      if (!is_within_any(path, scope.roots)) scope.roots.push_back(path);
+    }
+    for (const std::string& path : layout_.readable.paths) {
+      if (!layout_.writable.paths.contains(path)) scope.read_only.push_back(path);
+    }
+    std::erase_if(scope.read_only,
+                  [&](const std::string& path) { return !is_within_any(path, scope.roots); });
+    scope.skipped.push_back(services_.state.path());
+    plan_.guard = std::make_shared<workspace::Guard>(std::move(scope));
+    const std::vector<workspace::Cover> covers = plan_.guard->inspect().bare;
+    plan_.guard->mark_covered(covers);
+    for (const workspace::Cover& cover : covers) {
+      if (cover.hidden) {
+        layout_.hidden[cover.path] = cover.pinned;
+      } else {
+        layout_.guarded.push_back(cover.path);
+      }
+    }
+  }
+
+  const Services& services_;
+  const Sandbox& sandbox_;
+  const policy::Files& files_;
+  FilePlan plan_;
+  jail::Layout& layout_;
+};
+
+}  // namespace
+
+Result<FilePlan> plan_files(const Services& services, const Sandbox& sandbox, bool for_setup) {
+  return FilePlanner(services, sandbox).plan(for_setup);
+}
+
+std::string folder_in_jail(const Services& services, const Sandbox& sandbox,
+                           const std::string& folder) {
+  const std::string& project = sandbox.record.project;
+  const bool inside = is_within(folder, project) && !contains(split(folder, "/"), "..");
+  if (!sandbox.is_copy()) {
+    return inside && is_within_any(folder, trees_of_project(project)) && is_folder(folder)
+               ? folder
+               : project;
+  }
+  const std::string rest = inside && project != "/" ? folder.substr(project.size()) : "";
+  const auto found =
+      open_without_links(AT_FDCWD, copy_source(services, sandbox) + rest, O_PATH | O_DIRECTORY);
+  return found ? copy_target + rest : copy_target;
+}
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "jail/layout.h"
+#include "supervisor/sandbox.h"
+#include "supervisor/services.h"
+
+namespace paddock::workspace {
+class Guard;
+}
+
+namespace paddock::supervisor {
+
+// Where a sandbox with its own copy of the project has it.
+inline constexpr const char* copy_target = "/workspace";
+
+struct FilePlan {
+  jail::Layout layout;
+  std::shared_ptr<workspace::Guard> guard;  // null where no tree of the host's is writable
+  Strings notices;
+};
+
+// The trees that a jail sees, apart from its command's installation, and the covers over them.
+Result<FilePlan> plan_files(const Services& services, const Sandbox& sandbox, bool for_setup);
+
+// Where in the jail a command starts that was given in the host's folder `folder`.
+std::string folder_in_jail(const Services& services, const Sandbox& sandbox,
+                           const std::string& folder);
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,97 @@
+#include <deque>
+
+#include "supervisor/plan.h"
+#include "supervisor/watchers.h"
+#include "workspace/tree.h"
+
+namespace paddock::supervisor {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Duration sample_interval = 250ms;
+
+class LimitWatcher {
+ public:
+  explicit LimitWatcher(Session& session)
+      : session_(session),
+        limits_(session.sandbox().profile.limits),
+        resources_(resources_for(limits_)) {}
+
+  Task<> run() {
+    for (bool running = true; running;) {
+      running = co_await session_.pause_for(sample_interval);
+      check_kernel_counters();
+      if (!limits_.idle && !limits_.disk) continue;
+      const JsonObject nothing_more;
+      const jail::Message usage = co_await session_.ask("usage", nothing_more);
+      if (running) check_idleness(usage.body);
+      if (limits_.disk && (!running || Clock::now() >= next_walk_)) co_await check_disk(usage.body);
+    }
+  }
+
+ private:
+  void check_kernel_counters() {
+    const jail::JailGroup& group = session_.jail().group;
+    if (group.memory_kills() > 0) {
+      session_.hit_limit("memory", format_size(resources_.memory), "the kernel killed a process",
+                         false);
+    }
+    const std::int64_t refused = group.refused_forks();
+    if (std::exchange(refused_forks_, refused) >= refused) return;
+    // A build that touches the limit goes on. A fork bomb keeps at it.
+    pids_hits_.push_back(Clock::now());
+    while (pids_hits_.front() < Clock::now() - 10s) pids_hits_.pop_front();
+    const bool persistent = pids_hits_.size() >= 4;
+    session_.hit_limit(
+        "pids", std::to_string(resources_.pids),
+        persistent ? "the jail kept at it, and was ended" : "a new process or thread was refused",
+        persistent);
+  }
+
+  // Idle is no input, output or network traffic, and under a tenth of one CPU.
+  void check_idleness(const Json& usage) {
+    const auto now = Clock::now();
+    const std::int64_t cpu_ms = number_of(usage, "cpu_ms");
+    const std::uint64_t traffic = session_.traffic() + number_of(usage, "network_bytes");
+    const Duration used(cpu_ms - std::exchange(cpu_ms_, cpu_ms));
+    const bool busy = used * 10 > now - std::exchange(sampled_at_, now);
+    if (std::exchange(traffic_, traffic) != traffic || busy) active_at_ = now;
+    if (limits_.idle && now - active_at_ >= *limits_.idle) {
+      session_.hit_limit("idle", format_duration(*limits_.idle), "the jail was ended", true);
+    }
+  }
+
+  Task<> check_disk(const Json& usage) {
+    const auto began = Clock::now();
+    const JailFacts& facts = session_.facts();
+    const auto measure = [trees = facts.disk_trees] { return workspace::disk_usage(trees); };
+    const std::int64_t on_disk = co_await session_.services().workers.run(measure);
+    // Walking a large tree may take a tenth of the time, and no more.
+    next_walk_ = Clock::now() + (Clock::now() - began) * 9;
+    const std::int64_t limit = limits_.disk.value_or(0);
+    if (on_disk - facts.disk_before + number_of(usage, "temporary_bytes") >= limit) {
+      session_.hit_limit("disk", format_size(limit), "the jail was ended", true);
+    }
+  }
+
+  Session& session_;
+  const policy::Limits limits_;
+  const jail::Resources resources_;
+  std::int64_t refused_forks_ = 0;
+  std::deque<Clock::time_point> pids_hits_;
+  std::int64_t cpu_ms_ = 0;
+  std::uint64_t traffic_ = 0;
+  Clock::time_point sampled_at_ = Clock::now();
+  Clock::time_point active_at_ = Clock::now();
+  Clock::time_point next_walk_;
+};
+
+}  // namespace
+
+Task<> watch_limits(Session& session) {
+  LimitWatcher watcher(session);
+  co_await watcher.run();
+}
+
+}  // namespace paddock::supervisor

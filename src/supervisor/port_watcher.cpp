@@ -1,0 +1,69 @@
+#include <sys/socket.h>
+
+#include "egress/gateway.h"
+#include "egress/tunnel.h"
+#include "supervisor/watchers.h"
+
+namespace paddock::supervisor {
+namespace {
+
+// A dev server that binds "localhost" may have taken either address.
+Task<Result<Fd>> connect_inside(Session& session, std::uint16_t port) {
+  Result<Fd> connected = fail("the jail has ended");
+  for (const Address& address : loopback_addresses()) {
+    const JsonObject question{{"family", address.is_v4() ? AF_INET : AF_INET6}};
+    jail::Message answer = co_await session.ask("socket", question);
+    if (answer.descriptors.empty()) continue;
+    connected = co_await http::connect_socket(std::move(answer.descriptors[0]), address, port);
+    if (connected) break;
+  }
+  co_return connected;
+}
+
+Task<> relay(std::shared_ptr<Session> session, Fd socket, std::uint16_t port,
+             [[maybe_unused]] std::shared_ptr<Done> place) {
+  http::Stream client(std::move(socket));
+  const Cleanup watch = session->ending().on_cancel([&] { client.reset(); });
+  auto server = co_await connect_inside(*session, port);
+  if (!server) {
+    client.reset();
+    co_return;
+  }
+  ignore(co_await egress::run_tunnel(session->services().loop, client, std::move(*server), "",
+                                     session->ending()));
+}
+
+Task<> accept_all(Session& session, Fd socket, std::uint16_t port) {
+  AsyncFd listener(std::move(socket));
+  const Cleanup watch = session.ending().on_cancel([&] { listener.close(); });
+  const auto places = std::make_shared<Done>();  // each connection holds a reference
+  for (;;) {
+    auto client = co_await listener.accept();
+    if (!client) co_return;
+    if (static_cast<size_t>(places.use_count()) > egress::max_connections) continue;
+    session.services().loop.spawn(
+        relay(session.shared_from_this(), std::move(*client), port, places));
+  }
+}
+
+}  // namespace
+
+Status publish_port(Session& session, const PublishedPort& port) {
+  if (session.ending().cancelled()) return fail(Fault::Conflict, "the jail has ended");
+  ASSIGN(Fd listener, listen_for(port));
+  serve_port(session, std::move(listener), port);
+  return done;
+}
+
+Result<Fd> listen_for(const PublishedPort& port) {
+  auto listener = http::listen_tcp(loopback_addresses()[0], port.host);
+  if (listener) return listener;
+  return fail(Fault::Conflict, "{}; publish on another, as in {}:{}", listener.error().message,
+              10000 + (port.host % 10000), port.jail);
+}
+
+void serve_port(Session& session, Fd listener, const PublishedPort& port) {
+  session.add_watcher(accept_all(session, std::move(listener), port.jail));
+}
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,230 @@
+// The ways in which a sandbox gets a jail: a start, or taking over what an earlier daemon left.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/files.h"
+#include "egress/dns.h"
+#include "policy/daemon_config.h"
+#include "policy/loader.h"
+#include "supervisor/plan.h"
+#include "supervisor/supervisor.h"
+#include "workspace/guard.h"
+
+namespace paddock::supervisor {
+namespace {
+
+// An event shows the start of a long command; the sandbox's record has all of it.
+JsonArray command_for_event(const Strings& arguments) {
+  JsonArray shown;
+  for (const std::string& argument : arguments) {
+    if (shown.size() < 64) shown.emplace_back(printable(shorten(argument, 1024), "\n\t"));
+  }
+  return shown;
+}
+
+using Listeners = std::vector<std::pair<Fd, PublishedPort>>;
+
+Result<Listeners> open_ports(const Strings& ports) {
+  if (ports.size() > max_published_ports)
+    return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);
+  Listeners listeners;
+  for (const std::string& text : ports) {
+    ASSIGN(const PublishedPort port, PublishedPort::parse(text));
+    ASSIGN(Fd listener, listen_for(port));
+    listeners.emplace_back(std::move(listener), port);
+  }
+  return listeners;
+}
+
+}  // namespace
+
+Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunRequest request,
+                                                         Secrets secrets) {
+  if (running_.contains(record.id)) {
+    co_return fail(Fault::Conflict, "{0} is running; join it with `paddock attach {0}`",
+                   record.name);
+  }
+  CO_ASSIGN(const Cleanup claimed, claim(record));
+  auto process = co_await launch(record, std::move(request), std::move(secrets));
+  if (process) co_return process;
+  // The jail may have come up and then failed to start the command.
+  if (const auto session = session_of(record)) co_await (*session)->wait_until_announced();
+  unlink(init_socket(record).c_str());
+  store::Timeline timeline(services_.store, record.id);
+  const Json event = JsonObject{{"why", printable(process.error().message)}};
+  ignore(co_await timeline.record("jail.failed", event));
+  co_return process;
+}
+
+// In a service, each start is under the caller's grants and the profile's text as they are now.
+Task<Status> Supervisor::apply_grants(Record& record) {
+  if (!services_.config.is_service()) co_return done;
+  const std::string name = Settings::decode(record.settings).profile_name;
+  CO_ASSIGN(const auto layers, services_.config.granted(record.owner, name));
+  std::set<std::string> active;
+  for (const auto& [id, session] : running_) {
+    if (session->sandbox().record.owner == record.owner) active.insert(id);
+  }
+  for (const auto& [id, owner] : busy_) {
+    if (owner == record.owner) active.insert(id);
+  }
+  const auto quota = services_.config.callers.at(record.owner).max_running;
+  if (quota && static_cast<std::int64_t>(active.size()) > *quota) {
+    co_return fail(Fault::Denied, "max_running is {} for {}; `paddock stop` one first", *quota,
+                   record.owner);
+  }
+  const Json current = policy::layers_to_json(layers);
+  if (current == record.profile) co_return done;
+  record.profile = current;
+  const Json event = JsonObject{{"profile", name}};
+  co_return co_await services_.store.call(store::change_profile, record.id, current, event);
+}
+
+Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequest request,
+                                                          Secrets secrets) {
+  CO_TRY(co_await apply_grants(record));
+  const JailFacts last = JailFacts::decode(record.jail);
+  if (request.arguments.empty()) {
+    request.arguments = last.arguments;
+    request.folder = last.folder;
+    if (request.publish.empty()) request.publish = last.published;
+  }
+  CO_ASSIGN(Listeners listeners, open_ports(request.publish));
+  Session::Parts parts;
+  const auto prepare = [&]() -> Result<Plan> {
+    ASSIGN(parts.sandbox, Sandbox::from(record));
+    parts.vault = empty_vault(parts.sandbox);
+    TRY(fill_vault(parts.vault, parts.sandbox, secrets));
+    return plan_jail(services_, parts.sandbox, parts.vault, request);
+  };
+  CO_ASSIGN(Plan plan, co_await services_.workers.run(prepare));
+  CO_ASSIGN(parts.names, co_await services_.store.call(store::load_names, record.id));
+  // No process is left that knows the old addresses, so a table that is filling up can go.
+  if (parts.names.size() > egress::max_names / 2) {
+    parts.names.clear();
+    CO_TRY(co_await services_.store.call(store::forget_names, record.id));
+  }
+
+  auto connection = co_await services_.launcher.launch(plan.spec, init_socket(record));
+  if (!connection) co_return connection.error().within("cannot start the jail");
+  parts.connection = std::move(*connection);
+  const jail::JailGroup& group = parts.connection->group;
+  const int landlock = parts.connection->landlock_abi;
+  if (!std::exchange(told_of_defaults_, true)) {
+    if (landlock == 0)
+      plan.notices.emplace_back(
+          "this kernel has no Landlock, so the mounts alone guard your files");
+    if (!group.unenforced.empty()) {
+      plan.notices.push_back(fmt::format("the defaults of {} are not enforced: {}",
+                                         join(group.unenforced, " and "), group.why));
+    }
+  }
+  parts.facts = std::move(plan.facts);
+  parts.facts.freezer = group.freezer;
+  const Json facts = parts.facts.encode();
+  const Json event = JsonObject{{"command", command_for_event(plan.command.arguments)},
+                                {"credentials", to_json(parts.facts.credentials)},
+                                {"landlock", landlock},
+                                {"unenforced", to_json(group.unenforced)}};
+  const Status stored = co_await services_.store.call(store::mark_started, record.id, facts, event);
+  if (!stored) {
+    co_await parts.connection->destroy();
+    co_return stored.error();
+  }
+
+  parts.sandbox.record.started_at = now_ms();
+  const auto session = open_session(std::move(parts), std::move(plan.guard));
+  for (auto& [listener, port] : listeners) serve_port(*session, std::move(listener), port);
+  const auto process = session->start(plan.command);
+  if (request.attach) process->expect_owner();
+  for (const std::string& notice : plan.notices) process->notify(notice);
+  CO_TRY(co_await process->wait_until_started());
+  co_return process;
+}
+
+Task<Result<std::shared_ptr<Process>>> Supervisor::exec(Record record, RunRequest request) {
+  CO_ASSIGN(const auto session, session_of(record));
+  CO_ASSIGN(const jail::Command command,
+            make_command(services_, session->sandbox(), request, session->facts().environment));
+  CO_TRY(check_no_secret(session->vault(), command));
+  store::Timeline timeline(services_.store, record.id);
+  const Json event = JsonObject{{"command", command_for_event(command.arguments)}};
+  CO_TRY(co_await timeline.record("jail.exec", event));
+  const auto process = session->start(command);
+  if (request.attach) process->expect_owner();
+  CO_TRY(co_await process->wait_until_started());
+  co_return process;
+}
+
+// The jail went while no daemon was there, so nobody has had a last look at its files.
+Task<Status> Supervisor::bury(Sandbox sandbox, JailFacts facts) {
+  const auto disarm = [&]() -> Result<Strings> {
+    workspace::Guard guard(facts.guard);
+    return disarm_hazards(guard);
+  };
+  const Result<Strings> outcome = co_await services_.workers.run(disarm);
+  const Strings sentences = outcome ? *outcome : Strings{outcome.error().message};
+  const store::Timeline timeline(services_.store, sandbox.record.id);
+  for (const std::string& sentence : sentences) {
+    log_line(sentence);
+    const Json what = JsonObject{{"what", sentence}};
+    const std::string kind = outcome ? "guard.disarmed" : "guard.failed";
+    co_await store::record_quietly(timeline, kind, what);
+  }
+  const std::int64_t code = 128 + SIGKILL;
+  const Json event = JsonObject{{"exit_code", code}, {"reason", "lost"}};
+  CO_TRY(co_await services_.store.call(store::mark_stopped, sandbox.record.id, code, event));
+  if (sandbox.settings.remove_on_exit) co_return co_await erase(sandbox.record);
+  co_return done;
+}
+
+Task<Status> Supervisor::adopt(Record record) {
+  Session::Parts parts;
+  CO_ASSIGN(parts.sandbox, Sandbox::from(record));
+  CO_ASSIGN(parts.names, co_await services_.store.call(store::load_names, record.id));
+  parts.facts = JailFacts::decode(record.jail);
+  // The daemon may have died while the jail, and so its init, was frozen.
+  const jail::JailGroup group{.freezer = parts.facts.freezer};
+  group.set_frozen(false);
+  auto connection = co_await jail::Connection::adopt(init_socket(record));
+  if (!connection && connection.error().kind != Fault::Failed) co_return connection.error();
+  if (!connection || (*connection)->commands.empty())
+    co_return co_await bury(parts.sandbox, parts.facts);
+
+  parts.connection = std::move(*connection);
+  parts.vault = empty_vault(parts.sandbox);
+  for (auto& [name, credential] : parts.vault)
+    credential.in_use = contains(parts.facts.credentials, name);
+  refill_vault(parts.vault, parts.sandbox, {});
+  const auto watch_again = [&] {
+    return parts.facts.guard.is_object() ? std::make_shared<workspace::Guard>(parts.facts.guard)
+                                         : nullptr;
+  };
+  auto guard = co_await services_.workers.run(watch_again);
+  const store::Timeline timeline(services_.store, record.id);
+  const Json event = JsonObject();
+  co_await store::record_quietly(timeline, "jail.adopted", event);
+  const auto session = open_session(std::move(parts), std::move(guard));
+  auto listeners = open_ports(session->facts().published);
+  if (!listeners) {
+    session->report(listeners.error().message, "port.failed", {{"why", listeners.error().message}});
+    co_return done;
+  }
+  for (auto& [listener, port] : *listeners) serve_port(*session, std::move(listener), port);
+  co_return done;
+}
+
+Task<Status> Supervisor::adopt_all() {
+  CO_TRY(make_private_folders(services_.state.sandboxes()));
+  CO_ASSIGN(const auto records, co_await services_.store.call(store::list_running_sandboxes));
+  for (const Record& record : records) {
+    const Status adopted = co_await adopt(record);
+    if (!adopted) co_return adopted.error().within("cannot take over " + record.name);
+  }
+  co_return done;
+}
+
+}  // namespace paddock::supervisor

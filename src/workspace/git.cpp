@@ -1,0 +1,178 @@
+#include "workspace/git.h"
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "base/units.h"
+#include "workspace/tree.h"
+
+namespace paddock::workspace {
+namespace {
+
+// What init, clone, worktree and submodule write, and a few more that name no program.
+bool is_harmless(const std::string& key) {
+  static const Strings keys = split(
+      "core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase "
+      "core.precomposeunicode core.symlinks core.autocrlf core.eol core.sparsecheckout "
+      "core.sparsecheckoutcone index.sparse user.name user.email remote.url remote.pushurl "
+      "remote.fetch remote.tagopt remote.mirror remote.promisor remote.partialclonefilter "
+      "branch.remote branch.merge branch.rebase branch.vscode-merge-base submodule.url "
+      "submodule.active extensions.objectformat extensions.worktreeconfig extensions.refstorage "
+      "extensions.partialclone init.defaultbranch commit.gpgsign pull.rebase gc.auto "
+      "advice.detachedhead lfs.repositoryformatversion",
+      " ");
+  return contains(keys, key);
+}
+
+// The section's name, if the line is `[name]` or `[name "subsection"]` and no more.
+std::optional<std::string> section_of(std::string_view line) {
+  if (!line.ends_with(']')) return std::nullopt;
+  const std::string_view inner = line.substr(1, line.size() - 2);
+  const std::string_view name = inner.substr(0, inner.find(' '));
+  const std::string_view rest = inner.substr(name.size());
+  const bool quoted = rest.starts_with(" \"") && rest.find_first_of("\"\\", 2) == rest.size() - 1 &&
+                      rest.ends_with('"');
+  if (!is_word(name, "-") || !(rest.empty() || quoted)) return std::nullopt;
+  return lower(name);
+}
+
+// The real path that a file names after `prefix`, from `base`. Git drops only the line's end.
+std::optional<std::string> path_in(const std::string& file, std::string_view prefix,
+                                   const std::string& base) {
+  auto text = read_plain_file(file, 8 * kib);
+  if (!text || !text->starts_with(prefix)) return std::nullopt;
+  text->erase(text->find_last_not_of("\r\n") + 1);
+  auto real = real_path(join_path(base, text->substr(prefix.size())));
+  // Under /proc a path means something else to each process.
+  if (!real || contains(*text, "proc/")) return std::nullopt;
+  return std::move(*real);
+}
+
+// For a worktree's folder, REPOSITORY/worktrees/NAME: that repository, if its commondir agrees.
+std::optional<std::string> repository_of_worktree(const std::string& folder) {
+  const std::string repository = parent_of(parent_of(folder));
+  if (name_of(parent_of(folder)) != "worktrees" || !is_git_folder(repository) ||
+      path_in(folder + "/commondir", "", folder) != repository) {
+    return std::nullopt;
+  }
+  return repository;
+}
+
+Hazard hazard(const std::string& path, std::string why, std::string_view content) {
+  return {path, std::move(why), hex(sha256({path, "\n", content}))};
+}
+
+// A file's bytes or a link's target.
+std::string content_of(const std::string& path) {
+  const auto text = read_plain_file(path, 4 * mib);
+  return text ? *text : read_link(path).value_or("");
+}
+
+void check_config(const std::string& file, const Strings& roots, std::vector<Hazard>& hazards) {
+  if (!is_present(file)) return;
+  const auto text = read_plain_file(file, mib);
+  if (!text) {
+    if (text.error().code == ENOENT) return;
+    hazards.push_back(hazard(file, "it is not a plain git configuration", content_of(file)));
+    return;
+  }
+  for (const GitSetting& setting : parse_git_config(*text)) {
+    if (setting.key == "core.worktree" &&
+        setting.value.find_first_of("\"\\#;") == std::string::npos) {
+      const auto tree = real_path(join_path(parent_of(file), setting.value));
+      if (tree ? is_within_any(*tree, roots) : setting.value.starts_with("../")) continue;
+    }
+    if (is_harmless(setting.key)) continue;
+    const std::string what =
+        setting.key.empty() ? "has a line that is not plain" : "sets " + setting.key;
+    hazards.push_back(hazard(file, "it " + what, setting.line));
+  }
+}
+
+}  // namespace
+
+std::vector<GitSetting> parse_git_config(std::string_view text) {
+  std::vector<GitSetting> settings;
+  std::string header;
+  std::optional<std::string> section;
+  for (const std::string& raw : split(text, "\n")) {
+    const std::string_view line = trim(raw);
+    if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
+    if (line.starts_with('[')) {
+      header = line;
+      section = section_of(line);
+      if (section) continue;
+    }
+    const size_t equals = std::min(line.find('='), line.size());
+    const std::string_view name = trim(line.substr(0, equals));
+    // A backslash at the end joins the next line on, whatever that looks like.
+    if (line.ends_with('\\')) section.reset();
+    settings.push_back({section && is_word(name, "-") ? *section + "." + lower(name) : "",
+                        std::string(trim(line.substr(std::min(equals + 1, line.size())))),
+                        fmt::format("{}\n{}", header, line)});
+  }
+  return settings;
+}
+
+std::vector<GitSetting> read_git_config(const std::string& file) {
+  const auto text = read_plain_file(file, mib);
+  return parse_git_config(text ? *text : "");
+}
+
+bool is_git_folder(const std::string& folder) {
+  return is_present(folder + "/HEAD") &&
+         (is_present(folder + "/commondir") ||
+          (is_present(folder + "/objects") && is_present(folder + "/refs")));
+}
+
+std::optional<std::string> follow_git_pointer(const std::string& pointer) {
+  if (!read_link(pointer)) return path_in(pointer, "gitdir: ", parent_of(pointer));
+  auto real = real_path(pointer);
+  if (!real || !is_folder(*real)) return std::nullopt;
+  return std::move(*real);
+}
+
+std::optional<std::string> repository_outside(const std::string& project) {
+  const std::string pointer = join_path(project, ".git");
+  auto folder = read_link(pointer) ? std::nullopt : follow_git_pointer(pointer);
+  if (!folder || is_within(*folder, project) || !is_git_folder(*folder)) return std::nullopt;
+  if (path_in(*folder + "/gitdir", "", *folder) == pointer) return repository_of_worktree(*folder);
+  for (const GitSetting& setting : read_git_config(*folder + "/config")) {
+    const auto tree = real_path(join_path(*folder, replace_all(setting.value, "\"", "")));
+    if (setting.key == "core.worktree" && tree && *tree == project) return folder;
+  }
+  return std::nullopt;
+}
+
+std::vector<Hazard> hazards_in_git_folder(const std::string& folder, const Strings& roots) {
+  std::vector<Hazard> hazards;
+  if (!is_git_folder(folder)) return hazards;
+  // An empty commondir is one that git is still writing.
+  if (const std::string file = folder + "/commondir";
+      !content_of(file).empty() &&
+      !is_within_any(repository_of_worktree(folder).value_or(""), roots)) {
+    hazards.push_back(hazard(file, "it sends git to another configuration", content_of(file)));
+  }
+  check_config(folder + "/config", roots, hazards);
+  check_config(folder + "/config.worktree", roots, hazards);
+  const std::string hooks = folder + "/hooks";
+  if (read_link(hooks)) {
+    hazards.push_back(hazard(hooks, "it is a link to other hooks", content_of(hooks)));
+    return hazards;
+  }
+  for (const std::string& name : list_folder(hooks)) {
+    const std::string hook = join_path(hooks, name);
+    if (!contains(name, ".")) hazards.push_back(hazard(hook, "it is a git hook", content_of(hook)));
+  }
+  return hazards;
+}
+
+std::vector<Hazard> hazards_in_git_pointer(const std::string& pointer, const Strings& roots) {
+  if ((is_folder(pointer) && !read_link(pointer)) || content_of(pointer).empty()) return {};
+  const auto target = follow_git_pointer(pointer);
+  if (target && is_within_any(*target, roots)) return {};
+  // One that leads nowhere harms nobody yet, and is looked at again.
+  if (!target && !read_link(pointer) && !contains(content_of(pointer), "proc/")) return {};
+  return {hazard(pointer, "it sends git to a repository outside the project", target.value_or(""))};
+}
+
+}  // namespace paddock::workspace

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+
+// What git's own files say. Git is never run here.
+
+namespace paddock::workspace {
+
+struct GitSetting {
+  std::string key;  // "section.name" in lower case, without the subsection; empty if not understood
+  std::string value;
+  std::string line;  // with its section, as written
+};
+
+// Stricter than git: a line that could be read in two ways is not understood.
+std::vector<GitSetting> parse_git_config(std::string_view text);
+std::vector<GitSetting> read_git_config(const std::string& file);
+
+// Whether git would take the folder for a repository's.
+bool is_git_folder(const std::string& folder);
+
+// The real path that a ".git" file or link leads to, if it leads anywhere.
+std::optional<std::string> follow_git_pointer(const std::string& pointer);
+
+// For a linked worktree or a submodule: the repository folder outside `project` that it needs.
+// The ".git" file is the agent's to forge, so the repository must point back at the project.
+std::optional<std::string> repository_outside(const std::string& project);
+
+// Something that would make the host's git run a command, or act outside the trees.
+struct Hazard {
+  std::string path;
+  std::string why;
+  std::string fingerprint;  // the same for as long as the hazard is
+};
+
+std::vector<Hazard> hazards_in_git_folder(const std::string& folder, const Strings& roots);
+std::vector<Hazard> hazards_in_git_pointer(const std::string& pointer, const Strings& roots);
+
+}  // namespace paddock::workspace

@@ -1,0 +1,236 @@
+#include "workspace/guard.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "base/units.h"
+
+namespace paddock::workspace {
+namespace {
+
+// Differs for a file that has taken another's place. Empty if there is none.
+std::string identity_of(const std::string& path) {
+  struct statx info{};
+  if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &info) != 0)
+    return "";
+  return fmt::format("{}.{}.{}", info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
+}
+
+// Differs when what a file would do has changed. Empty for a folder or nothing.
+std::string version_of(const std::string& path) {
+  struct stat info{};
+  if (lstat(path.c_str(), &info) != 0 || S_ISDIR(info.st_mode)) return "";
+  const auto text = read_plain_file(path, mib);
+  return fmt::format("{:o} {}", info.st_mode,
+                     text ? hex(sha256({*text}))
+                          : fmt::format("{}.{}", info.st_ctim.tv_sec, info.st_ctim.tv_nsec));
+}
+
+std::vector<PathPattern> compile(const Guard::Scope& scope) {
+  std::vector<PathPattern> patterns;
+  patterns.reserve(scope.hide.size());
+  for (const std::string& typed : scope.hide) patterns.emplace_back(typed, scope.project);
+  return patterns;
+}
+
+}  // namespace
+
+Guard::Guard(Scope scope)
+    : scope_(std::move(scope)),
+      patterns_(compile(scope_)),
+      watch_(scope_.roots, [this](const std::string& path) { return visit(path); }) {
+  watch_.scan();
+  // A work tree's own repository, with its submodules and worktrees, gets mounts. Repositories
+  // further down are only watched, so that the agent can still clone and delete its own.
+  for (const std::string& root : scope_.roots) {
+    const std::string top = is_git_folder(root) ? root : join_path(root, ".git");
+    if (git_pointers_.contains(top) && !git_folders_.contains(top)) protect(top);
+    for (const std::string& folder : git_folders_) {
+      if (is_within(folder, top) && is_git_folder(folder)) protect_repository(folder);
+    }
+  }
+  for (const std::string& path : scope_.read_only) covers_.emplace(path, Cover{path});
+  for (const std::string& path : hook_paths_) {
+    runnables_[path];
+    for (const std::string& name : list_folder(path)) runnables_[join_path(path, name)];
+  }
+  for (auto& [path, version] : runnables_) version = version_of(path);
+  for (const Hazard& hazard : all_hazards()) approved_.insert(hazard.fingerprint);
+}
+
+Guard::Guard(const Json& saved)
+    : scope_{text_of(saved, "project"), strings_of(saved, "roots"), strings_of(saved, "hide"),
+             strings_of(saved, "read_only"), strings_of(saved, "skipped")},
+      patterns_(compile(scope_)),
+      watch_(scope_.roots, [this](const std::string& path) { return visit(path); }),
+      hook_paths_(strings_of(saved, "hook_paths")),
+      runnables_(string_map_of(saved, "runnables")) {
+  for (const std::string& fingerprint : strings_of(saved, "approved"))
+    approved_.insert(fingerprint);
+  for (const std::string& path : scope_.read_only) covers_.emplace(path, Cover{path});
+  watch_.scan();
+}
+
+Json Guard::save() const {
+  return JsonObject{{"project", scope_.project},
+                    {"roots", to_json(scope_.roots)},
+                    {"hide", to_json(scope_.hide)},
+                    {"read_only", to_json(scope_.read_only)},
+                    {"skipped", to_json(scope_.skipped)},
+                    {"hook_paths", to_json(hook_paths_)},
+                    {"runnables", to_json(runnables_)},
+                    {"approved", to_json(Strings(approved_.begin(), approved_.end()))}};
+}
+
+bool Guard::visit(const std::string& path) {
+  if (contains(scope_.skipped, path)) return false;
+  for (const PathPattern& pattern : patterns_) {
+    if (!pattern.matches(path)) continue;
+    note_hidden(path, pattern.is_anchored());
+    return false;
+  }
+  if (path.ends_with("/HEAD")) git_folders_.insert(parent_of(path));
+  if (path.ends_with("/.git")) git_pointers_.insert(path);
+  if (is_run_by_host_tools(path) || is_within_any(path, hook_paths_)) runnables_[path];
+  return true;
+}
+
+// A link is hidden together with what it leads to.
+void Guard::note_hidden(const std::string& path, bool pinned) {
+  covers_[path] = {path, true, pinned};
+  const auto target = read_link(path) ? real_path(path) : path;
+  if (target && *target != path && !is_within(path, *target) && !is_within(*target, "/usr")) {
+    covers_[*target] = {*target, true, true};
+  }
+}
+
+// A pattern with a path may also name files in trees that are not watched, or lead through links.
+void Guard::look_outside() {
+  for (const std::string& typed : scope_.hide) {
+    if (!contains(typed, "/")) continue;
+    const std::string pattern = typed.ends_with("/**") ? parent_of(typed) : typed;
+    for (std::string found : expand_glob(join_path(scope_.project, pattern))) {
+      if (found.ends_with('/')) found.pop_back();
+      const auto folder = real_path(parent_of(found));
+      if (!folder || covers_.contains(join_path(*folder, name_of(found)))) continue;
+      note_hidden(join_path(*folder, name_of(found)), true);
+      watch_.watch_only(*folder);
+    }
+  }
+}
+
+void Guard::protect(const std::string& path) {
+  if (!is_present(path)) return;
+  scope_.read_only.push_back(path);
+  const auto target = real_path(path);
+  if (target && *target != path && !path.ends_with("/.git")) scope_.read_only.push_back(*target);
+}
+
+void Guard::protect_repository(const std::string& folder) {
+  if (is_present(folder + "/commondir")) {
+    const auto pointer = read_plain_file(folder + "/gitdir", 8 * kib);
+    const std::string checkout = parent_of(join_path(folder, pointer ? trim(*pointer) : ""));
+    // In the jail, a worktree that lies elsewhere looks deleted, and git would prune it.
+    if (name_of(parent_of(folder)) == "worktrees" && !is_within_any(checkout, scope_.roots))
+      protect(folder);
+    if (!contains(scope_.roots, checkout)) return;
+    for (const char* name : {"/commondir", "/gitdir", "/config.worktree"}) protect(folder + name);
+    return;
+  }
+  struct stat owner{};
+  const auto handle = open_without_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
+  if (handle && fstat(handle->get(), &owner) == 0 && mkdirat(handle->get(), "hooks", 0755) == 0) {
+    ignore(fchownat(handle->get(), "hooks", owner.st_uid, owner.st_gid, AT_SYMLINK_NOFOLLOW));
+  }
+  for (const char* name : {"/config", "/config.worktree", "/hooks"}) protect(folder + name);
+  for (const std::string& name : list_folder(folder + "/hooks")) {
+    const std::string hook = fmt::format("{}/hooks/{}", folder, name);
+    if (const auto script = real_path(hook); script && *script != hook)
+      hook_paths_.push_back(*script);
+  }
+  for (const GitSetting& setting : read_git_config(folder + "/config")) {
+    const bool hooks = setting.key == "core.hookspath";
+    if (!hooks && setting.key != "include.path" && setting.key != "includeif.path") continue;
+    const std::string path =
+        join_path(hooks ? parent_of(folder) : folder, replace_all(setting.value, "\"", ""));
+    const auto real = real_path(path);
+    if (real && !hooks) {
+      protect(*real);
+    } else if (const auto above = real_path(parent_of(path))) {
+      hook_paths_.push_back(real ? *real : join_path(*above, name_of(path)));
+    }
+  }
+}
+
+std::vector<Hazard> Guard::all_hazards() {
+  std::erase_if(git_folders_,
+                [](const std::string& folder) { return !is_present(folder + "/HEAD"); });
+  std::erase_if(git_pointers_, [](const std::string& pointer) { return !is_present(pointer); });
+  std::vector<Hazard> hazards;
+  for (const std::string& pointer : git_pointers_) {
+    for (Hazard& hazard : hazards_in_git_pointer(pointer, scope_.roots))
+      hazards.push_back(std::move(hazard));
+  }
+  for (const std::string& folder : git_folders_) {
+    for (Hazard& hazard : hazards_in_git_folder(folder, scope_.roots))
+      hazards.push_back(std::move(hazard));
+  }
+  return hazards;
+}
+
+Guard::Findings Guard::inspect() {
+  watch_.catch_up();
+  look_outside();
+  Findings findings;
+  Strings bare_paths;
+  for (const auto& [path, cover] : covers_) {
+    const std::string identity = identity_of(path);
+    if (identity.empty() || identity == covered_[path]) continue;
+    findings.bare.push_back({path, cover.hidden, cover.pinned, identity});
+    bare_paths.push_back(path);
+  }
+  for (Hazard& hazard : all_hazards()) {
+    if (approved_.contains(hazard.fingerprint)) continue;
+    if (!is_within_any(hazard.path, scope_.read_only)) {
+      findings.hazards.push_back(std::move(hazard));
+    } else if (is_within_any(hazard.path, bare_paths)) {
+      findings.doubts.push_back(std::move(hazard));
+    } else {
+      approved_.insert(hazard.fingerprint);  // under its mount, only the user can have changed it
+    }
+  }
+  return findings;
+}
+
+void Guard::mark_covered(const std::vector<Cover>& covers) {
+  for (const Cover& cover : covers) covered_[cover.path] = cover.identity;
+}
+
+Result<std::string> Guard::disarm(const Hazard& hazard) {
+  ASSIGN(const Fd folder,
+         open_without_links(AT_FDCWD, parent_of(hazard.path), O_PATH | O_DIRECTORY));
+  const std::string name = name_of(hazard.path);
+  std::string harmless = fmt::format("{}.disarmed-{}", name, hex(random_bytes(3)));
+  const auto move = [&] {
+    return renameat(folder.get(), name.c_str(), folder.get(), harmless.c_str());
+  };
+  if (move() == 0) return harmless;
+  if (errno == EACCES && chmod(path_of(folder).c_str(), 0755) == 0 && move() == 0) return harmless;
+  return os_error("cannot rename {}", hazard.path);
+}
+
+Strings Guard::changed_runnables() const {
+  Strings changed;
+  for (const auto& [path, before] : runnables_) {
+    if (const std::string now = version_of(path); !now.empty() && now != before)
+      changed.push_back(path);
+  }
+  return changed;
+}
+
+}  // namespace paddock::workspace

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "workspace/git.h"
+#include "workspace/patterns.h"
+#include "workspace/tree.h"
+
+namespace paddock::workspace {
+
+// A path that needs a mount over it.
+struct Cover {
+  std::string path;
+  bool hidden = false;   // else read-only
+  bool pinned = true;    // the folders above it must not be moved
+  std::string identity;  // of the file that was found there
+};
+
+// Looks after the host's trees that a jail may write. It names the paths to cover with mounts, and
+// then watches for what mounts cannot stop. Every method reads the disk.
+class Guard {
+ public:
+  struct Scope {
+    std::string project;
+    Strings roots;      // real paths of the writable trees
+    Strings hide;       // patterns, with "~" expanded
+    Strings read_only;  // besides git's files
+    Strings skipped;    // folders that the jail cannot see
+  };
+
+  struct Findings {
+    std::vector<Hazard> hazards;  // new, and the agent's to have made
+    std::vector<Cover> bare;      // replaced or created on the host, and so without their mount
+    std::vector<Hazard> doubts;   // new, in a file that was bare for a moment
+
+    bool empty() const { return hazards.empty() && bare.empty(); }
+  };
+
+  // For a new jail: all that is in the trees now is the user's.
+  explicit Guard(Scope scope);
+  // For a jail that an earlier daemon started, from save().
+  explicit Guard(const Json& saved);
+  Guard(const Guard&) = delete;
+
+  Json save() const;
+  const Scope& scope() const { return scope_; }
+  const TreeWatch& watch() const { return watch_; }
+
+  Findings inspect();
+  void mark_covered(const std::vector<Cover>& covers);
+  // Renames the file to something that git ignores, and returns the new name.
+  static Result<std::string> disarm(const Hazard& hazard);
+
+  // New or changed files that a tool on the host would run.
+  Strings changed_runnables() const;
+
+ private:
+  bool visit(const std::string& path);
+  void note_hidden(const std::string& path, bool pinned);
+  void look_outside();
+  void protect_repository(const std::string& folder);
+  void protect(const std::string& path);
+  std::vector<Hazard> all_hazards();
+
+  Scope scope_;
+  std::vector<PathPattern> patterns_;
+  TreeWatch watch_;
+  std::set<std::string> git_folders_;
+  std::set<std::string> git_pointers_;
+  std::set<std::string> approved_;  // fingerprints of hazards that were there before
+  std::map<std::string, Cover> covers_;
+  StringMap covered_;  // path -> the identity of the file that has its mount
+  Strings hook_paths_;
+  StringMap runnables_;  // path -> its version at the start, or empty
+};
+
+}  // namespace paddock::workspace

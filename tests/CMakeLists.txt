@@ -18,10 +18,13 @@ file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/*_test.cpp)
 add_executable(e2e_tests ${e2e_sources} e2e/harness.cpp e2e/main.cpp)
 target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap GTest::gmock)
 add_dependencies(e2e_tests paddock probe)
-foreach(user IN ITEMS root user)
-  gtest_discover_tests(e2e_tests TEST_PREFIX ${user}. EXTRA_ARGS --as=${user}
-                       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
-endforeach()
+gtest_discover_tests(e2e_tests TEST_PREFIX root. EXTRA_ARGS --as=root
+                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
+# A service is set up by root, and has ordinary users of its own.
+gtest_discover_tests(e2e_tests TEST_PREFIX user. EXTRA_ARGS --as=user TEST_FILTER -Service.*
+                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
 
+add_test(NAME Packaging.Install COMMAND bash tests/packaging/install_test.sh ${PROJECT_BINARY_DIR}
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME Scripts.CheckLayers COMMAND bash tests/scripts/check_layers_test.sh
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

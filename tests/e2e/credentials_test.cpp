@@ -173,6 +173,20 @@ TEST_F(Credentials, ComeFromAFileThatNoJailMaySee) {
               HasSubstr("would expose the credential service"));
 }
 
+TEST_F(Credentials, AreNotChangedByJoiningARunningJail) {
+  ok("paddock run -d -n box -p ~/p.toml -- sleep 60; KEY=another-made-up-key-000 paddock resume -d "
+     "box");
+  ok("paddock exec box -- sh -c 'curl -sS " + bearer + "https://api.example/v2/x'");
+  EXPECT_EQ(last_authorization(), "Bearer " + key + "\n");
+}
+
+TEST_F(Credentials, MeantForAGatewayDoNotGoToTheProvider) {
+  const std::string run = "ANTHROPIC_AUTH_TOKEN=$KEY paddock run -p claude -- true";
+  EXPECT_THAT(sh("ANTHROPIC_BASE_URL=https://api.example " + run).err,
+              HasSubstr("ANTHROPIC_BASE_URL is set"));
+  ok("ANTHROPIC_BASE_URL=https://api.anthropic.com " + run);
+}
+
 TEST_F(Credentials, AreSentAgainAfterARestart) {
   ok(R"sh(
     echo 'curl -sS -o /dev/null -w "%{http_code}" -H "Authorization: Bearer $TOKEN" https://api.example/v2/x' > call

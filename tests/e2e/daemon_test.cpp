@@ -86,6 +86,11 @@ TEST_F(Daemon, ListsStopsResumesAndRemoves) {
     [[ -z $(paddock ls --json) && -z $(ls $PADDOCK_HOME/sandboxes) && -e term ]])sh");
 }
 
+TEST_F(Daemon, KeepsTheLastWordsOfACommandInTheBackground) {
+  ok("paddock run -d -n box -- sh -c 'echo went wrong >&2; exit 3'; eventually logged box "
+     "'jail.ended.*went wrong'");
+}
+
 TEST_F(Daemon, AdoptsItsJailsAfterACrash) {
   start_upstream();
   EXPECT_EQ(ok(R"sh(

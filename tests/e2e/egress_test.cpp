@@ -221,6 +221,15 @@ TEST_F(Egress, ASlowSideHoldsTheFastOneUp) {
     (( $(peak) - before < 16384 )))sh");
 }
 
+TEST_F(Egress, AnswersAClientThatHasFinishedSending) {
+  EXPECT_THAT(jailed(R"sh(python3 -c 'import socket
+s = socket.create_connection(("allowed.example", 80))
+s.sendall(b"GET / HTTP/1.0\r\n\r\n"); s.shutdown(socket.SHUT_WR); print(s.makefile().read())')sh",
+                     rules[0])
+                  .out,
+              HasSubstr("hello from allowed.example"));
+}
+
 TEST_F(Egress, RefusesMalformedRequests) {
   const auto reply = [](const std::string& bytes) {
     return jailed("exec 3<>/dev/tcp/allowed.example/80; printf '" + bytes + "' >&3; cat <&3",

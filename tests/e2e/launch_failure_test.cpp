@@ -14,6 +14,7 @@ class LaunchFailure : public EndToEnd {
       launcher=$(pgrep paddock-launch)
       remains() {
         ls /proc/$launcher/fd; pgrep -P $launcher || true; ls $PADDOCK_HOME/sandboxes
+        find /sys/fs/cgroup -path "*/${SCRATCH##*/}/*" -type d 2>/dev/null || true
         cat /proc/self/mountinfo /proc/$launcher/mountinfo
         as_user curl -sS --unix-socket $PADDOCK_HOME/paddock.sock http://p/v1/status
       }
@@ -40,7 +41,7 @@ class LaunchFailure : public EndToEnd {
 };
 
 TEST_F(LaunchFailure, InNamespacesOrIdentity) {
-  fail_each("clone unshare setsid setresuid setresgid sethostname close_range pidfd_open pipe2");
+  fail_each("clone unshare setsid setresuid setresgid sethostname pidfd_open pipe2 memfd_create");
 }
 
 TEST_F(LaunchFailure, InTheNetwork) {

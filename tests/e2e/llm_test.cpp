@@ -104,6 +104,20 @@ TEST_F(Llm, PassesAStockExchangeUnchangedAndStoresIt) {
             "700 600 600 600 600\n");
 }
 
+TEST_F(Llm, TheSummaryHasTimeTurnsAndCost) {
+  const auto summary = [](const std::string& model) {
+    return sh("ANTHROPIC_API_KEY=$KEY paddock run -p claude -- sh -c 'for i in 1 2; do sh ask " +
+              model + " true hi; done'")
+        .err;
+  };
+  // Twice 10 tokens in at $15 and 7 out at $75 a million.
+  EXPECT_THAT(
+      summary("claude-opus-4-1-20250805"),
+      testing::ContainsRegex(
+          "ran for [0-9.]+s, 2 turns, about \\$0.001[34] at list prices; see `paddock history"));
+  EXPECT_THAT(summary("unheard-of"), HasSubstr("2 turns, cost unknown"));
+}
+
 TEST_F(Llm, AFailedCallAppendsNothing) {
   start_box();
   ask("m false one" + named);

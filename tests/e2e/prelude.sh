@@ -42,6 +42,7 @@ logged() { paddock log "$1" | grep -- "$2" >/dev/null; }
 
 kill_daemon() {
   local pid
+  paddock ls >/dev/null
   pid=$(daemon_status pid)
   kill "${1:--KILL}" "$pid"
   eventually is_gone "$pid"
@@ -84,4 +85,23 @@ start_upstream() {
   ip address add 11.22.33.1/30 dev near
   ip link set near up
   eventually curl -sf -o /dev/null --connect-timeout 0.1 "http://$UPSTREAM/unlogged"
+}
+
+# A terminal: `term_start` opens a shell in tmux, `keys` types, and `shows` waits for a text.
+term() { tmux -S "$SCRATCH/tmux" "$@"; }
+term_start() {
+  term -f /dev/null new-session -d -x 100 -y 30 'env PS1="host> " bash --norc'
+  shows 'host>'
+}
+keys() { term send-keys "$@"; }
+on_screen() { term capture-pane -pJ -S -200 | grep -E -- "$1" >/dev/null; }
+shows() { eventually on_screen "$1" || { term capture-pane -p >&2 && return 1; }; }
+
+# A repository with one commit, by an identity in the user's own configuration.
+commit_something() {
+  git config --global user.name 'Zoë "Z" Test'
+  git config --global user.email zoe@test.example
+  echo one >file
+  git add .
+  git commit -qm first
 }

@@ -60,6 +60,13 @@ TEST_F(Profiles, OneInTheProjectIsReadOnlyAndCannotBeMoved) {
   EXPECT_EQ(jailed("cp conf/deep/p.toml conf/deep/beside", "-p conf/deep/p.toml").code, 0);
 }
 
+TEST_F(Profiles, ASandboxKeepsItsOwnWhenTheFileGoes) {
+  EXPECT_EQ(
+      ok(R"sh(echo 'env.MARK = "kept"' > p.toml; paddock run -n box -p p.toml -- true; rm p.toml
+                    paddock resume box -- printenv MARK)sh"),
+      "kept\n");
+}
+
 TEST_F(Quickstart, ShowsThePlaceholderARefusalAndAConversationThatSurvives) {
   const std::string shown = ok("$SOURCE/examples/quickstart/demo $SCRATCH/bin/paddock");
   EXPECT_THAT(

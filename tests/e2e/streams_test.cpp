@@ -29,6 +29,20 @@ TEST_F(Streams, BinaryInputAndOutputAreExact) {
     [[ $(paddock run -- wc -c </dev/null) == 0 && $(paddock run -- wc -c <&-) == 0 ]])sh");
 }
 
+TEST_F(Streams, NoByteIsLostOrRepeatedWhenTheDaemonRestarts) {
+  ok(R"sh(
+    head -c 24M /dev/urandom > data; touch copy
+    # The reader lets 3 MiB through between kills, so each falls in mid-stream.
+    read_slowly() {
+      for signal in KILL TERM KILL KILL TERM KILL; do
+        dd bs=1M count=3 iflag=fullblock status=none; kill_daemon -$signal
+      done
+      cat
+    }
+    paddock run -- cat < data | read_slowly > copy
+    cmp data copy)sh");
+}
+
 TEST_F(Streams, ArgumentsAreExact) {
   ok(R"sh(
     arguments=('' 'a b' -- --rm '[x,y]' $'\xff\n\e' "$(head -c 100000 /dev/zero | tr '\0' x)")

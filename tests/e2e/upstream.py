@@ -76,6 +76,10 @@ class Upstream(ScriptedProvider):
     def route_redirect(self):
         self.send_body(b"", 302, Location="https://other.example/")
 
+    def route_served(self, *parts):
+        file = SCRATCH.joinpath("served", *parts)
+        self.send_body(*((file.read_bytes(),) if file.is_file() else (b"", 404)))
+
     def route_download(self, mebibytes):
         blocks = int(mebibytes) * 16
         self.send_body(b"", Content_Length=str(blocks * len(BLOCK)))

@@ -37,6 +37,7 @@ TEST(Rules, WhatIsWrongComesWithAFix) {
                         {"bücher.example", "xn--"},
                         {"a.example/x/../y", "without \"..\""},
                         {"10.0.0.0/8", "not a range"},
+                        {"https://a.example/admin/", "\"/admin/**\""},
                         {"127.1", "four decimal numbers"},
                         {"0x7f000001", "four decimal numbers"},
                         {"0177.0.0.1", "four decimal numbers"}};

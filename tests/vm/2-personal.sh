@@ -38,19 +38,22 @@ test_a_limit_that_cannot_be_given_stops_the_start() {
   expect 125 as bob paddock run --rm -p "$(profile memory)" -- true
   said 'limits\.memory'
   as bob paddock run --rm -- true
+  expect 0 as bob paddock doctor
+  said '^MISSING +limits\.memory'
+  said 'fix: .*enable-linger'
 }
 
 test_doctor_finds_nothing_missing() {
   expect 0 cli doctor
-  said memory
-  cli doctor --json | jq --exit-status .
+  said '^ok +limits\.memory'
+  never_said MISSING
 }
 
 test_a_jail_outlives_its_daemon() {
   local pid daemon
   pid=$(sleeper 9000)
-  daemon=$(curl -sS --unix-socket ~alice/.local/state/paddock/paddock.sock http://paddock/v1/status |
-    jq .pid)
+  daemon=$(as alice curl -fsS --unix-socket ~alice/.local/state/paddock/paddock.sock \
+    http://paddock/v1/status | jq .pid)
   kill -KILL "$daemon"
   eventually test ! -e "/proc/$daemon"
   cli exec neighbour -- true

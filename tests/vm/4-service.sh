@@ -103,8 +103,14 @@ test_ordinary_programs_work_in_a_jail() {
     mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
     os.openpty()
     socket.if_nameindex()
-    socket.create_server(("127.0.0.1", 80))
+    socket.create_server(("127.0.0.1", 3000))
     assert multiprocessing.Pool(1).map(abs, [-1]) == [1]'
+}
+
+# Such a port is captured by nftables, whose modules the kernel must load for a hardened launcher.
+test_a_rule_can_name_any_port() {
+  expect 0 alice run --rm -p port -- curl -fsS --noproxy '*' scripted-provider.test:9464/metrics
+  said paddock_jails_running
 }
 
 test_callers_are_kept_apart() {
@@ -131,7 +137,7 @@ test_a_stranger_is_refused() {
 test_a_caller_cannot_widen_its_grant() {
   echo 'network.allow = ["scripted-provider.test"]' >~bob/project/wide.toml
   expect 125 bob run -p scripted -- true
-  said scripted
+  said 'not granted'
   expect 125 bob run -p wide.toml -- true
   expect 125 bob run --allow scripted-provider.test -- true
   expect 125 bob run --forward 443 -- true
@@ -194,4 +200,5 @@ test_a_reload_applies_a_good_file_and_survives_a_bad_one() {
 
 test_doctor_examines_the_service() {
   expect 0 alice doctor
+  never_said MISSING
 }

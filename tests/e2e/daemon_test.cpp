@@ -116,7 +116,7 @@ TEST_F(Daemon, ReplacesALauncherThatDied) {
 }
 
 TEST_F(Daemon, HasAControlApiThatChecksItsInput) {
-  ok("paddock ls");
+  ok("paddock run --rm -- true");
   EXPECT_THAT(ok(R"sh(api /v1/sandboxes -d "{\"name\":\"box\",\"project\":\"$PWD\"}")sh"),
               HasSubstr("\"state\":\"created\""));
   EXPECT_EQ(

@@ -10,9 +10,19 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "base/fd.h"
+#include "base/files.h"
 
 namespace paddock {
+namespace {
+
+std::string system_program(const std::string& name) {
+  for (const char* folder : {"/usr/local/bin", "/usr/bin", "/bin"}) {
+    if (exists(join_path(folder, name))) return join_path(folder, name);
+  }
+  return join_path("/usr/bin", name);
+}
+
+}  // namespace
 
 std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);
@@ -82,8 +92,8 @@ Result<pid_t> spawn_clean(const std::string& program, const Strings& arguments,
 
   const Strings entries = environment_entries(environment);
   pid_t pid = 0;
-  const int code = posix_spawnp(&pid, program.c_str(), &actions, &attributes,
-                                c_array(arguments).data(), c_array(entries).data());
+  const int code = posix_spawn(&pid, system_program(program).c_str(), &actions, &attributes,
+                               c_array(arguments).data(), c_array(entries).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) return error_from_code(code, fmt::format("cannot run {}", program));

@@ -23,7 +23,8 @@ Strings environment_entries(const StringMap& environment);
 
 // Runs `program` in a session of its own, in the root folder, with default signal handling and
 // with nothing but `environment` and `descriptors`, which become 0, 1, 2 and so on.
-// A negative descriptor stands for /dev/null.
+// A negative descriptor stands for /dev/null. A bare name is looked for in the system's folders,
+// never on PATH, which may lead into a project that an agent writes.
 Result<pid_t> spawn_clean(const std::string& program, const Strings& arguments,
                           const StringMap& environment, const std::vector<int>& descriptors);
 

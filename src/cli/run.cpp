@@ -1,3 +1,4 @@
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,7 +50,11 @@ JsonObject run_body(const Options& options) {
                   {"umask", mask},
                   {"merge_stderr", is_same_file(STDOUT_FILENO, STDERR_FILENO)},
                   {"attach", !options.detach}};
-  if (Terminal::is_available()) body["terminal"] = Terminal::size();
+  // With -d, stdout is only for the name, and is often captured.
+  if (options.detach ? isatty(STDIN_FILENO) != 0 : Terminal::is_available()) {
+    body["terminal"] = Terminal::size();
+    if (options.detach) body["merge_stderr"] = true;
+  }
   return body;
 }
 
@@ -150,6 +155,10 @@ Outcome launch(Client& client, const Subject& subject, const Options& options,
   if (options.detach) {
     CO_ASSIGN(const Json reply, co_await client.post(target, body));
     started = true;
+    if (int waiting = 0;
+        isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0) {
+      say("with -d, stdin is not passed on; give the command a file to read");
+    }
     for (const std::string& notice : strings_of(reply, "notices")) say(notice);
     print(subject.name + "\n");
     co_return 0;
@@ -203,7 +212,7 @@ Outcome resume_command(Client& client, const Options& options) {
   if (name.empty()) {
     CO_ASSIGN(name, co_await latest_here(client));
   }
-  CO_ASSIGN(const Subject subject, co_await look_up(client, name, true));
+  CO_ASSIGN(const Subject subject, co_await look_up(client, name, !client.is_service()));
   if (subject.running && !options.command.empty()) {
     co_return fail("{0} is running; add a command with `paddock exec {0} -- ...`, or stop it first",
                    subject.name);

@@ -54,7 +54,7 @@ bool Terminal::is_available() {
 
 Json Terminal::size() {
   winsize window{};
-  ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+  ioctl(STDIN_FILENO, TIOCGWINSZ, &window);
   return JsonObject{{"rows", window.ws_row}, {"columns", window.ws_col}};
 }
 

@@ -32,6 +32,7 @@ class Init {
     for (;;) {
       // With no command and no daemon there is nothing to keep.
       if (!own_.connection && !commands_.contains(main_command)) _exit(0);
+      if (!own_.connection && told_to_go_ && has_ended()) _exit(0);
       std::array<pollfd, 3> watched{{{own_.signals.get(), POLLIN, 0},
                                      {own_.connection.get(), POLLIN, 0},
                                      {own_.listener.get(), POLLIN, 0}}};
@@ -114,7 +115,10 @@ class Init {
     signalfd_siginfo info{};
     if (read(own_.signals.get(), &info, sizeof info) < 0) return;
     // A sender outside the jail has no pid in it.
-    if (info.ssi_signo == SIGTERM && info.ssi_pid == 0) end_all(SIGTERM, "stopped");
+    if (info.ssi_signo == SIGTERM && info.ssi_pid == 0) {
+      told_to_go_ = true;
+      end_all(SIGTERM, "stopped");
+    }
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) reaped(pid, status);
   }
@@ -214,6 +218,7 @@ class Init {
   Inbox inbox_;
   std::map<std::int64_t, Entry> commands_;
   std::optional<Clock::time_point> deadline_;
+  bool told_to_go_ = false;  // as at a shutdown, when no daemon will come for the exit status
   bool paused_ = false;
   Clock::time_point resumed_at_;
   std::string reason_;  // why the jail was ended from outside, if it was

@@ -108,6 +108,12 @@ TEST_F(Daemon, AdoptsItsJailsAfterACrash) {
             "hello from allowed.example\n403\n6\nbefore\nafter\n");
 }
 
+TEST_F(Daemon, AJailWithoutOneStillEndsAtAShutdown) {
+  ok(R"sh(
+    paddock run -d -n box -- sleep 60; init=$(pgrep paddock-init); kill_daemon
+    kill -TERM $init; eventually is_gone $init; has_state box stopped)sh");
+}
+
 TEST_F(Daemon, ReplacesALauncherThatDied) {
   ok(R"sh(
     paddock run -d -n box -- sleep 60

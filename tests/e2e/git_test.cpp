@@ -39,6 +39,14 @@ TEST_F(Git, StatusIsTheSameInsideAndACommitIsTheUsers) {
   EXPECT_EQ(ok("git log -1 --format='%an %ae %s'"), "Zoë \"Z\" Test work@test.example second\n");
 }
 
+TEST_F(Git, PaddockRunsNoProgramOfTheProjectsOnTheHost) {
+  ok(R"sh(
+    mkdir bin; printf '#!/bin/sh\ntouch %s/owned' ~ | tee bin/git > bin/tar; chmod +x bin/*
+    echo 'files.mode = "copy"' > ~/p.toml
+    PATH=$PWD/bin:$PATH paddock run -p ~/p.toml -- test -e file; [ ! -e ~/owned ]
+    bin/git; [ -e ~/owned ])sh");
+}
+
 TEST_F(Git, WorksInALinkedWorktree) {
   ok(R"sh(
     git worktree add -q ~/linked; git worktree add -q ~/sibling; cd ~/linked; echo new > new

@@ -5,7 +5,7 @@ _paddock_sandboxes() {
   _describe sandbox names
 }
 
-local -a commands=(
+local -a subcommands=(
   'run:run a command in a new sandbox'
   'resume:start a sandbox again'
   'exec:run a command in a running jail'
@@ -33,7 +33,7 @@ local -a specs starting=(
 )
 
 if (( CURRENT == 2 )); then
-  _arguments $help '(- *)--version[print the version]' ':command:{_describe command commands}'
+  _arguments $help '(- *)--version[print the version]' ':command:{_describe command subcommands}'
   return
 fi
 

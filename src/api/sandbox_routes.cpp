@@ -68,7 +68,7 @@ Reply stop(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   const Duration grace =
       std::clamp<Duration>(Duration(number_of(body, "grace_ms", 5000)), 0ms, 24h);
-  co_await call.supervisor.stop(record, grace);
+  CO_TRY(co_await call.supervisor.stop(record, grace));
   co_return empty_response();
 }
 

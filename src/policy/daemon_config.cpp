@@ -77,6 +77,7 @@ Caller read_caller(TomlTable& table, const DaemonConfig& config) {
     if (config.profiles.contains(name)) return done;
     return fail("\"{}\" is not in [profiles]; add it there", name);
   });
+  table.ports("publish", caller.publish);
   table.count("max_sandboxes", caller.max_sandboxes);
   table.count("max_running", caller.max_running);
   if (!table.has("user") && !table.has("token_sha256")) {

@@ -10,8 +10,9 @@ namespace paddock::policy {
 // Somebody who may use a service.
 struct Caller {
   std::optional<std::uint32_t> uid;
-  std::string token_sha256;  // in hex
-  Strings profiles;          // the first is the default
+  std::string token_sha256;         // in hex
+  Strings profiles;                 // the first is the default
+  std::set<std::uint16_t> publish;  // the host's ports that it may take
   std::optional<std::int64_t> max_sandboxes;
   std::optional<std::int64_t> max_running;
 };

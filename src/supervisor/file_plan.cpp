@@ -135,11 +135,13 @@ class FilePlanner {
     return done;
   }
 
-  // Runs of one caller, project and profile share a cache. Rules added on the way do not count.
+  // Runs of one caller, project and profile share a cache. Rules added on the way do not count, and
+  // nor does the project in a service, where a caller could make up any number of them.
   Status add_caches() {
     const store::SandboxRecord& record = sandbox_.record;
     std::string identity =
-        fmt::format("{}\n{}\n{}", record.owner, record.project, sandbox_.settings.profile_name);
+        fmt::format("{}\n{}\n{}", record.owner, sandbox_.in_service() ? "" : record.project,
+                    sandbox_.settings.profile_name);
     for (const std::string& file : sandbox_.settings.profile_files) identity += "\n" + file;
     for (const std::string& typed : files_.cache) {
       const std::string base = sandbox_.is_copy() ? copy_target : record.project;
@@ -188,6 +190,15 @@ class FilePlanner {
     }
   }
 
+  void warn_if_tracked(const std::string& path) {
+    // Each look reads the index.
+    if (layout_.hidden.size() > 20 || !workspace::is_tracked(sandbox_.record.project, path)) return;
+    plan_.notices.push_back(
+        fmt::format("git tracks the hidden {}, so the agent can read it from history and may "
+                    "commit it as empty",
+                    path));
+  }
+
   void guard_host_trees() {
     workspace::Guard::Scope scope{
         sandbox_.record.project, {}, hide_patterns(), sandbox_.settings.profile_files};
@@ -206,6 +217,7 @@ class FilePlanner {
     for (const workspace::Cover& cover : covers) {
       if (cover.hidden) {
         layout_.hidden[cover.path] = cover.pinned;
+        warn_if_tracked(cover.path);
       } else {
         layout_.guarded.push_back(cover.path);
       }

@@ -80,13 +80,17 @@ Task<> discard(Workers& workers, std::shared_ptr<Guard> guard) {
 
 Result<Strings> disarm_hazards(Guard& guard) {
   Strings sentences;
-  for (const workspace::Hazard& hazard : guard.inspect().hazards) {
-    const auto renamed = Guard::disarm(hazard);
+  std::set<std::string> handled;
+  const Guard::Findings findings = guard.inspect();
+  for (const workspace::Hazard& hazard : findings.hazards) {
+    if (!handled.insert(hazard.path).second) continue;
+    const auto renamed = guard.disarm(hazard);
     if (!renamed && renamed.error().code == ENOENT) continue;
     if (!renamed) return renamed.error();
-    sentences.push_back(fmt::format("renamed {} to {}, so that your git does not act on it: {}",
-                                    shown(guard, hazard.path), printable(*renamed),
-                                    printable(hazard.why)));
+    sentences.push_back(
+        fmt::format("renamed {} to {}, so that your git does not act on it: {}{}",
+                    shown(guard, hazard.path), printable(*renamed), printable(hazard.why),
+                    hazard.is_a_setting ? " (its plain settings stay in force)" : ""));
   }
   return sentences;
 }

@@ -126,12 +126,15 @@ std::string add_program(const Sandbox& sandbox, const RunRequest& request,
   return jail_path(search.path, program, layout);
 }
 
-// The sandbox's own folders count whole, and the user's by how much they grow.
+// The sandbox's own folders count whole, and those that outlive it by how much they grow.
 void note_disk(const jail::Layout& layout, const workspace::Guard* guard, JailFacts& facts) {
   if (guard != nullptr) facts.disk_trees = guard->scope().roots;
+  for (const auto& [target, source] : layout.own) {
+    if (target != copy_target) facts.disk_trees.push_back(source);
+  }
   facts.disk_before = workspace::disk_usage(facts.disk_trees);
   facts.disk_trees.push_back(layout.home_source);
-  for (const auto& [target, source] : layout.own) facts.disk_trees.push_back(source);
+  if (layout.own.contains(copy_target)) facts.disk_trees.push_back(layout.own.at(copy_target));
 }
 
 }  // namespace

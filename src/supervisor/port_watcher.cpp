@@ -2,6 +2,7 @@
 
 #include "egress/gateway.h"
 #include "egress/tunnel.h"
+#include "policy/daemon_config.h"
 #include "supervisor/watchers.h"
 
 namespace paddock::supervisor {
@@ -33,8 +34,25 @@ Task<> relay(std::shared_ptr<Session> session, Fd socket, std::uint16_t port,
                                      session->ending()));
 }
 
-Task<> accept_all(Session& session, Fd socket, std::uint16_t port) {
-  AsyncFd listener(std::move(socket));
+}  // namespace
+
+Result<OpenPort> open_port(const Services& services, const std::string& owner,
+                           std::string_view text) {
+  ASSIGN(const PublishedPort port, PublishedPort::parse(text));
+  const auto caller = services.config.callers.find(owner);
+  if (services.config.is_service() &&
+      (caller == services.config.callers.end() || !caller->second.publish.contains(port.host))) {
+    return fail(Fault::Denied, "port {} is not among those that {} may publish; ask the operator",
+                port.host, owner);
+  }
+  auto listener = http::listen_tcp(loopback_addresses()[0], port.host);
+  if (listener) return OpenPort{port, std::move(*listener)};
+  return fail(Fault::Conflict, "{}; publish on another, as in {}:{}", listener.error().message,
+              10000 + ((port.host + (port.host / 10000)) % 10000), port.jail);
+}
+
+Task<> relay_port(Session& session, OpenPort open) {
+  AsyncFd listener(std::move(open.listener));
   const Cleanup watch = session.ending().on_cancel([&] { listener.close(); });
   const auto places = std::make_shared<Done>();  // each connection holds a reference
   for (;;) {
@@ -42,28 +60,8 @@ Task<> accept_all(Session& session, Fd socket, std::uint16_t port) {
     if (!client) co_return;
     if (static_cast<size_t>(places.use_count()) > egress::max_connections) continue;
     session.services().loop.spawn(
-        relay(session.shared_from_this(), std::move(*client), port, places));
+        relay(session.shared_from_this(), std::move(*client), open.port.jail, places));
   }
-}
-
-}  // namespace
-
-Status publish_port(Session& session, const PublishedPort& port) {
-  if (session.ending().cancelled()) return fail(Fault::Conflict, "the jail has ended");
-  ASSIGN(Fd listener, listen_for(port));
-  serve_port(session, std::move(listener), port);
-  return done;
-}
-
-Result<Fd> listen_for(const PublishedPort& port) {
-  auto listener = http::listen_tcp(loopback_addresses()[0], port.host);
-  if (listener) return listener;
-  return fail(Fault::Conflict, "{}; publish on another, as in {}:{}", listener.error().message,
-              10000 + (port.host % 10000), port.jail);
-}
-
-void serve_port(Session& session, Fd listener, const PublishedPort& port) {
-  session.add_watcher(accept_all(session, std::move(listener), port.jail));
 }
 
 }  // namespace paddock::supervisor

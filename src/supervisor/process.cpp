@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::uint64_t window = 256 * kib;
 constexpr size_t read_size = 64 * kib;
+constexpr std::uint64_t max_input_backlog = 8 * mib;
 constexpr size_t max_notices = 200;
 constexpr Duration owner_patience = 30s;
 
@@ -205,12 +206,15 @@ Task<Result<std::uint64_t>> Process::write_input(std::string bytes,
     if (!written) co_return closed;
     co_return std::uint64_t{0};
   }
+  if (logs_[0].end() - logs_[0].start() > max_input_backlog) {
+    co_return fail(Fault::TooLarge, "the command has not read its earlier input yet");
+  }
   CO_TRY(logs_[0].write_at(at.value_or(logs_[0].end()), bytes));
   const std::uint64_t end = logs_[0].end();
   for (ssize_t given = 1; given != 0;) {
     given = logs_[0].give_to(streams_[0].get());
     if (given >= 0) continue;
-    if (errno != EAGAIN) co_return closed;
+    if (errno != EAGAIN) streams_[0].close();
     const Status ready = co_await streams_[0].writable();
     if (!ready) co_return closed;
   }

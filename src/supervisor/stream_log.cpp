@@ -12,6 +12,8 @@ namespace paddock::supervisor {
 namespace {
 
 constexpr std::uint64_t block = 64 * kib;
+// A pipe refers to the pages that it is given and does not copy them, so they stay past its reach.
+constexpr off_t input_kept = 2 * mib;
 
 }  // namespace
 
@@ -19,8 +21,9 @@ StreamLog::StreamLog(Fd file, bool is_input) : file_(std::move(file)) {
   struct stat info{};
   if (fstat(file_.get(), &info) == 0) end_ = static_cast<std::uint64_t>(info.st_size);
   // An input's position marks how much of it has been given, and must not be moved.
-  if (!is_input)
-    start_ = static_cast<std::uint64_t>(std::max<off_t>(0, lseek(file_.get(), 0, SEEK_DATA)));
+  const off_t first =
+      is_input ? lseek(file_.get(), 0, SEEK_CUR) - input_kept : lseek(file_.get(), 0, SEEK_DATA);
+  start_ = static_cast<std::uint64_t>(std::max<off_t>(0, first)) / block * block;
 }
 
 ssize_t StreamLog::take_from(int source, size_t most, bool is_pipe) {
@@ -38,8 +41,7 @@ ssize_t StreamLog::take_from(int source, size_t most, bool is_pipe) {
 
 ssize_t StreamLog::give_to(int pipe) {
   const auto given = static_cast<std::uint64_t>(lseek(file_.get(), 0, SEEK_CUR));
-  // The pipe refers to these pages and does not copy them, so they stay well past its reach.
-  forget_before(given - std::min<std::uint64_t>(given, 2 * mib));
+  forget_before(given - std::min<std::uint64_t>(given, input_kept));
   if (given >= end_) return 0;
   return splice(file_.get(), nullptr, pipe, nullptr, end_ - given, SPLICE_F_NONBLOCK);
 }

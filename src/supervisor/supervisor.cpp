@@ -38,6 +38,7 @@ JsonObject describe(const store::Totals& totals) {
 }  // namespace
 
 Result<Cleanup> Supervisor::claim(const Record& record) {
+  if (stranded_.contains(record.id)) return Error{stranded_.at(record.id)};
   if (!busy_.emplace(record.id, record.owner).second) {
     return fail(Fault::Conflict, "{} is being started, changed or removed; try again", record.name);
   }
@@ -127,17 +128,19 @@ std::shared_ptr<Process> Supervisor::find_process(const std::string& owner,
   return nullptr;
 }
 
-Task<> Supervisor::stop(Record record, Duration grace) {
+Task<Status> Supervisor::stop(Record record, Duration grace) {
+  if (stranded_.contains(record.id)) co_return Error{stranded_.at(record.id)};
   // A start that is under way is waited for, so that "stopped" is true when this returns.
   while (busy_.contains(record.id) && !running_.contains(record.id)) co_await sleep_for(10ms);
   const auto session = session_of(record);
-  if (!session) co_return;
+  if (!session) co_return done;
   (*session)->stop("stopped", grace);
   co_await (*session)->wait_until_announced();
+  co_return done;
 }
 
 Task<Status> Supervisor::remove(Record record, bool force) {
-  if (force) co_await stop(record, 0ms);
+  if (force) CO_TRY(co_await stop(record, 0ms));
   if (running_.contains(record.id)) {
     co_return fail(Fault::Conflict, "{0} is running; stop it first, or use `paddock rm -f {0}`",
                    record.name);
@@ -177,11 +180,13 @@ Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
 
 Task<Status> Supervisor::publish(Record record, std::string port) {
   CO_ASSIGN(const auto session, session_of(record));
-  CO_ASSIGN(const PublishedPort parsed, PublishedPort::parse(port));
+  if (session->ending().cancelled()) co_return fail(Fault::Conflict, "the jail has ended");
   if (session->facts().published.size() >= max_published_ports) {
     co_return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);
   }
-  CO_TRY(publish_port(*session, parsed));
+  CO_ASSIGN(OpenPort open, open_port(services_, record.owner, port));
+  const PublishedPort parsed = open.port;
+  session->add_watcher(relay_port(*session, std::move(open)));
   session->facts().published.push_back(port);
   const Json facts = session->facts().encode();
   const Json event = JsonObject{{"host_port", parsed.host}, {"port", parsed.jail}};

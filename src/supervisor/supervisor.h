@@ -25,7 +25,7 @@ class Supervisor {
   // Both return once the command runs, and keep its output for a viewer if the request attaches.
   Task<Result<std::shared_ptr<Process>>> start(Record record, RunRequest request, Secrets secrets);
   Task<Result<std::shared_ptr<Process>>> exec(Record record, RunRequest request);
-  Task<> stop(Record record, Duration grace);
+  Task<Status> stop(Record record, Duration grace);
   Task<Status> remove(Record record, bool force);
 
   // Adds allow rules, which count at once in a running jail. Returns notices.
@@ -53,7 +53,8 @@ class Supervisor {
   const Services& services_;
   std::map<std::string, std::shared_ptr<Session>> running_;  // by sandbox id
   std::map<std::string, std::shared_ptr<Session>> awaited_;
-  StringMap busy_;  // id -> owner, of those being started, changed or removed
+  StringMap busy_;      // id -> owner, of those being started, changed or removed
+  StringMap stranded_;  // id -> why its jail could not be taken over
   bool told_of_defaults_ = false;
 };
 

@@ -25,18 +25,17 @@ JsonArray command_for_event(const Strings& arguments) {
   return shown;
 }
 
-using Listeners = std::vector<std::pair<Fd, PublishedPort>>;
-
-Result<Listeners> open_ports(const Strings& ports) {
-  if (ports.size() > max_published_ports)
+Result<std::vector<OpenPort>> open_ports(const Services& services, const std::string& owner,
+                                         const Strings& ports) {
+  if (ports.size() > max_published_ports) {
     return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);
-  Listeners listeners;
-  for (const std::string& text : ports) {
-    ASSIGN(const PublishedPort port, PublishedPort::parse(text));
-    ASSIGN(Fd listener, listen_for(port));
-    listeners.emplace_back(std::move(listener), port);
   }
-  return listeners;
+  std::vector<OpenPort> opened;
+  for (const std::string& text : ports) {
+    ASSIGN(OpenPort open, open_port(services, owner, text));
+    opened.push_back(std::move(open));
+  }
+  return opened;
 }
 
 }  // namespace
@@ -92,7 +91,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
     request.folder = last.folder;
     if (request.publish.empty()) request.publish = last.published;
   }
-  CO_ASSIGN(Listeners listeners, open_ports(request.publish));
+  CO_ASSIGN(std::vector<OpenPort> ports, open_ports(services_, record.owner, request.publish));
   Session::Parts parts;
   const auto prepare = [&]() -> Result<Plan> {
     ASSIGN(parts.sandbox, Sandbox::from(record));
@@ -137,7 +136,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
 
   parts.sandbox.record.started_at = now_ms();
   const auto session = open_session(std::move(parts), std::move(plan.guard));
-  for (auto& [listener, port] : listeners) serve_port(*session, std::move(listener), port);
+  for (OpenPort& open : ports) session->add_watcher(relay_port(*session, std::move(open)));
   const auto process = session->start(plan.command);
   if (request.attach) process->expect_owner();
   for (const std::string& notice : plan.notices) process->notify(notice);
@@ -208,12 +207,14 @@ Task<Status> Supervisor::adopt(Record record) {
   const Json event = JsonObject();
   co_await store::record_quietly(timeline, "jail.adopted", event);
   const auto session = open_session(std::move(parts), std::move(guard));
-  auto listeners = open_ports(session->facts().published);
-  if (!listeners) {
-    session->report(listeners.error().message, "port.failed", {{"why", listeners.error().message}});
-    co_return done;
+  for (const std::string& port : session->facts().published) {
+    auto open = open_port(services_, record.owner, port);
+    if (open) {
+      session->add_watcher(relay_port(*session, std::move(*open)));
+    } else {
+      session->report(open.error().message, "port.failed", {{"why", open.error().message}});
+    }
   }
-  for (auto& [listener, port] : *listeners) serve_port(*session, std::move(listener), port);
   co_return done;
 }
 
@@ -222,7 +223,10 @@ Task<Status> Supervisor::adopt_all() {
   CO_ASSIGN(const auto records, co_await services_.store.call(store::list_running_sandboxes));
   for (const Record& record : records) {
     const Status adopted = co_await adopt(record);
-    if (!adopted) co_return adopted.error().within("cannot take over " + record.name);
+    if (adopted) continue;
+    // Such a jail has no network, and must not keep the others from theirs.
+    stranded_[record.id] = adopted.error().within("cannot take over " + record.name).message;
+    log_line(stranded_[record.id]);
   }
   co_return done;
 }

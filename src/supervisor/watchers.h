@@ -21,10 +21,13 @@ Task<> watch_files(Session& session, std::shared_ptr<workspace::Guard> guard);
 // Disarms what the guard finds now, and returns a sentence for each. It reads the disk.
 Result<Strings> disarm_hazards(workspace::Guard& guard);
 
-// Relays a port of the host's loopback to one of the jail's.
-Status publish_port(Session& session, const PublishedPort& port);
-// The same in two steps, so that a port that is taken stops a start before anything runs.
-Result<Fd> listen_for(const PublishedPort& port);
-void serve_port(Session& session, Fd listener, const PublishedPort& port);
+// Publishing a port takes two steps, so that one that is taken stops a start before anything runs.
+struct OpenPort {
+  PublishedPort port;
+  Fd listener;  // on the host's loopback
+};
+Result<OpenPort> open_port(const Services& services, const std::string& owner,
+                           std::string_view text);
+Task<> relay_port(Session& session, OpenPort open);
 
 }  // namespace paddock::supervisor

@@ -18,9 +18,11 @@ bool is_harmless(const std::string& key) {
       "branch.remote branch.merge branch.rebase branch.vscode-merge-base submodule.url "
       "submodule.active extensions.objectformat extensions.worktreeconfig extensions.refstorage "
       "extensions.partialclone init.defaultbranch commit.gpgsign pull.rebase gc.auto "
-      "advice.detachedhead lfs.repositoryformatversion",
+      "core.quotepath core.safecrlf push.default push.autosetupremote pull.ff fetch.prune "
+      "merge.conflictstyle lfs.repositoryformatversion",
       " ");
-  return contains(keys, key);
+  return contains(keys, key) || key.starts_with("color.") || key.starts_with("status.") ||
+         key.starts_with("advice.");
 }
 
 // The section's name, if the line is `[name]` or `[name "subsection"]` and no more.
@@ -67,6 +69,21 @@ std::string content_of(const std::string& path) {
   return text ? *text : read_link(path).value_or("");
 }
 
+std::optional<Hazard> hazard_in(const GitSetting& setting, const std::string& file,
+                                const Strings& roots) {
+  if (setting.key == "core.worktree" &&
+      setting.value.find_first_of("\"\\#;") == std::string::npos) {
+    const auto tree = real_path(join_path(parent_of(file), setting.value));
+    if (tree ? is_within_any(*tree, roots) : setting.value.starts_with("../")) return std::nullopt;
+  }
+  if (is_harmless(setting.key)) return std::nullopt;
+  Hazard found = hazard(
+      file, setting.key.empty() ? "it has a line that is not plain" : "it sets " + setting.key,
+      setting.line);
+  found.is_a_setting = true;
+  return found;
+}
+
 void check_config(const std::string& file, const Strings& roots, std::vector<Hazard>& hazards) {
   if (!is_present(file)) return;
   const auto text = read_plain_file(file, mib);
@@ -76,15 +93,7 @@ void check_config(const std::string& file, const Strings& roots, std::vector<Haz
     return;
   }
   for (const GitSetting& setting : parse_git_config(*text)) {
-    if (setting.key == "core.worktree" &&
-        setting.value.find_first_of("\"\\#;") == std::string::npos) {
-      const auto tree = real_path(join_path(parent_of(file), setting.value));
-      if (tree ? is_within_any(*tree, roots) : setting.value.starts_with("../")) continue;
-    }
-    if (is_harmless(setting.key)) continue;
-    const std::string what =
-        setting.key.empty() ? "has a line that is not plain" : "sets " + setting.key;
-    hazards.push_back(hazard(file, "it " + what, setting.line));
+    if (auto found = hazard_in(setting, file, roots)) hazards.push_back(std::move(*found));
   }
 }
 
@@ -141,6 +150,35 @@ std::optional<std::string> repository_outside(const std::string& project) {
     if (setting.key == "core.worktree" && tree && *tree == project) return folder;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> checkout_of(const std::string& folder) {
+  const auto pointer = name_of(parent_of(folder)) == "worktrees"
+                           ? path_in(folder + "/gitdir", "", folder)
+                           : std::nullopt;
+  if (!pointer || follow_git_pointer(*pointer) != folder) return std::nullopt;
+  return parent_of(*pointer);
+}
+
+bool is_tracked(const std::string& project, const std::string& path) {
+  if (path == project || !is_within(path, project)) return false;
+  const std::string git = join_path(project, ".git");
+  const auto index = read_plain_file(follow_git_pointer(git).value_or(git) + "/index", 256 * mib);
+  // An entry's name follows the byte with its length, and ends with a NUL.
+  const std::string name = path.substr(join_path(project, "").size());
+  return index && contains(*index, is_folder(path) ? name + "/"
+                                                   : static_cast<char>(name.size()) + name + '\0');
+}
+
+std::string config_without_hazards(const std::string& file, const Strings& roots,
+                                   const std::set<std::string>& approved) {
+  std::string text;
+  for (const GitSetting& setting : read_git_config(file)) {
+    const auto found = hazard_in(setting, file, roots);
+    if (!found || (!setting.key.empty() && approved.contains(found->fingerprint)))
+      text += setting.line + "\n";
+  }
+  return text;
 }
 
 std::vector<Hazard> hazards_in_git_folder(const std::string& folder, const Strings& roots) {

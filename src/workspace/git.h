@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,14 +31,25 @@ std::optional<std::string> follow_git_pointer(const std::string& pointer);
 // The ".git" file is the agent's to forge, so the repository must point back at the project.
 std::optional<std::string> repository_outside(const std::string& project);
 
+// For REPOSITORY/worktrees/NAME: the work tree that it belongs to, if that points back at it.
+std::optional<std::string> checkout_of(const std::string& folder);
+
+// Whether the index of the repository at `project` seems to list the path, or files beneath it.
+bool is_tracked(const std::string& project, const std::string& path);
+
 // Something that would make the host's git run a command, or act outside the trees.
 struct Hazard {
   std::string path;
   std::string why;
   std::string fingerprint;  // the same for as long as the hazard is
+  bool is_a_setting = false;
 };
 
 std::vector<Hazard> hazards_in_git_folder(const std::string& folder, const Strings& roots);
 std::vector<Hazard> hazards_in_git_pointer(const std::string& pointer, const Strings& roots);
+
+// The text of a configuration with only its harmless settings, and those with these fingerprints.
+std::string config_without_hazards(const std::string& file, const Strings& roots,
+                                   const std::set<std::string>& approved);
 
 }  // namespace paddock::workspace

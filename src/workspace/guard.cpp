@@ -90,19 +90,29 @@ Json Guard::save() const {
 bool Guard::visit(const std::string& path) {
   if (contains(scope_.skipped, path)) return false;
   for (const PathPattern& pattern : patterns_) {
-    if (!pattern.matches(path)) continue;
-    note_hidden(path, pattern.is_anchored());
-    return false;
+    if (pattern.matches(path) && !is_in_hidden_folder(path))
+      note_hidden(path, pattern.is_anchored());
   }
+  // Hidden folders are watched too: the agent may hold one open from before it was hidden.
   if (path.ends_with("/HEAD")) git_folders_.insert(parent_of(path));
   if (path.ends_with("/.git")) git_pointers_.insert(path);
   if (is_run_by_host_tools(path) || is_within_any(path, hook_paths_)) runnables_[path];
   return true;
 }
 
+bool Guard::is_in_hidden_folder(std::string path) const {
+  while (path != "/") {
+    path = parent_of(path);
+    if (const auto cover = covers_.find(path); cover != covers_.end() && cover->second.hidden)
+      return true;
+  }
+  return false;
+}
+
 // A link is hidden together with what it leads to.
 void Guard::note_hidden(const std::string& path, bool pinned) {
-  covers_[path] = {path, true, pinned};
+  Cover& cover = covers_[path];
+  cover = {path, true, pinned || (cover.hidden && cover.pinned)};
   const auto target = read_link(path) ? real_path(path) : path;
   if (target && *target != path && !is_within(path, *target) && !is_within(*target, "/usr")) {
     covers_[*target] = {*target, true, true};
@@ -133,12 +143,7 @@ void Guard::protect(const std::string& path) {
 
 void Guard::protect_repository(const std::string& folder) {
   if (is_present(folder + "/commondir")) {
-    const auto pointer = read_plain_file(folder + "/gitdir", 8 * kib);
-    const std::string checkout = parent_of(join_path(folder, pointer ? trim(*pointer) : ""));
-    // In the jail, a worktree that lies elsewhere looks deleted, and git would prune it.
-    if (name_of(parent_of(folder)) == "worktrees" && !is_within_any(checkout, scope_.roots))
-      protect(folder);
-    if (!contains(scope_.roots, checkout)) return;
+    if (!contains(scope_.roots, checkout_of(folder).value_or(""))) return;
     for (const char* name : {"/commondir", "/gitdir", "/config.worktree"}) protect(folder + name);
     return;
   }
@@ -154,7 +159,7 @@ void Guard::protect_repository(const std::string& folder) {
       hook_paths_.push_back(*script);
   }
   for (const GitSetting& setting : read_git_config(folder + "/config")) {
-    const bool hooks = setting.key == "core.hookspath";
+    const bool hooks = setting.key == "core.hookspath" || setting.key == "core.fsmonitor";
     if (!hooks && setting.key != "include.path" && setting.key != "includeif.path") continue;
     const std::string path =
         join_path(hooks ? parent_of(folder) : folder, replace_all(setting.value, "\"", ""));
@@ -163,6 +168,18 @@ void Guard::protect_repository(const std::string& folder) {
       protect(*real);
     } else if (const auto above = real_path(parent_of(path))) {
       hook_paths_.push_back(real ? *real : join_path(*above, name_of(path)));
+    }
+  }
+}
+
+// In the jail, a worktree that lies elsewhere looks deleted, and git would prune its folder.
+void Guard::cover_other_worktrees() {
+  for (const std::string& folder : std::exchange(other_worktrees_, {})) covers_.erase(folder);
+  for (const std::string& folder : git_folders_) {
+    const auto checkout = checkout_of(folder);
+    if (checkout && !is_within_any(*checkout, scope_.roots) &&
+        covers_.emplace(folder, Cover{folder}).second) {
+      other_worktrees_.push_back(folder);
     }
   }
 }
@@ -186,6 +203,7 @@ std::vector<Hazard> Guard::all_hazards() {
 Guard::Findings Guard::inspect() {
   watch_.catch_up();
   look_outside();
+  cover_other_worktrees();
   Findings findings;
   Strings bare_paths;
   for (const auto& [path, cover] : covers_) {
@@ -211,17 +229,29 @@ void Guard::mark_covered(const std::vector<Cover>& covers) {
   for (const Cover& cover : covers) covered_[cover.path] = cover.identity;
 }
 
-Result<std::string> Guard::disarm(const Hazard& hazard) {
+Result<std::string> Guard::disarm(const Hazard& hazard) const {
   ASSIGN(const Fd folder,
          open_without_links(AT_FDCWD, parent_of(hazard.path), O_PATH | O_DIRECTORY));
   const std::string name = name_of(hazard.path);
-  std::string harmless = fmt::format("{}.disarmed-{}", name, hex(random_bytes(3)));
+  std::string aside = fmt::format("{}.disarmed-{}", name, hex(random_bytes(3)));
+  const std::string remainder =
+      hazard.is_a_setting ? config_without_hazards(hazard.path, scope_.roots, approved_) : "";
   const auto move = [&] {
-    return renameat(folder.get(), name.c_str(), folder.get(), harmless.c_str());
+    return renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) == 0;
   };
-  if (move() == 0) return harmless;
-  if (errno == EACCES && chmod(path_of(folder).c_str(), 0755) == 0 && move() == 0) return harmless;
-  return os_error("cannot rename {}", hazard.path);
+  if (!move() && (errno != EACCES || chmod(path_of(folder).c_str(), 0755) != 0 || !move())) {
+    return os_error("cannot rename {}", hazard.path);
+  }
+  if (remainder.empty()) return aside;
+  // The repository keeps its remotes and branches.
+  struct stat owner{};
+  const auto fresh = open_without_links(folder.get(), name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (fresh && fstatat(folder.get(), aside.c_str(), &owner, AT_SYMLINK_NOFOLLOW) == 0) {
+    ignore(write_all(fresh->get(), remainder));
+    ignore(fchown(fresh->get(), owner.st_uid, owner.st_gid));
+    fchmod(fresh->get(), owner.st_mode & 0666);
+  }
+  return aside;
 }
 
 Strings Guard::changed_runnables() const {

@@ -52,8 +52,9 @@ class Guard {
 
   Findings inspect();
   void mark_covered(const std::vector<Cover>& covers);
-  // Renames the file to something that git ignores, and returns the new name.
-  static Result<std::string> disarm(const Hazard& hazard);
+  // Renames the file to something that git ignores, and returns the new name. Of a configuration,
+  // the harmless settings are put back.
+  Result<std::string> disarm(const Hazard& hazard) const;
 
   // New or changed files that a tool on the host would run.
   Strings changed_runnables() const;
@@ -61,7 +62,9 @@ class Guard {
  private:
   bool visit(const std::string& path);
   void note_hidden(const std::string& path, bool pinned);
+  bool is_in_hidden_folder(std::string path) const;
   void look_outside();
+  void cover_other_worktrees();
   void protect_repository(const std::string& folder);
   void protect(const std::string& path);
   std::vector<Hazard> all_hazards();
@@ -74,6 +77,7 @@ class Guard {
   std::set<std::string> approved_;  // fingerprints of hazards that were there before
   std::map<std::string, Cover> covers_;
   StringMap covered_;  // path -> the identity of the file that has its mount
+  Strings other_worktrees_;
   Strings hook_paths_;
   StringMap runnables_;  // path -> its version at the start, or empty
 };

@@ -28,6 +28,11 @@ Result<Fd> open_folder(const std::string& path) {
   return open_without_links(handle.get(), ".", O_RDONLY | O_DIRECTORY);
 }
 
+bool set_folder_mode(const std::string& path, mode_t mode) {
+  const auto handle = open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+  return handle && chmod(path_of(*handle).c_str(), mode & 07777) == 0;
+}
+
 // `each` gets a name and whether it may be a folder.
 void for_each_entry(const Fd& folder, const std::function<void(const char*, bool)>& each) {
   std::string buffer(32768, '\0');
@@ -48,6 +53,7 @@ void for_each_entry(const Fd& folder, const std::function<void(const char*, bool
 std::int64_t disk_usage(const Strings& roots) {
   std::int64_t bytes = 0;
   std::set<std::pair<dev_t, ino_t>> linked;
+  std::vector<std::pair<std::string, mode_t>> unlocked;
   for (Strings pending = roots; !pending.empty();) {
     const std::string path = std::move(pending.back());
     pending.pop_back();
@@ -58,6 +64,11 @@ std::int64_t disk_usage(const Strings& roots) {
       if (fstatat(folder->get(), name, &info, AT_SYMLINK_NOFOLLOW) != 0) return;
       if (S_ISDIR(info.st_mode)) {
         pending.push_back(join_path(path, name));
+        // A folder without permissions would hide its size, so its owner has them for a moment.
+        if ((info.st_mode & S_IXUSR) == 0 && geteuid() != 0 &&
+            set_folder_mode(pending.back(), info.st_mode | S_IRUSR | S_IXUSR)) {
+          unlocked.emplace_back(pending.back(), info.st_mode);
+        }
       } else if (info.st_nlink > 1 && !linked.emplace(info.st_dev, info.st_ino).second) {
         return;
       }
@@ -65,6 +76,8 @@ std::int64_t disk_usage(const Strings& roots) {
       bytes += std::max<std::int64_t>(info.st_blocks, 1) * 512;
     });
   }
+  for (; !unlocked.empty(); unlocked.pop_back())
+    set_folder_mode(unlocked.back().first, unlocked.back().second);
   return bytes;
 }
 

@@ -115,6 +115,31 @@ TEST_F(Git, ARepositoryInAnUnlistableFolderOrChangedThroughALinkIsDisarmed) {
       "dark/inner");
 }
 
+TEST_F(Git, ARepositoryInAFolderThatBecomesHiddenIsDisarmed) {
+  ok(R"sh(echo 'files.hide = [".env"]' > ~/p.toml)sh");
+  const Outcome outcome =
+      jailed(R"sh(mkdir -p x/.git/{objects,refs}; cd x/.git; mv ../../x ../../.env; sleep 0.3
+    printf '[remote "o"]\nurl = u\n[core]\nfsmonitor = x\n' > config; echo 'ref: refs/heads/x' > HEAD)sh",
+             "-p ~/p.toml");
+  EXPECT_THAT(outcome.err, HasSubstr("renamed .env/.git/config"));
+  EXPECT_EQ(ok("git config -f .env/.git/config --list"), "remote.o.url=u\n");
+}
+
+TEST_F(Git, AWorktreeThatTheHostAddsMeanwhileCannotBePruned) {
+  ok(R"sh(
+    paddock run -d -n box -- sleep 60
+    git worktree add -q ~/later; eventually logged box 'guard.covered.*later'
+    paddock exec box -- sh -ec 'git worktree prune || true; git worktree add -q /tmp/mine; sleep 0.3
+      git -C /tmp/mine commit -q --allow-empty -m x'
+    git -C ~/later status)sh");
+}
+
+TEST_F(Git, HidingATrackedFileGetsAWarning) {
+  ok(R"sh(echo x > ile; echo 'files.hide = ["file"]' > ~/tracked.toml; echo 'files.hide = ["ile"]' > ~/other.toml)sh");
+  EXPECT_THAT(jailed("true", "-p ~/tracked.toml").err, HasSubstr("git tracks the hidden"));
+  EXPECT_EQ(jailed("true", "-p ~/other.toml").err, "");
+}
+
 TEST_F(Git, HazardsAreDisarmedWhileTheJailRunsAndAfterARestart) {
   ok(R"sh(
     paddock run -d -n box -- sh -c 'until [ -e go ]; do sleep 0.02; done; echo /x > .git/commondir; touch done; sleep 60'

@@ -92,6 +92,26 @@ TEST_F(Limits, ADiskFillerIsEnded) {
   EXPECT_EQ(modest.err, "");
 }
 
+TEST_F(Limits, FilesInALockedFolderCountAndAFullCacheLocksNobodyOut) {
+  const std::string fill =
+      "for i in 1 2 3; do mkdir $i; exec 3>$i/f; chmod 0 $i; head -c 4M /dev/zero >&3; done; sleep "
+      "60";
+  EXPECT_THAT(limited("disk = \"10M\"", fill).err, HasSubstr("limits.disk"));
+  EXPECT_EQ(ok("stat -c %a 1"), "0\n");
+  const std::string cached = "disk = \"10M\"\nfiles.cache = [\"~/c\"]";
+  EXPECT_EQ(limited(cached, "head -c 6M /dev/zero | tee ~/c/a > ~/c/b; sleep 60").code, 137);
+  EXPECT_EQ(limited(cached, "sleep 0.6").code, 0);
+}
+
+TEST_F(Limits, InputThatIsNotReadDoesNotPileUp) {
+  EXPECT_THAT(ok(R"sh(
+    paddock run -d -n box -- sleep 60; head -c 1M /dev/zero > piece
+    for i in $(seq 12); do
+      api /v1/sandboxes/box/processes/1/input -m 0.5 --data-binary @piece || true
+    done)sh"),
+              HasSubstr("has not read its earlier input"));
+}
+
 TEST_F(Limits, AnOutputFloodIsEnded) {
   const Outcome flood = limited("output = \"1M\"", "timeout 60 yes; sleep 60");
   EXPECT_EQ(flood.code, 137);

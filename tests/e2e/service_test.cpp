@@ -38,6 +38,7 @@ user = "5002"
 profiles = ["offline"]
 max_sandboxes = 2
 max_running = 1
+publish = [8000]
 [callers.robot]
 token_sha256 = "$(printf %s made-up-token | sha256sum | cut -d' ' -f1)"
 profiles = ["offline"]
@@ -111,6 +112,9 @@ TEST_F(Service, HoldsCallersToTheirGrantsAndQuotas) {
       run(R"sh(setpriv --reuid 5002 curl -s --unix-socket $SCRATCH/run/daemon/paddock.sock http://p/v1/sandboxes \
                        -d '{"project":"/p","profile":[{"text":"network.allow=[\"*\"]"}]}')sh"),
       HasSubstr("only the profiles that its operator grants"));
+  EXPECT_THAT(refusal("as 5002 publish one 8001"),
+              HasSubstr("not among those that second may publish"));
+  run("as 5002 publish one 8000");
   EXPECT_THAT(refusal("as 5002 run -n two -- true"), HasSubstr("max_running is 1"));
   run("as 5002 stop one; as 5002 run -n two -- true");
   EXPECT_THAT(refusal("as 5002 run -n three -- true"), HasSubstr("max_sandboxes is 2"));
@@ -144,7 +148,7 @@ TEST_F(Service, ReloadsWithoutDroppingAStreamAndKeepsTheOldFileOverABadOne) {
     as 5001 run -n box -- curl -sSN https://allowed.example/drip > got & run=$!
     eventually grep -q first got
     cp $SCRATCH/etc/daemon.toml good; echo 'profles = []' >> $SCRATCH/etc/daemon.toml
-    reload failed; grep -q 'daemon.toml:19: unknown key' $SCRATCH/log; as 5002 ls >/dev/null
+    reload failed; grep -q 'daemon.toml:20: unknown key' $SCRATCH/log; as 5002 ls >/dev/null
     sed s/5002/5003/ good > $SCRATCH/etc/daemon.toml; sed -i /allowed/d $SCRATCH/etc/agent.toml
     reload ok; as 5003 ls >/dev/null; fails as 5002 ls
     as 5001 exec box -- curl -sS https://allowed.example/

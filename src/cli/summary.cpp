@@ -15,7 +15,7 @@ std::string fix_for(const Json& refusal, bool kept) {
 
 std::string describe_work(const Json& exit) {
   const std::int64_t turns = number_of(exit, "turns");
-  const std::string time = format_duration(Duration(number_of(exit, "duration_ms")));
+  std::string time = format_duration(Duration(number_of(exit, "duration_ms")));
   if (turns == 0) return time;
   const Json& cost = member(exit, "cost_usd");
   const double dollars = cost.is_double() ? cost.get_double() : 0;

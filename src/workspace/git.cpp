@@ -51,7 +51,7 @@ std::optional<std::string> path_in(const std::string& file, std::string_view pre
 
 // For a worktree's folder, REPOSITORY/worktrees/NAME: that repository, if its commondir agrees.
 std::optional<std::string> repository_of_worktree(const std::string& folder) {
-  const std::string repository = parent_of(parent_of(folder));
+  std::string repository = parent_of(parent_of(folder));
   if (name_of(parent_of(folder)) != "worktrees" || !is_git_folder(repository) ||
       path_in(folder + "/commondir", "", folder) != repository) {
     return std::nullopt;

@@ -54,9 +54,10 @@ Task<Status> repair(Session& session, Guard& guard, const Guard::Findings& findi
 
 Task<> check(Session& session, Guard& guard, bool quietly) {
   const auto inspect = [&] { return guard.inspect(); };
-  const Guard::Findings findings = co_await session.services().workers.run(inspect);
+  Guard::Findings findings = co_await session.services().workers.run(inspect);
   if (findings.empty()) co_return;
   session.set_frozen(true);
+  findings = co_await session.services().workers.run(inspect);  // the agent has had until now
   const Status repaired = co_await repair(session, guard, findings, quietly);
   if (!repaired) {
     report(

@@ -140,7 +140,9 @@ Task<Status> Supervisor::stop(Record record, Duration grace) {
 }
 
 Task<Status> Supervisor::remove(Record record, bool force) {
-  if (force) CO_TRY(co_await stop(record, 0ms));
+  // A jail that has ended may not have been cleared away yet.
+  const auto session = session_of(record);
+  if (force || (session && (*session)->ending().cancelled())) CO_TRY(co_await stop(record, 0ms));
   if (running_.contains(record.id)) {
     co_return fail(Fault::Conflict, "{0} is running; stop it first, or use `paddock rm -f {0}`",
                    record.name);

@@ -42,6 +42,10 @@ Result<std::vector<OpenPort>> open_ports(const Services& services, const std::st
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunRequest request,
                                                          Secrets secrets) {
+  // A jail is listed as stopped a moment before it has been cleared away.
+  if (const auto last = session_of(record); last && (*last)->ending().cancelled()) {
+    co_await (*last)->wait_until_announced();
+  }
   if (running_.contains(record.id)) {
     co_return fail(Fault::Conflict, "{0} is running; join it with `paddock attach {0}`",
                    record.name);

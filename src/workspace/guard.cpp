@@ -204,6 +204,8 @@ Guard::Findings Guard::inspect() {
   watch_.catch_up();
   look_outside();
   cover_other_worktrees();
+  // Read first, so that what is in a replaced file is never taken for what was under its mount.
+  std::vector<Hazard> hazards = all_hazards();
   Findings findings;
   Strings bare_paths;
   for (const auto& [path, cover] : covers_) {
@@ -212,7 +214,7 @@ Guard::Findings Guard::inspect() {
     findings.bare.push_back({path, cover.hidden, cover.pinned, identity});
     bare_paths.push_back(path);
   }
-  for (Hazard& hazard : all_hazards()) {
+  for (Hazard& hazard : hazards) {
     if (approved_.contains(hazard.fingerprint)) continue;
     if (!is_within_any(hazard.path, scope_.read_only)) {
       findings.hazards.push_back(std::move(hazard));

@@ -86,6 +86,24 @@ TEST_F(Daemon, ListsStopsResumesAndRemoves) {
     [[ -z $(paddock ls --json) && -z $(ls $PADDOCK_HOME/sandboxes) && -e term ]])sh");
 }
 
+TEST_F(Daemon, ASandboxThatIsListedAsStoppedCanBeResumedAtOnce) {
+  EXPECT_EQ(ok(R"sh(
+    paddock run -n box -- true
+    python3 - <<'END'
+import http.client, json, os, socket
+def call(method, path, body=None):
+    connection = http.client.HTTPConnection("p")
+    connection.sock = socket.socket(socket.AF_UNIX)
+    connection.sock.connect(os.environ["PADDOCK_HOME"] + "/paddock.sock")
+    connection.request(method, "/v1/sandboxes/box" + path, body)
+    return json.load(connection.getresponse())
+for _ in range(20):
+    print(call("POST", "/start", "{}").get("error", ""), end="")
+    any(call("GET", "")["state"] == "stopped" for _ in range(100000))
+END)sh"),
+            "");
+}
+
 TEST_F(Daemon, KeepsTheLastWordsOfACommandInTheBackground) {
   ok("paddock run -d -n box -- sh -c 'echo went wrong >&2; exit 3'; eventually logged box "
      "'jail.ended.*went wrong'");

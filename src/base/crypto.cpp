@@ -1,6 +1,7 @@
 #include "base/crypto.h"
 
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <sys/random.h>
 
 #include <memory>
@@ -19,6 +20,30 @@ const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 
+constexpr size_t nonce_bytes = 12;
+constexpr size_t tag_bytes = 16;
+
+// Writes `tag` when it encrypts, and checks it when it decrypts.
+std::optional<std::string> run_gcm(bool encrypt, std::string_view key, std::string_view nonce,
+                                   std::string_view input, std::string& tag) {
+  const std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)> owned(EVP_CIPHER_CTX_new(),
+                                                                              EVP_CIPHER_CTX_free);
+  EVP_CIPHER_CTX* context = owned.get();
+  std::string output(input.size(), '\0');
+  int size = 0;
+  const bool ok =
+      context != nullptr && key.size() == 32 &&
+      EVP_CipherInit_ex(context, EVP_aes_256_gcm(), nullptr, bytes_of(key), bytes_of(nonce),
+                        encrypt ? 1 : 0) == 1 &&
+      EVP_CipherUpdate(context, bytes_of(output), &size, bytes_of(input),
+                       static_cast<int>(input.size())) == 1 &&
+      (encrypt || EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_SET_TAG, tag_bytes, tag.data()) == 1) &&
+      EVP_CipherFinal_ex(context, bytes_of(output), &size) == 1 &&
+      (!encrypt || EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_GCM_GET_TAG, tag_bytes, tag.data()) == 1);
+  if (!ok) return std::nullopt;
+  return output;
+}
+
 }  // namespace
 
 std::string sha256(std::initializer_list<std::string_view> parts) {
@@ -34,6 +59,30 @@ std::string sha256(std::initializer_list<std::string_view> parts) {
     panic("OpenSSL cannot compute SHA-256");
   }
   return digest;
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view message) {
+  std::string digest(32, '\0');
+  if (HMAC(EVP_sha256(), key.empty() ? "" : key.data(), static_cast<int>(key.size()),
+           bytes_of(message), message.size(), bytes_of(digest), nullptr) == nullptr) {
+    panic("OpenSSL cannot compute an HMAC");
+  }
+  return digest;
+}
+
+std::string seal(std::string_view key, std::string_view plain) {
+  const std::string nonce = random_bytes(nonce_bytes);
+  std::string tag(tag_bytes, '\0');
+  const auto sealed = run_gcm(true, key, nonce, plain, tag);
+  if (!sealed) panic("OpenSSL cannot encrypt");
+  return nonce + tag + *sealed;
+}
+
+std::optional<std::string> unseal(std::string_view key, std::string_view sealed) {
+  if (sealed.size() < nonce_bytes + tag_bytes) return std::nullopt;
+  std::string tag(sealed.substr(nonce_bytes, tag_bytes));
+  return run_gcm(false, key, sealed.substr(0, nonce_bytes), sealed.substr(nonce_bytes + tag_bytes),
+                 tag);
 }
 
 std::string random_bytes(size_t count) {

@@ -24,6 +24,7 @@ class StateFolder {
   std::string start_lock() const { return path_ + "/start.lock"; }
   std::string authority() const { return path_ + "/ca"; }
   std::string trusted() const { return path_ + "/trusted"; }
+  std::string tokens() const { return path_ + "/tokens"; }
   std::string caches() const { return path_ + "/caches"; }
   std::string sandboxes() const { return path_ + "/sandboxes"; }
   std::string sandbox(const std::string& id) const { return sandboxes() + "/" + id; }

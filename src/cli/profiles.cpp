@@ -122,16 +122,16 @@ Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers, bool 
   if (for_a_start) TRY(check_base_url(profile));
   StringMap secrets;
   for (const auto& [name, credential] : profile.credentials) {
-    if (credential.source != "env") continue;
-    const std::string value = environment_variable(credential.locator.c_str());
+    if (credential.from.kind != "env") continue;
+    const std::string value = environment_variable(credential.from.locator.c_str());
     if (value.empty()) continue;
     for (const policy::Layer& layer : layers) {
       if (trim(value).size() >= Secret::distinctive_size && contains(layer.text, trim(value))) {
         return fail("{} holds the value of {}; remove it, since profiles are stored", layer.name,
-                    credential.locator);
+                    credential.from.locator);
       }
     }
-    secrets[credential.locator] = value;
+    secrets[credential.from.locator] = value;
   }
   return secrets;
 }

@@ -31,7 +31,7 @@ std::optional<std::string> substitute(std::string_view value, const HeldCredenti
 bool carries_keys(const std::string& header, const Credentials& credentials) {
   Strings names{"authorization", "x-api-key", "api-key", "x-goog-api-key"};
   for (const auto* entry : credentials) {
-    for (const std::string& name : entry->second.rules.headers) {
+    for (const std::string& name : entry->second.rules.headers()) {
       names.push_back(replace_all(name, "_", "-"));
     }
   }
@@ -39,7 +39,7 @@ bool carries_keys(const std::string& header, const Credentials& credentials) {
 }
 
 bool applies_to(const policy::Credential& rules, const std::string& header, std::string_view path) {
-  return contains(rules.headers, header) &&
+  return contains(rules.headers(), header) &&
          (rules.paths.empty() ||
           std::any_of(rules.paths.begin(), rules.paths.end(), [&](const std::string& pattern) {
             return policy::path_surely_matches(pattern, path);

@@ -11,7 +11,8 @@ auto named(std::string_view name) {
 
 class StringBody final : public Body {
  public:
-  explicit StringBody(std::string text) : text_(std::move(text)) {}
+  StringBody(std::string text, Headers trailers)
+      : text_(std::move(text)), trailers_(std::move(trailers)) {}
 
   Task<Result<std::string_view>> read() override {
     const std::string_view piece = std::string_view(text_).substr(offset_, 256 * kib);
@@ -19,10 +20,31 @@ class StringBody final : public Body {
     co_return piece;
   }
   std::optional<std::uint64_t> length() const override { return text_.size(); }
+  Headers trailers() const override { return trailers_; }
 
  private:
   std::string text_;
+  Headers trailers_;
   size_t offset_ = 0;
+};
+
+class ResumedBody final : public Body {
+ public:
+  ResumedBody(std::string start, std::unique_ptr<Body> rest)
+      : start_(std::move(start)), rest_(std::move(rest)) {}
+
+  Task<Result<std::string_view>> read() override {
+    if (!std::exchange(started_, true) && !start_.empty()) co_return std::string_view(start_);
+    start_ = std::string();
+    co_return co_await rest_->read();
+  }
+  std::optional<std::uint64_t> length() const override { return rest_->length(); }
+  Headers trailers() const override { return rest_->trailers(); }
+
+ private:
+  std::string start_;
+  std::unique_ptr<Body> rest_;
+  bool started_ = false;
 };
 
 }  // namespace
@@ -60,8 +82,12 @@ void Headers::remove_hop_by_hop() {
   });
 }
 
-std::unique_ptr<Body> string_body(std::string text) {
-  return std::make_unique<StringBody>(std::move(text));
+std::unique_ptr<Body> string_body(std::string text, Headers trailers) {
+  return std::make_unique<StringBody>(std::move(text), std::move(trailers));
+}
+
+std::unique_ptr<Body> resumed_body(std::string start, std::unique_ptr<Body> rest) {
+  return std::make_unique<ResumedBody>(std::move(start), std::move(rest));
 }
 
 Task<Result<std::string>> read_whole(Body* body, size_t limit) {

@@ -25,6 +25,7 @@ class Headers {
   void set(std::string_view name, std::string_view value);
   void remove(std::string_view name);
   size_t count(std::string_view name) const;
+  bool empty() const { return fields_.empty(); }
   bool has(std::string_view name) const { return count(name) > 0; }
   std::string get(std::string_view name) const;  // the first value, or empty
 
@@ -48,9 +49,14 @@ class Body {
   // The next bytes, valid until the next call. Empty is the end; an error is a cut body.
   virtual Task<Result<std::string_view>> read() = 0;
   virtual std::optional<std::uint64_t> length() const { return std::nullopt; }
+  // The fields that follow the body, once it has ended.
+  virtual Headers trailers() const { return {}; }
 };
 
-std::unique_ptr<Body> string_body(std::string text);
+std::unique_ptr<Body> string_body(std::string text, Headers trailers = {});
+
+// The whole body again, after a stage has read `start` from it.
+std::unique_ptr<Body> resumed_body(std::string start, std::unique_ptr<Body> rest);
 
 // The whole body, which may be null. Fails with Fault::TooLarge beyond `limit`.
 Task<Result<std::string>> read_whole(Body* body, size_t limit);
@@ -61,6 +67,7 @@ struct Destination {
   std::string host;
   std::uint16_t port = 0;
   std::vector<Address> addresses;
+  bool by_proxy = false;  // through the upstream proxy, which resolves the name itself
 };
 
 struct Request {
@@ -69,6 +76,9 @@ struct Request {
   Headers headers;
   std::unique_ptr<Body> body;  // null: none
   Destination destination;
+  bool is_http2 = false;
+  // A WebSocket handshake. If the reply is 101, the two bodies are the two directions' frames.
+  bool is_websocket = false;
   // A stage reads the reply, so it must come back without a content coding.
   bool needs_plain_reply = false;
   // Fires when the client goes away.
@@ -83,6 +93,7 @@ struct Response {
   std::string reason;  // empty: the usual phrase
   Headers headers;
   std::unique_ptr<Body> body;  // null: none
+  Cleanup until_sent;
 };
 
 Response make_response(int status, std::string_view content_type, std::string text);

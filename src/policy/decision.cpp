@@ -48,7 +48,7 @@ Decision decide_request(const Profile& profile, const Endpoint& endpoint, const 
 
 bool needs_inspection(const Profile& profile, const Endpoint& endpoint) {
   for (const auto& [name, credential] : profile.credentials) {
-    if (covers(credential.hosts, endpoint)) return true;
+    if (credential.is_for_http() && covers(credential.hosts, endpoint)) return true;
   }
   const Decision whole_host = decide(
       profile.network, endpoint, [](const Rule&) { return true; },

@@ -1,23 +1,11 @@
 #include "policy/profile.h"
 
-#include <cctype>
-
-#include "policy/toml_reader.h"
+#include "policy/fields.h"
 
 namespace paddock::policy {
 namespace {
 
 using Accept = TomlTable::Accept;
-
-Accept into(Strings& list) {
-  return [&list](const std::string& text) -> Status {
-    if (trim(text).empty() || text.find('\0') != std::string::npos) {
-      return fail("an entry is empty or holds a NUL; remove it");
-    }
-    list.push_back(text);
-    return done;
-  };
-}
 
 Accept paths_into(Strings& list) {
   return [&list](const std::string& text) -> Status {
@@ -27,27 +15,6 @@ Accept paths_into(Strings& list) {
     }
     return into(list)(text);
   };
-}
-
-Accept rules_into(std::vector<Rule>& rules) {
-  return [&rules](const std::string& text) -> Status {
-    ASSIGN(Rule rule, Rule::parse(text));
-    rules.push_back(std::move(rule));
-    return done;
-  };
-}
-
-Accept hosts_into(std::vector<Rule>& rules) {
-  return [&rules](const std::string& text) -> Status {
-    TRY(rules_into(rules)(text));
-    if (!rules.back().needs_request() && rules.back().host != "*") return done;
-    return fail(R"(name a host here, with no method or path, as in "api.example.com")");
-  };
-}
-
-Status check_variable_name(const std::string& name) {
-  if (is_word(name, "_") && std::isdigit(static_cast<unsigned char>(name[0])) == 0) return done;
-  return fail("a variable's name has only letters, digits and '_', as in GH_TOKEN");
 }
 
 void read_limits(TomlTable& table, Limits& limits) {
@@ -83,65 +50,6 @@ void read_network(TomlTable& table, Network& network) {
     network.private_ranges.push_back(range);
     return done;
   });
-}
-
-// No message here repeats the value: it may be a secret that was pasted by mistake.
-Status read_source(const std::string& text, Credential& credential) {
-  const size_t colon = std::min(text.find(':'), text.size());
-  credential.source = lower(trim(text.substr(0, colon)));
-  credential.locator = trim(text.substr(std::min(colon + 1, text.size())));
-  if (!contains(Strings{"env", "file", "command", "systemd"}, credential.source) ||
-      credential.locator.empty()) {
-    return fail(R"(say where the secret is, as in "env:NAME" or "file:PATH", never the secret)");
-  }
-  if (credential.source == "systemd" && !is_word(credential.locator, "-_.")) {
-    return fail("write the name that LoadCredential= gives it");
-  }
-  if (credential.source == "env") return check_variable_name(credential.locator);
-  return done;
-}
-
-void read_credential(TomlTable& table, Credential& credential) {
-  table.string("from", [&](const std::string& text) { return read_source(text, credential); });
-  table.string("env", [&](const std::string& text) {
-    credential.env = text;
-    return check_variable_name(text);
-  });
-  table.list("hosts", hosts_into(credential.hosts));
-  table.list("paths", [&](const std::string& text) -> Status {
-    if (!text.starts_with('/')) return fail(R"(start the path with a slash: "/{}")", text);
-    return into(credential.paths)(text);
-  });
-  if (table.has("header")) credential.headers.clear();
-  table.one_or_list("header", [&](const std::string& text) -> Status {
-    credential.headers.push_back(lower(trim(text)));
-    if (is_word(credential.headers.back(), "-_")) return done;
-    return fail(R"(write the header's name alone, as in "Authorization")");
-  });
-  table.string("prefix", [&](const std::string& text) -> Status {
-    credential.prefix = text;
-    if (text.empty() || (text.size() <= 32 && is_word(text, "-_."))) return done;
-    return fail(R"(write up to 32 letters, digits, '-', '_' or '.', as in "ghp_")");
-  });
-  table.flag("optional", credential.optional);
-
-  if (credential.source.empty() && !table.has("from")) {
-    table.problem("from", R"(is missing; add from = "env:NAME")");
-  }
-  if (credential.hosts.empty()) {
-    table.problem("hosts", R"(must name where the secret may go, as in hosts = ["example.com"])");
-  }
-  if (credential.env.empty() && credential.source == "env") credential.env = credential.locator;
-  if (credential.env.empty() && (credential.source == "file" || credential.source == "systemd")) {
-    table.problem("env", R"(is missing; add env = "NAME", the variable for the placeholder)");
-  }
-}
-
-void read_credentials(TomlTable& table, std::map<std::string, Credential>& credentials) {
-  for (const std::string& name : table.keys()) {
-    if (!is_word(name, "-_")) table.problem(name, "use letters, digits, '-' and '_' in the name");
-    table.table(name, [&](TomlTable& entry) { read_credential(entry, credentials[name]); });
-  }
 }
 
 void read_environment(TomlTable& table, StringMap& env) {
@@ -248,7 +156,7 @@ Strings unenforced_keys(const Profile& profile) {
   note(profile.llm.max_cost_usd.has_value(), "llm.max_cost_usd");
   note(!profile.tools.empty(), "tools");
   for (const auto& [name, credential] : profile.credentials) {
-    note(credential.source == "command", fmt::format("credentials.{}.from", name));
+    note(credential.from.kind == "command", fmt::format("credentials.{}.from", name));
   }
   return keys;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "policy/credential.h"
 #include "policy/rule.h"
 
 namespace paddock::policy {
@@ -47,19 +48,6 @@ struct Network {
   std::set<std::uint16_t> forward;  // ports of the host's loopback
 
   bool operator==(const Network&) const = default;
-};
-
-struct Credential {
-  std::string source;  // "env", "file", "command" or "systemd"
-  std::string locator;
-  std::string env;
-  std::vector<Rule> hosts;
-  Strings paths;  // none: all
-  Strings headers{"authorization"};
-  std::string prefix;
-  bool optional = false;
-
-  bool operator==(const Credential&) const = default;
 };
 
 struct Llm {

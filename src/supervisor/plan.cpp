@@ -76,7 +76,7 @@ Status add_placeholders(const egress::Vault& vault, StringMap& environment, Stri
   Strings unset;
   for (const auto& [name, credential] : vault) {
     if (!credential.in_use) {
-      unset.push_back(credential.rules.locator);
+      unset.push_back(credential.rules.from.locator);
     } else if (!taken.emplace(credential.rules.env, name).second) {
       return fail(Fault::Invalid, "the credentials {} and {} both set {}; give one another `env`",
                   taken[credential.rules.env], name, credential.rules.env);

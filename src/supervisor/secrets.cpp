@@ -9,11 +9,12 @@ namespace paddock::supervisor {
 namespace {
 
 std::string file_of(const policy::Credential& rules, const Sandbox& sandbox) {
-  if (rules.source == "systemd") {
+  if (rules.from.kind == "systemd") {
     const std::string folder = environment_variable("CREDENTIALS_DIRECTORY");
-    return join_path(folder.empty() ? "/run/credentials/paddock.service" : folder, rules.locator);
+    return join_path(folder.empty() ? "/run/credentials/paddock.service" : folder,
+                     rules.from.locator);
   }
-  return policy::resolve_path(rules.locator, sandbox.settings.home, sandbox.record.project);
+  return policy::resolve_path(rules.from.locator, sandbox.settings.home, sandbox.record.project);
 }
 
 // A secret goes into a header, and often comes with a line end or a byte order mark.
@@ -27,9 +28,9 @@ Result<Secret> clean(std::string_view value) {
 
 Result<Secret> load(const policy::Credential& rules, const Sandbox& sandbox,
                     const Secrets& secrets) {
-  if (rules.source == "env") {
-    const auto found = secrets.find(rules.locator);
-    if (found == secrets.end()) return fail(Fault::NotFound, "{} is not set", rules.locator);
+  if (rules.from.kind == "env") {
+    const auto found = secrets.find(rules.from.locator);
+    if (found == secrets.end()) return fail(Fault::NotFound, "{} is not set", rules.from.locator);
     return clean(found->second.reveal());
   }
   const auto text = read_file(file_of(rules, sandbox), 64 * kib);
@@ -55,7 +56,7 @@ Status fill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& s
     if (!secret && rules.optional && secret.error().kind == Fault::NotFound) continue;
     if (!secret) {
       return fail(Fault::Invalid, "the credential {} ({}:{}) cannot be used: {}", name,
-                  rules.source, rules.locator, secret.error().message);
+                  rules.from.kind, rules.from.locator, secret.error().message);
     }
     credential.secret = std::move(*secret);
     credential.in_use = true;
@@ -88,7 +89,7 @@ Status check_no_secret(const egress::Vault& vault, const jail::Command& command)
 StringMap secret_files(const Sandbox& sandbox) {
   StringMap files;
   for (const auto& [name, rules] : sandbox.profile.credentials) {
-    if (rules.source == "env") continue;
+    if (rules.from.kind == "env") continue;
     const std::string path = file_of(rules, sandbox);
     const std::string what = fmt::format("the credential {}", name);
     files[path] = what;

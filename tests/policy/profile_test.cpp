@@ -88,7 +88,7 @@ TEST(Profile, LayersCombine) {
   EXPECT_EQ(profile.limits.cpus, 4);
   EXPECT_EQ(profile.limits.time, 2h);
   EXPECT_EQ(profile.network.allow.size(), 2);
-  EXPECT_EQ(profile.credentials.at("c").locator, "OTHER");
+  EXPECT_EQ(profile.credentials.at("c").from.locator, "OTHER");
   EXPECT_EQ(profile.credentials.at("c").hosts.size(), 1);
   EXPECT_EQ(profile.tools.front().name, "Read");
 }

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/units.h"
+#include "policy/rule.h"
+
+namespace paddock::policy {
+
+class TomlTable;
+
+// Where a secret is kept.
+struct Source {
+  std::string kind;  // "env", "file", "command" or "systemd"; empty: nowhere
+  std::string locator;
+
+  explicit operator bool() const { return !kind.empty(); }
+  std::string text() const { return kind + ":" + locator; }
+  bool operator==(const Source&) const = default;
+};
+
+struct Credential {
+  enum class Type : std::uint8_t { Token, Aws, OauthRefresh, OauthClient, Ssh };
+
+  Type type = Type::Token;
+  // The token, AWS's secret key, the refresh token, the client's secret, or an SSH private key.
+  Source from;
+  std::string env;
+  std::vector<Rule> hosts;
+  Strings paths;  // none: all
+  std::optional<Strings> named_headers;
+  std::string cookie;
+  std::string query;
+  std::string prefix;
+  bool optional = false;
+  std::optional<Duration> refresh;  // how long a command's output is used
+
+  std::string aws_profile = "default";
+
+  std::string token_url;
+  std::string client_id;
+  Source client_secret;
+  std::string client_auth = "basic";
+  std::string scope;
+  std::string audience;
+
+  std::string known_hosts;
+
+  // In lower case. Authorization, unless another place is named.
+  Strings headers() const;
+  // Whether the credential goes into HTTP requests.
+  bool is_for_http() const { return type != Type::Ssh; }
+  // The caller's variables that it is read from.
+  Strings variables() const;
+
+  bool operator==(const Credential&) const = default;
+};
+
+// Applies a [credentials] table.
+void read_credentials(TomlTable& table, std::map<std::string, Credential>& credentials);
+
+}  // namespace paddock::policy

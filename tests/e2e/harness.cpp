@@ -38,6 +38,7 @@ constexpr unsigned script_seconds = 240;
                            {"SCRATCH", w.scratch},
                            {"KEY", std::string(real_key)},
                            {"AGENTS", w.scratch + "/home/tools/node_modules"},
+                           {"TOOLS", w.scratch + "/conda"},
                            {"SOURCE", w.scratch + "/source"}});
   const std::string prelude = *read_file(w.source + "/tests/e2e/prelude.sh", 1U << 20U);
   if (setsid() < 0 || chdir((w.scratch + "/home/project").c_str()) != 0) _exit(99);
@@ -56,6 +57,12 @@ Outcome run_script(const std::string& script, bool privileged) {
   waitpid(child, &status, 0);
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status),
           *read_file(output + ".out", 1U << 28U), *read_file(output + ".err", 1U << 28U)};
+}
+
+// Where scripts/test puts the programs from conda-forge.
+std::string conda_folder() {
+  const std::string cache = environment_variable("XDG_CACHE_HOME");
+  return (cache.empty() ? environment_variable("HOME") + "/.cache" : cache) + "/paddock-tools";
 }
 
 }  // namespace
@@ -79,8 +86,9 @@ void EndToEnd::SetUp() {
   for (const char* folder : {"/home/project", "/output"}) {
     ASSERT_TRUE(make_private_folders(world().scratch + folder));
   }
-  arrange(fmt::format("furnish {} {} {}:{}", shell_quote(world().source),
-                      shell_quote(world().build), world().uid, world().gid));
+  arrange(fmt::format("furnish {} {} {}:{} {}", shell_quote(world().source),
+                      shell_quote(world().build), world().uid, world().gid,
+                      shell_quote(conda_folder())));
   ok("git init -q .");
 }
 
@@ -104,6 +112,10 @@ Outcome EndToEnd::jailed(const std::string& script, const std::string& options) 
 void EndToEnd::arrange(const std::string& script) {
   const Outcome outcome = run_script("strict\n" + script, true);
   ASSERT_EQ(outcome.code, 0) << outcome;
+}
+
+bool EndToEnd::has_conda_tools() {
+  return exists(world().scratch + "/conda/.installed");
 }
 
 void EndToEnd::start_upstream() {

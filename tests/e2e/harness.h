@@ -14,6 +14,7 @@
 //   SCRATCH   the folder around all of these
 //   KEY       a made-up secret, which the test provider accepts
 //   AGENTS    the npm folder with Claude Code and the SDK, in $HOME
+//   TOOLS     the programs from conda-forge, such as $TOOLS/bin/minio; see has_conda_tools
 //   SOURCE    the project's tree
 // and with the functions of prelude.sh.
 
@@ -57,6 +58,11 @@ class EndToEnd : public testing::Test {
   static Outcome jailed(const std::string& script, const std::string& options = "");
   // Runs a script with the privileges that set the world up.
   static void arrange(const std::string& script);
+
+  // Whether $TOOLS is filled. A test that needs it otherwise skips, with `no_conda_tools`.
+  static bool has_conda_tools();
+  static constexpr const char* no_conda_tools =
+      "this needs programs from conda-forge: install micromamba, then run scripts/test";
 
   // Starts upstream.py as another host, which answers for api.anthropic.com and *.example.
   static void start_upstream();

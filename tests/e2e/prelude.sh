@@ -48,10 +48,10 @@ kill_daemon() {
   eventually is_gone "$pid"
 }
 
-# furnish SOURCE BUILD OWNER
+# furnish SOURCE BUILD OWNER CONDA_FOLDER
 furnish() {
   ip link set lo up
-  mkdir -p "$SCRATCH/bin" "$SOURCE" "$AGENTS"
+  mkdir -p "$SCRATCH/bin" "$SOURCE" "$AGENTS" "$TOOLS"
   touch "$SCRATCH/bin/paddock" "$SCRATCH/bin/probe" "$SCRATCH/requests"
   openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=upstream \
     -addext 'subjectAltName=DNS:api.anthropic.com,DNS:allowed.example,DNS:other.example,DNS:api.example' \
@@ -73,6 +73,7 @@ furnish() {
   mount --bind -o ro "$2/tests/probe" "$SCRATCH/bin/probe"
   mount --bind -o ro "$1" "$SOURCE"
   mount --bind -o ro "$1/tests/e2e/agents/node_modules" "$AGENTS"
+  [ ! -e "$4/.installed" ] || mount --bind -o ro "$4" "$TOOLS"
 }
 
 start_upstream() {

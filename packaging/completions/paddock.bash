@@ -9,8 +9,8 @@ _paddock_sandboxes() {
 _paddock_flags() {
   case $1 in
     run) echo --profile --name --project --broad --git --allow --publish --forward --rm --detach \
-      --quiet ;;
-    resume) echo --allow --publish --detach --quiet ;;
+      --quiet --env-file ;;
+    resume) echo --allow --publish --detach --quiet --env-file ;;
     stop) echo --grace --force ;;
     rm) echo --force ;;
     ls | doctor) echo --json ;;
@@ -36,7 +36,7 @@ _paddock() {
 
   if [ "$COMP_CWORD" -eq 1 ]; then
     _paddock_offer -W 'run resume exec attach stop rm allow publish ls log history check trust
-      doctor daemon launcher --help --version'
+      rotate revoke doctor daemon launcher --help --version'
     return
   fi
 
@@ -48,7 +48,7 @@ _paddock() {
   done
 
   case $previous in
-    -p | --profile | --config | --listen) _paddock_offer_paths -f ;;
+    -p | --profile | --config | --listen | --env-file) _paddock_offer_paths -f ;;
     --project) _paddock_offer_paths -d ;;
     --user) _paddock_offer -u ;;
     -n | --name | --git | --allow | --publish | --forward | --grace | --request) ;;
@@ -56,7 +56,8 @@ _paddock() {
       case $command:$word in
         *:-*) _paddock_offer -W "$(_paddock_flags "$command") --help" ;;
         check:*) _paddock_offer_paths -f ;;
-        resume:* | exec:* | attach:* | stop:* | rm:* | allow:* | publish:* | log:* | history:*)
+        resume:* | exec:* | attach:* | stop:* | rm:* | allow:* | publish:* | log:* | history:* | \
+          rotate:* | revoke:*)
           _paddock_offer -W "$(_paddock_sandboxes)"
           ;;
       esac

@@ -13,6 +13,8 @@ local -a subcommands=(
   'stop:end a jail, and keep its sandbox'
   'rm:delete a sandbox, its home folder and its history'
   'allow:add an allow rule to a sandbox'
+  'rotate:read secrets again from their sources'
+  'revoke:stop sending a credential'
   'publish:publish a port of a running jail'
   'ls:list the sandboxes'
   'log:show a timeline'
@@ -28,6 +30,7 @@ local sandbox=':sandbox:_paddock_sandboxes'
 local -a specs starting=(
   '*--allow[allow a host]:rule: '
   '*--publish[publish a port on the loopback of the host]:port: '
+  '*--env-file[show the jail this file with placeholders]:file:_files'
   '(-d --detach)'{-d,--detach}'[run in the background]'
   '(-q --quiet)'{-q,--quiet}'[print no summary]'
 )
@@ -63,6 +66,7 @@ case $words[1] in
     '(-f --force)'{-f,--force}'[send SIGKILL at once]') ;;
   rm) specs=("*$sandbox" '(-f --force)'{-f,--force}'[kill its jail first]') ;;
   allow) specs=($sandbox ':rule: ') ;;
+  rotate | revoke) specs=($sandbox '*:credential: ') ;;
   publish) specs=($sandbox ':port: ') ;;
   ls | doctor) specs=($json) ;;
   log) specs=($sandbox $json '(-f --follow)'{-f,--follow}'[go on until the jail ends]') ;;

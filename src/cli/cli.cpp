@@ -124,6 +124,8 @@ class Interface {
       add_repeated(*app, "--allow", options_.rules, "RULE", "Allow [METHODS ]host[:port][/path]");
       add_repeated(*app, "--publish", options_.publish, "[HOST_PORT:]PORT",
                    "Show a port of the jail on localhost");
+      add_repeated(*app, "--env-file", options_.env_files, "FILE",
+                   "Show the jail this file with placeholders for its credentials");
       app->add_flag("-d,--detach", options_.detach, "Run in the background, and print the name");
       app->add_flag("-q,--quiet", options_.quiet, "Print no summary afterwards");
     }
@@ -150,6 +152,13 @@ class Interface {
     allow.add_option("rule", "[METHODS ]host[:port][/path]")
         ->required()
         ->each([this](const std::string& rule) { options_.rules.push_back(rule); });
+
+    add_named("rotate", "Read a running sandbox's secrets again from their sources", rotate_command)
+        .add_option("credentials", options_.credentials, "The credentials (default: all)");
+    add_named("revoke", "Stop sending a credential for a sandbox, until it is rotated",
+              revoke_command)
+        .add_option("credentials", options_.credentials, "The credentials")
+        ->required();
   }
 
   void add_reading() {

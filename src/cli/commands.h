@@ -21,6 +21,10 @@ Outcome remove_command(Client& client, const Options& options);
 Outcome allow_command(Client& client, const Options& options);
 Outcome publish_command(Client& client, const Options& options);
 
+// secrets.cpp
+Outcome rotate_command(Client& client, const Options& options);
+Outcome revoke_command(Client& client, const Options& options);
+
 // doctor.cpp
 Outcome doctor_command(Client& client, const Options& options);
 

@@ -19,6 +19,9 @@ struct Options {
   Strings files;
   Strings publish;
   Strings forward;
+  Strings env_files;
+  Strings credentials;
+  Strings request;  // [METHOD] URL
   std::string project;
   std::string git_url;
   std::string grace = "5s";

@@ -5,6 +5,7 @@
 
 #include "base/address.h"
 #include "base/files.h"
+#include "jail/tool_files.h"
 
 namespace paddock::jail {
 namespace {
@@ -17,8 +18,10 @@ constexpr std::string_view etc_entries =
     "alternatives bash.bashrc chromium chromium.d debian_version fonts gai.conf gdb groff "
     "ImageMagick-* inputrc java java-* ld.so.cache ld.so.conf ld.so.conf.d locale.alias localtime "
     "lsb-release magic manpath.config maven/logging maven/m2.conf mime.types mono os-release perl "
-    "php profile protocols python3 python3.* R services shells ssl/certs/java ssl/openssl.cnf "
+    "php profile protocols python3 python3.* R services shells ssl/openssl.cnf "
     "terminfo texmf timezone vim crypto-policies";
+
+constexpr const char* java_store_file = "/etc/ssl/certs/java/cacerts";
 
 class Planner {
  public:
@@ -35,6 +38,7 @@ class Planner {
     TRY(add_exposure(layout_.writable, true));
     for (const auto& [target, source] : layout_.own) add_own(target, source);
     TRY(add_exposure(layout_.readable, false));
+    add_trust_stores();
     for (const std::string& path : layout_.guarded) guard(path);
     for (const auto& [path, pinned] : layout_.hidden) hide(path, pinned);
     TRY(check_forbidden());
@@ -140,6 +144,25 @@ class Planner {
       if (!mounts_.contains(link)) add({Kind::Link, link, target});
     }
     return done;
+  }
+
+  // Java and Python's certifi heed no variable, so their own lists of authorities are covered.
+  // Those that the agent can write are not, because a mount point could be neither upgraded nor
+  // deleted.
+  void add_trust_stores() {
+    const auto cover = [&](const std::string& path, const std::string& source) {
+      const Mount* outer = above(path);
+      if (mirrors_host(outer) && !outer->writable) add({Kind::Bind, path, source});
+    };
+    const PrivateStores stores = find_private_stores(layout_.readable.paths);
+    for (const std::string& path : stores.pem) cover(path, layout_.bundle_source);
+    if (layout_.java_store_source.empty()) return;
+    for (const std::string& path : stores.java) cover(path, layout_.java_store_source);
+    // Where the profile shows the host's /etc/ssl, no mount point can be made in it.
+    const auto on_host = real_path(java_store_file);
+    if (!mirrors_host(above(java_store_file)) || (on_host && *on_host == java_store_file)) {
+      add({Kind::Bind, java_store_file, layout_.java_store_source});
+    }
   }
 
   // A mount point cannot be renamed, but a folder above it can, so each of those becomes one too.

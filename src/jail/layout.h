@@ -18,6 +18,7 @@ struct Layout {
   std::string home_source;  // on the host
   std::string certificate_source;
   std::string bundle_source;
+  std::string java_store_source;  // the bundle in Java's format
   Exposure readable;
   Exposure writable;
   // Folders of the sandbox's own besides its home, such as caches: target -> source.

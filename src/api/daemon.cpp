@@ -15,6 +15,7 @@
 #include "base/systemd.h"
 #include "base/unix_socket.h"
 #include "http/authority.h"
+#include "http/java_store.h"
 #include "http/resolver.h"
 #include "http/upstream.h"
 #include "store/store.h"
@@ -73,6 +74,7 @@ Status start(const std::string& config_file, Fd& ready) {
   ASSIGN(auto database, store::Database::open(state.database()));
   ASSIGN(const std::string roots, http::find_trusted_roots());
   ASSIGN(const auto authority, http::Authority::open(state.authority(), roots));
+  TRY(http::publish_java_store(authority->bundle_file()));
   ASSIGN(const auto upstream, http::Upstream::create(loop, roots));
   Workers workers(loop, 4);
   store::Store store(loop, std::move(database));

@@ -10,8 +10,10 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "http/authority.h"
+#include "http/java_store.h"
 #include "jail/layout.h"
 #include "jail/program.h"
+#include "jail/tool_files.h"
 #include "supervisor/secrets.h"
 #include "workspace/guard.h"
 
@@ -188,6 +190,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   layout.user = sandbox.in_service() ? "agent" : user_name();
   layout.certificate_source = services.authority.certificate_file();
   layout.bundle_source = services.authority.bundle_file();
+  layout.java_store_source = http::java_store_file(layout.bundle_source);
   TRY(add_git_files(request, layout));
 
   Plan plan{.guard = files.guard, .notices = files.notices};
@@ -206,6 +209,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   for (const auto& [name, value] : profile.env) environment[name] = value;
   TRY(add_placeholders(vault, environment, plan.notices));
   TRY(check_no_secret(vault, plan.command));
+  jail::place_tool_settings(environment, layout);
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 
   plan.facts = {request.setup ? Strings() : request.arguments,

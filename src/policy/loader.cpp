@@ -1,6 +1,7 @@
 #include "policy/loader.h"
 
 #include "base/files.h"
+#include "policy/mirrors.h"
 
 namespace paddock::policy {
 namespace {
@@ -59,6 +60,17 @@ Status Loader::follow(const Reference& reference, const std::string& folder) {
   open_.pop_back();
   if (identity.starts_with('/')) files_.push_back(identity);
   layers_.push_back(std::move(layer));
+  if (const Status added = add_mirrors(identity); !added) return here(added.error());
+  return done;
+}
+
+// What was found becomes a layer like any other, so a sandbox keeps the hosts that it began with.
+Status Loader::add_mirrors(const std::string& preset) {
+  if (preset != "npm" && preset != "apt") return done;
+  const ClientSetup setup = ClientSetup::of_caller(home_, project_);
+  auto text = preset == "npm" ? npm_layer(setup) : apt_layer(setup);
+  if (!text) return text.error().within("preset " + preset);
+  layers_.push_back({fmt::format("preset {}, as configured here", preset), std::move(*text)});
   return done;
 }
 

@@ -15,7 +15,11 @@ inline constexpr size_t max_profile_files = 64;
 // Gathers presets and files into layers, each after those that it extends and each once.
 class Loader {
  public:
-  explicit Loader(std::string home) : home_(std::move(home)) {}
+  // The presets npm and apt read the caller's own configuration, but none of it from `project`.
+  // With no project named, the work tree around the current folder is taken for it, and PATH,
+  // which could lead into any other, is not used.
+  explicit Loader(std::string home, std::string project = "")
+      : home_(std::move(home)), project_(std::move(project)) {}
 
   // A bare word names a preset if there is one; anything else is a path from the current folder.
   Status add(const std::string& target);
@@ -26,8 +30,10 @@ class Loader {
 
  private:
   Status follow(const Reference& reference, const std::string& folder);
+  Status add_mirrors(const std::string& preset);
 
   std::string home_;
+  std::string project_;
   std::vector<Layer> layers_;
   Strings files_;
   Strings open_;  // the chain of `extends` being followed

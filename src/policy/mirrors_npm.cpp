@@ -156,8 +156,8 @@ std::optional<std::string> source_of(const std::string& key, const Setting& sett
       R"({ name = $1; gsub(/[ \t"\047]/, "", name) } )"
       R"(name == key { value = substr($0, index($0, "=") + 1) } )"
       R"(END { sub(/[;#].*/, "", value); gsub(/[ \t\r"\047]/, "", value); print value })";
-  return fmt::format("command:awk -F= -v {} {} {}", shell_quote("key=" + key), shell_quote(program),
-                     shell_quote(setting.file));
+  return fmt::format("command:/usr/bin/awk -F= -v {} {} {}", shell_quote("key=" + key),
+                     shell_quote(program), shell_quote(setting.file));
 }
 
 // Declares the key that npm would send to the registry, if any: that of the longest matching path.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "policy/daemon_config.h"
 #include "policy/profile.h"
 #include "support/testing.h"
 
@@ -118,6 +119,15 @@ TEST_F(Mirrors, AnAddressThatWouldWidenItsRuleIsAnError) {
                 AllOf(HasSubstr("registry in " + file), Not(HasSubstr("hunter2"))))
         << url;
   }
+}
+
+TEST_F(Mirrors, AServiceFindsThemInItsOwnConfiguration) {
+  ASSERT_EQ(setenv("npm_config_registry", "https://service.example", 1), 0);
+  const auto config =
+      parse_daemon_config({"/daemon.toml", "daemon.launcher = '/socket'\nprofiles.web = 'npm'"});
+  unsetenv("npm_config_registry");
+  ASSERT_EQ(why(config), "ok");
+  EXPECT_TRUE(contains(reads_of(*combine(config->profiles.at("web"))), "GET,HEAD service.example"));
 }
 
 TEST_F(Mirrors, AptsSourcesAreReadInBothFormats) {

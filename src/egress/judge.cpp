@@ -5,7 +5,34 @@ namespace {
 
 constexpr size_t max_tallies = 20;
 
+// Its type tells a refusal from a server's reply, which could have any header.
+class RefusalBody final : public http::Body {
+ public:
+  explicit RefusalBody(std::unique_ptr<http::Body> text) : text_(std::move(text)) {}
+  Task<Result<std::string_view>> read() override { return text_->read(); }
+  std::optional<std::uint64_t> length() const override { return text_->length(); }
+
+ private:
+  std::unique_ptr<http::Body> text_;
+};
+
+Refusal rate_limited(const RateMeter::Excess& excess) {
+  const std::string rule = excess.limit.rule.text();
+  return {429,
+          "rate-limited",
+          fmt::format("the limit of {} on \"{}\" is used up; try again in {} s",
+                      excess.limit.rate.text(), rule, excess.wait.count()),
+          rule,
+          "raise that limit under [network.rate_limits] in the profile, and run again",
+          excess.wait};
+}
+
 }  // namespace
+
+Refusal Refusal::of(policy::Grounds grounds, int status) {
+  return {status, std::move(grounds.reason), std::move(grounds.why), std::move(grounds.rule),
+          std::move(grounds.fix)};
+}
 
 Attempt Attempt::of(const http::Request& request) {
   return {{request.destination.host, request.destination.port},
@@ -26,46 +53,56 @@ Refusal unrecorded(const Error& error) {
   return {503, "unrecorded", error.message};
 }
 
-Refusal Judge::explain(const Attempt& attempt, const policy::Decision& decision) const {
-  if (!decision.rule.empty()) {
-    return {403, "denied", fmt::format("the deny rule \"{}\" matches it", decision.rule),
-            decision.rule, "remove that rule from the profile, and run again"};
-  }
-  // Where narrower rules exist, the suggestion is as narrow as they are.
-  std::string rule = policy::rule_for(attempt.endpoint);
-  if (!attempt.method.empty() && policy::covers(profile_.network.allow, attempt.endpoint)) {
-    Attempt exact = attempt;
-    if (exact.path.ends_with('/')) exact.path += '*';
-    const bool literal = !contains(attempt.path, "*") && policy::Rule::parse(exact.text());
-    rule = literal ? exact.text() : "";
-  }
-  const std::string fix = name_.empty()
-                              ? fmt::format("ask the operator to allow \"{}\"", rule)
-                              : fmt::format("paddock allow {} {}", name_, shell_quote(rule));
-  return {403, "unlisted", "no rule allows it, and the default is deny", "",
-          rule.empty() ? "" : fix};
+Refusal Judge::explain(const policy::Decision& decision) const {
+  return Refusal::of(policy::grounds_of(decision, [&](const std::string& rule) {
+    return name_.empty() ? fmt::format("ask the operator to allow \"{}\"", rule)
+                         : fmt::format("paddock allow {} {}", name_, shell_quote(rule));
+  }));
 }
 
-Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision) {
-  if (!decision.allowed) co_return explain(attempt, decision);
+// The addresses that may be dialled, or why the first of them may not.
+Judge::Verdict Judge::screen(const http::Resolution& resolved,
+                             const policy::Decision& decision) const {
+  std::vector<Address> addresses = resolved.addresses;
+  if (addresses.empty()) return unreachable(fail("its name has no address"));
+  const Address first = addresses.front();
+  std::erase_if(addresses, [&](const Address& address) {
+    return decision.denial_at(address) != nullptr ||
+           !policy::may_dial(profile_, address, resolved.own);
+  });
+  if (!addresses.empty()) return addresses;
+  const policy::Rule* denial = decision.denial_at(first);
+  if (denial == nullptr) return Refusal::of(policy::private_address_grounds(first));
+  Refusal refusal = explain({false, denial->text()});
+  refusal.why = fmt::format("it leads to {}, and {}", first.text(), refusal.why);
+  return refusal;
+}
+
+Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision,
+                                  RateMeter::Charge* charged) {
+  if (!decision.allowed) co_return explain(decision);
   const auto resolved = co_await resolver_.resolve(attempt.endpoint.host);
   if (!resolved) co_return unreachable(resolved.error());
 
-  std::vector<Address> addresses = resolved->addresses;
-  std::erase_if(addresses, [&](const Address& address) {
-    return !policy::may_dial(profile_, address, resolved->own);
-  });
-  if (addresses.empty()) {
-    const std::string first = resolved->addresses.empty() ? "" : resolved->addresses[0].text();
-    co_return Refusal{403, "private-address",
-                      fmt::format("it leads to {}, which is private or this machine's own", first),
-                      "", fmt::format("add \"{}\" to network.private in the profile", first)};
-  }
+  Verdict verdict = screen(*resolved, decision);
+  const auto* addresses = std::get_if<std::vector<Address>>(&verdict);
+  if (addresses == nullptr) co_return verdict;
+  const RateMeter::Charge charge{decision.limits_at(*addresses), std::chrono::steady_clock::now()};
+  if (const auto excess = meter_.take(charge)) co_return rate_limited(*excess);
+
   const JsonObject details{{"rule", decision.rule}};
   const std::string kind = attempt.method.empty() ? "net.tunnel" : "net.request";
   const Status recorded = co_await record(kind, attempt, details);
-  if (!recorded) co_return unrecorded(recorded.error());
-  co_return addresses;
+  if (!recorded) {
+    meter_.give_back(charge);
+    co_return unrecorded(recorded.error());
+  }
+  if (charged != nullptr) *charged = charge;
+  co_return verdict;
+}
+
+void Judge::settle(const RateMeter::Charge& charge, const http::Response& response) {
+  if (dynamic_cast<const RefusalBody*>(response.body.get()) != nullptr) meter_.give_back(charge);
 }
 
 Task<Status> Judge::record(std::string kind, const Attempt& attempt, JsonObject details) {
@@ -101,6 +138,10 @@ Task<http::Response> Judge::refuse(Attempt attempt, Refusal refusal) {
   http::Response response =
       http::make_response(refusal.status, "text/plain; charset=utf-8", std::move(text));
   response.headers.add("Paddock-Refusal", refusal.reason);
+  if (refusal.retry_after > 0s) {
+    response.headers.add("Retry-After", std::to_string(refusal.retry_after.count()));
+  }
+  if (!failed) response.body = std::make_unique<RefusalBody>(std::move(response.body));
   co_return response;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "egress/rate_meter.h"
 #include "http/message.h"
 #include "http/resolver.h"
 #include "policy/decision.h"
@@ -14,10 +15,13 @@ namespace paddock::egress {
 
 struct Refusal {
   int status = 403;
-  std::string reason;  // a stable word for programs, such as "unlisted"
-  std::string why;     // a sentence for people
-  std::string rule;    // the deciding rule, if one matched
-  std::string fix;     // what would allow it, if anything
+  std::string reason;                  // a stable word for programs, such as "unlisted"
+  std::string why;                     // a sentence for people
+  std::string rule;                    // the deciding rule, if one matched
+  std::string fix;                     // what would allow it, if anything
+  std::chrono::seconds retry_after{};  // zero: waiting will not help
+
+  static Refusal of(policy::Grounds grounds, int status = 403);
 };
 
 // What was attempted. The query is never kept: it may hold a token.
@@ -57,7 +61,11 @@ class Judge {
   // Follows a decision through. If it allows, this resolves the name, checks the addresses and
   // records the attempt, and returns the addresses that may be dialled. A name that is not allowed
   // is never looked up. A refusal is returned unrecorded, for refuse().
-  Task<Verdict> admit(Attempt attempt, policy::Decision decision);
+  // `charged` gets what the attempt has used of its rate limits.
+  Task<Verdict> admit(Attempt attempt, policy::Decision decision,
+                      RateMeter::Charge* charged = nullptr);
+  // Takes the charge back if the reply is a later stage's refusal.
+  void settle(const RateMeter::Charge& charge, const http::Response& response);
 
   // Records the refusal, and returns the reply that explains it.
   Task<http::Response> refuse(Attempt attempt, Refusal refusal);
@@ -65,13 +73,15 @@ class Judge {
   Task<Status> record(std::string kind, const Attempt& attempt, JsonObject details);
 
  private:
-  Refusal explain(const Attempt& attempt, const policy::Decision& decision) const;
+  Refusal explain(const policy::Decision& decision) const;
+  Verdict screen(const http::Resolution& resolved, const policy::Decision& decision) const;
 
   std::string name_;
   const policy::Profile& profile_;
   store::Timeline& timeline_;
   http::Resolver& resolver_;
   std::map<std::string, Tally> tallies_;
+  RateMeter meter_;
 };
 
 Refusal unreachable(const Error& error);

@@ -1,23 +1,20 @@
 #include "egress/stages.h"
 
+#include "egress/push_gate.h"
+
 namespace paddock::egress {
 namespace {
 
-// Many servers act on these in place of the request's own method.
-Strings methods_of(const http::Request& request) {
-  const Strings overrides{"x-http-method-override", "x-http-method", "x-method-override"};
-  Strings methods{request.method};
-  for (const auto& [name, value] : request.headers) {
-    if (contains(overrides, replace_all(lower(name), "_", "-"))) methods.push_back(value);
-  }
-  if (std::string field = request.query("_method"); !field.empty()) methods.push_back(field);
-  return methods;
+policy::RequestReadings readings_of(const http::Request& request) {
+  policy::RequestReadings readings(request.method, request.target);
+  for (const auto& [name, value] : request.headers) readings.add_header(name, value);
+  return readings;
 }
 
-std::optional<Refusal> unsupported(const http::Request& request) {
-  // TRACE would hand back the request with its real credential.
-  if (contains(Strings{"TRACE", "TRACK", "CONNECT"}, upper(request.method))) {
-    return Refusal{405, "unsupported", "this method is never forwarded"};
+std::optional<Refusal> unsupported(const http::Request& request,
+                                   const policy::RequestReadings& readings) {
+  if (policy::has_unsupported_method(readings)) {
+    return Refusal::of(policy::unsupported_method_grounds(), 405);
   }
   if (contains(lower(request.headers.get("upgrade")), "websocket")) {
     return Refusal{501, "unsupported", "WebSocket works only on hosts that are tunnelled"};
@@ -29,18 +26,43 @@ std::optional<Refusal> unsupported(const http::Request& request) {
 
 Task<http::Response> PolicyStage::handle(http::Request request) {
   const Attempt attempt = Attempt::of(request);
-  const policy::Decision decision = policy::decide_request(judge_.profile(), attempt.endpoint,
-                                                           methods_of(request), request.path());
-  if (const auto refusal = unsupported(request); refusal && decision.allowed) {
+  const policy::RequestReadings readings = readings_of(request);
+  const policy::Profile& profile = judge_.profile();
+  const policy::Decision decision = policy::decide_request(profile, attempt.endpoint, readings);
+  if (const auto refusal = unsupported(request, readings); refusal && decision.allowed) {
     co_return co_await judge_.refuse(attempt, *refusal);
   }
-  Judge::Verdict verdict = co_await judge_.admit(attempt, decision);
+
+  JsonObject push;
+  const auto refs = policy::pushable_refs(profile, attempt.endpoint, readings);
+  if (refs && !decision.is_denied()) {
+    if (request.body && request.body->length() != 0) {
+      auto checked = co_await check_push(judge_, request, *refs);
+      if (auto* reply = std::get_if<http::Response>(&checked)) co_return std::move(*reply);
+      push = std::move(std::get<JsonObject>(checked));
+    } else if (!decision.allowed && refs->empty()) {
+      // The usual advice, to allow the request, would not let the push through.
+      const Refusal refusal = Refusal::of(policy::unlisted_repository_grounds());
+      co_return co_await judge_.refuse(attempt, refusal);
+    }
+  }
+
+  RateMeter::Charge charge;
+  Judge::Verdict verdict = co_await judge_.admit(attempt, decision, &charge);
+  if (!push.empty() && !std::holds_alternative<Refusal>(verdict)) {
+    const Status recorded = co_await judge_.record("git.push", attempt, push);
+    if (!recorded) verdict = unrecorded(recorded.error());
+  }
+  http::Response response;
   if (const auto* refusal = std::get_if<Refusal>(&verdict)) {
-    co_return co_await judge_.refuse(attempt, *refusal);
+    response = co_await judge_.refuse(attempt, *refusal);
+  } else {
+    request.destination.addresses = std::move(std::get<0>(verdict));
+    request.headers.remove_hop_by_hop();
+    response = co_await next_.handle(std::move(request));
   }
-  request.destination.addresses = std::move(std::get<0>(verdict));
-  request.headers.remove_hop_by_hop();
-  co_return co_await next_.handle(std::move(request));
+  judge_.settle(charge, response);
+  co_return response;
 }
 
 Task<http::Response> SendStage::handle(http::Request request) {

@@ -80,7 +80,7 @@ Status confine(const Host& host, Launch& launch) {
   if (sethostname(spec.hostname.data(), spec.hostname.size()) != 0) {
     return os_error("cannot set the host name");
   }
-  ASSIGN(resources.sockets, set_up_network(spec.capture_all_ports, spec.forwarded_ports));
+  ASSIGN(resources.sockets, set_up_network(spec));
   if (host.privilege == Privilege::Rootless) {
     ASSIGN(launch.sources, clone_sources(spec, std::nullopt));
   }

@@ -12,6 +12,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "base/address.h"
 
@@ -45,7 +46,8 @@ class Batch {
     nla_nest_end(message_.get(), start);
   }
 
-  // Returns the socket once the kernel has accepted every request.
+  // Returns the socket once the kernel has accepted every request. Fault::NotFound means
+  // that the kernel lacks the feature.
   Result<Fd> send(int protocol, std::string_view attempt) {
     const std::unique_ptr<nl_sock, decltype(&nl_socket_free)> socket(nl_socket_alloc(),
                                                                      nl_socket_free);
@@ -55,7 +57,12 @@ class Batch {
     if (result >= 0) result = nl_sendto(socket.get(), bytes_.data(), bytes_.size());
     for (int i = 0; i < acknowledgements_ && result >= 0; ++i)
       result = nl_wait_for_ack(socket.get());
-    if (result < 0) return fail("cannot {}: {}", attempt, nl_geterror(result));
+    if (result < 0) {
+      const bool missing = result == -NLE_PROTO_MISMATCH || result == -NLE_OPNOTSUPP ||
+                           result == -NLE_OBJ_NOTFOUND || result == -NLE_AF_NOSUPPORT;
+      return fail(missing ? Fault::NotFound : Fault::Failed, "cannot {}: {}", attempt,
+                  nl_geterror(result));
+    }
     return duplicate(nl_socket_get_fd(socket.get()));
   }
 
@@ -83,7 +90,30 @@ Status raise_loopback() {
   return done;
 }
 
-// ip daddr 198.18.0.0/15 meta l4proto tcp dnat to :443
+Status add_routes(std::span<const Route> routes) {
+  // The acknowledgements of one batch must fit the socket's buffer.
+  constexpr size_t batch_size = 32;
+  for (size_t at = 0; at < routes.size(); at += batch_size) {
+    Batch batch;
+    for (const Route& route : routes.subspan(at, std::min(batch_size, routes.size() - at))) {
+      const rtmsg header{.rtm_family = AF_INET,
+                         .rtm_dst_len = route.prefix_bits,
+                         .rtm_table = RT_TABLE_LOCAL,
+                         .rtm_protocol = RTPROT_STATIC,
+                         .rtm_scope = RT_SCOPE_HOST,
+                         .rtm_type = RTN_LOCAL};
+      batch.request(RTM_NEWROUTE, NLM_F_ACK | NLM_F_CREATE | NLM_F_APPEND, header, [&] {
+        batch.number(RTA_DST, route.network);
+        batch.number(RTA_OIF, ntohl(loopback_index));  // this one is in host order
+      });
+    }
+    TRY(batch.send(NETLINK_ROUTE, "route the addresses that the rules name"));
+  }
+  return done;
+}
+
+// ip daddr != 127.0.0.0/8 ip daddr != 198.18.0.1 meta l4proto tcp dnat to :443
+// The gateway's address is the one that the agent's own servers find on their interface.
 void write_capture_rule(Batch& batch) {
   const auto expression = [&](const char* name, const std::function<void()>& fields) {
     batch.nest(NFTA_LIST_ELEM, [&] {
@@ -107,8 +137,8 @@ void write_capture_rule(Batch& batch) {
     batch.number(NFTA_PAYLOAD_OFFSET, 16);
     batch.number(NFTA_PAYLOAD_LEN, 4);
   });
-  compare(NFT_CMP_GTE, big_endian(capture_network));
-  compare(NFT_CMP_LT, big_endian(capture_network + (1U << (32U - capture_prefix_bits))));
+  compare(NFT_CMP_NEQ, big_endian(INADDR_LOOPBACK).substr(0, 1));
+  compare(NFT_CMP_NEQ, big_endian(gateway_address));
   expression("meta", [&] {
     batch.number(NFTA_META_DREG, NFT_REG_1);
     batch.number(NFTA_META_KEY, NFT_META_L4PROTO);
@@ -167,21 +197,25 @@ Result<Fd> open_port(int type, std::uint32_t address, std::uint16_t port) {
 
 }  // namespace
 
-Result<Sockets> set_up_network(bool all_ports, const std::vector<std::uint16_t>& forwarded) {
+Result<Sockets> set_up_network(const Spec& spec) {
   TRY(raise_loopback());
+  TRY(add_routes(spec.routes));
   Sockets sockets;
   ASSIGN(sockets.dns, open_port(SOCK_DGRAM, gateway_address, 53));
   for (const std::uint16_t port : {80, 443}) {
     ASSIGN(Fd listener, open_port(SOCK_STREAM, INADDR_ANY, port));
     sockets.listeners.push_back(std::move(listener));
   }
-  for (const std::uint16_t port : forwarded) {
+  for (const std::uint16_t port : spec.forwarded_ports) {
     if (port == 80 || port == 443) continue;
     ASSIGN(Fd listener, open_port(SOCK_STREAM, INADDR_LOOPBACK, port));
     sockets.listeners.push_back(std::move(listener));
   }
-  if (all_ports) {
-    ASSIGN(sockets.netfilter, capture_all_ports());
+  auto netfilter = capture_all_ports();
+  if (netfilter) {
+    sockets.netfilter = std::move(*netfilter);
+  } else if (spec.capture_all_ports || netfilter.error().kind != Fault::NotFound) {
+    return Error{netfilter.error().message};
   }
   return sockets;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "base/fd.h"
+#include "jail/spec.h"
 
 namespace paddock::jail {
 
@@ -15,9 +15,9 @@ struct Sockets {
   Fd netfilter;
 };
 
-// In the jail's network namespace: raises loopback with the capture range on it, and listens on
-// ports 80 and 443. With `all_ports`, one NAT rule also sends every other TCP port of the range to
-// those listeners, which leaves the ports themselves free for the agent's own servers.
-Result<Sockets> set_up_network(bool all_ports, const std::vector<std::uint16_t>& forwarded);
+// In the jail's network namespace: raises loopback with the capture range and the spec's routes on
+// it, and listens on ports 80 and 443. One NAT rule sends every other TCP port of those addresses
+// to the listeners, which leaves the ports themselves free for the agent's own servers.
+Result<Sockets> set_up_network(const Spec& spec);
 
 }  // namespace paddock::jail

@@ -12,12 +12,17 @@ JsonObject encode(const Spec& spec) {
                                 {"personal", mount.personal},
                                 {"make_target", mount.make_target}});
   }
+  JsonArray routes;
+  for (const Route& route : spec.routes) {
+    routes.push_back(JsonObject{{"network", route.network}, {"prefix_bits", route.prefix_bits}});
+  }
   const Resources& resources = spec.resources;
   return {{"hostname", spec.hostname},
           {"uid", spec.uid},
           {"gid", spec.gid},
           {"mounts", std::move(mounts)},
           {"capture_all_ports", spec.capture_all_ports},
+          {"routes", std::move(routes)},
           {"forwarded_ports", JsonArray(spec.forwarded_ports.begin(), spec.forwarded_ports.end())},
           {"memory", resources.memory},
           {"millicpus", resources.millicpus},
@@ -40,6 +45,10 @@ Spec decode_spec(const Json& json) {
                            flag_of(mount, "make_target")});
   }
   spec.capture_all_ports = flag_of(json, "capture_all_ports");
+  for (const Json& route : array_of(json, "routes")) {
+    spec.routes.push_back({static_cast<std::uint32_t>(number_of(route, "network")),
+                           static_cast<std::uint8_t>(number_of(route, "prefix_bits", 32))});
+  }
   for (const Json& port : array_of(json, "forwarded_ports")) {
     if (port.is_int64())
       spec.forwarded_ports.push_back(static_cast<std::uint16_t>(port.get_int64()));

@@ -40,12 +40,20 @@ struct Resources {
 // An empty, read-only file of the jail's, which masks are made of.
 inline constexpr const char* empty_file = "/run/paddock/empty";
 
+// IPv4 addresses beyond the capture range that lead to the jail's listeners too.
+struct Route {
+  std::uint32_t network = 0;  // in host order
+  std::uint8_t prefix_bits = 32;
+};
+
 struct Spec {
   std::string hostname;
   std::uint32_t uid = 0;  // inside the jail; never 0
   std::uint32_t gid = 0;
   std::vector<Mount> mounts;  // parents before children
+  // Every port is captured where the kernel can do it. With this, one that cannot stops the start.
   bool capture_all_ports = false;
+  std::vector<Route> routes;
   std::vector<std::uint16_t> forwarded_ports;  // listened for on the jail's loopback
   Resources resources;
 };

@@ -1,59 +1,191 @@
 #include "policy/decision.h"
 
 #include <algorithm>
+#include <array>
 
 namespace paddock::policy {
 namespace {
 
+constexpr size_t max_suggested_path = 500;
+constexpr std::uint16_t ssh_port = 22;
+
 // Nobody can be asked, so an `ask` rule refuses.
-template <class Refuses, class Grants>
-Decision decide(const Network& network, const Endpoint& endpoint, Refuses refuses, Grants grants) {
-  for (const auto* rules : {&network.deny, &network.ask}) {
+std::array<const std::vector<Rule>*, 2> refusing_lists(const Profile& profile) {
+  return {&profile.network.deny, &profile.network.ask};
+}
+
+// Whether the rule covers the endpoint, or may turn out to once its name is resolved.
+bool may_cover(const Rule& rule, const Endpoint& endpoint) {
+  return rule.covers(endpoint) || (rule.covers_port(endpoint.port) && rule.addresses());
+}
+
+bool holds(const Rule& rule, const Address& address) {
+  const auto range = rule.addresses();
+  return range && (range->contains(address) || range->contains(behind_nat64(address)));
+}
+
+// Fills in all but the grant. `applies` judges a rule's methods and path.
+template <class Applies>
+Decision restrictions_on(const Profile& profile, const Endpoint& endpoint, Applies applies) {
+  const auto literal = Address::parse(endpoint.host);
+  const auto is_relevant = [&](const Rule& rule) {
+    const bool elsewhere = literal && rule.addresses() && !holds(rule, *literal);
+    return may_cover(rule, endpoint) && !elsewhere && applies(rule);
+  };
+  Decision decision;
+  for (const auto* rules : refusing_lists(profile)) {
     for (const Rule& rule : *rules) {
-      if (rule.covers(endpoint) && refuses(rule)) return {false, rule.text()};
+      if (!is_relevant(rule)) continue;
+      if (literal || rule.covers(endpoint)) return {false, rule.text()};
+      decision.denied_addresses.push_back(rule);
     }
   }
-  for (const Rule& rule : network.allow) {
-    if (rule.covers(endpoint) && grants(rule)) return {true, rule.text()};
+  for (const RateLimit& limit : profile.network.rate_limits) {
+    if (is_relevant(limit.rule)) decision.rate_limits.push_back(limit);
   }
-  return {};
+  return decision;
+}
+
+Decision granted(Decision decision, std::string rule) {
+  decision.allowed = true;
+  decision.rule = std::move(rule);
+  return decision;
+}
+
+const Rule* whole_host_grant(const Profile& profile, const Endpoint& endpoint) {
+  for (const Rule& rule : profile.network.allow) {
+    if (!rule.needs_request() && rule.covers(endpoint)) return &rule;
+  }
+  return nullptr;
+}
+
+std::string suggest_host(const Profile& profile, const Endpoint& endpoint) {
+  return endpoint.port == ssh_port && limits_pushes(profile, endpoint.host) ? ""
+                                                                            : rule_for(endpoint);
+}
+
+// The agent chose the path, so it must not read as a glob or a range, or need escaping.
+std::string suggest_request(const Endpoint& endpoint, const RequestReadings& request) {
+  std::string path = request.path() == "/" ? "/*" : request.path();
+  if (path.ends_with('/')) path.pop_back();
+  if (!is_word(request.path(), "/-._~%@:+=,;!$&()") || path.size() > max_suggested_path) return "";
+  for (const std::string& place :
+       {rule_for(endpoint), format_endpoint(endpoint.host, endpoint.port)}) {
+    const auto rule =
+        Rule::parse(fmt::format("{} {}{}", join(request.methods(), ","), place, path));
+    if (rule && !rule->range && request.surely_match(*rule)) return rule->text();
+  }
+  return "";
 }
 
 }  // namespace
 
-Decision decide_connection(const Profile& profile, const Endpoint& endpoint) {
-  return decide(
-      profile.network, endpoint, [](const Rule& rule) { return !rule.needs_request(); },
-      [](const Rule&) { return true; });
+const Rule* Decision::denial_at(const Address& address) const {
+  const auto found =
+      std::ranges::find_if(denied_addresses, [&](const Rule& one) { return holds(one, address); });
+  return found == denied_addresses.end() ? nullptr : &*found;
 }
 
-Decision decide_request(const Profile& profile, const Endpoint& endpoint, const Strings& methods,
-                        std::string_view path) {
-  const auto named_by = [](const Rule& rule) {
-    return [&rule](const std::string& method) {
-      return rule.methods.empty() || contains(rule.methods, upper(method));
-    };
+std::vector<RateLimit> Decision::limits_at(const std::vector<Address>& addresses) const {
+  std::vector<RateLimit> limits = rate_limits;
+  std::erase_if(limits, [&](const RateLimit& limit) {
+    const auto is_held = [&](const Address& address) { return holds(limit.rule, address); };
+    return limit.rule.addresses() && std::ranges::none_of(addresses, is_held);
+  });
+  return limits;
+}
+
+Decision decide_connection(const Profile& profile, const Endpoint& endpoint) {
+  Decision decision =
+      restrictions_on(profile, endpoint, [](const Rule& rule) { return !rule.needs_request(); });
+  if (decision.is_denied()) return decision;
+  if (const Rule* rule = whole_host_grant(profile, endpoint))
+    return granted(decision, rule->text());
+  for (const Rule& rule : profile.network.allow) {
+    if (rule.covers(endpoint)) return granted(decision, rule.text());
+  }
+  for (const PushRule& entry : profile.pushes) {
+    if (entry.repository.covers(endpoint)) return granted(decision, entry.text());
+  }
+  return {.suggestion = suggest_host(profile, endpoint)};
+}
+
+Decision decide_request(const Profile& profile, const Endpoint& endpoint,
+                        const RequestReadings& request) {
+  Decision decision =
+      restrictions_on(profile, endpoint, [&](const Rule& rule) { return request.may_match(rule); });
+  if (decision.is_denied()) return decision;
+  bool host_is_known = false;
+  for (const PushRule& entry : profile.pushes) {
+    if (!entry.repository.covers(endpoint)) continue;
+    if (entry.grants(request)) return granted(decision, entry.text());
+    host_is_known = true;
+  }
+  for (const Rule& rule : profile.network.allow) {
+    if (!rule.covers(endpoint)) continue;
+    if (request.surely_match(rule)) return granted(decision, rule.text());
+    host_is_known = true;
+  }
+  // Where narrower rules exist, the suggestion is as narrow as they are.
+  return {.suggestion =
+              host_is_known ? suggest_request(endpoint, request) : suggest_host(profile, endpoint)};
+}
+
+std::optional<std::string> reason_to_inspect(const Profile& profile, const Endpoint& endpoint) {
+  for (const auto& [name, credential] : profile.credentials) {
+    if (credential.is_for_http() && covers(credential.hosts, endpoint)) {
+      return fmt::format("the credential {} is for this host", name);
+    }
+  }
+  if (is_model_host(profile, endpoint)) return "it serves a model API";
+  if (limits_pushes(profile, endpoint.host)) return "git.push limits pushes to this host";
+
+  const Decision narrow = restrictions_on(profile, endpoint, std::mem_fn(&Rule::needs_request));
+  if (!narrow.rule.empty() || !narrow.denied_addresses.empty()) {
+    return fmt::format("the deny rule \"{}\" has a method or path",
+                       narrow.rule.empty() ? narrow.denied_addresses.front().text() : narrow.rule);
+  }
+  const bool web = endpoint.port == 80 || endpoint.port == 443;
+  const auto counts_requests = [&](const RateLimit& limit) {
+    return web && limit.rule.covers(endpoint);
   };
-  return decide(
-      profile.network, endpoint,
-      [&](const Rule& rule) {
-        return std::any_of(methods.begin(), methods.end(), named_by(rule)) &&
-               path_may_match(rule.path, path);
-      },
-      [&](const Rule& rule) {
-        return std::all_of(methods.begin(), methods.end(), named_by(rule)) &&
-               path_surely_matches(rule.path, path);
-      });
+  if (!narrow.rate_limits.empty() ||
+      std::ranges::any_of(profile.network.rate_limits, counts_requests)) {
+    return "a rate limit counts its requests";
+  }
+  if (whole_host_grant(profile, endpoint) == nullptr) return "no rule allows the whole host";
+  if (endpoint.port == 80) return "only the Host header of plain HTTP says which site is meant";
+  return std::nullopt;
 }
 
 bool needs_inspection(const Profile& profile, const Endpoint& endpoint) {
-  for (const auto& [name, credential] : profile.credentials) {
-    if (credential.is_for_http() && covers(credential.hosts, endpoint)) return true;
+  return reason_to_inspect(profile, endpoint).has_value();
+}
+
+// TRACE would hand back the request with its real credential.
+bool has_unsupported_method(const RequestReadings& request) {
+  return std::ranges::any_of(request.methods(), [](const std::string& method) {
+    return method == "TRACE" || method == "TRACK" || method == "CONNECT";
+  });
+}
+
+std::optional<Strings> pushable_refs(const Profile& profile, const Endpoint& endpoint,
+                                     const RequestReadings& request) {
+  if (!limits_pushes(profile, endpoint.host) || !request.may_name_receive_pack()) {
+    return std::nullopt;
   }
-  const Decision whole_host = decide(
-      profile.network, endpoint, [](const Rule&) { return true; },
-      [](const Rule& rule) { return !rule.needs_request(); });
-  return !whole_host.allowed || is_model_host(profile, endpoint);
+  Strings refs;
+  for (const PushRule& entry : profile.pushes) {
+    if (entry.repository.covers(endpoint) && entry.grants(request)) {
+      refs.insert(refs.end(), entry.refs.begin(), entry.refs.end());
+    }
+  }
+  return refs;
+}
+
+bool limits_pushes(const Profile& profile, std::string_view host) {
+  return std::ranges::any_of(profile.pushes,
+                             [&](const PushRule& entry) { return entry.repository.host == host; });
 }
 
 bool is_model_host(const Profile& profile, const Endpoint& endpoint) {
@@ -75,6 +207,49 @@ bool may_dial(const Profile& profile, const Address& address, const std::vector<
 std::string rule_for(const Endpoint& endpoint) {
   const bool web = endpoint.port == 80 || endpoint.port == 443;
   return format_endpoint(endpoint.host, web ? 0 : endpoint.port);
+}
+
+std::vector<Rule> granted_places(const Profile& profile) {
+  std::vector<Rule> places = profile.network.allow;
+  for (const PushRule& entry : profile.pushes) places.push_back(entry.repository);
+  return places;
+}
+
+std::vector<AddressRange> granted_ipv4(const Profile& profile) {
+  const AddressRange loopback = *AddressRange::parse("127.0.0.0/8");
+  std::vector<AddressRange> ranges;
+  for (const Rule& rule : granted_places(profile)) {
+    const auto range = rule.addresses();
+    if (range && range->first.is_v4() && !loopback.contains(range->first)) ranges.push_back(*range);
+  }
+  std::sort(ranges.begin(), ranges.end());
+  ranges.erase(std::unique(ranges.begin(), ranges.end()), ranges.end());
+  return ranges;
+}
+
+Grounds grounds_of(const Decision& refusal,
+                   const std::function<std::string(const std::string&)>& allow_with) {
+  if (refusal.is_denied()) {
+    return {"denied", fmt::format("the deny rule \"{}\" matches it", refusal.rule), refusal.rule,
+            "remove that rule from the profile, and run again"};
+  }
+  return {"unlisted", "no rule allows it, and the default is deny", "",
+          refusal.suggestion.empty() ? "" : allow_with(refusal.suggestion)};
+}
+
+Grounds private_address_grounds(const Address& address) {
+  return {"private-address",
+          fmt::format("it leads to {}, which is private or this machine's own", address.text()), "",
+          fmt::format("add \"{}\" to network.private in the profile", address.text())};
+}
+
+Grounds unsupported_method_grounds() {
+  return {"unsupported", "this method is never forwarded"};
+}
+
+Grounds unlisted_repository_grounds() {
+  return {"push-denied", "git.push lists no branch of this repository", "",
+          "list the repository and its branches under [git.push] in the profile, and run again"};
 }
 
 }  // namespace paddock::policy

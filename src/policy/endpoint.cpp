@@ -100,15 +100,31 @@ bool AddressRange::contains(const Address& address) const {
   return bits % 8 == 0 || ((first.bytes[whole] ^ address.bytes[whole]) >> (8 - (bits % 8))) == 0;
 }
 
+std::string AddressRange::text() const {
+  return fmt::format("{}/{}", first.text(), first.is_v4() ? bits - 96 : bits);
+}
+
+AddressRange AddressRange::aligned() const {
+  AddressRange range = *this;
+  for (auto bit = static_cast<unsigned>(bits); bit < 128; ++bit) {
+    range.first.bytes[bit / 8] &= static_cast<std::uint8_t>(~(0x80U >> (bit % 8)));
+  }
+  return range;
+}
+
+Address behind_nat64(const Address& address) {
+  static const auto nat64 = ranges("64:ff9b::/96");
+  return in_any(nat64, address) ? Address::from_v4(address.v4()) : address;
+}
+
 bool is_public(const Address& address) {
   // 168.63.129.16 is Azure's host agent, which sits in public space.
   static const auto reserved = ranges(
       "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 168.63.129.16 169.254.0.0/16 172.16.0.0/12 "
       "192.0.0.0/24 192.0.2.0/24 192.88.99.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 "
       "203.0.113.0/24 224.0.0.0/3 2001::/23 2001:db8::/32 2002::/16 3fff::/20");
-  static const auto nat64 = ranges("64:ff9b::/96");
   static const auto global = ranges("0.0.0.0/0 2000::/3");
-  const Address judged = in_any(nat64, address) ? Address::from_v4(address.v4()) : address;
+  const Address judged = behind_nat64(address);
   return in_any(global, judged) && !in_any(reserved, judged);
 }
 

@@ -36,9 +36,16 @@ struct AddressRange {
   // "10.2.0.0/16", "fd00::/8", or one address.
   static Result<AddressRange> parse(std::string_view text);
   bool contains(const Address& address) const;
+  std::string text() const;
+  // Whether `first` has no bit set beyond the prefix.
+  bool is_aligned() const { return aligned() == *this; }
+  AddressRange aligned() const;
 
-  bool operator==(const AddressRange&) const = default;
+  auto operator<=>(const AddressRange&) const = default;
 };
+
+// The IPv4 address that a NAT64 gateway would turn this one into, or else the address itself.
+Address behind_nat64(const Address& address);
 
 // Whether the address belongs to the public internet. IPv6 forms that carry an IPv4 address are
 // judged by that address.

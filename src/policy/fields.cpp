@@ -27,7 +27,9 @@ Accept rules_into(std::vector<Rule>& rules) {
 Accept hosts_into(std::vector<Rule>& rules) {
   return [&rules](const std::string& text) -> Status {
     TRY(rules_into(rules)(text));
-    if (!rules.back().needs_request() && rules.back().host != "*") return done;
+    const Rule& rule = rules.back();
+    if (rule.range) return fail("name a host or one address here, not a range");
+    if (!rule.needs_request() && rule.host != "*") return done;
     return fail(R"(name a host here, with no method or path, as in "api.example.com")");
   };
 }

@@ -1,5 +1,6 @@
 #include "policy/profile.h"
 
+#include "policy/decision.h"
 #include "policy/fields.h"
 
 namespace paddock::policy {
@@ -50,6 +51,8 @@ void read_network(TomlTable& table, Network& network) {
     network.private_ranges.push_back(range);
     return done;
   });
+  table.table("rate_limits",
+              [&](TomlTable& limits) { read_rate_limits(limits, network.rate_limits); });
 }
 
 void read_environment(TomlTable& table, StringMap& env) {
@@ -86,7 +89,26 @@ ToolRule read_tool(TomlTable& table) {
   return rule;
 }
 
-Status apply_layer(const Layer& layer, Profile& profile) {
+// A push over SSH is encrypted from end to end, and would pass by the limit.
+Status check_no_ssh(const Profile& profile, const std::string& host) {
+  std::string way;
+  if (const Decision ssh = decide_connection(profile, {host, 22}); ssh.allowed) {
+    way = fmt::format("the rule \"{}\"", ssh.rule);
+  }
+  for (const auto& [name, credential] : profile.credentials) {
+    for (const Rule& rule : credential.hosts) {
+      const Endpoint endpoint{host, rule.port == 0 ? std::uint16_t{443} : rule.port};
+      if (!credential.is_for_http() && rule.covers(endpoint)) way = "the credential " + name;
+    }
+  }
+  if (way.empty()) return done;
+  return fail(Fault::Invalid,
+              "git.push: pushes to {} cannot be limited while {} lets SSH reach it; remove that, "
+              "and push over https",
+              host, way);
+}
+
+Status apply_layer(const Layer& layer, Profile& profile, Strings& push_places) {
   return TomlTable::read_document(layer.name, layer.text, [&](TomlTable& root) {
     std::optional<std::int64_t> version;
     root.count("version", version);
@@ -96,6 +118,10 @@ Status apply_layer(const Layer& layer, Profile& profile) {
     root.table("limits", [&](TomlTable& table) { read_limits(table, profile.limits); });
     root.table("files", [&](TomlTable& table) { read_files(table, profile.files); });
     root.table("network", [&](TomlTable& table) { read_network(table, profile.network); });
+    root.table("git", [&](TomlTable& git) {
+      git.table("push",
+                [&](TomlTable& push) { read_push_rules(push, profile.pushes, push_places); });
+    });
     root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
     root.table("credentials",
                [&](TomlTable& table) { read_credentials(table, profile.credentials); });
@@ -110,7 +136,16 @@ Status apply_layer(const Layer& layer, Profile& profile) {
 
 Result<Profile> combine(const std::vector<Layer>& layers) {
   Profile profile;
-  for (const Layer& layer : layers) TRY(apply_layer(layer, profile));
+  Strings push_places;
+  for (const Layer& layer : layers) TRY(apply_layer(layer, profile, push_places));
+  std::set<std::string> checked;
+  for (size_t i = 0; i < profile.pushes.size(); ++i) {
+    const std::string& host = profile.pushes[i].repository.host;
+    if (!checked.insert(host).second) continue;
+    if (const Status status = check_no_ssh(profile, host); !status) {
+      return status.error().within(push_places[i]);
+    }
+  }
   return profile;
 }
 

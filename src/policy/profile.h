@@ -9,6 +9,8 @@
 
 #include "base/units.h"
 #include "policy/credential.h"
+#include "policy/push.h"
+#include "policy/rate.h"
 #include "policy/rule.h"
 
 namespace paddock::policy {
@@ -46,6 +48,7 @@ struct Network {
   std::string unlisted = "deny";
   std::vector<AddressRange> private_ranges;
   std::set<std::uint16_t> forward;  // ports of the host's loopback
+  std::vector<RateLimit> rate_limits;
 
   bool operator==(const Network&) const = default;
 };
@@ -73,6 +76,7 @@ struct Profile {
   Limits limits;
   Files files;
   Network network;
+  std::vector<PushRule> pushes;
   std::map<std::string, Credential> credentials;
   StringMap env;
   Llm llm;

@@ -2,14 +2,21 @@
 
 #include <algorithm>
 
+#include "policy/path.h"
+
 namespace paddock::policy {
 namespace {
 
-Result<Strings> parse_methods(std::string_view text) {
-  const Strings known = split(
+const Strings& known_methods() {
+  static const Strings known = split(
       "get head post put patch delete options trace query propfind proppatch mkcol copy move lock "
       "unlock report",
       " ");
+  return known;
+}
+
+Result<Strings> parse_methods(std::string_view text) {
+  const Strings& known = known_methods();
   Strings methods;
   for (const std::string& word : split(lower(text), ", \t")) {
     if (!contains(known, word)) {
@@ -35,21 +42,35 @@ Result<std::string> parse_host_pattern(std::string_view host) {
   return wildcard ? "*." + name : name;
 }
 
-std::string_view without_final_slash(std::string_view path) {
-  return path.ends_with('/') ? path.substr(0, path.size() - 1) : path;
-}
+// Takes "10.2.0.0/16", "fd00::/8", "[fd00::/8]" or "[fd00::]/8" from the start of the text.
+// "10.2.3.4/1/items" is left alone, as an address with a path: no range starts there.
+Result<std::optional<AddressRange>> take_range(std::string_view& text) {
+  const size_t slash = std::min(text.find('/'), text.size());
+  std::string_view base = text.substr(0, slash);
+  const bool opened = base.starts_with('[');
+  const bool encloses = opened && !base.ends_with(']');
+  if (opened) base = base.substr(1, base.size() - (encloses ? 1 : 2));
+  if (slash == text.size() || !Address::parse(base)) return std::nullopt;
 
-bool path_matches(std::string_view pattern, std::string_view path) {
-  pattern = without_final_slash(pattern);
-  path = without_final_slash(path);
-  return matches_glob(pattern, path) ||
-         (pattern.ends_with("/**") && matches_glob(pattern.substr(0, pattern.size() - 3), path));
-}
-
-// Whether some server could read a ".." into the path, or cut it short.
-bool may_climb(std::string_view path) {
-  const std::string decoded = percent_decode(percent_decode(path));
-  return contains(split(decoded, "/\\;"), "..") || decoded.find('\0') != std::string::npos;
+  const size_t end = std::min(text.find_first_of(":/]", slash + 1), text.size());
+  const std::string_view bits = text.substr(slash + 1, end - slash - 1);
+  std::string_view rest = text.substr(end);
+  const auto range = AddressRange::parse(fmt::format("{}/{}", base, bits));
+  if (!(range && range->is_aligned()) && !encloses &&
+      (!parse_number(bits) || rest.starts_with('/'))) {
+    return std::nullopt;
+  }
+  if (!range) return range.error();
+  if (!range->is_aligned()) {
+    return fail(Fault::Invalid, R"(write that range as "{}"; for a path, name a port before it)",
+                range->aligned().text());
+  }
+  if (encloses && rest.starts_with(']')) rest.remove_prefix(1);
+  if ((encloses && end + rest.size() == text.size()) || rest.find_first_not_of(":/") == 0) {
+    return fail(Fault::Invalid, R"(write a range with a port like "[fd00::/8]:443")");
+  }
+  text = rest;
+  return *range;
 }
 
 }  // namespace
@@ -71,23 +92,35 @@ Result<Rule> Rule::parse(std::string_view text) {
   if (text.find_first_of("?#") != std::string_view::npos) {
     return fail(Fault::Invalid, "a rule does not look at the query; remove all from '?' or '#' on");
   }
+  ASSIGN(rule.range, take_range(text));
   const size_t slash = std::min(text.find('/'), text.size());
   if (contains(text.substr(0, slash), "@")) {
     return fail(Fault::Invalid,
                 "a rule takes no user or password; declare one under [credentials]");
   }
   ASSIGN(const Endpoint endpoint, split_host_and_port(text.substr(0, slash)));
-  ASSIGN(rule.host, parse_host_pattern(endpoint.host));
+  if (rule.range && endpoint.host.empty()) {
+    rule.host = rule.range->text();
+  } else if (rule.range) {
+    return fail(Fault::Invalid, R"(write a range with a port like "10.2.0.0/16:5432")");
+  } else {
+    ASSIGN(rule.host, parse_host_pattern(endpoint.host));
+  }
   rule.port = endpoint.port;
   rule.path = text.substr(slash);
   if (rule.path == "/" || rule.path == "/**") rule.path.clear();
   if (rule.path.ends_with('/')) {
     return fail(Fault::Invalid, R"(write "{0}**" for all beneath that path, or "{1}" for it alone)",
-                rule.path, without_final_slash(rule.path));
+                rule.path, rule.path.substr(0, rule.path.size() - 1));
   }
-  if (may_climb(rule.path)) return fail(Fault::Invalid, R"(write the path without "..")");
-  if (!rule.path.empty() && Address::parse(rule.host) && parse_number(rule.path.substr(1))) {
-    return fail(Fault::Invalid, "a rule names one host or address, not a range");
+  if (PathReadings(rule.path).is_unbounded()) {
+    return fail(Fault::Invalid, R"(write the path without ".." and without layers of escapes)");
+  }
+  // Rules are stored as text, and "::ffff:10.0.0.0/8/x" must not come back as a range.
+  const std::string place = format_endpoint(rule.host, rule.port) + rule.path;
+  std::string_view stored = place;
+  if (const auto reread = take_range(stored); !reread || *reread != rule.range) {
+    return fail(Fault::Invalid, "that path would read as a range; name a port before it");
   }
   return rule;
 }
@@ -98,23 +131,30 @@ std::string Rule::text() const {
 }
 
 bool Rule::covers(const Endpoint& endpoint) const {
-  const bool port_matches =
-      port == 0 ? endpoint.port == 80 || endpoint.port == 443 : endpoint.port == port;
-  if (!port_matches) return false;
+  if (!covers_port(endpoint.port)) return false;
+  if (range) {
+    const auto address = Address::parse(endpoint.host);
+    return address && range->contains(*address);
+  }
   if (!host.starts_with('*')) return endpoint.host == host;
   return endpoint.host.ends_with(std::string_view(host).substr(1));
 }
 
-bool path_surely_matches(std::string_view pattern, std::string_view path) {
-  if (pattern.empty() || pattern == "/**") return true;
-  return !may_climb(path) && path_matches(pattern, path) &&
-         path_matches(normalize_url_path(pattern), normalize_url_path(path));
+bool Rule::covers_port(std::uint16_t other) const {
+  return port == 0 ? other == 80 || other == 443 : other == port;
 }
 
-bool path_may_match(std::string_view pattern, std::string_view path) {
-  return pattern.empty() || may_climb(path) || path_matches(pattern, path) ||
-         path_matches(lower(normalize_url_path(pattern)),
-                      lower(normalize_url_path(percent_decode(path))));
+std::optional<AddressRange> Rule::addresses() const {
+  if (const auto address = Address::parse(host)) return AddressRange{*address};
+  return range;
+}
+
+bool is_method(std::string_view word) {
+  return contains(known_methods(), lower(word));
+}
+
+bool path_surely_matches(std::string_view pattern, std::string_view path) {
+  return PathReadings(path).surely_match(pattern);
 }
 
 }  // namespace paddock::policy

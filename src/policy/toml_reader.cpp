@@ -30,26 +30,6 @@ struct Document {
   }
 };
 
-// Windows tools save UTF-16, and old Mac ones end lines with a lone CR.
-Result<std::string> to_plain_utf8(std::string_view bytes) {
-  std::string text(bytes);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    std::string converted(text.size() * 2, '\0');
-    char* in = text.data();
-    char* out = converted.data();
-    size_t in_left = text.size();
-    size_t out_left = converted.size();
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<std::intptr_t>(converter) != -1) {
-      iconv(converter, &in, &in_left, &out, &out_left);
-      iconv_close(converter);
-    }
-    if (in_left != 0) return fail(Fault::Invalid, "cannot read this UTF-16; save it as UTF-8");
-    text = converted.substr(0, converted.size() - out_left);
-  }
-  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
-}
-
 std::string_view line_at(std::string_view text, size_t number) {
   while (number-- > 1 && contains(text, "\n")) text.remove_prefix(text.find('\n') + 1);
   return text.substr(0, text.find('\n'));
@@ -85,6 +65,26 @@ std::string describe(const Document& document, const Document::Stray& stray) {
 }
 
 }  // namespace
+
+// Windows tools save UTF-16, and old Mac ones end lines with a lone CR.
+Result<std::string> to_plain_utf8(std::string_view bytes) {
+  std::string text(bytes);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    std::string converted(text.size() * 2, '\0');
+    char* in = text.data();
+    char* out = converted.data();
+    size_t in_left = text.size();
+    size_t out_left = converted.size();
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if (reinterpret_cast<std::intptr_t>(converter) != -1) {
+      iconv(converter, &in, &in_left, &out, &out_left);
+      iconv_close(converter);
+    }
+    if (in_left != 0) return fail(Fault::Invalid, "cannot read this UTF-16; save it as UTF-8");
+    text = converted.substr(0, converted.size() - out_left);
+  }
+  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+}
 
 struct TomlTable::State {
   Document& document;
@@ -159,6 +159,15 @@ bool TomlTable::has(std::string_view key) const {
   return state_.table.contains(key);
 }
 
+bool TomlTable::is_number(std::string_view key) const {
+  return state_.table[key].is_number();
+}
+
+void TomlTable::reject(std::string_view key, std::string_view message) {
+  state_.ask(key);
+  problem(key, message);
+}
+
 void TomlTable::problem(std::string_view key, std::string_view message) {
   state_.document.add(state_.line_of(key), fmt::format("{}: {}", state_.full(key), message));
 }
@@ -228,6 +237,14 @@ void TomlTable::one_or_list(std::string_view key, const Accept& accept) {
   }
 }
 
+void TomlTable::entry(std::string_view key, const Accept& accept) {
+  if (state_.table[key].is_table()) {
+    reject(key, R"(put a key that has dots in quotes, as in "example.com" = ...)");
+  } else {
+    one_or_list(key, accept);
+  }
+}
+
 void TomlTable::ports(std::string_view key, std::set<std::uint16_t>& out) {
   const toml::node* node = state_.ask(key);
   if (node == nullptr) return;
@@ -264,9 +281,8 @@ void TomlTable::amount(std::string_view key, std::optional<double>& out) {
 }
 
 void TomlTable::size(std::string_view key, std::optional<std::int64_t>& out) {
-  if (state_.table[key].is_number()) {
-    state_.ask(key);
-    problem(key, R"(needs a unit and quotes, like "4GiB")");
+  if (is_number(key)) {
+    reject(key, R"(needs a unit and quotes, like "4GiB")");
     return;
   }
   string(key, [&](const std::string& text) -> Status {
@@ -276,9 +292,8 @@ void TomlTable::size(std::string_view key, std::optional<std::int64_t>& out) {
 }
 
 void TomlTable::duration(std::string_view key, std::optional<Duration>& out) {
-  if (state_.table[key].is_number()) {
-    state_.ask(key);
-    problem(key, R"(needs a unit and quotes, like "30m")");
+  if (is_number(key)) {
+    reject(key, R"(needs a unit and quotes, like "30m")");
     return;
   }
   string(key, [&](const std::string& text) -> Status {

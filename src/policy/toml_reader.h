@@ -13,6 +13,9 @@
 
 namespace paddock::policy {
 
+// The text as UTF-8 with "\n" line ends, however an editor saved it.
+Result<std::string> to_plain_utf8(std::string_view bytes);
+
 // One table of a TOML file that a person wrote. Each reader leaves its output alone when the key
 // is absent, and notes a problem when the value is wrong. Keys that nobody asked for are problems
 // too, reported with the nearest key that was asked for.
@@ -27,7 +30,10 @@ class TomlTable {
 
   Strings keys() const;
   bool has(std::string_view key) const;
+  bool is_number(std::string_view key) const;
   void problem(std::string_view key, std::string_view message);
+  // The same, for a key that no reader will ask for.
+  void reject(std::string_view key, std::string_view message);
   // "NAME:LINE" of the key, or of the table if the key is absent.
   std::string place(std::string_view key) const;
 
@@ -38,6 +44,8 @@ class TomlTable {
   void choice(std::string_view key, const Strings& choices, std::string& out);
   void list(std::string_view key, const Accept& accept);
   void one_or_list(std::string_view key, const Accept& accept);
+  // The same, for a key that is a host or a rule, and so needs quotes.
+  void entry(std::string_view key, const Accept& accept);
   void ports(std::string_view key, std::set<std::uint16_t>& out);
   void flag(std::string_view key, bool& out);
   void count(std::string_view key, std::optional<std::int64_t>& out);

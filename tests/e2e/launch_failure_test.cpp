@@ -25,7 +25,7 @@ class LaunchFailure : public EndToEnd {
           : > $SCRATCH/attached
           strace -f -p $launcher -o $SCRATCH/trace -e trace=$call -e inject=$call:error=EIO:when=$n 2>$SCRATCH/attached &
           eventually grep -q attached $SCRATCH/attached
-          code=$(code_of as_user paddock run --allow a.example:1234 --rm -- touch ran 2>$SCRATCH/said)
+          code=$(code_of as_user paddock run --allow 11.0.0.1:1234 --rm -- touch ran 2>$SCRATCH/said)
           kill $!; wait $! || true
           grep -q INJECTED $SCRATCH/trace || break
           if [[ $code != 125 || -e ran ]] || ! grep -q '^paddock: .*cannot' $SCRATCH/said; then
@@ -46,6 +46,27 @@ TEST_F(LaunchFailure, InNamespacesOrIdentity) {
 
 TEST_F(LaunchFailure, InTheNetwork) {
   fail_each("socket bind listen sendto");
+}
+
+// A first, undisturbed start shows which socket is the one for the NAT rule.
+TEST_F(LaunchFailure, OnlyAMissingNatThatNoRuleNeedsIsTolerated) {
+  ok("paddock run --rm -- true");
+  arrange(R"sh(
+    as_user() { setpriv --reuid $(stat -c %u .) --regid $(stat -c %g .) --keep-groups --ambient-caps -all "$@"; }
+    code_with() {
+      : > $SCRATCH/attached
+      strace -f -p $(pgrep paddock-launch) -o $SCRATCH/trace -e trace=socket $1 2>$SCRATCH/attached &
+      eventually grep -q attached $SCRATCH/attached
+      code_of as_user paddock run --rm --allow $2 -- true
+      kill $!; wait $! || true
+    }
+    [[ $(code_with '' a.example) == 0 ]]
+    n=$(awk '/socket\(/ { n[$1]++ } /NETLINK_NETFILTER/ { print n[$1]; exit }' $SCRATCH/trace)
+    [[ -n $n ]]
+    [[ $(code_with "-e inject=socket:error=EPROTONOSUPPORT:when=$n" a.example) == 0 ]]
+    grep -q INJECTED $SCRATCH/trace
+    [[ $(code_with "-e inject=socket:error=EPROTONOSUPPORT:when=$n" a.example:1234) == 125 ]]
+    [[ $(code_with "-e inject=socket:error=EIO:when=$n" a.example) == 125 ]])sh");
 }
 
 TEST_F(LaunchFailure, InCopyingMounts) {

@@ -36,7 +36,6 @@ TEST(Rules, WhatIsWrongComesWithAFix) {
                         {"a..example", "empty"},
                         {"bücher.example", "xn--"},
                         {"a.example/x/../y", "without \"..\""},
-                        {"10.0.0.0/8", "not a range"},
                         {"https://a.example/admin/", "\"/admin/**\""},
                         {"127.1", "four decimal numbers"},
                         {"0x7f000001", "four decimal numbers"},
@@ -63,7 +62,7 @@ TEST(Rules, NoSpellingOfAPathSlipsBy) {
   const Profile profile = with_network(R"(allow = ["GET a.example/open/**", "b.example"]
                                           deny = ["b.example/shut/**"])");
   const auto allows = [&](const std::string& host, const std::string& path) {
-    return decide_request(profile, {host, 443}, {"GET"}, path).allowed;
+    return decide_request(profile, {host, 443}, {"GET", path}).allowed;
   };
   for (const char* path : {"/open", "/open/", "/open/a/b", "/open/@a%2fb", "/open/a..b"}) {
     EXPECT_TRUE(allows("a.example", path)) << path;

@@ -14,6 +14,7 @@
 #include "jail/layout.h"
 #include "jail/program.h"
 #include "jail/tool_files.h"
+#include "policy/decision.h"
 #include "supervisor/secrets.h"
 #include "workspace/guard.h"
 
@@ -160,10 +161,9 @@ jail::Resources resources_for(const policy::Limits& limits) {
 }
 
 bool names_other_ports(const policy::Profile& profile) {
-  return std::any_of(profile.network.allow.begin(), profile.network.allow.end(),
-                     [](const policy::Rule& rule) {
-                       return rule.port != 0 && rule.port != 80 && rule.port != 443;
-                     });
+  return std::ranges::any_of(policy::granted_places(profile), [](const policy::Rule& rule) {
+    return rule.port != 0 && rule.port != 80 && rule.port != 443;
+  });
 }
 
 Result<jail::Command> make_command(const Services& services, const Sandbox& sandbox,
@@ -200,6 +200,9 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   plan.spec.uid = own_ids ? geteuid() : neutral_id;
   plan.spec.gid = own_ids && getegid() != 0 ? getegid() : neutral_id;
   plan.spec.capture_all_ports = names_other_ports(profile);
+  for (const policy::AddressRange& range : policy::granted_ipv4(profile)) {
+    plan.spec.routes.push_back({range.first.v4(), static_cast<std::uint8_t>(range.bits - 96)});
+  }
   plan.spec.forwarded_ports.assign(profile.network.forward.begin(), profile.network.forward.end());
   plan.spec.resources = resources_for(profile.limits);
 

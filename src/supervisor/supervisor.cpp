@@ -172,8 +172,10 @@ Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
   CO_TRY(co_await services_.store.call(store::change_profile, record.id, record.profile, event));
   Strings notices;
   if (const auto session = session_of(record)) {
-    if (names_other_ports(changed.profile) && !names_other_ports((*session)->sandbox().profile)) {
-      notices.emplace_back("until the next start, that port is reached only through $HTTPS_PROXY");
+    if (policy::granted_ipv4(changed.profile) !=
+        policy::granted_ipv4((*session)->sandbox().profile)) {
+      notices.emplace_back(
+          "until the next start, a new address is reached only through $HTTPS_PROXY");
     }
     (*session)->set_profile(changed.profile);
   }

@@ -11,6 +11,7 @@ _paddock_flags() {
     run) echo --profile --name --project --broad --git --allow --publish --forward --rm --detach \
       --quiet --env-file ;;
     resume) echo --allow --publish --detach --quiet --env-file ;;
+    explain) echo --profile --allow --name --json ;;
     stop) echo --grace --force ;;
     rm) echo --force ;;
     ls | doctor) echo --json ;;
@@ -36,7 +37,7 @@ _paddock() {
 
   if [ "$COMP_CWORD" -eq 1 ]; then
     _paddock_offer -W 'run resume exec attach stop rm allow publish ls log history check trust
-      rotate revoke doctor daemon launcher --help --version'
+      rotate revoke explain draft doctor daemon launcher --help --version'
     return
   fi
 
@@ -57,7 +58,7 @@ _paddock() {
         *:-*) _paddock_offer -W "$(_paddock_flags "$command") --help" ;;
         check:*) _paddock_offer_paths -f ;;
         resume:* | exec:* | attach:* | stop:* | rm:* | allow:* | publish:* | log:* | history:* | \
-          rotate:* | revoke:*)
+          rotate:* | revoke:* | draft:*)
           _paddock_offer -W "$(_paddock_sandboxes)"
           ;;
       esac

@@ -19,6 +19,8 @@ local -a subcommands=(
   'ls:list the sandboxes'
   'log:show a timeline'
   'history:show conversations'
+  'explain:say what the proxy would do with a request'
+  'draft:print a profile for what a sandbox used'
   'check:check a profile or a daemon configuration'
   'trust:use the paddock.toml of this project'
   'doctor:report each layer of a real jail'
@@ -61,7 +63,7 @@ case $words[1] in
     '*--forward[forward a port of the host into the jail]:port: '
     '--rm[delete the sandbox afterwards]') ;;
   resume) specs=($starting $sandbox) ;;
-  exec | attach) specs=($sandbox) ;;
+  exec | attach | draft) specs=($sandbox) ;;
   stop) specs=("*$sandbox" '--grace[time between SIGTERM and SIGKILL]:duration: '
     '(-f --force)'{-f,--force}'[send SIGKILL at once]') ;;
   rm) specs=("*$sandbox" '(-f --force)'{-f,--force}'[kill its jail first]') ;;
@@ -72,6 +74,9 @@ case $words[1] in
   log) specs=($sandbox $json '(-f --follow)'{-f,--follow}'[go on until the jail ends]') ;;
   history) specs=($sandbox $json '--full[do not shorten long messages]'
     '--request[print one request as it was sent]:turn: ') ;;
+  explain) specs=($json '*--allow[allow a host]:rule: ' '*:request: '
+    '*'{-p,--profile}'[add a profile]:profile:_files -g "*.toml"'
+    '(-n --name)'{-n,--name}'[start from the profile of this sandbox]'$sandbox) ;;
   check) specs=('*:file:_files -g "*.toml"') ;;
   trust) specs=('--project[the project]:folder:_directories' '--revoke[stop using it]') ;;
   daemon) specs=('--config[its configuration]:file:_files -g "*.toml"') ;;

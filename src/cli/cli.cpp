@@ -44,6 +44,7 @@ class Interface {
     add_running();
     add_managing();
     add_reading();
+    add_rules();
     add_local(run_daemon);
   }
 
@@ -177,6 +178,19 @@ class Interface {
     for (CLI::App* app : {&list, &log, &history, &doctor}) {
       app->add_flag("--json", options_.json, "Print one JSON object a line");
     }
+  }
+
+  void add_rules() {
+    CLI::App& explain = add(
+        "explain", "Say what the proxy would do: explain [OPTIONS] [METHOD] URL", explain_command);
+    add_repeated(explain, "-p,--profile", options_.profiles, "PRESET|FILE", "Add a profile");
+    add_repeated(explain, "--allow", options_.rules, "RULE", "Allow [METHODS ]host[:port][/path]");
+    explain.add_option("-n,--name", options_.name, "Start from this sandbox's profile");
+    explain.add_flag("--json", options_.json, "Print one JSON object");
+    explain.add_option("request", options_.request, "[METHOD] URL, or HOST:PORT for plain TCP")
+        ->required();
+
+    add_named("draft", "Print a profile for what a sandbox used and was refused", draft_command);
   }
 
   void add_local(RunDaemon run_daemon) {

@@ -25,6 +25,12 @@ Outcome publish_command(Client& client, const Options& options);
 Outcome rotate_command(Client& client, const Options& options);
 Outcome revoke_command(Client& client, const Options& options);
 
+// explain.cpp
+Outcome explain_command(Client& client, const Options& options);
+
+// draft.cpp
+Outcome draft_command(Client& client, const Options& options);
+
 // doctor.cpp
 Outcome doctor_command(Client& client, const Options& options);
 

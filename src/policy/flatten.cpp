@@ -1,0 +1,75 @@
+#include "policy/flatten.h"
+
+#include <toml++/toml.h>
+
+#include <sstream>
+
+#include "policy/toml_reader.h"
+
+namespace paddock::policy {
+namespace {
+
+toml::array as_list(const toml::node& node) {
+  if (const toml::array* list = node.as_array()) return *list;
+  toml::array list;
+  list.push_back(node);
+  return list;
+}
+
+// As combine() does it. `parent` is the name of the table.
+void merge(toml::table& into, const toml::table& from, std::string_view parent) {
+  for (const auto& [key, value] : from) {
+    toml::node* earlier = into.get(key);
+    const bool joins =
+        parent == "push" || (value.is_array() && key != "header" && parent != "rate_limits");
+    if (earlier != nullptr && earlier->is_table() && value.is_table()) {
+      merge(*earlier->as_table(), *value.as_table(), key);
+    } else if (earlier != nullptr && joins) {
+      const bool later_first = parent.empty() && key == "tools";
+      toml::array list = as_list(later_first ? value : *earlier);
+      for (const toml::node& item : as_list(later_first ? *earlier : value)) list.push_back(item);
+      into.insert_or_assign(key, std::move(list));
+    } else {
+      into.insert_or_assign(key, value);
+    }
+  }
+}
+
+void prepare_for_printing(toml::table& table) {
+  table.is_inline(false);
+  for (auto&& [key, value] : table) {
+    if (toml::table* inner = value.as_table()) prepare_for_printing(*inner);
+  }
+}
+
+// With only this flag, every string is quoted, on one line and in ASCII.
+std::string to_toml(const toml::table& table) {
+  std::ostringstream text;
+  text << toml::toml_formatter(table, toml::format_flags::indent_array_elements);
+  return text.str();
+}
+
+}  // namespace
+
+Result<std::string> flatten(const std::vector<Layer>& layers, std::string_view allow_lines) {
+  toml::table all{{"network", toml::table()}};
+  for (const Layer& layer : layers) {
+    ASSIGN(const std::string text, to_plain_utf8(layer.text));
+    try {
+      merge(all, toml::parse(text), "");
+    } catch (const toml::parse_error& error) {
+      return fail(Fault::Invalid, "{}: {}", layer.name, error.description());
+    }
+  }
+  all.erase("version");
+  all.erase("extends");
+  prepare_for_printing(all);
+  // The formatter writes no comments, so an empty list keeps the place.
+  if (toml::table* network = all["network"].as_table()) {
+    network->insert_or_assign("allow", toml::array());
+  }
+  return replace_all(to_toml(all) + "\n", "[network]\nallow = []",
+                     fmt::format("[network]\nallow = [\n{}]", allow_lines));
+}
+
+}  // namespace paddock::policy

@@ -163,7 +163,7 @@ END)sh");
     const std::string fetch = curl + "https://allowed.example:8443/";
     EXPECT_EQ(jailed(fetch, "--allow allowed.example:8443").out,
               "hello from allowed.example:8443\n");
-    EXPECT_NE(jailed(fetch, rules[0]).code, 0);
+    EXPECT_THAT(jailed(fetch, rules[0]).err, HasSubstr("refused allowed.example:8443"));
   }
 }
 

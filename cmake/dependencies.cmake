@@ -12,5 +12,6 @@ pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(cap REQUIRED IMPORTED_TARGET libcap)
 pkg_check_modules(nl REQUIRED IMPORTED_TARGET libnl-3.0)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-# Headers only: the daemon loads libcurl at run time (see src/http/curl_library.h).
-pkg_check_modules(curl REQUIRED libcurl>=7.88)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(brotli REQUIRED IMPORTED_TARGET libbrotlidec)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.48)

@@ -30,8 +30,8 @@ need_build_packages() {
   local boost=libboost-json-dev
   if grep -qs bookworm /etc/os-release; then boost=libboost-json1.81-dev; fi
   need_packages g++ cmake ninja-build ccache pkg-config ca-certificates "$boost" libcap-dev \
-    libcli11-dev libcurl4-openssl-dev libfmt-dev libnl-3-dev libseccomp-dev libsimdjson-dev \
-    libsqlite3-dev libssl-dev libtomlplusplus-dev libzstd-dev "$@"
+    libbrotli-dev libcli11-dev libfmt-dev libnghttp2-dev libnl-3-dev libseccomp-dev \
+    libsimdjson-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libzstd-dev zlib1g-dev "$@"
 }
 
 # Configures build/ with any CMake options given, and builds.

@@ -22,8 +22,8 @@ paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto Threads::Threads)
 
 paddock_folder(policy paddock_base PkgConfig::toml)
 paddock_folder(store paddock_base SQLite::SQLite3 PkgConfig::zstd)
-paddock_folder(http paddock_base OpenSSL::SSL ${CMAKE_DL_LIBS})
-target_include_directories(paddock_http SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
+paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib PkgConfig::brotli
+               PkgConfig::zstd)
 
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
 paddock_folder(egress paddock_policy paddock_store paddock_http resolv)

@@ -10,7 +10,7 @@ _paddock_flags() {
   case $1 in
     run) echo --profile --name --project --broad --git --allow --publish --forward --rm --detach \
       --quiet --env-file ;;
-    resume) echo --allow --publish --detach --quiet --env-file ;;
+    resume) echo --allow --publish --detach --quiet ;;
     explain) echo --profile --allow --name --json ;;
     stop) echo --grace --force ;;
     rm) echo --force ;;

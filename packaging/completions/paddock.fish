@@ -64,7 +64,7 @@ __paddock_for run -l forward -x -d 'Forward a port of the host into the jail'
 __paddock_for run -l rm -d 'Delete the sandbox afterwards'
 __paddock_for 'run resume explain' -l allow -x -d 'Allow a host'
 __paddock_for 'run resume' -l publish -x -d "Publish a port on the host's loopback"
-__paddock_for 'run resume' -l env-file -rF -d 'Show the jail this file with placeholders'
+__paddock_for run -l env-file -rF -d 'Show the jail this file with placeholders'
 __paddock_for 'run resume' -s d -l detach -d 'Run in the background'
 __paddock_for 'run resume' -s q -l quiet -d 'Print no summary'
 __paddock_for stop -l grace -x -d 'Time between SIGTERM and SIGKILL'

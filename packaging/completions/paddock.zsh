@@ -32,7 +32,6 @@ local sandbox=':sandbox:_paddock_sandboxes'
 local -a specs starting=(
   '*--allow[allow a host]:rule: '
   '*--publish[publish a port on the loopback of the host]:port: '
-  '*--env-file[show the jail this file with placeholders]:file:_files'
   '(-d --detach)'{-d,--detach}'[run in the background]'
   '(-q --quiet)'{-q,--quiet}'[print no summary]'
 )
@@ -60,6 +59,7 @@ case $words[1] in
     '--project[the folder that the agent may write]:folder:_directories'
     '--broad[accept the home folder or / as the project]'
     '--git[clone a repository as the workspace]:URL: '
+    '*--env-file[show the jail this file with placeholders]:file:_files'
     '*--forward[forward a port of the host into the jail]:port: '
     '--rm[delete the sandbox afterwards]') ;;
   resume) specs=($starting $sandbox) ;;

@@ -10,10 +10,12 @@
 #include <thread>
 
 #include "api/server.h"
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/systemd.h"
 #include "base/unix_socket.h"
+#include "egress/oauth.h"
 #include "http/authority.h"
 #include "http/java_store.h"
 #include "http/resolver.h"
@@ -34,6 +36,15 @@ Result<Fd> take_lock(const StateFolder& state) {
     std::this_thread::sleep_for(10ms);
   }
   return lock;
+}
+
+Result<std::optional<http::UpstreamProxy>> upstream_proxy(const policy::DaemonConfig& config) {
+  ASSIGN(const auto named, config.upstream_proxy(whole_environment()));
+  if (!named) return std::nullopt;
+  const std::string& login = named->user_and_password;
+  return http::UpstreamProxy{named->endpoint.host, named->endpoint.port,
+                             Secret(login.empty() ? "" : "Basic " + base64_encode(login)),
+                             [rules = *named](const std::string& host) { return rules.covers(host); }};
 }
 
 int conclude(const Status& outcome, const Fd& ready) {
@@ -73,14 +84,19 @@ Status start(const std::string& config_file, Fd& ready) {
   Loop loop;
   ASSIGN(auto database, store::Database::open(state.database()));
   ASSIGN(const std::string roots, http::find_trusted_roots());
-  ASSIGN(const auto authority, http::Authority::open(state.authority(), roots));
+  ASSIGN(const auto authority, http::Authority::open(state.authority(), roots, config.extra_cas));
   TRY(http::publish_java_store(authority->bundle_file()));
-  ASSIGN(const auto upstream, http::Upstream::create(loop, roots));
+  ASSIGN(auto proxy, upstream_proxy(config));
   Workers workers(loop, 4);
   store::Store store(loop, std::move(database));
-  http::Resolver resolver(loop);
-  const supervisor::Services services{loop,     workers,   state,    store, *authority,
-                                      resolver, *upstream, launcher, config};
+  http::Resolver resolver(loop, proxy ? proxy->covers : nullptr);
+  Strings trusted = config.extra_cas;
+  trusted.push_back(roots);
+  http::Dialer dialer(resolver, trusted, std::move(proxy));
+  http::Upstream upstream(loop, dialer);
+  egress::TokenBroker tokens(workers, resolver, upstream, state.tokens());
+  const supervisor::Services services{loop,     workers, state,    store,    *authority,
+                                      resolver, dialer,  upstream, tokens, launcher, config};
   Server server(services, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

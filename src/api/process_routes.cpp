@@ -102,6 +102,23 @@ Reply secrets(Call& call) {
   co_return empty_response();
 }
 
+Reply rotate(Call& call) {
+  const Fields fields{{"credentials", kind::array}, {"secrets", kind::object}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  const Strings names = strings_of(body, "credentials");
+  CO_ASSIGN(const Strings notices, co_await call.supervisor.rotate(record, names, secrets_of(body)));
+  co_return json_response(JsonObject{{"notices", to_json(notices)}});
+}
+
+Reply revoke(Call& call) {
+  const Fields fields{{"credentials", kind::array}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_TRY(co_await call.supervisor.revoke(record, strings_of(body, "credentials")));
+  co_return empty_response();
+}
+
 Reply output(Call& call) {
   CO_ASSIGN(const auto process, co_await find_process(call));
   CO_ASSIGN(const std::int64_t own, call.number("own", 0));
@@ -157,6 +174,8 @@ std::vector<Route> process_routes() {
   return {{"POST", "/v1/sandboxes/*/start", start},
           {"POST", "/v1/sandboxes/*/exec", exec},
           {"PUT", "/v1/sandboxes/*/secrets", secrets},
+{"POST", "/v1/sandboxes/*/rotate", rotate},
+{"POST", "/v1/sandboxes/*/revoke", revoke},
           {"GET", "/v1/sandboxes/*/processes/*/output", output},
           {"POST", "/v1/sandboxes/*/processes/*/input", input},
           {"POST", "/v1/sandboxes/*/processes/*/close", close},

@@ -10,7 +10,7 @@ namespace paddock {
 
 // Bytes that must not reach a jail, a log or the database. The type has no copy, no formatter and
 // no conversion, so each use is a visible call of reveal(). It wipes its own storage; copies made
-// in transit (a request's headers, libcurl's buffers) are not wiped.
+// in transit (a request's headers, TLS buffers) are not wiped.
 class Secret {
  public:
   Secret() = default;

@@ -116,6 +116,8 @@ class Interface {
         ->type_name("URL");
     add_repeated(run, "--forward", options_.forward, "PORT",
                  "Let the jail reach this port of localhost");
+    add_repeated(run, "--env-file", options_.env_files, "FILE",
+                 "Show the jail this file with placeholders for its credentials");
     run.add_flag("--rm", options_.remove_on_exit, "Delete the sandbox and its history afterwards");
 
     CLI::App& resume =
@@ -125,8 +127,6 @@ class Interface {
       add_repeated(*app, "--allow", options_.rules, "RULE", "Allow [METHODS ]host[:port][/path]");
       add_repeated(*app, "--publish", options_.publish, "[HOST_PORT:]PORT",
                    "Show a port of the jail on localhost");
-      add_repeated(*app, "--env-file", options_.env_files, "FILE",
-                   "Show the jail this file with placeholders for its credentials");
       app->add_flag("-d,--detach", options_.detach, "Run in the background, and print the name");
       app->add_flag("-q,--quiet", options_.quiet, "Print no summary afterwards");
     }

@@ -25,13 +25,16 @@ Result<Fd> open_log(const StateFolder& state) {
   return open_file(state.log(), O_WRONLY | O_CREAT | O_APPEND, 0600);
 }
 
-// The daemon gets none of the caller's environment but where its state and its roots of trust are.
+// The daemon gets none of the caller's environment but its state folder, proxy and roots of trust.
 Status start_daemon(const StateFolder& state) {
   StringMap environment{{"PADDOCK_HOME", state.path()}};
   if (const std::string roots = environment_variable("SSL_CERT_FILE"); !roots.empty()) {
     const auto real = real_path(roots);
     if (!real) return real.error().within("SSL_CERT_FILE");
     environment["SSL_CERT_FILE"] = *real;
+  }
+  for (const char* name : {"https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"}) {
+    if (std::string value = environment_variable(name); !value.empty()) environment[name] = value;
   }
   ASSIGN(const Fd log, open_log(state));
   ASSIGN(FdPair ready, make_pipe());
@@ -89,7 +92,8 @@ Task<Result<http::Response>> Client::send(std::string method, std::string target
   request.body = http::string_body(std::move(body));
   // If the daemon refuses before it has read everything, its reply says why.
   ignore(co_await http::write_request(*stream, request));
-  auto response = co_await http::read_response(stream);
+  const http::ReplyOptions options;
+  auto response = co_await http::read_response(stream, options);
   if (!response) co_return response.error().within("the daemon did not answer");
   if (response->status < 400) co_return response;
   CO_ASSIGN(const std::string text, co_await http::read_whole(response->body.get(), mib));

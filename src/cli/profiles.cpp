@@ -99,7 +99,7 @@ Result<std::string> find_project(const std::string& named) {
 
 Result<Assembled> assemble_profile(const Options& options, const std::string& project,
                                    const StateFolder& state) {
-  policy::Loader loader(home_folder());
+  policy::Loader loader(home_folder(), project);
   if (const auto preset = policy::preset_for(options.command.front())) TRY(loader.add(*preset));
   TRY(add_project_file(loader, options, project, state));
   for (const std::string& named : options.profiles) TRY(loader.add(named));
@@ -114,6 +114,11 @@ Result<Assembled> assemble_profile(const Options& options, const std::string& pr
       return fail("--forward takes a port from 1 to 65535, not {}", port);
     assembled.layers.push_back({"--forward", fmt::format("network.forward = [{}]\n", number)});
   }
+  for (const std::string& file : options.env_files) {
+    ASSIGN(const std::string folder, real_path(contains(file, "/") ? parent_of(file) : "."));
+    const Json path(join_path(folder, name_of(file)));
+    assembled.layers.push_back({"--env-file", fmt::format("files.env = [{}]\n", to_text(path))});
+  }
   return assembled;
 }
 
@@ -121,17 +126,20 @@ Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers, bool 
   ASSIGN(const policy::Profile profile, policy::combine(layers));
   if (for_a_start) TRY(check_base_url(profile));
   StringMap secrets;
+  Strings variables;
   for (const auto& [name, credential] : profile.credentials) {
-    if (credential.from.kind != "env") continue;
-    const std::string value = environment_variable(credential.from.locator.c_str());
+    for (std::string& variable : credential.variables()) variables.push_back(std::move(variable));
+  }
+  for (const std::string& variable : variables) {
+    const std::string value = environment_variable(variable.c_str());
     if (value.empty()) continue;
     for (const policy::Layer& layer : layers) {
       if (trim(value).size() >= Secret::distinctive_size && contains(layer.text, trim(value))) {
         return fail("{} holds the value of {}; remove it, since profiles are stored", layer.name,
-                    credential.from.locator);
+                    variable);
       }
     }
-    secrets[credential.from.locator] = value;
+    secrets[variable] = value;
   }
   return secrets;
 }
@@ -159,7 +167,7 @@ Result<int> trust_command(const Options& options) {
     say(fmt::format("{} is no longer trusted", project_file(project)));
     return 0;
   }
-  policy::Loader loader(home_folder());
+  policy::Loader loader(home_folder(), project);
   TRY(loader.add(project_file(project)));
   TRY(policy::combine(loader.layers()));
   TRY(make_private_folders(state.trusted()));

@@ -1,170 +1,282 @@
 #include "egress/credentials.h"
 
 #include <algorithm>
+#include <set>
 
-#include "base/crypto.h"
+#include "egress/aws.h"
+#include "egress/key_slots.h"
+#include "egress/oauth.h"
+#include "egress/scrubbed_reply.h"
+#include "http/codings.h"
 
 namespace paddock::egress {
 namespace {
 
-using Credentials = std::vector<const Vault::value_type*>;
+using Type = policy::Credential::Type;
+using MaybeRefusal = std::optional<Refusal>;
 
-// The header's value with the secret in it, if the value is the placeholder: bare, after a scheme
-// such as Bearer, or as the user or the password of Basic.
-std::optional<std::string> substitute(std::string_view value, const HeldCredential& credential) {
-  const std::string_view secret = credential.secret.reveal();
-  const std::string& placeholder = credential.placeholder;
-  if (value == placeholder) return std::string(secret);
-  const std::string_view scheme = value.substr(0, value.find(' '));
-  const std::string_view token = trim(value.substr(scheme.size()));
-  if (!is_word(scheme, "-") || scheme.size() > 15) return std::nullopt;
-  if (token == placeholder) return fmt::format("{} {}", scheme, secret);
-
-  const auto pair = lower(scheme) == "basic" ? base64_decode(token) : std::nullopt;
-  if (!pair || !(pair->ends_with(":" + placeholder) || pair->starts_with(placeholder + ":"))) {
-    return std::nullopt;
-  }
-  return fmt::format("{} {}", scheme, base64_encode(replace_all(*pair, placeholder, secret)));
+bool covers_path(const policy::Credential& rules, std::string_view path) {
+  return rules.paths.empty() ||
+         std::any_of(rules.paths.begin(), rules.paths.end(), [&](const std::string& pattern) {
+           return policy::path_surely_matches(pattern, path);
+         });
 }
 
-// Some servers read '_' in a header's name as '-'.
-bool carries_keys(const std::string& header, const Credentials& credentials) {
-  Strings names{"authorization", "x-api-key", "api-key", "x-goog-api-key"};
-  for (const auto* entry : credentials) {
-    for (const std::string& name : entry->second.rules.headers()) {
-      names.push_back(replace_all(name, "_", "-"));
-    }
-  }
-  return contains(names, replace_all(header, "_", "-"));
+Refusal foreign_key(std::string_view where) {
+  return {403, "foreign-key",
+          fmt::format("its {} holds a key that is not this sandbox's placeholder", where)};
 }
 
-bool applies_to(const policy::Credential& rules, const std::string& header, std::string_view path) {
-  return contains(rules.headers(), header) &&
-         (rules.paths.empty() ||
-          std::any_of(rules.paths.begin(), rules.paths.end(), [&](const std::string& pattern) {
-            return policy::path_surely_matches(pattern, path);
-          }));
+Refusal refusal_for(const Error& error) {
+  if (error.kind == Fault::Denied) return {403, "revoked", error.message};
+  return {503, "secret-missing", error.message, "",
+          error.kind == Fault::NotFound ? "run `paddock resume` where the secret is set" : ""};
 }
 
-struct Insertion {
-  Strings used;
-  Strings withheld;
-  Scrubber scrubber;
-};
-
-std::optional<Refusal> insert_into(http::Headers::Field& field, const http::Request& request,
-                                   const Credentials& credentials, Insertion& insertion) {
-  for (const auto* entry : credentials) {
-    const auto& [name, credential] = *entry;
-    const auto value = credential.in_use ? substitute(field.value, credential) : std::nullopt;
-    if (!value) continue;
-    // Out of its place a placeholder goes on as it is, and is worthless.
-    if (!applies_to(credential.rules, lower(field.name), request.path())) {
-      insertion.withheld.push_back(name);
-      return std::nullopt;
-    }
-    if (!request.destination.tls) {
-      return Refusal{403, "plain-http",
-                     fmt::format("the credential {} is only sent over https", name)};
-    }
-    if (!contains(*value, credential.secret.reveal())) {  // Basic has encoded it
-      insertion.scrubber.add(value->substr(value->find(' ') + 1),
-                             field.value.substr(field.value.rfind(' ') + 1));
-    }
-    field.value = *value;
-    insertion.used.push_back(name);
-    return std::nullopt;
+void add_secrets(const HeldCredential& credential, Scrubber& scrubber) {
+  const Placeholders& placeholders = credential.placeholders;
+  for (const auto& material : credential.readings) {
+    scrubber.add(material->secret.reveal(), placeholders.given);
+    scrubber.add(material->client_secret.reveal(), placeholders.given);
+    // S3's clients need every reply's length.
+    scrubber.add(material->aws.id, placeholders.given, true);
+    scrubber.add(material->aws.secret.reveal(), placeholders.aws_secret, true);
+    scrubber.add(material->aws.session_token.reveal(), placeholders.aws_secret, true);
   }
-  return Refusal{
-      403, "foreign-key",
-      fmt::format("its {} header holds a key that is not this sandbox's placeholder", field.name)};
+  if (!credential.grant) return;
+  for (const auto& token : credential.grant->issued) scrubber.add(token->reveal(), placeholders.given);
 }
 
-std::optional<Refusal> insert(http::Request& request, const Credentials& credentials,
-                              Insertion& insertion) {
-  for (const auto* entry : credentials) {
-    const auto& [name, credential] = *entry;
-    if (credential.in_use && credential.secret.empty()) {
-      return Refusal{503, "secret-missing",
-                     fmt::format("the daemon has restarted and lacks the credential {}", name), "",
-                     "run `paddock resume` where the secret is set"};
-    }
-    insertion.scrubber.add(credential.secret.reveal(), credential.placeholder);
-  }
-  for (http::Headers::Field& field : request.headers) {
-    if (field.value.empty() || !carries_keys(lower(field.name), credentials)) continue;
-    if (auto refusal = insert_into(field, request, credentials, insertion)) return refusal;
-  }
-  return std::nullopt;
-}
-
-class ScrubbedBody final : public http::Body {
+// Keeps something alive for as long as the reply is being read.
+class WatchedBody final : public http::Body {
  public:
-  ScrubbedBody(std::unique_ptr<http::Body> source, Scrubber scrubber)
-      : source_(std::move(source)), scrubber_(std::move(scrubber)) {}
+  WatchedBody(std::unique_ptr<http::Body> source, std::shared_ptr<void> watch)
+      : source_(std::move(source)), watch_(std::move(watch)) {}
 
-  Task<Result<std::string_view>> read() override {
-    released_.clear();
-    while (released_.empty() && !ended_) {
-      CO_ASSIGN(const std::string_view piece, co_await source_->read());
-      ended_ = piece.empty();
-      released_ = scrubber_.feed(piece, ended_);
-    }
-    co_return std::string_view(released_);
-  }
+  Task<Result<std::string_view>> read() override { return source_->read(); }
+  std::optional<std::uint64_t> length() const override { return source_->length(); }
+  http::Headers trailers() const override { return source_->trailers(); }
 
  private:
   std::unique_ptr<http::Body> source_;
-  Scrubber scrubber_;
-  std::string released_;
-  bool ended_ = false;
+  std::shared_ptr<void> watch_;
 };
 
 }  // namespace
 
-std::string make_placeholder(const std::string& seed, const std::string& name,
-                             const policy::Credential& credential) {
-  return fmt::format("{}paddock-placeholder-{}", credential.prefix,
-                     hex(sha256({seed, name})).substr(0, 32));
-}
+// One request on its way through the stage.
+class CredentialStage::Passage {
+ public:
+  Passage(CredentialStage& stage, HostCredentials credentials, Attempt attempt)
+      : stage_(stage), credentials_(std::move(credentials)), attempt_(std::move(attempt)) {}
 
-Task<http::Response> CredentialStage::handle(http::Request request) {
-  const Attempt attempt = Attempt::of(request);
-  Credentials credentials;
-  for (const auto& entry : vault_) {
-    if (policy::covers(entry.second.rules.hosts, attempt.endpoint)) credentials.push_back(&entry);
+  Task<MaybeRefusal> prepare(http::Request& request) {
+    if (auto refusal = find_uses(request)) co_return refusal;
+    for (const auto& [name, credential] : credentials_) {
+      // Without a reading the reply could not be scrubbed.
+      const bool unread = credential->in_use && !credential->revoked && credential->readings.empty();
+      if (!used_.contains(name) && !unread) continue;
+      MaybeRefusal refusal = co_await fetch(name);
+      if (refusal) co_return refusal;
+    }
+    accepted_ = request.headers.get("accept-encoding");
+    http::accept_known_codings(request.headers);
+    request.headers.remove("sec-websocket-extensions");
+    MaybeRefusal refusal = co_await insert(request);
+    if (!refusal) refusal = co_await record();
+    if (!refusal) refusal = watch_for_revocation(request);
+    co_return refusal;
   }
-  if (credentials.empty()) co_return co_await next_.handle(std::move(request));
 
-  Insertion insertion;
-  if (const auto refusal = insert(request, credentials, insertion)) {
-    co_return co_await judge_.refuse(attempt, *refusal);
+  Task<Result<http::Response>> finish(http::Response response) {
+    for (const auto& [name, use] : used_) {
+      if (response.status != 401) break;
+      stage_.vault_.doubt(name);
+      if (use.token) credentials_.at(name)->grant->doubt(*use.token);
+    }
+    for (const auto& [name, credential] : credentials_) {
+      add_secrets(*credential, scrubber_);
+      mask_new_cookies(*credential, response.headers);
+    }
+    CO_ASSIGN(http::Response clean, co_await scrub_reply(std::move(response), scrubber_, accepted_));
+    if (clean.body) clean.body = std::make_unique<WatchedBody>(std::move(clean.body), watches_);
+    co_return clean;
   }
-  if (!insertion.withheld.empty()) {
-    const JsonObject details{{"credentials", to_json(insertion.withheld)}};
-    ignore(co_await judge_.record("credential.withheld", attempt, details));
+
+ private:
+  struct Use {
+    std::shared_ptr<const Material> material;
+    std::shared_ptr<const Secret> token;  // an OAuth access token
+    std::string_view secret() const { return (token ? *token : material->secret).reveal(); }
+  };
+  struct Watch {
+    std::shared_ptr<Cancellation> withdrawn;
+    Cleanup subscription;
+  };
+
+  // The credential whose placeholder the slot holds.
+  const HostCredentials::value_type* owner_of(const KeySlot& slot) const {
+    for (const auto& entry : credentials_) {
+      const HeldCredential& held = *entry.second;
+      if (held.in_use && held.rules.type != Type::Aws && slot.with_secret(held.placeholders, "")) return &entry;
+    }
+    return nullptr;
   }
-  if (!insertion.used.empty()) {
-    const JsonObject details{{"credentials", to_json(insertion.used)}};
-    const Status recorded = co_await judge_.record("credential.used", attempt, details);
-    if (!recorded) {
-      const Refusal refusal = unrecorded(recorded.error());
-      co_return co_await judge_.refuse(attempt, refusal);
+
+  MaybeRefusal find_signer(const http::Request& request) {
+    const auto is_aws = [](const auto& entry) { return entry.second->rules.type == Type::Aws; };
+    const auto id = aws_key_id_of(request);
+    if (!id || std::none_of(credentials_.begin(), credentials_.end(), is_aws)) return std::nullopt;
+    for (const auto& entry : credentials_) {
+      const auto& [name, credential] = entry;
+      if (!is_aws(entry) || !credential->in_use || !credential->placeholders.include(*id)) continue;
+      signer_ = name;
+      note(name, covers_path(credential->rules, request.path()));
+      return std::nullopt;
+    }
+    return foreign_key("AWS signature");
+  }
+
+  // Out of its place a placeholder goes on as it is, and is worthless.
+  void note(const std::string& name, bool in_place) {
+    if (in_place) used_[name];
+    if (!in_place) withheld_.insert(name);
+  }
+
+  MaybeRefusal find_uses(http::Request& request) {
+    MaybeRefusal refusal = find_signer(request);
+    const std::string path(request.path());
+    visit_key_slots(request, credentials_, [&](const KeySlot& slot) {
+      if (!signer_.empty() && lower(slot.name) == "authorization" &&
+          slot.value.starts_with(http::sigv4_algorithm)) {
+        return;
+      }
+      if (const auto* owner = owner_of(slot)) {
+        const policy::Credential& rules = owner->second->rules;
+        note(owner->first, slot.is_named_by(rules) && covers_path(rules, path));
+      } else if (!refusal) {
+        refusal = foreign_key(slot.describe());
+      }
+    });
+    if (refusal || used_.empty() || request.destination.tls) return refusal;
+    return Refusal{403, "plain-http",
+                   fmt::format("the credential {} is only sent over https", used_.begin()->first)};
+  }
+
+  Task<MaybeRefusal> fetch(const std::string& name) {
+    const auto material = co_await stage_.vault_.current(name);
+    if (!material) co_return refusal_for(material.error());
+    if (!used_.contains(name)) co_return std::nullopt;
+    used_[name].material = *material;
+    HeldCredential& credential = stage_.vault_.at(name);
+    const policy::Credential& rules = credential.rules;
+    if (rules.type != Type::OauthRefresh && rules.type != Type::OauthClient) co_return std::nullopt;
+
+    auto grant = stage_.tokens_.grant_for(rules, **material);
+    if (credential.grant && credential.grant != grant && grant->issued.empty()) {
+      grant->issued = credential.grant->issued;
+    }
+    credential.grant = grant;
+    const auto token = co_await stage_.tokens_.access_token(grant, rules, **material, stage_.judge_.profile());
+    if (!token) {
+      co_return Refusal{502, "renewal-failed",
+                        fmt::format("the credential {} cannot be renewed: {}", name, token.error().message)};
+    }
+    used_[name].token = token->value;
+    scrubber_.add(token->value->reveal(), credential.placeholders.given);
+    const JsonObject details{{"credentials", to_json(Strings{name})}};
+    if (token->is_new) ignore(co_await stage_.judge_.record("credential.renewed", attempt_, details));
+    co_return std::nullopt;
+  }
+
+  Task<MaybeRefusal> insert(http::Request& request) {
+    const std::string path(request.path());
+    visit_key_slots(request, credentials_, [&](KeySlot& slot) {
+      const auto* owner = owner_of(slot);
+      if (owner == nullptr || !used_.contains(owner->first) || !slot.is_named_by(owner->second->rules)) return;
+      const std::string_view secret = used_.at(owner->first).secret();
+      const std::string sent = slot.with_secret(owner->second->placeholders, secret).value_or("");
+      if (slot.kind == KeySlot::Kind::Header && !contains(sent, secret)) {  // Basic has encoded it
+        scrubber_.add(sent.substr(sent.find(' ') + 1), slot.value.substr(slot.value.rfind(' ') + 1));
+      }
+      slot.value = sent;
+    });
+    if (!used_.contains(signer_)) co_return std::nullopt;
+    const auto signatures = co_await sign_again(request, used_.at(signer_).material->aws);
+    if (!signatures) {
+      co_return Refusal{http::status_for(signatures.error().kind), "unsupported", signatures.error().message};
+    }
+    for (const std::string& signature : *signatures) scrubber_.add(signature, "paddock-placeholder-", true);
+    co_return std::nullopt;
+  }
+
+  Task<MaybeRefusal> record() {
+    if (!withheld_.empty()) {
+      const JsonObject details{{"credentials", to_json(Strings(withheld_.begin(), withheld_.end()))}};
+      ignore(co_await stage_.judge_.record("credential.withheld", attempt_, details));
+    }
+    if (used_.empty()) co_return std::nullopt;
+    Strings names;
+    for (const auto& [name, use] : used_) names.push_back(name);
+    const JsonObject details{{"credentials", to_json(names)}};
+    const Status recorded = co_await stage_.judge_.record("credential.used", attempt_, details);
+    if (!recorded) co_return unrecorded(recorded.error());
+    co_return std::nullopt;
+  }
+
+  MaybeRefusal watch_for_revocation(const http::Request& request) {
+    for (const auto& [name, use] : used_) {
+      const HeldCredential& credential = *credentials_.at(name);
+      if (credential.revoked) {
+        return refusal_for(fail(Fault::Denied, "the credential {} has been revoked", name));
+      }
+      Cleanup subscription = credential.withdrawn->on_cancel([cut = request.abandoned] { cut->cancel(); });
+      watches_->push_back({credential.withdrawn, std::move(subscription)});
+    }
+    return std::nullopt;
+  }
+
+  // A server that renews a session sends a secret that the daemon has not seen before.
+  void mask_new_cookies(const HeldCredential& credential, http::Headers& headers) {
+    const std::string start = credential.rules.cookie + "=";
+    for (auto& [name, value] : headers) {
+      if (start.size() == 1 || !equal_ignoring_case(name, "set-cookie") || !value.starts_with(start)) continue;
+      const std::string fresh = value.substr(start.size(), value.find(';') - start.size());
+      if (fresh.empty()) continue;
+      scrubber_.add(fresh, credential.placeholders.given);
+      value.replace(start.size(), fresh.size(), credential.placeholders.given);
     }
   }
 
-  request.needs_plain_reply = true;
+  CredentialStage& stage_;
+  HostCredentials credentials_;
+  Attempt attempt_;
+  std::map<std::string, Use> used_;
+  std::set<std::string> withheld_;
+  std::string signer_;
+  std::string accepted_;
+  Scrubber scrubber_;
+  std::shared_ptr<std::list<Watch>> watches_ = std::make_shared<std::list<Watch>>();
+};
+
+Task<http::Response> CredentialStage::handle(http::Request request) {
+  const Attempt attempt = Attempt::of(request);
+  HostCredentials credentials;
+  for (const auto& [name, credential] : vault_) {
+    const policy::Credential& rules = credential.rules;
+    if (rules.is_for_http() && policy::covers(rules.hosts, attempt.endpoint)) credentials[name] = &credential;
+  }
+  if (credentials.empty()) co_return co_await next_.handle(std::move(request));
+
+  Passage passage(*this, std::move(credentials), attempt);
+  const MaybeRefusal refusal = co_await passage.prepare(request);
+  if (refusal) co_return co_await judge_.refuse(attempt, *refusal);
   http::Response response = co_await next_.handle(std::move(request));
-  Scrubber& scrubber = insertion.scrubber;
-  response.reason = scrubber.feed(response.reason, true);
-  for (auto& [name, value] : response.headers) {
-    name = scrubber.feed(name, true);
-    value = scrubber.feed(value, true);
-  }
-  if (response.body) {
-    response.body = std::make_unique<ScrubbedBody>(std::move(response.body), std::move(scrubber));
-  }
-  co_return response;
+  auto clean = co_await passage.finish(std::move(response));
+  if (clean) co_return std::move(*clean);
+  const Refusal unscanned{502, "unscannable",
+                          "its reply cannot be searched for secrets: " + clean.error().message};
+  co_return co_await judge_.refuse(attempt, unscanned);
 }
 
 }  // namespace paddock::egress

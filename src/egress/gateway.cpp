@@ -14,6 +14,18 @@ namespace {
 constexpr Duration greeting_timeout = 30s;
 constexpr std::string_view established = "HTTP/1.1 200 Connection established\r\n\r\n";
 constexpr int so_original_dst = 80;
+// Connections past the limit that are held just long enough to be told so.
+constexpr size_t max_surplus = 64;
+constexpr Duration surplus_time = 2s;
+
+Refusal too_many_connections() {
+  return {503, "too-many-connections", fmt::format("{} connections are open already", max_connections)};
+}
+
+Task<> cut_later(std::weak_ptr<http::Stream> stream, Duration delay) {
+  co_await sleep_for(delay);
+  if (const auto open = stream.lock()) open->reset();
+}
 
 // Where the client dialled, before the jail's NAT rule if it has one.
 policy::Endpoint dialled_endpoint(int socket, const NameTable& names) {
@@ -30,13 +42,18 @@ policy::Endpoint dialled_endpoint(int socket, const NameTable& names) {
 struct Gateway::Client {
   std::shared_ptr<http::Stream> stream;
   std::shared_ptr<Cancellation> abandoned = std::make_shared<Cancellation>();
+  bool surplus = false;
 };
 
 // The handler of one connection's requests.
 class Gateway::Dispatcher final : public http::Handler {
  public:
-  Dispatcher(const Parts& parts, Route route, std::optional<Refusal> standing)
-      : parts_(parts), route_(std::move(route)), standing_(std::move(standing)) {}
+  Dispatcher(Gateway& gateway, const Client& client, Route route, std::optional<Refusal> standing)
+      : parts_(gateway.parts_),
+        requests_(gateway.requests_),
+        surplus_(client.surplus),
+        route_(std::move(route)),
+        standing_(std::move(standing)) {}
 
   bool was_used() const { return used_; }
 
@@ -45,20 +62,32 @@ class Gateway::Dispatcher final : public http::Handler {
     // was added meanwhile counts.
     auto refusal = name_destination(route_, request);
     if (!std::exchange(used_, true) && standing_) refusal = standing_;
-    if (refusal) return parts_.judge.refuse(Attempt::of(request), *refusal);
-    const bool internal = request.destination.host == internal_host;
-    return (internal ? parts_.internal : parts_.outward).handle(std::move(request));
+    if (surplus_) refusal = too_many_connections();
+    if (requests_ >= max_requests && !refusal) {
+      refusal = Refusal{503, "too-many-requests",
+                        fmt::format("{} requests are under way already", max_requests)};
+    }
+    if (refusal) co_return co_await parts_.judge.refuse(Attempt::of(request), *refusal);
+    ++requests_;
+    Cleanup counted([&count = requests_] { --count; });
+    http::Handler& next = request.destination.host == internal_host ? parts_.internal : parts_.outward;
+    http::Response response = co_await next.handle(std::move(request));
+    response.until_sent = std::move(counted);
+    co_return response;
   }
 
   Task<http::Response> refuse_unreadable(const Error& error) {
     used_ = true;
     const Attempt attempt{route_.endpoint.value_or(policy::Endpoint())};
-    return parts_.judge.refuse(attempt,
-                               standing_.value_or(Refusal{400, "malformed", error.message}));
+    const char* reason = error.kind == Fault::Timeout ? "too-slow" : "malformed";
+    if (error.kind == Fault::TooLarge) reason = "too-large";
+    return parts_.judge.refuse(attempt, standing_.value_or(Refusal{400, reason, error.message}));
   }
 
  private:
   const Parts& parts_;
+  size_t& requests_;
+  bool surplus_;
   Route route_;
   std::optional<Refusal> standing_;
   bool used_ = false;
@@ -90,23 +119,22 @@ Task<> Gateway::accept_all(AsyncFd& listener, Owner owner) {
   for (;;) {
     auto socket = co_await listener.accept();
     if (!socket) co_return;
-    if (connections_ < max_connections) {
-      ++connections_;
-      parts_.loop.spawn(serve_client(std::move(*socket), owner));
+    if (connections_ < max_connections + max_surplus) {
+      parts_.loop.spawn(serve_client(std::move(*socket), ++connections_ > max_connections, owner));
       continue;
     }
     http::Stream(std::move(*socket)).reset();
     if (std::exchange(reported_full_, true)) continue;
     const Attempt attempt;
-    const Refusal refusal{503, "too-many-connections",
-                          fmt::format("{} connections are open already", max_connections)};
+    const Refusal refusal = too_many_connections();
     co_await parts_.judge.refuse(attempt, refusal);
   }
 }
 
-Task<> Gateway::serve_client(Fd socket, [[maybe_unused]] Owner owner) {
+Task<> Gateway::serve_client(Fd socket, bool surplus, [[maybe_unused]] Owner owner) {
   const policy::Endpoint endpoint = dialled_endpoint(socket.get(), parts_.names);
   Client client{std::make_shared<http::Stream>(std::move(socket))};
+  client.surplus = surplus;
   // A plain client may finish sending and still wait for its reply, as nc does.
   const Cleanup hangup = parts_.loop.on_hangup(client.stream->socket().get(), [&] {
     if (client.stream->is_tls()) client.abandoned->cancel();
@@ -115,7 +143,9 @@ Task<> Gateway::serve_client(Fd socket, [[maybe_unused]] Owner owner) {
     client.abandoned->cancel();
     client.stream->reset();
   });
-  if (endpoint.host == internal_host) {
+  if (surplus) {
+    co_await turn_away(client, endpoint);
+  } else if (endpoint.host == internal_host) {
     co_await serve_proxy(client);
   } else if (endpoint.host == "127.0.0.1" &&
              parts_.judge.profile().network.forward.contains(endpoint.port)) {
@@ -127,6 +157,20 @@ Task<> Gateway::serve_client(Fd socket, [[maybe_unused]] Owner owner) {
   if (--connections_ == 0) quiet_.notify();
 }
 
+Task<> Gateway::turn_away(Client& client, policy::Endpoint endpoint) {
+  parts_.loop.spawn(cut_later(client.stream, surplus_time));
+  const Refusal refusal = too_many_connections();
+  if (endpoint.host != internal_host) {
+    co_await inspect(client, endpoint, refusal);
+    co_return;
+  }
+  const Route unnamed;
+  const std::optional<Refusal> none;
+  const std::optional<std::string> target = co_await serve_requests(client, unnamed, none);
+  const Attempt attempt;
+  if (target) co_await refuse_at_once(client, attempt, refusal);
+}
+
 // A port of the jail's loopback that stands for the same port of the host's.
 Task<> Gateway::serve_forward(Client& client, policy::Endpoint endpoint) {
   const Attempt attempt{endpoint};
@@ -135,7 +179,8 @@ Task<> Gateway::serve_forward(Client& client, policy::Endpoint endpoint) {
   if (!recorded) co_return;
   auto server = co_await http::dial(loopback_addresses(), endpoint.port);
   if (server) {
-    ignore(co_await run_tunnel(parts_.loop, *client.stream, std::move(*server), "", closing_));
+    http::Stream stream(std::move(*server));
+    ignore(co_await run_tunnel(parts_.loop, *client.stream, stream, "", closing_));
   } else {
     const Refusal refusal = unreachable(server.error());
     co_await parts_.judge.refuse(attempt, refusal);
@@ -184,11 +229,11 @@ Task<std::optional<Refusal>> Gateway::tunnel(Client& client, Attempt attempt, bo
   const auto decision = policy::decide_connection(parts_.judge.profile(), attempt.endpoint);
   const Judge::Verdict verdict = co_await parts_.judge.admit(attempt, decision);
   if (const auto* refusal = std::get_if<Refusal>(&verdict)) co_return *refusal;
-  auto server = co_await http::dial(std::get<0>(verdict), attempt.endpoint.port);
+  const http::Destination destination{false, attempt.endpoint.host, attempt.endpoint.port, std::get<0>(verdict)};
+  const auto server = co_await parts_.dialer.connect(destination);
   if (!server) co_return unreachable(server.error());
   if (owes_reply) ignore(co_await client.stream->write(established, greeting_timeout));
-  const Status relayed = co_await run_tunnel(parts_.loop, *client.stream, std::move(*server),
-                                             attempt.endpoint.host, closing_);
+  const Status relayed = co_await run_tunnel(parts_.loop, *client.stream, **server, attempt.endpoint.host, closing_);
   if (!relayed) {
     const Refusal refusal{403, "name-mismatch", relayed.error().message};
     co_await parts_.judge.refuse(attempt, refusal);
@@ -205,7 +250,7 @@ Task<> Gateway::inspect(Client& client, policy::Endpoint endpoint, std::optional
   if (http::begins_tls(stream.input())) {
     auto session = parts_.authority.new_session(endpoint.host);
     if (session) {
-      ready = co_await stream.accept_tls(std::move(*session), greeting_timeout);
+      ready = co_await stream.start_tls(std::move(*session), greeting_timeout);
     } else {
       ready = session.error();
     }
@@ -227,9 +272,10 @@ Task<> Gateway::inspect(Client& client, policy::Endpoint endpoint, std::optional
 
 Task<std::optional<std::string>> Gateway::serve_requests(Client& client, Route route,
                                                          std::optional<Refusal> refusal) {
-  Dispatcher dispatcher(parts_, route, refusal);
+  Dispatcher dispatcher(*this, client, route, refusal);
   http::ServeOptions options;
   options.accept_connect = !route.endpoint;
+  options.loop = route.endpoint ? &parts_.loop : nullptr;
   options.abandoned = client.abandoned;
   options.on_bad_request = [&](const Error& error) { return dispatcher.refuse_unreadable(error); };
   std::optional<std::string> target = co_await http::serve(client.stream, dispatcher, options);

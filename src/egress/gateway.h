@@ -8,10 +8,12 @@
 #include "egress/judge.h"
 #include "egress/naming.h"
 #include "http/authority.h"
+#include "http/dialer.h"
 
 namespace paddock::egress {
 
 inline constexpr size_t max_connections = 1024;
+inline constexpr size_t max_requests = 1024;  // under way, on all connections together
 
 // Serves one jail's sockets. Connections made to the proxy and connections that were captured
 // join one path: a host that needs no inspection is tunnelled, and the requests of any other go to
@@ -21,6 +23,7 @@ class Gateway {
   struct Parts {
     Loop& loop;
     http::Authority& authority;
+    http::Dialer& dialer;
     Judge& judge;
     NameTable& names;
     http::Handler& outward;
@@ -43,7 +46,8 @@ class Gateway {
 
   Task<> serve_dns(Owner owner);
   Task<> accept_all(AsyncFd& listener, Owner owner);
-  Task<> serve_client(Fd socket, Owner owner);
+  Task<> serve_client(Fd socket, bool surplus, Owner owner);
+  Task<> turn_away(Client& client, policy::Endpoint endpoint);
   Task<> serve_forward(Client& client, policy::Endpoint endpoint);
   Task<> serve_proxy(Client& client);
   Task<> serve_endpoint(Client& client, policy::Endpoint endpoint, bool owes_reply);
@@ -58,6 +62,7 @@ class Gateway {
   std::list<AsyncFd> listeners_;
   Cancellation closing_;
   size_t connections_ = 0;
+  size_t requests_ = 0;
   Signal quiet_;
   bool reported_full_ = false;
 };

@@ -1,5 +1,7 @@
 #include "egress/judge.h"
 
+#include <algorithm>
+
 namespace paddock::egress {
 namespace {
 
@@ -64,13 +66,21 @@ Refusal Judge::explain(const policy::Decision& decision) const {
 Judge::Verdict Judge::screen(const http::Resolution& resolved,
                              const policy::Decision& decision) const {
   std::vector<Address> addresses = resolved.addresses;
-  if (addresses.empty()) return unreachable(fail("its name has no address"));
-  const Address first = addresses.front();
-  std::erase_if(addresses, [&](const Address& address) {
+  // Behind a proxy, outside names often have no address here. But "*" must not open up every name
+  // that only the proxy knows, since those are the company's own.
+  const auto rule = policy::Rule::parse(addresses.empty() ? decision.rule : "");
+  if (addresses.empty() && resolved.by_proxy && !(rule && rule->host == "*")) return addresses;
+  if (addresses.empty()) return unreachable(fail("its name has no address on this machine"));
+  const auto is_barred = [&](const Address& address) {
     return decision.denial_at(address) != nullptr ||
            !policy::may_dial(profile_, address, resolved.own);
-  });
-  if (!addresses.empty()) return addresses;
+  };
+  const auto barred = std::find_if(addresses.begin(), addresses.end(), is_barred);
+  if (barred == addresses.end()) return addresses;
+  const Address first = *barred;
+  std::erase_if(addresses, is_barred);
+  // A proxy chooses among the addresses for itself.
+  if (!addresses.empty() && !resolved.by_proxy) return addresses;
   const policy::Rule* denial = decision.denial_at(first);
   if (denial == nullptr) return Refusal::of(policy::private_address_grounds(first));
   Refusal refusal = explain({false, denial->text()});

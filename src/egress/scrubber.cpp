@@ -1,51 +1,275 @@
 #include "egress/scrubber.h"
 
 #include <algorithm>
+#include <array>
+#include <bitset>
+
+#include "base/crypto.h"
+#include "base/text.h"
 
 namespace paddock::egress {
+namespace {
 
-void Scrubber::add(std::string_view secret, std::string replacement) {
-  Pattern pattern{Secret(secret), std::move(replacement)};
-  if (!pattern.secret.is_distinctive()) return;
-  const auto shorter = std::find_if(patterns_.begin(), patterns_.end(), [&](const Pattern& other) {
-    return other.secret.reveal().size() < secret.size();
-  });
-  patterns_.insert(shorter, std::move(pattern));
+constexpr std::string_view alphabet =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+constexpr unsigned all_six = 0x3F;
+// Base64 may be broken into lines. A break is not looked for among a secret's first characters, or
+// the end of every other line of text would be held back; the rest of it is a pattern of its own.
+constexpr size_t first_break = 4;
+
+enum Escapes : std::uint8_t { Percent = 1, Json = 2, Both = 3 };
+
+// The value of a character of either base64 alphabet, or -1.
+int sextet_of(int c) {
+  static const auto table = [] {
+    std::array<std::int8_t, 256> values{};
+    values.fill(-1);
+    for (size_t i = 0; i < alphabet.size(); ++i) values[alphabet[i]] = static_cast<std::int8_t>(i);
+    values['-'] = 62;
+    values['_'] = 63;
+    return values;
+  }();
+  return c < 0 ? -1 : table[c];
 }
 
-size_t Scrubber::undecided_from(std::string_view text) const {
-  const size_t longest = patterns_.empty() ? 0 : patterns_[0].secret.reveal().size();
-  for (size_t at = text.size() - std::min(text.size(), longest); at < text.size(); ++at) {
-    for (const Pattern& pattern : patterns_) {
-      const std::string_view secret = pattern.secret.reveal();
-      if (secret.size() > text.size() - at && secret.starts_with(text.substr(at))) return at;
+// Bytes as they appear in base64 after `offset` other bytes of their group of three. Their first
+// and last characters may be shared with their neighbours, and the masks say which bits are theirs.
+struct Sextets {
+  std::string values;
+  unsigned first_mask = all_six;
+  unsigned last_mask = all_six;
+
+  static Sextets of(std::string_view bytes, size_t offset) {
+    const size_t bits = 8 * (offset + bytes.size());
+    Sextets found{base64_encode(std::string(offset, '\0').append(bytes)), all_six >> (2 * offset),
+                  (all_six << ((6 - (bits % 6)) % 6)) & all_six};
+    found.values = found.values.substr(offset, ((bits + 5) / 6) - offset);
+    for (char& c : found.values) c = static_cast<char>(sextet_of(c));
+    return found;
+  }
+};
+
+struct Pattern {
+  Secret values;  // bytes, or sextets
+  std::string replacement;
+  bool same_length = false;
+  size_t secret_size = 0;
+  bool is_base64 = false;
+  size_t offset = 0;
+  unsigned first_mask = all_six;
+  unsigned last_mask = all_six;
+  bool is_ambiguous = false;  // it holds characters that could also begin an escape
+
+  bool accepts(size_t index, int c) const {
+    const std::string_view own = values.reveal();
+    const auto wanted = static_cast<unsigned char>(own[index]);
+    if (!is_base64) return c == wanted || (c == '+' && wanted == ' ');
+    const unsigned mask = index == 0 ? first_mask : (index + 1 == own.size() ? last_mask : all_six);
+    const int value = sextet_of(c);
+    return value >= 0 && (static_cast<unsigned>(value) & mask) == wanted;
+  }
+};
+
+// Reads one character at a time, undoing escapes.
+class Cursor {
+ public:
+  static constexpr int end = -1;
+
+  Cursor(std::string_view text, size_t at, unsigned escapes, bool last)
+      : text_(text), at_(at), escapes_(escapes), last_(last) {}
+
+  size_t at() const { return at_; }
+  // Whether what was read depends on bytes that are still to come.
+  bool is_starved() const { return starved_ && !last_; }
+
+  int next() {
+    if (at_ == text_.size()) {
+      starved_ = true;
+      return end;
+    }
+    const auto c = static_cast<unsigned char>(text_[at_++]);
+    if (c == '%' && (escapes_ & Percent) != 0 && follows("##")) return hex_byte(2);
+    if (c != '\\' || (escapes_ & Json) == 0) return c;
+    if (follows("u00##")) return hex_byte(5);
+    const size_t known =
+        at_ < text_.size() ? std::string_view("/\\\"nr").find(text_[at_]) : SIZE_MAX;
+    if (known == SIZE_MAX) return c;
+    ++at_;
+    return "/\\\"\n\r"[known];
+  }
+
+ private:
+  // '#' in the shape stands for a hex digit.
+  bool follows(std::string_view shape) {
+    for (size_t i = 0; i < shape.size(); ++i) {
+      if (at_ + i == text_.size()) {
+        starved_ = true;
+        return false;
+      }
+      const auto c = static_cast<unsigned char>(text_[at_ + i]);
+      if (shape[i] == '#' ? std::isxdigit(c) == 0 : c != shape[i]) return false;
+    }
+    return true;
+  }
+
+  int hex_byte(size_t length) {
+    at_ += length;
+    return std::stoi(std::string(text_.substr(at_ - 2, 2)), nullptr, 16);
+  }
+
+  std::string_view text_;
+  size_t at_;
+  unsigned escapes_;
+  bool last_;
+  bool starved_ = false;
+};
+
+// What the bytes around the secret decode to stays as it was. For that the replacement is padded
+// to the secret's place in a group of three, unless the base64 ends with it.
+std::string base64_replacement(const Pattern& pattern, int first, int last, Cursor& cursor) {
+  Cursor ahead = cursor;
+  const int following = ahead.next();
+  const bool ends =
+      !pattern.same_length && sextet_of(following) < 0 && following != '\r' && following != '\n';
+  if (ahead.is_starved()) cursor = ahead;
+  std::string bytes = pattern.replacement;
+  while (!ends && bytes.size() % 3 != pattern.secret_size % 3) bytes += ' ';
+  Sextets sextets = Sextets::of(bytes, pattern.offset);
+  std::string& text = sextets.values;
+  text.front() |= static_cast<char>(static_cast<unsigned>(sextet_of(first)) & ~pattern.first_mask);
+  if (!ends)
+    text.back() |= static_cast<char>(static_cast<unsigned>(sextet_of(last)) & ~pattern.last_mask);
+  for (char& c : text) c = alphabet[c];
+  if (!ends || (following != '=' && pattern.last_mask != all_six)) return text;
+
+  const bool encoded = following == '=' && ahead.at() - cursor.at() == 3;
+  if (following == '=') {
+    cursor = ahead;
+    if (pattern.last_mask == 0x30 && (ahead.next() == '=' || ahead.is_starved())) cursor = ahead;
+  }
+  for (size_t size = pattern.offset + text.size(); size % 4 != 0; ++size)
+    text += encoded ? "%3D" : "=";
+  return text;
+}
+
+// The replacement, if the pattern begins at the cursor, which then stands at its end.
+std::optional<std::string> match(const Pattern& pattern, Cursor& cursor) {
+  const size_t start = cursor.at();
+  int first = 0;
+  int c = 0;
+  for (size_t i = 0; i < pattern.values.reveal().size(); ++i) {
+    c = cursor.next();
+    if (pattern.is_base64 && i >= first_break) {
+      if (c == '\r') c = cursor.next();
+      if (c == '\n') c = cursor.next();
+    }
+    if (!pattern.accepts(i, c)) return std::nullopt;
+    if (i == 0) first = c;
+  }
+  std::string text =
+      pattern.is_base64 ? base64_replacement(pattern, first, c, cursor) : pattern.replacement;
+  if (pattern.same_length) text.resize(cursor.at() - start, 'x');
+  return text;
+}
+
+}  // namespace
+
+struct Scrubber::Patterns {
+  std::vector<std::shared_ptr<const Pattern>> list;
+  std::bitset<1U << 16U> openings;  // the pairs of bytes with which a pattern can begin
+
+  void add(Pattern pattern) {
+    std::vector<size_t> firsts;
+    std::vector<size_t> seconds{'%', '\\'};
+    for (int c = 0; c < 256; ++c) {
+      if (pattern.accepts(0, c)) firsts.push_back(c);
+      if (pattern.accepts(1, c)) seconds.push_back(c);
+    }
+    for (const size_t first : firsts) {
+      for (const size_t second : seconds) openings[(first << 8U) | second] = true;
+    }
+    list.push_back(std::make_shared<const Pattern>(std::move(pattern)));
+  }
+
+  Patterns() {
+    for (const size_t digit : std::string_view("0123456789abcdefABCDEF"))
+      openings[('%' << 8U) | digit] = true;
+    for (const size_t letter : std::string_view("u/\\\"")) openings[('\\' << 8U) | letter] = true;
+  }
+
+  // The first place from `at` on where a pattern may begin. The last byte always may.
+  size_t next_opening(std::string_view text, size_t at) const {
+    const auto* bytes = reinterpret_cast<const unsigned char*>(text.data());
+    while (at + 1 < text.size() && !openings[(size_t{bytes[at]} << 8U) | bytes[at + 1]]) ++at;
+    return at;
+  }
+
+  struct Finding {
+    bool undecided = false;
+    size_t end = 0;  // of the longest match; 0 if there is none
+    std::string replacement;
+  };
+
+  Finding look_at(std::string_view text, size_t at, bool last) const {
+    Finding finding;
+    for (const auto& pattern : list) {
+      for (unsigned escapes = pattern->is_ambiguous ? 0 : Both; escapes <= Both; ++escapes) {
+        Cursor cursor(text, at, escapes, last);
+        auto replacement = match(*pattern, cursor);
+        if (cursor.is_starved()) return {true};
+        if (replacement && cursor.at() > finding.end)
+          finding = {false, cursor.at(), std::move(*replacement)};
+      }
+    }
+    return finding;
+  }
+};
+
+void Scrubber::add(std::string_view secret, const std::string& replacement, bool same_length) {
+  if (secret.size() < Secret::distinctive_size) return;
+  if (patterns_.use_count() != 1) {
+    patterns_ = patterns_ ? std::make_shared<Patterns>(*patterns_) : std::make_shared<Patterns>();
+  }
+  std::string fitted = replacement.empty() ? "x" : replacement;
+  if (same_length) fitted.resize(secret.size(), 'x');
+  Pattern plain{Secret(secret), fitted, same_length, secret.size()};
+  plain.is_ambiguous = secret.find_first_of("%\\") != std::string_view::npos;
+  patterns_->add(std::move(plain));
+  for (const size_t skipped : {0, 3}) {
+    const std::string rest = fitted.size() > skipped ? fitted.substr(skipped) : fitted;
+    for (size_t offset = 0; offset < 3; ++offset) {
+      const Sextets sextets = Sextets::of(secret.substr(skipped), offset);
+      patterns_->add({Secret(sextets.values), rest, same_length, secret.size(), true, offset,
+                      sextets.first_mask, sextets.last_mask});
     }
   }
-  return text.size();
+}
+
+bool Scrubber::keeps_length() const {
+  return !patterns_ || std::all_of(patterns_->list.begin(), patterns_->list.end(),
+                                   [](const auto& pattern) { return pattern->same_length; });
 }
 
 std::string Scrubber::feed(std::string_view bytes, bool last) {
-  const std::string text = std::exchange(held_, {}).append(bytes);
-  std::vector<size_t> next;  // where each pattern next occurs
-  next.reserve(patterns_.size());
-  for (const Pattern& pattern : patterns_) next.push_back(text.find(pattern.secret.reveal()));
-
+  if (!patterns_) return std::string(bytes);
+  const std::string joined = held_.empty() ? "" : std::exchange(held_, {}).append(bytes);
+  const std::string_view text = joined.empty() ? bytes : joined;
   std::string out;
+  size_t copied = 0;
   size_t at = 0;
-  size_t limit = last ? text.size() : undecided_from(text);
-  for (;;) {
-    const auto first = std::min_element(next.begin(), next.end());
-    if (first == next.end() || *first >= limit) break;
-    const Pattern& found = patterns_[first - next.begin()];
-    out.append(text, at, *first - at).append(found.replacement);
-    at = *first + found.secret.reveal().size();
-    if (at > limit) limit = at + undecided_from(std::string_view(text).substr(at));
-    for (size_t i = 0; i < next.size(); ++i) {
-      if (next[i] < at) next[i] = text.find(patterns_[i].secret.reveal(), at);
+  while ((at = patterns_->next_opening(text, at)) < text.size()) {
+    const Patterns::Finding finding = patterns_->look_at(text, at, last);
+    if (finding.undecided) break;
+    if (finding.end == 0) {
+      ++at;
+      continue;
     }
+    out.append(text, copied, at - copied).append(finding.replacement);
+    copied = at = finding.end;
   }
-  held_ = text.substr(limit);
-  return out.append(text, at, limit - at);
+  held_ = text.substr(at);
+  out.append(text, copied, at - copied);
+  return out;
 }
 
 }  // namespace paddock::egress

@@ -1,32 +1,33 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/secret.h"
 
 namespace paddock::egress {
 
-// Replaces secrets in a stream of bytes, however it is split. Only a tail that could be the start
-// of a secret is held back.
+// Replaces secrets in a stream of bytes, however it is split: as they are, or anywhere within
+// base64 of either alphabet, and with any of their characters percent-encoded or escaped as in
+// JSON. Only a tail that could be the start of one is held back.
+//
+// A copy scrubs another stream for the same secrets.
 class Scrubber {
  public:
-  // A secret that is not distinctive is ignored.
-  void add(std::string_view secret, std::string replacement);
+  // A secret that is not distinctive is ignored. With `same_length` the replacement is cut or
+  // padded to the length of what it replaces.
+  void add(std::string_view secret, const std::string& replacement, bool same_length = false);
+  // Whether every stream comes out as long as it went in.
+  bool keeps_length() const;
 
   // The bytes that can be released now; with `last`, all that remain.
   std::string feed(std::string_view bytes, bool last);
 
  private:
-  struct Pattern {
-    Secret secret;
-    std::string replacement;
-  };
+  struct Patterns;
 
-  size_t undecided_from(std::string_view text) const;
-
-  std::vector<Pattern> patterns_;  // the longest first
+  std::shared_ptr<Patterns> patterns_;
   std::string held_;
 };
 

@@ -11,13 +11,9 @@ policy::RequestReadings readings_of(const http::Request& request) {
   return readings;
 }
 
-std::optional<Refusal> unsupported(const http::Request& request,
-                                   const policy::RequestReadings& readings) {
+std::optional<Refusal> unsupported(const policy::RequestReadings& readings) {
   if (policy::has_unsupported_method(readings)) {
     return Refusal::of(policy::unsupported_method_grounds(), 405);
-  }
-  if (contains(lower(request.headers.get("upgrade")), "websocket")) {
-    return Refusal{501, "unsupported", "WebSocket works only on hosts that are tunnelled"};
   }
   return std::nullopt;
 }
@@ -29,7 +25,7 @@ Task<http::Response> PolicyStage::handle(http::Request request) {
   const policy::RequestReadings readings = readings_of(request);
   const policy::Profile& profile = judge_.profile();
   const policy::Decision decision = policy::decide_request(profile, attempt.endpoint, readings);
-  if (const auto refusal = unsupported(request, readings); refusal && decision.allowed) {
+  if (const auto refusal = unsupported(readings); refusal && decision.allowed) {
     co_return co_await judge_.refuse(attempt, *refusal);
   }
 
@@ -69,7 +65,9 @@ Task<http::Response> SendStage::handle(http::Request request) {
   const Attempt attempt = Attempt::of(request);
   auto response = co_await upstream_.send(std::move(request), pool_);
   if (response) co_return std::move(*response);
-  const Refusal refusal = unreachable(response.error());
+  const Error& error = response.error();
+  const Refusal refusal =
+      error.kind == Fault::Invalid ? Refusal{400, "malformed", error.message} : unreachable(error);
   co_return co_await judge_.refuse(attempt, refusal);
 }
 

@@ -22,6 +22,8 @@ class SendStage final : public http::Handler {
  public:
   SendStage(Judge& judge, http::Upstream& upstream, std::string pool)
       : judge_(judge), upstream_(upstream), pool_(std::move(pool)) {}
+  SendStage(const SendStage&) = delete;
+  ~SendStage() override { upstream_.forget(pool_); }
   Task<http::Response> handle(http::Request request) override;
 
  private:

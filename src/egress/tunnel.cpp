@@ -31,6 +31,11 @@ Task<Status> splice_all(AsyncFd& from, AsyncFd& to) {
   co_return done;
 }
 
+Task<Status> relay(http::Stream& from, http::Stream& to) {
+  CO_TRY(co_await to.write(from.input(), forever));
+  co_return co_await splice_all(from.socket(), to.socket());
+}
+
 Task<Status> check_greeting(http::Stream& client, const std::string& host) {
   while (client.input().empty() || http::begins_tls(client.input())) {
     if (!client.input().empty()) {
@@ -54,13 +59,12 @@ Task<Status> check_greeting(http::Stream& client, const std::string& host) {
 
 Task<Status> send_upward(http::Stream& client, http::Stream& server, const std::string& host) {
   if (!host.empty()) CO_TRY(co_await check_greeting(client, host));
-  CO_TRY(co_await server.write(client.input(), forever));
-  co_return co_await splice_all(client.socket(), server.socket());
+  co_return co_await relay(client, server);
 }
 
 struct Tunnel {
   http::Stream& client;
-  http::Stream server;
+  http::Stream& server;
   bool downward_ended = false;
   Signal changed;
 
@@ -71,7 +75,7 @@ struct Tunnel {
   }
 
   Task<> send_downward() {
-    reset_if_failed(co_await splice_all(server.socket(), client.socket()));
+    reset_if_failed(co_await relay(server, client));
     downward_ended = true;
     changed.notify();
   }
@@ -79,9 +83,9 @@ struct Tunnel {
 
 }  // namespace
 
-Task<Status> run_tunnel(Loop& loop, http::Stream& client, Fd server, std::string host,
+Task<Status> run_tunnel(Loop& loop, http::Stream& client, http::Stream& server, std::string host,
                         Cancellation& closing) {
-  Tunnel tunnel{client, http::Stream(std::move(server))};
+  Tunnel tunnel{client, server};
   const Cleanup watch = closing.on_cancel([&] { tunnel.server.socket().close(); });
   // The server is not kept waiting for the client's greeting: some protocols begin with its own.
   loop.spawn(tunnel.send_downward());

@@ -122,10 +122,10 @@ Status publish(const std::string& file, const std::string& text) {
   return replace_file(file, text, 0644);
 }
 
-int choose_http1(SSL* /*ssl*/, const unsigned char** out, unsigned char* out_size,
+int choose_protocol(SSL* /*ssl*/, const unsigned char** out, unsigned char* out_size,
                  const unsigned char* offered, unsigned offered_size, void* /*argument*/) {
-  const auto* ours = reinterpret_cast<const unsigned char*>("\x08http/1.1");
-  const int result = SSL_select_next_proto(const_cast<unsigned char**>(out), out_size, ours, 9,
+  const auto* ours = reinterpret_cast<const unsigned char*>("\x02h2\x08http/1.1\x08http/1.0");
+  const int result = SSL_select_next_proto(const_cast<unsigned char**>(out), out_size, ours, 21,
                                            offered, offered_size);
   return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
@@ -153,7 +153,7 @@ Authority::Authority(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Authority::~Authority() = default;
 
 Result<std::unique_ptr<Authority>> Authority::open(const std::string& folder,
-                                                   const std::string& roots) {
+                                                   const std::string& roots, const Strings& extra) {
   TRY(make_private_folders(folder));
   const std::string file = folder + "/authority.key";
   auto state = std::make_unique<State>();
@@ -171,11 +171,15 @@ Result<std::unique_ptr<Authority>> Authority::open(const std::string& folder,
   // One context serves every host and sandbox, so no session may be resumed.
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(context, 0);
-  SSL_CTX_set_alpn_select_cb(context, choose_http1, nullptr);
+  SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
 
   std::unique_ptr<Authority> authority(new Authority(std::move(state)));
-  ASSIGN(const std::string own, certificates_in(file));
+  ASSIGN(std::string own, certificates_in(file));
   ASSIGN(const std::string others, certificates_in(roots));
+  for (const std::string& path : extra) {
+    ASSIGN(const std::string more, certificates_in(path));
+    own += more;
+  }
   TRY(publish(authority->certificate_file(), own));
   TRY(publish(authority->bundle_file(), own + others));
   return authority;
@@ -207,6 +211,7 @@ Result<SslPtr> Authority::new_session(const std::string& host) {
       SSL_use_cert_and_key(ssl.get(), leaf.get(), state_->leaf_key.get(), nullptr, 1) != 1) {
     return openssl_error("cannot start a TLS session");
   }
+  SSL_set_accept_state(ssl.get());
   return ssl;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/result.h"
+#include "base/text.h"
 #include "http/stream.h"
 
 namespace paddock::http {
@@ -13,13 +14,13 @@ namespace paddock::http {
 class Authority {
  public:
   // Loads the authority from `folder`, making one if there is none or it is about to expire.
-  // `roots` is the PEM file of authorities that upstream servers are checked against.
+  // `roots` and `extra` are the PEM files of authorities that servers are checked against.
   static Result<std::unique_ptr<Authority>> open(const std::string& folder,
-                                                 const std::string& roots);
+                                                 const std::string& roots, const Strings& extra);
   Authority(const Authority&) = delete;
   ~Authority();
 
-  // PEM files without keys: this authority alone, and it together with the roots.
+  // PEM files without keys: this authority with the extra ones, and those with the roots.
   std::string certificate_file() const;
   std::string bundle_file() const;
 

@@ -72,14 +72,17 @@ std::string Headers::get(std::string_view name) const {
 }
 
 void Headers::remove_hop_by_hop() {
+  // gRPC needs its one use of TE to get through.
+  const bool takes_trailers = contains(split(lower(get("te")), ", \t"), "trailers");
   Strings names = split(lower(get("connection")), ", \t");
   std::erase(names, "host");
   names.insert(names.end(), {"connection", "keep-alive", "proxy-connection", "proxy-authorization",
-                             "te", "trailer", "transfer-encoding", "upgrade", "http2-settings"});
+                             "te", "transfer-encoding", "upgrade", "http2-settings"});
   std::sort(names.begin(), names.end());
   std::erase_if(fields_, [&](const Field& field) {
     return std::binary_search(names.begin(), names.end(), lower(field.name));
   });
+  if (takes_trailers) add("te", "trailers");
 }
 
 std::unique_ptr<Body> string_body(std::string text, Headers trailers) {

@@ -67,7 +67,7 @@ struct Destination {
   std::string host;
   std::uint16_t port = 0;
   std::vector<Address> addresses;
-  bool by_proxy = false;  // through the upstream proxy, which resolves the name itself
+  
 };
 
 struct Request {

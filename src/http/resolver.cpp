@@ -43,7 +43,11 @@ Task<Result<Resolution>> Resolver::resolve(std::string host) {
     co_return known->second.resolution;
   }
   const auto work = [&] { return look_up(host); };
-  CO_ASSIGN(Resolution resolution, co_await workers_.run(work));
+  const Result<Resolution> found = co_await workers_.run(work);
+  const bool by_proxy = is_proxied_ && is_proxied_(host);
+  if (!found && !by_proxy) co_return found.error();
+  Resolution resolution = found ? *found : Resolution();
+  resolution.by_proxy = by_proxy;
   if (cache_.size() >= max_cached) cache_.clear();
   cache_[host] = {resolution, now + cache_time};
   co_return resolution;

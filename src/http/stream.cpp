@@ -14,9 +14,13 @@ namespace {
 
 constexpr Duration connect_timeout = 10s;
 
-void send_promptly(int fd) {
+void tune(int fd) {
   const int on = 1;
   setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  // A tunnel has no time limit, so only the kernel's probes find out that its peer has vanished.
+  const int seconds = 60;
+  setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
 }
 
 }  // namespace
@@ -42,16 +46,24 @@ void SslFree::operator()(ssl_st* ssl) const {
 }
 
 Stream::Stream(Fd socket) : socket_(std::move(socket)) {
-  send_promptly(socket_.get());
+  tune(socket_.get());
 }
 
 Task<Status> Stream::wait_for_tls(int result, Duration timeout) {
   const int kind = SSL_get_error(ssl_.get(), result);
-  const char* reason = ERR_reason_error_string(ERR_peek_last_error());
+  const int code = errno;
+  const unsigned long problem = ERR_peek_last_error();
   ERR_clear_error();
   if (kind == SSL_ERROR_WANT_READ) co_return co_await socket_.readable(timeout);
   if (kind == SSL_ERROR_WANT_WRITE) co_return co_await socket_.writable(timeout);
-  co_return fail("TLS: {}", reason != nullptr ? reason : "the connection ended");
+  if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
+    co_return fail("its certificate is not accepted: {}", X509_verify_cert_error_string(verdict));
+  }
+  if (kind == SSL_ERROR_SYSCALL && code != 0) co_return error_from_code(code, "TLS");
+  const char* reason = ERR_reason_error_string(problem);
+  const bool no_protocol = ERR_GET_REASON(problem) == SSL_R_TLSV1_ALERT_NO_APPLICATION_PROTOCOL;
+  co_return fail(no_protocol ? Fault::Conflict : Fault::Failed, "TLS: {}",
+                 reason != nullptr ? reason : "the connection ended");
 }
 
 Task<Result<size_t>> Stream::receive(char* buffer, size_t size, Duration timeout) {
@@ -60,8 +72,11 @@ Task<Result<size_t>> Stream::receive(char* buffer, size_t size, Duration timeout
   while (socket_) {
     size_t count = 0;
     ERR_clear_error();
+    errno = 0;
     if (SSL_read_ex(ssl_.get(), buffer, size, &count) == 1) co_return count;
-    if (SSL_get_error(ssl_.get(), 0) == SSL_ERROR_ZERO_RETURN) co_return size_t{0};
+    if (SSL_get_error(ssl_.get(), 0) == SSL_ERROR_ZERO_RETURN && errno != ECONNRESET) {
+      co_return size_t{0};
+    }
     CO_TRY(co_await wait_for_tls(0, timeout));
   }
   co_return fail("the connection is closed");
@@ -70,7 +85,14 @@ Task<Result<size_t>> Stream::receive(char* buffer, size_t size, Duration timeout
 Task<Result<bool>> Stream::fill(Duration timeout) {
   input_.erase(0, std::exchange(consumed_, 0));
   std::string piece(read_size_, '\0');
-  CO_ASSIGN(const size_t count, co_await receive(piece.data(), piece.size(), timeout));
+  Result<size_t> received = co_await receive(piece.data(), piece.size(), timeout);
+  while (!received && received.error().kind == Fault::Timeout) {
+    const auto silence = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - last_write_);
+    if (silence >= timeout) co_return fail(Fault::Timeout, "no data for {}", format_duration(timeout));
+    received = co_await receive(piece.data(), piece.size(), timeout - silence);
+  }
+  if (!received) co_return received.error();
+  const size_t count = *received;
   input_.append(piece, 0, count);
   // An idle connection holds little memory, and a busy one makes few calls.
   read_size_ = std::clamp(count * 2, 4 * kib, 64 * kib);
@@ -78,6 +100,14 @@ Task<Result<bool>> Stream::fill(Duration timeout) {
 }
 
 Task<Status> Stream::write(std::string_view data, Duration timeout) {
+  for (; !data.empty(); data.remove_prefix(std::min(data.size(), 256 * kib))) {
+    CO_TRY(co_await write_some(data.substr(0, 256 * kib), timeout));
+    last_write_ = std::chrono::steady_clock::now();
+  }
+  co_return done;
+}
+
+Task<Status> Stream::write_some(std::string_view data, Duration timeout) {
   if (!ssl_) co_return co_await socket_.write(data, timeout);
   while (!data.empty()) {
     if (!socket_) co_return fail("the connection is closed");
@@ -92,7 +122,7 @@ Task<Status> Stream::write(std::string_view data, Duration timeout) {
   co_return done;
 }
 
-Task<Status> Stream::accept_tls(SslPtr ssl, Duration timeout) {
+Task<Status> Stream::start_tls(SslPtr ssl, Duration timeout) {
   // A buffering filter in front of the socket hands OpenSSL the bytes that were read already.
   BIO* reader = BIO_push(BIO_new(BIO_f_buffer()), BIO_new_socket(socket_.get(), BIO_NOCLOSE));
   std::string early(input());
@@ -100,12 +130,42 @@ Task<Status> Stream::accept_tls(SslPtr ssl, Duration timeout) {
   BIO_set_buffer_read_data(reader, early.data(), static_cast<long>(early.size()));
   ssl_ = std::move(ssl);
   SSL_set_bio(ssl_.get(), reader, BIO_new_socket(socket_.get(), BIO_NOCLOSE));
-  for (;;) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  while (socket_) {
     ERR_clear_error();
-    const int result = SSL_accept(ssl_.get());
+    errno = 0;
+    const int result = SSL_do_handshake(ssl_.get());
     if (result == 1) co_return done;
-    CO_TRY(co_await wait_for_tls(result, timeout));
+    const auto left = std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now());
+    const Status ready = co_await wait_for_tls(result, std::max(left, 0ms));
+    if (!ready && ready.error().kind == Fault::Timeout) {
+      co_return fail(Fault::Timeout, "the TLS handshake took over {}", format_duration(timeout));
+    }
+    if (!ready) co_return ready;
   }
+  co_return fail("the connection is closed");
+}
+
+std::string Stream::protocol() const {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  if (ssl_) SSL_get0_alpn_selected(ssl_.get(), &name, &size);
+  return size > 0 ? std::string(reinterpret_cast<const char*>(name), size) : "";
+}
+
+bool Stream::is_quiet() {
+  if (!socket_ || !input().empty()) return false;
+  char byte = 0;
+  if (!ssl_) return recv(socket_.get(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;
+  ERR_clear_error();
+  const int result = SSL_peek(ssl_.get(), &byte, 1);
+  return result <= 0 && SSL_get_error(ssl_.get(), result) == SSL_ERROR_WANT_READ;
+}
+
+void Stream::end_output() {
+  if (!socket_) return;
+  if (ssl_) SSL_shutdown(ssl_.get());
+  shutdown(socket_.get(), SHUT_WR);
 }
 
 std::string Stream::server_name() const {
@@ -115,8 +175,7 @@ std::string Stream::server_name() const {
 
 Task<> Stream::finish() {
   if (!socket_) co_return;
-  if (ssl_) SSL_shutdown(ssl_.get());
-  shutdown(socket_.get(), SHUT_WR);
+  end_output();
   const auto deadline = std::chrono::steady_clock::now() + 5s;
   std::string discarded(16 * kib, '\0');
   while (std::chrono::steady_clock::now() < deadline) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,7 +17,7 @@ struct SslFree {
 };
 using SslPtr = std::unique_ptr<ssl_st, SslFree>;
 
-// A connection with an input buffer: plain at first, and TLS after accept_tls().
+// A connection with an input buffer: plain at first, and TLS after start_tls().
 class Stream {
  public:
   explicit Stream(Fd socket);
@@ -28,13 +29,20 @@ class Stream {
   std::string_view input() const { return std::string_view(input_).substr(consumed_); }
   void consume(size_t count) { consumed_ += count; }
   // Adds to input(), and invalidates earlier views of it. False: the peer has finished.
+  // The time starts again with each write, so that it measures silence in both directions.
   Task<Result<bool>> fill(Duration timeout);
 
   Task<Status> write(std::string_view data, Duration timeout);
 
-  // Runs the server's side of a handshake, which may already have begun in input().
-  Task<Status> accept_tls(SslPtr ssl, Duration timeout);
+  // Runs a handshake, which may already have begun in input(). Fault::Conflict: the two sides have
+  // no application protocol in common.
+  Task<Status> start_tls(SslPtr ssl, Duration timeout);
+  std::string protocol() const;     // as ALPN chose it, if it did
   std::string server_name() const;  // as the client gave it; empty if it gave none
+
+  // Whether the connection is open and the peer has sent nothing.
+  bool is_quiet();
+  void end_output();
 
   // Ends the output, then discards input for a moment: closing with unread input would reset the
   // connection before the peer has read the last reply.
@@ -46,12 +54,14 @@ class Stream {
  private:
   Task<Result<size_t>> receive(char* buffer, size_t size, Duration timeout);
   Task<Status> wait_for_tls(int result, Duration timeout);
+  Task<Status> write_some(std::string_view data, Duration timeout);
 
   AsyncFd socket_;
   SslPtr ssl_;
   std::string input_;
   size_t consumed_ = 0;
   size_t read_size_ = 4 * kib;
+  std::chrono::steady_clock::time_point last_write_;
 };
 
 Result<Fd> listen_tcp(const Address& address, std::uint16_t port);

@@ -1,309 +1,277 @@
 #include "http/upstream.h"
 
 #include <algorithm>
-#include <array>
 
-#include "base/crypto.h"
-#include "http/curl_driver.h"
+#include "http/codings.h"
+#include "http/http2_messages.h"
+#include "http/wire.h"
 
 namespace paddock::http {
 namespace {
 
-// What is held in each direction before the faster side is made to wait.
-constexpr size_t window = 128 * kib;
-constexpr size_t max_reply_head = 256 * kib;
 // Long enough for a model that thinks before its first byte.
 constexpr Duration idle_timeout = 15min;
+// A body up to this size is held, so that its request can be sent again.
+constexpr size_t max_held_body = 64 * kib;
+constexpr std::string_view only_http1 = "\x08http/1.1";
+constexpr std::string_view either_http = "\x02h2\x08http/1.1";
 
-std::string bracketed(const std::string& host) {
-  return contains(host, ":") ? "[" + host + "]" : host;
+Error cut_request(const Error& error) {
+  return fail(Fault::Invalid, "the request's body was cut: {}", error.message);
 }
 
-// One exchange, shared by the task that feeds the upload and the body that drains the reply.
-class Transfer {
+// Tells the client's failures from the server's.
+class ClientBody final : public Body {
  public:
-  Transfer(CurlDriver& driver, Request request)
-      : driver_(driver), curl_(driver.library()), request_(std::move(request)) {}
-  Transfer(const Transfer&) = delete;
-  ~Transfer() {
-    driver_.remove(easy_);
-    curl_.easy_cleanup(easy_);
-    for (curl_slist* list : lists_) curl_.slist_free_all(list);
-  }
+  explicit ClientBody(std::unique_ptr<Body> source) : source_(std::move(source)) {}
 
-  Status start(const std::string& pool, const std::string& roots_file) {
-    if (easy_ == nullptr || request_.destination.addresses.empty()) return fail("nowhere to send");
-    set_destination(pool, roots_file);
-    set_request();
-    set(CURLOPT_HEADERFUNCTION, on_header);
-    set(CURLOPT_HEADERDATA, this);
-    set(CURLOPT_WRITEFUNCTION, on_download);
-    set(CURLOPT_WRITEDATA, this);
-    set(CURLOPT_ERRORBUFFER, error_text_.data());
-    if (!configured_ || !driver_.add(easy_, [this](CURLcode code) { on_finished(code); })) {
-      return fail("libcurl refused the request");
-    }
-    watch_ = request_.abandoned->on_cancel([this] { end(fail("the client went away")); });
-    return done;
+  Task<Result<std::string_view>> read() override {
+    auto piece = co_await source_->read();
+    if (!piece) co_return cut_request(piece.error());
+    co_return piece;
   }
-
-  void end(Status outcome) {
-    if (outcome_) return;
-    outcome_ = std::move(outcome);
-    driver_.remove(easy_);
-    changed_.notify();
-  }
-
-  static Task<> feed(std::shared_ptr<Transfer> self) {
-    while (self->request_.body && !self->outcome_ && !self->upload_complete_) {
-      if (self->upload_.size() - self->uploaded_ >= window) {
-        co_await self->changed_.wait();
-      } else {
-        self->take_upload(co_await self->request_.body->read());
-      }
-    }
-  }
-
-  Task<Result<Response>> head() {
-    while (!head_complete_ && !outcome_) co_await wait();
-    if (head_complete_) co_return std::move(response_);
-    co_return outcome_ && !*outcome_ ? outcome_->error() : fail("the server sent no reply");
-  }
-
-  Task<Result<std::string_view>> read() {
-    delivered_.clear();
-    while (download_.empty() && !outcome_) co_await wait();
-    if (download_.empty() && outcome_ && !*outcome_) co_return outcome_->error();
-    std::swap(delivered_, download_);
-    resume(CURLPAUSE_RECV);
-    co_return std::string_view(delivered_);
-  }
+  std::optional<std::uint64_t> length() const override { return source_->length(); }
 
  private:
-  template <class Value>
-  void set(CURLoption option, Value value) {
-    configured_ = curl_.easy_setopt(easy_, option, value) == CURLE_OK && configured_;
+  std::unique_ptr<Body> source_;
+};
+
+// One exchange over HTTP/1.1, shared by the task that sends the request and the reply's body. When
+// both have finished, the connection goes back to the pool.
+struct Transfer {
+  Pool& pool;
+  std::string key;
+  std::shared_ptr<Stream> stream;
+  Request request;
+  std::shared_ptr<Framing> framing = std::make_shared<Framing>();
+  Duration rest = max_rest;
+  bool sent = false;
+  std::optional<Error> failure;
+  Cleanup watch;
+
+  void abort(Error why) {
+    if (!stream) return;
+    if (!failure) failure = std::move(why);
+    stream->reset();
   }
 
-  void set_list(CURLoption option, const Strings& items) {
-    curl_slist*& list = lists_.emplace_back(nullptr);
-    for (const std::string& item : items) list = curl_.slist_append(list, item.c_str());
-    set(option, list);
+  void release_if_done() {
+    if (!stream || !sent || !framing->body_finished || !framing->keep_alive || failure) return;
+    pool.keep(key, {std::exchange(stream, nullptr)}, rest);
   }
 
-  void set_destination(const std::string& pool, const std::string& roots_file) {
-    const Destination& to = request_.destination;
-    const std::string url =
-        fmt::format("{}://{}:{}/", to.tls ? "https" : "http", bracketed(to.host), to.port);
-    set(CURLOPT_URL, url.c_str());
-    // libcurl connects to a made-up name that stands for exactly these addresses and this pool.
-    // It asks no resolver, and reuses no connection that was checked for somebody else.
-    Strings addresses;
-    for (const Address& address : to.addresses) addresses.push_back(bracketed(address.text()));
-    std::sort(addresses.begin(), addresses.end());
-    const std::string list = join(addresses, ",");
-    const std::string alias = hex(sha256({pool, " ", list})).substr(0, 32) + ".invalid";
-    set_list(CURLOPT_CONNECT_TO, {fmt::format("::{}:{}", alias, to.port)});
-    set_list(CURLOPT_RESOLVE, {fmt::format("+{}:{}:{}", alias, to.port, list)});
-    alias_ = alias;
-    set(CURLOPT_PROXY, "");
-    set(CURLOPT_CAINFO, roots_file.c_str());
-    // With a folder of roots, libcurl would parse the file again for each connection.
-    set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
-    set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
-    set(CURLOPT_CONNECTTIMEOUT, 30L);
-    set(CURLOPT_TCP_KEEPALIVE, 1L);
-    set(CURLOPT_NOSIGNAL, 1L);
+  static Task<> send(std::shared_ptr<Transfer> self) {
+    const std::shared_ptr<Stream> stream = self->stream;
+    const Status written = co_await write_request(*stream, self->request, idle_timeout);
+    self->sent = static_cast<bool>(written);
+    // A server that stops reading may still have said why.
+    if (!written && written.error().kind != Fault::Failed) self->abort(written.error());
+    self->release_if_done();
   }
 
-  void set_request() {
-    Headers& headers = request_.headers;
-    headers.remove_hop_by_hop();
-    if (request_.needs_plain_reply) {
-      headers.set("Accept-Encoding", "identity");
-      // Should the server compress anyway, libcurl decodes the reply or fails the transfer.
-      set(CURLOPT_ACCEPT_ENCODING, "identity");
-    }
-    Strings lines{"Expect:"};
-    if (!headers.has("accept")) lines.emplace_back("Accept:");
-    for (const auto& [name, value] : headers) {
-      lines.push_back(value.empty() ? name + ";" : fmt::format("{}: {}", name, value));
-    }
-    set_list(CURLOPT_HTTPHEADER, lines);
-    set(CURLOPT_REQUEST_TARGET, request_.target.c_str());
-    set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
-    if (request_.method == "HEAD") {
-      set(CURLOPT_NOBODY, 1L);
-    } else if (request_.body) {
-      const auto length = request_.body->length();
-      set(CURLOPT_UPLOAD, 1L);
-      set(CURLOPT_INFILESIZE_LARGE, length ? static_cast<curl_off_t>(*length) : curl_off_t{-1});
-      set(CURLOPT_READFUNCTION, on_upload);
-      set(CURLOPT_READDATA, this);
-      set(CURLOPT_SEEKFUNCTION, on_rewind);
-      set(CURLOPT_SEEKDATA, this);
+  static Task<> send_frames(std::shared_ptr<Transfer> self, std::unique_ptr<Body> frames) {
+    const Status written = co_await write_body(*self->stream, "", frames.get(), false, forever);
+    if (written) {
+      self->stream->end_output();
+    } else {
+      self->abort(written.error());
     }
   }
-
-  Task<> wait() {
-    const bool in_time = co_await changed_.wait(idle_timeout);
-    if (!in_time) end(fail(Fault::Timeout, "no data for {}", format_duration(idle_timeout)));
-  }
-
-  void resume(unsigned direction) {
-    if (outcome_ || (paused_ & direction) == 0) return;
-    paused_ &= ~direction;
-    const CURLcode code = curl_.easy_pause(easy_, static_cast<int>(paused_));
-    if (code != CURLE_OK) on_finished(code);
-  }
-
-  void take_upload(const Result<std::string_view>& piece) {
-    if (!piece) {
-      end(piece.error().within("the request's body was cut"));
-      return;
-    }
-    // The start is kept for as long as is cheap, so that libcurl can send the request again when
-    // a pooled connection turns out to be dead.
-    if (uploaded_ > 4 * window) {
-      upload_.erase(0, std::exchange(uploaded_, 0));
-      can_rewind_ = false;
-    }
-    upload_ += *piece;
-    upload_complete_ = piece->empty();
-    resume(CURLPAUSE_SEND);
-  }
-
-  void take_header(std::string_view line) {
-    if (line.starts_with("HTTP/")) {
-      const std::string_view rest = trim(line.substr(std::min(line.find(' '), line.size())));
-      response_ = Response();
-      response_.status = static_cast<int>(parse_number(rest.substr(0, 3)).value_or(502));
-      response_.reason = printable(trim(rest.substr(std::min<size_t>(3, rest.size()))));
-    } else if (trim(line).empty()) {
-      head_complete_ = response_.status >= 200;
-      changed_.notify();
-    } else if (const size_t colon = line.find(':');
-               colon != std::string_view::npos &&
-               is_word(line.substr(0, colon), "!#$%&'*+-.^_`|~")) {
-      response_.headers.add(line.substr(0, colon),
-                            replace_all(trim(line.substr(colon + 1)), "\r", " "));
-    }
-  }
-
-  static size_t on_header(char* data, size_t /*one*/, size_t size, void* pointer) {
-    auto& self = *static_cast<Transfer*>(pointer);
-    self.head_bytes_ += size;
-    if (self.head_bytes_ > max_reply_head) return 0;
-    if (!self.head_complete_) self.take_header({data, size});
-    return size;
-  }
-
-  static size_t on_download(char* data, size_t /*one*/, size_t size, void* pointer) {
-    auto& self = *static_cast<Transfer*>(pointer);
-    if (self.download_.size() >= window) {
-      self.paused_ |= CURLPAUSE_RECV;
-      return CURL_WRITEFUNC_PAUSE;
-    }
-    self.download_.append(data, size);
-    self.changed_.notify();
-    return size;
-  }
-
-  static size_t on_upload(char* buffer, size_t /*one*/, size_t size, void* pointer) {
-    auto& self = *static_cast<Transfer*>(pointer);
-    const size_t count = self.upload_.copy(buffer, size, self.uploaded_);
-    self.uploaded_ += count;
-    self.changed_.notify();
-    if (count > 0 || self.upload_complete_) return count;
-    self.paused_ |= CURLPAUSE_SEND;
-    return CURL_READFUNC_PAUSE;
-  }
-
-  static int on_rewind(void* pointer, curl_off_t offset, int origin) {
-    auto& self = *static_cast<Transfer*>(pointer);
-    if (!self.can_rewind_ || offset != 0 || origin != SEEK_SET) return CURL_SEEKFUNC_CANTSEEK;
-    self.uploaded_ = 0;
-    return CURL_SEEKFUNC_OK;
-  }
-
-  void on_finished(CURLcode code) {
-    const char* text = error_text_[0] != 0 ? error_text_.data() : curl_.easy_strerror(code);
-    end(code == CURLE_OK ? Status(done)
-                         : Error{replace_all(text, alias_, request_.destination.host)});
-  }
-
-  CurlDriver& driver_;
-  const CurlLibrary& curl_;
-  Request request_;
-  CURL* easy_ = curl_.easy_init();
-  std::vector<curl_slist*> lists_;
-  std::array<char, CURL_ERROR_SIZE> error_text_{};
-  std::string alias_;
-  bool configured_ = true;
-  unsigned paused_ = 0;
-
-  std::string upload_;
-  size_t uploaded_ = 0;
-  bool upload_complete_ = false;
-  bool can_rewind_ = true;
-
-  Response response_;
-  size_t head_bytes_ = 0;
-  bool head_complete_ = false;
-  std::string download_;
-  std::string delivered_;
-
-  std::optional<Status> outcome_;
-  Signal changed_;
-  Cleanup watch_;
 };
 
 class ReplyBody final : public Body {
  public:
-  ReplyBody(std::shared_ptr<Transfer> transfer, std::optional<std::uint64_t> length)
-      : transfer_(std::move(transfer)), length_(length) {}
+  ReplyBody(std::shared_ptr<Transfer> transfer, std::unique_ptr<Body> source)
+      : transfer_(std::move(transfer)), source_(std::move(source)) {}
   ReplyBody(const ReplyBody&) = delete;
-  ~ReplyBody() override { transfer_->end(Error{"the reply was dropped"}); }
+  ~ReplyBody() override {
+    if (transfer_->stream) transfer_->stream->socket().close();
+  }
 
-  Task<Result<std::string_view>> read() override { return transfer_->read(); }
-  std::optional<std::uint64_t> length() const override { return length_; }
+  Task<Result<std::string_view>> read() override {
+    auto piece = co_await source_->read();
+    if (!piece) co_return transfer_->failure.value_or(piece.error());
+    transfer_->release_if_done();
+    co_return piece;
+  }
+  std::optional<std::uint64_t> length() const override { return source_->length(); }
+  Headers trailers() const override { return source_->trailers(); }
 
  private:
   std::shared_ptr<Transfer> transfer_;
-  std::optional<std::uint64_t> length_;
+  std::unique_ptr<Body> source_;
 };
+
+// A request that meets a connection just as the server closes it is lost, so its hint is heeded.
+Duration rest_allowed_by(const Headers& headers) {
+  for (const std::string& part : split(lower(headers.get("keep-alive")), ", ")) {
+    const auto seconds = part.starts_with("timeout=") ? parse_number(part.substr(8)) : std::nullopt;
+    if (seconds && *seconds <= 60) return 1s * (*seconds - 1);
+  }
+  return max_rest;
+}
+
+Task<Result<Response>> exchange_http1(Loop& loop, std::shared_ptr<Transfer> transfer) {
+  Request& request = transfer->request;
+  transfer->framing->body_finished = false;
+  transfer->watch = request.abandoned->on_cancel(
+      [own = transfer.get()] { own->abort(fail("the client went away")); });
+  std::unique_ptr<Body> frames;
+  if (request.is_websocket) {
+    frames = std::move(request.body);
+    request.headers.add("Connection", "Upgrade");
+    request.headers.add("Upgrade", "websocket");
+  } else if (request.headers.has("te")) {
+    request.headers.add("Connection", "TE");
+  }
+  const ReplyOptions options{idle_timeout, request.method == "HEAD", transfer->framing};
+  const std::shared_ptr<Stream> stream = transfer->stream;
+  loop.spawn(Transfer::send(transfer));
+  auto response = co_await read_response(stream, options);
+  if (response && response->status == 101 && !frames) response = fail("it switched protocols unasked");
+  if (!response) {
+    // What the server sent is no fault of the client's.
+    const Error& error = response.error();
+    transfer->abort(error.kind == Fault::Timeout ? error : Error{error.message});
+    co_return transfer->failure.value_or(error);
+  }
+  if (response->status == 101) loop.spawn(Transfer::send_frames(transfer, std::move(frames)));
+  transfer->rest = rest_allowed_by(response->headers);
+  response->body = std::make_unique<ReplyBody>(transfer, std::move(response->body));
+  transfer->release_if_done();
+  co_return response;
+}
+
+Task<> send_body(std::shared_ptr<Http2Stream> stream, std::unique_ptr<Body> body) {
+  ignore(co_await stream->send_body(*body, idle_timeout));
+}
+
+Task<Result<Response>> exchange_http2(Loop& loop, Http2Session& session, Request request,
+                                      bool& refused) {
+  const bool with_body = request.body && request.body->length() != 0U;
+  auto opened = session.request(fields_of(request), with_body);
+  refused = !opened;
+  if (!opened) co_return opened.error();
+  const std::shared_ptr<Http2Stream> stream = *opened;
+  const auto watch = std::make_shared<Cleanup>(request.abandoned->on_cancel(
+      [own = stream.get()] { own->reset(fail("the client went away")); }));
+  Cleanup until_read([watch, stream, abandoned = request.abandoned] { *watch = Cleanup(); });
+  if (with_body) loop.spawn(send_body(stream, std::move(request.body)));
+  auto response = co_await read_response(stream, idle_timeout, std::move(until_read));
+  refused = stream->was_refused();
+  co_return response;
+}
+
+// Connections are shared only by requests for which the same addresses were checked.
+std::string key_for(const std::string& pool, const Request& request) {
+  const Destination& to = request.destination;
+  Strings addresses;
+  for (const Address& address : to.addresses) addresses.push_back(address.text());
+  std::sort(addresses.begin(), addresses.end());
+  return fmt::format("{} {} {} {} {}", pool, to.tls, request.is_http2, authority_of(to),
+                     join(addresses, ","));
+}
+
+Request without_body(const Request& request) {
+  return {request.method,   request.target,       request.headers,           nullptr,
+          request.destination, request.is_http2, request.is_websocket, request.needs_plain_reply,
+          request.abandoned};
+}
+
+Result<Response> tidy(Response response, bool decodes) {
+  Headers& headers = response.headers;
+  headers.remove_hop_by_hop();
+  headers.remove("alt-svc");  // it would send clients to QUIC, which a jail cannot reach
+  if (decodes) TRY(decode_reply(response));
+  return response;
+}
 
 }  // namespace
 
-Upstream::Upstream(Loop& loop, std::unique_ptr<CurlDriver> driver, std::string roots_file)
-    : loop_(loop), driver_(std::move(driver)), roots_file_(std::move(roots_file)) {}
+const UpstreamProxy* Upstream::plain_proxy_for(const Request& request) const {
+  const bool plain = !request.destination.tls && !request.is_http2 && !request.is_websocket;
+  return plain ? dialer_.proxy_for(request.destination.host) : nullptr;
+}
 
-Upstream::~Upstream() = default;
+Task<Result<Link>> Upstream::open(const Request& request, const std::string& key) {
+  const Destination& to = request.destination;
+  Result<std::shared_ptr<Stream>> stream = Error();
+  if (const UpstreamProxy* proxy = plain_proxy_for(request)) {
+    stream = co_await dialer_.connect_to_proxy(*proxy);
+  } else if (!to.tls) {
+    stream = co_await dialer_.connect(to);
+  } else {
+    stream = co_await dialer_.connect_tls(to, std::string(request.is_http2 ? either_http : only_http1));
+    if (!stream && stream.error().kind == Fault::Conflict && !request.is_websocket) {
+      stream = co_await dialer_.connect_tls(to, std::string(either_http));
+    }
+  }
+  if (!stream) co_return stream.error();
+  Link link;
+  if (to.tls ? (*stream)->protocol() == "h2" : request.is_http2) {
+    link.http2 = std::make_shared<Http2Session>(*stream, nullptr);
+    loop_.spawn(Http2Session::run(link.http2, loop_, max_rest));
+    pool_.keep(key, link, max_rest);
+  } else {
+    link.http1 = *stream;
+  }
+  co_return link;
+}
 
-Result<std::unique_ptr<Upstream>> Upstream::create(Loop& loop, std::string roots_file) {
-  ASSIGN(const CurlLibrary curl, CurlLibrary::load());
-  return std::unique_ptr<Upstream>(
-      new Upstream(loop, std::make_unique<CurlDriver>(loop, curl), std::move(roots_file)));
+Task<Result<Response>> Upstream::send_on(Link link, Request request, std::string key,
+                                         bool& refused) {
+  if (link.http2) co_return co_await exchange_http2(loop_, *link.http2, std::move(request), refused);
+  const UpstreamProxy* proxy = plain_proxy_for(request);
+  if (proxy != nullptr) {
+    request.target = fmt::format("http://{}{}", authority_of(request.destination), request.target);
+    if (!proxy->authorization.empty()) {
+      request.headers.add("Proxy-Authorization", proxy->authorization.reveal());
+    }
+  }
+  const std::shared_ptr<Transfer> transfer(new Transfer{pool_, key, link.http1, std::move(request)});
+  auto response = co_await exchange_http1(loop_, transfer);
+  if (response && response->status == 407 && proxy != nullptr) {
+    co_return fail("the upstream proxy answered 407");
+  }
+  co_return response;
 }
 
 Task<Result<Response>> Upstream::send(Request request, std::string pool) {
-  const bool decodes = request.needs_plain_reply;
-  const auto transfer = std::make_shared<Transfer>(*driver_, std::move(request));
-  CO_TRY(transfer->start(pool, roots_file_));
-  loop_.spawn(Transfer::feed(transfer));
-  CO_ASSIGN(Response response, co_await transfer->head());
-
-  Headers& headers = response.headers;
-  const bool decoded = decodes && headers.has("content-encoding");
-  if (decoded) headers.remove("content-encoding");
-  if (decoded || headers.has("transfer-encoding") || headers.count("content-length") > 1) {
-    headers.remove("content-length");
+  request.headers.remove_hop_by_hop();
+  if (!request.headers.has("host")) {
+    const std::string authority = authority_of(request.destination);
+    const bool usual = request.destination.port == (request.destination.tls ? 443 : 80);
+    request.headers.add("Host", usual ? authority.substr(0, authority.rfind(':')) : authority);
   }
-  response.body =
-      std::make_unique<ReplyBody>(transfer, parse_number(headers.get("content-length")));
-  headers.remove_hop_by_hop();
-  headers.remove("alt-svc");  // it would send clients to QUIC, which a jail cannot reach
-  co_return response;
+  std::optional<std::string> held;
+  if (request.body && request.body->length().value_or(SIZE_MAX) <= max_held_body) {
+    auto whole = co_await read_whole(request.body.get(), max_held_body);
+    if (!whole) co_return cut_request(whole.error());
+    held = std::move(*whole);
+  }
+  const bool repeatable = held || !request.body;
+  // The server may have acted on a request that got no reply, so only a harmless one is repeated.
+  const bool harmless = contains(Strings{"GET", "HEAD", "OPTIONS"}, request.method);
+  const std::string key = key_for(pool, request);
+  for (bool first = true;; first = false) {
+    std::optional<Link> pooled = first ? pool_.take(key) : std::nullopt;
+    Result<Link> link = pooled.value_or(Link());
+    if (!pooled) link = co_await open(request, key);
+    if (!link) co_return link.error();
+    Request attempt = without_body(request);
+    if (held) {
+      attempt.body = string_body(*held);
+    } else if (request.body) {
+      attempt.body = std::make_unique<ClientBody>(std::move(request.body));
+    }
+    bool refused = false;
+    auto response = co_await send_on(std::move(*link), std::move(attempt), key, refused);
+    if (response) co_return tidy(std::move(*response), request.needs_plain_reply);
+    const bool stale = pooled && harmless && response.error().kind == Fault::Failed;
+    if (!first || !repeatable || !(refused || stale) || request.abandoned->cancelled()) {
+      co_return response;
+    }
+  }
 }
 
 }  // namespace paddock::http

@@ -1,31 +1,31 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
-#include "http/message.h"
+#include "http/dialer.h"
+#include "http/pool.h"
 
 namespace paddock::http {
 
-class CurlDriver;
-
-// Sends requests to real servers through libcurl. It dials only `destination.addresses`, verifies
-// TLS against `destination.host`, follows no redirect, and streams both bodies.
+// Sends requests to real servers, in the protocol that their client spoke where the server speaks
+// it too. It follows no redirect, and streams both bodies at once.
 class Upstream {
  public:
-  static Result<std::unique_ptr<Upstream>> create(Loop& loop, std::string roots_file);
-  Upstream(const Upstream&) = delete;
-  ~Upstream();
+  Upstream(Loop& loop, Dialer& dialer) : loop_(loop), dialer_(dialer), pool_(loop) {}
 
   // Connections are kept and reused, but only among requests with the same `pool`.
+  // Fault::Invalid means that the request's own body was at fault.
   Task<Result<Response>> send(Request request, std::string pool);
+  void forget(const std::string& pool) { pool_.forget(pool + " "); }
 
  private:
-  Upstream(Loop& loop, std::unique_ptr<CurlDriver> driver, std::string roots_file);
+  Task<Result<Link>> open(const Request& request, const std::string& key);
+  Task<Result<Response>> send_on(Link link, Request request, std::string key, bool& refused);
+  const UpstreamProxy* plain_proxy_for(const Request& request) const;
 
   Loop& loop_;
-  std::unique_ptr<CurlDriver> driver_;
-  std::string roots_file_;
+  Dialer& dialer_;
+  Pool pool_;
 };
 
 }  // namespace paddock::http

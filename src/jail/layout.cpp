@@ -41,6 +41,7 @@ class Planner {
     add_trust_stores();
     for (const std::string& path : layout_.guarded) guard(path);
     for (const auto& [path, pinned] : layout_.hidden) hide(path, pinned);
+    for (const auto& [path, content] : layout_.stand_ins) stand_in(path, content);
     TRY(check_forbidden());
     return in_order();
   }
@@ -193,6 +194,12 @@ class Planner {
     masks_.push_back(path);
   }
 
+  void stand_in(const std::string& path, const std::string& content) {
+    const bool masked = contains(masks_, path);
+    if (masked) covers_[path] = fmt::format("/run/paddock/stand-in-{}", covers_.size());
+    add({Kind::File, masked ? covers_[path] : path, content});
+  }
+
   Status check_forbidden() const {
     for (const auto& [target, mount] : mounts_) {
       if (!mirrors_host(&mount)) continue;
@@ -217,7 +224,8 @@ class Planner {
       if (mount.make_target || !creates) ordered.push_back(std::move(mount));
     }
     for (const std::string& path : masks_) {
-      if (!is_within_any(parent_of(path), masks_)) ordered.push_back({Kind::Mask, path});
+      if (is_within_any(parent_of(path), masks_)) continue;
+      ordered.push_back({Kind::Mask, path, covers_.contains(path) ? covers_.at(path) : ""});
     }
     return ordered;
   }
@@ -226,6 +234,7 @@ class Planner {
   const Layout& layout_;
   std::map<std::string, Mount> mounts_;
   Strings masks_;
+  StringMap covers_;  // for the masks that are not empty
 };
 
 }  // namespace

@@ -29,6 +29,9 @@ struct Layout {
   Strings guarded;
   // Paths that must look empty, each with whether the folders above it must stay where they are.
   std::map<std::string, bool> hidden;
+  // Files that the jail sees with other content: path -> content. One in a tree of the host's must
+  // be hidden too.
+  StringMap stand_ins;
   // What no mount may expose unless it is hidden, each with what it is.
   StringMap forbidden;
 };

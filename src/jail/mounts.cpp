@@ -152,11 +152,11 @@ Result<Fd> filesystem_for(const Mount& mount, std::int64_t tmpfs_bytes = 0) {
   return new_filesystem("tmpfs", {{"mode", "1777"}, {"size", size}, {"nr_inodes", "1m"}}, inert);
 }
 
-// An empty folder over a folder, and an empty file over anything else.
-Status mask(const Fd& root, const Fd& target) {
-  ASSIGN(const Fd empty, open_without_links(root.get(), std::string(".") + empty_file, O_PATH));
+// An empty folder over a folder, and one of the jail's own files over anything else.
+Status mask(const Fd& root, const Fd& target, const std::string& file = empty_file) {
+  ASSIGN(const Fd shown, open_without_links(root.get(), "." + file, O_PATH));
   ASSIGN(const Fd cover, is_folder_fd(target) ? filesystem_for({Kind::Tmpfs})
-                                              : clone_tree(empty, inert | MOUNT_ATTR_RDONLY));
+                                              : clone_tree(shown, inert | MOUNT_ATTR_RDONLY));
   return attach(cover, target);
 }
 
@@ -169,7 +169,7 @@ Status place(const Fd& root, const Mount& mount, const Fd& source, std::int64_t 
   if (mount.kind == Kind::Mask) {
     ASSIGN(const Fd target,
            open_without_links(root.get(), "." + mount.target, O_PATH | O_NOFOLLOW));
-    return mask(root, target);
+    return mask(root, target, mount.source.empty() ? empty_file : mount.source);
   }
   if (mount.kind == Kind::Link) return place_link(root, mount);
   if (mount.kind == Kind::File) return place_file(root, mount);

@@ -18,6 +18,7 @@ struct Mount {
   Kind kind = Kind::Bind;
   std::string target;
   // Bind and Device: a host path without links. Link: where it points. File: the content.
+  // Mask: the jail's file that covers it, if not the empty one.
   std::string source;
   bool writable = false;
   // The source is the user's and not the system's: the jail acts on it with its owner's rights.

@@ -28,6 +28,12 @@ Task<http::Response> answer_with_error(Exchange& exchange, std::string kind, int
 Task<http::Response> Proxy::handle(http::Request request) {
   const policy::Endpoint endpoint{request.destination.host, request.destination.port};
   const std::string path = lower(normalize_url_path(request.path()));
+  // A socket would carry turns past the history. 426 makes clients fall back to plain requests.
+  if (request.is_websocket && policy::is_model_host(profile_, endpoint)) {
+    const Json event = JsonObject{{"host", endpoint.host}, {"why", "WebSocket"}};
+    ignore(co_await timeline_.record("llm.refused", event));
+    co_return http::make_response(426, "text/plain", "Paddock records no WebSocket to a model.\n");
+  }
   const bool to_model =
       upper(request.method) == "POST" && policy::is_model_host(profile_, endpoint);
   const Dialect* dialect = to_model ? dialect_for_path(path) : nullptr;
@@ -75,6 +81,7 @@ Task<Status> Proxy::prepare(http::Request& request, Exchange& exchange, bool app
   request.headers.remove(parent_header);
   request.body = http::string_body(exchange.body());
   request.needs_plain_reply = true;
+  request.headers.set("Accept-Encoding", "identity");
   co_return done;
 }
 

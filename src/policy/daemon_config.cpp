@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "policy/loader.h"
-#include "policy/toml_reader.h"
+#include "policy/fields.h"
 
 namespace paddock::policy {
 namespace {
@@ -23,6 +23,15 @@ void read_daemon(TomlTable& table, DaemonConfig& config) {
   table.duration("idle_exit", config.idle_exit);
   table.string("launcher", path_into(config.launcher));
   table.string("socket", path_into(config.socket));
+  table.string("proxy", [&](const std::string& text) -> Status {
+    config.proxy = text;
+    if (!text.empty()) TRY(UpstreamProxy::parse(text));
+    return done;
+  });
+  table.list("no_proxy", into(config.no_proxy));
+  table.list("extra_cas", [&](const std::string& text) {
+    return path_into(config.extra_cas.emplace_back())(text);
+  });
   table.string("metrics", [&](const std::string& text) -> Status {
     ASSIGN(const Endpoint endpoint, parse_endpoint(text, 0));
     config.metrics = endpoint;
@@ -103,6 +112,23 @@ Result<std::vector<Layer>> DaemonConfig::granted(const std::string& caller,
                 grants.empty() ? "none" : join(grants, ", "));
   }
   return profiles.at(name);
+}
+
+Result<std::optional<UpstreamProxy>> DaemonConfig::upstream_proxy(
+    const StringMap& environment) const {
+  const auto first_of = [&](const Strings& names) {
+    for (const std::string& name : names) {
+      const auto found = environment.find(name);
+      if (found != environment.end() && !found->second.empty()) return found->second;
+    }
+    return std::string();
+  };
+  const std::string url = proxy.value_or(first_of({"https_proxy", "HTTPS_PROXY"}));
+  if (url.empty()) return std::nullopt;
+  auto parsed = UpstreamProxy::parse(url);
+  if (!parsed) return parsed.error().within(R"(HTTPS_PROXY, unless daemon.toml has proxy = "")");
+  parsed->direct = split(join(no_proxy, ",") + "," + first_of({"no_proxy", "NO_PROXY"}), ", \t");
+  return *parsed;
 }
 
 bool is_daemon_config(const Layer& file) {

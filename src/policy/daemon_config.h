@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "policy/profile.h"
+#include "policy/upstream_proxy.h"
 
 namespace paddock::policy {
 
@@ -24,10 +25,16 @@ struct DaemonConfig {
   std::string launcher;  // the socket of a service's launcher
   std::string socket;
   std::optional<Endpoint> metrics;
+  std::optional<std::string> proxy;  // unset: as the environment says; empty: none
+  Strings no_proxy;
+  Strings extra_cas;
   std::map<std::string, std::vector<Layer>> profiles;
   std::map<std::string, Caller> callers;
 
   bool is_service() const { return !launcher.empty(); }
+
+  // The proxy of the configuration, or else of the usual variables.
+  Result<std::optional<UpstreamProxy>> upstream_proxy(const StringMap& environment) const;
 
   // The layers of the profile, if the caller has been granted it.
   Result<std::vector<Layer>> granted(const std::string& caller, const std::string& name) const;

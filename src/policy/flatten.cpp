@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "base/encoding.h"
 #include "policy/toml_reader.h"
 
 namespace paddock::policy {
@@ -54,7 +55,7 @@ std::string to_toml(const toml::table& table) {
 Result<std::string> flatten(const std::vector<Layer>& layers, std::string_view allow_lines) {
   toml::table all{{"network", toml::table()}};
   for (const Layer& layer : layers) {
-    ASSIGN(const std::string text, to_plain_utf8(layer.text));
+    ASSIGN(const std::string text, as_plain_text(layer.text));
     try {
       merge(all, toml::parse(text), "");
     } catch (const toml::parse_error& error) {

@@ -35,6 +35,12 @@ void read_files(TomlTable& table, Files& files) {
   table.list("write", paths_into(files.write));
   table.list("hide", paths_into(files.hide));
   table.list("cache", paths_into(files.cache));
+  table.list("env", [&](const std::string& text) -> Status {
+    TRY(paths_into(files.env)(text));
+    files.hide.push_back(contains(text, "/") ? text : "./" + text);
+    return done;
+  });
+  table.list("show_env", into(files.show_env));
 }
 
 void read_network(TomlTable& table, Network& network) {
@@ -190,9 +196,6 @@ Strings unenforced_keys(const Profile& profile) {
   note(profile.llm.max_total_tokens.has_value(), "llm.max_total_tokens");
   note(profile.llm.max_cost_usd.has_value(), "llm.max_cost_usd");
   note(!profile.tools.empty(), "tools");
-  for (const auto& [name, credential] : profile.credentials) {
-    note(credential.from.kind == "command", fmt::format("credentials.{}.from", name));
-  }
   return keys;
 }
 

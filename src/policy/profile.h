@@ -35,6 +35,8 @@ struct Files {
   Strings write;
   Strings hide;
   Strings cache;
+  Strings env;       // .env files, which are in `hide` too
+  Strings show_env;  // globs of the names in them whose values are no secret
 
   bool operator==(const Files&) const = default;
 };

@@ -1,11 +1,12 @@
 #include "policy/toml_reader.h"
 
-#include <iconv.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+
+#include "base/encoding.h"
 
 namespace paddock::policy {
 namespace {
@@ -66,26 +67,6 @@ std::string describe(const Document& document, const Document::Stray& stray) {
 
 }  // namespace
 
-// Windows tools save UTF-16, and old Mac ones end lines with a lone CR.
-Result<std::string> to_plain_utf8(std::string_view bytes) {
-  std::string text(bytes);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    std::string converted(text.size() * 2, '\0');
-    char* in = text.data();
-    char* out = converted.data();
-    size_t in_left = text.size();
-    size_t out_left = converted.size();
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if (reinterpret_cast<std::intptr_t>(converter) != -1) {
-      iconv(converter, &in, &in_left, &out, &out_left);
-      iconv_close(converter);
-    }
-    if (in_left != 0) return fail(Fault::Invalid, "cannot read this UTF-16; save it as UTF-8");
-    text = converted.substr(0, converted.size() - out_left);
-  }
-  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
-}
-
 struct TomlTable::State {
   Document& document;
   const toml::table& table;
@@ -131,7 +112,7 @@ struct TomlTable::State {
 
 Status TomlTable::read_document(const std::string& name, std::string_view text, const Read& read) {
   Document document{name};
-  const auto plain = to_plain_utf8(text);
+  const auto plain = as_plain_text(text);
   if (!plain) return plain.error().within(printable(name) + ":1");
   try {
     State::visit(document, toml::parse(*plain), "", read);

@@ -13,9 +13,6 @@
 
 namespace paddock::policy {
 
-// The text as UTF-8 with "\n" line ends, however an editor saved it.
-Result<std::string> to_plain_utf8(std::string_view bytes);
-
 // One table of a TOML file that a person wrote. Each reader leaves its output alone when the key
 // is absent, and notes a problem when the value is wrong. Keys that nobody asked for are problems
 // too, reported with the nearest key that was asked for.

@@ -21,10 +21,10 @@ struct Pipeline {
         names(timeline, std::move(known_names)),
         internal(timeline),
         send(judge, services.upstream, id),
-        credentials(judge, vault, send),
+        credentials(judge, vault, services.tokens, send),
         models(services.loop, services.workers, profile, timeline, credentials),
         rules(judge, models),
-        gateway({services.loop, services.authority, judge, names, rules, internal}) {}
+        gateway({services.loop, services.authority, services.dialer, judge, names, rules, internal}) {}
 
   policy::Profile profile;
   egress::Vault vault;

@@ -74,25 +74,6 @@ StringMap base_environment(const Sandbox& sandbox, const jail::Layout& layout) {
   return environment;
 }
 
-Status add_placeholders(const egress::Vault& vault, StringMap& environment, Strings& notices) {
-  StringMap taken;
-  Strings unset;
-  for (const auto& [name, credential] : vault) {
-    if (!credential.in_use) {
-      unset.push_back(credential.rules.from.locator);
-    } else if (!taken.emplace(credential.rules.env, name).second) {
-      return fail(Fault::Invalid, "the credentials {} and {} both set {}; give one another `env`",
-                  taken[credential.rules.env], name, credential.rules.env);
-    } else {
-      environment[credential.rules.env] = credential.placeholder;
-    }
-  }
-  if (taken.empty() && !unset.empty()) {
-    notices.push_back(fmt::format("the agent has no key: set one of {}", join(unset, ", ")));
-  }
-  return done;
-}
-
 // The caller's git settings stand in for the system's, so the agent can still have its own.
 Status add_git_files(const RunRequest& request, jail::Layout& layout) {
   std::string config = "[safe]\n\tdirectory = *\n";
@@ -210,7 +191,8 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   StringMap& environment = plan.command.environment;
   environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
   for (const auto& [name, value] : profile.env) environment[name] = value;
-  TRY(add_placeholders(vault, environment, plan.notices));
+  TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
+  if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
   TRY(check_no_secret(vault, plan.command));
   jail::place_tool_settings(environment, layout);
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "egress/credentials.h"
+#include "egress/vault.h"
 #include "supervisor/file_plan.h"
 
 namespace paddock::supervisor {

@@ -25,13 +25,14 @@ Task<> relay(std::shared_ptr<Session> session, Fd socket, std::uint16_t port,
              [[maybe_unused]] std::shared_ptr<Done> place) {
   http::Stream client(std::move(socket));
   const Cleanup watch = session->ending().on_cancel([&] { client.reset(); });
-  auto server = co_await connect_inside(*session, port);
-  if (!server) {
+  auto inner = co_await connect_inside(*session, port);
+  if (!inner) {
     client.reset();
     co_return;
   }
-  ignore(co_await egress::run_tunnel(session->services().loop, client, std::move(*server), "",
-                                     session->ending()));
+  http::Stream server(std::move(*inner));
+  ignore(
+      co_await egress::run_tunnel(session->services().loop, client, server, "", session->ending()));
 }
 
 }  // namespace

@@ -89,7 +89,7 @@ Json JailFacts::encode() const {
                     {"disk_trees", to_json(disk_trees)},
                     {"disk_before", disk_before},
                     {"guard", guard},
-                    {"freezer", freezer}};
+                    {"freezer", freezer}, {"revoked", to_json(revoked)}};
 }
 
 JailFacts JailFacts::decode(const Json& json) {
@@ -104,7 +104,7 @@ JailFacts JailFacts::decode(const Json& json) {
           strings_of(json, "disk_trees"),
           number_of(json, "disk_before"),
           member(json, "guard"),
-          text_of(json, "freezer")};
+          text_of(json, "freezer"), strings_of(json, "revoked")};
 }
 
 Result<Sandbox> Sandbox::from(store::SandboxRecord record) {

@@ -46,6 +46,7 @@ struct JailFacts {
   std::int64_t disk_before = 0;  // less this much of the user's own
   Json guard;
   std::string freezer;
+  Strings revoked;  // credentials; the next jail takes the list over
 
   Json encode() const;
   static JailFacts decode(const Json& json);

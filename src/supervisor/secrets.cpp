@@ -1,100 +1,204 @@
 #include "supervisor/secrets.h"
 
 #include "base/files.h"
-#include "base/process.h"
 #include "jail/exposure.h"
+#include "policy/env_file.h"
 #include "policy/loader.h"
+#include "supervisor/file_plan.h"
 
 namespace paddock::supervisor {
 namespace {
 
-std::string file_of(const policy::Credential& rules, const Sandbox& sandbox) {
-  if (rules.from.kind == "systemd") {
-    const std::string folder = environment_variable("CREDENTIALS_DIRECTORY");
-    return join_path(folder.empty() ? "/run/credentials/paddock.service" : folder,
-                     rules.from.locator);
-  }
-  return policy::resolve_path(rules.from.locator, sandbox.settings.home, sandbox.record.project);
+using Type = policy::Credential::Type;
+
+std::string resolve(const std::string& typed, const Sandbox& sandbox) {
+  return policy::resolve_path(typed, sandbox.settings.home, sandbox.record.project);
 }
 
-// A secret goes into a header, and often comes with a line end or a byte order mark.
-Result<Secret> clean(std::string_view value) {
-  if (value.starts_with("\xEF\xBB\xBF")) value.remove_prefix(3);
-  value = trim(value);
-  if (value.empty()) return fail(Fault::NotFound, "it is empty");
-  if (printable(value) != value) return fail(Fault::Invalid, "it must be one line of plain text");
-  return Secret(value);
+egress::Origin origin_of(const Sandbox& sandbox) {
+  egress::Origin origin{sandbox.settings.home, sandbox.record.project};
+  for (const std::string& typed : sandbox.profile.files.env) origin.env_files.push_back(resolve(typed, sandbox));
+  return origin;
 }
 
-Result<Secret> load(const policy::Credential& rules, const Sandbox& sandbox,
-                    const Secrets& secrets) {
-  if (rules.from.kind == "env") {
-    const auto found = secrets.find(rules.from.locator);
-    if (found == secrets.end()) return fail(Fault::NotFound, "{} is not set", rules.from.locator);
-    return clean(found->second.reveal());
-  }
-  const auto text = read_file(file_of(rules, sandbox), 64 * kib);
-  if (text) return clean(*text);
-  return Error{text.error().message,
-               text.error().code == ENOENT ? Fault::NotFound : Fault::Invalid};
-}
-
-}  // namespace
-
-egress::Vault empty_vault(const Sandbox& sandbox) {
-  egress::Vault vault;
-  for (const auto& [name, rules] : sandbox.profile.credentials) {
-    vault[name] = {rules, egress::make_placeholder(sandbox.record.seed, name, rules)};
+egress::Vault empty_vault(const Services& services, const Sandbox& sandbox, const Strings& revoked) {
+  egress::Vault vault(services.workers, origin_of(sandbox), sandbox.record.seed, sandbox.profile.credentials);
+  for (const std::string& name : revoked) {
+    if (vault.has(name)) vault.revoke(name);
   }
   return vault;
 }
 
-Status fill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& secrets) {
-  for (auto& [name, credential] : vault) {
-    const policy::Credential& rules = credential.rules;
-    auto secret = load(rules, sandbox, secrets);
-    if (!secret && rules.optional && secret.error().kind == Fault::NotFound) continue;
-    if (!secret) {
-      return fail(Fault::Invalid, "the credential {} ({}:{}) cannot be used: {}", name,
-                  rules.from.kind, rules.from.locator, secret.error().message);
+// A command runs on the host, again and again, so it must name nothing that the agent can change.
+Status check_command(const std::string& name, const policy::Source& source, const Sandbox& sandbox) {
+  if (source.kind != "command" || sandbox.in_service()) return done;
+  Strings writable;
+  if (!sandbox.is_copy()) writable.push_back(sandbox.record.project);
+  for (const std::string& typed : sandbox.profile.files.write) {
+    for (const std::string& path : expand_glob(resolve(typed, sandbox))) {
+      if (const auto real = real_path(path)) writable.push_back(*real);
     }
-    credential.secret = std::move(*secret);
-    credential.in_use = true;
+  }
+  const std::string text = replace_all(replace_all(source.locator, "${HOME}", "~"), "$HOME", "~");
+  for (const std::string& word : split(replace_all(text, "\"", ""), " \t\n'=;|&<>()`")) {
+    if (!word.starts_with('/') && !word.starts_with("~/")) continue;
+    const std::string path = resolve(word, sandbox);
+    const auto real = real_path(path);
+    if (is_within_any(path, writable) || (real && is_within_any(*real, writable))) {
+      return fail(Fault::Denied,
+                  "the command of the credential {} runs on the host and names {}, which the agent "
+                  "can change; move it elsewhere",
+                  name, word);
+    }
   }
   return done;
 }
 
-void refill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& secrets) {
-  for (auto& [name, credential] : vault) {
-    if (!credential.in_use || !credential.secret.empty()) continue;
-    if (auto secret = load(credential.rules, sandbox, secrets))
-      credential.secret = std::move(*secret);
+// The jail's variables for a credential.
+StringMap variables_of(const egress::HeldCredential& credential) {
+  const egress::Placeholders& placeholders = credential.placeholders;
+  if (credential.rules.type == Type::Aws) {
+    return {{"AWS_ACCESS_KEY_ID", placeholders.given}, {"AWS_SECRET_ACCESS_KEY", placeholders.aws_secret}};
   }
+  if (credential.rules.type == Type::Ssh) return {};
+  return {{credential.rules.env, placeholders.given}};
+}
+
+// What stands in a .env file for each variable that holds a secret; empty where nothing does.
+StringMap replacements_of(const egress::Vault& vault) {
+  StringMap replacements;
+  for (const auto& [name, credential] : vault) {
+    const Strings sources = credential.rules.variables();
+    for (const std::string& variable : sources) replacements[variable];
+    if (!credential.in_use) continue;
+    if (credential.rules.type == Type::Token && !sources.empty()) {
+      replacements[sources[0]] = credential.placeholders.given;
+    } else if (credential.rules.type == Type::Aws && !sources.empty()) {
+      replacements[sources[0]] = credential.placeholders.aws_secret;
+      replacements[sources[1]] = credential.placeholders.given;
+    }
+    for (const auto& [variable, value] : variables_of(credential)) replacements[variable] = value;
+  }
+  return replacements;
+}
+
+bool holds_a_secret(std::string_view text, const egress::HeldCredential& credential) {
+  for (const auto& material : credential.readings) {
+    for (const Secret* secret : {&material->secret, &material->client_secret, &material->aws.secret,
+                                 &material->aws.session_token}) {
+      if (secret->is_distinctive() && contains(text, secret->reveal())) return true;
+    }
+  }
+  return false;
+}
+
+Status add_env_file(const std::string& path, const egress::Vault& vault, const Sandbox& sandbox,
+                    jail::Layout& layout, Strings& notices) {
+  ASSIGN(const std::string bytes, read_file(path, policy::max_env_file_bytes));
+  ASSIGN(const auto assignments, policy::parse_env_file(path, bytes));
+  StringMap replacements = replacements_of(vault);
+  // A value that is to be shown may repeat a secret, as a URL with a password does.
+  for (const policy::Assignment& assignment : assignments) {
+    for (const auto& [name, credential] : vault) {
+      if (holds_a_secret(assignment.value, credential)) replacements[assignment.name];
+    }
+  }
+  const policy::ShownEnvFile shown = policy::show_env_file(assignments, replacements, sandbox.profile.files.show_env);
+
+  const std::string& project = sandbox.record.project;
+  ASSIGN(const std::string folder, real_path(parent_of(path)));
+  const std::string place = join_path(folder, name_of(path));
+  const bool moved = sandbox.is_copy() && is_within(place, project);
+  layout.stand_ins[moved ? copy_target + place.substr(project.size()) : place] = shown.text;
+  if (!shown.withheld.empty()) {
+    notices.push_back(fmt::format("withheld from {}: {}; declare a credential for a secret, or name "
+                                  "a harmless one in files.show_env",
+                                  name_of(path), shorten(join(shown.withheld, ", "), 2000)));
+  }
+  return done;
+}
+
+}  // namespace
+
+Result<egress::Vault> open_vault(const Services& services, const Sandbox& sandbox,
+                                 const Strings& revoked, Secrets secrets) {
+  for (const auto& [name, rules] : sandbox.profile.credentials) {
+    TRY(check_command(name, rules.from, sandbox));
+    TRY(check_command(name, rules.client_secret, sandbox));
+  }
+  egress::Vault vault = empty_vault(services, sandbox, revoked);
+  TRY(vault.fill(std::move(secrets)));
+  return vault;
+}
+
+egress::Vault reopen_vault(const Services& services, const Sandbox& sandbox, const JailFacts& facts) {
+  egress::Vault vault = empty_vault(services, sandbox, facts.revoked);
+  for (const std::string& name : facts.credentials) {
+    if (!vault.has(name)) continue;
+    egress::HeldCredential& credential = vault.at(name);
+    credential.in_use = true;
+    // Its shape came from the secret.
+    const auto given = facts.environment.find(credential.rules.env);
+    if (given != facts.environment.end()) credential.placeholders.given = given->second;
+  }
+  return vault;
+}
+
+Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, StringMap& environment,
+                        jail::Layout& layout, Strings& notices) {
+  StringMap taken;
+  Strings unset;
+  for (const auto& [name, credential] : vault) {
+    if (credential.revoked) {
+      notices.push_back(fmt::format("the credential {} is revoked, until `paddock rotate {} {}`", name,
+                                    sandbox.record.name, name));
+    }
+    if (!credential.in_use) {
+      unset.push_back(credential.rules.from.locator);
+      continue;
+    }
+    for (const auto& [variable, value] : variables_of(credential)) {
+      if (!taken.emplace(variable, name).second) {
+        return fail(Fault::Invalid, "the credentials {} and {} both set {}; {}", taken[variable], name, variable,
+                    credential.rules.env.empty() ? "keep one" : "give one another `env`");
+      }
+      environment[variable] = value;
+    }
+  }
+  if (taken.empty() && !unset.empty()) {
+    notices.push_back(fmt::format("the agent has no key: set one of {}", join(unset, ", ")));
+  }
+  for (const std::string& path : vault.origin().env_files) {
+    TRY(add_env_file(path, vault, sandbox, layout, notices));
+  }
+  return done;
 }
 
 Status check_no_secret(const egress::Vault& vault, const jail::Command& command) {
   std::string visible = join(command.arguments, " ");
   for (const auto& [name, value] : command.environment) visible.append(" ").append(value);
   for (const auto& [name, credential] : vault) {
-    if (credential.secret.is_distinctive() && contains(visible, credential.secret.reveal())) {
-      return fail(Fault::Invalid,
-                  "the command holds the secret of the credential {}; let the jail expand ${} "
-                  "instead, as in sh -c '...'",
-                  name, credential.rules.env);
-    }
+    if (!holds_a_secret(visible, credential)) continue;
+    return fail(Fault::Invalid,
+                "the command holds the secret of the credential {}; let the jail expand its "
+                "variable instead, as in sh -c '...'",
+                name);
   }
   return done;
 }
 
 StringMap secret_files(const Sandbox& sandbox) {
   StringMap files;
+  const egress::Origin origin = origin_of(sandbox);
   for (const auto& [name, rules] : sandbox.profile.credentials) {
-    if (rules.from.kind == "env") continue;
-    const std::string path = file_of(rules, sandbox);
-    const std::string what = fmt::format("the credential {}", name);
-    files[path] = what;
-    // A link on the way could be pointed at any other file of the user's.
-    if (const auto traced = jail::trace_path(path)) {
+    for (const policy::Source* source : {&rules.from, &rules.client_secret}) {
+      const std::string path = egress::file_of(*source, origin);
+      if (path.empty()) continue;
+      const std::string what = fmt::format("the credential {}", name);
+      files[path] = what;
+      // A link on the way could be pointed at any other file of the user's.
+      const auto traced = jail::trace_path(path);
+      if (!traced) continue;
       files[traced->real] = what;
       for (const auto& [link, target] : traced->links) {
         if (is_within(link, sandbox.record.project)) files[link] = what;

@@ -1,25 +1,26 @@
 #pragma once
 
-#include <map>
 #include <string>
 
-#include "egress/credentials.h"
+#include "egress/vault.h"
+#include "jail/layout.h"
 #include "supervisor/sandbox.h"
+#include "supervisor/services.h"
 
 namespace paddock::supervisor {
 
-// The values of a caller's variables that `env:` sources name.
-using Secrets = std::map<std::string, Secret>;
+using Secrets = egress::Secrets;
 
-// The sandbox's credentials, with placeholders and no secrets yet.
-egress::Vault empty_vault(const Sandbox& sandbox);
+// For a new jail, on a worker: the sandbox's credentials, each read from its source.
+Result<egress::Vault> open_vault(const Services& services, const Sandbox& sandbox,
+                                 const Strings& revoked, Secrets secrets);
 
-// For a new jail: loads each credential, and marks it as in use. Only an optional one may be
-// absent.
-Status fill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& secrets);
+// For a jail that an earlier daemon started. Its secrets are read when they are first needed.
+egress::Vault reopen_vault(const Services& services, const Sandbox& sandbox, const JailFacts& facts);
 
-// For a running jail: loads what it can of the secrets that a restart lost, and changes no other.
-void refill_vault(egress::Vault& vault, const Sandbox& sandbox, const Secrets& secrets);
+// Gives the jail its placeholders: in variables, and in its view of each .env file.
+Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, StringMap& environment,
+                        jail::Layout& layout, Strings& notices);
 
 // Refuses a command that would itself carry a secret into the jail.
 Status check_no_secret(const egress::Vault& vault, const jail::Command& command);

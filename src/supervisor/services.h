@@ -3,8 +3,13 @@
 #include "base/async.h"
 #include "base/state_folder.h"
 
+namespace paddock::egress {
+class TokenBroker;
+}
+
 namespace paddock::http {
 class Authority;
+class Dialer;
 class Resolver;
 class Upstream;
 }  // namespace paddock::http
@@ -31,7 +36,9 @@ struct Services {
   store::Store& store;
   http::Authority& authority;
   http::Resolver& resolver;
+  http::Dialer& dialer;
   http::Upstream& upstream;
+  egress::TokenBroker& tokens;
   jail::Launcher& launcher;
   const policy::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };

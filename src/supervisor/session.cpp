@@ -221,8 +221,8 @@ void Session::set_profile(policy::Profile profile) {
   sandbox_.profile = std::move(profile);
 }
 
-egress::Vault& Session::vault() {
-  return pipeline_->vault;
+std::shared_ptr<egress::Vault> Session::vault() const {
+  return {pipeline_, &pipeline_->vault};
 }
 
 }  // namespace paddock::supervisor

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "jail/connection.h"
+#include "store/timeline.h"
 #include "supervisor/process.h"
 #include "supervisor/secrets.h"
 #include "supervisor/services.h"
@@ -57,7 +58,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void set_frozen(bool frozen);
 
   void set_profile(policy::Profile profile);
-  egress::Vault& vault();
+  std::shared_ptr<egress::Vault> vault() const;
 
   // For watchers: tasks that run beside the jail, and take a last look when it has ended.
   void add_watcher(Task<> watcher);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "policy/daemon_config.h"
+#include "policy/decision.h"
 #include "policy/loader.h"
 #include "policy/prices.h"
 #include "store/history.h"
@@ -43,6 +44,13 @@ Result<Cleanup> Supervisor::claim(const Record& record) {
     return fail(Fault::Conflict, "{} is being started, changed or removed; try again", record.name);
   }
   return Cleanup([this, id = record.id] { busy_.erase(id); });
+}
+
+Task<Result<Cleanup>> Supervisor::claim_in_turn(Record& record) {
+  while (busy_.contains(record.id)) co_await sleep_for(10ms);
+  CO_ASSIGN(Cleanup claimed, claim(record));
+  CO_ASSIGN(record, co_await services_.store.call(store::find_sandbox, record.owner, record.name));
+  co_return claimed;
 }
 
 Result<std::shared_ptr<Session>> Supervisor::session_of(const Record& record) const {
@@ -160,9 +168,7 @@ Task<Status> Supervisor::erase(Record record) {
 
 Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
   if (services_.config.is_service()) co_return cannot_widen();
-  while (busy_.contains(record.id)) co_await sleep_for(10ms);
-  CO_ASSIGN(const Cleanup claimed, claim(record));
-  CO_ASSIGN(record, co_await services_.store.call(store::find_sandbox, record.owner, record.name));
+  CO_ASSIGN(const Cleanup claimed, co_await claim_in_turn(record));
   CO_ASSIGN(const policy::Layer layer, policy::allow_layer(rules));
   if (JsonArray* layers = record.profile.if_array()) {
     layers->push_back(policy::layers_to_json({layer}).front());
@@ -196,12 +202,6 @@ Task<Status> Supervisor::publish(Record record, std::string port) {
   const Json event = JsonObject{{"host_port", parsed.host}, {"port", parsed.jail}};
   const std::string kind = "port.published";
   co_return co_await services_.store.call(store::change_jail, record.id, facts, kind, event);
-}
-
-Status Supervisor::resend_secrets(const Record& record, const Secrets& secrets) {
-  ASSIGN(const auto session, session_of(record));
-  refill_vault(session->vault(), session->sandbox(), secrets);
-  return done;
 }
 
 }  // namespace paddock::supervisor

@@ -32,6 +32,10 @@ class Supervisor {
   Task<Result<Strings>> allow(Record record, Strings rules);
   Task<Status> publish(Record record, std::string port);
   Status resend_secrets(const Record& record, const Secrets& secrets);
+  // Stops the credentials being sent, also by later jails, until they are rotated by name.
+  Task<Status> revoke(Record record, Strings names);
+  // Reads the credentials afresh; with no names, all that are not revoked. Returns notices.
+  Task<Result<Strings>> rotate(Record record, Strings names, Secrets secrets);
 
   // A command of a running jail, or of one that ended before its client had reconnected.
   std::shared_ptr<Process> find_process(const std::string& owner, const std::string& sandbox_id,
@@ -39,6 +43,9 @@ class Supervisor {
 
  private:
   Result<Cleanup> claim(const Record& record);
+  // Waits for other changes to end, and brings the record up to date.
+  Task<Result<Cleanup>> claim_in_turn(Record& record);
+  Task<Status> note_revoked(const Record& record, const Strings& names, bool revoked);
   Result<std::shared_ptr<Session>> session_of(const Record& record) const;
   std::string init_socket(const Record& record) const;
   Task<Result<std::shared_ptr<Process>>> launch(Record record, RunRequest request, Secrets secrets);

@@ -51,6 +51,8 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunReque
                    record.name);
   }
   CO_ASSIGN(const Cleanup claimed, claim(record));
+  // A credential may have been revoked since the caller read the record.
+  CO_ASSIGN(record, co_await services_.store.call(store::find_sandbox, record.owner, record.name));
   auto process = co_await launch(record, std::move(request), std::move(secrets));
   if (process) co_return process;
   // The jail may have come up and then failed to start the command.
@@ -99,8 +101,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
   Session::Parts parts;
   const auto prepare = [&]() -> Result<Plan> {
     ASSIGN(parts.sandbox, Sandbox::from(record));
-    parts.vault = empty_vault(parts.sandbox);
-    TRY(fill_vault(parts.vault, parts.sandbox, secrets));
+    ASSIGN(parts.vault, open_vault(services_, parts.sandbox, last.revoked, std::move(secrets)));
     return plan_jail(services_, parts.sandbox, parts.vault, request);
   };
   CO_ASSIGN(Plan plan, co_await services_.workers.run(prepare));
@@ -127,6 +128,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
   }
   parts.facts = std::move(plan.facts);
   parts.facts.freezer = group.freezer;
+  parts.facts.revoked = last.revoked;
   const Json facts = parts.facts.encode();
   const Json event = JsonObject{{"command", command_for_event(plan.command.arguments)},
                                 {"credentials", to_json(parts.facts.credentials)},
@@ -152,7 +154,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::exec(Record record, RunReques
   CO_ASSIGN(const auto session, session_of(record));
   CO_ASSIGN(const jail::Command command,
             make_command(services_, session->sandbox(), request, session->facts().environment));
-  CO_TRY(check_no_secret(session->vault(), command));
+  CO_TRY(check_no_secret(*session->vault(), command));
   store::Timeline timeline(services_.store, record.id);
   const Json event = JsonObject{{"command", command_for_event(command.arguments)}};
   CO_TRY(co_await timeline.record("jail.exec", event));
@@ -198,10 +200,7 @@ Task<Status> Supervisor::adopt(Record record) {
     co_return co_await bury(parts.sandbox, parts.facts);
 
   parts.connection = std::move(*connection);
-  parts.vault = empty_vault(parts.sandbox);
-  for (auto& [name, credential] : parts.vault)
-    credential.in_use = contains(parts.facts.credentials, name);
-  refill_vault(parts.vault, parts.sandbox, {});
+  parts.vault = reopen_vault(services_, parts.sandbox, parts.facts);
   const auto watch_again = [&] {
     return parts.facts.guard.is_object() ? std::make_shared<workspace::Guard>(parts.facts.guard)
                                          : nullptr;

@@ -73,14 +73,14 @@ TEST_F(Credentials, KeepAForeignKeyOffTheirHost) {
 TEST_F(Credentials, DoNotComeBackInAReply) {
   for (const std::string style : {"plain", "split", "gzip"}) {
     EXPECT_THAT(curl(bearer + "-i --compressed https://api.example/echo/" + style),
-                AllOf(HasSubstr("you sent Bearer paddock-placeholder-"), Not(HasSubstr(key))))
+                AllOf(HasSubstr("you sent Bearer sk-ant-api03-paddock-placeholder-"), Not(HasSubstr(key))))
         << style;
   }
   EXPECT_THAT(jailed(R"(curl -sS -u "me:$TOKEN" https://api.example/echo/plain |
                         cut -d' ' -f4 | tr -d . | base64 -d)",
                      "-p ~/p.toml")
                   .out,
-              StartsWith("me:paddock-placeholder-"));
+              StartsWith("me:sk-ant-api03-paddock-placeholder-"));
   EXPECT_THAT(curl(bearer + "https://api.example/echo/unknown"), Not(HasSubstr("yek-laer-a-ton")));
 }
 

@@ -32,7 +32,7 @@ TEST_F(Egress, RefusesAnUnlistedNameReadably) {
   for (const std::string curl : curls) {
     for (const std::string url : {"https://other.example/", "http://other.example/"}) {
       const Outcome outcome = jailed(curl + "-i " + url, "--rm -n box --allow allowed.example");
-      EXPECT_THAT(outcome.out, AllOf(HasSubstr("403 Forbidden"), HasSubstr("no rule allows it"),
+      EXPECT_THAT(outcome.out, AllOf(HasSubstr(" 403 "), HasSubstr("no rule allows it"),
                                      HasSubstr("paddock allow box other.example")));
       EXPECT_THAT(outcome.err, HasSubstr("--allow other.example"));
     }
@@ -173,7 +173,7 @@ TEST_F(Egress, ForwardsARequestAsItCameOnAPooledConnection) {
     curl -sSI https://allowed.example/ | grep -i ^content-length
     curl -sS -X PUT -d '' https://allowed.example/)sh",
                                  rules[1]);
-  EXPECT_THAT(outcome.out, HasSubstr("Content-Length: 27"));
+  EXPECT_THAT(outcome.out, HasSubstr("content-length: 27"));
   EXPECT_EQ(ok(R"sh(upstream_saw 'rows[0]["target"], sorted(rows[0]["headers"])')sh"),
             "/@a%2fb//c?x=%20&y=| ['host', 'user-agent', 'x-empty']\n");
   EXPECT_EQ(ok(R"sh(upstream_saw 'len(rows), len({row["port"] for row in rows})')sh"), "3 1\n");

@@ -156,7 +156,7 @@ TEST_F(Llm, AKillInMidStreamFreesTheConversation) {
 TEST_F(Llm, KeepsConversationsApart) {
   start_box();
   start_box("other");
-  EXPECT_THAT(ask("m false one -i" + named), HasSubstr("Paddock-Turn: 1"));
+  EXPECT_THAT(ask("m false one -i" + named), HasSubstr("paddock-turn: 1"));
   EXPECT_THAT(ask("m false two -H 'Paddock-Conversation: d'"), HasSubstr("said: two\""));
   EXPECT_THAT(ok("paddock exec other -- sh ask m false three" + named), HasSubstr("said: three\""));
   EXPECT_THAT(ok("paddock exec box -- curl -sS http://paddock.internal/conversations/c"),
@@ -176,7 +176,7 @@ TEST_F(Llm, RefusesWhatItCouldNotRecord) {
   EXPECT_THAT(ask(R"(m 'true,"messages":[]' one)"), HasSubstr("twice"));
   EXPECT_THAT(ask("m false one -H 'Content-Encoding: gzip'"), HasSubstr("compressed"));
   EXPECT_THAT(ask("m false one -H 'Paddock-Conversation: a b'"), HasSubstr("takes one name"));
-  EXPECT_THAT(ask("m false one -H 'Content-Length: 40000000'"), HasSubstr("request_too_large"));
+  EXPECT_THAT(ask("m false one --http1.1 -H 'Content-Length: 40000000'"), HasSubstr("request_too_large"));
   EXPECT_EQ(ok("upstream_saw 'len(rows)'"), "0\n");
   EXPECT_EQ(ok("paddock log box | grep -c llm.refused"), "5\n");
 }

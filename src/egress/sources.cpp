@@ -1,0 +1,192 @@
+#include "egress/sources.h"
+
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "base/encoding.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "egress/aws.h"
+#include "policy/env_file.h"
+#include "policy/loader.h"
+
+namespace paddock::egress {
+namespace {
+
+using Type = policy::Credential::Type;
+
+constexpr size_t max_secret_bytes = 64 * kib;
+constexpr Duration command_time = 60s;
+constexpr Duration usual_refresh = 5min;
+
+// Enough for a password manager to find its store and the user's keyring.
+StringMap command_environment(const Origin& origin) {
+  StringMap environment{{"HOME", origin.home},
+                        {"PATH", "/usr/local/bin:/usr/bin:/bin"},
+                        {"LANG", "C.UTF-8"}};
+  if (const std::string runtime = fmt::format("/run/user/{}", geteuid()); is_folder(runtime)) {
+    environment["XDG_RUNTIME_DIR"] = runtime;
+    environment["DBUS_SESSION_BUS_ADDRESS"] = fmt::format("unix:path={}/bus", runtime);
+  }
+  return environment;
+}
+
+Result<std::string> run_command(const std::string& command, const Origin& origin) {
+  ASSIGN(FdPair out, make_pipe());
+  ASSIGN(FdPair err, make_pipe());
+  ASSIGN(const pid_t child, spawn_clean("/bin/sh", {"sh", "-c", command}, command_environment(origin),
+                                        {-1, out.write.get(), err.write.get()}));
+  out.write.reset();
+  err.write.reset();
+  std::array<pollfd, 2> pipes{{{out.read.get(), POLLIN, 0}, {err.read.get(), POLLIN, 0}}};
+  std::array<std::string, 2> texts;
+  const auto deadline = std::chrono::steady_clock::now() + command_time;
+  int status = 0;
+  // A helper that it leaves running may keep the pipes open, so its own end is what counts.
+  for (bool ended = false;;) {
+    ended = ended || waitpid(child, &status, WNOHANG) != 0;
+    if (poll(pipes.data(), pipes.size(), ended ? 0 : 5) <= 0 && ended) break;
+    for (size_t i = 0; i < pipes.size(); ++i) {
+      if (pipes[i].revents == 0) continue;
+      std::array<char, 4096> piece{};
+      const ssize_t count = read(pipes[i].fd, piece.data(), piece.size());
+      if (count <= 0) pipes[i].fd = -1;
+      if (count > 0 && texts[i].size() <= max_secret_bytes) texts[i].append(piece.data(), count);
+    }
+    const bool too_much = texts[0].size() > max_secret_bytes;
+    if (!too_much && std::chrono::steady_clock::now() < deadline) continue;
+    if (!ended && kill(-child, SIGKILL) == 0) waitpid(child, nullptr, 0);
+    if (too_much) return fail(Fault::Invalid, "it printed over {}", format_size(max_secret_bytes));
+    return fail(Fault::Invalid, "it took over {}", format_duration(command_time));
+  }
+  if (status == 0) return std::move(texts[0]);
+  const Strings complaints = split(texts[1], "\r\n");
+  return fail(Fault::NotFound, "it exited with {}{}",
+              WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+              complaints.empty() ? "" : "\n" + printable(shorten(complaints.back(), 200)));
+}
+
+class Reader {
+ public:
+  Reader(const Origin& origin, const Secrets& secrets, Material& material)
+      : origin_(origin), secrets_(secrets), material_(material) {}
+
+  Result<std::string> whole(const policy::Source& source) {
+    if (source.kind == "env") return variable(source.locator);
+    if (source.kind == "command") return run_command(source.locator, origin_);
+    const auto bytes = read_noting(file_of(source, origin_), max_secret_bytes);
+    if (bytes) return as_plain_text(*bytes);
+    return Error{bytes.error().message,
+                 bytes.error().code == ENOENT ? Fault::NotFound : Fault::Invalid};
+  }
+
+  // It goes into a header, and often comes with a line end or a byte order mark.
+  Result<Secret> line(const policy::Source& source) {
+    ASSIGN(const std::string text, whole(source));
+    const std::string_view value = trim(std::string_view(text).substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    if (value.empty()) return fail(Fault::NotFound, "it is empty");
+    if (printable(value) != value) return fail(Fault::Invalid, "it must be one line of plain text");
+    return Secret(value);
+  }
+
+ private:
+  Result<std::string> read_noting(const std::string& path, size_t limit) {
+    material_.files[path] = stamp_of(path);
+    return read_file(path, limit);
+  }
+
+  Result<std::string> variable(const std::string& name) {
+    for (auto file = origin_.env_files.rbegin(); file != origin_.env_files.rend(); ++file) {
+      const auto bytes = read_noting(*file, policy::max_env_file_bytes);
+      if (!bytes) return Error{bytes.error().message, Fault::Invalid};
+      ASSIGN(const std::vector<policy::Assignment> all, policy::parse_env_file(*file, *bytes));
+      for (auto found = all.rbegin(); found != all.rend(); ++found) {
+        if (found->name != name) continue;
+        if (found->refers) {
+          return fail(Fault::Invalid,
+                      "{}:{}: tools disagree on what $ means here; write the value itself, in "
+                      "single quotes",
+                      *file, found->line);
+        }
+        if (!found->value.empty()) return found->value;
+        break;
+      }
+      
+    }
+    const auto found = secrets_.find(name);
+    if (found == secrets_.end()) return fail(Fault::NotFound, "{} is not set", name);
+    return std::string(found->second.reveal());
+  }
+
+  const Origin& origin_;
+  const Secrets& secrets_;
+  Material& material_;
+};
+
+Status load_aws(const policy::Credential& rules, Reader& reader, Material& material) {
+  if (rules.from.kind != "env") {
+    ASSIGN(const std::string text, reader.whole(rules.from));
+    ASSIGN(AwsSource source, parse_aws_keys(text, rules.aws_profile));
+    material.aws = std::move(source.keys);
+    if (source.expires_at_ms && material.expires_at) {
+      material.expires_at = std::min(*material.expires_at, *source.expires_at_ms - 60'000);
+    }
+    return done;
+  }
+  const Strings names = rules.variables();
+  ASSIGN(material.aws.secret, reader.line(rules.from));
+  ASSIGN(const Secret id, reader.line({"env", names[1]}));
+  material.aws.id = id.reveal();
+  auto token = reader.line({"env", names[2]});
+  if (!token && token.error().kind != Fault::NotFound) return token.error();
+  if (token) material.aws.session_token = std::move(*token);
+  return done;
+}
+
+}  // namespace
+
+std::string file_of(const policy::Source& source, const Origin& origin) {
+  if (source.kind == "file") return policy::resolve_path(source.locator, origin.home, origin.project);
+  if (source.kind != "systemd") return {};
+  const std::string folder = environment_variable("CREDENTIALS_DIRECTORY");
+  return join_path(folder.empty() ? "/run/credentials/paddock.service" : folder, source.locator);
+}
+
+std::string stamp_of(const std::string& path) {
+  struct stat info{};
+  if (stat(path.c_str(), &info) != 0) return {};
+  return fmt::format("{} {} {}.{}", info.st_ino, info.st_size, info.st_ctim.tv_sec,
+                     info.st_ctim.tv_nsec);
+}
+
+Result<Material> load_material(const policy::Credential& rules, const Origin& origin,
+                               const Secrets& secrets) {
+  Material material;
+  Reader reader(origin, secrets, material);
+  if (rules.from.kind == "command" || rules.client_secret.kind == "command") {
+    material.expires_at = now_ms() + rules.refresh.value_or(usual_refresh).count();
+  }
+  if (rules.type == Type::Aws) {
+    TRY(load_aws(rules, reader, material));
+  } else if (rules.type == Type::Ssh) {
+    ASSIGN(const std::string text, reader.whole(rules.from));
+    material.secret = Secret(text);
+  } else {
+    ASSIGN(material.secret, reader.line(rules.from));
+  }
+  if (rules.client_secret) {
+    auto secret = reader.line(rules.client_secret);
+    if (!secret) return secret.error().within("its client_secret");
+    material.client_secret = std::move(*secret);
+  }
+  return material;
+}
+
+}  // namespace paddock::egress

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "http/sigv4.h"
+#include "policy/credential.h"
+
+// Reading secrets from where a profile says they are. This blocks, so it runs on a worker.
+
+namespace paddock::egress {
+
+// The values of a caller's variables that `env:` sources name.
+using Secrets = std::map<std::string, Secret>;
+
+// What a sandbox's sources are relative to.
+struct Origin {
+  std::string home;
+  std::string project;
+  Strings env_files;  // asked for a variable before the caller's environment, the last one first
+};
+
+// What one reading of a credential's sources gave.
+struct Material {
+  Secret secret;
+  Secret client_secret;
+  http::AwsKeys aws;
+  std::optional<std::int64_t> expires_at;  // when it must be read again
+  StringMap files;                         // those that it came from, each with its stamp
+};
+
+// Fault::NotFound means that it is not set. No error quotes a secret, but that of a command ends
+// with a line that has the command's own complaint.
+Result<Material> load_material(const policy::Credential& rules, const Origin& origin,
+                               const Secrets& secrets);
+
+// The path of a `file:` or `systemd:` source; empty for others.
+std::string file_of(const policy::Source& source, const Origin& origin);
+
+// Changes whenever the file is written, replaced or deleted.
+std::string stamp_of(const std::string& path);
+
+}  // namespace paddock::egress

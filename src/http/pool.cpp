@@ -1,0 +1,54 @@
+#include "http/pool.h"
+
+namespace paddock::http {
+namespace {
+
+constexpr size_t max_resting = 64;  // for each key
+
+}  // namespace
+
+bool Pool::Entry::is_over() const {
+  return link.http2 ? link.http2->has_ended() : expiry <= Clock::now();
+}
+
+std::optional<Link> Pool::take(const std::string& key) {
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return std::nullopt;
+  std::vector<Entry>& list = found->second;
+  for (size_t i = list.size(); i-- > 0;) {
+    Entry entry = list[i];
+    if (entry.link.http2) {
+      if (entry.link.http2->has_room()) return entry.link;
+      continue;
+    }
+    list.erase(list.begin() + static_cast<std::ptrdiff_t>(i));
+    if (!entry.is_over() && entry.link.http1->is_quiet()) return entry.link;
+  }
+  return std::nullopt;
+}
+
+void Pool::keep(const std::string& key, Link link, Duration rest) {
+  std::vector<Entry>& list = entries_[key];
+  if (link.http2 || list.size() < max_resting) list.push_back({std::move(link), Clock::now() + rest});
+  if (!std::exchange(sweeping_, true)) loop_.spawn(sweep());
+}
+
+void Pool::forget(const std::string& prefix) {
+  auto place = entries_.lower_bound(prefix);
+  for (; place != entries_.end() && place->first.starts_with(prefix); place = entries_.erase(place)) {
+    for (const Entry& entry : place->second) {
+      if (entry.link.http2) entry.link.http2->end(fail("the jail has ended"));
+    }
+  }
+}
+
+Task<> Pool::sweep() {
+  while (!entries_.empty()) {
+    co_await sleep_for(5s);
+    for (auto& [key, list] : entries_) std::erase_if(list, std::mem_fn(&Entry::is_over));
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.empty(); });
+  }
+  sweeping_ = false;
+}
+
+}  // namespace paddock::http

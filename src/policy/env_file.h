@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace paddock::policy {
+
+inline constexpr size_t max_env_file_bytes = 256 * kib;
+
+// One NAME=VALUE of a .env file.
+struct Assignment {
+  std::string name;
+  std::string value;
+  std::string written;  // the value with its quotes and escapes
+  size_t line = 0;
+  bool exported = false;
+  bool refers = false;  // some tools would expand a variable in it, and others not
+};
+
+// Reads the form that dotenv libraries and shells share. An error has "NAME:LINE", and quotes
+// nothing of the file.
+Result<std::vector<Assignment>> parse_env_file(const std::string& name, std::string_view bytes);
+
+// The file as a jail sees it.
+struct ShownEnvFile {
+  std::string text;
+  Strings withheld;
+};
+// Values are withheld unless `replacements` has one for the name or a glob of `shown` matches it.
+// Comments are dropped, since old secrets live on in them.
+ShownEnvFile show_env_file(const std::vector<Assignment>& assignments, const StringMap& replacements,
+                           const Strings& shown);
+
+}  // namespace paddock::policy

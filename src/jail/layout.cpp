@@ -31,6 +31,7 @@ class Planner {
     add_system();
     add_devices();
     add_generated_files();
+    for (const auto& [target, source] : layout_.served) add({Kind::Bind, target, source});
     const std::set<std::string>& writable = layout_.writable.paths;
     if (!is_within_any(layout_.home, {writable.begin(), writable.end()})) {
       add_own(layout_.home, layout_.home_source);

@@ -23,6 +23,8 @@ struct Layout {
   Exposure writable;
   // Folders of the sandbox's own besides its home, such as caches: target -> source.
   StringMap own;
+  // Folders in which the daemon listens, which the jail cannot change: target -> source.
+  StringMap served;
   // Generated files: path -> content.
   StringMap files;
   // Paths beneath a writable one that the agent must neither change nor move.

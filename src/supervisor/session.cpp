@@ -225,4 +225,8 @@ std::shared_ptr<egress::Vault> Session::vault() const {
   return {pipeline_, &pipeline_->vault};
 }
 
+egress::Judge& Session::judge() {
+  return pipeline_->judge;
+}
+
 }  // namespace paddock::supervisor

@@ -11,6 +11,10 @@
 #include "supervisor/secrets.h"
 #include "supervisor/services.h"
 
+namespace paddock::egress {
+class Judge;
+}
+
 namespace paddock::supervisor {
 
 struct Pipeline;
@@ -59,6 +63,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
   void set_profile(policy::Profile profile);
   std::shared_ptr<egress::Vault> vault() const;
+  egress::Judge& judge();
 
   // For watchers: tasks that run beside the jail, and take a last look when it has ended.
   void add_watcher(Task<> watcher);

@@ -16,6 +16,7 @@
 #include "jail/tool_files.h"
 #include "policy/decision.h"
 #include "supervisor/secrets.h"
+#include "supervisor/ssh.h"
 #include "workspace/guard.h"
 
 namespace paddock::supervisor {
@@ -193,6 +194,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   for (const auto& [name, value] : profile.env) environment[name] = value;
   TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
+  TRY(plan_ssh(services, sandbox, vault, layout, environment));
   TRY(check_no_secret(vault, plan.command));
   jail::place_tool_settings(environment, layout);
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));

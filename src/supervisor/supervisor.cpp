@@ -1,4 +1,5 @@
 #include "supervisor/supervisor.h"
+#include "supervisor/ssh.h"
 
 #include <unistd.h>
 
@@ -89,6 +90,7 @@ std::shared_ptr<Session> Supervisor::open_session(Session::Parts parts,
   auto session = std::make_shared<Session>(services_, std::move(parts));
   running_[session->sandbox().record.id] = session;
   session->add_watcher(watch_limits(*session));
+  serve_ssh(*session);
   if (guard) session->add_watcher(watch_files(*session, std::move(guard)));
   services_.loop.spawn(see_through(session));
   return session;

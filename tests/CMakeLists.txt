@@ -19,7 +19,7 @@ add_executable(e2e_tests ${e2e_sources} e2e/harness.cpp e2e/main.cpp)
 target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap GTest::gmock)
 add_dependencies(e2e_tests paddock probe)
 # Third-party tools are slow to start, and meet the same proxy whoever started their jail.
-gtest_discover_tests(e2e_tests TEST_PREFIX root. EXTRA_ARGS --as=root TEST_FILTER -Tools.*:Presets.*
+gtest_discover_tests(e2e_tests TEST_PREFIX root. EXTRA_ARGS --as=root TEST_FILTER -Aws.*:Tools.*:Presets.*
                      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
 # A service is set up by root, and has ordinary users of its own.
 gtest_discover_tests(e2e_tests TEST_PREFIX user. EXTRA_ARGS --as=user TEST_FILTER -Service.*

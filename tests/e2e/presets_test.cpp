@@ -37,7 +37,7 @@ TEST_F(Presets, NpmUsesTheUsersRegistriesAndKeepsTheirTokenOutside) {
     serve npm mirror.example/npm
     serve npm_corp corp.example/private
     printf '%s\n' registry=https://mirror.example/npm @corp:registry=https://corp.example/private/ \
-      '//corp.example/private/:_authToken=${KEY}' >~/.npmrc
+      "//corp.example/private/:_authToken=$KEY" >~/.npmrc
     echo registry=https://other.example/ >.npmrc
     echo '{"name": "@corp/mine", "version": "1.0.0"}' >package.json)sh");
   const std::string seen = under("npm", R"sh(

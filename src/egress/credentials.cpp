@@ -38,8 +38,7 @@ void add_secrets(const HeldCredential& credential, Scrubber& scrubber) {
   for (const auto& material : credential.readings) {
     scrubber.add(material->secret.reveal(), placeholders.given);
     scrubber.add(material->client_secret.reveal(), placeholders.given);
-    // S3's clients need every reply's length.
-    scrubber.add(material->aws.id, placeholders.given, true);
+    // S3's clients need every reply's length. A key id is no secret, and stored files mention it.
     scrubber.add(material->aws.secret.reveal(), placeholders.aws_secret, true);
     scrubber.add(material->aws.session_token.reveal(), placeholders.aws_secret, true);
   }

@@ -71,17 +71,75 @@ TEST_F(Credentials, KeepAForeignKeyOffTheirHost) {
 }
 
 TEST_F(Credentials, DoNotComeBackInAReply) {
-  for (const std::string style : {"plain", "split", "gzip"}) {
-    EXPECT_THAT(curl(bearer + "-i --compressed https://api.example/echo/" + style),
-                AllOf(HasSubstr("you sent Bearer sk-ant-api03-paddock-placeholder-"), Not(HasSubstr(key))))
+  const std::string said = "you sent Bearer sk-ant-api03-paddock-placeholder-";
+  for (const std::string style : {"plain", "split", "gzip", "deflate", "br", "zstd", "trailer",
+                                  "large | tr -cd ' -z'", "plain --http1.1", "trailer --http1.1"}) {
+    EXPECT_THAT(curl(bearer + "-D - --compressed https://api.example/echo/" + style),
+                AllOf(HasSubstr(said), Not(HasSubstr(key))))
         << style;
   }
+  EXPECT_THAT(curl(bearer + "https://api.example/echo/gzip"), StartsWith(said));
+  EXPECT_THAT(curl(bearer + "https://api.example/echo/base64 | base64 -d"), HasSubstr(said));
+  EXPECT_THAT(curl(bearer + "https://api.example/echo/percent"),
+              StartsWith("you%20sent%20Bearer%20sk-ant-api03-paddock-placeholder-"));
   EXPECT_THAT(jailed(R"(curl -sS -u "me:$TOKEN" https://api.example/echo/plain |
                         cut -d' ' -f4 | tr -d . | base64 -d)",
                      "-p ~/p.toml")
                   .out,
               StartsWith("me:sk-ant-api03-paddock-placeholder-"));
-  EXPECT_THAT(curl(bearer + "https://api.example/echo/unknown"), Not(HasSubstr("yek-laer-a-ton")));
+}
+
+TEST_F(Credentials, LetNothingThroughThatCannotBeScanned) {
+  EXPECT_THAT(curl(bearer + "https://api.example/echo/unknown"),
+              AllOf(HasSubstr("cannot be searched"), Not(HasSubstr("yek-laer-a-ton"))));
+  const Outcome cut = jailed(
+      "curl -sS --compressed " + bearer + "https://api.example/echo/truncated", "-p ~/p.toml");
+  EXPECT_NE(cut.code, 0);
+  EXPECT_THAT(cut.out, Not(HasSubstr("made-up")));
+  // A clean file that is stored compressed arrives as it is stored.
+  EXPECT_EQ(curl(bearer + "https://api.example/stored | sha256sum"),
+            ok("curl -sS https://api.example/stored | sha256sum"));
+}
+
+TEST_F(Credentials, DoNotComeBackOverAWebSocket) {
+  ok(R"sh(sed -i 's|/v2/\*\*|/socket|' ~/p.toml; cat > listen.py <<'END'
+import os, socket, ssl
+s = ssl.create_default_context().wrap_socket(
+    socket.create_connection(("api.example", 443)), server_hostname="api.example")
+s.sendall(b"GET /socket HTTP/1.1\r\nHost: api.example\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+    b"Sec-WebSocket-Extensions: permessage-deflate\r\nAuthorization: %s\r\n\r\n" % os.environb[b"TOKEN"])
+f = s.makefile("rb")
+while f.readline().strip():
+    pass
+for _ in range(2):
+    first, size = f.read(2)
+    print(hex(first), f.read(size) == os.environb[b"TOKEN"])
+END)sh");
+  EXPECT_EQ(jailed("python3 listen.py", "-p ~/p.toml").out, "0x89 True\n0x81 True\n");
+  EXPECT_EQ(last_authorization(), key + "\n");
+  EXPECT_EQ(ok(R"sh(upstream_saw '"sec-websocket-extensions" in rows[-1]["headers"]')sh"),
+            "False\n");
+}
+
+TEST_F(Credentials, GoIntoACookieOrAQueryField) {
+  ok(R"sh(printf 'cookie = "session"\nquery = "key"\n' >> ~/p.toml)sh");
+  curl(R"(-b "a=1; session=$TOKEN; b=$TOKEN" "https://api.example/v2/x?q=%2f|&key=$TOKEN&z")");
+  EXPECT_EQ(ok(R"sh(upstream_saw 'rows[0]["target"]')sh"), "/v2/x?q=%2f|&key=" + key + "&z\n");
+  EXPECT_THAT(ok(R"sh(upstream_saw 'rows[0]["headers"]["cookie"]')sh"),
+              StartsWith("a=1; session=" + key + "; b=sk-ant-api03-paddock-placeholder-"));
+  for (const std::string foreign :
+       {"-b session=theirs", "-b \"session=$TOKEN; Session=theirs\"", "-G -d key=theirs",
+        "-G -d key=$TOKEN -d k%65y=theirs", "-G -d 'key[]=theirs'", "-G -d access_token=theirs"}) {
+    EXPECT_THAT(curl(foreign + " https://api.example/v2/x"),
+                HasSubstr("not this sandbox's placeholder"))
+        << foreign;
+  }
+  // The header is no longer its place.
+  curl(bearer + "https://api.example/v2/x");
+  EXPECT_THAT(last_authorization(), HasSubstr("paddock-placeholder-"));
+  EXPECT_THAT(
+      curl(bearer + "-i -b session=$TOKEN https://api.example/echo/cookie"),
+      AllOf(HasSubstr("session=sk-ant-api03-paddock-placeholder-"), Not(HasSubstr("renewed"))));
 }
 
 TEST_F(Credentials, AppearNowhereInTheJailOrTheState) {

@@ -3,6 +3,7 @@
 Every request is appended to $SCRATCH/requests before it is answered.
 """
 
+import base64
 import gzip
 import hashlib
 import json
@@ -10,15 +11,26 @@ import os
 import socket
 import socketserver
 import struct
+import subprocess
 import threading
 import time
+import zlib
 from http.server import ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import parse_qs, quote
 
 from scripted_provider import ScriptedProvider, events_of, make_reply, with_tls
 
 SCRATCH = Path(os.environ["SCRATCH"])
 BLOCK = bytes(range(256)) * 256
+
+CODERS = {
+    "gzip": gzip.compress,
+    "deflate": zlib.compress,
+    "br": lambda data: subprocess.check_output(["brotli", "-c"], input=data),
+    "zstd": lambda data: subprocess.check_output(["zstd", "-c"], input=data),
+}
+TOKENS = {"issued": 0, "lock": threading.Lock()}
 
 
 def wait_for_file(name):
@@ -113,8 +125,21 @@ class Upstream(ScriptedProvider):
         """Gives the credential back, as careless error pages do."""
         secret = self.headers["Authorization"]
         text = f"you sent {secret}.\n".encode()
-        if style == "gzip":
-            self.send_body(gzip.compress(text), Content_Encoding="gzip")
+        if style in CODERS:
+            self.send_body(CODERS[style](text), Content_Encoding=style)
+        elif style == "base64":
+            self.send_body(base64.encodebytes(b"x" * 40 + text))
+        elif style == "percent":
+            self.send_body(quote(text, safe="").replace("-", "%2d").encode())
+        elif style == "large":
+            self.send_body(BLOCK * 20 + text + BLOCK)
+        elif style == "trailer":
+            self.start_stream("text/plain")
+            self.wfile.write(b"0\r\nX-Seen: " + text.strip() + b"\r\n\r\n")
+        elif style == "cookie":
+            self.send_body(b"", Set_Cookie="session=renewed-by-the-server-01; Secure")
+        elif style == "truncated":
+            self.send_body(gzip.compress(text)[:-9], Content_Encoding="gzip")
         elif style == "unknown":
             self.send_body(text[::-1], Content_Encoding="backwards")
         elif style == "split":
@@ -125,6 +150,53 @@ class Upstream(ScriptedProvider):
             self.send_chunk(b"")
         else:
             self.send_body(text, X_Seen=secret)
+
+    def route_stored(self):
+        self.send_body(gzip.compress(BLOCK, mtime=0), Content_Encoding="gzip")
+
+    def route_trailers(self):
+        self.start_stream("text/plain")
+        self.send_chunk(b"body\n")
+        self.wfile.write(b"0\r\nX-Sum: 42\r\n\r\n")
+
+    def route_unframed(self):
+        self.wfile.write(b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.0 200 OK\r\n\r\nto the end\n")
+        self.close_connection = True
+
+    def route_short(self):
+        self.send_body(b"half", Content_Length="8")
+        self.close_connection = True
+
+    def route_vanish(self):
+        self.close_connection = True
+
+    def route_status(self, code):
+        self.send_body(b"", int(code))
+
+    def route_socket(self):
+        """Sends the credential in two fragments around a ping, then waits for the client to go."""
+        secret = self.headers["Authorization"].encode()
+        self.wfile.write(b"HTTP/1.1 101 Go\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+        for first, payload in ((0x01, secret[:30]), (0x89, secret), (0x80, secret[30:])):
+            self.wfile.write(bytes([first, len(payload)]) + payload)
+        self.rfile.read()
+
+    def route_token(self, seconds):
+        """An OAuth server that takes each refresh token once."""
+        form = {name: values[0] for name, values in parse_qs(self.body.decode()).items()}
+        time.sleep(0.2)
+        with TOKENS["lock"]:
+            valid = TOKENS.get("refresh", os.environ["KEY"])
+            if form["grant_type"] == "refresh_token" and form["refresh_token"] != valid:
+                self.send_json(400, {"error": "invalid_grant", "error_description": str(form)})
+                return
+            TOKENS["issued"] += 1
+            TOKENS["refresh"] = f"made-up-refresh-token-{TOKENS['issued']}"
+            self.send_json(200, {
+                "access_token": f"made-up-access-token-{TOKENS['issued']}",
+                "refresh_token": TOKENS["refresh"],
+                "expires_in": int(seconds),
+            })
 
     def route_v1(self, *rest):
         if rest[-1] == "count_tokens":
@@ -164,6 +236,7 @@ class Greeter(socketserver.StreamRequestHandler):
 
 
 class QuietServer(ThreadingHTTPServer):
+    address_family = socket.AF_INET6
     request_queue_size = 128
 
     def handle_error(self, request, client_address):

@@ -1,0 +1,63 @@
+#include "policy/env_file.h"
+
+#include "policy/daemon_config.h"
+#include "support/testing.h"
+
+namespace paddock::policy {
+namespace {
+
+std::string value_in(std::string_view text) {
+  const auto read = parse_env_file(".env", text);
+  return read ? read->back().value : read.error().message;
+}
+
+TEST(EnvFile, ReadsAValueHoweverItWasWritten) {
+  using namespace std::string_literals;
+  for (const std::string& text :
+       {"K=a#b"s, "K=a#b\r\n"s, "\xEF\xBB\xBFK=a#b\r"s, "  export  K = a#b  # note\n"s,
+        "K='a#b' # it's\n"s, "# x\n\nA=\"1\n2\"\nK=\"a#b\";"s, "\xFF\xFEK\0=\0a\0#\0b\0"s}) {
+    EXPECT_EQ(value_in(text), "a#b") << text;
+  }
+  EXPECT_EQ(value_in(R"(K="a\"b\nc\\d\e")"), "a\"b\nc\\d\\e");
+  EXPECT_EQ(value_in("K= # nothing"), "");
+  EXPECT_TRUE(parse_env_file("", "K=${OTHER}")->back().refers);
+  EXPECT_FALSE(parse_env_file("", "K='${OTHER}'")->back().refers);
+}
+
+TEST(EnvFile, AnErrorHasTheLineAndNoneOfItsText) {
+  EXPECT_EQ(value_in("A='1\n2'\nhush\n"),
+            ".env:3: write NAME=VALUE, with quotes around a value of several lines");
+  EXPECT_THAT(value_in("K=-----BEGIN\nhush==\n"), HasSubstr(".env:2:"));
+  EXPECT_EQ(value_in("K='hush"), ".env:1: the quote is never closed");
+  EXPECT_EQ(value_in("K='hu'sh"), ".env:1: text follows the closing quote");
+}
+
+TEST(EnvFile, ShowsOnlyWhatIsNamed) {
+  const auto read =
+      parse_env_file("", "# hush\nKEY=hush\nAPP_A='x y' # hush\nAPP_B=hush\nC=hush\nD=\n");
+  const ShownEnvFile shown = show_env_file(*read, {{"KEY", "fake"}, {"APP_B", ""}}, {"APP_*"});
+  EXPECT_EQ(
+      shown.text,
+      "KEY=fake\nAPP_A='x y'\n# APP_B is withheld by Paddock\n# C is withheld by Paddock\nD=\n");
+  EXPECT_THAT(shown.withheld, ElementsAre("APP_B", "C"));
+}
+
+TEST(UpstreamProxy, ComesFromTheConfigurationBeforeTheEnvironment) {
+  const StringMap environment{{"HTTPS_PROXY", "me:p%40ss@proxy.example:3128/"},
+                              {"no_proxy", ".corp.example, 10.0.0.0/8,git.example:443"}};
+  DaemonConfig config;
+  const UpstreamProxy proxy = config.upstream_proxy(environment)->value_or(UpstreamProxy());
+  EXPECT_EQ(proxy.endpoint, (Endpoint{"proxy.example", 3128}));
+  EXPECT_EQ(proxy.user_and_password, "me:p@ss");
+  for (const char* host :
+       {"corp.example", "a.corp.example", "10.1.2.3", "git.example", "localhost"}) {
+    EXPECT_FALSE(proxy.covers(host)) << host;
+  }
+  for (const char* host : {"notcorp.example", "11.1.2.3"}) EXPECT_TRUE(proxy.covers(host)) << host;
+  config.proxy = "";
+  EXPECT_FALSE(config.upstream_proxy(environment)->has_value());
+  EXPECT_EQ(why(UpstreamProxy::parse("socks5://me:hush@x")), "only an http:// proxy can be used");
+}
+
+}  // namespace
+}  // namespace paddock::policy

@@ -13,6 +13,7 @@ namespace {
 constexpr Duration idle_timeout = 15min;
 // A body up to this size is held, so that its request can be sent again.
 constexpr size_t max_held_body = 64 * kib;
+constexpr size_t max_remembered_servers = 4096;
 constexpr std::string_view only_http1 = "\x08http/1.1";
 constexpr std::string_view either_http = "\x02h2\x08http/1.1";
 
@@ -128,7 +129,8 @@ Task<Result<Response>> exchange_http1(Loop& loop, std::shared_ptr<Transfer> tran
   const std::shared_ptr<Stream> stream = transfer->stream;
   loop.spawn(Transfer::send(transfer));
   auto response = co_await read_response(stream, options);
-  if (response && response->status == 101 && !frames) response = fail("it switched protocols unasked");
+  if (response && response->status == 101 && !frames)
+    response = fail("it switched protocols unasked");
   if (!response) {
     // What the server sent is no fault of the client's.
     const Error& error = response.error();
@@ -173,7 +175,7 @@ std::string key_for(const std::string& pool, const Request& request) {
 }
 
 Request without_body(const Request& request) {
-  return {request.method,   request.target,       request.headers,           nullptr,
+  return {request.method,      request.target,   request.headers,      nullptr,
           request.destination, request.is_http2, request.is_websocket, request.needs_plain_reply,
           request.abandoned};
 }
@@ -193,6 +195,20 @@ const UpstreamProxy* Upstream::plain_proxy_for(const Request& request) const {
   return plain ? dialer_.proxy_for(request.destination.host) : nullptr;
 }
 
+// A server that does not confirm HTTP/1.1 may speak only HTTP/2, and is offered both from then on.
+Task<Result<std::shared_ptr<Stream>>> Upstream::connect_tls(const Request& request) {
+  const std::string server = authority_of(request.destination);
+  if (request.is_websocket || !(request.is_http2 || unsure_.contains(server))) {
+    auto stream = co_await dialer_.connect_tls(request.destination, std::string(only_http1));
+    const bool unsure =
+        stream ? (*stream)->protocol().empty() : stream.error().kind == Fault::Conflict;
+    if (request.is_websocket || !unsure) co_return stream;
+    if (unsure_.size() >= max_remembered_servers) unsure_.clear();
+    unsure_.insert(server);
+  }
+  co_return co_await dialer_.connect_tls(request.destination, std::string(either_http));
+}
+
 Task<Result<Link>> Upstream::open(const Request& request, const std::string& key) {
   const Destination& to = request.destination;
   Result<std::shared_ptr<Stream>> stream = Error();
@@ -201,10 +217,7 @@ Task<Result<Link>> Upstream::open(const Request& request, const std::string& key
   } else if (!to.tls) {
     stream = co_await dialer_.connect(to);
   } else {
-    stream = co_await dialer_.connect_tls(to, std::string(request.is_http2 ? either_http : only_http1));
-    if (!stream && stream.error().kind == Fault::Conflict && !request.is_websocket) {
-      stream = co_await dialer_.connect_tls(to, std::string(either_http));
-    }
+    stream = co_await connect_tls(request);
   }
   if (!stream) co_return stream.error();
   Link link;
@@ -220,7 +233,8 @@ Task<Result<Link>> Upstream::open(const Request& request, const std::string& key
 
 Task<Result<Response>> Upstream::send_on(Link link, Request request, std::string key,
                                          bool& refused) {
-  if (link.http2) co_return co_await exchange_http2(loop_, *link.http2, std::move(request), refused);
+  if (link.http2)
+    co_return co_await exchange_http2(loop_, *link.http2, std::move(request), refused);
   const UpstreamProxy* proxy = plain_proxy_for(request);
   if (proxy != nullptr) {
     request.target = fmt::format("http://{}{}", authority_of(request.destination), request.target);
@@ -228,7 +242,8 @@ Task<Result<Response>> Upstream::send_on(Link link, Request request, std::string
       request.headers.add("Proxy-Authorization", proxy->authorization.reveal());
     }
   }
-  const std::shared_ptr<Transfer> transfer(new Transfer{pool_, key, link.http1, std::move(request)});
+  const std::shared_ptr<Transfer> transfer(
+      new Transfer{pool_, key, link.http1, std::move(request)});
   auto response = co_await exchange_http1(loop_, transfer);
   if (response && response->status == 407 && proxy != nullptr) {
     co_return fail("the upstream proxy answered 407");

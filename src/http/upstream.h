@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "http/dialer.h"
@@ -19,6 +20,7 @@ class Upstream {
   void forget(const std::string& pool) { pool_.forget(pool + " "); }
 
  private:
+  Task<Result<std::shared_ptr<Stream>>> connect_tls(const Request& request);
   Task<Result<Link>> open(const Request& request, const std::string& key);
   Task<Result<Response>> send_on(Link link, Request request, std::string key, bool& refused);
   const UpstreamProxy* plain_proxy_for(const Request& request) const;
@@ -26,6 +28,7 @@ class Upstream {
   Loop& loop_;
   Dialer& dialer_;
   Pool pool_;
+  std::set<std::string> unsure_;
 };
 
 }  // namespace paddock::http

@@ -77,7 +77,8 @@ StringMap base_environment(const Sandbox& sandbox, const jail::Layout& layout) {
 
 // The caller's git settings stand in for the system's, so the agent can still have its own.
 Status add_git_files(const RunRequest& request, jail::Layout& layout) {
-  std::string config = "[safe]\n\tdirectory = *\n";
+  // Over HTTP/2, libcurl 7.88 sometimes asks git for more of a push that has ended, and hangs.
+  std::string config = "[safe]\n\tdirectory = *\n[http]\n\tversion = HTTP/1.1\n";
   for (const auto& [name, text] : request.git) {
     if (text.size() > max_git_text)
       return fail(Fault::TooLarge, "git's {} is larger than {}", name, format_size(max_git_text));

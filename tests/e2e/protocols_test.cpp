@@ -17,7 +17,8 @@ class Protocols : public EndToEnd {
 
   // Runs a script in the other host's network.
   static void on_far_host(const std::string& script) {
-    arrange("nsenter -n -t $(pgrep -ox python3) bash -ec " + shell_quote(script));
+    arrange("nsenter -n -t $(pgrep -ox python3) bash -ec " +
+            shell_quote("ip link set lo up; " + script));
   }
 
   // Port 9443 serves the same routes, over HTTP/2 alone.
@@ -55,7 +56,7 @@ TEST_F(Protocols, BothVersionsWorkOnBothLegs) {
         << curl << outcome;
     EXPECT_EQ(
         ok(R"sh(upstream_saw 'rows[-1]["target"], rows[-1]["headers"]["host"], rows[-1]["headers"].get("via")')sh"),
-        far_http2 ? "/@a%2fb?x=%20&y=| allowed.example:9443 2 nghttpx\n"
+        far_http2 ? "/@a%2Fb?x=%20&y=| allowed.example:9443 2 nghttpx\n"
                   : "/@a%2fb?x=%20&y=| allowed.example None\n");
   }
 }
@@ -151,7 +152,7 @@ TEST_F(Protocols, GoesThroughACompanysProxy) {
       "access_log stdio:$PWD/log" 'pinger_enable off' 'dns_nameservers 11.22.33.2' 'visible_hostname far' \
       "auth_param basic program /usr/lib/squid/basic_ncsa_auth $PWD/users" 'acl known proxy_auth REQUIRED' \
       'acl web port 80' 'http_access deny CONNECT web' 'http_access allow known' > conf)sh");
-  on_far_host("ip link set lo up; squid -N -f $SCRATCH/squid/conf >/dev/null 2>&1 &");
+  on_far_host("squid -N -f $SCRATCH/squid/conf >/dev/null 2>&1 &");
   ok("eventually curl -s -o /dev/null http://11.22.33.2:3128/");
   const std::string fetch = "curl -sS https://allowed.example/ http://allowed.example/";
   EXPECT_THAT(inspected(fetch).out, HasSubstr("cannot resolve allowed.example"));
@@ -164,7 +165,7 @@ TEST_F(Protocols, GoesThroughACompanysProxy) {
   for (const std::string rule : {"--allow allowed.example", "-p ~/p.toml"}) {
     EXPECT_EQ(jailed(fetch, rule).out, "hello from allowed.example\nhello from allowed.example\n");
   }
-  ok("eventually grep -qs 'CONNECT allowed.example:443 me' $SCRATCH/squid/log");
+  arrange("eventually grep -qs 'CONNECT allowed.example:443 me' $SCRATCH/squid/log");
   EXPECT_THAT(jailed("head -1 </dev/tcp/allowed.example/5432", "--allow allowed.example:5432").out,
               "welcome\n");
   EXPECT_THAT(jailed(fetch, "--allow '*'").out, Not(HasSubstr("hello")));

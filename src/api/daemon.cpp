@@ -84,14 +84,16 @@ Status start(const std::string& config_file, Fd& ready) {
   Loop loop;
   ASSIGN(auto database, store::Database::open(state.database()));
   ASSIGN(const std::string roots, http::find_trusted_roots());
-  ASSIGN(const auto authority, http::Authority::open(state.authority(), roots, config.extra_cas));
+  Strings trusted = config.extra_cas;
+  trusted.push_back(roots);
+  // Node adds these to a list of its own, which is like the system's but lacks any that were named.
+  const Strings& named = environment_variable("SSL_CERT_FILE").empty() ? config.extra_cas : trusted;
+  ASSIGN(const auto authority, http::Authority::open(state.authority(), roots, named));
   TRY(http::publish_java_store(authority->bundle_file()));
   ASSIGN(auto proxy, upstream_proxy(config));
   Workers workers(loop, 4);
   store::Store store(loop, std::move(database));
   http::Resolver resolver(loop, proxy ? proxy->covers : nullptr);
-  Strings trusted = config.extra_cas;
-  trusted.push_back(roots);
   http::Dialer dialer(resolver, trusted, std::move(proxy));
   http::Upstream upstream(loop, dialer);
   egress::TokenBroker tokens(workers, resolver, upstream, state.tokens());

@@ -181,7 +181,7 @@ Result<std::unique_ptr<Authority>> Authority::open(const std::string& folder,
     own += more;
   }
   TRY(publish(authority->certificate_file(), own));
-  TRY(publish(authority->bundle_file(), own + others));
+  TRY(publish(authority->bundle_file(), own.ends_with(others) ? own : own + others));
   return authority;
 }
 

@@ -67,8 +67,6 @@ for host in "${@:2}"; do
   (
     cd "$(mktemp -d)"
     [[ $host != direct* ]] || unset {http,https,no}_proxy {HTTP,HTTPS,NO}_PROXY
-    # The test's authority stands for a public one, which Node would have built in.
-    [[ $host != *tunnelled* ]] || export NODE_EXTRA_CA_CERTS=$SSL_CERT_FILE
     "with_$1" "$host"
   )
 done

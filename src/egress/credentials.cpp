@@ -43,7 +43,8 @@ void add_secrets(const HeldCredential& credential, Scrubber& scrubber) {
     scrubber.add(material->aws.session_token.reveal(), placeholders.aws_secret, true);
   }
   if (!credential.grant) return;
-  for (const auto& token : credential.grant->issued) scrubber.add(token->reveal(), placeholders.given);
+  for (const auto& token : credential.grant->issued)
+    scrubber.add(token->reveal(), placeholders.given);
 }
 
 // Keeps something alive for as long as the reply is being read.
@@ -73,14 +74,14 @@ class CredentialStage::Passage {
     if (auto refusal = find_uses(request)) co_return refusal;
     for (const auto& [name, credential] : credentials_) {
       // Without a reading the reply could not be scrubbed.
-      const bool unread = credential->in_use && !credential->revoked && credential->readings.empty();
+      const bool unread =
+          credential->in_use && !credential->revoked && credential->readings.empty();
       if (!used_.contains(name) && !unread) continue;
       MaybeRefusal refusal = co_await fetch(name);
       if (refusal) co_return refusal;
     }
     accepted_ = request.headers.get("accept-encoding");
-    http::accept_known_codings(request.headers);
-    request.headers.remove("sec-websocket-extensions");
+    ask_for_a_scannable_reply(request.headers);
     MaybeRefusal refusal = co_await insert(request);
     if (!refusal) refusal = co_await record();
     if (!refusal) refusal = watch_for_revocation(request);
@@ -97,7 +98,8 @@ class CredentialStage::Passage {
       add_secrets(*credential, scrubber_);
       mask_new_cookies(*credential, response.headers);
     }
-    CO_ASSIGN(http::Response clean, co_await scrub_reply(std::move(response), scrubber_, accepted_));
+    CO_ASSIGN(http::Response clean,
+              co_await scrub_reply(std::move(response), scrubber_, accepted_));
     if (clean.body) clean.body = std::make_unique<WatchedBody>(std::move(clean.body), watches_);
     co_return clean;
   }
@@ -113,11 +115,25 @@ class CredentialStage::Passage {
     Cleanup subscription;
   };
 
+  void ask_for_a_scannable_reply(http::Headers& headers) const {
+    http::accept_known_codings(headers);
+    for (const char* name :
+         {"sec-websocket-extensions", "grpc-accept-encoding", "connect-accept-encoding"}) {
+      headers.remove(name);
+    }
+    // Two ranges could each bring half of a secret.
+    for (const auto& [name, credential] : credentials_) {
+      const policy::Credential& rules = credential->rules;
+      if (credential->in_use && rules.type != Type::Aws && !rules.ranges) headers.remove("range");
+    }
+  }
+
   // The credential whose placeholder the slot holds.
   const HostCredentials::value_type* owner_of(const KeySlot& slot) const {
     for (const auto& entry : credentials_) {
       const HeldCredential& held = *entry.second;
-      if (held.in_use && held.rules.type != Type::Aws && slot.with_secret(held.placeholders, "")) return &entry;
+      if (held.in_use && held.rules.type != Type::Aws && slot.with_secret(held.placeholders, ""))
+        return &entry;
     }
     return nullptr;
   }
@@ -176,15 +192,18 @@ class CredentialStage::Passage {
       grant->issued = credential.grant->issued;
     }
     credential.grant = grant;
-    const auto token = co_await stage_.tokens_.access_token(grant, rules, **material, stage_.judge_.profile());
+    const auto token =
+        co_await stage_.tokens_.access_token(grant, rules, **material, stage_.judge_.profile());
     if (!token) {
-      co_return Refusal{502, "renewal-failed",
-                        fmt::format("the credential {} cannot be renewed: {}", name, token.error().message)};
+      co_return Refusal{
+          502, "renewal-failed",
+          fmt::format("the credential {} cannot be renewed: {}", name, token.error().message)};
     }
     used_[name].token = token->value;
     scrubber_.add(token->value->reveal(), credential.placeholders.given);
     const JsonObject details{{"credentials", to_json(Strings{name})}};
-    if (token->is_new) ignore(co_await stage_.judge_.record("credential.renewed", attempt_, details));
+    if (token->is_new)
+      ignore(co_await stage_.judge_.record("credential.renewed", attempt_, details));
     co_return std::nullopt;
   }
 
@@ -192,26 +211,32 @@ class CredentialStage::Passage {
     const std::string path(request.path());
     visit_key_slots(request, credentials_, [&](KeySlot& slot) {
       const auto* owner = owner_of(slot);
-      if (owner == nullptr || !used_.contains(owner->first) || !slot.is_named_by(owner->second->rules)) return;
+      if (owner == nullptr || !used_.contains(owner->first) ||
+          !slot.is_named_by(owner->second->rules))
+        return;
       const std::string_view secret = used_.at(owner->first).secret();
       const std::string sent = slot.with_secret(owner->second->placeholders, secret).value_or("");
       if (slot.kind == KeySlot::Kind::Header && !contains(sent, secret)) {  // Basic has encoded it
-        scrubber_.add(sent.substr(sent.find(' ') + 1), slot.value.substr(slot.value.rfind(' ') + 1));
+        scrubber_.add(sent.substr(sent.find(' ') + 1),
+                      slot.value.substr(slot.value.rfind(' ') + 1));
       }
       slot.value = sent;
     });
     if (!used_.contains(signer_)) co_return std::nullopt;
     const auto signatures = co_await sign_again(request, used_.at(signer_).material->aws);
     if (!signatures) {
-      co_return Refusal{http::status_for(signatures.error().kind), "unsupported", signatures.error().message};
+      co_return Refusal{http::status_for(signatures.error().kind), "unsupported",
+                        signatures.error().message};
     }
-    for (const std::string& signature : *signatures) scrubber_.add(signature, "paddock-placeholder-", true);
+    for (const std::string& signature : *signatures)
+      scrubber_.add(signature, "paddock-placeholder-", true);
     co_return std::nullopt;
   }
 
   Task<MaybeRefusal> record() {
     if (!withheld_.empty()) {
-      const JsonObject details{{"credentials", to_json(Strings(withheld_.begin(), withheld_.end()))}};
+      const JsonObject details{
+          {"credentials", to_json(Strings(withheld_.begin(), withheld_.end()))}};
       ignore(co_await stage_.judge_.record("credential.withheld", attempt_, details));
     }
     if (used_.empty()) co_return std::nullopt;
@@ -229,7 +254,8 @@ class CredentialStage::Passage {
       if (credential.revoked) {
         return refusal_for(fail(Fault::Denied, "the credential {} has been revoked", name));
       }
-      Cleanup subscription = credential.withdrawn->on_cancel([cut = request.abandoned] { cut->cancel(); });
+      Cleanup subscription =
+          credential.withdrawn->on_cancel([cut = request.abandoned] { cut->cancel(); });
       watches_->push_back({credential.withdrawn, std::move(subscription)});
     }
     return std::nullopt;
@@ -239,7 +265,9 @@ class CredentialStage::Passage {
   void mask_new_cookies(const HeldCredential& credential, http::Headers& headers) {
     const std::string start = credential.rules.cookie + "=";
     for (auto& [name, value] : headers) {
-      if (start.size() == 1 || !equal_ignoring_case(name, "set-cookie") || !value.starts_with(start)) continue;
+      if (start.size() == 1 || !equal_ignoring_case(name, "set-cookie") ||
+          !value.starts_with(start))
+        continue;
       const std::string fresh = value.substr(start.size(), value.find(';') - start.size());
       if (fresh.empty()) continue;
       scrubber_.add(fresh, credential.placeholders.given);
@@ -263,7 +291,8 @@ Task<http::Response> CredentialStage::handle(http::Request request) {
   HostCredentials credentials;
   for (const auto& [name, credential] : vault_) {
     const policy::Credential& rules = credential.rules;
-    if (rules.is_for_http() && policy::covers(rules.hosts, attempt.endpoint)) credentials[name] = &credential;
+    if (rules.is_for_http() && policy::covers(rules.hosts, attempt.endpoint))
+      credentials[name] = &credential;
   }
   if (credentials.empty()) co_return co_await next_.handle(std::move(request));
 

@@ -17,9 +17,24 @@ constexpr int so_original_dst = 80;
 // Connections past the limit that are held just long enough to be told so.
 constexpr size_t max_surplus = 64;
 constexpr Duration surplus_time = 2s;
+constexpr Duration half_closed_time = 30s;
 
 Refusal too_many_connections() {
-  return {503, "too-many-connections", fmt::format("{} connections are open already", max_connections)};
+  return {503, "too-many-connections",
+          fmt::format("{} connections are open already", max_connections)};
+}
+
+// A plain client may finish sending and still wait for its reply, as nc does. That looks just like
+// one that has given up, so it is kept only while there is something to send.
+Task<> abandon_when_silent(std::weak_ptr<http::Stream> stream,
+                           std::shared_ptr<Cancellation> abandoned) {
+  for (;;) {
+    co_await sleep_for(half_closed_time);
+    const auto open = stream.lock();
+    if (!open) co_return;
+    if (open->since_last_write() >= half_closed_time) break;
+  }
+  abandoned->cancel();
 }
 
 Task<> cut_later(std::weak_ptr<http::Stream> stream, Duration delay) {
@@ -70,7 +85,8 @@ class Gateway::Dispatcher final : public http::Handler {
     if (refusal) co_return co_await parts_.judge.refuse(Attempt::of(request), *refusal);
     ++requests_;
     Cleanup counted([&count = requests_] { --count; });
-    http::Handler& next = request.destination.host == internal_host ? parts_.internal : parts_.outward;
+    http::Handler& next =
+        request.destination.host == internal_host ? parts_.internal : parts_.outward;
     http::Response response = co_await next.handle(std::move(request));
     response.until_sent = std::move(counted);
     co_return response;
@@ -135,9 +151,12 @@ Task<> Gateway::serve_client(Fd socket, bool surplus, [[maybe_unused]] Owner own
   const policy::Endpoint endpoint = dialled_endpoint(socket.get(), parts_.names);
   Client client{std::make_shared<http::Stream>(std::move(socket))};
   client.surplus = surplus;
-  // A plain client may finish sending and still wait for its reply, as nc does.
   const Cleanup hangup = parts_.loop.on_hangup(client.stream->socket().get(), [&] {
-    if (client.stream->is_tls()) client.abandoned->cancel();
+    if (client.stream->is_tls()) {
+      client.abandoned->cancel();
+    } else {
+      parts_.loop.spawn(abandon_when_silent(client.stream, client.abandoned));
+    }
   });
   const Cleanup closing = closing_.on_cancel([&] {
     client.abandoned->cancel();
@@ -229,11 +248,13 @@ Task<std::optional<Refusal>> Gateway::tunnel(Client& client, Attempt attempt, bo
   const auto decision = policy::decide_connection(parts_.judge.profile(), attempt.endpoint);
   const Judge::Verdict verdict = co_await parts_.judge.admit(attempt, decision);
   if (const auto* refusal = std::get_if<Refusal>(&verdict)) co_return *refusal;
-  const http::Destination destination{false, attempt.endpoint.host, attempt.endpoint.port, std::get<0>(verdict)};
+  const http::Destination destination{false, attempt.endpoint.host, attempt.endpoint.port,
+                                      std::get<0>(verdict)};
   const auto server = co_await parts_.dialer.connect(destination);
   if (!server) co_return unreachable(server.error());
   if (owes_reply) ignore(co_await client.stream->write(established, greeting_timeout));
-  const Status relayed = co_await run_tunnel(parts_.loop, *client.stream, **server, attempt.endpoint.host, closing_);
+  const Status relayed =
+      co_await run_tunnel(parts_.loop, *client.stream, **server, attempt.endpoint.host, closing_);
   if (!relayed) {
     const Refusal refusal{403, "name-mismatch", relayed.error().message};
     co_await parts_.judge.refuse(attempt, refusal);

@@ -20,7 +20,8 @@ std::string loosely(std::string_view name) {
 
 Strings names_of(Kind kind, const HostCredentials& credentials) {
   Strings names;
-  if (kind == Kind::Header) names = split("authorization x-api-key api-key x-goog-api-key private-token", " ");
+  if (kind == Kind::Header)
+    names = split("authorization x-api-key api-key x-goog-api-key private-token", " ");
   if (kind == Kind::Query) names = split("access-token private-token", " ");
   for (const auto& [name, credential] : credentials) {
     const policy::Credential& rules = credential->rules;
@@ -58,18 +59,24 @@ std::optional<std::string> header_with_secret(std::string_view value, const Plac
   if (own.include(token)) return fmt::format("{} {}", scheme, secret);
 
   const auto pair = lower(scheme) == "basic" ? base64_decode(token) : std::nullopt;
-  for (const std::string& placeholder : {own.given, own.plain}) {
-    if (pair && (pair->ends_with(":" + placeholder) || pair->starts_with(placeholder + ":"))) {
-      return fmt::format("{} {}", scheme, base64_encode(replace_all(*pair, placeholder, secret)));
-    }
-  }
-  return std::nullopt;
+  if (!pair || !contains(*pair, ":")) return std::nullopt;
+  const std::string user = pair->substr(0, pair->find(':'));
+  const std::string password = pair->substr(user.size() + 1);
+  // The other half must not be a key too. A user may be a long id, but a filler password is short.
+  const bool as_user =
+      own.include(user) && (password.size() < Secret::distinctive_size || password == user);
+  const bool as_password = own.include(password) && (user.size() < Secret::distinctive_size ||
+                                                     known_prefix_of(user).empty());
+  if (!as_user && !as_password) return std::nullopt;
+  return fmt::format("{} {}", scheme,
+                     base64_encode(replace_all(*pair, as_user ? user : password, secret)));
 }
 
 }  // namespace
 
 std::string KeySlot::describe() const {
-  return name + (kind == Kind::Header ? " header" : (kind == Kind::Cookie ? " cookie" : " query field"));
+  return name +
+         (kind == Kind::Header ? " header" : (kind == Kind::Cookie ? " cookie" : " query field"));
 }
 
 bool KeySlot::is_named_by(const policy::Credential& rules) const {
@@ -81,7 +88,8 @@ std::optional<std::string> KeySlot::with_secret(const Placeholders& placeholders
                                                 std::string_view secret) const {
   if (kind == Kind::Header) return header_with_secret(value, placeholders, secret);
   if (kind == Kind::Query) {
-    return placeholders.include(percent_decode(value)) ? std::optional(percent_encode(secret)) : std::nullopt;
+    return placeholders.include(percent_decode(value)) ? std::optional(percent_encode(secret))
+                                                       : std::nullopt;
   }
   const bool holds = placeholders.include(replace_all(trim(value), "\"", ""));
   return holds ? std::optional(std::string(secret)) : std::nullopt;
@@ -101,7 +109,8 @@ void visit_key_slots(http::Request& request, const HostCredentials& credentials,
     }
   }
   if (const size_t query = request.target.find('?'); query != std::string::npos) {
-    visit_pairs(request.target, query + 1, "&;", Kind::Query, names_of(Kind::Query, credentials), visit);
+    visit_pairs(request.target, query + 1, "&;", Kind::Query, names_of(Kind::Query, credentials),
+                visit);
   }
 }
 

@@ -5,7 +5,12 @@
 namespace paddock::egress {
 namespace {
 
-// SDKs choose how to send a key, or refuse it, by these.
+std::string base64url(std::string_view bytes) {
+  return replace_all(replace_all(replace_all(base64_encode(bytes), "+", "-"), "/", "_"), "=", "");
+}
+
+}  // namespace
+
 std::string known_prefix_of(std::string_view secret) {
   static const Strings prefixes = split(
       "sk-ant-api03- sk-ant-oat01- sk-ant- sk-proj- sk-svcacct- sk-or-v1- sk- ghp_ gho_ ghs_ ghu_ "
@@ -17,12 +22,6 @@ std::string known_prefix_of(std::string_view secret) {
   }
   return {};
 }
-
-std::string base64url(std::string_view bytes) {
-  return replace_all(replace_all(replace_all(base64_encode(bytes), "+", "-"), "/", "_"), "=", "");
-}
-
-}  // namespace
 
 Placeholders Placeholders::make(const std::string& seed, const std::string& name,
                                 const policy::Credential& rules, std::string_view secret) {

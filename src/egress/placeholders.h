@@ -6,6 +6,10 @@
 
 namespace paddock::egress {
 
+// The well-known start of a key, if it has one. SDKs choose how to send a key, or refuse it, by
+// this.
+std::string known_prefix_of(std::string_view secret);
+
 // What a jail holds in a secret's place: stable for a sandbox and different for each.
 struct Placeholders {
   // For AWS, the key id.

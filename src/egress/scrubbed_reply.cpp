@@ -17,7 +17,7 @@ void scrub_fields(http::Headers& fields, Scrubber& scrubber) {
   }
 }
 
-class ScrubbedBody final : public http::Body {
+class ScrubbedBody : public http::Body {
  public:
   ScrubbedBody(std::unique_ptr<http::Body> source, Scrubber scrubber)
       : source_(std::move(source)), scrubber_(std::move(scrubber)) {}
@@ -27,7 +27,7 @@ class ScrubbedBody final : public http::Body {
     while (released_.empty() && !ended_) {
       CO_ASSIGN(const std::string_view piece, co_await source_->read());
       ended_ = piece.empty();
-      released_ = scrubber_.feed(piece, ended_);
+      CO_ASSIGN(released_, scrub(piece, scrubber_));
     }
     co_return std::string_view(released_);
   }
@@ -44,11 +44,51 @@ class ScrubbedBody final : public http::Body {
   }
 
  private:
+  virtual Result<std::string> scrub(std::string_view piece, Scrubber& scrubber) {
+    return scrubber.feed(piece, piece.empty());
+  }
+
   std::unique_ptr<http::Body> source_;
   Scrubber scrubber_;
   std::string released_;
   bool ended_ = false;
 };
+
+// gRPC's messages, each after a byte of flags and four of length. A client waits for a message's
+// last byte, so none is held back past it.
+class ScrubbedMessages final : public ScrubbedBody {
+ public:
+  using ScrubbedBody::ScrubbedBody;
+
+ private:
+  Result<std::string> scrub(std::string_view piece, Scrubber& scrubber) override {
+    std::string out = piece.empty() ? scrubber.feed("", true) : "";
+    while (!piece.empty()) {
+      const std::string_view part = piece.substr(0, prefix_left_ > 0 ? 1 : left_);
+      piece.remove_prefix(part.size());
+      if (prefix_left_ == 0) {
+        left_ -= part.size();
+      } else if (--prefix_left_ < 4) {
+        left_ = (left_ << 8U) | static_cast<unsigned char>(part[0]);
+      } else if ((part[0] & 1) != 0) {
+        return fail("a gRPC message is compressed");
+      }
+      const bool whole = prefix_left_ == 0 && left_ == 0;
+      out += scrubber.feed(part, whole);
+      if (whole) prefix_left_ = 5;
+    }
+    return out;
+  }
+
+  int prefix_left_ = 5;
+  size_t left_ = 0;
+};
+
+bool holds_grpc_messages(const http::Response& response) {
+  const std::string type = lower(response.headers.get("content-type"));
+  return type.starts_with("application/connect+") ||
+         (type.starts_with("application/grpc") && !contains(type, "-text"));
+}
 
 // Whether the coded bytes hold no secret, neither decoded nor as they are.
 Task<Result<bool>> is_clean(const std::string& coded, const Strings& codings, Scrubber scrubber) {
@@ -87,6 +127,12 @@ Task<Status> scrub_body(http::Response& response, Scrubber& scrubber, const std:
   CO_ASSIGN(const bool kept, co_await keep_as_stored(response, scrubber, accepted));
   if (kept) co_return done;
   CO_TRY(http::decode_reply(response));
+  // These state their lengths elsewhere.
+  if (response.status == 206 || holds_grpc_messages(response)) scrubber.keep_length();
+  if (holds_grpc_messages(response)) {
+    response.body = std::make_unique<ScrubbedMessages>(std::move(response.body), scrubber);
+    co_return done;
+  }
   const bool small = response.body->length().value_or(SIZE_MAX) <= max_whole_bytes &&
                      !lower(response.headers.get("content-type")).starts_with("text/event-stream");
   response.body = std::make_unique<ScrubbedBody>(std::move(response.body), scrubber);

@@ -246,8 +246,9 @@ void Scrubber::add(std::string_view secret, const std::string& replacement, bool
 }
 
 bool Scrubber::keeps_length() const {
-  return !patterns_ || std::all_of(patterns_->list.begin(), patterns_->list.end(),
-                                   [](const auto& pattern) { return pattern->same_length; });
+  return same_length_ || !patterns_ ||
+         std::all_of(patterns_->list.begin(), patterns_->list.end(),
+                     [](const auto& pattern) { return pattern->same_length; });
 }
 
 std::string Scrubber::feed(std::string_view bytes, bool last) {
@@ -258,12 +259,13 @@ std::string Scrubber::feed(std::string_view bytes, bool last) {
   size_t copied = 0;
   size_t at = 0;
   while ((at = patterns_->next_opening(text, at)) < text.size()) {
-    const Patterns::Finding finding = patterns_->look_at(text, at, last);
+    Patterns::Finding finding = patterns_->look_at(text, at, last);
     if (finding.undecided) break;
     if (finding.end == 0) {
       ++at;
       continue;
     }
+    if (same_length_) finding.replacement.resize(finding.end - at, 'x');
     out.append(text, copied, at - copied).append(finding.replacement);
     copied = at = finding.end;
   }

@@ -20,6 +20,8 @@ class Scrubber {
   void add(std::string_view secret, const std::string& replacement, bool same_length = false);
   // Whether every stream comes out as long as it went in.
   bool keeps_length() const;
+  // Treats every secret as one with `same_length`.
+  void keep_length() { same_length_ = true; }
 
   // The bytes that can be released now; with `last`, all that remain.
   std::string feed(std::string_view bytes, bool last);
@@ -28,6 +30,7 @@ class Scrubber {
   struct Patterns;
 
   std::shared_ptr<Patterns> patterns_;
+  bool same_length_ = false;
   std::string held_;
 };
 

@@ -28,9 +28,8 @@ constexpr Duration usual_refresh = 5min;
 
 // Enough for a password manager to find its store and the user's keyring.
 StringMap command_environment(const Origin& origin) {
-  StringMap environment{{"HOME", origin.home},
-                        {"PATH", "/usr/local/bin:/usr/bin:/bin"},
-                        {"LANG", "C.UTF-8"}};
+  StringMap environment{
+      {"HOME", origin.home}, {"PATH", "/usr/local/bin:/usr/bin:/bin"}, {"LANG", "C.UTF-8"}};
   if (const std::string runtime = fmt::format("/run/user/{}", geteuid()); is_folder(runtime)) {
     environment["XDG_RUNTIME_DIR"] = runtime;
     environment["DBUS_SESSION_BUS_ADDRESS"] = fmt::format("unix:path={}/bus", runtime);
@@ -41,8 +40,9 @@ StringMap command_environment(const Origin& origin) {
 Result<std::string> run_command(const std::string& command, const Origin& origin) {
   ASSIGN(FdPair out, make_pipe());
   ASSIGN(FdPair err, make_pipe());
-  ASSIGN(const pid_t child, spawn_clean("/bin/sh", {"sh", "-c", command}, command_environment(origin),
-                                        {-1, out.write.get(), err.write.get()}));
+  ASSIGN(const pid_t child,
+         spawn_clean("/bin/sh", {"sh", "-c", command}, command_environment(origin),
+                     {-1, out.write.get(), err.write.get()}));
   out.write.reset();
   err.write.reset();
   std::array<pollfd, 2> pipes{{{out.read.get(), POLLIN, 0}, {err.read.get(), POLLIN, 0}}};
@@ -90,7 +90,8 @@ class Reader {
   // It goes into a header, and often comes with a line end or a byte order mark.
   Result<Secret> line(const policy::Source& source) {
     ASSIGN(const std::string text, whole(source));
-    const std::string_view value = trim(std::string_view(text).substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+    const std::string_view value =
+        trim(std::string_view(text).substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
     if (value.empty()) return fail(Fault::NotFound, "it is empty");
     if (printable(value) != value) return fail(Fault::Invalid, "it must be one line of plain text");
     return Secret(value);
@@ -109,6 +110,9 @@ class Reader {
       ASSIGN(const std::vector<policy::Assignment> all, policy::parse_env_file(*file, *bytes));
       for (auto found = all.rbegin(); found != all.rend(); ++found) {
         if (found->name != name) continue;
+        if (!found->problem.empty()) {
+          return fail(Fault::Invalid, "{}:{}: {}", *file, found->line, found->problem);
+        }
         if (found->refers) {
           return fail(Fault::Invalid,
                       "{}:{}: tools disagree on what $ means here; write the value itself, in "
@@ -118,7 +122,6 @@ class Reader {
         if (!found->value.empty()) return found->value;
         break;
       }
-      
     }
     const auto found = secrets_.find(name);
     if (found == secrets_.end()) return fail(Fault::NotFound, "{} is not set", name);
@@ -153,7 +156,8 @@ Status load_aws(const policy::Credential& rules, Reader& reader, Material& mater
 }  // namespace
 
 std::string file_of(const policy::Source& source, const Origin& origin) {
-  if (source.kind == "file") return policy::resolve_path(source.locator, origin.home, origin.project);
+  if (source.kind == "file")
+    return policy::resolve_path(source.locator, origin.home, origin.project);
   if (source.kind != "systemd") return {};
   const std::string folder = environment_variable("CREDENTIALS_DIRECTORY");
   return join_path(folder.empty() ? "/run/credentials/paddock.service" : folder, source.locator);

@@ -87,8 +87,9 @@ Task<Result<bool>> Stream::fill(Duration timeout) {
   std::string piece(read_size_, '\0');
   Result<size_t> received = co_await receive(piece.data(), piece.size(), timeout);
   while (!received && received.error().kind == Fault::Timeout) {
-    const auto silence = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - last_write_);
-    if (silence >= timeout) co_return fail(Fault::Timeout, "no data for {}", format_duration(timeout));
+    const Duration silence = since_last_write();
+    if (silence >= timeout)
+      co_return fail(Fault::Timeout, "no data for {}", format_duration(timeout));
     received = co_await receive(piece.data(), piece.size(), timeout - silence);
   }
   if (!received) co_return received.error();
@@ -160,6 +161,10 @@ bool Stream::is_quiet() {
   ERR_clear_error();
   const int result = SSL_peek(ssl_.get(), &byte, 1);
   return result <= 0 && SSL_get_error(ssl_.get(), result) == SSL_ERROR_WANT_READ;
+}
+
+Duration Stream::since_last_write() const {
+  return std::chrono::floor<Duration>(std::chrono::steady_clock::now() - last_write_);
 }
 
 void Stream::end_output() {

@@ -43,6 +43,7 @@ class Stream {
   // Whether the connection is open and the peer has sent nothing.
   bool is_quiet();
   void end_output();
+  Duration since_last_write() const;
 
   // Ends the output, then discards input for a moment: closing with unread input would reset the
   // connection before the peer has read the last reply.

@@ -57,6 +57,7 @@ void read_places(TomlTable& table, Credential& credential) {
     return fail(R"(write the header's name alone, as in "Authorization")");
   });
   if (table.has("header")) credential.named_headers = headers;
+  table.flag("ranges", credential.ranges);
   table.string("cookie", name_into(credential.cookie, "session"));
   table.string("query", name_into(credential.query, "api_key"));
   table.string("prefix", [&](const std::string& text) -> Status {

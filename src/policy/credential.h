@@ -37,6 +37,7 @@ struct Credential {
   std::string query;
   std::string prefix;
   bool optional = false;
+  bool ranges = false;              // whether its hosts may be asked for a part of a file
   std::optional<Duration> refresh;  // how long a command's output is used
 
   std::string aws_profile = "default";

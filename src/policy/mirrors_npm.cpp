@@ -171,8 +171,9 @@ void broker_key(const Settings& settings, const Mirror& registry, StringMap& key
       if (found == settings.end()) continue;
       const auto source = source_of(found->first, found->second);
       if (!source || keys.contains(found->first)) return;
+      const bool optional = found->second.value.ends_with("?}");
       const size_t number = keys.size() + 1;
-      keys[found->first] = fmt::format("${{PADDOCK_NPM_TOKEN_{}}}", number);
+      keys[found->first] = fmt::format("${{PADDOCK_NPM_TOKEN_{}{}}}", number, optional ? "?" : "");
       Rule host = registry.root;
       host.path.clear();
       const std::string path = place.substr(std::min(place.find('/', 2), place.size()));
@@ -181,6 +182,7 @@ void broker_key(const Settings& settings, const Mirror& registry, StringMap& key
           "paths = [{3}]\n",
           number, toml_string(*source), toml_string(host.text()),
           toml_string(path + (path.ends_with('/') ? "**" : "/**")));
+      if (optional) tables += "optional = true\n";
       return;
     }
   }

@@ -59,13 +59,16 @@ TEST_F(Credentials, KeepAForeignKeyOffTheirHost) {
        {std::string("-H 'Authorization: Bearer theirs' "), bearer + "-H 'X-Api-Key: theirs' ",
         bearer + "-H 'Authorization: Bearer theirs' ",
         "-H 'Authorization: Bearer " + elsewhere + "' ",
-        std::string(R"(-H "Authorization: Bearer theirs $TOKEN" )")}) {
+        std::string(R"(-H "Authorization: Bearer theirs $TOKEN" )"),
+        std::string("-u $TOKEN:their-made-up-key-0123 "),
+        std::string("-u ghp_their-made-up-key:$TOKEN ")}) {
     EXPECT_THAT(curl(header + "https://api.example/v2/x"),
                 HasSubstr("not this sandbox's placeholder"))
         << header;
   }
   EXPECT_EQ(ok("upstream_saw 'len(rows)'"), "0\n");
   EXPECT_THAT(curl("https://api.example/v2/x"), StartsWith("hello"));
+  EXPECT_THAT(curl("-u $TOKEN:x-oauth-basic https://api.example/v2/x"), StartsWith("hello"));
   EXPECT_THAT(curl("-H 'Authorization: Bearer theirs' https://other.example/"),
               StartsWith("hello"));
 }
@@ -99,6 +102,24 @@ TEST_F(Credentials, LetNothingThroughThatCannotBeScanned) {
   // A clean file that is stored compressed arrives as it is stored.
   EXPECT_EQ(curl(bearer + "https://api.example/stored | sha256sum"),
             ok("curl -sS https://api.example/stored | sha256sum"));
+}
+
+TEST_F(Credentials, AreNotFetchedInHalves) {
+  const std::string asked = R"sh(upstream_saw 'rows[-1]["headers"].get("range")')sh";
+  curl("-r 0-9 https://api.example/log");
+  EXPECT_EQ(ok(asked), "None\n");
+  ok("echo 'ranges = true' >> ~/p.toml");
+  curl("-r 0-9 https://api.example/log");
+  EXPECT_EQ(ok(asked), "bytes=0-9\n");
+}
+
+TEST_F(Credentials, LeaveAGrpcMessageWholeAndOnTime) {
+  // The message ends as the secret begins, and the next one is not sent until it has arrived.
+  EXPECT_EQ(ok(R"sh(
+    paddock run -p ~/p.toml -- sh -c 'curl -sSN -H "Authorization: $TOKEN" https://api.example/echo/grpc' > got &
+    eventually grep -q ' sk-$' got; touch $SCRATCH/go; fails wait $!
+    fails grep -F $KEY got; wc -c < got)sh"),
+            std::to_string(5 + key.size() + 4) + "\n");
 }
 
 TEST_F(Credentials, DoNotComeBackOverAWebSocket) {

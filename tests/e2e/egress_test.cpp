@@ -213,7 +213,7 @@ TEST_F(Egress, ASlowSideHoldsTheFastOneUp) {
     (( $(stat -c %s $SCRATCH/progress) < 100 ))
     touch resume; wait $!; (( $(cat size) == 400 << 20 ))
 
-    paddock exec box -- bash -c 'for i in $(seq 400); do head -c 1M /dev/zero; printf . >> sent; done |
+    paddock exec box -- bash -c 'for i in $(seq 400); do printf . >> sent; head -c 1M /dev/zero; done |
       curl -sSf -T - https://allowed.example/upload/go' &
     eventually stalled stat -c %s sent
     (( $(stat -c %s sent) < 100 ))

@@ -64,8 +64,8 @@ TEST_F(Protocols, BothVersionsWorkOnBothLegs) {
 TEST_F(Protocols, NoCutPassesForAnEnd) {
   start_http2();
   for (const std::string& curl : legs()) {
-    EXPECT_NE(inspected(curl + "/cut").code, 0) << curl;
-    EXPECT_NE(inspected(curl + "/short").code, 0) << curl;
+    EXPECT_NE(inspected(curl + "/cut -f").code, 0) << curl;
+    EXPECT_NE(inspected(curl + "/short -f").code, 0) << curl;
     EXPECT_EQ(inspected(curl + "/unframed").out, "to the end\n") << curl;
   }
 }

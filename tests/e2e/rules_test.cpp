@@ -77,7 +77,7 @@ TEST_F(NetworkRules, RateLimitsCountOnlyWhatIsSent) {
   EXPECT_EQ(run(R"sh(u=https://allowed.example
     status $u/shut; status -H 'Authorization: Bearer foreign' $u/
     status -X PUT $u/a; status -X PUT $u//A; status $u/; status $u/; status $u/
-    curl -sSi $u/ | grep -cE '^(Retry-After: 3[56]..|Paddock-Refusal: rate-limited).$'
+    curl -sSi $u/ | grep -ciE '^(Retry-After: 3[56]..|Paddock-Refusal: rate-limited).$'
     greeting allowed.example 5432; greeting allowed.example 5432 | grep -c welcome
     status https://other.example/
     status -o /dev/null -o /dev/null https://api.example/{1,2,3})sh",
@@ -94,7 +94,7 @@ TEST_F(NetworkRules, ExplainAgreesWithTheProxy) {
     while read -r method url; do
       code=0; paddock explain -n box --json $method $url > said || code=$?
       paddock exec box -- curl -sSi --path-as-is -X $method $url </dev/null > got
-      reason=$(sed -n 's/^Paddock-Refusal: \(.*\).$/\1/p' got)
+      reason=$(sed -n 's/^Paddock-Refusal: \(.*\).$/\1/Ip' got)
       [[ $(query 'rows[0]["reason"] or ""' < said) == "$reason" ]]
       grep -qF -- "$(query 'rows[0]["fix"] or rows[0]["why"] or "hello"' < said)" got
       echo $code $reason

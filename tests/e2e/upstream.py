@@ -136,6 +136,12 @@ class Upstream(ScriptedProvider):
         elif style == "trailer":
             self.start_stream("text/plain")
             self.wfile.write(b"0\r\nX-Seen: " + text.strip() + b"\r\n\r\n")
+        elif style == "grpc":
+            self.start_stream("application/grpc")
+            self.send_chunk(struct.pack(">BI", 0, len(secret) + 4) + secret.encode() + b" sk-")
+            wait_for_file("go")
+            self.send_chunk(struct.pack(">BI", 1, 2) + b"no")
+            self.send_chunk(b"")
         elif style == "cookie":
             self.send_body(b"", Set_Cookie="session=renewed-by-the-server-01; Secure")
         elif style == "truncated":

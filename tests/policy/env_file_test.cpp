@@ -24,12 +24,13 @@ TEST(EnvFile, ReadsAValueHoweverItWasWritten) {
   EXPECT_FALSE(parse_env_file("", "K='${OTHER}'")->back().refers);
 }
 
-TEST(EnvFile, AnErrorHasTheLineAndNoneOfItsText) {
-  EXPECT_EQ(value_in("A='1\n2'\nhush\n"),
-            ".env:3: write NAME=VALUE, with quotes around a value of several lines");
-  EXPECT_THAT(value_in("K=-----BEGIN\nhush==\n"), HasSubstr(".env:2:"));
-  EXPECT_EQ(value_in("K='hush"), ".env:1: the quote is never closed");
-  EXPECT_EQ(value_in("K='hu'sh"), ".env:1: text follows the closing quote");
+TEST(EnvFile, WithholdsALineThatItCannotRead) {
+  const auto read =
+      parse_env_file("", "A='1\n2'\nhush\nhush=\nP=1 Q=hush\nJ=\"{\"a\":1}\"\nOK=a b\n");
+  const ShownEnvFile shown = show_env_file(*read, {}, {"*"});
+  EXPECT_THAT(shown.withheld, ElementsAre("line 3", "line 4", "P", "J"));
+  EXPECT_THAT(shown.text, AllOf(Not(HasSubstr("hush")), HasSubstr("\nOK=a b\n")));
+  EXPECT_EQ(value_in("\nK='hush"), ".env:2: the quote is never closed");
 }
 
 TEST(EnvFile, ShowsOnlyWhatIsNamed) {

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/process.h"
@@ -49,20 +51,36 @@ Status add_project_file(policy::Loader& loader, const Options& options, const st
   return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
 }
 
+// A variable that is unset here may still come from an env file.
+bool sends_callers_key_to(const policy::Profile& profile, const std::string& host) {
+  for (const auto& [name, credential] : profile.credentials) {
+    if (std::ranges::count(credential.hosts, host, &policy::Rule::host) == 0) continue;
+    for (const std::string& variable : credential.variables()) {
+      if (!profile.files.env.empty() || !environment_variable(variable.c_str()).empty())
+        return true;
+    }
+  }
+  return false;
+}
+
 // A key that is meant for a gateway must not go to the provider because a variable was dropped.
 Status check_base_url(const policy::Profile& profile) {
-  const std::string name = "ANTHROPIC_BASE_URL";
-  const std::string url = environment_variable(name.c_str());
-  const auto credential = profile.credentials.find("anthropic");
-  const auto rule = policy::Rule::parse(url);
-  if (url.empty() || profile.env.contains(name) || credential == profile.credentials.end() ||
-      (rule && rule->host == "api.anthropic.com")) {
-    return done;
+  const StringMap providers{{"ANTHROPIC_BASE_URL", "api.anthropic.com"},
+                            {"GOOGLE_GEMINI_BASE_URL", "generativelanguage.googleapis.com"},
+                            {"OPENAI_BASE_URL", "api.openai.com"}};
+  for (const auto& [name, host] : providers) {
+    const std::string url = environment_variable(name.c_str());
+    const auto rule = policy::Rule::parse(url);
+    if (url.empty() || profile.env.contains(name) || (rule && rule->host == host) ||
+        !sends_callers_key_to(profile, host)) {
+      continue;
+    }
+    return fail(
+        "{0} is set here, but a jail would not get it and your key would go to {1}; "
+        "unset it, or put the gateway in a profile with {0} under [env]",
+        name, host);
   }
-  return fail(
-      "{0} is set here, but a jail would not get it and your key would go to api.anthropic.com; "
-      "unset it, or put the gateway in a profile with {0} under [env]",
-      name);
+  return done;
 }
 
 Status check_file(const std::string& file) {

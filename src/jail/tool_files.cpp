@@ -1,6 +1,11 @@
 #include "jail/tool_files.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/files.h"
+#include "base/json.h"
 
 namespace paddock::jail {
 namespace {
@@ -39,6 +44,46 @@ void look_in_versions(const std::string& folder, PrivateStores& stores) {
   }
 }
 
+// What a stored profile cannot know, or a later layer may change.
+StringMap blanks_of(const Command& command) {
+  const auto value = [&](const std::string& name, const std::string& otherwise = "") {
+    const auto found = command.environment.find(name);
+    return found == command.environment.end() ? otherwise : found->second;
+  };
+  // Claude Code remembers an approved key by its end. Here that is the placeholder's.
+  constexpr size_t tail_size = 20;
+  const std::string key = value("ANTHROPIC_API_KEY");
+  return {{"@ANTHROPIC_KEY_TAIL@", key.substr(key.size() - std::min(key.size(), tail_size))},
+          {"@CODEX_KEY_NAME@", value("CODEX_API_KEY").empty() ? "OPENAI_API_KEY" : "CODEX_API_KEY"},
+          {"@FOLDER@", command.folder},
+          {"@OPENAI_BASE_URL@", value("OPENAI_BASE_URL", "https://api.openai.com/v1")}};
+}
+
+std::string complete(std::string text, const Command& command, const Layout& layout) {
+  text = replace_all(text, "\"~/", '"' + layout.home + '/');  // apt knows no "~"
+  // A JSON string is a TOML string too.
+  for (const auto& [blank, value] : blanks_of(command)) {
+    text = replace_all(text, blank, to_text(Json(value)));
+  }
+  return text;
+}
+
+// The agent can write in `home`, so no link is followed, and whatever is in the way stays. Without
+// the file a tool only asks its first-run questions, so a failure does not stop the start.
+void seed(const std::string& home, const std::string& path, std::string_view text) {
+  constexpr int folder_flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+  Strings folders = split(path, "/");
+  const std::string name = folders.back();
+  folders.pop_back();
+  Fd folder(open(home.c_str(), folder_flags));
+  for (const std::string& next : folders) {
+    mkdirat(folder.get(), next.c_str(), 0700);
+    folder = Fd(openat(folder.get(), next.c_str(), folder_flags));
+  }
+  const Fd file(openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (file && !write_all(file.get(), text)) unlinkat(folder.get(), name.c_str(), 0);
+}
+
 }  // namespace
 
 PrivateStores find_private_stores(const std::set<std::string>& trees) {
@@ -66,17 +111,28 @@ PrivateStores find_private_stores(const std::set<std::string>& trees) {
   return stores;
 }
 
-void place_tool_settings(StringMap& environment, Layout& layout) {
+void place_tool_settings(Command& command, Layout& layout) {
   const StringMap files{{"PADDOCK_APT_CONF", "/etc/apt/apt.conf.d/paddock"},
                         {"PADDOCK_APT_LIST", "/etc/apt/sources.list"},
                         {"PADDOCK_APT_SOURCES", "/etc/apt/sources.list.d/paddock.sources"},
+                        {"PADDOCK_CLAUDE_SETTINGS", "/etc/claude-code/managed-settings.json"},
+                        {"PADDOCK_CLAUDE_STATE", "~/.claude.json"},
+                        {"PADDOCK_CODEX_CONFIG", "/etc/codex/config.toml"},
+                        {"PADDOCK_GEMINI_POLICY", "~/.gemini/policies/paddock.toml"},
+                        {"PADDOCK_GEMINI_SETTINGS", "~/.gemini/settings.json"},
                         {"PADDOCK_GITCONFIG", "/etc/gitconfig"},
-                        {"PADDOCK_NPMRC", "/run/paddock/npmrc"}};
+                        {"PADDOCK_NPMRC", "/run/paddock/npmrc"},
+                        {"PADDOCK_OPENCODE_MODELS", "~/.local/state/opencode/model.json"},
+                        {"PADDOCK_OPENCODE_NPMRC", "~/.config/opencode/.npmrc"}};
   for (const auto& [variable, file] : files) {
-    const auto setting = environment.extract(variable);
-    // apt knows no "~", and a stored profile does not know the jail's home.
-    if (setting)
-      layout.files[file] += replace_all(setting.mapped(), "\"~/", '"' + layout.home + '/');
+    const auto setting = command.environment.extract(variable);
+    if (!setting) continue;
+    const std::string text = complete(setting.mapped(), command, layout);
+    if (file.starts_with("~/")) {
+      seed(layout.home_source, file.substr(2), text);
+    } else {
+      layout.files[file] += text;
+    }
   }
 }
 

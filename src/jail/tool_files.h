@@ -19,6 +19,7 @@ struct PrivateStores {
 PrivateStores find_private_stores(const std::set<std::string>& trees);
 
 // Moves the variables that hold a tool's configuration, such as PADDOCK_NPMRC, into their files.
-void place_tool_settings(StringMap& environment, Layout& layout);
+// One that belongs in the home folder is written there now, unless the sandbox already has it.
+void place_tool_settings(Command& command, Layout& layout);
 
 }  // namespace paddock::jail

@@ -80,7 +80,7 @@ bool is_preset(const std::string& name) {
 
 std::optional<std::string> preset_for(std::string_view command) {
   std::string name = name_of(command);
-  if (name == "claude") return name;
+  if (contains(Strings{"claude", "codex", "gemini", "opencode"}, name)) return name;
   return std::nullopt;
 }
 

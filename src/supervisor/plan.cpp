@@ -197,7 +197,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
   TRY(plan_ssh(services, sandbox, vault, layout, environment));
   TRY(check_no_secret(vault, plan.command));
-  jail::place_tool_settings(environment, layout);
+  jail::place_tool_settings(plan.command, layout);
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 
   plan.facts = {request.setup ? Strings() : request.arguments,

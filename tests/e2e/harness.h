@@ -13,7 +13,7 @@
 //   PATH, HOME, PADDOCK_HOME, SSL_CERT_FILE
 //   SCRATCH   the folder around all of these
 //   KEY       a made-up secret, which the test provider accepts
-//   AGENTS    the npm folder with Claude Code and the SDK, in $HOME
+//   AGENTS    the npm folder with the real agents and SDKs, in $HOME
 //   TOOLS     the programs from conda-forge, such as $TOOLS/bin/minio; see has_conda_tools
 //   SOURCE    the project's tree
 // and with the functions of prelude.sh.

@@ -15,6 +15,9 @@ foreach(preset IN LISTS presets)
   string(APPEND preset_entries "{\"${name}\", R\"preset(${text})preset\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT generated/presets.inc CONTENT "@preset_entries@" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/config/prices.toml)
+file(READ ${PROJECT_SOURCE_DIR}/config/prices.toml text)
+file(CONFIGURE OUTPUT generated/prices.inc CONTENT "R\"prices(@text@)prices\"\n" @ONLY)
 file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
      "#pragma once\nnamespace paddock {\ninline constexpr const char* version = \"@PROJECT_VERSION@\";\n}\n")
 

@@ -18,7 +18,8 @@ Status check_fields(const Json& body, const std::vector<Call::Field>& fields) {
     if (field == fields.end())
       return fail(Fault::Invalid, "unknown field \"{}\"", shorten(name, 64));
     const Json& value = entry.value();
-    if (value.kind() != field->kind && !value.is_null()) {
+    const bool is_amount = field->kind == boost::json::kind::double_ && value.is_number();
+    if (value.kind() != field->kind && !value.is_null() && !is_amount) {
       return fail(Fault::Invalid, "\"{}\" must be of type {}", name,
                   std::string_view(to_string(field->kind)));
     }
@@ -49,6 +50,7 @@ const std::vector<Route>& all_routes() {
   static const std::vector<Route> routes = [] {
     std::vector<Route> list = sandbox_routes();
     for (const Route& route : process_routes()) list.push_back(route);
+    for (const Route& route : budget_routes()) list.push_back(route);
     return list;
   }();
   return routes;

@@ -20,6 +20,7 @@
 #include "http/java_store.h"
 #include "http/resolver.h"
 #include "http/upstream.h"
+#include "llmproxy/ledger.h"
 #include "store/store.h"
 
 namespace paddock::api {
@@ -42,9 +43,10 @@ Result<std::optional<http::UpstreamProxy>> upstream_proxy(const policy::DaemonCo
   ASSIGN(const auto named, config.upstream_proxy(whole_environment()));
   if (!named) return std::nullopt;
   const std::string& login = named->user_and_password;
-  return http::UpstreamProxy{named->endpoint.host, named->endpoint.port,
-                             Secret(login.empty() ? "" : "Basic " + base64_encode(login)),
-                             [rules = *named](const std::string& host) { return rules.covers(host); }};
+  return http::UpstreamProxy{
+      named->endpoint.host, named->endpoint.port,
+      Secret(login.empty() ? "" : "Basic " + base64_encode(login)),
+      [rules = *named](const std::string& host) { return rules.covers(host); }};
 }
 
 int conclude(const Status& outcome, const Fd& ready) {
@@ -92,13 +94,17 @@ Status start(const std::string& config_file, Fd& ready) {
   TRY(http::publish_java_store(authority->bundle_file()));
   ASSIGN(auto proxy, upstream_proxy(config));
   Workers workers(loop, 4);
+  store::Database& connection = *database;
   store::Store store(loop, std::move(database));
+  llmproxy::Ledger ledger(loop, store, config);
+  // A full disk must not keep the daemon from starting, since `paddock rm` needs it.
+  if (const Status opened = ledger.open(connection); !opened) log_line(opened.error().message);
   http::Resolver resolver(loop, proxy ? proxy->covers : nullptr);
   http::Dialer dialer(resolver, trusted, std::move(proxy));
   http::Upstream upstream(loop, dialer);
   egress::TokenBroker tokens(workers, resolver, upstream, state.tokens());
-  const supervisor::Services services{loop,     workers, state,    store,    *authority,
-                                      resolver, dialer,  upstream, tokens, launcher, config};
+  const supervisor::Services services{loop,   workers,  state,  store,  *authority, resolver,
+                                      dialer, upstream, tokens, ledger, launcher,   config};
   Server server(services, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

@@ -85,12 +85,15 @@ Task<> Server::reload() {
   const auto load = [this] { return load_config(config_path_, false); };
   auto fresh = co_await services_.workers.run(load);
   if (fresh && (fresh->launcher != config_.launcher || fresh->socket != config_.socket ||
-                fresh->metrics != config_.metrics || fresh->proxy != config_.proxy || fresh->no_proxy != config_.no_proxy || fresh->extra_cas != config_.extra_cas)) {
-    fresh = fail("{}: launcher, socket, metrics, proxy and extra_cas change only with a restart", config_path_);
+                fresh->metrics != config_.metrics || fresh->proxy != config_.proxy ||
+                fresh->no_proxy != config_.no_proxy || fresh->extra_cas != config_.extra_cas)) {
+    fresh = fail("{}: launcher, socket, metrics, proxy and extra_cas change only with a restart",
+                 config_path_);
   }
   metrics_.count_reload(static_cast<bool>(fresh));
   if (fresh) {
     config_ = std::move(*fresh);
+    supervisor_.refresh_budgets();
     log_line("reloaded " + config_path_);
     co_return;
   }

@@ -50,7 +50,7 @@ JsonObject view(const store::Turn& turn) {
       for (Json& part : dialect->transcribe(message)) transcript.push_back(std::move(part));
     };
     for (const std::string& message : turn.new_messages) add(message);
-    add(turn.reply.message);
+    for (const std::string& message : turn.reply.messages) add(message);
   }
   const store::Usage& usage = turn.reply.usage;
   const std::string& conversation = turn.facts.conversation;
@@ -70,7 +70,7 @@ JsonObject view(const store::Turn& turn) {
             {"cache_read_tokens", usage.cache_read},
             {"cache_write_tokens", usage.cache_write}}},
           {"messages", std::move(messages)},
-          {"reply", embedded(turn.reply.message)},
+          {"reply", embedded(turn.reply.messages.back())},
           {"details", embedded(turn.reply.details)},
           {"transcript", std::move(transcript)}};
 }

@@ -85,9 +85,7 @@ class Gateway::Dispatcher final : public http::Handler {
     if (refusal) co_return co_await parts_.judge.refuse(Attempt::of(request), *refusal);
     ++requests_;
     Cleanup counted([&count = requests_] { --count; });
-    http::Handler& next =
-        request.destination.host == internal_host ? parts_.internal : parts_.outward;
-    http::Response response = co_await next.handle(std::move(request));
+    http::Response response = co_await pass_on(std::move(request));
     response.until_sent = std::move(counted);
     co_return response;
   }
@@ -101,6 +99,22 @@ class Gateway::Dispatcher final : public http::Handler {
   }
 
  private:
+  Task<http::Response> pass_on(http::Request request) {
+    if (request.destination.host == internal_host)
+      co_return co_await parts_.internal.handle(std::move(request));
+    if (!route_.forwarded) co_return co_await parts_.outward.handle(std::move(request));
+    const Attempt attempt = Attempt::of(request);
+    const JsonObject details{{"rule", "forward"}};
+    const Status recorded = co_await parts_.judge.record("net.request", attempt, details);
+    if (!recorded) {
+      const Refusal refusal = unrecorded(recorded.error());
+      co_return co_await parts_.judge.refuse(attempt, refusal);
+    }
+    request.destination.addresses = loopback_addresses();
+    request.headers.remove_hop_by_hop();
+    co_return co_await parts_.local_models.handle(std::move(request));
+  }
+
   const Parts& parts_;
   size_t& requests_;
   bool surplus_;
@@ -192,6 +206,13 @@ Task<> Gateway::turn_away(Client& client, policy::Endpoint endpoint) {
 
 // A port of the jail's loopback that stands for the same port of the host's.
 Task<> Gateway::serve_forward(Client& client, policy::Endpoint endpoint) {
+  for (const char* host : {"localhost", "127.0.0.1"}) {
+    const Route route{.endpoint = policy::Endpoint{host, endpoint.port}, .forwarded = true};
+    const std::optional<Refusal> none;
+    if (!policy::is_model_host(parts_.judge.profile(), {host, endpoint.port})) continue;
+    co_await serve_requests(client, route, none);
+    co_return;
+  }
   const Attempt attempt{endpoint};
   const JsonObject details{{"rule", "forward"}};
   const Status recorded = co_await parts_.judge.record("net.tunnel", attempt, details);

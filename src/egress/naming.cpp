@@ -54,6 +54,7 @@ std::optional<Refusal> name_destination(const Route& route, http::Request& reque
   }
   if (contains(request.target, "#")) return malformed("its target holds a '#'");
   if (request.headers.count("host") > 1) return malformed("it has more than one Host header");
+  if (route.forwarded) return std::nullopt;
   if (!route.server_name.empty() && !agrees(route.server_name, request.destination)) {
     return mismatch("TLS handshake", route.server_name);
   }

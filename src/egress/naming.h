@@ -13,6 +13,7 @@ struct Route {
   std::optional<policy::Endpoint> endpoint;
   bool tls = false;
   std::string server_name;  // from the TLS handshake
+  bool forwarded = false;   // to the host's loopback, which has several names
 };
 
 // Sets the request's destination and leaves its target as a path. Every name that the client has

@@ -67,7 +67,6 @@ struct Destination {
   std::string host;
   std::uint16_t port = 0;
   std::vector<Address> addresses;
-  
 };
 
 struct Request {
@@ -83,6 +82,9 @@ struct Request {
   bool needs_plain_reply = false;
   // Fires when the client goes away.
   std::shared_ptr<Cancellation> abandoned = std::make_shared<Cancellation>();
+
+  // Called before the request is handed to a connection, unless it has failed by then.
+  std::function<void()> on_sending;
 
   std::string_view path() const;
   std::string query(std::string_view name) const;  // decoded; empty where absent

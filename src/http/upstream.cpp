@@ -273,6 +273,8 @@ Task<Result<Response>> Upstream::send(Request request, std::string pool) {
     Result<Link> link = pooled.value_or(Link());
     if (!pooled) link = co_await open(request, key);
     if (!link) co_return link.error();
+    if (request.abandoned->cancelled()) co_return fail("the client went away");
+    if (request.on_sending) request.on_sending();
     Request attempt = without_body(request);
     if (held) {
       attempt.body = string_body(*held);

@@ -9,8 +9,6 @@
 namespace paddock::llmproxy {
 namespace {
 
-constexpr size_t max_messages = 100000;  // the provider's own limit
-
 // Each message keeps the white space around it, so that joining them by commas gives the body back.
 Result<store::RequestParts> cut_around(std::string_view body, std::string_view list) {
   ASSIGN(const std::vector<std::string_view> items, split_array(list));
@@ -118,7 +116,8 @@ class Anthropic final : public Dialect {
     return Operation::Other;
   }
 
-  Result<ModelRequest> parse_request(std::string_view body) const override {
+  Result<ModelRequest> parse_request(std::string_view /*path*/,
+                                     std::string_view body) const override {
     ASSIGN(const std::vector<Slice> slices, split_object(body));
     std::map<std::string_view, std::string_view> members;
     for (const Slice& slice : slices) {
@@ -138,11 +137,11 @@ class Anthropic final : public Dialect {
     return request;
   }
 
-  Result<store::Reply> parse_reply(std::string_view body) const override {
+  Result<store::Reply> parse_reply(Operation /*operation*/, std::string_view body) const override {
     return parse_anthropic_reply(body);
   }
 
-  std::unique_ptr<ReplyAssembler> new_assembler() const override {
+  std::unique_ptr<ReplyAssembler> new_assembler(bool /*metering_added*/) const override {
     return new_anthropic_assembler();
   }
 
@@ -152,7 +151,16 @@ class Anthropic final : public Dialect {
     return text_of(*parsed, "role") + to_text(with_sorted_keys(essential_blocks(*parsed)));
   }
 
-  std::string for_resending(std::string_view message) const override {
+  Result<std::string> with_earlier(std::string_view body, const Strings& earlier) const override {
+    ASSIGN(ModelRequest request, parse_request("", body));
+    Strings resent;
+    for (const std::string& message : earlier) resent.push_back(for_resending(message));
+    std::erase(resent, "");
+    request.parts.messages.insert(request.parts.messages.begin(), resent.begin(), resent.end());
+    return request.parts.joined();
+  }
+
+  std::string for_resending(std::string_view message) const {
     // The provider may reply with no content, but does not accept such a message back.
     if (message.size() < 64 && normalize(message) == "assistant[]") return {};
     // Old markers would pile up past the four that a request may have.
@@ -169,7 +177,8 @@ class Anthropic final : public Dialect {
     return parts;
   }
 
-  std::string error_body(int status, std::string_view message) const override {
+  std::string error_body(int status, std::string_view /*code*/,
+                         std::string_view message) const override {
     const char* type = status >= 500 ? "api_error" : "invalid_request_error";
     if (status == 413) type = "request_too_large";
     return to_text(
@@ -177,7 +186,7 @@ class Anthropic final : public Dialect {
   }
 
   std::string error_event(std::string_view message) const override {
-    return fmt::format("event: error\ndata: {}\n\n", error_body(500, message));
+    return fmt::format("event: error\ndata: {}\n\n", error_body(500, "", message));
   }
 };
 

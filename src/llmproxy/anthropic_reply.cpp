@@ -18,7 +18,7 @@ store::Usage read_usage(std::string_view text) {
 Result<store::Reply> to_reply(RawObject message) {
   if (!message.get("content").starts_with('[')) return fail("the reply has no list of content");
   store::Reply reply;
-  reply.message = fmt::format(R"({{"role":"assistant","content":{}}})", message.get("content"));
+  reply.messages = {fmt::format(R"({{"role":"assistant","content":{}}})", message.get("content"))};
   reply.stop_reason = printable(shorten(message.text("stop_reason"), 64));
   reply.usage = read_usage(message.get("usage"));
   message.remove("content");
@@ -68,19 +68,22 @@ struct Block {
 
 class Assembler final : public ReplyAssembler {
  public:
-  Result<bool> take(const http::SseEvent& event) override {
-    if (trim(event.data).empty()) return false;
+  Result<Progress> take(const http::SseEvent& event) override {
+    if (trim(event.data).empty()) return Progress::Open;
     const auto data = RawObject::parse(event.data);
     // Clients skip events that they do not know, whatever those hold.
     if (!data && !event.name.starts_with("message_") && !event.name.starts_with("content_block_")) {
-      return false;
+      return Progress::Open;
     }
     if (!data) return data.error();
     const std::string type = event.name.empty() ? data->text("type") : event.name;
     if (type == "error") return fail("the provider reported {}", data->get("error"));
     TRY(apply(type, *data));
-    return type == "message_stop";
+    return type == "message_stop" ? Progress::Complete : Progress::Open;
   }
+
+  store::Usage usage_so_far() const override { return read_usage(usage_.serialize()); }
+  size_t output_bytes() const override { return 0; }
 
   Result<store::Reply> finish() override {
     if (message_.members().empty()) return fail("the stream had no message_start");

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -11,11 +12,42 @@
 
 namespace paddock::llmproxy {
 
-enum class Operation : std::uint8_t { Other, Generate, CountTokens };
+inline constexpr size_t max_messages = 100000;
+
+// What a POST to some path does.
+enum class Operation : std::uint8_t {
+  Other,        // not this dialect's
+  Generate,     // a turn
+  Compact,      // a turn whose reply stands for the whole conversation from then on
+  CountTokens,  // free, and sees the stored messages
+  Meter,        // costs tokens and is no turn, as embeddings are
+  Free,
+};
 
 struct ModelRequest {
-  store::RequestParts parts;  // slices of the body
+  // Slices of the body. Where the API takes one bare value for a list, that value is the message.
+  store::RequestParts parts;
   std::string model;
+  Strings other_models;  // that the provider may also run: fallbacks, advisors
+  // Of all its choices together, reasoning included.
+  std::optional<std::int64_t> max_output;
+  // What the provider itself would run or fetch, by its type's name; "url_input" for content that
+  // is given as a web address. Tools that the client runs are not among them.
+  Strings hosted_tools;
+  std::string previous_response;    // the id of a reply that it continues
+  bool reads_stored_input = false;  // the provider adds input that it keeps, of unknown size
+  bool in_background = false;       // the provider carries on without the client
+};
+
+// What an event means for its stream.
+enum class Progress : std::uint8_t {
+  Open,
+  // Clients take the reply as whole from here on, but more may follow. The end of the stream now
+  // completes it.
+  Ending,
+  Unasked,  // as Ending, and it is only there because of for_metering(), so the client is not sent
+            // it
+  Complete,
 };
 
 // Builds a reply from its stream of events.
@@ -23,9 +55,14 @@ class ReplyAssembler {
  public:
   virtual ~ReplyAssembler() = default;
 
-  // True for the event that completes the reply. An error is the provider's, or a broken stream.
-  virtual Result<bool> take(const http::SseEvent& event) = 0;
+  // Fault::Invalid: the event cannot be read. Any other error is one that the provider reports.
+  virtual Result<Progress> take(const http::SseEvent& event) = 0;
   virtual Result<store::Reply> finish() = 0;
+
+  // For a stream that breaks off: the usage reported so far, and the bytes of text, thinking and
+  // tool arguments that it has carried.
+  virtual store::Usage usage_so_far() const = 0;
+  virtual size_t output_bytes() const = 0;
 };
 
 // One provider API's wire format. Nothing outside a dialect knows any.
@@ -34,23 +71,36 @@ class Dialect {
   virtual ~Dialect() = default;
 
   virtual std::string_view name() const = 0;
-  // `path` is normalised.
+  // `path` is decoded, and has no query. It may have any prefix, as behind a gateway.
   virtual Operation operation(std::string_view path) const = 0;
 
-  virtual Result<ModelRequest> parse_request(std::string_view body) const = 0;
-  virtual Result<store::Reply> parse_reply(std::string_view body) const = 0;
-  virtual std::unique_ptr<ReplyAssembler> new_assembler() const = 0;
+  // Refuses a body that the provider could read in another way, such as one with a key twice.
+  virtual Result<ModelRequest> parse_request(std::string_view path,
+                                             std::string_view body) const = 0;
+  // The body changed so that its reply reports usage; nothing if it does already.
+  virtual std::optional<std::string> for_metering(std::string_view /*body*/) const { return {}; }
+  // The body with the stored messages before its own, and without a reference to an earlier reply.
+  // For the same stored messages the result begins with the same bytes, and old cache markers are
+  // gone from it.
+  virtual Result<std::string> with_earlier(std::string_view body, const Strings& earlier) const = 0;
+
+  // For Operation::Meter, only the usage counts.
+  virtual Result<store::Reply> parse_reply(Operation operation, std::string_view body) const = 0;
+  // `metering_added`: for_metering() changed the request.
+  virtual std::unique_ptr<ReplyAssembler> new_assembler(bool metering_added) const = 0;
 
   // The same text for every spelling in which clients resend one message.
   virtual std::string normalize(std::string_view message) const = 0;
-  // A stored message as it goes before new ones; empty if it must be left out.
-  virtual std::string for_resending(std::string_view message) const = 0;
-  // For people: a list of {role, kind, text, name}, where kind is text, thinking, tool_call,
-  // tool_result or other.
+  // For people: a list of {role, kind, text, name, id}. The role is user, assistant, system or
+  // tool; kind is text, thinking, tool_call, tool_result or other. A call has its tool's name and
+  // its arguments as text, and shares its id with its result. A call that the provider runs itself
+  // has "hosted": true.
   virtual JsonArray transcribe(std::string_view message) const = 0;
 
-  // Paddock's own error in the provider's shape, as a body and as a stream's event.
-  virtual std::string error_body(int status, std::string_view message) const = 0;
+  // Paddock's own error in the provider's shape, as a body and as a stream's event. `code` is a
+  // word for programs.
+  virtual std::string error_body(int status, std::string_view code,
+                                 std::string_view message) const = 0;
   virtual std::string error_event(std::string_view message) const = 0;
 };
 

@@ -1,145 +1,201 @@
 #include "llmproxy/exchange.h"
 
+#include <algorithm>
+
+#include "base/crypto.h"
+
 namespace paddock::llmproxy {
 namespace {
 
-class RecordedStream final : public http::Body {
- public:
-  RecordedStream(Loop& loop, std::unique_ptr<Exchange> exchange, std::unique_ptr<http::Body> source)
-      : loop_(loop),
-        exchange_(std::move(exchange)),
-        source_(std::move(source)),
-        assembler_(exchange_->dialect().new_assembler()) {}
-  RecordedStream(const RecordedStream&) = delete;
-  ~RecordedStream() override {
-    if (!settled_) loop_.spawn(exchange_->give_up("llm.failed", 200, "the client went away"));
-  }
+// For a request that sets no cap: the most that today's models write.
+constexpr std::int64_t usual_output_cap = 128'000;
+// For input that the provider adds by itself, from its tools or its store.
+constexpr std::int64_t unseen_input = 200'000;
+constexpr size_t bytes_per_token = 4;
+// Reasoning is not streamed, so only the time that a broken call took tells of it.
+constexpr std::int64_t tokens_per_second = 50;
 
-  Task<Result<std::string_view>> read() override {
-    released_.clear();
-    while (released_.empty() && !ended_) {
-      const auto piece = co_await source_->read();
-      if (!piece) {
-        co_await settle_as_failed(piece.error().message);
-        co_return piece.error();
-      }
-      co_await take(*piece);
-    }
-    co_return std::string_view(released_);
-  }
-
- private:
-  Task<> take(std::string_view piece) {
-    received_ += piece.size();
-    if (received_ > max_reply_bytes) {
-      co_await withhold("the reply is larger than " + format_size(max_reply_bytes));
-      co_return;
-    }
-    splitter_.feed(piece);
-    while (!ended_) {
-      const std::optional<http::SseEvent> event = splitter_.next();
-      if (!event) break;
-      co_await take_event(*event, event->raw);
-    }
-    if (!piece.empty() || ended_) co_return;
-    // Some clients act on a last event that lacks its blank line.
-    const std::string rest(splitter_.rest());
-    splitter_.feed("\n\n");
-    const http::SseEvent last = splitter_.next().value_or(http::SseEvent());
-    co_await take_event(last, rest);
-    co_await settle_as_failed("the stream ended before the reply did");
-    ended_ = true;
-  }
-
-  Task<> take_event(const http::SseEvent& event, std::string_view bytes) {
-    const Result<bool> complete = settled_ ? Result<bool>(false) : assembler_->take(event);
-    if (!complete && complete.error().kind == Fault::Invalid) {
-      co_await withhold(complete.error().message);
-      co_return;
-    }
-    if (!complete) {
-      co_await settle_as_failed(complete.error().message);
-    } else if (*complete) {
-      const Status committed = co_await commit();
-      if (!committed) {
-        co_await withhold(committed.error().message);
-        co_return;
-      }
-    }
-    released_ += bytes;
-  }
-
-  Task<Status> commit() {
-    CO_ASSIGN(const store::Reply reply, assembler_->finish());
-    CO_TRY(co_await exchange_->commit(reply));
-    settled_ = true;
-    co_return done;
-  }
-
-  Task<> withhold(std::string why) {
-    co_await settle_as_failed(why);
-    released_ += exchange_->dialect().error_event("Paddock cannot record this turn: " + why);
-    ended_ = true;
-  }
-
-  Task<> settle_as_failed(std::string why) {
-    if (!std::exchange(settled_, true)) co_await exchange_->give_up("llm.failed", 200, why);
-  }
-
-  Loop& loop_;
-  std::unique_ptr<Exchange> exchange_;
-  std::unique_ptr<http::Body> source_;
-  std::unique_ptr<ReplyAssembler> assembler_;
-  http::SseSplitter splitter_;
-  std::string released_;
-  size_t received_ = 0;
-  bool settled_ = false;
-  bool ended_ = false;
+struct Commit {
+  store::NewTurn turn;
+  bool restarts = false;
+  std::int64_t reservation = 0;
+  store::Charge charge;
+  store::SavedReply sent;
 };
+
+Result<std::int64_t> commit_turn(store::Database& database, const std::string& sandbox,
+                                 const Commit& commit) {
+  std::int64_t number = 0;
+  TRY(database.transaction(store::Durability::PowerLoss, [&]() -> Status {
+    const store::NewTurn& turn = commit.turn;
+    ASSIGN(const store::AddedTurn added, store::add_turn(database, sandbox, turn));
+    number = added.number;
+    if (const std::string& name = turn.facts.conversation; !name.empty()) {
+      TRY(store::move_conversation(database, sandbox, turn.facts, added));
+      if (commit.restarts)
+        TRY(store::restart_conversation(database, sandbox, name, turn.reply.messages, turn));
+    }
+    store::SavedReply sent = commit.sent;
+    sent.turn = number;
+    TRY(store::save_reply(database, sandbox, sent));
+    return store::settle_charge(database, commit.reservation, commit.charge, number);
+  }));
+  return number;
+}
+
+Task<> record_failure(Ledger& ledger, store::Timeline timeline, Json event,
+                      std::int64_t reservation, std::optional<store::Charge> charge) {
+  co_await ledger.settle(timeline.sandbox(), reservation, charge);
+  co_await store::record_quietly(timeline, "llm.failed", event);
+}
 
 }  // namespace
 
-Status Exchange::set_request(std::string body, const Strings& earlier) {
-  body_ = std::move(body);
-  ASSIGN(ModelRequest request, dialect_.parse_request(body_));
-  facts_.model = request.model;
-  parts_ = std::move(request.parts);
-  if (earlier.empty()) return done;
-
-  Strings resent;
-  for (const std::string& message : earlier) resent.push_back(dialect_.for_resending(message));
-  std::erase(resent, "");
-  parts_.messages.insert(parts_.messages.begin(), resent.begin(), resent.end());
-  std::string whole = parts_.joined();
-  if (whole.size() > max_request_bytes) {
-    return fail(Fault::TooLarge, "the conversation has outgrown {}; start one under a new name",
-                format_size(max_request_bytes));
-  }
-  return set_request(std::move(whole), {});
+store::NewTurn turn_in(const Dialect& dialect) {
+  store::NewTurn turn;
+  turn.normalize = [&dialect](std::string_view message) { return dialect.normalize(message); };
+  turn.searchable = [&dialect](std::string_view message) {
+    std::string words;
+    for (const Json& part : dialect.transcribe(message)) {
+      if (text_of(part, "kind") != "other") words.append(text_of(part, "text")).append("\n");
+    }
+    return words;
+  };
+  return turn;
 }
 
-Task<Result<std::int64_t>> Exchange::commit(store::Reply reply) {
-  const store::NewTurn turn{facts_, parts_, std::move(reply), [this](std::string_view message) {
-                              return dialect_.normalize(message);
-                            }};
-  auto number = co_await timeline_.store().call(store::append_turn, timeline_.sandbox(), turn);
-  claim_ = Cleanup();
+Status Exchange::parse() {
+  ASSIGN(request_, dialect().parse_request(route_.path, body_));
+  facts_.model = request_.model;
+  return done;
+}
+
+Status Exchange::set_body(std::string body) {
+  body_ = std::move(body);
+  TRY(parse());
+  inquiry.dialect = dialect().name();
+  inquiry.previous_response = request_.previous_response;
+  inquiry.appends = operation() == Operation::Generate || operation() == Operation::Compact;
+  inquiry.request_hash =
+      sha256({facts_.host, "\n", route_.path, "\n", inquiry.conversation, "\n", body_});
+  return done;
+}
+
+Status Exchange::complete(const store::Conversation& earlier) {
+  if (earlier.head != 0) {
+    parent_ = earlier.head;
+    ASSIGN(body_, dialect().with_earlier(body_, earlier.messages));
+    changed_ = true;
+    if (body_.size() > max_request_bytes) {
+      return fail(Fault::TooLarge, "the conversation has outgrown {}; compact it",
+                  format_size(max_request_bytes));
+    }
+  }
+  if (auto metered =
+          operation() == Operation::Generate ? dialect().for_metering(body_) : std::nullopt) {
+    body_ = std::move(*metered);
+    changed_ = metering_added_ = true;
+  }
+  input_estimate_ = estimate_input(body_);
+  return changed_ ? parse() : done;
+}
+
+std::int64_t Exchange::output_cap() const {
+  if (operation() == Operation::Meter) return 0;
+  return std::clamp<std::int64_t>(request_.max_output.value_or(usual_output_cap), 0, 100'000'000);
+}
+
+store::Charge Exchange::priced(std::string kind, const std::string& model,
+                               const store::Usage& usage) const {
+  store::Charge charge{std::move(kind), model};
+  charge.counts_as_turn = operation() != Operation::Meter;
+  context_.ledger.add(charge, context_.profile.llm, model, usage);
+  return charge;
+}
+
+Task<std::optional<Denial>> Exchange::reserve(Cancellation& abandoned) {
+  const bool open_ended = request_.reads_stored_input || !request_.hosted_tools.empty();
+  const store::Usage most{input_estimate_ + (open_ended ? unseen_input : 0), output_cap()};
+  reserved_ = priced("crash", facts_.model, most);
+  for (const std::string& other : request_.other_models) {
+    reserved_.cost = std::max(reserved_.cost, priced("", other, most).cost);
+  }
+  reserved_.estimated = true;
+  const auto outcome =
+      co_await context_.ledger.reserve(context_.payer, context_.profile.llm, reserved_, abandoned);
+  if (const auto* denial = std::get_if<Denial>(&outcome)) co_return *denial;
+  reservation_ = std::get<std::int64_t>(outcome);
+  sent_at_ = std::chrono::steady_clock::now();
+  co_return std::nullopt;
+}
+
+store::Charge Exchange::partial_charge(store::Usage reported, size_t output_bytes) const {
+  store::Charge charge = reserved_;
+  charge.kind = "abandoned";
+  if (request_.in_background) return charge;
+  if (reported.tokens() == reported.output) reported.input = input_estimate_;
+  const auto seconds =
+      std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - sent_at_);
+  const std::int64_t guess = std::max<std::int64_t>(
+      seconds.count() * tokens_per_second, (output_bytes + bytes_per_token - 1) / bytes_per_token);
+  reported.output = std::max(reported.output, std::min(guess, output_cap()));
+  charge = priced("abandoned", facts_.model, reported);
+  charge.estimated = true;
+  return charge;
+}
+
+store::Charge Exchange::charge_for(const store::Reply& reply) const {
+  const std::string kind = operation() == Operation::Meter ? "call" : "turn";
+  if (!reply.has_usage) {
+    store::Charge charge = partial_charge({}, join(reply.messages, "").size());
+    charge.kind = kind;
+    return charge;
+  }
+  // An alias or a list of fallbacks leaves it to the reply to say which model ran.
+  const policy::Llm& llm = context_.profile.llm;
+  const bool by_reply = !reply.model.empty() && context_.ledger.has_price(llm, reply.model) &&
+                        (contains(request_.other_models, reply.model) ||
+                         !context_.ledger.has_price(llm, facts_.model));
+  store::Charge charge = priced(kind, by_reply ? reply.model : facts_.model, reply.usage);
+  for (const auto& [model, usage] : reply.extra_usage) {
+    context_.ledger.add(charge, llm, model.empty() ? charge.model : model, usage);
+  }
+  return charge;
+}
+
+Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string content_type,
+                                            std::optional<std::string> sent) {
+  Commit commit{turn_in(dialect()), operation() == Operation::Compact, reservation_,
+                charge_for(reply)};
+  if (operation() == Operation::Meter) {
+    co_await context_.ledger.settle(context_.payer.sandbox, reservation_, commit.charge);
+    co_return std::int64_t{0};
+  }
+  commit.turn.facts = facts_;
+  commit.turn.request = request_.parts;
+  commit.turn.reply = std::move(reply);
+  commit.turn.parent = parent_;
+  commit.sent = {0, inquiry.key, inquiry.request_hash, std::move(content_type), std::move(sent)};
+  auto number =
+      co_await context_.timeline.store().call(commit_turn, context_.payer.sandbox, commit);
+  if (!number) {
+    commit.charge.kind = "abandoned";
+    co_await give_up(502, number.error().message, commit.charge);
+  }
+  claims_.clear();
+  context_.ledger.wake();
   co_return number;
 }
 
-Task<> Exchange::give_up(std::string_view kind, int status, std::string_view why) {
-  claim_ = Cleanup();
+Task<> Exchange::give_up(int status, std::string_view why, std::optional<store::Charge> charge) {
+  claims_.clear();
   JsonObject event{{"host", facts_.host},
                    {"model", facts_.model},
                    {"status", status},
                    {"why", printable(shorten(why, 400))}};
   if (!facts_.conversation.empty()) event["conversation"] = facts_.conversation;
-  return store::record_quietly(timeline_, std::string(kind), std::move(event));
-}
-
-std::unique_ptr<http::Body> record_stream(Loop& loop, std::unique_ptr<Exchange> exchange,
-                                          std::unique_ptr<http::Body> source) {
-  return std::make_unique<RecordedStream>(loop, std::move(exchange), std::move(source));
+  return record_failure(context_.ledger, context_.timeline, std::move(event), reservation_,
+                        std::move(charge));
 }
 
 }  // namespace paddock::llmproxy

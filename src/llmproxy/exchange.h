@@ -1,51 +1,89 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "http/message.h"
-#include "llmproxy/dialect.h"
-#include "store/timeline.h"
+#include "llmproxy/ledger.h"
+#include "llmproxy/resumption.h"
+#include "llmproxy/routes.h"
 
 namespace paddock::llmproxy {
 
 inline constexpr size_t max_request_bytes = 32 * mib;  // the provider's own limit
 inline constexpr size_t max_reply_bytes = 64 * mib;
+inline constexpr size_t max_saved_reply_bytes = 8 * mib;
 
-// One model request on its way to becoming a turn.
-class Exchange {
- public:
-  Exchange(const Dialect& dialect, store::Timeline timeline, store::TurnFacts facts)
-      : dialect_(dialect), timeline_(std::move(timeline)), facts_(std::move(facts)) {}
-  Exchange(const Exchange&) = delete;
-
-  const Dialect& dialect() const { return dialect_; }
-
-  // Takes the body, and puts `earlier` messages before its own. This is the costly step, and may
-  // run on a worker.
-  Status set_request(std::string body, const Strings& earlier);
-  const std::string& body() const { return body_; }
-
-  // Keeps the conversation for this exchange until it is committed or has failed.
-  void hold(Cleanup claim) { claim_ = std::move(claim); }
-
-  // Returns the turn's number.
-  Task<Result<std::int64_t>> commit(store::Reply reply);
-  // Records why there is no turn. The task does not need the exchange.
-  Task<> give_up(std::string_view kind, int status, std::string_view why);
-
- private:
-  const Dialect& dialect_;
-  store::Timeline timeline_;
-  store::TurnFacts facts_;
-  std::string body_;
-  store::RequestParts parts_;
-  Cleanup claim_;
+// What one jail's model requests share. It outlasts them all.
+struct Context {
+  Loop& loop;
+  Workers& workers;
+  Ledger& ledger;
+  const policy::Profile& profile;
+  store::Timeline timeline;
+  Payer payer;
 };
 
-// Passes a provider's event stream on unchanged, but commits the turn before its last event is
-// released. If that fails, the client gets an error event in its place.
-std::unique_ptr<http::Body> record_stream(Loop& loop, std::unique_ptr<Exchange> exchange,
-                                          std::unique_ptr<http::Body> source);
+// How the dialect's messages go into the store.
+store::NewTurn turn_in(const Dialect& dialect);
+
+// One model request on its way to becoming a turn. Once it has a reservation, it ends in one call
+// of commit() or give_up().
+class Exchange {
+ public:
+  Exchange(Context& context, Route route, store::TurnFacts facts)
+      : context_(context), route_(std::move(route)), facts_(std::move(facts)) {}
+  Exchange(const Exchange&) = delete;
+
+  Context& context() const { return context_; }
+  const Dialect& dialect() const { return *route_.dialect; }
+  Operation operation() const { return route_.operation; }
+  const store::TurnFacts& facts() const { return facts_; }
+  const ModelRequest& request() const { return request_; }
+  Inquiry inquiry;
+
+  // These two are the costly steps, and may run on a worker.
+  Status set_body(std::string body);
+  // Puts the stored messages before the request's own, and asks for its usage to be reported.
+  Status complete(const store::Conversation& earlier);
+  const std::string& body() const { return body_; }
+  bool was_changed() const { return changed_; }
+  bool has_metering_added() const { return metering_added_; }
+
+  // Keeps a name for this exchange until it is committed or has failed.
+  void hold(Cleanup claim) { claims_.push_back(std::move(claim)); }
+  Task<std::optional<Denial>> reserve(Cancellation& abandoned);
+
+  // Stores the turn with its charge, and returns its number; 0 for a call that is no turn. `sent`
+  // is the reply as the client gets it. After an error the call has been charged and given up.
+  Task<Result<std::int64_t>> commit(store::Reply reply, std::string content_type,
+                                    std::optional<std::string> sent);
+
+  // What a call that broke off has probably cost, given what was seen of its reply.
+  store::Charge partial_charge(store::Usage reported, size_t output_bytes) const;
+  // Records why there is no turn. The task does not need the exchange.
+  Task<> give_up(int status, std::string_view why, std::optional<store::Charge> charge);
+
+ private:
+  Status parse();
+  store::Charge charge_for(const store::Reply& reply) const;
+  store::Charge priced(std::string kind, const std::string& model, const store::Usage& usage) const;
+  std::int64_t output_cap() const;
+
+  Context& context_;
+  Route route_;
+  store::TurnFacts facts_;
+  std::string body_;
+  ModelRequest request_;
+  store::MaybeNumber parent_;
+  bool changed_ = false;
+  bool metering_added_ = false;
+  std::int64_t input_estimate_ = 0;
+  std::vector<Cleanup> claims_;
+  std::int64_t reservation_ = 0;
+  store::Charge reserved_;
+  std::chrono::steady_clock::time_point sent_at_;
+};
 
 }  // namespace paddock::llmproxy

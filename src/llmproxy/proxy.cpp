@@ -1,163 +1,242 @@
 #include "llmproxy/proxy.h"
 
 #include "base/log.h"
+#include "http/codings.h"
+#include "llmproxy/reply_bodies.h"
 #include "policy/decision.h"
 
 namespace paddock::llmproxy {
 namespace {
 
-constexpr std::string_view conversation_header = "Paddock-Conversation";
-constexpr std::string_view parent_header = "Paddock-Parent";
+constexpr size_t max_tallies = 10;
 
-bool is_conversation_name(std::string_view name) {
-  return name.size() <= 128 && is_word(name, "-_.:@");
+Denial denial_for(const Error& error) {
+  if (error.kind == Fault::NotFound) return {400, "previous_response_not_found", error.message};
+  const int status = http::status_for(error.kind);
+  const std::map<int, const char*> reasons{
+      {409, "conflict"}, {413, "too-large"}, {500, "unrecorded"}};
+  return {status, reasons.contains(status) ? reasons.at(status) : "malformed", error.message};
 }
 
-Task<http::Response> answer_with_error(Exchange& exchange, std::string kind, int status,
-                                       std::string why) {
-  co_await exchange.give_up(kind, status, why);
-  http::Response response =
-      http::make_response(status, "application/json",
-                          exchange.dialect().error_body(status, "Paddock: " + printable(why)));
+http::Response error_reply(const Dialect* dialect, int status, std::string_view reason,
+                           const std::string& text) {
+  const std::string message = "Paddock: " + printable(text);
+  // Of a request that is no dialect's, every SDK reads at least this much.
+  const JsonObject plain{{"type", "error"},
+                         {"error", {{"type", reason}, {"code", reason}, {"message", message}}}};
+  http::Response response = http::make_response(
+      status, "application/json",
+      dialect != nullptr ? dialect->error_body(status, reason, message) : to_text(plain));
+  response.headers.add("Paddock-Refusal", reason);
   if (status < 500) response.headers.add("x-should-retry", "false");
+  return response;
+}
+
+// Claude Code names a subagent; Codex and OpenCode name its parent beside it.
+std::string agent_of(const http::Headers& headers) {
+  std::string agent = headers.get("x-claude-code-agent-id");
+  if (headers.has("x-codex-parent-thread-id")) agent = headers.get("thread-id");
+  if (headers.has("x-parent-session-id")) agent = headers.get("x-session-id");
+  return printable(shorten(agent, 64));
+}
+
+// `coded` gets the bytes as they came, if they were compressed.
+Task<Result<std::string>> read_body(http::Request& request, std::optional<std::string>& coded) {
+  CO_ASSIGN(std::string body, co_await http::read_whole(request.body.get(), max_request_bytes));
+  const Strings codings = http::codings_of(request.headers);
+  if (codings.empty()) co_return body;
+  CO_ASSIGN(const auto decoded, http::decoded_body(http::string_body(body), codings));
+  coded = std::move(body);
+  co_return co_await http::read_whole(decoded.get(), max_request_bytes);
+}
+
+bool is_stream(const http::Response& response, const std::string& accepted) {
+  const std::string type = lower(response.headers.get("content-type"));
+  return (type.empty() ? accepted : type).starts_with("text/event-stream");
+}
+
+Task<http::Response> record_whole(Exchange& exchange, http::Response response,
+                                  std::shared_ptr<Cancellation> abandoned) {
+  auto body = co_await http::read_whole(response.body.get(), max_reply_bytes);
+  const auto parse = [&]() -> Result<store::Reply> {
+    if (!body) return body.error();
+    return exchange.dialect().parse_reply(exchange.operation(), *body);
+  };
+  auto reply = co_await exchange.context().workers.run(parse);
+  Result<std::int64_t> number = std::int64_t{0};
+  if (reply) {
+    const auto sent = body->size() <= max_saved_reply_bytes ? std::optional(*body) : std::nullopt;
+    number =
+        co_await exchange.commit(std::move(*reply), response.headers.get("content-type"), sent);
+  } else {
+    number = reply.error();
+    const store::Charge charge = exchange.partial_charge({}, body ? body->size() : 0);
+    co_await exchange.give_up(502, reply.error().message, charge);
+  }
+  if (!number)
+    co_return error_reply(&exchange.dialect(), 502, "unrecorded",
+                          "cannot record this turn: " + number.error().message);
+  if (*number != 0) response.headers.set("Paddock-Turn", std::to_string(*number));
+  response.body =
+      signed_body(std::move(*body), std::make_unique<Receipt>(exchange, *number, abandoned));
   co_return response;
 }
 
 }  // namespace
 
+Task<http::Response> Proxy::refuse(const Dialect* dialect, store::TurnFacts facts, Denial denial) {
+  denial.why = printable(shorten(denial.why, 400));
+  JsonObject event{{"host", facts.host},
+                   {"model", facts.model},
+                   {"status", denial.status},
+                   {"reason", denial.reason},
+                   {"why", denial.why}};
+  if (!facts.conversation.empty()) event["conversation"] = facts.conversation;
+  std::string text = denial.why;
+  if (!denial.fix.empty()) {
+    denial.fix = printable(denial.fix);
+    text += ". The user can change that from outside the sandbox: " + denial.fix;
+    if (tallies_.size() < max_tallies || tallies_.contains(denial.why)) {
+      ++tallies_.try_emplace(denial.why, Tally{denial}).first->second.count;
+    }
+  }
+  const Json payload = std::move(event);
+  co_await store::record_quietly(context_.timeline, "llm.refused", payload);
+  co_return error_reply(dialect, denial.status, denial.reason, text);
+}
+
 Task<http::Response> Proxy::handle(http::Request request) {
   const policy::Endpoint endpoint{request.destination.host, request.destination.port};
-  const std::string path = lower(normalize_url_path(request.path()));
-  // A socket would carry turns past the history. 426 makes clients fall back to plain requests.
-  if (request.is_websocket && policy::is_model_host(profile_, endpoint)) {
-    const Json event = JsonObject{{"host", endpoint.host}, {"why", "WebSocket"}};
-    ignore(co_await timeline_.record("llm.refused", event));
-    co_return http::make_response(426, "text/plain", "Paddock records no WebSocket to a model.\n");
+  store::TurnFacts facts{.host = endpoint.host, .started_at = now_ms()};
+  if (!policy::is_model_host(context_.profile, endpoint)) {
+    if (!request.headers.has(conversation_header))
+      co_return co_await next_.handle(std::move(request));
+    const Denial denial{
+        400, "not-a-model-host",
+        fmt::format("Paddock keeps no conversations for {}: add it to llm.hosts", endpoint.host)};
+    co_return co_await refuse(nullptr, facts, denial);
   }
-  const bool to_model =
-      upper(request.method) == "POST" && policy::is_model_host(profile_, endpoint);
-  const Dialect* dialect = to_model ? dialect_for_path(path) : nullptr;
-  if (dialect == nullptr) {
-    // On a model's host the header is dropped, since an SDK sends it on every kind of call.
-    if (request.headers.has(conversation_header) && !policy::is_model_host(profile_, endpoint)) {
-      const Json event = JsonObject{{"host", endpoint.host}, {"why", "not in llm.hosts"}};
-      ignore(co_await timeline_.record("llm.refused", event));
-      co_return http::make_response(
-          400, "text/plain",
-          fmt::format("Paddock keeps no conversations for {}: add it to llm.hosts.\n",
-                      endpoint.host));
-    }
-    request.headers.remove(conversation_header);
-    request.headers.remove(parent_header);
-    co_return co_await next_.handle(std::move(request));
-  }
+  Route route = route_of(request, context_.profile.llm);
+  const Dialect* dialect = route.dialect;
+  if (dialect == nullptr || route.operation == Operation::Free)
+    co_return co_await pass(std::move(request), route);
 
-  const std::string name = request.headers.get(conversation_header);
-  store::TurnFacts facts{is_conversation_name(name) ? name : "", std::string(dialect->name()),
-                         endpoint.host, "", now_ms()};
-  auto exchange = std::make_unique<Exchange>(*dialect, timeline_, std::move(facts));
-  const bool appends = dialect->operation(path) == Operation::Generate;
-  const Status prepared = co_await prepare(request, *exchange, appends);
-  if (!prepared) {
-    const Error& error = prepared.error();
-    co_return co_await answer_with_error(*exchange, "llm.refused", http::status_for(error.kind),
-                                         error.message);
+  auto inquiry = Inquiry::of(request.headers);
+  if (!inquiry) {
+    const Denial denial = denial_for(inquiry.error());
+    co_return co_await refuse(dialect, facts, denial);
   }
-  http::Response response = co_await next_.handle(std::move(request));
-  if (!appends) co_return response;
-  co_return co_await record(std::move(exchange), std::move(response));
-}
+  // An SDK sends its default headers on every kind of call.
+  if (route.operation == Operation::Meter) *inquiry = Inquiry();
+  facts.conversation = inquiry->conversation;
+  facts.dialect = dialect->name();
+  facts.agent = agent_of(request.headers);
+  auto exchange = std::make_unique<Exchange>(context_, std::move(route), std::move(facts));
+  exchange->inquiry = std::move(*inquiry);
+  Prepared prepared = co_await prepare(request, *exchange);
+  if (const auto* denial = std::get_if<Denial>(&prepared))
+    co_return co_await refuse(dialect, exchange->facts(), *denial);
+  auto* saved = std::get_if<store::SavedReply>(&prepared);
+  if (saved == nullptr) co_return co_await send(std::move(exchange), std::move(request));
 
-Task<Status> Proxy::prepare(http::Request& request, Exchange& exchange, bool appends) {
-  if (const std::string coding = lower(request.headers.get("content-encoding"));
-      !coding.empty() && coding != "identity") {
-    co_return fail(Fault::Invalid, "a compressed request cannot be recorded; send it plain");
-  }
-  CO_ASSIGN(std::string body, co_await http::read_whole(request.body.get(), max_request_bytes));
-  CO_ASSIGN(const Strings earlier, co_await open_conversation(request, exchange, appends));
-  const auto parse = [&] { return exchange.set_request(std::move(body), earlier); };
-  CO_TRY(co_await workers_.run(parse));
-  request.headers.remove(conversation_header);
-  request.headers.remove(parent_header);
-  request.body = http::string_body(exchange.body());
-  request.needs_plain_reply = true;
-  request.headers.set("Accept-Encoding", "identity");
-  co_return done;
-}
-
-Task<Result<Strings>> Proxy::open_conversation(http::Request& request, Exchange& exchange,
-                                               bool appends) {
-  const http::Headers& headers = request.headers;
-  const std::string name = headers.get(conversation_header);
-  if (!headers.has(conversation_header) && !headers.has(parent_header)) co_return Strings();
-  if (!is_conversation_name(name) || headers.count(conversation_header) != 1) {
-    co_return fail(Fault::Invalid, "{} takes one name of up to 128 letters, digits and -_.:@",
-                   conversation_header);
-  }
-  if (appends) {
-    if (!busy_.insert(name).second) {
-      co_return fail(Fault::Conflict, "another request of the conversation {} is under way", name);
-    }
-    Cleanup claim([this, name] { busy_.erase(name); });
-    exchange.hold(std::move(claim));
-  }
-  CO_ASSIGN(store::Conversation conversation,
-            co_await timeline_.store().call(store::load_conversation, timeline_.sandbox(), name));
-  if (headers.has(parent_header)) {
-    const auto parent = parse_number(headers.get(parent_header));
-    if (!parent) co_return fail(Fault::Invalid, "{} takes a turn's number, or 0", parent_header);
-    if (*parent != conversation.head) {
-      co_return fail(Fault::Conflict, "the conversation {} stands at turn {}, not {}", name,
-                     conversation.head, *parent);
-    }
-  }
-  co_return std::move(conversation.messages);
-}
-
-Task<http::Response> Proxy::record(std::unique_ptr<Exchange> exchange, http::Response response) {
-  if (response.status / 100 != 2 || !response.body) {
-    co_await exchange->give_up("llm.failed", response.status, "the request got an error");
-    co_return response;
-  }
-  if (lower(response.headers.get("content-type")).starts_with("text/event-stream")) {
-    response.body = record_stream(loop_, std::move(exchange), std::move(response.body));
-    co_return response;
-  }
-  auto body = co_await http::read_whole(response.body.get(), max_reply_bytes);
-  const auto reply = body ? exchange->dialect().parse_reply(*body) : body.error();
-  Result<std::int64_t> number = std::int64_t{0};
-  if (reply) {
-    number = co_await exchange->commit(*reply);
-  } else {
-    number = reply.error();
-  }
-  if (!number) {
-    const std::string why = "cannot record this turn: " + number.error().message;
-    co_return co_await answer_with_error(*exchange, "llm.failed", 502, why);
-  }
-  response.headers.set("Paddock-Turn", std::to_string(*number));
-  response.body = http::string_body(std::move(*body));
+  const Json event = JsonObject{{"turn", saved->turn}};
+  co_await store::record_quietly(context_.timeline, "llm.replayed", event);
+  http::Response response;
+  response.headers.add("Content-Type", saved->content_type);
+  response.headers.add("Paddock-Turn", std::to_string(saved->turn));
+  response.headers.add("Paddock-Replayed", "true");
+  response.body = signed_body(saved->body.value_or(""),
+                              std::make_unique<Receipt>(*exchange, saved->turn, request.abandoned));
   co_return response;
 }
 
-Task<http::Response> ConversationReader::handle(http::Request request) {
-  const auto error = [](int status, std::string_view message) {
-    return http::make_response(status, "application/json",
-                               to_text(JsonObject{{"error", {{"message", message}}}}) + "\n");
-  };
-  const Strings parts = split(request.path(), "/");
-  if (request.method != "GET" || parts.size() != 2 || parts[0] != "conversations") {
-    co_return error(404, "Paddock answers GET /conversations/NAME here");
+Task<http::Response> Proxy::pass(http::Request request, Route route) {
+  if (!route.denial && !route.stored_response.empty()) {
+    const auto own = co_await context_.timeline.store().call(
+        store::conversation_of_response, context_.payer.sandbox, route.stored_response);
+    if (!own || own->head == 0)
+      route.denial = Denial{404, "not_found", "this sandbox has had no such response"};
   }
-  const std::string name = percent_decode(parts[1]);
-  if (!is_conversation_name(name)) co_return error(400, "that is not a conversation's name");
-  const auto found =
-      co_await timeline_.store().call(store::load_conversation, timeline_.sandbox(), name);
-  if (!found) co_return error(500, found.error().message);
-  if (found->head == 0) co_return error(404, "this sandbox has no such conversation");
-  co_return http::make_response(200, "application/json",
-                                fmt::format("{{\"name\":\"{}\",\"turn\":{},\"messages\":[{}]}}\n",
-                                            name, found->head, join(found->messages, ",")));
+  const store::TurnFacts facts{.host = request.destination.host};
+  if (route.denial) co_return co_await refuse(nullptr, facts, *route.denial);
+  request.headers.remove(conversation_header);
+  request.headers.remove(parent_header);
+  co_return co_await next_.handle(std::move(request));
+}
+
+Task<Status> Proxy::claim(Exchange& exchange, Cancellation& abandoned) {
+  const Inquiry& inquiry = exchange.inquiry;
+  const bool is_retry = !inquiry.key.empty() || inquiry.attempt == Inquiry::Attempt::Retry;
+  Strings names;
+  if (!inquiry.key.empty()) names.push_back("that Idempotency-Key\n" + inquiry.key);
+  if (!inquiry.conversation.empty()) names.push_back("the conversation " + inquiry.conversation);
+  for (const std::string& name : names) {
+    auto claimed =
+        co_await claims_.take(name, inquiry.request_hash + inquiry.key, is_retry, abandoned);
+    if (!claimed)
+      co_return fail(Fault::Conflict, "another request of {} is under way",
+                     name.substr(0, name.find('\n')));
+    exchange.hold(std::move(*claimed));
+  }
+  co_return done;
+}
+
+Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange) {
+  std::optional<std::string> coded;
+  auto body = co_await read_body(request, coded);
+  if (!body) co_return denial_for(body.error());
+  const auto parse = [&] { return exchange.set_body(std::move(*body)); };
+  Status ready = co_await context_.workers.run(parse);
+  if (ready && exchange.inquiry.appends) ready = co_await claim(exchange, *request.abandoned);
+  if (!ready) co_return denial_for(ready.error());
+
+  auto found =
+      co_await context_.timeline.store().call(resume, context_.payer.sandbox, exchange.inquiry);
+  if (!found) co_return denial_for(found.error());
+  if (std::optional<store::SavedReply>& repeat = found->repeat) co_return std::move(*repeat);
+  const auto complete = [&] { return exchange.complete(found->earlier); };
+  ready = co_await context_.workers.run(complete);
+  if (!ready) co_return denial_for(ready.error());
+
+  if (exchange.operation() != Operation::CountTokens || !exchange.request().hosted_tools.empty()) {
+    policy::Llm rules{.models = context_.profile.llm.models,
+                      .hosted_tools = context_.profile.llm.hosted_tools};
+    if (exchange.operation() == Operation::CountTokens) rules.models.reset();
+    if (auto denial = check_request(exchange.request(), rules)) co_return std::move(*denial);
+  }
+  if (exchange.operation() != Operation::CountTokens) {
+    std::optional<Denial> denial = co_await exchange.reserve(*request.abandoned);
+    if (denial) co_return std::move(*denial);
+  }
+  if (exchange.was_changed()) request.headers.remove("content-encoding");
+  request.body = http::string_body(coded && !exchange.was_changed() ? *coded : exchange.body());
+  request.headers.remove(conversation_header);
+  request.headers.remove(parent_header);
+  co_return done;
+}
+
+Task<http::Response> Proxy::send(std::unique_ptr<Exchange> exchange, http::Request request) {
+  if (exchange->operation() == Operation::CountTokens)
+    co_return co_await next_.handle(std::move(request));
+  const std::shared_ptr<Cancellation> abandoned = request.abandoned;
+  const std::string accepted = lower(request.headers.get("accept"));
+  bool has_left = false;
+  request.on_sending = [&has_left] { has_left = true; };
+  request.needs_plain_reply = true;
+  request.headers.set("Accept-Encoding", "identity");
+  http::Response response = co_await next_.handle(std::move(request));
+  if (response.status / 100 != 2) {
+    // A provider's own error is free. Where its answer was lost, it has probably done the work.
+    const bool lost = has_left && response.headers.has("Paddock-Refusal");
+    const auto charge = lost ? std::optional(exchange->partial_charge({}, 0)) : std::nullopt;
+    co_await exchange->give_up(response.status, "the request got an error", charge);
+    co_return response;
+  }
+  if (!response.body || !is_stream(response, accepted)) {
+    co_return co_await record_whole(*exchange, std::move(response), abandoned);
+  }
+  response.body = record_stream(std::move(exchange), response, abandoned);
+  co_return response;
 }
 
 }  // namespace paddock::llmproxy

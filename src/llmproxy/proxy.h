@@ -1,43 +1,42 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 
+#include "llmproxy/claims.h"
 #include "llmproxy/exchange.h"
-#include "policy/profile.h"
 
 namespace paddock::llmproxy {
 
-// The stage that turns one sandbox's model requests into turns. Other requests pass it by.
+// The stage that turns one sandbox's model requests into turns. Other hosts' requests pass it by.
 class Proxy final : public http::Handler {
  public:
-  Proxy(Loop& loop, Workers& workers, const policy::Profile& profile, store::Timeline& timeline,
-        http::Handler& next)
-      : loop_(loop), workers_(workers), profile_(profile), timeline_(timeline), next_(next) {}
+  struct Tally {
+    Denial denial;
+    std::int64_t count = 0;
+  };
+
+  Proxy(Context& context, Claims& claims, http::Handler& next)
+      : context_(context), claims_(claims), next_(next) {}
 
   Task<http::Response> handle(http::Request request) override;
 
- private:
-  Task<Status> prepare(http::Request& request, Exchange& exchange, bool appends);
-  Task<Result<Strings>> open_conversation(http::Request& request, Exchange& exchange, bool appends);
-  Task<http::Response> record(std::unique_ptr<Exchange> exchange, http::Response response);
+  // For the closing summary: the refusals that the user can do something about, by their words.
+  const std::map<std::string, Tally>& tallies() const { return tallies_; }
 
-  Loop& loop_;
-  Workers& workers_;
-  const policy::Profile& profile_;
-  store::Timeline& timeline_;
+ private:
+  using Prepared = std::variant<Done, Denial, store::SavedReply>;
+
+  Task<http::Response> pass(http::Request request, Route route);
+  Task<Prepared> prepare(http::Request& request, Exchange& exchange);
+  Task<Status> claim(Exchange& exchange, Cancellation& abandoned);
+  Task<http::Response> send(std::unique_ptr<Exchange> exchange, http::Request request);
+  Task<http::Response> refuse(const Dialect* dialect, store::TurnFacts facts, Denial denial);
+
+  Context& context_;
+  Claims& claims_;
   http::Handler& next_;
-  std::set<std::string> busy_;  // conversations with a request under way
-};
-
-// Answers GET http://paddock.internal/conversations/NAME from the sandbox's own history.
-class ConversationReader final : public http::Handler {
- public:
-  explicit ConversationReader(store::Timeline& timeline) : timeline_(timeline) {}
-  Task<http::Response> handle(http::Request request) override;
-
- private:
-  store::Timeline& timeline_;
+  std::map<std::string, Tally> tallies_;
 };
 
 }  // namespace paddock::llmproxy

@@ -6,11 +6,16 @@
 #include <array>
 
 #include "base/files.h"
-#include "policy/loader.h"
 #include "policy/fields.h"
+#include "policy/loader.h"
 
 namespace paddock::policy {
 namespace {
+
+void read_daily_caps(TomlTable& table, DailyCaps& caps) {
+  table.count("max_daily_tokens", caps.tokens);
+  table.amount("max_daily_cost_usd", caps.cost_usd);
+}
 
 void read_daemon(TomlTable& table, DaemonConfig& config) {
   const auto path_into = [](std::string& out) {
@@ -21,6 +26,7 @@ void read_daemon(TomlTable& table, DaemonConfig& config) {
     };
   };
   table.duration("idle_exit", config.idle_exit);
+  read_daily_caps(table, config.daily);
   table.string("launcher", path_into(config.launcher));
   table.string("socket", path_into(config.socket));
   table.string("proxy", [&](const std::string& text) -> Status {
@@ -89,6 +95,8 @@ Caller read_caller(TomlTable& table, const DaemonConfig& config) {
   table.ports("publish", caller.publish);
   table.count("max_sandboxes", caller.max_sandboxes);
   table.count("max_running", caller.max_running);
+  caller.daily = config.daily;
+  read_daily_caps(table, caller.daily);
   if (!table.has("user") && !table.has("token_sha256")) {
     table.problem("user", R"(is missing; add user = "NAME", or a token_sha256)");
   }
@@ -131,6 +139,11 @@ Result<std::optional<UpstreamProxy>> DaemonConfig::upstream_proxy(
   return *parsed;
 }
 
+DailyCaps DaemonConfig::daily_caps_of(const std::string& caller) const {
+  const auto found = callers.find(caller);
+  return found != callers.end() ? found->second.daily : daily;
+}
+
 bool is_daemon_config(const Layer& file) {
   bool found = false;
   ignore(TomlTable::read_document(file.name, file.text,
@@ -142,6 +155,7 @@ Result<DaemonConfig> parse_daemon_config(const Layer& file) {
   DaemonConfig config;
   TRY(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
     root.table("daemon", [&](TomlTable& table) { read_daemon(table, config); });
+    root.table("llm", [&](TomlTable& table) { read_prices(table, config.prices); });
     root.table("profiles", [&](TomlTable& table) {
       for (const std::string& name : table.keys()) {
         table.string(name,

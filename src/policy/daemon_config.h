@@ -8,6 +8,12 @@
 
 namespace paddock::policy {
 
+// What one caller's sandboxes may spend together on a UTC day.
+struct DailyCaps {
+  std::optional<std::int64_t> tokens;
+  std::optional<double> cost_usd;
+};
+
 // Somebody who may use a service.
 struct Caller {
   std::optional<std::uint32_t> uid;
@@ -16,6 +22,7 @@ struct Caller {
   std::set<std::uint16_t> publish;  // the host's ports that it may take
   std::optional<std::int64_t> max_sandboxes;
   std::optional<std::int64_t> max_running;
+  DailyCaps daily;
 };
 
 struct DaemonConfig {
@@ -28,6 +35,8 @@ struct DaemonConfig {
   std::optional<std::string> proxy;  // unset: as the environment says; empty: none
   Strings no_proxy;
   Strings extra_cas;
+  DailyCaps daily;  // for each caller that has none of its own
+  Prices prices;
   std::map<std::string, std::vector<Layer>> profiles;
   std::map<std::string, Caller> callers;
 
@@ -35,6 +44,8 @@ struct DaemonConfig {
 
   // The proxy of the configuration, or else of the usual variables.
   Result<std::optional<UpstreamProxy>> upstream_proxy(const StringMap& environment) const;
+
+  DailyCaps daily_caps_of(const std::string& caller) const;
 
   // The layers of the profile, if the caller has been granted it.
   Result<std::vector<Layer>> granted(const std::string& caller, const std::string& name) const;

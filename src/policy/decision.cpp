@@ -189,7 +189,9 @@ bool limits_pushes(const Profile& profile, std::string_view host) {
 }
 
 bool is_model_host(const Profile& profile, const Endpoint& endpoint) {
-  return endpoint.host == "api.anthropic.com" || covers(profile.llm.hosts, endpoint);
+  static const Strings providers{"api.anthropic.com", "api.openai.com",
+                                 "generativelanguage.googleapis.com"};
+  return contains(providers, endpoint.host) || covers(profile.llm.hosts, endpoint);
 }
 
 bool covers(const std::vector<Rule>& rules, const Endpoint& endpoint) {

@@ -1,37 +1,96 @@
 #include "policy/prices.h"
 
-#include <array>
+#include <algorithm>
+
+#include "policy/fields.h"
 
 namespace paddock::policy {
 namespace {
 
-struct Entry {
-  std::string_view prefix;
-  Price price;
-};
+Rates read_rates(TomlTable& table) {
+  const auto read = [&](std::string_view key) {
+    std::optional<double> value;
+    table.amount(key, value, true);
+    return value;
+  };
+  Rates rates{read("input").value_or(0), read("output").value_or(0)};
+  rates.cache_read = read("cache_read").value_or(rates.input);
+  rates.cache_write = read("cache_write").value_or(rates.input);
+  rates.cache_write_1h =
+      read("cache_write_1h").value_or(std::max(rates.cache_write, 2 * rates.input));
+  for (const char* key : {"input", "output"}) {
+    if (!table.has(key)) table.problem(key, "is missing; give dollars for a million tokens, or 0");
+  }
+  return rates;
+}
 
-// Anthropic's list prices of 2026, as collected by pydantic/genai-prices (MIT).
-constexpr std::array<Entry, 21> entries{{
-    {"claude-3-5-haiku", {0.8, 4, 0.08, 1}},   {"claude-3-5-sonnet", {3, 15, 0.3, 3.75}},
-    {"claude-3-7-sonnet", {3, 15, 0.3, 3.75}}, {"claude-3-haiku", {0.25, 1.25, 0.03, 0.3}},
-    {"claude-3-opus", {15, 75, 1.5, 18.75}},   {"claude-3-sonnet", {3, 15, 0.3, 3.75}},
-    {"claude-fable-5", {10, 50, 1, 12.5}},     {"claude-haiku-4-5", {1, 5, 0.1, 1.25}},
-    {"claude-opus-4-0", {15, 75, 1.5, 18.75}}, {"claude-opus-4-2025", {15, 75, 1.5, 18.75}},
-    {"claude-opus-4-1", {15, 75, 1.5, 18.75}}, {"claude-opus-4-5", {5, 25, 0.5, 6.25}},
-    {"claude-opus-4-6", {5, 25, 0.5, 6.25}},   {"claude-opus-4-7", {5, 25, 0.5, 6.25}},
-    {"claude-opus-4-8", {5, 25, 0.5, 6.25}},   {"claude-opus-5", {5, 25, 0.5, 6.25}},
-    {"claude-sonnet-4-0", {3, 15, 0.3, 3.75}}, {"claude-sonnet-4-2025", {3, 15, 0.3, 3.75}},
-    {"claude-sonnet-4-5", {3, 15, 0.3, 3.75}}, {"claude-sonnet-4-6", {3, 15, 0.3, 3.75}},
-    {"claude-sonnet-5", {3, 15, 0.3, 3.75}},
-}};
+Price read_price(TomlTable& table) {
+  Price price;
+  table.one_or_list("models",
+                    [&](const std::string& text) { return into(price.models)(lower(trim(text))); });
+  if (price.models.empty()) table.problem("models", R"(is missing; add models = ["name*"])");
+  table.string("from", [&](const std::string& text) -> Status {
+    price.from = text;
+    if (matches_glob("2*-*-*", text) && text.size() == 10 && text[4] == '-' && text[7] == '-')
+      return done;
+    return fail(R"(write the day like "2027-01-31")");
+  });
+  price.rates = read_rates(table);
+  std::optional<double> search;
+  table.amount("web_search", search, true);
+  price.web_search = search.value_or(fallback_price().web_search);
+  table.table("long", [&](TomlTable& inner) {
+    inner.count("above", price.long_above);
+    if (!inner.has("above")) inner.problem("above", "is missing; give a number of input tokens");
+    price.long_rates = read_rates(inner);
+  });
+  return price;
+}
 
 }  // namespace
 
-std::optional<Price> price_of(std::string_view model) {
-  for (const Entry& entry : entries) {
-    if (model.starts_with(entry.prefix)) return entry.price;
+void read_prices(TomlTable& table, Prices& prices) {
+  table.tables("prices", [&](TomlTable& entry) { prices.push_back(read_price(entry)); });
+}
+
+bool matches_model(std::string_view glob, std::string_view model) {
+  if (!contains(glob, "*")) return equal_ignoring_case(glob, model);
+  return matches_glob(replace_all(lower(glob), "*", "**"), lower(model));
+}
+
+const Price* find_price(const Prices& prices, std::string_view model, std::string_view day) {
+  const std::string_view bare = model.substr(model.rfind('/') + 1);
+  const Price* best = nullptr;
+  size_t longest = 0;
+  for (const Price& price : prices) {
+    for (const std::string& glob : price.models) {
+      if (glob.size() < longest || price.from > day) continue;
+      if (!matches_model(glob, bare) && (bare == model || !matches_model(glob, model))) continue;
+      best = &price;
+      longest = glob.size();
+    }
   }
-  return std::nullopt;
+  return best;
+}
+
+const Prices& list_prices() {
+  static const Prices prices = [] {
+    const char* text =
+#include "generated/prices.inc"
+        ;
+    Prices read;
+    const Status parsed = TomlTable::read_document("prices.toml", text, [&](TomlTable& root) {
+      root.table("llm", [&](TomlTable& table) { read_prices(table, read); });
+    });
+    if (!parsed) panic(parsed.error().message);
+    return read;
+  }();
+  return prices;
+}
+
+const Price& fallback_price() {
+  static const Price price{.rates = {15, 75, 1.5, 18.75, 30}, .web_search = 0.01};
+  return price;
 }
 
 }  // namespace paddock::policy

@@ -83,6 +83,8 @@ void read_llm(TomlTable& table, Llm& llm) {
   table.count("max_turns", llm.max_turns);
   table.count("max_total_tokens", llm.max_total_tokens);
   table.amount("max_cost_usd", llm.max_cost_usd);
+  table.list("unmetered", rules_into(llm.unmetered));
+  read_prices(table, llm.prices);
 }
 
 ToolRule read_tool(TomlTable& table) {
@@ -190,11 +192,6 @@ Strings unenforced_keys(const Profile& profile) {
   note(profile.limits.ttl.has_value(), "limits.ttl");
   note(!profile.network.ask.empty(), "network.ask");
   note(profile.network.unlisted != "deny", "network.unlisted");
-  note(profile.llm.models.has_value(), "llm.models");
-  note(profile.llm.hosted_tools.has_value(), "llm.hosted_tools");
-  note(profile.llm.max_turns.has_value(), "llm.max_turns");
-  note(profile.llm.max_total_tokens.has_value(), "llm.max_total_tokens");
-  note(profile.llm.max_cost_usd.has_value(), "llm.max_cost_usd");
   note(!profile.tools.empty(), "tools");
   return keys;
 }

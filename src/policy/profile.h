@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "policy/credential.h"
+#include "policy/prices.h"
 #include "policy/push.h"
 #include "policy/rate.h"
 #include "policy/rule.h"
@@ -62,6 +63,8 @@ struct Llm {
   std::optional<std::int64_t> max_turns;
   std::optional<std::int64_t> max_total_tokens;
   std::optional<double> max_cost_usd;
+  std::vector<Rule> unmetered;
+  Prices prices;
 
   bool operator==(const Llm&) const = default;
 };

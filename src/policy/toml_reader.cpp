@@ -254,11 +254,14 @@ void TomlTable::count(std::string_view key, std::optional<std::int64_t>& out) {
   if (*out < 1) problem(key, "write a whole number above zero, without quotes");
 }
 
-void TomlTable::amount(std::string_view key, std::optional<double>& out) {
+void TomlTable::amount(std::string_view key, std::optional<double>& out, bool may_be_zero) {
   const toml::node* node = state_.ask(key);
   if (node == nullptr) return;
-  out = node->is_number() ? node->value_or(0.0) : 0.0;
-  if (!std::isfinite(*out) || *out <= 0) problem(key, "write a number above zero, without quotes");
+  out = node->is_number() ? node->value_or(-1.0) : -1.0;
+  if (!std::isfinite(*out) || *out < 0 || (*out == 0 && !may_be_zero)) {
+    problem(key, may_be_zero ? "write a number, without quotes or a sign"
+                             : "write a number above zero, without quotes");
+  }
 }
 
 void TomlTable::size(std::string_view key, std::optional<std::int64_t>& out) {

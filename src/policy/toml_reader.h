@@ -46,7 +46,7 @@ class TomlTable {
   void ports(std::string_view key, std::set<std::uint16_t>& out);
   void flag(std::string_view key, bool& out);
   void count(std::string_view key, std::optional<std::int64_t>& out);
-  void amount(std::string_view key, std::optional<double>& out);
+  void amount(std::string_view key, std::optional<double>& out, bool may_be_zero = false);
   void size(std::string_view key, std::optional<std::int64_t>& out);
   void duration(std::string_view key, std::optional<Duration>& out);
 

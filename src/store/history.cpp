@@ -103,11 +103,30 @@ Result<Strings> load_path(Database& database, MaybeNumber last, std::int64_t cou
   return messages;
 }
 
-Result<std::int64_t> insert_turn(Database& database, const std::string& sandbox,
-                                 const NewTurn& turn) {
+}  // namespace
+
+Result<MaybeNumber> add_branch(Database& database, const std::string& sandbox,
+                               const Strings& messages, const NewTurn& like) {
+  Node node;
+  for (const std::string& message : messages) {
+    ASSIGN(node, add_node(database, sandbox, node, message, like));
+  }
+  return node.id;
+}
+
+Result<Strings> messages_up_to(Database& database, MaybeNumber last) {
+  return load_path(database, last, whole_path);
+}
+
+Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const NewTurn& turn) {
+  if (turn.reply.messages.empty()) return fail("the reply has no message");
   ASSIGN(const Node request, add_request(database, sandbox, turn));
-  ASSIGN(const Lineage lineage, find_lineage(database, request.id));
-  ASSIGN(const Node reply, add_node(database, sandbox, request, turn.reply.message, turn));
+  ASSIGN(Lineage lineage, find_lineage(database, request.id));
+  if (turn.parent) lineage.parent = turn.parent;
+  Node reply = request;
+  for (const std::string& message : turn.reply.messages) {
+    ASSIGN(reply, add_node(database, sandbox, reply, message, turn));
+  }
   ASSIGN(const MaybeNumber latest,
          database.number("SELECT max(number) FROM turns WHERE sandbox = ?", {sandbox}));
   ASSIGN(const MaybeNumber similar,
@@ -119,28 +138,34 @@ Result<std::int64_t> insert_turn(Database& database, const std::string& sandbox,
   const std::int64_t number = latest.value_or(0) + 1;
   const TurnFacts& facts = turn.facts;
   const Usage& usage = turn.reply.usage;
-  TRY(database.execute(
-      "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-      {sandbox,
-       number,
-       lineage.parent,
-       facts.conversation,
-       facts.dialect,
-       facts.host,
-       facts.model,
-       facts.started_at,
-       now_ms(),
-       envelope,
-       static_cast<std::int64_t>(turn.request.before.size()),
-       request.id,
-       lineage.new_messages,
-       reply.id,
-       turn.reply.details,
-       turn.reply.stop_reason,
-       usage.input,
-       usage.output,
-       usage.cache_read,
-       usage.cache_write}));
+  TRY(
+      database.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+                       "?, ?, ?, ?, ?, ?, ?, "
+                       "nullif(?, ''))",
+                       {sandbox,
+                        number,
+                        lineage.parent,
+                        facts.conversation,
+                        facts.dialect,
+                        facts.host,
+                        facts.model,
+                        facts.started_at,
+                        now_ms(),
+                        envelope,
+                        static_cast<std::int64_t>(turn.request.before.size()),
+                        request.id,
+                        lineage.new_messages,
+                        reply.id,
+                        turn.reply.details,
+                        turn.reply.stop_reason,
+                        usage.input,
+                        usage.output,
+                        usage.cache_read,
+                        usage.cache_write,
+                        static_cast<std::int64_t>(turn.reply.messages.size()),
+                        usage.reasoning,
+                        facts.agent,
+                        turn.reply.id}));
   // The hash ties the timeline's chain to the conversation's bytes.
   TRY(append_event(database, sandbox, "llm.turn",
                    JsonObject{{"turn", number},
@@ -149,10 +174,8 @@ Result<std::int64_t> insert_turn(Database& database, const std::string& sandbox,
                               {"input_tokens", usage.input},
                               {"output_tokens", usage.output},
                               {"hash", hex(reply.wire_hash)}}));
-  return number;
+  return AddedTurn{number, reply.id.value_or(0)};
 }
-
-}  // namespace
 
 std::string RequestParts::joined() const {
   std::string body(before);
@@ -163,39 +186,30 @@ std::string RequestParts::joined() const {
   return body.append(after);
 }
 
-Result<std::int64_t> append_turn(Database& database, const std::string& sandbox,
-                                 const NewTurn& turn) {
-  std::int64_t number = 0;
-  TRY(database.transaction(Durability::PowerLoss, [&]() -> Status {
-    ASSIGN(number, insert_turn(database, sandbox, turn));
-    return done;
-  }));
-  return number;
-}
-
 Result<std::vector<Turn>> list_turns(Database& database, const std::string& sandbox,
                                      std::int64_t after, std::int64_t limit) {
   std::vector<Turn> turns;
   const auto read = [&](const Row& row) -> Status {
     Turn turn{row.number(0),
               row.maybe_number(1),
-              {row.text(2), row.text(3), row.text(4), row.text(5), row.number(6)},
+              {row.text(2), row.text(3), row.text(4), row.text(5), row.number(6), row.text(19)},
               row.number(7)};
     ASSIGN(turn.new_messages, load_path(database, row.maybe_number(8), row.number(9)));
-    ASSIGN(std::string message, get_blob(database, row.number(10)));
-    turn.reply = {std::move(message),
-                  row.text(11),
-                  row.text(12),
-                  {row.number(13), row.number(14), row.number(15), row.number(16)}};
+    ASSIGN(Strings messages, load_path(database, row.number(10), row.number(17)));
+    turn.reply = {
+        std::move(messages),
+        row.text(11),
+        row.text(12),
+        {row.number(13), row.number(14), row.number(15), row.number(16), 0, row.number(18)}};
     turns.push_back(std::move(turn));
     return done;
   };
   Status outcome = done;
   TRY(database.query(
       "SELECT number, parent, conversation, dialect, host, model, started_at, ended_at, request, "
-      "new_messages, (SELECT body FROM messages WHERE id = reply), details, stop_reason, "
-      "input_tokens, output_tokens, cache_read_tokens, cache_write_tokens "
-      "FROM turns WHERE sandbox = ? AND number > ? ORDER BY number LIMIT ?",
+      "new_messages, reply, details, stop_reason, "
+      "input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reply_messages, "
+      "reasoning_tokens, agent FROM turns WHERE sandbox = ? AND number > ? ORDER BY number LIMIT ?",
       {sandbox, after, limit}, [&](const Row& row) {
         if (outcome) outcome = read(row);
       }));
@@ -222,34 +236,6 @@ Result<std::string> request_of_turn(Database& database, const std::string& sandb
   return RequestParts{
       before, {messages.begin(), messages.end()}, std::string_view(around).substr(before.size())}
       .joined();
-}
-
-Result<Totals> total_usage(Database& database, const std::string& sandbox, std::int64_t after) {
-  Totals totals;
-  TRY(database.query(
-      "SELECT model, count(*), total(input_tokens), total(output_tokens), "
-      "total(cache_read_tokens), "
-      "total(cache_write_tokens) FROM turns WHERE sandbox = ? AND number > ? GROUP BY model",
-      {sandbox, after}, [&](const Row& row) {
-        totals.turns += row.number(1);
-        totals.by_model[row.text(0)] = {row.number(2), row.number(3), row.number(4), row.number(5)};
-      }));
-  return totals;
-}
-
-Result<Conversation> load_conversation(Database& database, const std::string& sandbox,
-                                       const std::string& name) {
-  Conversation conversation;
-  MaybeNumber last;
-  TRY(
-      database.query("SELECT number, reply FROM turns WHERE sandbox = ? AND conversation = ? "
-                     "ORDER BY number DESC LIMIT 1",
-                     {sandbox, name}, [&](const Row& row) {
-                       conversation.head = row.number(0);
-                       last = row.number(1);
-                     }));
-  ASSIGN(conversation.messages, load_path(database, last, whole_path));
-  return conversation;
 }
 
 }  // namespace paddock::store

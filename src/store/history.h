@@ -7,19 +7,12 @@
 
 #include "base/text.h"
 #include "store/database.h"
+#include "store/usage.h"
 
 // A sandbox's messages form a tree: each is identified by the path that leads to it, so a request
 // that resends a conversation adds only what is new. Messages are opaque bytes here.
 
 namespace paddock::store {
-
-// Input tokens exclude those read from or written to the provider's cache.
-struct Usage {
-  std::int64_t input = 0;
-  std::int64_t output = 0;
-  std::int64_t cache_read = 0;
-  std::int64_t cache_write = 0;
-};
 
 // A request's body is `before`, the messages joined by commas, and `after`.
 struct RequestParts {
@@ -31,10 +24,17 @@ struct RequestParts {
 };
 
 struct Reply {
-  std::string message;  // in the form in which a client would send it back
-  std::string details;  // JSON
+  Strings messages;     // at least one, in the form in which a client would send them back
+  std::string details;  // JSON: the rest of the reply
   std::string stop_reason;
   Usage usage;
+  std::string id;     // if a later request can name the reply by it
+  std::string model;  // as the reply names it
+
+  // The rest is for metering, and is not stored with the turn.
+  bool has_usage = true;
+  // Work that the provider bills beside `usage`, by model; empty stands for the reply's own.
+  std::vector<std::pair<std::string, Usage>> extra_usage;
 };
 
 struct TurnFacts {
@@ -43,6 +43,7 @@ struct TurnFacts {
   std::string host;
   std::string model;
   std::int64_t started_at = 0;
+  std::string agent;  // which of a client's agents asked, where its headers tell
 };
 
 struct NewTurn {
@@ -51,6 +52,9 @@ struct NewTurn {
   Reply reply;
   // Maps two spellings of one message to the same text.
   std::function<std::string(std::string_view)> normalize;
+  // The words by which a message is found.
+  std::function<std::string(std::string_view)> searchable;
+  MaybeNumber parent;  // where the caller knows it better than the messages tell
 };
 
 struct Turn {
@@ -62,14 +66,20 @@ struct Turn {
   Reply reply;
 };
 
-struct Conversation {
-  std::int64_t head = 0;  // its latest turn; 0 if it has none
-  Strings messages;
+struct AddedTurn {
+  std::int64_t number = 0;
+  std::int64_t last_message = 0;
 };
 
-// Commits the turn with its event so that it survives a power cut, and returns its number.
-Result<std::int64_t> append_turn(Database& database, const std::string& sandbox,
-                                 const NewTurn& turn);
+// Adds the turn with its event, within the caller's transaction.
+Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const NewTurn& turn);
+
+// Adds a branch from the root that belongs to no turn, and returns its last message.
+Result<MaybeNumber> add_branch(Database& database, const std::string& sandbox,
+                               const Strings& messages, const NewTurn& like);
+
+// The path from the root to the message.
+Result<Strings> messages_up_to(Database& database, MaybeNumber last);
 
 Result<std::vector<Turn>> list_turns(Database& database, const std::string& sandbox,
                                      std::int64_t after, std::int64_t limit);
@@ -77,15 +87,5 @@ Result<std::vector<Turn>> list_turns(Database& database, const std::string& sand
 // The turn's request, byte for byte as it went to the provider.
 Result<std::string> request_of_turn(Database& database, const std::string& sandbox,
                                     std::int64_t number);
-
-// For the turns after `after`: how many, and their tokens by model.
-struct Totals {
-  std::int64_t turns = 0;
-  std::map<std::string, Usage> by_model;
-};
-Result<Totals> total_usage(Database& database, const std::string& sandbox, std::int64_t after);
-
-Result<Conversation> load_conversation(Database& database, const std::string& sandbox,
-                                       const std::string& name);
 
 }  // namespace paddock::store

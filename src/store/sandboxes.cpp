@@ -85,9 +85,9 @@ Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database) {
 }
 
 Status change_profile(Database& database, const std::string& id, const Json& profile,
-                      const Json& event) {
+                      const std::string& kind, const Json& event) {
   return change(database, "UPDATE sandboxes SET profile = ? WHERE id = ?", {to_text(profile), id},
-                id, "profile.changed", event);
+                id, kind, event);
 }
 
 Status mark_started(Database& database, const std::string& id, const Json& jail,

@@ -37,7 +37,7 @@ Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std:
 Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database);
 
 Status change_profile(Database& database, const std::string& id, const Json& profile,
-                      const Json& event);
+                      const std::string& kind, const Json& event);
 Status mark_started(Database& database, const std::string& id, const Json& jail, const Json& event);
 Status change_jail(Database& database, const std::string& id, const Json& jail,
                    const std::string& kind, const Json& event);

@@ -93,6 +93,73 @@ CREATE TABLE turns (
 CREATE INDEX turns_by_conversation ON turns (sandbox, conversation, number);
 CREATE INDEX turns_by_request ON turns (request);
 CREATE INDEX turns_by_reply ON turns (reply);
+)sql",
+                                R"sql(
+ALTER TABLE turns ADD COLUMN reply_messages INTEGER NOT NULL DEFAULT 1;  -- `reply` is the last
+ALTER TABLE turns ADD COLUMN reasoning_tokens INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE turns ADD COLUMN agent TEXT NOT NULL DEFAULT '';
+ALTER TABLE turns ADD COLUMN response_id TEXT;
+CREATE INDEX turns_by_response ON turns (sandbox, response_id) WHERE response_id IS NOT NULL;
+
+CREATE TABLE conversations (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  name TEXT NOT NULL,
+  dialect TEXT NOT NULL,
+  turn INTEGER NOT NULL,        -- its latest
+  message INTEGER,              -- its last: that turn's reply, unless it has been compacted since
+  PRIMARY KEY (sandbox, name)
+) STRICT, WITHOUT ROWID;
+INSERT INTO conversations SELECT sandbox, conversation, dialect, max(number), reply FROM turns
+  WHERE conversation != '' GROUP BY sandbox, conversation;
+
+-- What is needed to answer a retry without a second turn.
+CREATE TABLE replies (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  turn INTEGER NOT NULL,
+  key TEXT,                     -- the client's Idempotency-Key
+  request_hash BLOB NOT NULL,
+  state TEXT NOT NULL,          -- sending, delivered or lost
+  content_type TEXT NOT NULL,
+  body BLOB,                    -- one zstd frame; kept for the latest few
+  UNIQUE (sandbox, key)
+) STRICT;
+CREATE INDEX replies_with_body ON replies (sandbox, turn) WHERE body IS NOT NULL;
+
+-- No foreign key: a caller's spending outlives its sandboxes. Costs are in billionths of a dollar.
+CREATE TABLE charges (
+  id INTEGER PRIMARY KEY,
+  sandbox TEXT NOT NULL,
+  owner TEXT NOT NULL,
+  time INTEGER NOT NULL,
+  kind TEXT NOT NULL,           -- reserved, or as in store/charges.h
+  turn INTEGER,
+  model TEXT NOT NULL,
+  turns INTEGER NOT NULL,       -- 0 or 1
+  input_tokens INTEGER NOT NULL,
+  output_tokens INTEGER NOT NULL,
+  cache_read_tokens INTEGER NOT NULL,
+  cache_write_tokens INTEGER NOT NULL,
+  reasoning_tokens INTEGER NOT NULL,
+  cost INTEGER,                 -- NULL until a daemon has priced a turn of version 1
+  priced INTEGER NOT NULL,
+  estimated INTEGER NOT NULL
+) STRICT;
+CREATE INDEX charges_by_turn ON charges (sandbox, turn);
+CREATE INDEX charges_reserved ON charges (owner) WHERE kind = 'reserved';
+CREATE INDEX charges_unpriced ON charges (id) WHERE cost IS NULL;
+INSERT INTO charges SELECT NULL, sandbox, owner, turns.started_at, 'turn', number, model, 1,
+  input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, 0, NULL, 0, 0
+  FROM turns JOIN sandboxes ON sandboxes.id = sandbox;
+
+-- Sums of the settled charges: of a sandbox, with day -1, and of an owner on each UTC day.
+CREATE TABLE spending (
+  subject TEXT NOT NULL,
+  day INTEGER NOT NULL,
+  turns INTEGER NOT NULL,
+  tokens INTEGER NOT NULL,
+  cost INTEGER NOT NULL,
+  PRIMARY KEY (subject, day)
+) STRICT, WITHOUT ROWID;
 )sql"};
 
 Result<size_t> version_of(Database& database) {

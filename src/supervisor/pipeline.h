@@ -3,6 +3,7 @@
 #include "egress/credentials.h"
 #include "egress/gateway.h"
 #include "egress/stages.h"
+#include "llmproxy/conversation_routes.h"
 #include "llmproxy/proxy.h"
 #include "supervisor/services.h"
 
@@ -12,26 +13,30 @@ namespace paddock::supervisor {
 // gateway names its destination, then come the policy, the model proxy, the credentials and the
 // send. Its reply returns through them, so it is scrubbed before it is stored.
 struct Pipeline {
-  Pipeline(const Services& services, const std::string& id, const std::string& name,
-           policy::Profile initial_profile, egress::Vault initial_vault, Strings known_names)
+  Pipeline(const Services& services, const llmproxy::Payer& payer, policy::Profile initial_profile,
+           egress::Vault initial_vault, Strings known_names)
       : profile(std::move(initial_profile)),
         vault(std::move(initial_vault)),
-        timeline(services.store, id),
-        judge(name, profile, timeline, services.resolver),
+        timeline(services.store, payer.sandbox),
+        judge(payer.name, profile, timeline, services.resolver),
         names(timeline, std::move(known_names)),
-        internal(timeline),
-        send(judge, services.upstream, id),
+        context{services.loop, services.workers, services.ledger, profile, timeline, payer},
+        internal(context, claims),
+        send(judge, services.upstream, payer.sandbox),
         credentials(judge, vault, services.tokens, send),
-        models(services.loop, services.workers, profile, timeline, credentials),
+        models(context, claims, credentials),
         rules(judge, models),
-        gateway({services.loop, services.authority, services.dialer, judge, names, rules, internal}) {}
+        gateway({services.loop, services.authority, services.dialer, judge, names, rules, models,
+                 internal}) {}
 
   policy::Profile profile;
   egress::Vault vault;
   store::Timeline timeline;
   egress::Judge judge;
   egress::NameTable names;
-  llmproxy::ConversationReader internal;
+  llmproxy::Context context;
+  llmproxy::Claims claims;
+  llmproxy::ConversationRoutes internal;
 
   egress::SendStage send;
   egress::CredentialStage credentials;

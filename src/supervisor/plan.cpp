@@ -204,7 +204,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
                 request.folder,
                 environment,
                 {},
-                sandbox.record.turns,
+
                 request.attach,
                 request.setup,
                 request.publish};

@@ -82,29 +82,25 @@ Json JailFacts::encode() const {
                     {"folder", folder},
                     {"environment", to_json(environment)},
                     {"credentials", to_json(credentials)},
-                    {"turns_before", turns_before},
+
                     {"attached", attached},
                     {"setup", setup},
                     {"published", to_json(published)},
                     {"disk_trees", to_json(disk_trees)},
                     {"disk_before", disk_before},
                     {"guard", guard},
-                    {"freezer", freezer}, {"revoked", to_json(revoked)}};
+                    {"freezer", freezer},
+                    {"revoked", to_json(revoked)}};
 }
 
 JailFacts JailFacts::decode(const Json& json) {
-  return {strings_of(json, "command"),
-          text_of(json, "folder"),
-          string_map_of(json, "environment"),
-          strings_of(json, "credentials"),
-          number_of(json, "turns_before"),
-          flag_of(json, "attached"),
-          flag_of(json, "setup"),
-          strings_of(json, "published"),
-          strings_of(json, "disk_trees"),
-          number_of(json, "disk_before"),
-          member(json, "guard"),
-          text_of(json, "freezer"), strings_of(json, "revoked")};
+  return {strings_of(json, "command"),        text_of(json, "folder"),
+          string_map_of(json, "environment"), strings_of(json, "credentials"),
+
+          flag_of(json, "attached"),          flag_of(json, "setup"),
+          strings_of(json, "published"),      strings_of(json, "disk_trees"),
+          number_of(json, "disk_before"),     member(json, "guard"),
+          text_of(json, "freezer"),           strings_of(json, "revoked")};
 }
 
 Result<Sandbox> Sandbox::from(store::SandboxRecord record) {

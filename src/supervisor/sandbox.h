@@ -38,7 +38,7 @@ struct JailFacts {
   std::string folder;
   StringMap environment;
   Strings credentials;  // those whose placeholders it was given
-  std::int64_t turns_before = 0;
+
   bool attached = false;
   bool setup = false;
   Strings published;

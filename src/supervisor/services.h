@@ -18,6 +18,10 @@ namespace paddock::jail {
 class Launcher;
 }
 
+namespace paddock::llmproxy {
+class Ledger;
+}
+
 namespace paddock::policy {
 struct DaemonConfig;
 }
@@ -39,6 +43,7 @@ struct Services {
   http::Dialer& dialer;
   http::Upstream& upstream;
   egress::TokenBroker& tokens;
+  llmproxy::Ledger& ledger;
   jail::Launcher& launcher;
   const policy::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };

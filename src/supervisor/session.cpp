@@ -19,7 +19,9 @@ Session::Session(const Services& services, Parts parts)
       facts_(std::move(parts.facts)),
       connection_(std::move(parts.connection)),
       pipeline_(std::make_shared<Pipeline>(
-          services, sandbox_.record.id, sandbox_.in_service() ? "" : sandbox_.record.name,
+          services,
+          llmproxy::Payer{sandbox_.record.id, sandbox_.in_service() ? "" : sandbox_.record.name,
+                          sandbox_.record.owner},
           sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
   pipeline_->gateway.start(std::move(connection_->dns), std::move(connection_->listeners),
                            pipeline_);
@@ -184,6 +186,12 @@ void Session::announce(const Ending& ending, JsonObject summary) {
   for (const auto& [what, tally] : pipeline_->judge.tallies()) {
     refused.push_back(
         JsonObject{{"what", what}, {"why", tally.why}, {"fix", tally.fix}, {"count", tally.count}});
+  }
+  for (const auto& [why, tally] : pipeline_->models.tallies()) {
+    refused.push_back(JsonObject{{"what", "a model request"},
+                                 {"why", why},
+                                 {"fix", tally.denial.fix},
+                                 {"count", tally.count}});
   }
   summary.insert({{"exit_code", ending.exit_code},
                   {"reason", ending.reason},

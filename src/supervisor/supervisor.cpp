@@ -10,8 +10,7 @@
 #include "policy/daemon_config.h"
 #include "policy/decision.h"
 #include "policy/loader.h"
-#include "policy/prices.h"
-#include "store/history.h"
+#include "store/charges.h"
 #include "supervisor/plan.h"
 
 namespace paddock::supervisor {
@@ -23,17 +22,9 @@ Error cannot_widen() {
 }
 
 // The closing summary's turns, and their cost if every model has a price.
-JsonObject describe(const store::Totals& totals) {
-  JsonObject summary{{"turns", totals.turns}};
-  double dollars = 0;
-  for (const auto& [model, usage] : totals.by_model) {
-    const auto price = policy::price_of(model);
-    if (!price) return summary;
-    dollars += (price->input * usage.input + price->output * usage.output +
-                price->cache_read * usage.cache_read + price->cache_write * usage.cache_write) /
-               1e6;
-  }
-  summary["cost_usd"] = dollars;
+JsonObject describe(const store::Bill& bill) {
+  JsonObject summary{{"turns", bill.turns}};
+  if (bill.priced) summary["cost_usd"] = bill.cost / store::nanos_per_dollar;
   return summary;
 }
 
@@ -108,8 +99,8 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
   if (main && !facts.attached) details["output"] = printable(main->last_output(2 * kib), "\n\t");
   const Json event = std::move(details);
   Status stored = co_await services_.store.call(store::mark_stopped, record.id, code, event);
-  const auto totals =
-      co_await services_.store.call(store::total_usage, record.id, facts.turns_before);
+  const std::int64_t started_at = record.started_at.value_or(0);
+  const auto bill = co_await services_.store.call(store::bill_since, record.id, started_at);
   co_await session->release();
   unlink(init_socket(record).c_str());
   if (stored && session->sandbox().settings.remove_on_exit && !facts.setup) {
@@ -118,7 +109,7 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
   if (!stored) log_line(stored.error().within(record.name).message);
 
   running_.erase(record.id);
-  session->announce(ending, totals ? describe(*totals) : JsonObject());
+  session->announce(ending, bill ? describe(*bill) : JsonObject());
   if (main && main->is_expected()) {
     awaited_[record.id] = session;
     while (main->is_expected()) co_await sleep_for(1s);
@@ -177,7 +168,9 @@ Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
   }
   CO_ASSIGN(const Sandbox changed, Sandbox::from(record));
   const Json event = JsonObject{{"allow", to_json(rules)}};
-  CO_TRY(co_await services_.store.call(store::change_profile, record.id, record.profile, event));
+  const std::string kind = "profile.changed";
+  CO_TRY(
+      co_await services_.store.call(store::change_profile, record.id, record.profile, kind, event));
   Strings notices;
   if (const auto session = session_of(record)) {
     if (policy::granted_ipv4(changed.profile) !=

@@ -37,6 +37,12 @@ class Supervisor {
   // Reads the credentials afresh; with no names, all that are not revoked. Returns notices.
   Task<Result<Strings>> rotate(Record record, Strings names, Secrets secrets);
 
+  // `caps` has keys of a profile's [llm] table. They count at once, and for good.
+  Task<Result<policy::Llm>> set_budget(Record record, JsonObject caps);
+  Result<policy::Llm> budget_of(const Record& record) const;
+  // After a reload: running jails get the budgets of their granted profiles.
+  void refresh_budgets();
+
   // A command of a running jail, or of one that ended before its client had reconnected.
   std::shared_ptr<Process> find_process(const std::string& owner, const std::string& sandbox_id,
                                         std::int64_t id) const;

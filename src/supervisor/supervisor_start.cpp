@@ -85,7 +85,8 @@ Task<Status> Supervisor::apply_grants(Record& record) {
   if (current == record.profile) co_return done;
   record.profile = current;
   const Json event = JsonObject{{"profile", name}};
-  co_return co_await services_.store.call(store::change_profile, record.id, current, event);
+  const std::string kind = "profile.changed";
+  co_return co_await services_.store.call(store::change_profile, record.id, current, kind, event);
 }
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequest request,

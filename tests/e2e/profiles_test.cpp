@@ -29,11 +29,11 @@ TEST_F(Profiles, AnUntidyFileRunsLikeACleanOne) {
 }
 
 TEST_F(Profiles, AGuardThatCannotBeGivenStopsTheStart) {
-  ok(R"sh(printf '[llm]\nmax_cost_usd = 5\n' > ~/p.toml)sh");
+  ok(R"sh(printf '[limits]\nttl = "5d"\n' > ~/p.toml)sh");
   const Outcome outcome = jailed("touch ran", "-p ~/p.toml");
   EXPECT_EQ(outcome.code, 125);
-  EXPECT_THAT(outcome.err, HasSubstr("cannot enforce llm.max_cost_usd"));
-  EXPECT_THAT(sh("paddock check ~/p.toml").err, HasSubstr("cannot enforce llm.max_cost_usd"));
+  EXPECT_THAT(outcome.err, HasSubstr("cannot enforce limits.ttl"));
+  EXPECT_THAT(sh("paddock check ~/p.toml").err, HasSubstr("cannot enforce limits.ttl"));
   ok("[ ! -e ran ]");
 }
 

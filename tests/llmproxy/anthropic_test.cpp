@@ -11,12 +11,12 @@ const Dialect& dialect() {
 
 Result<store::Reply> assemble(std::string_view stream, size_t piece_size) {
   http::SseSplitter splitter;
-  const auto assembler = dialect().new_assembler();
+  const auto assembler = dialect().new_assembler(false);
   for (size_t at = 0; at < stream.size(); at += piece_size) {
     splitter.feed(stream.substr(at, piece_size));
     while (const auto event = splitter.next()) {
-      ASSIGN(const bool complete, assembler->take(*event));
-      if (complete) return assembler->finish();
+      ASSIGN(const Progress progress, assembler->take(*event));
+      if (progress == Progress::Complete) return assembler->finish();
     }
   }
   return fail("the stream did not end");
@@ -34,14 +34,14 @@ TEST(Anthropic, ARequestIsCutWithoutLosingAByte) {
   for (const char* body :
        {R"({"model":"m","messages":[]})", R"({"messages":[{"a":"],"},{"b":[1]}],"model":"m"})",
         "\n{ \"model\" : \"m\", \"mess\\u0061ges\" : [\n  {\"a\": 1.50} ,\n  \"x\" , 7\n ] }\n"}) {
-    const auto request = dialect().parse_request(body);
+    const auto request = dialect().parse_request("", body);
     ASSERT_EQ(why(request), "ok");
     EXPECT_EQ(request->model, "m");
     EXPECT_EQ(request->parts.joined(), body);
   }
   for (const char* body : {"", "[]", "{}", R"({"messages":"x"})", R"({"messages":[{})",
                            R"({"messages":[],"messages":[]})"}) {
-    EXPECT_FALSE(dialect().parse_request(body)) << body;
+    EXPECT_FALSE(dialect().parse_request("", body)) << body;
   }
 }
 
@@ -67,7 +67,7 @@ TEST(Anthropic, AStreamBecomesTheMessageThatAClientWouldResend) {
     const auto reply = assemble(stream, piece_size);
     ASSERT_EQ(why(reply), "ok");
     EXPECT_EQ(
-        reply->message,
+        reply->messages[0],
         R"({"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"s/g"},)"
         R"({"type":"text","text":"a\ud83d\ude42","new":1,"citations":[{"n":1}]},)"
         R"({"type":"tool_use","input":{"z":1.10,"a":12345678901234567890123}},)"
@@ -91,23 +91,16 @@ TEST(Anthropic, SpellingsOfOneMessageNormaliseAlike) {
   EXPECT_NE(dialect().normalize(R"({"role":"user","content":"ho"})"), plain);
 }
 
-TEST(Anthropic, ResendingDropsCacheMarkersAndNothingElse) {
-  EXPECT_EQ(
-      dialect().for_resending(
-          R"({"role":"user","content":[{"type":"tool_result","cache_control":{},"content":[{"text":"cache_control","cache_control":{}}]},{"input":{"cache_control":1.0}}]})"),
-      R"({"role":"user","content":[{"type":"tool_result","content":[{"text":"cache_control"}]},{"input":{"cache_control":1.0}}]})");
-  EXPECT_EQ(dialect().for_resending(R"({"role":"assistant","content":[]})"), "");
-}
-
 void check_recorded(const Json& exchange) {
   const Json& sent = member(exchange, "request");
   const std::string body = sent.is_string() ? text_of(exchange, "request") : to_text(sent);
-  EXPECT_EQ(dialect().parse_request(body)->parts.joined(), body);
+  EXPECT_EQ(dialect().parse_request("", body)->parts.joined(), body);
   const std::string text = text_of(exchange, "response");
   const bool streamed = contains(text_of(exchange, "content_type"), "event-stream");
-  const auto reply = streamed ? assemble(text, 61) : dialect().parse_reply(text);
+  const auto reply =
+      streamed ? assemble(text, 61) : dialect().parse_reply(Operation::Generate, text);
   ASSERT_EQ(why(reply), "ok");
-  EXPECT_TRUE(parse_json(reply->message) && parse_json(reply->details));
+  EXPECT_TRUE(parse_json(reply->messages[0]) && parse_json(reply->details));
   EXPECT_THAT(reply->stop_reason, Not(IsEmpty()));
   EXPECT_THAT(replace_all(text, " ", ""),
               HasSubstr(fmt::format("\"output_tokens\":{}", reply->usage.output)));

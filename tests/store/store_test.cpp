@@ -1,7 +1,7 @@
 #include <random>
 
 #include "base/crypto.h"
-#include "store/history.h"
+#include "store/conversations.h"
 #include "store/sandboxes.h"
 #include "store/timeline.h"
 #include "support/testing.h"
@@ -21,11 +21,16 @@ class Stored : public testing::Test {
   // A message's "*" stands for a cache marker, which does not change what it is.
   Result<std::int64_t> turn(const std::string& sandbox, const Strings& messages,
                             const std::string& reply, const std::string& conversation = "") {
-    return append_turn(*db, sandbox,
-                       {{conversation},
+    const NewTurn added{{conversation},
                         {"<", {messages.begin(), messages.end()}, ">"},
-                        {reply},
-                        [](std::string_view text) { return replace_all(text, "*", ""); }});
+                        {{reply}},
+                        [](std::string_view text) { return replace_all(text, "*", ""); }};
+    AddedTurn place;
+    TRY(db->transaction(Durability::ProcessCrash, [&]() -> Status {
+      ASSIGN(place, add_turn(*db, sandbox, added));
+      return conversation.empty() ? done : move_conversation(*db, sandbox, added.facts, place);
+    }));
+    return place.number;
   }
 
   std::int64_t count(const char* sql) { return db->number(sql)->value_or(0); }

@@ -1,0 +1,68 @@
+#include "llmproxy/budget.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <utility>
+
+namespace paddock::llmproxy {
+namespace {
+
+// A million dollars, so that no sum of a server's claims can overflow.
+constexpr double max_cost = 1e15;
+constexpr size_t least_base64_run = 1024;
+// Providers add instructions of their own, as for the use of tools.
+constexpr std::int64_t unseen_input = 100;
+
+}  // namespace
+
+Admission admission(const Caps& caps, const store::Account& account, const store::Amount& needed) {
+  const auto is_spent = [&](std::optional<std::int64_t> cap, std::int64_t store::Amount::* part) {
+    return cap && account.spent.*part >= *cap;
+  };
+  const auto fits = [&](std::optional<std::int64_t> cap, std::int64_t store::Amount::* part) {
+    return !cap || needed.*part == 0 ||
+           account.spent.*part + account.reserved.*part + needed.*part <= *cap;
+  };
+  if (needed.turns > 0 && is_spent(caps.turns, &store::Amount::turns)) return Admission::TurnsSpent;
+  if (is_spent(caps.tokens, &store::Amount::tokens)) return Admission::TokensSpent;
+  if (is_spent(caps.cost, &store::Amount::cost)) return Admission::CostSpent;
+  const bool all_fit = fits(caps.turns, &store::Amount::turns) &&
+                       fits(caps.tokens, &store::Amount::tokens) &&
+                       fits(caps.cost, &store::Amount::cost);
+  return all_fit || account.calls_under_way == 0 ? Admission::Go : Admission::Wait;
+}
+
+std::int64_t cost_of(const policy::Price& price, const store::Usage& usage) {
+  const bool is_long =
+      usage.input + usage.cache_read + usage.cache_write > price.long_above.value_or(INT64_MAX);
+  const policy::Rates& rates = is_long ? price.long_rates : price.rates;
+  const std::int64_t for_an_hour = std::min(usage.cache_write_1h, usage.cache_write);
+  const double millionths = (rates.input * usage.input) + (rates.output * usage.output) +
+                            (rates.cache_read * usage.cache_read) +
+                            (rates.cache_write * (usage.cache_write - for_an_hour)) +
+                            (rates.cache_write_1h * for_an_hour) +
+                            (price.web_search * 1e6 * usage.web_searches);
+  return std::llround(std::clamp(millionths * 1000, 0.0, max_cost));
+}
+
+std::optional<std::int64_t> to_nanos(std::optional<double> dollars) {
+  if (!dollars) return std::nullopt;
+  return std::llround(std::clamp(*dollars * store::nanos_per_dollar, 1.0, 1e18));
+}
+
+std::int64_t estimate_input(std::string_view body) {
+  size_t encoded = 0;
+  size_t run = 0;
+  for (const char c : body) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '+' || c == '/' || c == '-' ||
+        c == '_') {
+      ++run;
+    } else if (const size_t ended = std::exchange(run, 0); ended >= least_base64_run) {
+      encoded += ended - least_base64_run;
+    }
+  }
+  return static_cast<std::int64_t>(((body.size() - encoded) / 3) + (encoded / 32)) + unseen_input;
+}
+
+}  // namespace paddock::llmproxy

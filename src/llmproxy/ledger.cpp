@@ -1,0 +1,142 @@
+#include "llmproxy/ledger.h"
+
+#include "base/log.h"
+#include "store/replies.h"
+
+namespace paddock::llmproxy {
+namespace {
+
+struct Outcome {
+  Admission admission = Admission::Go;
+  bool daily = false;  // whose answer it is
+  std::int64_t reservation = 0;
+};
+
+Result<Outcome> try_to_reserve(store::Database& database, const Payer& payer, const Caps& own,
+                               const Caps& daily, const store::Charge& most) {
+  ASSIGN(const store::Account sandbox,
+         store::sandbox_account(database, payer.owner, payer.sandbox));
+  ASSIGN(const store::Account today,
+         store::daily_account(database, payer.owner, store::day_of(now_ms())));
+  const Admission by_own = admission(own, sandbox, most.amount());
+  const Admission by_daily = admission(daily, today, most.amount());
+  if (by_own > Admission::Wait) return Outcome{by_own};
+  if (by_daily != Admission::Go) return Outcome{by_daily, true};
+  if (by_own != Admission::Go) return Outcome{by_own};
+  ASSIGN(const std::int64_t id, store::reserve_charge(database, payer.sandbox, payer.owner, most));
+  return Outcome{Admission::Go, false, id};
+}
+
+Status close_charge(store::Database& database, std::int64_t reservation,
+                    const std::optional<store::Charge>& charge) {
+  return database.transaction(store::Durability::ProcessCrash, [&] {
+    return charge ? store::settle_charge(database, reservation, *charge, std::nullopt)
+                  : store::release_charge(database, reservation);
+  });
+}
+
+Denial spent(const Outcome& outcome, const Payer& payer, const Caps& caps) {
+  const bool turns = outcome.admission == Admission::TurnsSpent;
+  const bool cost = outcome.admission == Admission::CostSpent;
+  const std::string amount =
+      cost ? fmt::format("${}", caps.cost.value_or(0) / store::nanos_per_dollar)
+           : fmt::format("{} {}", (turns ? caps.turns : caps.tokens).value_or(0),
+                         turns ? "turns" : "tokens");
+  if (outcome.daily) {
+    return {402, "daily-cap",
+            fmt::format("the daily cap of {} is spent until midnight UTC", amount),
+            fmt::format("raise {} in the daemon's configuration, and reload it",
+                        cost ? "max_daily_cost_usd" : "max_daily_tokens")};
+  }
+  const char* flag = turns ? "--max-turns N" : (cost ? "--max-cost USD" : "--max-tokens N");
+  return {402, "budget", fmt::format("this sandbox's budget of {} is spent", amount),
+          payer.name.empty() ? "ask the operator to raise it in the profile"
+                             : fmt::format("paddock budget {} {}", payer.name, flag)};
+}
+
+}  // namespace
+
+Status Ledger::open(store::Database& database) const {
+  return database.transaction(store::Durability::ProcessCrash, [&]() -> Status {
+    TRY(store::charge_crashed_calls(database));
+    TRY(store::mark_unsent_replies_lost(database));
+    return store::price_old_charges(database, [&](store::Charge& charge) {
+      add(charge, policy::Llm(), charge.model, std::exchange(charge.usage, {}));
+    });
+  });
+}
+
+const policy::Price* Ledger::price_of(const policy::Llm& llm, std::string_view model) const {
+  const std::string today = format_time(now_ms()).substr(0, 10);
+  for (const policy::Prices* table : {&llm.prices, &config_.prices, &policy::list_prices()}) {
+    if (const policy::Price* price = policy::find_price(*table, model, today)) return price;
+  }
+  return nullptr;
+}
+
+bool Ledger::has_price(const policy::Llm& llm, std::string_view model) const {
+  return price_of(llm, model) != nullptr;
+}
+
+void Ledger::add(store::Charge& charge, const policy::Llm& llm, std::string_view model,
+                 const store::Usage& usage) const {
+  const policy::Price* price = price_of(llm, model);
+  charge.priced = charge.priced && price != nullptr;
+  charge.cost = std::min<std::int64_t>(
+      charge.cost + cost_of(price != nullptr ? *price : policy::fallback_price(), usage),
+      1LL << 52U);
+  for (const auto part : {&store::Usage::input, &store::Usage::output, &store::Usage::cache_read,
+                          &store::Usage::cache_write, &store::Usage::reasoning}) {
+    charge.usage.*part += usage.*part;
+  }
+}
+
+Task<std::variant<std::int64_t, Denial>> Ledger::reserve(Payer payer, const policy::Llm& llm,
+                                                         store::Charge most,
+                                                         Cancellation& abandoned) {
+  const Cleanup watch = abandoned.on_cancel([this] { wake(); });
+  while (!abandoned.cancelled()) {
+    const std::uint64_t seen = changes_;
+    const policy::DailyCaps allowed = config_.daily_caps_of(payer.owner);
+    const Caps own{llm.max_turns, llm.max_total_tokens, to_nanos(llm.max_cost_usd)};
+    const Caps daily{std::nullopt, allowed.tokens, to_nanos(allowed.cost_usd)};
+    const auto outcome = co_await store_.call(try_to_reserve, payer, own, daily, most);
+    if (!outcome)
+      co_return Denial{503, "unrecorded", "cannot reserve its cost: " + outcome.error().message};
+    if (outcome->admission == Admission::Go) co_return outcome->reservation;
+    if (outcome->admission != Admission::Wait)
+      co_return spent(*outcome, payer, outcome->daily ? daily : own);
+    if (seen == changes_) co_await changed_.wait();
+  }
+  co_return Denial{408, "abandoned", "the client went away while the call waited for its budget"};
+}
+
+Task<> Ledger::settle(std::string sandbox, std::int64_t reservation,
+                      std::optional<store::Charge> charge) {
+  const Status closed = co_await store_.call(close_charge, reservation, charge);
+  if (!closed) loop_.spawn(settle_later(reservation, charge));
+  wake();
+  if (!charge) co_return;
+  const store::Timeline timeline(store_, sandbox);
+  const Json event = JsonObject{{"charge", charge->kind},
+                                {"model", charge->model},
+                                {"tokens", charge->usage.tokens()},
+                                {"cost_usd", charge->cost / store::nanos_per_dollar}};
+  co_await store::record_quietly(timeline, "llm.charged", event);
+}
+
+// Until the disk takes it, the reservation stands and holds other calls up.
+Task<> Ledger::settle_later(std::int64_t reservation, std::optional<store::Charge> charge) {
+  for (Status closed = Error(); !closed;) {
+    co_await sleep_for(2s);
+    closed = co_await store_.call(close_charge, reservation, charge);
+  }
+  wake();
+}
+
+void Ledger::wake() {
+  ++changes_;
+  changed_.notify();
+}
+
+}  // namespace paddock::llmproxy

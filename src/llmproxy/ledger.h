@@ -1,0 +1,54 @@
+#pragma once
+
+#include <variant>
+
+#include "llmproxy/budget.h"
+#include "llmproxy/denial.h"
+#include "policy/daemon_config.h"
+#include "store/timeline.h"
+
+namespace paddock::llmproxy {
+
+// Who pays for a call.
+struct Payer {
+  std::string sandbox;
+  std::string name;  // empty where its user cannot raise the budget
+  std::string owner;
+};
+
+// Admits the model calls of all sandboxes against their budgets and their callers' daily caps.
+class Ledger {
+ public:
+  // The configuration may be replaced whenever a task is suspended.
+  Ledger(Loop& loop, store::Store& store, const policy::DaemonConfig& config)
+      : loop_(loop), store_(store), config_(config) {}
+
+  // Charges what an earlier daemon left reserved. Call it before any other.
+  Status open(store::Database& database) const;
+
+  // Adds the usage, at the model's price in the profile, the configuration or the list.
+  void add(store::Charge& charge, const policy::Llm& llm, std::string_view model,
+           const store::Usage& usage) const;
+  bool has_price(const policy::Llm& llm, std::string_view model) const;
+
+  // Reserves `most`, waiting while only other calls' reservations are in its way. `llm` is read
+  // afresh at each try. Returns the reservation, which must be settled.
+  Task<std::variant<std::int64_t, Denial>> reserve(Payer payer, const policy::Llm& llm,
+                                                   store::Charge most, Cancellation& abandoned);
+  // For a call that made no turn. With no charge, it cost nothing.
+  Task<> settle(std::string sandbox, std::int64_t reservation, std::optional<store::Charge> charge);
+  // Lets waiting calls try again.
+  void wake();
+
+ private:
+  const policy::Price* price_of(const policy::Llm& llm, std::string_view model) const;
+  Task<> settle_later(std::int64_t reservation, std::optional<store::Charge> charge);
+
+  Loop& loop_;
+  store::Store& store_;
+  const policy::DaemonConfig& config_;
+  Signal changed_;
+  std::uint64_t changes_ = 0;
+};
+
+}  // namespace paddock::llmproxy

@@ -1,0 +1,100 @@
+#include "llmproxy/routes.h"
+
+#include <algorithm>
+
+#include "policy/request.h"
+
+namespace paddock::llmproxy {
+namespace {
+
+Denial unmetered(const http::Request& request) {
+  const policy::Rule rule{
+      {upper(request.method)},
+      request.destination.host,
+      static_cast<std::uint16_t>(request.destination.port == 443 ? 0 : request.destination.port),
+      std::string(request.path().substr(0, 200))};
+  const std::string fix = fmt::format("add \"{}\" to llm.unmetered in the profile", rule.text());
+  // 426 makes clients fall back to plain requests at once.
+  if (request.is_websocket)
+    return {426, "unmetered", "a WebSocket to a model cannot be metered", ""};
+  return {403, "unmetered", fmt::format("{} cannot be metered", rule.text()), fix};
+}
+
+// The segment after "/responses", where more than the API's own verbs follow.
+std::string response_named_in(const std::string& path) {
+  const Strings segments = split(path, "/");
+  const auto found = std::find(segments.begin(), segments.end(), "responses");
+  return found != segments.end() && found + 1 != segments.end() ? found[1] : "";
+}
+
+bool names_tool(const std::string& glob, const std::string& tool) {
+  // "web_search" also stands for "web_search_20250305".
+  const size_t cut = tool.rfind('_');
+  return policy::matches_model(glob, tool) ||
+         (cut != std::string::npos && parse_number(tool.substr(cut + 1)) &&
+          glob == tool.substr(0, cut));
+}
+
+}  // namespace
+
+Route route_of(const http::Request& request, const policy::Llm& llm) {
+  policy::RequestReadings readings(request.method, request.target);
+  for (const auto& [name, value] : request.headers) readings.add_header(name, value);
+  const std::string decoded = percent_decode(request.path());
+  Route route{.path = normalize_url_path(request.path())};
+  // Google's servers also take a request's method and headers from its query.
+  const bool plain = readings.methods().size() == 1 && !request.is_websocket &&
+                     !contains(lower(percent_decode(request.target)), "$http") &&
+                     decoded.find_first_of("%;\\?#") == std::string::npos &&
+                     !contains(decoded, "/.");
+  const std::string method = upper(request.method);
+  const Dialect* dialect = dialect_for_path(route.path);
+  if (plain && dialect != nullptr && method == "POST") {
+    route.dialect = dialect;
+    route.operation = dialect->operation(route.path);
+    return route;
+  }
+  const policy::Endpoint endpoint{request.destination.host, request.destination.port};
+  for (const policy::Rule& rule : llm.unmetered) {
+    if (rule.covers(endpoint) && readings.surely_match(rule)) return route;
+  }
+  route.stored_response =
+      response_named_in(lower(route.path)).empty() ? "" : response_named_in(route.path);
+  const bool harmless = contains(Strings{"GET", "HEAD", "OPTIONS", "DELETE"}, method) ||
+                        (!route.stored_response.empty() && route.path.ends_with("/cancel"));
+  // Reading a route that generates lists what all who have the key have stored there.
+  const bool generates = dialect != nullptr && dialect->operation(route.path) != Operation::Free;
+  if (!plain || !harmless ||
+      (method != "OPTIONS" && (generates || contains(lower(route.path), "/chat/completions")))) {
+    route.denial = unmetered(request);
+  }
+  return route;
+}
+
+std::optional<Denial> check_request(const ModelRequest& request, const policy::Llm& llm) {
+  Strings models = request.other_models;
+  models.push_back(request.model);
+  for (const std::string& model : models) {
+    const auto names_model = [&](const std::string& glob) {
+      return policy::matches_model(glob, model);
+    };
+    if (!llm.models || std::any_of(llm.models->begin(), llm.models->end(), names_model)) continue;
+    return Denial{403, "model",
+                  fmt::format("the model \"{}\" is not among those allowed: {}", model,
+                              join(*llm.models, ", ")),
+                  "add it to llm.models in the profile"};
+  }
+  const Strings allowed = llm.hosted_tools.value_or(Strings());
+  for (const std::string& tool : request.hosted_tools) {
+    if (std::any_of(allowed.begin(), allowed.end(),
+                    [&](const std::string& glob) { return names_tool(glob, tool); }))
+      continue;
+    const std::string name = shorten(tool, 64);
+    return Denial{403, "hosted-tool",
+                  fmt::format("the provider's own {} works outside the network rules", name),
+                  fmt::format("add \"{}\" to llm.hosted_tools in the profile", name)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace paddock::llmproxy

@@ -1,0 +1,75 @@
+#include "store/conversations.h"
+
+#include "store/timeline.h"
+
+namespace paddock::store {
+namespace {
+
+// The query gives a name, a dialect, a turn and a message.
+Result<Conversation> load(Database& database, const char* sql, Values values) {
+  Conversation conversation;
+  MaybeNumber last;
+  TRY(database.query(sql, values, [&](const Row& row) {
+    conversation = {row.text(0), row.text(1), row.number(2)};
+    last = row.maybe_number(3);
+  }));
+  ASSIGN(conversation.messages, messages_up_to(database, last));
+  return conversation;
+}
+
+}  // namespace
+
+Result<Conversation> load_conversation(Database& database, const std::string& sandbox,
+                                       const std::string& name) {
+  return load(
+      database,
+      "SELECT name, dialect, turn, message FROM conversations WHERE sandbox = ? AND name = ?",
+      {sandbox, name});
+}
+
+Result<Conversation> conversation_at(Database& database, const std::string& sandbox,
+                                     const std::string& name, std::int64_t turn) {
+  return load(database,
+              "SELECT conversation, dialect, number, reply FROM turns "
+              "WHERE sandbox = ? AND conversation = ? AND number = ?",
+              {sandbox, name, turn});
+}
+
+Result<Conversation> conversation_of_response(Database& database, const std::string& sandbox,
+                                              const std::string& id) {
+  return load(database,
+              "SELECT conversation, dialect, number, reply FROM turns "
+              "WHERE sandbox = ? AND response_id = ? ORDER BY +number DESC LIMIT 1",
+              {sandbox, id});
+}
+
+Result<std::vector<Conversation>> list_conversations(Database& database,
+                                                     const std::string& sandbox) {
+  std::vector<Conversation> all;
+  TRY(database.query(
+      "SELECT name, dialect, turn FROM conversations WHERE sandbox = ? ORDER BY name", {sandbox},
+      [&](const Row& row) { all.push_back({row.text(0), row.text(1), row.number(2)}); }));
+  return all;
+}
+
+Status move_conversation(Database& database, const std::string& sandbox, const TurnFacts& facts,
+                         const AddedTurn& turn) {
+  return database.execute(
+      "INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?, ?)",
+      {sandbox, facts.conversation, facts.dialect, turn.number, turn.last_message});
+}
+
+Status restart_conversation(Database& database, const std::string& sandbox, const std::string& name,
+                            const Strings& messages, const NewTurn& like) {
+  ASSIGN(const MaybeNumber last, add_branch(database, sandbox, messages, like));
+  ASSIGN(const MaybeNumber turn,
+         database.number(
+             "UPDATE conversations SET message = ? WHERE sandbox = ? AND name = ? RETURNING turn",
+             {last, sandbox, name}));
+  if (!turn) return fail(Fault::NotFound, "this sandbox has no such conversation");
+  return append_event(
+      database, sandbox, "llm.compacted",
+      JsonObject{{"conversation", name}, {"turn", *turn}, {"messages", messages.size()}});
+}
+
+}  // namespace paddock::store

@@ -40,6 +40,7 @@ Price read_price(TomlTable& table) {
   table.amount("web_search", search, true);
   price.web_search = search.value_or(fallback_price().web_search);
   table.table("long", [&](TomlTable& inner) {
+    if (!table.has("long")) return;
     inner.count("above", price.long_above);
     if (!inner.has("above")) inner.problem("above", "is missing; give a number of input tokens");
     price.long_rates = read_rates(inner);

@@ -19,6 +19,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, quote
 
+from model_host import ModelHost
 from scripted_provider import ScriptedProvider, events_of, make_reply, with_tls
 
 SCRATCH = Path(os.environ["SCRATCH"])
@@ -40,7 +41,7 @@ def wait_for_file(name):
         time.sleep(0.01)
 
 
-class Upstream(ScriptedProvider):
+class Upstream(ScriptedProvider, ModelHost):
     def pieces(self):
         if self.headers.get("Transfer-Encoding") == "chunked":
             while size := int(self.rfile.readline(), 16):
@@ -66,7 +67,10 @@ class Upstream(ScriptedProvider):
             }
             with open(SCRATCH / "requests", "ab", buffering=0) as log:
                 log.write(json.dumps(entry).encode() + b"\n")
-        getattr(self, "route_" + route[0], self.hello)(*route[1:])
+        if "X-Test" in self.headers:
+            self.obey(json.loads(self.headers["X-Test"]))
+        else:
+            getattr(self, "route_" + route[0], self.hello)(*route[1:])
 
     do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
 

@@ -1,0 +1,91 @@
+"""A model's host that does as each request's X-Test header says. It is a part of upstream.py."""
+
+import json
+import os
+import random
+import signal
+import threading
+import time
+from pathlib import Path
+
+from scripted_provider import events_of, make_reply
+
+SCRATCH = Path(os.environ["SCRATCH"])
+LOCK = threading.Lock()
+STATE = {"open": 0, "most": 0, "kills": 0}
+DICE = random.Random(5)
+
+
+def note(name, line):
+    with open(SCRATCH / name, "a") as file:
+        file.write(f"{line}\n")
+
+
+def kill_daemon(moment):
+    """Kills the daemon that the test last started, unless that one is dead already."""
+    with LOCK:
+        file = SCRATCH / "daemon.pid"
+        pid = file.read_text().strip() if file.exists() else ""
+        if not pid or STATE["kills"] == 200:
+            return
+        file.unlink()
+        STATE["kills"] += 1
+        note("kills", moment)
+        os.kill(int(pid), signal.SIGKILL)
+        if STATE["kills"] == 200:
+            (SCRATCH / "home/project/enough").touch()
+
+
+class ModelHost:
+    def obey(self, orders):
+        if "recorded" in orders:
+            self.send_recorded(json.loads((SCRATCH / "home/project/exchange").read_text()), orders)
+            return
+        with LOCK:
+            STATE["open"] += 1
+            STATE["most"] = max(STATE["most"], STATE["open"])
+            (SCRATCH / "most").write_text(str(STATE["most"]))
+        time.sleep(orders.get("delay", 0))
+        with LOCK:
+            STATE["open"] -= 1
+        request = json.loads(self.body)
+        reply = make_reply({**request, "messages": request["messages"][-1:]})
+        reply["usage"] = orders.get("usage", reply["usage"])
+        if orders.get("kill"):
+            self.answer_and_kill(request, reply)
+        else:
+            self.send_json(200, reply)
+
+    def send_recorded(self, exchange, orders):
+        self.send_response(exchange["status"])
+        self.send_header("Content-Type", exchange["content_type"])
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        body = exchange["response"].encode()
+        dice = random.Random(orders["recorded"])
+        while body:
+            size = dice.choice([1, 2, 7, 100, 1500, 9000])
+            self.send_chunk(body[:size])
+            body = body[size:]
+        self.send_chunk(b"")
+
+    def answer_and_kill(self, request, reply):
+        moment = DICE.choice(["never", "before", "mid-stream", "commit", "commit"])
+        pause = DICE.uniform(0, 0.012)
+        if moment == "before":
+            kill_daemon(moment)
+        if request.get("stream"):
+            self.start_stream("text/event-stream")
+            events = list(events_of(reply))
+            fatal = DICE.randrange(1, len(events))
+            for number, event in enumerate(events):
+                if moment == "mid-stream" and number == fatal:
+                    time.sleep(pause / 4)
+                    kill_daemon(moment)
+                self.send_event(event)
+            self.send_chunk(b"")
+        else:
+            self.send_json(200, reply)
+        if moment == "commit":
+            time.sleep(pause)
+            kill_daemon(moment)

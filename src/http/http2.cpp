@@ -32,6 +32,7 @@ Task<> Http2Stream::wait(Duration idle) {
 
 void Http2Stream::fail_with(Error why) {
   if (!failure_) failure_ = std::move(why);
+  output_dropped_ = output_dropped_ || !output_.empty();
   output_ = {};
   changed_.notify();
   abandoned_->cancel();
@@ -76,7 +77,8 @@ Status Http2Stream::send_reply(const Headers& fields, bool with_body) {
 }
 
 Task<Status> Http2Stream::send_body(Body& body, Duration idle) {
-  while (!closed_ && !output_end_) {
+  // A peer may close as soon as it has the last byte. The next read tells the body that it had.
+  while (!output_dropped_ && !output_end_) {
     const auto piece = co_await body.read();
     if (!piece) {
       // What was sent before the cut still goes out: the reset would overtake it.

@@ -69,6 +69,7 @@ class Http2Stream {
   bool input_ended_ = false;
 
   std::string_view output_;
+  bool output_dropped_ = false;
   std::optional<Headers> output_end_;  // the trailers, once the body has ended
 };
 

@@ -41,7 +41,7 @@ Denial spent(const Outcome& outcome, const Payer& payer, const Caps& caps) {
   const std::string amount =
       cost ? fmt::format("${}", caps.cost.value_or(0) / store::nanos_per_dollar)
            : fmt::format("{} {}", (turns ? caps.turns : caps.tokens).value_or(0),
-                         turns ? "turns" : "tokens");
+                         turns ? (caps.turns == 1 ? "turn" : "turns") : "tokens");
   if (outcome.daily) {
     return {402, "daily-cap",
             fmt::format("the daily cap of {} is spent until midnight UTC", amount),

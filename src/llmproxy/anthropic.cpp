@@ -1,30 +1,45 @@
 #include "llmproxy/anthropic.h"
 
 #include <algorithm>
-#include <map>
 
 #include "llmproxy/anthropic_reply.h"
-#include "llmproxy/raw_json.h"
+#include "llmproxy/dialect_support.h"
 
 namespace paddock::llmproxy {
 namespace {
 
-// Each message keeps the white space around it, so that joining them by commas gives the body back.
-Result<store::RequestParts> cut_around(std::string_view body, std::string_view list) {
-  ASSIGN(const std::vector<std::string_view> items, split_array(list));
-  if (items.size() > max_messages) return fail(Fault::TooLarge, "over {} messages", max_messages);
-  store::RequestParts parts;
-  size_t at = list.data() - body.data() + 1;
-  parts.before = body.substr(0, at);
-  for (const std::string_view& item : items) {
-    const bool last = &item == &items.back();
-    size_t end = item.data() - body.data() + item.size();
-    if (!last) end = body.find(',', end);
-    parts.messages.push_back(body.substr(at, end - at));
-    at = last ? end : end + 1;
+bool is_run_by_client(std::string_view type) {
+  // A type ends in the date of its version.
+  const size_t last = type.rfind('_');
+  if (last != std::string_view::npos && parse_number(type.substr(last + 1)))
+    type = type.substr(0, last);
+  return is_one_of(type, {"custom", "bash", "text_editor", "computer", "memory",
+                          "tool_search_tool_bm25", "tool_search_tool_regex"});
+}
+
+Status note_tool(ModelRequest& request, std::string_view value) {
+  ASSIGN(const Fields tool, Fields::parse(value));
+  const std::string type = tool.text("type");
+  if (!is_given(tool.get("type")) || is_run_by_client(type)) return done;
+  note_hosted_tool(request, type == "mcp_toolset" ? "mcp" : type);
+  note_other_model(request, tool.text("model"));
+  return done;
+}
+
+// A message can add a tool, by reference to one that is declared or by its definition.
+Status note_added_tools(ModelRequest& request, std::string_view message) {
+  if (!may_spell(message, {"\"tool_addition\""})) return done;
+  ASSIGN(const Fields fields, Fields::parse(message));
+  for (const std::string_view value : items_of(fields.get("content"))) {
+    if (!value.starts_with('{')) continue;
+    ASSIGN(const Fields block, Fields::parse(value));
+    if (block.text("type") != "tool_addition") continue;
+    ASSIGN(const Fields tool, Fields::parse(block.get("tool")));
+    if (tool.text("type").ends_with("_reference")) continue;
+    TRY(note_tool(request,
+                  is_given(tool.get("definition")) ? tool.get("definition") : block.get("tool")));
   }
-  parts.after = body.substr(at);
-  return parts;
+  return done;
 }
 
 // A plain string is short for one text block.
@@ -36,74 +51,62 @@ JsonArray blocks_of(const Json& holder) {
   return blocks;
 }
 
-Json with_sorted_keys(const Json& value) {
-  if (const JsonArray* items = value.if_array()) {
-    JsonArray sorted;
-    for (const Json& item : *items) sorted.push_back(with_sorted_keys(item));
-    return sorted;
-  }
-  if (!value.is_object()) return value;
-  std::map<std::string_view, const Json*> members;
-  for (const auto& entry : value.get_object()) members.emplace(entry.key(), &entry.value());
-  JsonObject sorted;
-  for (const auto& [key, inner] : members) sorted[key] = with_sorted_keys(*inner);
-  return sorted;
-}
-
 // Clients move cache markers, and drop or add members that say nothing.
-Json essential_blocks(const Json& holder) {
-  JsonArray blocks;
-  for (const Json& block : blocks_of(holder)) {
-    if (!block.is_object()) continue;
-    JsonObject kept;
-    for (const auto& entry : block.get_object()) {
-      if (entry.value().is_null() || entry.key() == "cache_control" || entry.key() == "caller")
-        continue;
-      kept[entry.key()] = entry.value();
-    }
-    if (text_of(block, "type") == "tool_result") kept["content"] = essential_blocks(block);
-    blocks.push_back(std::move(kept));
+Json essential_content(const Json& content) {
+  if (const JsonArray* blocks = content.if_array()) {
+    JsonArray kept;
+    for (const Json& block : *blocks) kept.push_back(essential_content(block));
+    return kept;
   }
-  return blocks;
+  if (content.is_string()) return JsonArray(1, JsonObject{{"type", "text"}, {"text", content}});
+  if (content.is_null()) return JsonArray();
+  if (!content.is_object()) return content;
+  JsonObject kept = essentials(content, {"caller", "citations", "content"});
+  if (!flag_of(content, "is_error")) kept.erase("is_error");
+  Json inner = essential_content(member(content, "content"));
+  if (inner != JsonArray()) kept["content"] = std::move(inner);
+  return kept;
 }
 
-// Markers sit on a message's blocks and on the blocks within those.
-std::string without_cache_markers(std::string_view text, int depth) {
-  if (depth > 2 || !contains(text, "cache_control")) return std::string(text);
-  auto object = RawObject::parse(text);
-  if (!object) return std::string(text);
-  object->remove("cache_control");
-  if (const auto blocks = split_array(object->get("content"))) {
-    Strings cleaned;
-    for (const std::string_view block : *blocks) {
-      cleaned.push_back(without_cache_markers(block, depth + 1));
-    }
-    object->set("content", fmt::format("[{}]", join(cleaned, ",")));
-  }
-  return object->serialize();
+// The provider may reply with no content, but does not accept such a message back.
+bool is_empty_reply(std::string_view message) {
+  if (message.size() > 256 || unquoted(value_at(message, "role")) != "assistant") return false;
+  return std::ranges::all_of(items_of(value_at(message, "content")), [](std::string_view block) {
+    return !has_content(block) || value_at(block, "text") == "\"\"";
+  });
 }
 
 JsonObject transcribe_block(const std::string& role, const Json& block) {
   const std::string type = text_of(block, "type");
-  JsonObject part{{"role", role}, {"kind", "other"}, {"text", type}};
-  if (type == "text" || type == "thinking") {
-    part["kind"] = type;
-    part["text"] = text_of(block, type);
-  } else if (type.ends_with("tool_use")) {
-    part["kind"] = "tool_call";
-    part["text"] = to_text(member(block, "input"));
-    part["name"] = text_of(block, "name");
-  } else if (type.ends_with("tool_result")) {
-    Strings lines;
-    for (const Json& inner : blocks_of(block)) {
-      lines.push_back(text_of(inner, "type") == "text"
-                          ? text_of(inner, "text")
-                          : fmt::format("[{}]", text_of(inner, "type")));
-    }
-    part["kind"] = "tool_result";
-    part["text"] = lines.empty() ? to_text(member(block, "content")) : join(lines, "\n");
+  if (type == "text" || type == "thinking")
+    return transcript_part(role, type, text_of(block, type));
+  if (type.ends_with("tool_use")) {
+    return transcript_call(text_of(block, "name"), text_of(block, "id"), member(block, "input"),
+                           type != "tool_use");
   }
-  return part;
+  if (type.ends_with("tool_result")) {
+    return transcript_result(role, text_of(block, "tool_use_id"), member(block, "content"));
+  }
+  return transcript_part(role, "other", type);
+}
+
+const char* error_type(int status) {
+  switch (status) {
+    case 401:
+      return "authentication_error";
+    case 402:
+      return "billing_error";
+    case 403:
+      return "permission_error";
+    case 404:
+      return "not_found_error";
+    case 413:
+      return "request_too_large";
+    case 429:
+      return "rate_limit_error";
+    default:
+      return status >= 500 ? "api_error" : "invalid_request_error";
+  }
 }
 
 class Anthropic final : public Dialect {
@@ -113,28 +116,50 @@ class Anthropic final : public Dialect {
   Operation operation(std::string_view path) const override {
     if (path.ends_with("/v1/messages")) return Operation::Generate;
     if (path.ends_with("/v1/messages/count_tokens")) return Operation::CountTokens;
+    if (path.ends_with("/v1/files")) return Operation::Free;
     return Operation::Other;
   }
 
   Result<ModelRequest> parse_request(std::string_view /*path*/,
                                      std::string_view body) const override {
-    ASSIGN(const std::vector<Slice> slices, split_object(body));
-    std::map<std::string_view, std::string_view> members;
-    for (const Slice& slice : slices) {
-      // The provider might read the other of the two.
-      if (!members.emplace(slice.key, slice.value).second) {
-        return fail(Fault::Invalid, "the body has \"{}\" twice", shorten(slice.key, 64));
-      }
-    }
-    if (!members["messages"].starts_with('[')) {
+    ASSIGN(const Fields fields, Fields::parse_body(body));
+    if (!fields.get("messages").starts_with('[')) {
       return fail(Fault::Invalid, "the body has no \"messages\" list");
     }
     ModelRequest request;
-    ASSIGN(request.parts, cut_around(body, members["messages"]));
-    if (const auto model = parse_json(members["model"]); model && model->is_string()) {
-      request.model = printable(shorten(model->get_string(), 128));
+    ASSIGN(request.parts, cut_around(body, fields.get("messages")));
+    request.model = label(unquoted(fields.exactly("model")));
+    std::int64_t cap = to_count(fields.exactly("max_tokens"));
+    for (const std::string_view value : items_of(fields.get("fallbacks"))) {
+      if (value.starts_with('"')) {
+        note_other_model(request, unquoted(value));
+        continue;
+      }
+      ASSIGN(const Fields fallback, Fields::parse(value));
+      note_other_model(request, fallback.text("model"));
+      cap = std::max(cap, to_count(fallback.get("max_tokens")));
+    }
+    request.max_output = output_cap(cap);
+    for (const std::string_view tool : items_of(fields.get("tools"))) TRY(note_tool(request, tool));
+    if (has_content(fields.get("mcp_servers"))) note_hosted_tool(request, "mcp");
+    note_url_input(request, fields.get("system"));
+    for (const std::string_view message : request.parts.messages) {
+      note_url_input(request, message);
+      TRY(note_added_tools(request, message));
     }
     return request;
+  }
+
+  Result<std::string> with_earlier(std::string_view body, const Strings& earlier) const override {
+    ASSIGN(const Fields fields, Fields::parse(body));
+    Strings messages;
+    for (const std::string& message : earlier) {
+      // Old markers would pile up past the four that a request may have.
+      if (!is_empty_reply(message)) messages.push_back(without_cache_markers(message));
+    }
+    for (const std::string_view message : items_of(fields.get("messages")))
+      messages.emplace_back(message);
+    return with_member(body, "messages", join_array(messages));
   }
 
   Result<store::Reply> parse_reply(Operation /*operation*/, std::string_view body) const override {
@@ -148,23 +173,7 @@ class Anthropic final : public Dialect {
   std::string normalize(std::string_view message) const override {
     const auto parsed = parse_json(message);
     if (!parsed) return std::string(message);
-    return text_of(*parsed, "role") + to_text(with_sorted_keys(essential_blocks(*parsed)));
-  }
-
-  Result<std::string> with_earlier(std::string_view body, const Strings& earlier) const override {
-    ASSIGN(ModelRequest request, parse_request("", body));
-    Strings resent;
-    for (const std::string& message : earlier) resent.push_back(for_resending(message));
-    std::erase(resent, "");
-    request.parts.messages.insert(request.parts.messages.begin(), resent.begin(), resent.end());
-    return request.parts.joined();
-  }
-
-  std::string for_resending(std::string_view message) const {
-    // The provider may reply with no content, but does not accept such a message back.
-    if (message.size() < 64 && normalize(message) == "assistant[]") return {};
-    // Old markers would pile up past the four that a request may have.
-    return without_cache_markers(message, 0);
+    return text_of(*parsed, "role") + canonical_text(essential_content(member(*parsed, "content")));
   }
 
   JsonArray transcribe(std::string_view message) const override {
@@ -177,16 +186,14 @@ class Anthropic final : public Dialect {
     return parts;
   }
 
-  std::string error_body(int status, std::string_view /*code*/,
+  std::string error_body(int status, std::string_view code,
                          std::string_view message) const override {
-    const char* type = status >= 500 ? "api_error" : "invalid_request_error";
-    if (status == 413) type = "request_too_large";
-    return to_text(
-        JsonObject{{"type", "error"}, {"error", {{"type", type}, {"message", message}}}});
+    const JsonObject error{{"type", error_type(status)}, {"message", message}, {"code", code}};
+    return to_text(JsonObject{{"type", "error"}, {"error", error}});
   }
 
   std::string error_event(std::string_view message) const override {
-    return fmt::format("event: error\ndata: {}\n\n", error_body(500, "", message));
+    return fmt::format("event: error\ndata: {}\n\n", error_body(500, "server_error", message));
   }
 };
 

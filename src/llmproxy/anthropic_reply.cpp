@@ -1,39 +1,54 @@
 #include "llmproxy/anthropic_reply.h"
 
+#include <algorithm>
 #include <map>
 
-#include "llmproxy/raw_json.h"
+#include "llmproxy/dialect_support.h"
 
 namespace paddock::llmproxy {
 namespace {
 
-store::Usage read_usage(std::string_view text) {
-  const auto usage = parse_json(text);
-  if (!usage) return {};
-  return {number_of(*usage, "input_tokens"), number_of(*usage, "output_tokens"),
-          number_of(*usage, "cache_read_input_tokens"),
-          number_of(*usage, "cache_creation_input_tokens")};
+store::Usage read_usage(std::string_view usage) {
+  return within_range({
+      .input = count_at(usage, "input_tokens"),
+      .output = count_at(usage, "output_tokens"),
+      .cache_read = count_at(usage, "cache_read_input_tokens"),
+      .cache_write = count_at(usage, "cache_creation_input_tokens"),
+      .cache_write_1h = count_at(value_at(usage, "cache_creation"), "ephemeral_1h_input_tokens"),
+      .reasoning = count_at(value_at(usage, "output_tokens_details"), "thinking_tokens"),
+      .web_searches = count_at(value_at(usage, "server_tool_use"), "web_search_requests"),
+  });
+}
+
+// The top-level figures sum only the iterations of the model that answered. After a fallback,
+// those of type "message" belong to a model that gave up.
+void add_extra_usage(store::Reply& reply, const Values& iterations) {
+  const auto type_of = [](std::string_view step) { return unquoted(value_at(step, "type")); };
+  const bool fell_back = std::ranges::any_of(
+      iterations, [&](std::string_view step) { return type_of(step) == "fallback_message"; });
+  for (const std::string_view step : iterations) {
+    if (type_of(step) == (fell_back ? "fallback_message" : "message")) continue;
+    reply.extra_usage.emplace_back(label(unquoted(value_at(step, "model"))), read_usage(step));
+  }
 }
 
 Result<store::Reply> to_reply(RawObject message) {
-  if (!message.get("content").starts_with('[')) return fail("the reply has no list of content");
+  if (message.text("type") == "error") return provider_error(message.get("error"));
+  if (!message.get("content").starts_with('['))
+    return fail(Fault::Invalid, "the reply has no list of content");
   store::Reply reply;
-  reply.messages = {fmt::format(R"({{"role":"assistant","content":{}}})", message.get("content"))};
-  reply.stop_reason = printable(shorten(message.text("stop_reason"), 64));
-  reply.usage = read_usage(message.get("usage"));
+  reply.messages.push_back(
+      fmt::format(R"({{"role":"assistant","content":{}}})", message.get("content")));
+  reply.stop_reason = label(message.text("stop_reason"));
+  reply.model = label(message.text("model"));
+  const std::string_view usage = message.get("usage");
+  reply.usage = read_usage(usage);
+  reply.has_usage =
+      is_given(value_at(usage, "input_tokens")) || is_given(value_at(usage, "output_tokens"));
+  add_extra_usage(reply, items_of(value_at(usage, "iterations")));
   message.remove("content");
   reply.details = message.serialize();
   return reply;
-}
-
-// Copies the members that have a value.
-Status overlay(RawObject& target, std::string_view changes) {
-  if (!changes.starts_with('{')) return done;
-  ASSIGN(const std::vector<Slice> slices, split_object(changes));
-  for (const Slice& slice : slices) {
-    if (slice.value != "null") target.set(slice.key, std::string(slice.value));
-  }
-  return done;
 }
 
 struct Block {
@@ -61,7 +76,7 @@ struct Block {
     if (std::string arguments = input.text("partial_json"); parse_json(arguments)) {
       fields.set("input", std::move(arguments));
     }
-    if (!citations.empty()) fields.set("citations", fmt::format("[{}]", join(citations, ",")));
+    if (!citations.empty()) fields.set("citations", join_array(citations));
     return fields.serialize();
   }
 };
@@ -77,22 +92,22 @@ class Assembler final : public ReplyAssembler {
     }
     if (!data) return data.error();
     const std::string type = event.name.empty() ? data->text("type") : event.name;
-    if (type == "error") return fail("the provider reported {}", data->get("error"));
+    if (type == "error") return provider_error(data->get("error"));
     TRY(apply(type, *data));
     return type == "message_stop" ? Progress::Complete : Progress::Open;
   }
 
-  store::Usage usage_so_far() const override { return read_usage(usage_.serialize()); }
-  size_t output_bytes() const override { return 0; }
-
   Result<store::Reply> finish() override {
-    if (message_.members().empty()) return fail("the stream had no message_start");
+    if (message_.members().empty()) return fail(Fault::Invalid, "the stream had no message_start");
     Strings content;
     for (auto& [index, block] : blocks_) content.push_back(block.serialize());
-    message_.set("content", fmt::format("[{}]", join(content, ",")));
+    message_.set("content", join_array(content));
     message_.set("usage", usage_.serialize());
     return to_reply(std::move(message_));
   }
+
+  store::Usage usage_so_far() const override { return read_usage(usage_.serialize()); }
+  size_t output_bytes() const override { return output_bytes_; }
 
  private:
   Status apply(const std::string& type, const RawObject& data) {
@@ -103,9 +118,12 @@ class Assembler final : public ReplyAssembler {
     } else if (type == "content_block_delta") {
       ASSIGN(const RawObject delta, RawObject::parse(data.get("delta")));
       blocks_[index].apply(delta);
+      for (const char* key : {"text", "thinking", "partial_json", "content"}) {
+        output_bytes_ += string_bytes(delta.get(key));
+      }
     } else if (type == "message_delta") {
-      TRY(overlay(message_, data.get("delta")));
-      TRY(overlay(usage_, data.get("usage")));  // the counts are totals, not increments
+      message_.overlay(data.get("delta"));
+      usage_.overlay(data.get("usage"));  // the counts are totals, not increments
     }
     return done;
   }
@@ -119,12 +137,14 @@ class Assembler final : public ReplyAssembler {
         blocks_.emplace(blocks_.size(), Block{std::move(fields)});
       }
     }
-    return overlay(usage_, message_.get("usage"));
+    usage_.overlay(message_.get("usage"));
+    return done;
   }
 
   RawObject message_;
   RawObject usage_;
   std::map<std::int64_t, Block> blocks_;
+  size_t output_bytes_ = 0;
 };
 
 }  // namespace

@@ -3,12 +3,16 @@
 #include <array>
 
 #include "llmproxy/anthropic.h"
+#include "llmproxy/gemini.h"
+#include "llmproxy/openai_chat.h"
+#include "llmproxy/openai_responses.h"
 
 namespace paddock::llmproxy {
 namespace {
 
-std::array<const Dialect*, 1> dialects() {
-  return {&anthropic_dialect()};
+std::array<const Dialect*, 4> dialects() {
+  return {&anthropic_dialect(), &openai_chat_dialect(), &openai_responses_dialect(),
+          &gemini_dialect()};
 }
 
 }  // namespace

@@ -1,25 +1,12 @@
 #include "llmproxy/anthropic.h"
 
-#include "support/testing.h"
+#include "llmproxy/dialect_testing.h"
 
 namespace paddock::llmproxy {
 namespace {
 
 const Dialect& dialect() {
   return anthropic_dialect();
-}
-
-Result<store::Reply> assemble(std::string_view stream, size_t piece_size) {
-  http::SseSplitter splitter;
-  const auto assembler = dialect().new_assembler(false);
-  for (size_t at = 0; at < stream.size(); at += piece_size) {
-    splitter.feed(stream.substr(at, piece_size));
-    while (const auto event = splitter.next()) {
-      ASSIGN(const Progress progress, assembler->take(*event));
-      if (progress == Progress::Complete) return assembler->finish();
-    }
-  }
-  return fail("the stream did not end");
 }
 
 std::string stream_of(const Strings& events) {
@@ -34,14 +21,14 @@ TEST(Anthropic, ARequestIsCutWithoutLosingAByte) {
   for (const char* body :
        {R"({"model":"m","messages":[]})", R"({"messages":[{"a":"],"},{"b":[1]}],"model":"m"})",
         "\n{ \"model\" : \"m\", \"mess\\u0061ges\" : [\n  {\"a\": 1.50} ,\n  \"x\" , 7\n ] }\n"}) {
-    const auto request = dialect().parse_request("", body);
+    const auto request = dialect().parse_request("/v1/messages", body);
     ASSERT_EQ(why(request), "ok");
     EXPECT_EQ(request->model, "m");
     EXPECT_EQ(request->parts.joined(), body);
   }
   for (const char* body : {"", "[]", "{}", R"({"messages":"x"})", R"({"messages":[{})",
                            R"({"messages":[],"messages":[]})"}) {
-    EXPECT_FALSE(dialect().parse_request("", body)) << body;
+    EXPECT_FALSE(dialect().parse_request("/v1/messages", body)) << body;
   }
 }
 
@@ -64,10 +51,10 @@ TEST(Anthropic, AStreamBecomesTheMessageThatAClientWouldResend) {
        R"({"type":"message_delta","delta":{"stop_reason":"max_tokens"},"usage":{"input_tokens":null,"output_tokens":40}})",
        R"({"type":"message_stop"})"});
   for (const size_t piece_size : {1, 7, 100000}) {
-    const auto reply = assemble(stream, piece_size);
+    const auto reply = assemble(dialect(), stream, piece_size);
     ASSERT_EQ(why(reply), "ok");
     EXPECT_EQ(
-        reply->messages[0],
+        reply->messages.at(0),
         R"({"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"s/g"},)"
         R"({"type":"text","text":"a\ud83d\ude42","new":1,"citations":[{"n":1}]},)"
         R"({"type":"tool_use","input":{"z":1.10,"a":12345678901234567890123}},)"
@@ -77,7 +64,8 @@ TEST(Anthropic, AStreamBecomesTheMessageThatAClientWouldResend) {
                 ElementsAre(5, 40, 9));
   }
   EXPECT_THAT(
-      why(assemble(stream_of({R"({"type":"error","error":{"type":"overloaded_error"}})"}), 9)),
+      why(assemble(dialect(),
+                   stream_of({R"({"type":"error","error":{"type":"overloaded_error"}})"}), 9)),
       HasSubstr("overloaded_error"));
 }
 
@@ -91,38 +79,25 @@ TEST(Anthropic, SpellingsOfOneMessageNormaliseAlike) {
   EXPECT_NE(dialect().normalize(R"({"role":"user","content":"ho"})"), plain);
 }
 
-void check_recorded(const Json& exchange) {
-  const Json& sent = member(exchange, "request");
-  const std::string body = sent.is_string() ? text_of(exchange, "request") : to_text(sent);
-  EXPECT_EQ(dialect().parse_request("", body)->parts.joined(), body);
-  const std::string text = text_of(exchange, "response");
-  const bool streamed = contains(text_of(exchange, "content_type"), "event-stream");
-  const auto reply =
-      streamed ? assemble(text, 61) : dialect().parse_reply(Operation::Generate, text);
-  ASSERT_EQ(why(reply), "ok");
-  EXPECT_TRUE(parse_json(reply->messages[0]) && parse_json(reply->details));
-  EXPECT_THAT(reply->stop_reason, Not(IsEmpty()));
-  EXPECT_THAT(replace_all(text, " ", ""),
-              HasSubstr(fmt::format("\"output_tokens\":{}", reply->usage.output)));
+TEST(Anthropic, ResendingDropsCacheMarkersAndEmptyRepliesAndNothingElse) {
+  EXPECT_EQ(
+      *dialect().with_earlier(
+          R"({"messages":[{"cache_control":{}}]})",
+          {R"({"role":"user","content":[{"type":"tool_result","cache_control":{},"content":[{"text":"cache_control","cache_control":{}}]},{"input":{"cache_control":1.0}}]})",
+           R"({"role":"assistant","content":[]})",
+           R"({"role":"assistant","content":[{"thinking":""}]})"}),
+      R"({"messages":[{"role":"user","content":[{"type":"tool_result","content":[{"text":"cache_control"}]},{"input":{"cache_control":1.0}}]},{"role":"assistant","content":[{"thinking":""}]},{"cache_control":{}}]})");
 }
 
-// Recordings of real traffic are not part of the project, and are looked for beside it.
-TEST(Anthropic, ReadsRecordedTraffic) {
-  const Strings files = expand_glob("../shared/data/recordings/anthropic/*.json");
-  if (files.empty()) GTEST_SKIP() << "there are no recordings";
-  int checked = 0;
-  for (const std::string& file : files) {
-    SCOPED_TRACE(file);
-    const Json exchanges = *parse_json(*read_file(file, 1U << 26U));
-    for (const Json& exchange : exchanges.get_array()) {
-      const std::string path = split(text_of(exchange, "target"), "?").at(0);
-      if (dialect().operation(path) != Operation::Generate || number_of(exchange, "status") != 200)
-        continue;
-      check_recorded(exchange);
-      ++checked;
-    }
-  }
-  EXPECT_GT(checked, 0);
+TEST(Anthropic, IterationsThatTheTotalsLeaveOutAreExtra) {
+  const auto reply = dialect().parse_reply(
+      Operation::Generate,
+      R"({"content":[],"usage":{"input_tokens":1,"cache_creation_input_tokens":5,"cache_creation":{"ephemeral_1h_input_tokens":4},"iterations":[)"
+      R"({"type":"compaction","input_tokens":2},{"type":"message","input_tokens":1},{"type":"advisor_message","model":"a","output_tokens":3}]}})");
+  using Extra = std::pair<std::string, store::Usage>;
+  EXPECT_EQ(reply->usage, (store::Usage{1, 0, 0, 5, 4}));
+  EXPECT_THAT(reply->extra_usage, ElementsAre(Extra{"", {2}}, Extra{"a", {0, 3}}));
+  EXPECT_FALSE(dialect().parse_reply(Operation::Generate, R"({"content":[]})")->has_usage);
 }
 
 }  // namespace

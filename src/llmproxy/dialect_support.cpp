@@ -1,0 +1,315 @@
+#include "llmproxy/dialect_support.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace paddock::llmproxy {
+namespace {
+
+constexpr std::int64_t max_count = 1'000'000'000'000;
+// Each level is split anew, so a bound on depth is what keeps the cost linear.
+constexpr int max_content_depth = 12;
+constexpr std::string_view long_s = "\u017f";
+constexpr std::string_view kelvin_sign = "\u212a";
+
+bool is_web_address(std::string_view value) {
+  if (value.starts_with("\"data:") || !has_content(value)) return false;
+  std::string address = unquoted(value);
+  if (address.empty()) return true;  // unreadable here, but perhaps not to the provider
+  // URL parsers skip white space and controls.
+  std::erase_if(address, [](unsigned char c) { return c <= ' '; });
+  const std::string scheme = lower(address.substr(0, 6));
+  if (!scheme.starts_with("http:") && scheme != "https:") return false;
+  constexpr std::string_view file_store = "https://generativelanguage.googleapis.com/";
+  if (!address.starts_with(file_store)) return true;
+  const Strings path = split(address.substr(file_store.size()), "/");
+  return path.size() != 3 || !is_word(path[0], "") || path[1] != "files" || !is_word(path[2], "-_");
+}
+
+// Follows only the keys that lead to content, so citations and tools' arguments are passed over.
+bool holds_web_address(std::string_view value, std::string_view key, bool in_source, int depth) {
+  const bool names_source =
+      is_one_of(key, {"imageurl", "videourl", "audiourl", "fileurl", "fileuri", "filedata"});
+  if (value.starts_with('"'))
+    return (names_source || (in_source && key == "url")) && is_web_address(value);
+  if (!value.starts_with('{') && !value.starts_with('[')) return false;
+  if (!names_source &&
+      !is_one_of(key, {"content", "parts", "output", "source", "file", "functionresponse"}))
+    return false;
+  if (depth > max_content_depth) return true;
+  if (value.starts_with('[')) {
+    return std::ranges::any_of(items_of(value), [&](std::string_view item) {
+      return holds_web_address(item, key, in_source, depth + 1);
+    });
+  }
+  const auto slices = split_object(value);
+  return !slices || std::ranges::any_of(*slices, [&](const Slice& slice) {
+    return holds_web_address(slice.value, fold_key(slice.key), names_source || key == "source",
+                             depth + 1);
+  });
+}
+
+std::string strip_markers(std::string_view value, int depth) {
+  if (depth > max_content_depth || value.starts_with('"') ||
+      !may_spell(value, {"cache_control\"", "prompt_cache_breakpoint\""})) {
+    return std::string(value);
+  }
+  if (value.starts_with('[')) {
+    Strings items;
+    for (const std::string_view item : items_of(value))
+      items.push_back(strip_markers(item, depth + 1));
+    return join_array(items);
+  }
+  auto object = RawObject::parse(value);
+  if (!object) return std::string(value);
+  object->remove("cache_control");
+  object->remove("prompt_cache_breakpoint");
+  for (const char* key : {"content", "output", "source", "tool_calls", "tool_references"}) {
+    const std::string_view inner = object->get(key);
+    if (!inner.empty()) object->set(key, strip_markers(inner, depth + 1));
+  }
+  return object->serialize();
+}
+
+Json with_sorted_keys(const Json& value) {
+  if (const JsonArray* items = value.if_array()) {
+    JsonArray sorted;
+    for (const Json& item : *items) sorted.push_back(with_sorted_keys(item));
+    return sorted;
+  }
+  if (!value.is_object()) return value;
+  std::map<std::string_view, const Json*> members;
+  for (const auto& entry : value.get_object()) members.emplace(entry.key(), &entry.value());
+  JsonObject sorted;
+  for (const auto& [key, inner] : members) sorted[key] = with_sorted_keys(*inner);
+  return sorted;
+}
+
+std::string as_text(const Json& value) {
+  if (value.is_null()) return {};
+  return value.is_string() ? std::string(value.get_string()) : to_text(value);
+}
+
+// A request can name any number, and each is looked for among the others. Past this many, one
+// name stands for the rest, and only a rule that allows everything matches it.
+void note_name(Strings& names, std::string_view name) {
+  constexpr size_t max_names = 64;
+  std::string shown = label(name);
+  if (contains(names, shown)) return;
+  if (names.size() < max_names) {
+    names.push_back(std::move(shown));
+  } else if (names.size() == max_names) {
+    names.emplace_back("(more)");
+  }
+}
+
+}  // namespace
+
+bool is_one_of(std::string_view word, Words words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+std::string fold_key(std::string_view key) {
+  std::string folded = lower(replace_all(replace_all(key, long_s, "s"), kelvin_sign, "k"));
+  std::erase(folded, '_');
+  return folded;
+}
+
+Result<Fields> Fields::parse(std::string_view object) {
+  Fields fields;
+  if (!is_given(object)) return fields;
+  ASSIGN(const std::vector<Slice> slices, split_object(object));
+  for (const Slice& slice : slices) {
+    if (!fields.slices_.emplace(fold_key(slice.key), slice).second) {
+      return fail(Fault::Invalid, "the body has \"{}\" twice", label(slice.key));
+    }
+  }
+  return fields;
+}
+
+Result<Fields> Fields::parse_body(std::string_view body) {
+  TRY(check_syntax(body));
+  return parse(body);
+}
+
+std::string_view Fields::get(std::string_view key) const {
+  const auto found = slices_.find(fold_key(key));
+  return found == slices_.end() ? std::string_view() : found->second.value;
+}
+
+std::string_view Fields::exactly(std::string_view key) const {
+  return spelling(key) == key ? get(key) : std::string_view();
+}
+
+std::string Fields::spelling(std::string_view key) const {
+  const auto found = slices_.find(fold_key(key));
+  return found == slices_.end() ? std::string(key) : found->second.key;
+}
+
+Values items_of(std::string_view value) {
+  if (!is_given(value)) return {};
+  if (!value.starts_with('[')) return {value};
+  auto items = split_array(value);
+  return items ? std::move(*items) : Values();
+}
+
+// Each message keeps the white space around it, so that joining them by commas gives the body back.
+Result<store::RequestParts> cut_around(std::string_view body, std::string_view list) {
+  if (!is_given(list)) return store::RequestParts{body, {}, {}};
+  const Values items = items_of(list);
+  if (items.size() > max_messages) return fail(Fault::TooLarge, "over {} messages", max_messages);
+  store::RequestParts parts;
+  size_t at = list.data() - body.data() + (list.starts_with('[') ? 1 : 0);
+  parts.before = body.substr(0, at);
+  for (const std::string_view& item : items) {
+    const bool last = &item == &items.back();
+    size_t end = item.data() - body.data() + item.size();
+    if (!last) end = body.find(',', end);
+    parts.messages.push_back(body.substr(at, end - at));
+    at = last ? end : end + 1;
+  }
+  parts.after = body.substr(at);
+  return parts;
+}
+
+bool may_spell(std::string_view text, Words words) {
+  const std::string small = lower(text);
+  const auto is_there = [&](std::string_view word) { return contains(small, word); };
+  if (std::ranges::any_of(words, is_there) || is_there(long_s)) return true;
+  for (size_t at = small.find("\\u0"); at != std::string::npos; at = small.find("\\u0", at + 1)) {
+    if (is_one_of(small.substr(at + 3, 2), {"04", "05", "06", "07", "17"})) return true;
+  }
+  return false;
+}
+
+void note_url_input(ModelRequest& request, std::string_view value) {
+  // Within a string a quote is escaped, so these match keys and hardly any prose.
+  if (may_spell(value, {"url\"", "uri\"", "file_data\"", "filedata\""}) &&
+      holds_web_address(trim(value), "content", false, 0)) {
+    note_hosted_tool(request, "url_input");
+  }
+}
+
+void note_hosted_tool(ModelRequest& request, std::string_view name) {
+  note_name(request.hosted_tools, name.empty() ? "unknown" : name);
+}
+
+void note_other_model(ModelRequest& request, std::string_view name) {
+  if (!name.empty() && name != request.model) note_name(request.other_models, name);
+}
+
+std::optional<std::int64_t> output_cap(std::int64_t cap, std::string_view choices) {
+  if (cap <= 0) return std::nullopt;
+  const std::int64_t times = std::max<std::int64_t>(to_count(choices), 1);
+  return cap > max_count / times ? max_count : cap * times;
+}
+
+std::string without_cache_markers(std::string_view message) {
+  return strip_markers(trim(message), 0);
+}
+
+Result<std::string> with_member(std::string_view object, std::string_view key, std::string value) {
+  ASSIGN(const Fields fields, Fields::parse(object));
+  ASSIGN(RawObject changed, RawObject::parse(object));
+  changed.set(fields.spelling(key), std::move(value));
+  return changed.serialize();
+}
+
+std::string_view value_at(std::string_view object, std::string_view key) {
+  std::string_view value;
+  if (!trim(object).starts_with('{')) return value;
+  if (const auto slices = split_object(object)) {
+    for (const Slice& slice : *slices) {
+      if (slice.key == key) value = slice.value;
+    }
+  }
+  return value;
+}
+
+std::int64_t to_count(std::string_view value) {
+  const std::string digits(value.starts_with('"') ? trim(unquoted(value)) : value);
+  double number = 0;
+  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  if (result.ec == std::errc::result_out_of_range) return contains(digits, "-") ? 0 : max_count;
+  return number > 0 ? static_cast<std::int64_t>(std::min<double>(number, max_count)) : 0;
+}
+
+std::int64_t count_at(std::string_view object, std::string_view key) {
+  return to_count(value_at(object, key));
+}
+
+store::Usage within_range(store::Usage usage) {
+  usage.input = std::clamp<std::int64_t>(usage.input, 0, max_count);
+  usage.output = std::clamp<std::int64_t>(usage.output, 0, max_count);
+  usage.reasoning = std::min(usage.reasoning, usage.output);
+  usage.cache_write_1h = std::min(usage.cache_write_1h, usage.cache_write);
+  return usage;
+}
+
+size_t string_bytes(std::string_view value) {
+  if (value.size() <= 2 || !value.starts_with('"')) return 0;
+  // Half of a surrogate pair cannot be decoded by itself.
+  const size_t decoded = unquoted(value).size();
+  return decoded > 0 ? decoded : value.size() - 2;
+}
+
+std::string label(std::string_view name) {
+  return printable(shorten(name, 256));
+}
+
+Error provider_error(std::string_view error) {
+  return fail("the provider reported {}", printable(shorten(error, 1024)));
+}
+
+JsonObject essentials(const Json& object, Words ignored) {
+  JsonObject kept;
+  if (!object.is_object()) return kept;
+  for (const auto& entry : object.get_object()) {
+    if (!entry.value().is_null() && !is_one_of(entry.key(), ignored) &&
+        !is_one_of(entry.key(), {"cache_control", "prompt_cache_breakpoint"})) {
+      kept[entry.key()] = entry.value();
+    }
+  }
+  return kept;
+}
+
+std::string canonical_text(const Json& value) {
+  return to_text(with_sorted_keys(value));
+}
+
+JsonObject transcript_part(std::string_view role, std::string_view kind, std::string_view text) {
+  if (role == "developer") role = "system";
+  if (role == "model") role = "assistant";
+  if (!is_one_of(role, {"assistant", "system", "tool"})) role = "user";
+  return {{"role", role}, {"kind", kind}, {"text", text}};
+}
+
+JsonObject transcript_call(std::string_view name, std::string_view id, const Json& arguments,
+                           bool hosted) {
+  JsonObject part = transcript_part("assistant", "tool_call", as_text(arguments));
+  part["name"] = name;
+  part["id"] = id;
+  if (hosted) part["hosted"] = true;
+  return part;
+}
+
+JsonObject transcript_result(std::string_view role, std::string_view id, const Json& content) {
+  Strings lines;
+  if (const JsonArray* blocks = content.if_array()) {
+    for (const Json& block : *blocks) {
+      const std::string type = text_of(block, "type");
+      if (member(block, "text").is_string()) {
+        lines.push_back(text_of(block, "text"));
+      } else {
+        lines.push_back(type.empty() ? as_text(block) : fmt::format("[{}]", type));
+      }
+    }
+  } else {
+    lines.push_back(as_text(content));
+  }
+  JsonObject part = transcript_part(role, "tool_result", join(lines, "\n"));
+  part["id"] = id;
+  return part;
+}
+
+}  // namespace paddock::llmproxy

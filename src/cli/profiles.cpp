@@ -77,7 +77,7 @@ Status check_base_url(const policy::Profile& profile) {
     }
     return fail(
         "{0} is set here, but a jail would not get it and your key would go to {1}; "
-        "unset it, or put the gateway in a profile with {0} under [env]",
+        "unset it, or put the gateway in a profile with {0} under [env] and {1} in network.deny",
         name, host);
   }
   return done;

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# The far side of the tests of real agents and SDKs, and how they are started.
+
+# shellcheck source=tests/e2e/tools/host.sh
+source "$SOURCE/tests/e2e/tools/host.sh"
+
+# Starts server.py as another host, under the providers' names.
+start_providers() {
+  local names=(api.anthropic.com api.openai.com generativelanguage.googleapis.com)
+  certify "${names[@]}"
+  echo "$UPSTREAM ${names[*]}" >>"$SCRATCH/hosts"
+  # shellcheck disable=SC2016
+  read -r _ < <(PYTHONPATH=$SOURCE/examples/quickstart unshare --net sh -ec '
+    ip link add far type veth peer name near netns 1
+    ip address add "$0/30" dev far
+    ip link set far up
+    exec python3 -B "$SOURCE/tests/e2e/providers/server.py"' "$UPSTREAM")
+  ip address add 11.22.33.1/30 dev near
+  ip link set near up
+  eventually curl -s -o /dev/null --connect-timeout 0.5 https://api.openai.com/
+  : >"$SCRATCH/requests"
+}
+
+# with_key VARIABLE COMMAND... runs a command with the key in that variable, and the agents on PATH.
+with_key() { env PATH="$AGENTS/.bin:$TOOLS/bin:$PATH" "$1=$KEY" "${@:2}"; }
+
+# sdk_client STEP PADDOCK_ARGUMENTS... runs a step of sdk_client.mjs with every provider's key.
+sdk_client() {
+  ANTHROPIC_API_KEY=$KEY OPENAI_API_KEY=$KEY with_key GEMINI_API_KEY \
+    paddock "${@:2}" -- node "$SOURCE/tests/e2e/providers/sdk_client.mjs" "$1"
+}
+
+# These two print the input, cached and output tokens of each turn.
+usage_reported() {
+  upstream_saw "sorted((t['fresh'], t['cached'], t['visible'] + t['reasoning'])
+    for r in rows if (t := r.get('tokens')))"
+}
+usage_stored() {
+  paddock history --json box | query "sorted(
+    (u['input_tokens'], u['cache_read_tokens'], u['output_tokens'])
+    for r in rows if (u := r['usage']))"
+}

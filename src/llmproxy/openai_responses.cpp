@@ -66,6 +66,7 @@ JsonObject essential_item(const Json& item) {
     return {{"type", type}, {"id", member(item, "id")}};
   }
   JsonObject kept = essentials(item, {"id", "status", "phase", "parsed_arguments"});
+  kept.erase("internal_chat_message_metadata_passthrough");  // Codex adds it to what it resends
   if (kept.empty() && has_id) kept["id"] = member(item, "id");
   if (type == "message") kept.erase("type");
   if (type == "web_search_call") kept["action"] = essentials(member(item, "action"), {"sources"});

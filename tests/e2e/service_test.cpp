@@ -157,6 +157,21 @@ TEST_F(Service, ReloadsWithoutDroppingAStreamAndKeepsTheOldFileOverABadOne) {
             "hello from allowed.example\nfirst\nsecond\n403");
 }
 
+TEST_F(Service, OnlyItsOperatorRaisesABudgetOrADailyCap) {
+  EXPECT_EQ(run(R"sh(
+    count=0; reload() { kill -HUP $(pgrep paddock-daemon); eventually metric "paddock_reloads_total{result=\"ok\"} $((++count))" >/dev/null; }
+    ask() { as 5001 exec box -- sh -c 'curl -sS -o /dev/null -w "%{http_code} " -H "x-api-key: $ANTHROPIC_API_KEY" \
+      https://api.anthropic.com/v1/messages -d "{\"model\":\"m\",\"messages\":[{\"role\":\"user\",\"content\":\"hi\"}]}"'; }
+    echo 'llm.max_turns = 1' >> $SCRATCH/etc/agent.toml
+    sed -i 's/^user = "5001"/&\nmax_daily_tokens = 30/' $SCRATCH/etc/daemon.toml; reload
+    as 5001 run -d -n box -- sleep 60 >/dev/null
+    ask; ask; fails as 5001 budget box --max-turns 9; ask
+    sed -i 's/max_turns = 1/max_turns = 9/' $SCRATCH/etc/agent.toml; reload
+    ask; ask
+    sed -i /max_daily_tokens/d $SCRATCH/etc/daemon.toml; reload; ask)sh"),
+            "200 402 402 200 402 200 ");
+}
+
 TEST_F(Service, SurvivesAKillOfItsDaemon) {
   EXPECT_THAT(run(R"sh(
     mkfifo input

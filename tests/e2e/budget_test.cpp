@@ -16,7 +16,7 @@ class Metering : public EndToEnd {
     ok(R"sh(cp $SOURCE/tests/e2e/model_clients.py .; cat > ask <<'END'
 # ask ORDERS [MORE_BODY [CURL_ARGUMENT...]], with $M for the model and $T for the text
 orders=$1 more=${2:-}; shift; shift
-curl -sSN https://allowed.example/v1/messages ${orders:+-H "X-Test: $orders"} "$@" -d "{$more\"max_tokens\":100,
+exec curl -sSN https://allowed.example/v1/messages ${orders:+-H "X-Test: $orders"} "$@" -d "{$more\"max_tokens\":100,
   \"model\":\"${M:-claude-sonnet-4-5}\",\"messages\":[{\"role\":\"user\",\"content\":\"${T:-hi}\"}]}"
 END)sh");
   }

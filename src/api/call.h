@@ -50,6 +50,7 @@ http::Response error_response(const Error& error);
 
 std::vector<Route> sandbox_routes();
 std::vector<Route> process_routes();
+std::vector<Route> history_routes();
 std::vector<Route> budget_routes();
 
 // Identifies the caller of each request on one connection, and finds the request's route.

@@ -26,6 +26,7 @@ void read_daemon(TomlTable& table, DaemonConfig& config) {
     };
   };
   table.duration("idle_exit", config.idle_exit);
+  table.duration("keep_history", config.keep_history);
   read_daily_caps(table, config.daily);
   table.string("launcher", path_into(config.launcher));
   table.string("socket", path_into(config.socket));

@@ -29,7 +29,8 @@ struct DaemonConfig {
   // How long to stay with no jail and no client. Without it, a daemon started on demand stays for
   // five minutes and one started by hand for ever.
   std::optional<Duration> idle_exit;
-  std::string launcher;  // the socket of a service's launcher
+  std::optional<Duration> keep_history;  // after a stopped sandbox's last turn; unset: for ever
+  std::string launcher;                  // the socket of a service's launcher
   std::string socket;
   std::optional<Endpoint> metrics;
   std::optional<std::string> proxy;  // unset: as the environment says; empty: none

@@ -16,7 +16,9 @@ _paddock_flags() {
     rm) echo --force ;;
     ls | doctor) echo --json ;;
     log) echo --follow --json ;;
-    history) echo --full --request --json ;;
+    history) echo --full --request --thread --markdown --search --json ;;
+    budget) echo --max-turns --max-tokens --max-cost --json ;;
+    usage) echo --by --since --json ;;
     trust) echo --project --revoke ;;
     daemon) echo --config ;;
     launcher) echo --listen --user ;;
@@ -37,7 +39,7 @@ _paddock() {
 
   if [ "$COMP_CWORD" -eq 1 ]; then
     _paddock_offer -W 'run resume exec attach stop rm allow publish ls log history check trust
-      rotate revoke explain draft doctor daemon launcher --help --version'
+      forget budget usage rotate revoke explain draft doctor daemon launcher --help --version'
     return
   fi
 
@@ -53,12 +55,14 @@ _paddock() {
     --project) _paddock_offer_paths -d ;;
     --user) _paddock_offer -u ;;
     -n | --name | --git | --allow | --publish | --forward | --grace | --request) ;;
+    --thread | --search | --since | --max-turns | --max-tokens | --max-cost) ;;
+    --by) _paddock_offer -W 'day model sandbox' ;;
     *)
       case $command:$word in
         *:-*) _paddock_offer -W "$(_paddock_flags "$command") --help" ;;
         check:*) _paddock_offer_paths -f ;;
         resume:* | exec:* | attach:* | stop:* | rm:* | allow:* | publish:* | log:* | history:* | \
-          rotate:* | revoke:* | draft:*)
+          rotate:* | revoke:* | draft:* | forget:* | budget:* | usage:*)
           _paddock_offer -W "$(_paddock_sandboxes)"
           ;;
       esac

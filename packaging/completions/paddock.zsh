@@ -19,6 +19,9 @@ local -a subcommands=(
   'ls:list the sandboxes'
   'log:show a timeline'
   'history:show conversations'
+  'forget:delete a history, and keep its sandbox'
+  'budget:show or change what a sandbox may spend'
+  'usage:sum tokens and cost'
   'explain:say what the proxy would do with a request'
   'draft:print a profile for what a sandbox used'
   'check:check a profile or a daemon configuration'
@@ -73,7 +76,14 @@ case $words[1] in
   ls | doctor) specs=($json) ;;
   log) specs=($sandbox $json '(-f --follow)'{-f,--follow}'[go on until the jail ends]') ;;
   history) specs=($sandbox $json '--full[do not shorten long messages]'
-    '--request[print one request as it was sent]:turn: ') ;;
+    '--request[print one request as it was sent]:turn: '
+    '--thread[show only this thread]:thread: ' '--markdown[print Markdown]'
+    '--search[find messages with these words]:words: ') ;;
+  forget) specs=("*$sandbox") ;;
+  budget) specs=($sandbox $json '--max-turns[allow this many turns]:turns: '
+    '--max-tokens[allow this many tokens]:tokens: ' '--max-cost[allow this cost]:US dollars: ') ;;
+  usage) specs=($sandbox $json '--by[what a row stands for]:subject:(day model sandbox)'
+    '--since[go back only this far]:duration: ') ;;
   explain) specs=($json '*--allow[allow a host]:rule: ' '*:request: '
     '*'{-p,--profile}'[add a profile]:profile:_files -g "*.toml"'
     '(-n --name)'{-n,--name}'[start from the profile of this sandbox]'$sandbox) ;;

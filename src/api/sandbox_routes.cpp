@@ -11,13 +11,6 @@ namespace {
 using boost::json::kind;
 using Fields = std::vector<Call::Field>;
 
-template <class Item>
-http::Response list_response(std::string_view key, const std::vector<Item>& items) {
-  JsonArray list;
-  for (const Item& item : items) list.push_back(view(item));
-  return json_response(JsonObject{{key, std::move(list)}});
-}
-
 JsonObject view_with_profile(const store::SandboxRecord& record) {
   JsonObject json = view(record);
   json["profile"] = record.profile;
@@ -47,7 +40,7 @@ Reply create(Call& call) {
 Reply list(Call& call) {
   CO_ASSIGN(const auto records,
             co_await call.services.store.call(store::list_sandboxes, call.owner));
-  co_return list_response("sandboxes", records);
+  co_return json_response(list_view("sandboxes", records));
 }
 
 Reply show(Call& call) {
@@ -95,25 +88,7 @@ Reply events(Call& call) {
   CO_ASSIGN(const std::int64_t after, call.number("after", 0));
   CO_ASSIGN(const auto found,
             co_await call.services.store.call(store::list_events, record.id, after, page));
-  co_return list_response("events", found);
-}
-
-Reply turns(Call& call) {
-  constexpr std::int64_t page = 20;
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const std::int64_t after, call.number("after", 0));
-  CO_ASSIGN(const auto found,
-            co_await call.services.store.call(store::list_turns, record.id, after, page));
-  const auto render = [&] { return list_response("turns", found); };
-  co_return co_await call.services.workers.run(render);
-}
-
-Reply turn_request(Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  const std::int64_t number = parse_number(call.parameters[1]).value_or(0);
-  CO_ASSIGN(std::string body,
-            co_await call.services.store.call(store::request_of_turn, record.id, number));
-  co_return http::make_response(200, "application/json", std::move(body));
+  co_return json_response(list_view("events", found));
 }
 
 }  // namespace
@@ -127,9 +102,7 @@ std::vector<Route> sandbox_routes() {
           {"POST", "/v1/sandboxes/*/stop", stop},
           {"POST", "/v1/sandboxes/*/allow", allow},
           {"POST", "/v1/sandboxes/*/publish", publish},
-          {"GET", "/v1/sandboxes/*/events", events},
-          {"GET", "/v1/sandboxes/*/turns", turns},
-          {"GET", "/v1/sandboxes/*/turns/*/request", turn_request}};
+          {"GET", "/v1/sandboxes/*/events", events}};
 }
 
 }  // namespace paddock::api

@@ -10,6 +10,22 @@ Json or_null(store::MaybeNumber number) {
   return number ? Json(*number) : Json();
 }
 
+Json or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+double dollars(std::int64_t cost) {
+  return static_cast<double>(cost) / store::nanos_per_dollar;
+}
+
+JsonObject view(const store::Usage& usage) {
+  return {{"input_tokens", usage.input},
+          {"output_tokens", usage.output},
+          {"cache_read_tokens", usage.cache_read},
+          {"cache_write_tokens", usage.cache_write},
+          {"reasoning_tokens", usage.reasoning}};
+}
+
 // Text that this parser cannot read is still shown, as a string.
 Json embedded(const std::string& text) {
   auto value = parse_json(text);
@@ -44,6 +60,8 @@ JsonObject view(const store::Event& event) {
 JsonObject view(const store::Turn& turn) {
   JsonArray messages;
   for (const std::string& message : turn.new_messages) messages.push_back(embedded(message));
+  JsonArray replies;
+  for (const std::string& message : turn.reply.messages) replies.push_back(embedded(message));
   JsonArray transcript;
   if (const llmproxy::Dialect* dialect = llmproxy::dialect_named(turn.facts.dialect)) {
     const auto add = [&](const std::string& message) {
@@ -52,27 +70,61 @@ JsonObject view(const store::Turn& turn) {
     for (const std::string& message : turn.new_messages) add(message);
     for (const std::string& message : turn.reply.messages) add(message);
   }
-  const store::Usage& usage = turn.reply.usage;
-  const std::string& conversation = turn.facts.conversation;
   return {{"id", turn.number},
           {"turn", turn.number},
           {"parent", or_null(turn.parent)},
-          {"conversation", conversation.empty() ? Json() : Json(conversation)},
+          {"thread", turn.thread},
+          {"agent", or_null(turn.facts.agent)},
+          {"conversation", or_null(turn.facts.conversation)},
           {"dialect", turn.facts.dialect},
           {"host", turn.facts.host},
           {"model", turn.facts.model},
           {"started_at", format_time(turn.facts.started_at)},
           {"ended_at", format_time(turn.ended_at)},
           {"stop_reason", turn.reply.stop_reason},
-          {"usage",
-           {{"input_tokens", usage.input},
-            {"output_tokens", usage.output},
-            {"cache_read_tokens", usage.cache_read},
-            {"cache_write_tokens", usage.cache_write}}},
+          {"usage", view(turn.reply.usage)},
+          {"reasoning_tokens", turn.reply.usage.reasoning},
+          {"cost_usd", turn.cost ? Json(dollars(*turn.cost)) : Json()},
+          {"priced", turn.priced},
+          {"estimated", turn.estimated},
           {"messages", std::move(messages)},
           {"reply", embedded(turn.reply.messages.back())},
+          {"replies", std::move(replies)},
           {"details", embedded(turn.reply.details)},
           {"transcript", std::move(transcript)}};
+}
+
+JsonObject view(const store::Thread& thread) {
+  return {{"id", thread.number},
+          {"thread", thread.number},
+          {"kind", thread.kind},
+          {"agent", or_null(thread.agent)},
+          {"conversation", or_null(thread.conversation)},
+          {"model", thread.model},
+          {"first_turn", thread.first_turn},
+          {"last_turn", thread.last_turn},
+          {"turns", thread.turns},
+          {"tokens", thread.tokens},
+          {"cost_usd", dollars(thread.cost)}};
+}
+
+JsonObject view(const store::Match& match) {
+  return {{"id", match.id},         {"sandbox", match.sandbox},        {"turn", match.turn},
+          {"thread", match.thread}, {"time", format_time(match.time)}, {"snippet", match.snippet}};
+}
+
+JsonObject view(const store::UsageRow& row, std::string_view by) {
+  const bool of_sandbox = by == "sandbox";
+  JsonObject json{{"id", row.key}, {"name", of_sandbox ? or_null(row.name) : Json(row.key)}};
+  if (of_sandbox) json["removed"] = row.name.empty();
+  json["turns"] = row.turns;
+  json["tokens"] = row.usage.tokens();
+  const JsonObject usage = view(row.usage);
+  json.insert(usage.begin(), usage.end());
+  json["cost_usd"] = dollars(row.cost);
+  json["priced"] = row.priced;
+  json["estimated"] = row.estimated;
+  return json;
 }
 
 }  // namespace paddock::api

@@ -44,6 +44,8 @@ class Interface {
     add_running();
     add_managing();
     add_reading();
+    add_history();
+    add_spending();
     add_rules();
     add_local(run_daemon);
   }
@@ -102,6 +104,15 @@ class Interface {
         ->type_name(type)
         ->take_all()
         ->each([&values](const std::string& value) { values.push_back(value); });
+  }
+
+  // An empty value is kept apart from a flag that was not given.
+  static CLI::Option& add_optional(CLI::App& app, const std::string& flag,
+                                   std::optional<std::string>& value, const std::string& type,
+                                   const std::string& help) {
+    return *app.add_option(flag, help)->type_name(type)->each([&value](const std::string& given) {
+      value = given;
+    });
   }
 
   void add_running() {
@@ -166,18 +177,55 @@ class Interface {
     CLI::App& list = add("ls", "List the sandboxes", list_command);
     CLI::App& log = add_named("log", "Show a sandbox's timeline", log_command);
     log.add_flag("-f,--follow", options_.follow, "Go on until the jail ends");
-    CLI::App& history = add_named("history", "Show a sandbox's conversations", history_command);
-    history.add_flag("--full", options_.full, "Do not shorten long messages");
-    history
-        .add_option("--request", options_.request_of_turn,
-                    "Print one turn's request as it was sent")
-        ->type_name("TURN")
-        ->check(CLI::PositiveNumber.description(""));
     CLI::App& doctor =
         add("doctor", "Start a jail, and report on each of its layers", doctor_command);
-    for (CLI::App* app : {&list, &log, &history, &doctor}) {
+    for (CLI::App* app : {&list, &log, &doctor}) {
       app->add_flag("--json", options_.json, "Print one JSON object a line");
     }
+  }
+
+  void add_history() {
+    CLI::App& history =
+        add("history", "Show a sandbox's conversations, or search all of them", history_command);
+    history.add_option("name", options_.name, "The sandbox");
+    history.add_flag("--full", options_.full, "Do not shorten long messages");
+    const auto counted_from_one =
+        CLI::Range(std::int64_t{1}, std::int64_t{1000000000}).description("");
+    auto* thread = history.add_option("--thread", options_.thread, "Show only this thread")
+                       ->type_name("N")
+                       ->check(counted_from_one);
+    auto* json = history.add_flag("--json", options_.json, "Print one JSON object a line");
+    auto* markdown =
+        history.add_flag("--markdown", options_.markdown, "Print Markdown, with nothing shortened")
+            ->excludes(json);
+    auto* request = history
+                        .add_option("--request", options_.request_of_turn,
+                                    "Print one turn's request as it was sent")
+                        ->type_name("TURN")
+                        ->check(counted_from_one)
+                        ->excludes(thread, markdown);
+    add_optional(history, "--search", options_.search, "WORDS",
+                 "Find the messages with all of these words")
+        .excludes(thread, markdown, request);
+
+    add("forget", "Delete a stopped sandbox's history, and keep the sandbox", forget_command)
+        .add_option("names", options_.names, "The sandboxes")
+        ->required();
+  }
+
+  void add_spending() {
+    CLI::App& budget =
+        add_named("budget", "Show or change what a sandbox may spend", budget_command);
+    add_optional(budget, "--max-turns", options_.max_turns, "N", "Allow this many turns in all");
+    add_optional(budget, "--max-tokens", options_.max_tokens, "N", "Allow this many tokens in all");
+    add_optional(budget, "--max-cost", options_.max_cost, "USD", "Allow this cost in all");
+    budget.add_flag("--json", options_.json, "Print one JSON object");
+
+    CLI::App& usage = add("usage", "Sum the tokens and the cost of model calls", usage_command);
+    usage.add_option("name", options_.name, "The sandbox (default: all, removed ones too)");
+    usage.add_option("--by", options_.by, "What a row stands for")->type_name("day|model|sandbox");
+    add_optional(usage, "--since", options_.since, "DURATION", "Go back only this far, like 7d");
+    usage.add_flag("--json", options_.json, "Print one JSON object a line");
   }
 
   void add_rules() {

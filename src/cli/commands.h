@@ -18,6 +18,7 @@ Outcome attach_command(Client& client, const Options& options);
 // manage.cpp
 Outcome stop_command(Client& client, const Options& options);
 Outcome remove_command(Client& client, const Options& options);
+Outcome forget_command(Client& client, const Options& options);
 Outcome allow_command(Client& client, const Options& options);
 Outcome publish_command(Client& client, const Options& options);
 
@@ -37,6 +38,12 @@ Outcome doctor_command(Client& client, const Options& options);
 // listings.cpp
 Outcome list_command(Client& client, const Options& options);
 Outcome log_command(Client& client, const Options& options);
+
+// history.cpp
 Outcome history_command(Client& client, const Options& options);
+
+// spending.cpp
+Outcome budget_command(Client& client, const Options& options);
+Outcome usage_command(Client& client, const Options& options);
 
 }  // namespace paddock::cli

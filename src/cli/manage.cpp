@@ -32,6 +32,10 @@ Outcome remove_command(Client& client, const Options& options) {
   return for_each_name(client, options, "DELETE", options.force ? "?force=1" : "", "");
 }
 
+Outcome forget_command(Client& client, const Options& options) {
+  return for_each_name(client, options, "DELETE", "/turns", "");
+}
+
 Outcome allow_command(Client& client, const Options& options) {
   const Json rules = JsonObject{{"rules", to_json(options.rules)}};
   CO_ASSIGN(const Json reply, co_await client.post(sandbox_path(options.name, "/allow"), rules));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/text.h"
@@ -25,7 +26,15 @@ struct Options {
   std::string project;
   std::string git_url;
   std::string grace = "5s";
+  std::string by;
+  std::optional<std::string> since;
+  std::optional<std::string> search;
+  std::optional<std::string> max_turns;
+  std::optional<std::string> max_tokens;
+  std::optional<std::string> max_cost;
   std::int64_t request_of_turn = 0;
+  std::int64_t thread = 0;
+  bool markdown = false;
   bool detach = false;
   bool remove_on_exit = false;
   bool broad = false;

@@ -1,11 +1,10 @@
 #include "cli/render.h"
 
 #include <algorithm>
+#include <array>
 
 namespace paddock::cli {
 namespace {
-
-constexpr size_t short_part_bytes = 2000;
 
 std::string command_line(const Strings& arguments) {
   Strings words;
@@ -26,12 +25,21 @@ std::string table(const std::vector<Strings>& rows) {
   return text;
 }
 
-std::string label_of(const Json& part) {
-  const std::string kind = text_of(part, "kind");
-  if (kind == "tool_call") return "tool call " + text_of(part, "name");
-  if (kind == "tool_result") return "tool result";
-  return kind == "text" ? text_of(part, "role")
-                        : fmt::format("{} ({})", text_of(part, "role"), kind);
+Strings budget_row(const std::string& label, const Json& holder, std::string_view spent_key,
+                   std::string_view limit_key) {
+  const auto shown = [&](double amount) {
+    return spent_key == "cost_usd" ? render_dollars(amount) : fmt::format("{:.0f}", amount);
+  };
+  const double spent = real_of(holder, spent_key);
+  if (!member(holder, limit_key).is_number()) return {label, shown(spent), "none", "-"};
+  const double limit = real_of(holder, limit_key);
+  return {label, shown(spent), shown(limit), shown(std::max(limit - spent, 0.0))};
+}
+
+std::string subject_of(const Json& row) {
+  if (flag_of(row, "removed")) return printable(text_of(row, "id")) + " (removed)";
+  const std::string name = text_of(row, "name");
+  return name.empty() ? "-" : printable(shorten(name, 60));
 }
 
 }  // namespace
@@ -64,34 +72,68 @@ std::string render_event(const Json& event) {
   return printable(trim(line)) + "\n";
 }
 
-std::string render_turn(const Json& turn, bool full) {
-  const Json& usage = member(turn, "usage");
-  const std::int64_t number = number_of(turn, "turn");
-  const std::int64_t parent = number_of(turn, "parent");
-  Strings facts{text_of(turn, "model")};
-  if (const std::string name = text_of(turn, "conversation"); !name.empty()) {
-    facts.push_back("conversation " + name);
+std::string render_match(const Json& match) {
+  return printable(fmt::format("{}  turn {}  {}", text_of(match, "sandbox"),
+                               number_of(match, "turn"), text_of(match, "snippet"))) +
+         "\n";
+}
+
+std::string render_budget(const Json& budget) {
+  const Json& today = member(budget, "today");
+  std::string text =
+      table({{printable(text_of(budget, "name")), "SPENT", "LIMIT", "LEFT"},
+             budget_row("turns", budget, "turns", "max_turns"),
+             budget_row("tokens", budget, "tokens", "max_total_tokens"),
+             budget_row("cost", budget, "cost_usd", "max_cost_usd"),
+             budget_row("all your tokens today", today, "tokens", "max_daily_tokens"),
+             budget_row("all your cost today", today, "cost_usd", "max_daily_cost_usd")});
+  if (const std::int64_t calls = number_of(budget, "calls_under_way"); calls > 0) {
+    text += fmt::format("{} under way, and not counted yet\n", counted(calls, "call"));
   }
-  if (parent != number - 1) {
-    facts.push_back(parent == 0 ? "new thread" : fmt::format("after turn {}", parent));
+  return text;
+}
+
+std::string render_usage(const JsonArray& rows, const std::string& by) {
+  constexpr std::array counts{"turns", "input_tokens", "cache_read_tokens", "cache_write_tokens",
+                              "output_tokens"};
+  std::vector<Strings> lines{
+      {upper(by), "TURNS", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT", "COST"}};
+  const auto add_line = [&](const Json& row) {
+    Strings& line = lines.emplace_back(Strings{subject_of(row)});
+    for (const char* key : counts) line.push_back(std::to_string(number_of(row, key)));
+    line.push_back(fmt::format("{}{}{}", render_dollars(real_of(row, "cost_usd")),
+                               flag_of(row, "estimated") ? " ~" : "",
+                               flag_of(row, "priced") ? "" : " *"));
+  };
+  Json total = JsonObject{{"name", "total"}, {"priced", true}};
+  JsonObject& sums = total.get_object();
+  for (const Json& row : rows) {
+    add_line(row);
+    for (const char* key : counts) sums[key] = number_of(total, key) + number_of(row, key);
+    sums["cost_usd"] = real_of(total, "cost_usd") + real_of(row, "cost_usd");
+    if (flag_of(row, "estimated")) sums["estimated"] = true;
+    if (!flag_of(row, "priced")) sums["priced"] = false;
   }
-  facts.push_back(fmt::format("{} tokens in, {} out",
-                              number_of(usage, "input_tokens") +
-                                  number_of(usage, "cache_read_tokens") +
-                                  number_of(usage, "cache_write_tokens"),
-                              number_of(usage, "output_tokens")));
-  std::string text = fmt::format("Turn {} ({})\n", number, printable(join(facts, ", ")));
-  // Every line of a part is indented further than any label, so none can pass for one.
-  for (const Json& part : array_of(turn, "transcript")) {
-    std::string body(trim(text_of(part, "text")));
-    if (!full && label_of(part) != "assistant" && body.size() > short_part_bytes) {
-      body = fmt::format("{} [{} bytes; --full shows all]", shorten(body, short_part_bytes),
-                         body.size());
-    }
-    text += fmt::format("  {}: {}\n", printable(shorten(label_of(part), 80)),
-                        replace_all(printable(body, "\n\t"), "\n", "\n      "));
-  }
-  return text + "\n";
+  if (rows.size() > 1) add_line(total);
+  std::string text = table(lines);
+  if (flag_of(total, "estimated")) text += "~ includes estimates, where no usage was reported\n";
+  if (!flag_of(total, "priced"))
+    text += "* includes a model with no price, charged at the fallback price\n";
+  return text;
+}
+
+double real_of(const Json& object, std::string_view key) {
+  const Json& value = member(object, key);
+  return value.is_number() ? value.to_number<double>() : 0;
+}
+
+std::string render_dollars(double dollars) {
+  if (dollars > 0 && dollars < 0.0001) return fmt::format("${:.6f}", dollars);
+  return fmt::format("${:.{}f}", dollars, dollars > 0 && dollars < 1 ? 4 : 2);
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string render_json(const Json& value) {

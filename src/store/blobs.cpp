@@ -2,14 +2,37 @@
 
 #include <zstd.h>
 
+#include <utility>
+#include <vector>
+
 #include "base/crypto.h"
 
 namespace paddock::store {
 namespace {
 
 constexpr unsigned long long max_blob_bytes = 1ULL << 30U;
+constexpr size_t max_chain = 6;
+constexpr size_t small_difference = 160;
 
-Result<std::string> compress(std::string_view bytes, std::string_view prefix) {
+// Every frame may refer to these, which a short message would otherwise have to spell out. They are
+// part of the file's format: frames count back from the end, so add to the front only.
+constexpr std::string_view common_phrases =
+    R"({"role":"model","parts":[{"functionCall":{"name":"","args":{"}},"thoughtSignature":")"
+    R"({"role":"user","parts":[{"functionResponse":{"id":"","response":{"output":")"
+    R"({"type":"reasoning","summary":[],"encrypted_content":"{"type":"function_call_output",)"
+    R"("call_id":"call_{"type":"message","status":"completed","content":[{"type":"output_text",)"
+    R"({"role":"tool","tool_call_id":"call_","tool_calls":[{"id":"call_","type":"function",)"
+    R"("function":{"name":"","arguments":"{\"{"type":"thinking","thinking":"","signature":")"
+    R"({"role":"user","content":[{"tool_use_id":"toolu_","type":"tool_result","content":")"
+    R"({"role":"assistant","content":[{"type":"text","text":""},{"type":"tool_use","id":"toolu_)"
+    R"(","name":"Bash","input":{"command":"","cache_control":{"type":"ephemeral"}}]})";
+
+std::string prefix_for(std::string_view base) {
+  return std::string(common_phrases).append(base);
+}
+
+Result<std::string> compress(std::string_view bytes, std::string_view base) {
+  const std::string prefix = prefix_for(base);
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                      ZSTD_freeCCtx);
   if (!context) return fail("out of memory");
@@ -22,7 +45,8 @@ Result<std::string> compress(std::string_view bytes, std::string_view prefix) {
   return frame;
 }
 
-std::optional<std::string> decompress(std::string_view frame, std::string_view prefix) {
+std::optional<std::string> decompress(std::string_view frame, std::string_view base) {
+  const std::string prefix = prefix_for(base);
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                      ZSTD_freeDCtx);
   const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
@@ -35,45 +59,91 @@ std::optional<std::string> decompress(std::string_view frame, std::string_view p
   return bytes;
 }
 
-}  // namespace
+std::string short_hash(std::string_view bytes) {
+  return sha256({bytes}).substr(0, 8);
+}
 
-Result<std::int64_t> put_blob(Database& database, const std::string& sandbox,
-                              std::string_view bytes, MaybeNumber similar) {
-  const std::string hash = sha256({bytes});
-  ASSIGN(MaybeNumber id, database.number("SELECT id FROM blobs WHERE sandbox = ? AND hash = ?",
-                                         {sandbox, Bytes{hash}}));
-  if (id) return *id;
+// A way to store some bytes.
+struct Packed {
+  MaybeNumber base;
+  std::string data;
+};
 
-  ASSIGN(std::string data, compress(bytes, {}));
-  ASSIGN(MaybeNumber base,
-         database.number("SELECT coalesce(base, id) FROM blobs WHERE id = ?", {similar}));
-  if (base) {
-    ASSIGN(const std::string prefix, get_blob(database, *base));
-    ASSIGN(std::string difference, compress(bytes, prefix));
-    // Bytes that have drifted far from their base start a new one.
-    if (difference.size() < data.size() / 2) {
-      data = std::move(difference);
-    } else {
-      base.reset();
+// The blob, then its base, and so on to one that stands alone.
+struct Link {
+  std::int64_t id = 0;
+  std::string bytes;
+};
+
+Result<std::vector<Link>> load_chain(Database& database, std::int64_t id) {
+  std::vector<Link> chain;
+  std::string hash;
+  for (MaybeNumber next = id; next && chain.size() < max_chain;) {
+    const std::int64_t wanted = *std::exchange(next, std::nullopt);
+    TRY(database.query("SELECT base, data, hash FROM blobs WHERE id = ?", {wanted},
+                       [&](const Row& row) {
+                         if (chain.empty()) hash = row.text(2);
+                         next = row.maybe_number(0);
+                         chain.push_back({wanted, row.text(1)});
+                       }));
+  }
+  std::string_view prefix;
+  for (auto link = chain.rbegin(); link != chain.rend(); ++link) {
+    link->bytes = decompress(link->bytes, prefix).value_or("");
+    prefix = link->bytes;
+  }
+  if (chain.empty() || short_hash(prefix) != hash) {
+    return fail("database: stored text {} is missing or damaged", id);
+  }
+  return chain;
+}
+
+// Bytes usually share the base of those that they resemble, which keeps chains short. But a change
+// that has come to stay, such as a new tool, would then be paid for on every turn, so the first
+// blob that has it becomes the base of the next.
+Result<Packed> pack(std::string_view bytes, const std::vector<Link>& similar) {
+  ASSIGN(std::string alone, compress(bytes, {}));
+  if (similar.empty()) return Packed{std::nullopt, std::move(alone)};
+  const Link& base = similar[similar.size() > 1 ? 1 : 0];
+  ASSIGN(std::string difference, compress(bytes, base.bytes));
+  Packed best{base.id, std::move(difference)};
+  if (similar.size() > 1 && best.data.size() > small_difference) {
+    ASSIGN(difference, compress(bytes, similar[0].bytes));
+    if (difference.size() < best.data.size() / 2) {
+      if (similar.size() == max_chain) return Packed{std::nullopt, std::move(alone)};
+      best = {similar[0].id, std::move(difference)};
     }
   }
+  if (best.data.size() < alone.size() * 3 / 4) return best;
+  return Packed{std::nullopt, std::move(alone)};
+}
+
+}  // namespace
+
+Result<std::int64_t> put_blob(Database& database, std::int64_t history, std::string_view bytes,
+                              MaybeNumber similar) {
+  const std::string hash = short_hash(bytes);
+  ASSIGN(MaybeNumber id, database.number("SELECT max(id) FROM blobs WHERE history = ? AND hash = ?",
+                                         {history, Bytes{hash}}));
+  if (id) {
+    // An agent could make two texts share a hash this short.
+    const auto stored = get_blob(database, *id);
+    if (stored && *stored == bytes) return *id;
+  }
+  std::vector<Link> chain;
+  if (similar) {
+    ASSIGN(chain, load_chain(database, *similar));
+  }
+  ASSIGN(const Packed packed, pack(bytes, chain));
   ASSIGN(id, database.number(
-                 "INSERT INTO blobs (sandbox, hash, base, data) VALUES (?, ?, ?, ?) RETURNING id",
-                 {sandbox, Bytes{hash}, base, Bytes{data}}));
+                 "INSERT INTO blobs (history, hash, base, data) VALUES (?, ?, ?, ?) RETURNING id",
+                 {history, Bytes{hash}, packed.base, Bytes{packed.data}}));
   return id.value_or(0);
 }
 
 Result<std::string> get_blob(Database& database, std::int64_t id) {
-  std::optional<std::string> bytes;
-  TRY(
-      database.query("SELECT own.data, base.data, own.hash FROM blobs own "
-                     "LEFT JOIN blobs base ON base.id = own.base WHERE own.id = ?",
-                     {id}, [&](const Row& row) {
-                       bytes = decompress(row.text(0), decompress(row.text(1), {}).value_or(""));
-                       if (bytes && sha256({*bytes}) != row.text(2)) bytes.reset();
-                     }));
-  if (!bytes) return fail("database: stored text {} is missing or damaged", id);
-  return std::move(*bytes);
+  ASSIGN(std::vector<Link> chain, load_chain(database, id));
+  return std::move(chain.front().bytes);
 }
 
 }  // namespace paddock::store

@@ -7,10 +7,10 @@
 
 namespace paddock::store {
 
-// Stores bytes once for each sandbox, compressed. `similar` may name a blob that they differ from
-// only a little, and then only the difference takes space.
-Result<std::int64_t> put_blob(Database& database, const std::string& sandbox,
-                              std::string_view bytes, MaybeNumber similar);
+// Stores bytes once for each row of `histories`, compressed. `similar` may name a blob that they
+// differ from only a little, and then only the difference takes space.
+Result<std::int64_t> put_blob(Database& database, std::int64_t history, std::string_view bytes,
+                              MaybeNumber similar);
 
 Result<std::string> get_blob(Database& database, std::int64_t id);
 

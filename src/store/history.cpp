@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "base/log.h"
 #include "store/blobs.h"
+#include "store/search.h"
 #include "store/timeline.h"
 
 namespace paddock::store {
@@ -19,34 +20,54 @@ struct Node {
   std::string content_hash = std::string(32, '\0');
 };
 
-Result<Node> find_node(Database& database, const std::string& sandbox, const std::string& hash) {
+Result<std::int64_t> history_of(Database& database, const std::string& sandbox) {
+  TRY(database.execute("INSERT INTO histories (sandbox) VALUES (?) ON CONFLICT DO NOTHING",
+                       {sandbox}));
+  ASSIGN(const MaybeNumber id,
+         database.number("SELECT id FROM histories WHERE sandbox = ?", {sandbox}));
+  return id.value_or(0);
+}
+
+// The indexes hold a hash's first bytes. The "+" keeps SQLite from putting the parameter in the
+// column's place, after which the expression would no longer match the index's.
+Result<Node> find_node(Database& database, std::int64_t history, const std::string& hash) {
   Node node;
-  TRY(database.query("SELECT id, content_hash FROM messages WHERE sandbox = ? AND wire_hash = ?",
-                     {sandbox, Bytes{hash}},
-                     [&](const Row& row) { node = {row.number(0), hash, row.text(1)}; }));
+  TRY(database.query(
+      "SELECT id, content_hash FROM messages WHERE history = ?1 "
+      "AND substr(wire_hash, 1, 5) = substr(?2, 1, 5) AND +wire_hash = ?2",
+      {history, Bytes{hash}}, [&](const Row& row) { node = {row.number(0), hash, row.text(1)}; }));
   return node;
 }
 
-Result<Node> add_node(Database& database, const std::string& sandbox, const Node& parent,
+Result<Node> add_node(Database& database, std::int64_t history, const Node& parent,
                       std::string_view message, const NewTurn& turn) {
   const std::string wire_hash = sha256({parent.wire_hash, message});
-  ASSIGN(Node node, find_node(database, sandbox, wire_hash));
+  ASSIGN(Node node, find_node(database, history, wire_hash));
   if (node.id) return node;
   node.wire_hash = wire_hash;
-  node.content_hash = sha256({parent.content_hash, turn.normalize(message)});
-  ASSIGN(const MaybeNumber twin,
-         database.number("SELECT body FROM messages WHERE sandbox = ? AND content_hash = ? LIMIT 1",
-                         {sandbox, Bytes{node.content_hash}}));
-  ASSIGN(const std::int64_t body, put_blob(database, sandbox, message, twin));
+  // It only links spellings, so half of it will do. A twin from version 1 has all of it, which the
+  // hashes of that twin's children were made from.
+  node.content_hash = sha256({parent.content_hash, turn.normalize(message)}).substr(0, 16);
+  MaybeNumber twin;
+  const std::string half = node.content_hash;
+  TRY(
+      database.query("SELECT body, content_hash FROM messages WHERE history = ?1 "
+                     "AND substr(content_hash, 1, 5) = substr(?2, 1, 5) "
+                     "AND substr(content_hash, 1, 16) = ?2 LIMIT 1",
+                     {history, Bytes{half}}, [&](const Row& row) {
+                       twin = row.number(0);
+                       node.content_hash = row.text(1);
+                     }));
+  ASSIGN(const std::int64_t body, put_blob(database, history, message, twin));
   ASSIGN(node.id,
-         database.number("INSERT INTO messages (sandbox, parent, wire_hash, content_hash, body) "
+         database.number("INSERT INTO messages (history, parent, wire_hash, content_hash, body) "
                          "VALUES (?, ?, ?, ?, ?) RETURNING id",
-                         {sandbox, parent.id, Bytes{wire_hash}, Bytes{node.content_hash}, body}));
+                         {history, parent.id, Bytes{wire_hash}, Bytes{node.content_hash}, body}));
   return node;
 }
 
 // Returns the request's last message, after adding those past the longest stored prefix.
-Result<Node> add_request(Database& database, const std::string& sandbox, const NewTurn& turn) {
+Result<Node> add_request(Database& database, std::int64_t history, const NewTurn& turn) {
   const auto& messages = turn.request.messages;
   Node node;
   Strings hashes{node.wire_hash};
@@ -54,11 +75,11 @@ Result<Node> add_request(Database& database, const std::string& sandbox, const N
     hashes.push_back(sha256({hashes.back(), message}));
   size_t known = messages.size();
   for (; known > 0; --known) {
-    ASSIGN(node, find_node(database, sandbox, hashes[known]));
+    ASSIGN(node, find_node(database, history, hashes[known]));
     if (node.id) break;
   }
   for (; known < messages.size(); ++known) {
-    ASSIGN(node, add_node(database, sandbox, node, messages[known], turn));
+    ASSIGN(node, add_node(database, history, node, messages[known], turn));
   }
   return node;
 }
@@ -75,7 +96,9 @@ Result<Lineage> find_lineage(Database& database, MaybeNumber message) {
   for (; message; ++lineage.new_messages) {
     ASSIGN(lineage.parent,
            database.number("SELECT max(number) FROM messages own "
-                           "CROSS JOIN messages twin USING (sandbox, content_hash) "
+                           "CROSS JOIN messages twin ON twin.history = own.history "
+                           "AND substr(twin.content_hash, 1, 5) = substr(own.content_hash, 1, 5) "
+                           "AND +twin.content_hash = own.content_hash "
                            "CROSS JOIN turns ON reply = twin.id OR (?2 AND request = twin.id) "
                            "WHERE own.id = ?1",
                            {message, lineage.new_messages}));
@@ -103,13 +126,45 @@ Result<Strings> load_path(Database& database, MaybeNumber last, std::int64_t cou
   return messages;
 }
 
+// Where a new turn goes, and the blobs that its own are likely to resemble.
+struct Place {
+  std::int64_t number = 0;
+  std::int64_t thread = 0;
+  MaybeNumber envelope;
+  MaybeNumber details;
+};
+
+Result<Place> take_place(Database& database, const std::string& sandbox, MaybeNumber parent,
+                         const TurnFacts& facts) {
+  Place place;
+  MaybeNumber thread;
+  TRY(database.query(
+      "SELECT envelope, details_blob, iif(number = ?2 AND conversation = ?3 "
+      "AND (agent = ?4 OR conversation != ''), thread, NULL) FROM turns WHERE sandbox = ?1 "
+      "AND number = coalesce(?2, (SELECT turns FROM histories WHERE sandbox = ?1))",
+      {sandbox, parent, facts.conversation, facts.agent}, [&](const Row& row) {
+        place.envelope = row.number(0);
+        place.details = row.maybe_number(1);
+        thread = row.maybe_number(2);
+      }));
+  TRY(
+      database.query("UPDATE histories SET turns = turns + 1, threads = threads + (?2 IS NULL) "
+                     "WHERE sandbox = ?1 RETURNING turns, threads",
+                     {sandbox, thread}, [&](const Row& row) {
+                       place.number = row.number(0);
+                       place.thread = thread.value_or(row.number(1));
+                     }));
+  return place;
+}
+
 }  // namespace
 
 Result<MaybeNumber> add_branch(Database& database, const std::string& sandbox,
                                const Strings& messages, const NewTurn& like) {
+  ASSIGN(const std::int64_t history, history_of(database, sandbox));
   Node node;
   for (const std::string& message : messages) {
-    ASSIGN(node, add_node(database, sandbox, node, message, like));
+    ASSIGN(node, add_node(database, history, node, message, like));
   }
   return node.id;
 }
@@ -120,52 +175,56 @@ Result<Strings> messages_up_to(Database& database, MaybeNumber last) {
 
 Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const NewTurn& turn) {
   if (turn.reply.messages.empty()) return fail("the reply has no message");
-  ASSIGN(const Node request, add_request(database, sandbox, turn));
+  ASSIGN(const std::int64_t history, history_of(database, sandbox));
+  ASSIGN(const Node request, add_request(database, history, turn));
   ASSIGN(Lineage lineage, find_lineage(database, request.id));
   if (turn.parent) lineage.parent = turn.parent;
   Node reply = request;
   for (const std::string& message : turn.reply.messages) {
-    ASSIGN(reply, add_node(database, sandbox, reply, message, turn));
+    ASSIGN(reply, add_node(database, history, reply, message, turn));
   }
-  ASSIGN(const MaybeNumber latest,
-         database.number("SELECT max(number) FROM turns WHERE sandbox = ?", {sandbox}));
-  ASSIGN(const MaybeNumber similar,
-         database.number("SELECT envelope FROM turns WHERE sandbox = ? AND number = ?",
-                         {sandbox, lineage.parent ? lineage.parent : latest}));
-  const std::string around = fmt::format("{}{}", turn.request.before, turn.request.after);
-  ASSIGN(const std::int64_t envelope, put_blob(database, sandbox, around, similar));
-
-  const std::int64_t number = latest.value_or(0) + 1;
   const TurnFacts& facts = turn.facts;
+  ASSIGN(const Place place, take_place(database, sandbox, lineage.parent, facts));
+  const std::string around = fmt::format("{}{}", turn.request.before, turn.request.after);
+  ASSIGN(const std::int64_t envelope, put_blob(database, history, around, place.envelope));
+  ASSIGN(const std::int64_t details,
+         put_blob(database, history, turn.reply.details, place.details));
+
+  const std::int64_t number = place.number;
   const Usage& usage = turn.reply.usage;
-  TRY(
-      database.execute("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-                       "?, ?, ?, ?, ?, ?, ?, "
-                       "nullif(?, ''))",
-                       {sandbox,
-                        number,
-                        lineage.parent,
-                        facts.conversation,
-                        facts.dialect,
-                        facts.host,
-                        facts.model,
-                        facts.started_at,
-                        now_ms(),
-                        envelope,
-                        static_cast<std::int64_t>(turn.request.before.size()),
-                        request.id,
-                        lineage.new_messages,
-                        reply.id,
-                        turn.reply.details,
-                        turn.reply.stop_reason,
-                        usage.input,
-                        usage.output,
-                        usage.cache_read,
-                        usage.cache_write,
-                        static_cast<std::int64_t>(turn.reply.messages.size()),
-                        usage.reasoning,
-                        facts.agent,
-                        turn.reply.id}));
+  TRY(database.execute(
+      "INSERT INTO turns VALUES "
+      "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, '', ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
+      {sandbox,
+       number,
+       lineage.parent,
+       facts.conversation,
+       facts.dialect,
+       facts.host,
+       facts.model,
+       facts.started_at,
+       now_ms(),
+       envelope,
+       static_cast<std::int64_t>(turn.request.before.size()),
+       request.id,
+       lineage.new_messages,
+       reply.id,
+       turn.reply.stop_reason,
+       usage.input,
+       usage.output,
+       usage.cache_read,
+       usage.cache_write,
+       static_cast<std::int64_t>(turn.reply.messages.size()),
+       usage.reasoning,
+       facts.agent,
+       turn.reply.id,
+       details,
+       place.thread}));
+  if (turn.searchable) {
+    TRY(index_turn(database, sandbox, number, [&](std::string_view, std::string_view message) {
+      return turn.searchable(message);
+    }));
+  }
   // The hash ties the timeline's chain to the conversation's bytes.
   TRY(append_event(database, sandbox, "llm.turn",
                    JsonObject{{"turn", number},
@@ -188,6 +247,11 @@ std::string RequestParts::joined() const {
 
 Result<std::vector<Turn>> list_turns(Database& database, const std::string& sandbox,
                                      std::int64_t after, std::int64_t limit) {
+  return list_thread(database, sandbox, 0, after, limit);
+}
+
+Result<std::vector<Turn>> list_thread(Database& database, const std::string& sandbox,
+                                      std::int64_t thread, std::int64_t after, std::int64_t limit) {
   std::vector<Turn> turns;
   const auto read = [&](const Row& row) -> Status {
     Turn turn{row.number(0),
@@ -201,6 +265,18 @@ Result<std::vector<Turn>> list_turns(Database& database, const std::string& sand
         row.text(11),
         row.text(12),
         {row.number(13), row.number(14), row.number(15), row.number(16), 0, row.number(18)}};
+    if (const MaybeNumber details = row.maybe_number(20)) {
+      ASSIGN(turn.reply.details, get_blob(database, *details));
+    }
+    turn.thread = row.number(21);
+    TRY(
+        database.query("SELECT sum(cost), total(NOT priced), total(estimated) FROM charges "
+                       "WHERE sandbox = ? AND turn = ?",
+                       {sandbox, turn.number}, [&](const Row& sums) {
+                         turn.cost = sums.maybe_number(0);
+                         turn.priced = sums.number(1) == 0;
+                         turn.estimated = sums.number(2) > 0;
+                       }));
     turns.push_back(std::move(turn));
     return done;
   };
@@ -209,8 +285,9 @@ Result<std::vector<Turn>> list_turns(Database& database, const std::string& sand
       "SELECT number, parent, conversation, dialect, host, model, started_at, ended_at, request, "
       "new_messages, reply, details, stop_reason, "
       "input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reply_messages, "
-      "reasoning_tokens, agent FROM turns WHERE sandbox = ? AND number > ? ORDER BY number LIMIT ?",
-      {sandbox, after, limit}, [&](const Row& row) {
+      "reasoning_tokens, agent, details_blob, thread FROM turns "
+      "WHERE sandbox = ? AND number > ? AND ? IN (0, thread) ORDER BY number LIMIT ?",
+      {sandbox, after, thread, limit}, [&](const Row& row) {
         if (outcome) outcome = read(row);
       }));
   if (!outcome) return outcome.error();

@@ -64,6 +64,11 @@ struct Turn {
   std::int64_t ended_at = 0;
   Strings new_messages;  // what the request added to its parent turn
   Reply reply;
+  std::int64_t thread =
+      0;             // numbered from 1; a turn is in its parent's, unless another agent asked
+  MaybeNumber cost;  // of its charges
+  bool priced = true;
+  bool estimated = false;
 };
 
 struct AddedTurn {
@@ -83,6 +88,10 @@ Result<Strings> messages_up_to(Database& database, MaybeNumber last);
 
 Result<std::vector<Turn>> list_turns(Database& database, const std::string& sandbox,
                                      std::int64_t after, std::int64_t limit);
+
+// As list_turns, for one thread; 0 stands for all.
+Result<std::vector<Turn>> list_thread(Database& database, const std::string& sandbox,
+                                      std::int64_t thread, std::int64_t after, std::int64_t limit);
 
 // The turn's request, byte for byte as it went to the provider.
 Result<std::string> request_of_turn(Database& database, const std::string& sandbox,

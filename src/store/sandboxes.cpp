@@ -1,11 +1,12 @@
 #include "store/sandboxes.h"
 
 #include "base/log.h"
+#include "store/retention.h"
 #include "store/timeline.h"
 
 #define SELECT_SANDBOXES                                                                  \
   "SELECT id, owner, name, project, settings, profile, seed, created_at, running, jail, " \
-  "started_at, exit_code, (SELECT max(number) FROM turns WHERE sandbox = sandboxes.id) "  \
+  "started_at, exit_code, (SELECT turns FROM histories WHERE sandbox = sandboxes.id) "    \
   "FROM sandboxes "
 
 namespace paddock::store {
@@ -114,13 +115,16 @@ Status delete_sandbox(Database& database, const std::string& id) {
   ASSIGN(const MaybeNumber turns,
          database.number("SELECT 1 FROM turns WHERE sandbox = ? LIMIT 1", {id}));
   TRY(database.transaction(Durability::ProcessCrash, [&]() -> Status {
+    TRY(erase_history(database, {id}));
     TRY(database.execute("DELETE FROM sandboxes WHERE id = ?", {id}));
     TRY(append_event(database, id, "sandbox.removed", JsonObject()));
     return database.execute("UPDATE events SET salt = NULL, payload = NULL WHERE sandbox = ?",
                             {id});
   }));
-  // A deleted conversation gives its space back, and does not linger in the write-ahead log.
-  if (turns && database.script("PRAGMA incremental_vacuum")) ignore(checkpoint(database));
+  if (!turns) return done;
+  // The sandbox is gone either way, so this is no failure of its removal.
+  if (const Status released = release_space(database); !released)
+    log_line(released.error().message);
   return done;
 }
 

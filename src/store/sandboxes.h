@@ -23,7 +23,7 @@ struct SandboxRecord {
   Json jail;
   MaybeNumber started_at;
   MaybeNumber exit_code;
-  std::int64_t turns = 0;
+  std::int64_t turns = 0;  // in its life, forgotten ones too
 };
 
 // Refused if its owner already has `quota` sandboxes.

@@ -101,6 +101,70 @@ ALTER TABLE turns ADD COLUMN agent TEXT NOT NULL DEFAULT '';
 ALTER TABLE turns ADD COLUMN response_id TEXT;
 CREATE INDEX turns_by_response ON turns (sandbox, response_id) WHERE response_id IS NOT NULL;
 
+-- A short key for a sandbox's messages and blobs, and the counts that outlast their deletion.
+CREATE TABLE histories (
+  id INTEGER PRIMARY KEY,
+  sandbox TEXT NOT NULL UNIQUE REFERENCES sandboxes ON DELETE CASCADE,
+  turns INTEGER NOT NULL DEFAULT 0,
+  threads INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+ALTER TABLE turns ADD COLUMN details_blob INTEGER;  -- where set, `details` is empty
+ALTER TABLE turns ADD COLUMN thread INTEGER NOT NULL DEFAULT 0;
+DROP INDEX turns_by_conversation;
+CREATE INDEX turns_by_parent ON turns (sandbox, parent);
+WITH RECURSIVE threaded (sandbox, number, thread) AS (
+  SELECT sandbox, number, row_number() OVER (PARTITION BY sandbox ORDER BY number) FROM turns
+  WHERE parent IS NULL UNION ALL
+  SELECT turns.sandbox, turns.number, threaded.thread FROM threaded
+  CROSS JOIN turns INDEXED BY turns_by_parent
+  ON turns.sandbox = threaded.sandbox AND parent = threaded.number)
+UPDATE turns SET thread = threaded.thread FROM threaded
+  WHERE threaded.sandbox = turns.sandbox AND threaded.number = turns.number;
+DROP INDEX turns_by_parent;
+INSERT INTO histories SELECT NULL, sandbox, max(number), max(thread) FROM turns GROUP BY sandbox;
+
+-- Indexes of whole hashes took as much room as a short turn's text, so these hold only the start.
+ALTER TABLE blobs RENAME TO old_blobs;
+CREATE TABLE blobs (
+  id INTEGER PRIMARY KEY,
+  history INTEGER NOT NULL REFERENCES histories ON DELETE CASCADE,
+  hash BLOB NOT NULL,           -- its first 8 bytes
+  base INTEGER,                 -- a blob whose bytes are the zstd prefix
+  turn INTEGER,                 -- set if it is in `search`: the first turn that had it
+  data BLOB NOT NULL            -- one zstd frame
+) STRICT;
+INSERT INTO blobs SELECT old.id, histories.id, substr(hash, 1, 8), base, NULL, data
+  FROM old_blobs old CROSS JOIN histories USING (sandbox) ORDER BY old.id;
+DROP TABLE old_blobs;
+CREATE INDEX blobs_by_hash ON blobs (history, hash);
+
+ALTER TABLE messages RENAME TO old_messages;
+CREATE TABLE messages (
+  id INTEGER PRIMARY KEY,
+  history INTEGER NOT NULL REFERENCES histories ON DELETE CASCADE,
+  parent INTEGER,
+  wire_hash BLOB NOT NULL,      -- of the path from the root, as sent
+  content_hash BLOB NOT NULL,   -- of the path from the root, normalised; new ones keep 16 bytes
+  body INTEGER NOT NULL         -- a blob
+) STRICT;
+INSERT INTO messages SELECT old.id, histories.id, parent, wire_hash, content_hash, body
+  FROM old_messages old CROSS JOIN histories USING (sandbox) ORDER BY old.id;
+DROP TABLE old_messages;
+CREATE INDEX messages_by_wire ON messages (history, substr(wire_hash, 1, 5));
+CREATE INDEX messages_by_content ON messages (history, substr(content_hash, 1, 5));
+
+-- Which blobs have which words, without their text or positions.
+CREATE VIRTUAL TABLE search USING fts5 (text, content = '', detail = none, columnsize = 0);
+CREATE VIRTUAL TABLE search_words USING fts5vocab (search, instance);
+-- Only a dialect can read a message, so the turns of version 1 wait here for the first search.
+CREATE TABLE unindexed (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  turn INTEGER NOT NULL,
+  PRIMARY KEY (sandbox, turn)
+) STRICT, WITHOUT ROWID;
+INSERT INTO unindexed SELECT sandbox, number FROM turns;
+
 CREATE TABLE conversations (
   sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
   name TEXT NOT NULL,
@@ -188,6 +252,8 @@ Status migrate(Database& database) {
       return database.script(fmt::format("{}; PRAGMA application_id = {}; PRAGMA user_version = {}",
                                          migrations[version], application_id, version + 1));
     }));
+    // A table that was rebuilt has left its old pages free.
+    if (version > 0) TRY(database.script("PRAGMA incremental_vacuum"));
   }
   return done;
 }

@@ -77,7 +77,7 @@ TEST_F(Stored, SandboxesShareNothing) {
   EXPECT_EQ(load_conversation(*db, "a", "d")->head, 0);
   EXPECT_EQ(why(delete_sandbox(*db, "a")), "ok");
   EXPECT_THAT(load_conversation(*db, "b", "c")->messages, ElementsAre("u1", "other"));
-  EXPECT_EQ(count("SELECT count(*) FROM blobs WHERE sandbox = 'a'"), 0);
+  EXPECT_EQ(count("SELECT count(DISTINCT history) FROM blobs"), 1);
   EXPECT_FALSE(turn("a", {"late"}, "r"));
 }
 

@@ -1,0 +1,89 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/render.h"
+#include "cli/transcript.h"
+
+namespace paddock::cli {
+namespace {
+
+Outcome print_request(Client& client, const Options& options) {
+  const std::string target =
+      sandbox_path(options.name, fmt::format("/turns/{}/request", options.request_of_turn));
+  CO_ASSIGN(const http::Response response, co_await client.send("GET", target, ""));
+  CO_ASSIGN(const std::string body, co_await http::read_whole(response.body.get(), 1024 * mib));
+  print(isatty(STDOUT_FILENO) != 0 ? printable(body, "\n\t") + "\n" : body);
+  co_return 0;
+}
+
+Outcome print_matches(Client& client, const Options& options) {
+  const std::string route =
+      options.name.empty() ? "/v1/search" : sandbox_path(options.name, "/search");
+  const std::string query = "?words=" + percent_encode(options.search.value_or(""));
+  bool found = false;
+  for (std::int64_t after = 0;;) {
+    const std::string target = fmt::format("{}{}&after={}", route, query, after);
+    CO_ASSIGN(const Json page, co_await client.get(target));
+    if (array_of(page, "matches").empty()) break;
+    for (const Json& match : array_of(page, "matches")) {
+      print(options.json ? render_json(match) : render_match(match));
+      after = number_of(match, "id");
+      found = true;
+    }
+  }
+  if (!found && !options.json) say("no message has all of these words");
+  co_return 0;
+}
+
+Transcript::Style style_of(const Options& options) {
+  if (options.markdown) return Transcript::Style::Markdown;
+  return options.full ? Transcript::Style::Full : Transcript::Style::Brief;
+}
+
+Outcome print_turns(Client& client, const Options& options) {
+  Json overview;
+  if (!options.json) {
+    CO_ASSIGN(overview, co_await client.get(sandbox_path(options.name, "/threads")));
+  }
+  Transcript transcript(style_of(options), array_of(overview, "threads"));
+  std::int64_t after = 0;
+  for (;;) {
+    const std::string target =
+        sandbox_path(options.name, fmt::format("/turns?after={}&thread={}", after, options.thread));
+    CO_ASSIGN(const Json page, co_await client.get(target));
+    if (array_of(page, "turns").empty()) break;
+    std::string text = after == 0 && !options.json ? transcript.opening(options.name) : "";
+    for (const Json& turn : array_of(page, "turns")) {
+      text += options.json ? render_json(turn) : transcript.add(turn);
+      after = number_of(turn, "id");
+    }
+    print(text);
+  }
+  if (after == 0 && options.thread > 0) {
+    co_return fail(Fault::NotFound, "{0} has no thread {1}; `paddock history {0}` lists them",
+                   options.name, options.thread);
+  }
+  if (options.json) co_return 0;
+  if (after > 0) {
+    print(transcript.closing());
+  } else if (number_of(overview, "forgotten_turns") > 0) {
+    say(fmt::format("the history of {} has been deleted", options.name));
+  } else {
+    say(fmt::format("{} has no turns yet", options.name));
+  }
+  co_return 0;
+}
+
+}  // namespace
+
+Outcome history_command(Client& client, const Options& options) {
+  if (options.search) co_return co_await print_matches(client, options);
+  if (options.name.empty()) {
+    co_return fail(Fault::Invalid, "name a sandbox, or look through them all with --search WORDS");
+  }
+  if (options.request_of_turn > 0) co_return co_await print_request(client, options);
+  co_return co_await print_turns(client, options);
+}
+
+}  // namespace paddock::cli

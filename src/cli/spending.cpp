@@ -1,0 +1,78 @@
+#include <charconv>
+#include <cmath>
+
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/render.h"
+
+namespace paddock::cli {
+namespace {
+
+Result<Json> parse_count(std::string_view flag, const std::string& text) {
+  if (const auto count = parse_number(replace_all(text, "_", ""))) return Json(*count);
+  return fail(Fault::Invalid, "{} takes a whole number, like 200, and not \"{}\"", flag, text);
+}
+
+Result<Json> parse_dollars(std::string_view text) {
+  const std::string_view digits = text.substr(text.starts_with('$') ? 1 : 0);
+  double dollars = 0;
+  const auto [end, error] =
+      std::from_chars(digits.begin(), digits.end(), dollars, std::chars_format::fixed);
+  if (error == std::errc() && end == digits.end() && std::isfinite(dollars) && dollars >= 0) {
+    return Json(dollars);
+  }
+  return fail(Fault::Invalid, "--max-cost takes US dollars, like 7.50, and not \"{}\"", text);
+}
+
+Result<JsonObject> new_limits(const Options& options) {
+  JsonObject limits;
+  if (options.max_turns) {
+    ASSIGN(limits["max_turns"], parse_count("--max-turns", *options.max_turns));
+  }
+  if (options.max_tokens) {
+    ASSIGN(limits["max_total_tokens"], parse_count("--max-tokens", *options.max_tokens));
+  }
+  if (options.max_cost) {
+    ASSIGN(limits["max_cost_usd"], parse_dollars(*options.max_cost));
+  }
+  return limits;
+}
+
+}  // namespace
+
+Outcome budget_command(Client& client, const Options& options) {
+  CO_ASSIGN(const JsonObject limits, new_limits(options));
+  const std::string method = limits.empty() ? "GET" : "POST";
+  const std::string body = limits.empty() ? "" : to_text(limits);
+  const std::string target = sandbox_path(options.name, "/budget");
+  CO_ASSIGN(const Json budget, co_await client.call(method, target, body));
+  print(options.json ? render_json(budget) : render_budget(budget));
+  co_return 0;
+}
+
+Outcome usage_command(Client& client, const Options& options) {
+  std::string by = options.by;
+  if (by.empty()) by = options.name.empty() ? "sandbox" : "model";
+  std::int64_t since = 0;
+  if (options.since) {
+    const auto span = parse_duration(*options.since);
+    if (!span) co_return span.error().within("--since");
+    since = std::max<std::int64_t>(0, now_ms() - span->count());
+  }
+  const std::string target = fmt::format("/v1/usage?by={}&since={}&sandbox={}", percent_encode(by),
+                                         since, percent_encode(options.name));
+  CO_ASSIGN(const Json reply, co_await client.get(target));
+  const JsonArray& rows = array_of(reply, "usage");
+  if (options.json) {
+    for (const Json& row : rows) print(render_json(row));
+  } else if (rows.empty()) {
+    say(options.since ? "no model call was charged in that time"
+                      : "no model call has been charged");
+  } else {
+    print(render_usage(rows, by));
+  }
+  co_return 0;
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,96 @@
+#include "store/retention.h"
+
+#include "base/units.h"
+#include "store/search.h"
+#include "store/timeline.h"
+
+namespace paddock::store {
+namespace {
+
+constexpr std::int64_t max_copy_in_memory = 128 * mib;
+
+Result<std::int64_t> count_turns(Database& database, const std::string& sandbox) {
+  ASSIGN(const MaybeNumber turns,
+         database.number("SELECT count(*) FROM turns WHERE sandbox = ?", {sandbox}));
+  return turns.value_or(0);
+}
+
+Status forget_all(Database& database, const Strings& sandboxes, std::string_view reason) {
+  TRY(database.transaction(Durability::PowerLoss, [&]() -> Status {
+    for (const std::string& sandbox : sandboxes) {
+      ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
+      TRY(append_event(database, sandbox, "history.forgotten",
+                       JsonObject{{"turns", turns}, {"reason", reason}}));
+    }
+    return erase_history(database, sandboxes);
+  }));
+  return release_space(database);
+}
+
+Status empty_log(Database& database) {
+  bool blocked = false;
+  TRY(database.query("PRAGMA wal_checkpoint(TRUNCATE)", {},
+                     [&](const Row& row) { blocked = row.number(0) != 0; }));
+  if (!blocked) return done;
+  return fail(Fault::Conflict,
+              "the history is deleted, but its bytes stay on disk while another program reads the "
+              "database; close that program and try again");
+}
+
+}  // namespace
+
+Result<std::int64_t> forget_history(Database& database, const std::string& sandbox) {
+  std::string running;
+  TRY(database.query("SELECT name FROM sandboxes WHERE id = ? AND running", {sandbox},
+                     [&](const Row& row) { running = row.text(0); }));
+  if (!running.empty()) {
+    return fail(Fault::Conflict, "{0} is running; end its jail first with `paddock stop {0}`",
+                running);
+  }
+  ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
+  // With nothing to delete, this finishes what an earlier call could not.
+  TRY(turns > 0 ? forget_all(database, {sandbox}, "forget") : release_space(database));
+  return turns;
+}
+
+Result<size_t> expire_history(Database& database, std::int64_t time) {
+  Strings expired;
+  TRY(database.query(
+      "SELECT id FROM sandboxes WHERE NOT running AND ? > "
+      "(SELECT ended_at FROM turns WHERE sandbox = sandboxes.id ORDER BY number DESC LIMIT 1)",
+      {time}, [&](const Row& row) { expired.push_back(row.text(0)); }));
+  if (!expired.empty()) TRY(forget_all(database, expired, "keep_history"));
+  return expired.size();
+}
+
+Status erase_history(Database& database, const Strings& sandboxes) {
+  TRY(unindex(database, sandboxes));
+  for (const std::string& sandbox : sandboxes) {
+    for (const char* sql :
+         {"DELETE FROM replies WHERE sandbox = ?", "DELETE FROM conversations WHERE sandbox = ?",
+          "DELETE FROM unindexed WHERE sandbox = ?", "DELETE FROM turns WHERE sandbox = ?",
+          "DELETE FROM messages WHERE history = (SELECT id FROM histories WHERE sandbox = ?)",
+          "DELETE FROM blobs WHERE history = (SELECT id FROM histories WHERE sandbox = ?)"}) {
+      TRY(database.execute(sql, {sandbox}));
+    }
+  }
+  return done;
+}
+
+Status release_space(Database& database) {
+  // This much works on a disk that is too full for the rest.
+  TRY(database.script("PRAGMA incremental_vacuum"));
+  TRY(empty_log(database));
+  // secure_delete wipes a row, but not the copies that SQLite left in the unused part of other
+  // pages when it moved that row. Only writing the file afresh gets rid of those.
+  ASSIGN(const MaybeNumber size,
+         database.number("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
+  if (size > max_copy_in_memory) TRY(database.script("PRAGMA temp_store = FILE"));
+  const Status rewritten = database.script("VACUUM");
+  TRY(database.script("PRAGMA temp_store = MEMORY"));
+  TRY(empty_log(database));
+  if (rewritten) return done;
+  return rewritten.error().within("the history is deleted, but pieces of it may stay on disk");
+}
+
+}  // namespace paddock::store

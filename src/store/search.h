@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "store/database.h"
+
+// The index holds words and no text. Each distinct message is in it once, under the blob of its
+// first spelling, and is credited to the first turn that had it.
+
+namespace paddock::store {
+
+// The words by which a message of some dialect is found.
+using Searchable = std::function<std::string(std::string_view dialect, std::string_view message)>;
+
+struct Search {
+  std::string owner;
+  std::string sandbox;  // an id; empty for all of the owner's
+  std::string words;    // as typed: no character has a meaning of its own
+  std::int64_t after = 0;
+  std::int64_t limit = 0;
+};
+
+struct Match {
+  std::int64_t id = 0;
+  std::string sandbox;  // its name
+  std::int64_t turn = 0;
+  std::int64_t thread = 0;
+  std::int64_t time = 0;
+  std::string snippet;
+};
+
+// The messages that have all of the words, in the order in which they were stored.
+Result<std::vector<Match>> search_history(Database& database, const Search& search,
+                                          const Searchable& searchable);
+
+// Indexes a few of the turns that were stored before there was an index. True if there may be more.
+Result<bool> index_old_turns(Database& database, const Searchable& searchable);
+
+// The rest work within the caller's transaction.
+
+// Indexes the messages that the turn added.
+Status index_turn(Database& database, const std::string& sandbox, std::int64_t number,
+                  const Searchable& searchable);
+
+// Takes out the words of these sandboxes, whose blobs must still be there. It rewrites the whole
+// index, so delete in batches.
+Status unindex(Database& database, const std::vector<std::string>& sandboxes);
+
+}  // namespace paddock::store

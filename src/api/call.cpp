@@ -51,6 +51,7 @@ const std::vector<Route>& all_routes() {
     std::vector<Route> list = sandbox_routes();
     for (const Route& route : process_routes()) list.push_back(route);
     for (const Route& route : budget_routes()) list.push_back(route);
+    for (const Route& route : history_routes()) list.push_back(route);
     return list;
   }();
   return routes;

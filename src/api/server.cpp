@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "api/call.h"
+#include "api/retention.h"
 #include "base/files.h"
 #include "base/systemd.h"
 #include "base/unix_socket.h"
@@ -41,6 +42,7 @@ Server::Server(const supervisor::Services& services, policy::DaemonConfig& confi
 
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await supervisor_.adopt_all());
+  services_.loop.spawn(apply_retention(services_));
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
   CO_TRY(listen());
   log_line(fmt::format("paddock {} is listening on {}", version,

@@ -16,7 +16,7 @@ exec curl -sS -H "x-api-key: $ANTHROPIC_API_KEY" -H "Paddock-Conversation: $1" h
 END
       export ANTHROPIC_API_KEY=$KEY
       paddock run -n box -p claude -- sh -ec 'sh say a claude-opus-4-1 "zebra \\u001b[2J"
-        sh say b unheard-of yak; sh say a claude-opus-4-1 okapi'
+        sh say b unheard-of yak; sh say a claude-opus-4-1 $(echo ipako | rev)'
       paddock run -d -n other -p claude -- sleep 200
       paddock exec other -- sh say a claude-opus-4-1 'a second zebra')sh");
   }
@@ -71,6 +71,7 @@ TEST_F(History, IsReadExportedSearchedAndSummed) {
 
 TEST_F(History, IsForgottenOnRequestAndWithAge) {
   EXPECT_THAT(refusal("paddock forget other"), HasSubstr("other is running"));
+  // The timeline keeps the command line, which is why that spells the word backwards.
   ok("grep -qa okapi $PADDOCK_HOME/paddock.db*; paddock forget box; fails grep -a okapi "
      "$PADDOCK_HOME/paddock.db*");
   EXPECT_THAT(sh("paddock history box").err, HasSubstr("has been deleted"));

@@ -1,6 +1,6 @@
 #include "api/call.h"
 #include "api/views.h"
-#include "llmproxy/dialect.h"
+#include "llmproxy/exchange.h"
 #include "store/retention.h"
 
 namespace paddock::api {
@@ -8,12 +8,7 @@ namespace {
 
 std::string words_of(std::string_view dialect_name, std::string_view message) {
   const llmproxy::Dialect* dialect = llmproxy::dialect_named(dialect_name);
-  std::string words;
-  if (dialect == nullptr) return words;
-  for (const Json& part : dialect->transcribe(message)) {
-    if (text_of(part, "kind") != "other") words.append(text_of(part, "text")).append("\n");
-  }
-  return words;
+  return dialect != nullptr ? llmproxy::turn_in(*dialect).searchable(message) : "";
 }
 
 Reply turns(Call& call) {

@@ -1,6 +1,7 @@
 #include "llmproxy/conversation_routes.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "llmproxy/raw_json.h"
 
@@ -13,7 +14,7 @@ Error no_such_conversation() {
 
 // The calls at the conversation's end that have no result yet.
 JsonArray pending_calls(const Dialect& dialect, const Strings& messages) {
-  JsonArray calls;
+  std::deque<Json> calls;
   for (auto message = messages.rbegin(); message != messages.rend(); ++message) {
     const JsonArray parts = dialect.transcribe(*message);
     const auto is_the_clients = [](const Json& part) {
@@ -29,7 +30,7 @@ JsonArray pending_calls(const Dialect& dialect, const Strings& messages) {
     }
     calls.insert(calls.begin(), own.begin(), own.end());
   }
-  return calls;
+  return {calls.begin(), calls.end()};
 }
 
 struct Compaction {
@@ -72,6 +73,9 @@ Status start_branch(store::Database& database, const std::string& sandbox, const
   messages.insert(messages.end(),
                   old.messages.end() - std::min<std::int64_t>(compaction.keep, old.messages.size()),
                   old.messages.end());
+  if (messages.size() > max_messages || join(messages, ",").size() > max_request_bytes) {
+    return fail(Fault::TooLarge, "a conversation has at most {} and {} messages", format_size(max_request_bytes), max_messages);
+  }
   return database.transaction(store::Durability::PowerLoss, [&] {
     return store::restart_conversation(database, sandbox, name, messages, turn_in(*dialect));
   });
@@ -127,10 +131,10 @@ Task<Result<std::string>> ConversationRoutes::show(std::string name, std::string
   }
   const Dialect* dialect = dialect_named(found.dialect);
   if (dialect == nullptr) co_return no_such_conversation();
-  co_return fmt::format(
-      R"({{"name":"{}","turn":{},"messages":[{}],"dialect":"{}","pending_tool_calls":{}}})", name,
+  const auto render = [&] { return fmt::format(R"({{"name":"{}","turn":{},"messages":[{}],"dialect":"{}","pending_tool_calls":{}}})", name,
       found.head, join(found.messages, ","), found.dialect,
-      to_text(pending_calls(*dialect, found.messages)));
+      to_text(pending_calls(*dialect, found.messages))); };
+  co_return co_await context_.workers.run(render);
 }
 
 Task<Status> ConversationRoutes::compact(std::string name, http::Request& request) {

@@ -49,7 +49,8 @@ Result<store::RequestParts> cut_around(std::string_view body, std::string_view l
 
 // False only if none of the lower-case words is in the JSON text, in any case or behind escapes.
 bool may_spell(std::string_view text, Words words);
-// Adds "url_input" if a message or its content gives an image or a file by web address.
+// Adds "url_input" if a message or its content gives an image or a file by web address, and
+// notes input that it names by an id.
 void note_url_input(ModelRequest& request, std::string_view value);
 void note_hosted_tool(ModelRequest& request, std::string_view name);
 void note_other_model(ModelRequest& request, std::string_view name);

@@ -77,7 +77,7 @@ Status Exchange::set_body(std::string body) {
   inquiry.previous_response = request_.previous_response;
   inquiry.appends = operation() == Operation::Generate || operation() == Operation::Compact;
   inquiry.request_hash =
-      sha256({facts_.host, "\n", route_.path, "\n", inquiry.conversation, "\n", body_});
+      sha256({facts_.host, "\n", route_.path, "\n", inquiry.conversation, "\n", std::to_string(inquiry.parent.value_or(-1)), "\n", body_});
   return done;
 }
 
@@ -133,7 +133,7 @@ store::Charge Exchange::partial_charge(store::Usage reported, size_t output_byte
   store::Charge charge = reserved_;
   charge.kind = "abandoned";
   if (request_.in_background) return charge;
-  if (reported.tokens() == reported.output) reported.input = input_estimate_;
+  if (reported.tokens() == reported.output) reported.input = reserved_.usage.input;
   const auto seconds =
       std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - sent_at_);
   const std::int64_t guess = std::max<std::int64_t>(

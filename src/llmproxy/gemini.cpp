@@ -49,7 +49,7 @@ Status note_settings(ModelRequest& request, const Fields& fields) {
   const std::int64_t cap = std::max(to_count(config.exactly("maxOutputTokens")),
                                     to_count(config.exactly("max_output_tokens")));
   request.max_output = output_cap(cap, config.get("candidateCount"));
-  request.reads_stored_input = has_content(fields.get("cachedContent"));
+  if (has_content(fields.get("cachedContent"))) request.reads_stored_input = true;
   note_url_input(request, fields.get("systemInstruction"));
   return done;
 }

@@ -133,7 +133,7 @@ class OpenAiResponses final : public Dialect {
     // A template can hold tools and a model of its own.
     if (is_given(fields.get("prompt"))) note_hosted_tool(request, "prompt");
     request.previous_response = fields.text("previous_response_id");
-    request.reads_stored_input = has_content(fields.get("conversation"));
+    if (has_content(fields.get("conversation"))) request.reads_stored_input = true;
     request.in_background =
         is_given(fields.get("background")) && fields.get("background") != "false";
     return request;

@@ -91,6 +91,9 @@ Result<Resumption> resume(store::Database& database, const std::string& sandbox,
       return fail(Fault::NotFound, "this sandbox has had no response \"{}\"",
                   shorten(inquiry.previous_response, 100));
     }
+    if (named.stop_reason == "queued" || named.stop_reason == "in_progress") {
+      return fail(Fault::Conflict, "that response ran in the background unstreamed, so its output is not stored; send the whole conversation");
+    }
     if (earlier.head != 0 && earlier.head != named.head) {
       return fail(Fault::Conflict,
                   "the conversation {} stands at turn {}, and that response was turn {}", name,

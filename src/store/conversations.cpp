@@ -5,12 +5,12 @@
 namespace paddock::store {
 namespace {
 
-// The query gives a name, a dialect, a turn and a message.
+// The query gives a name, a dialect, a turn, a message and a stop reason.
 Result<Conversation> load(Database& database, const char* sql, Values values) {
   Conversation conversation;
   MaybeNumber last;
   TRY(database.query(sql, values, [&](const Row& row) {
-    conversation = {row.text(0), row.text(1), row.number(2)};
+    conversation = {row.text(0), row.text(1), row.number(2), {}, row.text(4)};
     last = row.maybe_number(3);
   }));
   ASSIGN(conversation.messages, messages_up_to(database, last));
@@ -23,14 +23,14 @@ Result<Conversation> load_conversation(Database& database, const std::string& sa
                                        const std::string& name) {
   return load(
       database,
-      "SELECT name, dialect, turn, message FROM conversations WHERE sandbox = ? AND name = ?",
+      "SELECT name, dialect, turn, message, '' FROM conversations WHERE sandbox = ? AND name = ?",
       {sandbox, name});
 }
 
 Result<Conversation> conversation_at(Database& database, const std::string& sandbox,
                                      const std::string& name, std::int64_t turn) {
   return load(database,
-              "SELECT conversation, dialect, number, reply FROM turns "
+              "SELECT conversation, dialect, number, reply, stop_reason FROM turns "
               "WHERE sandbox = ? AND conversation = ? AND number = ?",
               {sandbox, name, turn});
 }
@@ -38,7 +38,7 @@ Result<Conversation> conversation_at(Database& database, const std::string& sand
 Result<Conversation> conversation_of_response(Database& database, const std::string& sandbox,
                                               const std::string& id) {
   return load(database,
-              "SELECT conversation, dialect, number, reply FROM turns "
+              "SELECT conversation, dialect, number, reply, stop_reason FROM turns "
               "WHERE sandbox = ? AND response_id = ? ORDER BY +number DESC LIMIT 1",
               {sandbox, id});
 }

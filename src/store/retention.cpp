@@ -8,6 +8,7 @@ namespace paddock::store {
 namespace {
 
 constexpr std::int64_t max_copy_in_memory = 128 * mib;
+constexpr std::int64_t small_file = 16 * mib;
 
 Result<std::int64_t> count_turns(Database& database, const std::string& sandbox) {
   ASSIGN(const MaybeNumber turns,
@@ -24,7 +25,7 @@ Status forget_all(Database& database, const Strings& sandboxes, std::string_view
     }
     return erase_history(database, sandboxes);
   }));
-  return release_space(database);
+  return release_space(database, reason == "forget");
 }
 
 Status empty_log(Database& database) {
@@ -49,7 +50,7 @@ Result<std::int64_t> forget_history(Database& database, const std::string& sandb
   }
   ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
   // With nothing to delete, this finishes what an earlier call could not.
-  TRY(turns > 0 ? forget_all(database, {sandbox}, "forget") : release_space(database));
+  TRY(turns > 0 ? forget_all(database, {sandbox}, "forget") : release_space(database, true));
   return turns;
 }
 
@@ -77,10 +78,16 @@ Status erase_history(Database& database, const Strings& sandboxes) {
   return done;
 }
 
-Status release_space(Database& database) {
+Status release_space(Database& database, bool thoroughly) {
+  ASSIGN(const MaybeNumber is_cheap,
+         database.number("SELECT page_count * page_size <= ? OR freelist_count * 4 >= page_count "
+                         "FROM pragma_page_count, pragma_page_size, pragma_freelist_count",
+                         {small_file}));
   // This much works on a disk that is too full for the rest.
   TRY(database.script("PRAGMA incremental_vacuum"));
   TRY(empty_log(database));
+  // Every sandbox waits for a rewrite, so a small deletion does not cause that of a large file.
+  if (!thoroughly && is_cheap == 0) return done;
   // secure_delete wipes a row, but not the copies that SQLite left in the unused part of other
   // pages when it moved that row. Only writing the file afresh gets rid of those.
   ASSIGN(const MaybeNumber size,

@@ -123,7 +123,7 @@ Status delete_sandbox(Database& database, const std::string& id) {
   }));
   if (!turns) return done;
   // The sandbox is gone either way, so this is no failure of its removal.
-  if (const Status released = release_space(database); !released)
+  if (const Status released = release_space(database, false); !released)
     log_line(released.error().message);
   return done;
 }

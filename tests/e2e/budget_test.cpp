@@ -134,10 +134,10 @@ TEST_F(Metering, WhatCannotBeMeteredIsRefused) {
   EXPECT_EQ(code("/v1/responses -H 'Connection: Upgrade' -H 'Upgrade: websocket'"), "426");
   for (const std::string refused :
        {"/v1/messages/batches -d {}", "/v1/batches -d {}", "/v1/chat/completions",
-        "/v1/batches -H 'X-HTTP-Method-Override: POST'", "/v1/batches%3F/v1/files -d {}"}) {
+        "/v1/batches -H 'X-HTTP-Method-Override: POST'", "/v1/batches%3F/v1/files -d {}", "/v1/messages?fields=content -d {}"}) {
     EXPECT_EQ(code(refused), "403") << refused;
   }
-  EXPECT_EQ(code("/v1/responses/resp_of_another"), "404");
+  EXPECT_EQ(code("/v1/Responses/resp_of_another"), "404");
   EXPECT_EQ(
       inside(R"sh(M=gpt-5 status '{}'; status '{}' '"tools":[{"type":"web_fetch_20250910"}],')sh"),
       "403 403 ");
@@ -184,6 +184,10 @@ TEST_F(Conversations, ARetryAppendsOnceAndARepetitionAgain) {
       "ask '' '' -H 'Paddock-Conversation: c' -H x-stainless-retry-count:0 | grep authentication");
   inside(ask + "1");
   EXPECT_EQ(said(), "hi hi hi");
+
+  // An attempt that never arrived is told from the last turn by its parent.
+  inside(ask + "0 -H 'Paddock-Parent: 3'; " + ask + "1 -H 'Paddock-Parent: 4'");
+  EXPECT_EQ(said(), "hi hi hi hi hi");
 }
 
 TEST_F(Conversations, AKeyMakesOneTurnHoweverOftenAndWheneverItIsSent) {
@@ -230,6 +234,8 @@ TEST_F(Conversations, CompactionStartsABranchAndKeepsTheOldOne) {
   EXPECT_THAT(ok("paddock history box --request 3"),
               AllOf(HasSubstr("summary"), Not(HasSubstr("one"))));
   EXPECT_THAT(inside("curl -sS 'paddock.internal/conversations/c?turn=2'"), HasSubstr("\"one\""));
+  EXPECT_EQ(inside(R"sh(printf '{"keep":9,"messages":[{"role":"user","content":"%020000000d"}]}' 0 > big
+    for _ in 1 2; do curl -sS -o /dev/null -w '%{http_code} ' paddock.internal/conversations/c/compact -d @big; done)sh"), "200 413 ");
 }
 
 TEST_F(Conversations, ACompressedRequestIsRecordedAndGoesOnAsItCame) {

@@ -107,7 +107,8 @@ Reply rotate(Call& call) {
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto record, co_await call.sandbox());
   const Strings names = strings_of(body, "credentials");
-  CO_ASSIGN(const Strings notices, co_await call.supervisor.rotate(record, names, secrets_of(body)));
+  CO_ASSIGN(const Strings notices,
+            co_await call.supervisor.rotate(record, names, secrets_of(body)));
   co_return json_response(JsonObject{{"notices", to_json(notices)}});
 }
 
@@ -174,8 +175,8 @@ std::vector<Route> process_routes() {
   return {{"POST", "/v1/sandboxes/*/start", start},
           {"POST", "/v1/sandboxes/*/exec", exec},
           {"PUT", "/v1/sandboxes/*/secrets", secrets},
-{"POST", "/v1/sandboxes/*/rotate", rotate},
-{"POST", "/v1/sandboxes/*/revoke", revoke},
+          {"POST", "/v1/sandboxes/*/rotate", rotate},
+          {"POST", "/v1/sandboxes/*/revoke", revoke},
           {"GET", "/v1/sandboxes/*/processes/*/output", output},
           {"POST", "/v1/sandboxes/*/processes/*/input", input},
           {"POST", "/v1/sandboxes/*/processes/*/close", close},

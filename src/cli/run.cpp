@@ -81,7 +81,8 @@ Result<JsonObject> creation_request(const Client& client, const Options& options
                      {"copy", !options.git_url.empty()}};
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
-    if (!options.rules.empty() || !options.forward.empty() || !options.env_files.empty() || options.profiles.size() > 1) {
+    if (!options.rules.empty() || !options.forward.empty() || !options.env_files.empty() ||
+        options.profiles.size() > 1) {
       return fail(
           "a service runs one granted profile as it is, so it takes one -p and no --allow, "
           "--forward or --env-file");

@@ -90,11 +90,13 @@ Task<Result<TokenBroker::Token>> TokenBroker::access_token(std::shared_ptr<Grant
   Grant::Access& access = grant->access[rules.scope + "\n" + rules.audience];
   const auto seen = access.token;
   for (;;) {
-    if (access.token && (access.token != seen || now_ms() < access.renew_at)) co_return Token{access.token};
+    if (access.token && (access.token != seen || now_ms() < access.renew_at))
+      co_return Token{access.token};
     if (!grant->renewing) break;
     co_await grant->renewed.wait();
   }
-  if (grant->failure && now_ms() < grant->failed_at + pause_ms) co_return grant->failure.value_or(Error());
+  if (grant->failure && now_ms() < grant->failed_at + pause_ms)
+    co_return grant->failure.value_or(Error());
   grant->renewing = true;
   auto renewed = co_await renew(grant, rules, material, profile);
   grant->renewing = false;
@@ -149,13 +151,16 @@ Task<Result<Json>> TokenBroker::ask(http::Request request, const policy::Profile
   to.addresses = resolved.addresses;
   const auto response = co_await upstream_.send(std::move(request), "tokens");
   if (!response) co_return response.error().within("the token server");
-  CO_ASSIGN(const std::string text, co_await http::read_whole(response->body.get(), max_reply_bytes));
+  CO_ASSIGN(const std::string text,
+            co_await http::read_whole(response->body.get(), max_reply_bytes));
   const auto reply = parse_json(text);
   const std::string code = reply ? text_of(*reply, "error") : "";
   if (reply && response->status == 200 && code.empty()) co_return *reply;
   // Its own words might repeat a secret.
-  const Strings known = split("invalid_request invalid_client invalid_grant invalid_scope "
-                              "unauthorized_client unsupported_grant_type access_denied", " ");
+  const Strings known = split(
+      "invalid_request invalid_client invalid_grant invalid_scope "
+      "unauthorized_client unsupported_grant_type access_denied",
+      " ");
   co_return fail("the token server answered {}{}", response->status,
                  contains(known, code) ? " " + code : " without a token");
 }
@@ -168,7 +173,8 @@ std::string TokenBroker::file_of(const Grant& grant) const {
 Task<Status> TokenBroker::restore(Grant& grant, const Material& material) {
   const auto read = [&] { return read_file(file_of(grant), max_reply_bytes); };
   const auto sealed = co_await workers_.run(read);
-  if (!sealed && sealed.error().code != ENOENT) co_return fail("cannot read the stored refresh token");
+  if (!sealed && sealed.error().code != ENOENT)
+    co_return fail("cannot read the stored refresh token");
   const auto token = sealed ? unseal(grant.key, *sealed) : std::string(material.secret.reveal());
   if (!token) co_return fail("the stored refresh token is damaged; log in again for a new one");
   grant.refresh_token = std::make_shared<const Secret>(*token);

@@ -56,7 +56,8 @@ Status Vault::fill(Secrets secrets) {
   for (auto& [name, credential] : held_) {
     auto material = load_material(credential.rules, origin_, variables_);
     if (material) {
-      credential.placeholders = Placeholders::make(seed_, name, credential.rules, material->secret.reveal());
+      credential.placeholders =
+          Placeholders::make(seed_, name, credential.rules, material->secret.reveal());
       keep(credential, std::move(*material));
     } else if (credential.rules.optional && material.error().kind == Fault::NotFound) {
       continue;

@@ -123,7 +123,7 @@ Status publish(const std::string& file, const std::string& text) {
 }
 
 int choose_protocol(SSL* /*ssl*/, const unsigned char** out, unsigned char* out_size,
-                 const unsigned char* offered, unsigned offered_size, void* /*argument*/) {
+                    const unsigned char* offered, unsigned offered_size, void* /*argument*/) {
   const auto* ours = reinterpret_cast<const unsigned char*>("\x02h2\x08http/1.1\x08http/1.0");
   const int result = SSL_select_next_proto(const_cast<unsigned char**>(out), out_size, ours, 21,
                                            offered, offered_size);

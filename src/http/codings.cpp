@@ -134,7 +134,8 @@ class DecodedBody final : public Body {
         co_return fail(Fault::Invalid, "the {} data cannot be decoded", coding_);
       }
       has_more_ = room.empty();
-      if (room.size() < piece_bytes) co_return std::string_view(piece_).substr(0, piece_bytes - room.size());
+      if (room.size() < piece_bytes)
+        co_return std::string_view(piece_).substr(0, piece_bytes - room.size());
     }
   }
   Headers trailers() const override { return source_->trailers(); }
@@ -170,7 +171,8 @@ Result<std::unique_ptr<Body>> decoded_body(std::unique_ptr<Body> body, const Str
   for (auto coding = codings.rbegin(); coding != codings.rend() && body; ++coding) {
     auto decoder = decoder_for(*coding);
     // The name is not repeated, since nobody has checked it for a secret.
-    if (!decoder) return fail(Fault::Invalid, "its content coding is not gzip, deflate, br or zstd");
+    if (!decoder)
+      return fail(Fault::Invalid, "its content coding is not gzip, deflate, br or zstd");
     body = std::make_unique<DecodedBody>(std::move(body), std::move(decoder), *coding);
   }
   return body;

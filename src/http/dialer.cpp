@@ -77,7 +77,8 @@ Task<Result<std::shared_ptr<Stream>>> Dialer::connect(Destination destination) {
   const ReplyOptions options{handshake_timeout, true};
   const auto response = co_await read_response(stream, options);
   if (!response) co_return response.error().within("the upstream proxy");
-  if (response->status / 100 != 2) co_return fail("the upstream proxy answered {}", response->status);
+  if (response->status / 100 != 2)
+    co_return fail("the upstream proxy answered {}", response->status);
   co_return stream;
 }
 

@@ -16,7 +16,7 @@ namespace paddock::http {
 struct UpstreamProxy {
   std::string host;
   std::uint16_t port = 0;
-  Secret authorization;  // the header's value, if it needs one
+  Secret authorization;                            // the header's value, if it needs one
   std::function<bool(const std::string&)> covers;  // whether a host is reached through it
 };
 

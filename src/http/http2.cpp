@@ -168,7 +168,8 @@ Task<> Http2Session::write_all(std::shared_ptr<Http2Session> self) {
     std::string batch;
     const uint8_t* bytes = nullptr;
     ssize_t size = 0;
-    while (batch.size() < 64 * kib && (size = nghttp2_session_mem_send(self->session_, &bytes)) > 0) {
+    while (batch.size() < 64 * kib &&
+           (size = nghttp2_session_mem_send(self->session_, &bytes)) > 0) {
       batch.append(reinterpret_cast<const char*>(bytes), size);
     }
     if (!batch.empty()) {

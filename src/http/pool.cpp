@@ -29,13 +29,15 @@ std::optional<Link> Pool::take(const std::string& key) {
 
 void Pool::keep(const std::string& key, Link link, Duration rest) {
   std::vector<Entry>& list = entries_[key];
-  if (link.http2 || list.size() < max_resting) list.push_back({std::move(link), Clock::now() + rest});
+  if (link.http2 || list.size() < max_resting)
+    list.push_back({std::move(link), Clock::now() + rest});
   if (!std::exchange(sweeping_, true)) loop_.spawn(sweep());
 }
 
 void Pool::forget(const std::string& prefix) {
   auto place = entries_.lower_bound(prefix);
-  for (; place != entries_.end() && place->first.starts_with(prefix); place = entries_.erase(place)) {
+  for (; place != entries_.end() && place->first.starts_with(prefix);
+       place = entries_.erase(place)) {
     for (const Entry& entry : place->second) {
       if (entry.link.http2) entry.link.http2->end(fail("the jail has ended"));
     }

@@ -58,7 +58,8 @@ class Http2Server {
 Task<Result<bool>> speaks_http2(Stream& stream, const ServeOptions& options) {
   if (options.loop == nullptr) co_return false;
   if (stream.is_tls()) co_return stream.protocol() == "h2";
-  while (stream.input().size() < http2_preface.size() && http2_preface.starts_with(stream.input())) {
+  while (stream.input().size() < http2_preface.size() &&
+         http2_preface.starts_with(stream.input())) {
     CO_ASSIGN(const bool more,
               co_await stream.fill(stream.input().empty() ? options.idle : options.head_time));
     if (!more) break;

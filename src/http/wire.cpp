@@ -30,7 +30,8 @@ class Parser final : public beast::http::basic_parser<IsRequest> {
     stream.consume(this->put(boost::asio::buffer(input.data(), input.size()), error));
     if (!error && head_bytes <= limit) return true;
     // The limit also bounds a chunk's size line and the trailers, which Beast does not.
-    if (head_bytes > limit || error == beast::http::error::header_limit || stream.input().size() > 2 * limit) {
+    if (head_bytes > limit || error == beast::http::error::header_limit ||
+        stream.input().size() > 2 * limit) {
       return fail(Fault::TooLarge, "the headers are larger than {}", format_size(limit));
     }
     if (error == beast::http::error::need_more) return false;
@@ -98,7 +99,7 @@ class WireBody final : public Body {
       : stream_(std::move(stream)),
         parser_(std::move(parser)),
         framing_(std::move(framing)),
-        
+
         idle_(idle) {
     if (const auto declared = parser_->content_length()) length_ = *declared;
     if (parser_->is_done()) length_ = 0;
@@ -124,7 +125,7 @@ class WireBody final : public Body {
   std::shared_ptr<Stream> stream_;
   std::unique_ptr<Parser<IsRequest>> parser_;
   std::shared_ptr<Framing> framing_;
-  
+
   Duration idle_;
   std::optional<std::uint64_t> length_;
 };

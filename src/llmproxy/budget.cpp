@@ -55,7 +55,7 @@ std::int64_t estimate_input(std::string_view body) {
   size_t encoded = 0;
   size_t run = 0;
   for (const char c : body) {
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '+' || c == '/' ) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '+' || c == '/') {
       ++run;
     } else if (const size_t ended = std::exchange(run, 0); ended >= least_base64_run) {
       encoded += ended - least_base64_run;

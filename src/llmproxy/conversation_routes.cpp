@@ -74,7 +74,8 @@ Status start_branch(store::Database& database, const std::string& sandbox, const
                   old.messages.end() - std::min<std::int64_t>(compaction.keep, old.messages.size()),
                   old.messages.end());
   if (messages.size() > max_messages || join(messages, ",").size() > max_request_bytes) {
-    return fail(Fault::TooLarge, "a conversation has at most {} and {} messages", format_size(max_request_bytes), max_messages);
+    return fail(Fault::TooLarge, "a conversation has at most {} and {} messages",
+                format_size(max_request_bytes), max_messages);
   }
   return database.transaction(store::Durability::PowerLoss, [&] {
     return store::restart_conversation(database, sandbox, name, messages, turn_in(*dialect));
@@ -131,9 +132,12 @@ Task<Result<std::string>> ConversationRoutes::show(std::string name, std::string
   }
   const Dialect* dialect = dialect_named(found.dialect);
   if (dialect == nullptr) co_return no_such_conversation();
-  const auto render = [&] { return fmt::format(R"({{"name":"{}","turn":{},"messages":[{}],"dialect":"{}","pending_tool_calls":{}}})", name,
-      found.head, join(found.messages, ","), found.dialect,
-      to_text(pending_calls(*dialect, found.messages))); };
+  const auto render = [&] {
+    return fmt::format(
+        R"({{"name":"{}","turn":{},"messages":[{}],"dialect":"{}","pending_tool_calls":{}}})", name,
+        found.head, join(found.messages, ","), found.dialect,
+        to_text(pending_calls(*dialect, found.messages)));
+  };
   co_return co_await context_.workers.run(render);
 }
 

@@ -183,7 +183,8 @@ bool may_spell(std::string_view text, Words words) {
 }
 
 void note_url_input(ModelRequest& request, std::string_view value) {
-  if (may_spell(value, {"file_id\"", "fileuri\"", "file_uri\"", "item_reference\""})) request.reads_stored_input = true;
+  if (may_spell(value, {"file_id\"", "fileuri\"", "file_uri\"", "item_reference\""}))
+    request.reads_stored_input = true;
   // Within a string a quote is escaped, so these match keys and hardly any prose.
   if (may_spell(value, {"url\"", "uri\"", "file_data\"", "filedata\""}) &&
       holds_web_address(trim(value), "content", false, 0)) {

@@ -76,8 +76,8 @@ Status Exchange::set_body(std::string body) {
   inquiry.dialect = dialect().name();
   inquiry.previous_response = request_.previous_response;
   inquiry.appends = operation() == Operation::Generate || operation() == Operation::Compact;
-  inquiry.request_hash =
-      sha256({facts_.host, "\n", route_.path, "\n", inquiry.conversation, "\n", std::to_string(inquiry.parent.value_or(-1)), "\n", body_});
+  inquiry.request_hash = sha256({facts_.host, "\n", route_.path, "\n", inquiry.conversation, "\n",
+                                 std::to_string(inquiry.parent.value_or(-1)), "\n", body_});
   return done;
 }
 

@@ -1,7 +1,6 @@
 #include "llmproxy/openai_support.h"
 
 #include <algorithm>
-#include <algorithm>
 #include <set>
 
 namespace paddock::llmproxy::openai {
@@ -82,10 +81,12 @@ Result<ModelRequest> read_request(std::string_view body, const Fields& fields,
 void add_new_messages(const Dialect& dialect, Strings& messages, const Strings& added) {
   std::set<std::string> stored;
   // Those that open the conversation, and the latest ones, after a change or a compaction.
-  for (auto at = messages.begin(); at != messages.end() && is_instruction(*at); ++at) stored.insert(dialect.normalize(*at));
+  for (auto at = messages.begin(); at != messages.end() && is_instruction(*at); ++at)
+    stored.insert(dialect.normalize(*at));
   if (!added.empty() && is_instruction(added.front())) {
     auto at = std::find_if(messages.rbegin(), messages.rend(), is_instruction);
-    for (; at != messages.rend() && is_instruction(*at); ++at) stored.insert(dialect.normalize(*at));
+    for (; at != messages.rend() && is_instruction(*at); ++at)
+      stored.insert(dialect.normalize(*at));
   }
   bool leading = true;
   for (const std::string& message : added) {

@@ -92,7 +92,9 @@ Result<Resumption> resume(store::Database& database, const std::string& sandbox,
                   shorten(inquiry.previous_response, 100));
     }
     if (named.stop_reason == "queued" || named.stop_reason == "in_progress") {
-      return fail(Fault::Conflict, "that response ran in the background unstreamed, so its output is not stored; send the whole conversation");
+      return fail(Fault::Conflict,
+                  "that response ran in the background unstreamed, so its output is not stored; "
+                  "send the whole conversation");
     }
     if (earlier.head != 0 && earlier.head != named.head) {
       return fail(Fault::Conflict,

@@ -23,16 +23,20 @@ Denial unmetered(const http::Request& request) {
 // The segment after "/responses", where more than the API's own verbs follow.
 std::string response_named_in(const std::string& path) {
   const Strings segments = split(path, "/");
-  const auto found = std::find_if(segments.begin(), segments.end(), [](const std::string& segment) { return lower(segment) == "responses"; });
+  const auto found = std::find_if(segments.begin(), segments.end(), [](const std::string& segment) {
+    return lower(segment) == "responses";
+  });
   return found != segments.end() && found + 1 != segments.end() ? found[1] : "";
 }
 
 // Google's servers leave out of a reply whatever a mask does not name, its usage included.
 bool masks_its_reply(const http::Request& request) {
-  const Strings query = split(lower(percent_decode(request.target.substr(request.path().size()))), "?&;");
-  return request.headers.has("x-goog-fieldmask") || std::any_of(query.begin(), query.end(), [](const std::string& pair) {
-    return pair.starts_with("fields=") || pair.starts_with("$fields=");
-  });
+  const Strings query =
+      split(lower(percent_decode(request.target.substr(request.path().size()))), "?&;");
+  return request.headers.has("x-goog-fieldmask") ||
+         std::any_of(query.begin(), query.end(), [](const std::string& pair) {
+           return pair.starts_with("fields=") || pair.starts_with("$fields=");
+         });
 }
 
 bool names_tool(const std::string& glob, const std::string& tool) {
@@ -66,8 +70,7 @@ Route route_of(const http::Request& request, const policy::Llm& llm) {
   for (const policy::Rule& rule : llm.unmetered) {
     if (rule.covers(endpoint) && readings.surely_match(rule)) return route;
   }
-  route.stored_response =
-      response_named_in(route.path);
+  route.stored_response = response_named_in(route.path);
   const bool harmless = contains(Strings{"GET", "HEAD", "OPTIONS", "DELETE"}, method) ||
                         (!route.stored_response.empty() && route.path.ends_with("/cancel"));
   // Reading a route that generates lists what all who have the key have stored there.

@@ -19,8 +19,8 @@ Result<size_t> expire_history(Database& database, std::int64_t time);
 // Deletes the rows, within the caller's transaction. Follow its commit with release_space().
 Status erase_history(Database& database, const Strings& sandboxes);
 
-// Shrinks the file. With `thoroughly`, or where it costs little beside the deletion, it also rewrites
-// the file, which leaves nothing deleted in it or in its log.
+// Shrinks the file. With `thoroughly`, or where it costs little beside the deletion, it also
+// rewrites the file, which leaves nothing deleted in it or in its log.
 Status release_space(Database& database, bool thoroughly);
 
 }  // namespace paddock::store

@@ -17,12 +17,15 @@ std::string resolve(const std::string& typed, const Sandbox& sandbox) {
 
 egress::Origin origin_of(const Sandbox& sandbox) {
   egress::Origin origin{sandbox.settings.home, sandbox.record.project};
-  for (const std::string& typed : sandbox.profile.files.env) origin.env_files.push_back(resolve(typed, sandbox));
+  for (const std::string& typed : sandbox.profile.files.env)
+    origin.env_files.push_back(resolve(typed, sandbox));
   return origin;
 }
 
-egress::Vault empty_vault(const Services& services, const Sandbox& sandbox, const Strings& revoked) {
-  egress::Vault vault(services.workers, origin_of(sandbox), sandbox.record.seed, sandbox.profile.credentials);
+egress::Vault empty_vault(const Services& services, const Sandbox& sandbox,
+                          const Strings& revoked) {
+  egress::Vault vault(services.workers, origin_of(sandbox), sandbox.record.seed,
+                      sandbox.profile.credentials);
   for (const std::string& name : revoked) {
     if (vault.has(name)) vault.revoke(name);
   }
@@ -30,7 +33,8 @@ egress::Vault empty_vault(const Services& services, const Sandbox& sandbox, cons
 }
 
 // A command runs on the host, again and again, so it must name nothing that the agent can change.
-Status check_command(const std::string& name, const policy::Source& source, const Sandbox& sandbox) {
+Status check_command(const std::string& name, const policy::Source& source,
+                     const Sandbox& sandbox) {
   if (source.kind != "command" || sandbox.in_service()) return done;
   Strings writable;
   if (!sandbox.is_copy()) writable.push_back(sandbox.record.project);
@@ -58,7 +62,8 @@ Status check_command(const std::string& name, const policy::Source& source, cons
 StringMap variables_of(const egress::HeldCredential& credential) {
   const egress::Placeholders& placeholders = credential.placeholders;
   if (credential.rules.type == Type::Aws) {
-    return {{"AWS_ACCESS_KEY_ID", placeholders.given}, {"AWS_SECRET_ACCESS_KEY", placeholders.aws_secret}};
+    return {{"AWS_ACCESS_KEY_ID", placeholders.given},
+            {"AWS_SECRET_ACCESS_KEY", placeholders.aws_secret}};
   }
   if (credential.rules.type == Type::Ssh) return {};
   return {{credential.rules.env, placeholders.given}};
@@ -103,7 +108,8 @@ Status add_env_file(const std::string& path, const egress::Vault& vault, const S
       if (holds_a_secret(assignment.value, credential)) replacements[assignment.name];
     }
   }
-  const policy::ShownEnvFile shown = policy::show_env_file(assignments, replacements, sandbox.profile.files.show_env);
+  const policy::ShownEnvFile shown =
+      policy::show_env_file(assignments, replacements, sandbox.profile.files.show_env);
 
   const std::string& project = sandbox.record.project;
   ASSIGN(const std::string folder, real_path(parent_of(path)));
@@ -111,9 +117,10 @@ Status add_env_file(const std::string& path, const egress::Vault& vault, const S
   const bool moved = sandbox.is_copy() && is_within(place, project);
   layout.stand_ins[moved ? copy_target + place.substr(project.size()) : place] = shown.text;
   if (!shown.withheld.empty()) {
-    notices.push_back(fmt::format("withheld from {}: {}; declare a credential for a secret, or name "
-                                  "a harmless one in files.show_env",
-                                  name_of(path), shorten(join(shown.withheld, ", "), 2000)));
+    notices.push_back(
+        fmt::format("withheld from {}: {}; declare a credential for a secret, or name "
+                    "a harmless one in files.show_env",
+                    name_of(path), shorten(join(shown.withheld, ", "), 2000)));
   }
   return done;
 }
@@ -131,7 +138,8 @@ Result<egress::Vault> open_vault(const Services& services, const Sandbox& sandbo
   return vault;
 }
 
-egress::Vault reopen_vault(const Services& services, const Sandbox& sandbox, const JailFacts& facts) {
+egress::Vault reopen_vault(const Services& services, const Sandbox& sandbox,
+                           const JailFacts& facts) {
   egress::Vault vault = empty_vault(services, sandbox, facts.revoked);
   for (const std::string& name : facts.credentials) {
     if (!vault.has(name)) continue;
@@ -150,8 +158,8 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
   Strings unset;
   for (const auto& [name, credential] : vault) {
     if (credential.revoked) {
-      notices.push_back(fmt::format("the credential {} is revoked, until `paddock rotate {} {}`", name,
-                                    sandbox.record.name, name));
+      notices.push_back(fmt::format("the credential {} is revoked, until `paddock rotate {} {}`",
+                                    name, sandbox.record.name, name));
     }
     if (!credential.in_use) {
       unset.push_back(credential.rules.from.locator);
@@ -159,7 +167,8 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
     }
     for (const auto& [variable, value] : variables_of(credential)) {
       if (!taken.emplace(variable, name).second) {
-        return fail(Fault::Invalid, "the credentials {} and {} both set {}; {}", taken[variable], name, variable,
+        return fail(Fault::Invalid, "the credentials {} and {} both set {}; {}", taken[variable],
+                    name, variable,
                     credential.rules.env.empty() ? "keep one" : "give one another `env`");
       }
       environment[variable] = value;

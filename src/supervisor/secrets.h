@@ -16,7 +16,8 @@ Result<egress::Vault> open_vault(const Services& services, const Sandbox& sandbo
                                  const Strings& revoked, Secrets secrets);
 
 // For a jail that an earlier daemon started. Its secrets are read when they are first needed.
-egress::Vault reopen_vault(const Services& services, const Sandbox& sandbox, const JailFacts& facts);
+egress::Vault reopen_vault(const Services& services, const Sandbox& sandbox,
+                           const JailFacts& facts);
 
 // Gives the jail its placeholders: in variables, and in its view of each .env file.
 Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, StringMap& environment,

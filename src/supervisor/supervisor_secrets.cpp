@@ -11,8 +11,8 @@ Status check_names(const Sandbox& sandbox, const Strings& names) {
   for (const std::string& name : names) {
     if (contains(known, name)) continue;
     // The name is not repeated: it may be a secret that was pasted by mistake.
-    return fail(Fault::NotFound, "{} has no credential of that name; it has: {}", sandbox.record.name,
-                known.empty() ? "none" : join(known, ", "));
+    return fail(Fault::NotFound, "{} has no credential of that name; it has: {}",
+                sandbox.record.name, known.empty() ? "none" : join(known, ", "));
   }
   return done;
 }
@@ -61,7 +61,8 @@ Task<Result<Strings>> Supervisor::rotate(Record record, Strings names, Secrets s
   const auto session = session_of(record);
   if (!session) {
     if (!names.empty()) CO_TRY(co_await note_revoked(record, names, false));
-    co_return Strings{fmt::format("{} is not running; its next start reads every secret afresh", record.name)};
+    co_return Strings{
+        fmt::format("{} is not running; its next start reads every secret afresh", record.name)};
   }
   const std::shared_ptr<egress::Vault> vault = (*session)->vault();
   // A revocation ends only for a credential that is named.

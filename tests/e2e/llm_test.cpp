@@ -176,7 +176,8 @@ TEST_F(Llm, RefusesWhatItCouldNotRecord) {
   EXPECT_THAT(ask(R"(m 'true,"messages":[]' one)"), HasSubstr("twice"));
   EXPECT_THAT(ask("m false one -H 'Content-Encoding: gzip'"), HasSubstr("cannot be decoded"));
   EXPECT_THAT(ask("m false one -H 'Paddock-Conversation: a b'"), HasSubstr("takes one name"));
-  EXPECT_THAT(ask("m false one --http1.1 -H 'Content-Length: 40000000'"), HasSubstr("request_too_large"));
+  EXPECT_THAT(ask("m false one --http1.1 -H 'Content-Length: 40000000'"),
+              HasSubstr("request_too_large"));
   EXPECT_EQ(ok("upstream_saw 'len(rows)'"), "0\n");
   EXPECT_EQ(ok("paddock log box | grep -c llm.refused"), "5\n");
 }

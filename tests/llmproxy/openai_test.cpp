@@ -122,6 +122,15 @@ TEST(OpenAiChat, EarlierMessagesComeOnceAndWithoutMarkers) {
       R"({"messages":[{"role":"system","content":[{"type":"text","text":"s"}]},{"role":"user","content":"u"},{"role":"system","content":"t"},{"role":"user","content":"u"},{"role":"system","content":"s"}],"t":1.10})");
 }
 
+TEST(OpenAiChat, ASystemPromptDoesNotPileUpAfterACompaction) {
+  const std::string user = R"({"role":"user","content":"u"})";
+  const std::string system = R"({"role":"system","content":"s"})";
+  const std::string body = R"({"messages":[)" + system + "," + user + "]}";
+  const std::string wanted = R"({"messages":[)" + join({user, system, user}, ",") + "]}";
+  EXPECT_EQ(*chat().with_earlier(body, {user}), wanted);
+  EXPECT_EQ(*chat().with_earlier(body, {user, system}), wanted);
+}
+
 TEST(OpenAiChat, ComparesAndShowsCalls) {
   const std::string call =
       R"({"role":"assistant","tool_calls":[{"id":"a","function":{"name":"f","arguments":"{\"b\":1}"}}]})";

@@ -45,7 +45,7 @@ def recordings(folder):
 
 
 def survivor():
-    """Says one new thing after another, retrying as an SDK does, and prints each that it saw end."""
+    """Says one new thing after another, retries as an SDK does, and prints each it saw end."""
     for number in itertools.count():
         if os.path.exists("enough"):
             return

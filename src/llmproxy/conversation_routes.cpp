@@ -30,7 +30,8 @@ JsonArray pending_calls(const Dialect& dialect, const Strings& messages) {
     }
     calls.insert(calls.begin(), own.begin(), own.end());
   }
-  return {calls.begin(), calls.end()};
+  JsonArray ordered(calls.begin(), calls.end());
+  return ordered;
 }
 
 struct Compaction {

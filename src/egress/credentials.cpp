@@ -208,7 +208,6 @@ class CredentialStage::Passage {
   }
 
   Task<MaybeRefusal> insert(http::Request& request) {
-    const std::string path(request.path());
     visit_key_slots(request, credentials_, [&](KeySlot& slot) {
       const auto* owner = owner_of(slot);
       if (owner == nullptr || !used_.contains(owner->first) ||

@@ -40,8 +40,8 @@ Result<bool> PushParser::feed(std::string_view bytes) {
     const std::string_view rest = std::string_view(bytes_).substr(parsed_);
     if (rest.size() < length_digits) break;
     size_t length = 0;
-    const char* digits_end = rest.data() + length_digits;
-    if (std::from_chars(rest.data(), digits_end, length, 16).ptr != digits_end ||
+    const std::string_view digits = rest.substr(0, length_digits);
+    if (std::from_chars(digits.begin(), digits.end(), length, 16).ptr != digits.end() ||
         (length != 0 && length <= length_digits) || length > max_line_bytes) {
       return unreadable();
     }

@@ -106,8 +106,9 @@ class Cursor {
         starved_ = true;
         return false;
       }
-      const auto c = static_cast<unsigned char>(text_[at_ + i]);
-      if (shape[i] == '#' ? std::isxdigit(c) == 0 : c != shape[i]) return false;
+      const char c = text_[at_ + i];
+      if (shape[i] == '#' ? std::isxdigit(static_cast<unsigned char>(c)) == 0 : c != shape[i])
+        return false;
     }
     return true;
   }
@@ -192,9 +193,10 @@ struct Scrubber::Patterns {
   }
 
   Patterns() {
-    for (const size_t digit : std::string_view("0123456789abcdefABCDEF"))
+    for (const unsigned char digit : std::string_view("0123456789abcdefABCDEF"))
       openings[('%' << 8U) | digit] = true;
-    for (const size_t letter : std::string_view("u/\\\"")) openings[('\\' << 8U) | letter] = true;
+    for (const unsigned char letter : std::string_view("u/\\\""))
+      openings[('\\' << 8U) | letter] = true;
   }
 
   // The first place from `at` on where a pattern may begin. The last byte always may.

@@ -154,7 +154,7 @@ Task<Result<Response>> exchange_http2(Loop& loop, Http2Session& session, Request
   auto opened = session.request(fields_of(request), with_body);
   refused = !opened;
   if (!opened) co_return opened.error();
-  const std::shared_ptr<Http2Stream> stream = *opened;
+  const std::shared_ptr<Http2Stream> stream = std::move(*opened);
   const auto watch = std::make_shared<Cleanup>(request.abandoned->on_cancel(
       [own = stream.get()] { own->reset(fail("the client went away")); }));
   Cleanup until_read([watch, stream, abandoned = request.abandoned] { *watch = Cleanup(); });

@@ -62,7 +62,7 @@ class NpmConfig {
   std::string expand(std::string text) const {
     if (!contains(text, "${")) return text;
     for (const auto& [name, value] : setup_.environment) {
-      text = replace_all(text, "${" + name + "}", value);
+      text = replace_all(text, fmt::format("${{{}}}", name), value);
     }
     return text;
   }

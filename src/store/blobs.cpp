@@ -79,7 +79,7 @@ Result<std::vector<Link>> load_chain(Database& database, std::int64_t id) {
   std::vector<Link> chain;
   std::string hash;
   for (MaybeNumber next = id; next && chain.size() < max_chain;) {
-    const std::int64_t wanted = *std::exchange(next, std::nullopt);
+    const std::int64_t wanted = std::exchange(next, std::nullopt).value_or(0);
     TRY(database.query("SELECT base, data, hash FROM blobs WHERE id = ?", {wanted},
                        [&](const Row& row) {
                          if (chain.empty()) hash = row.text(2);

@@ -99,8 +99,8 @@ TEST(Codings, DecodeHoweverTheyAreSplitAndNoticeACut) {
       {"br", "\x8F\x02\x80hello\n\x03"},
       {"zstd", "\x28\xB5\x2F\xFD\x00\x58\x31\0\0hello\n"s}};
   for (const auto& [coding, coded] : samples) {
-    const auto decode = [&coding = coding](const std::string& bytes, size_t size) {
-      return all_of(*decoded_body(std::make_unique<Pieces>(bytes, size), {coding}));
+    const auto decode = [&name = coding](const std::string& bytes, size_t size) {
+      return all_of(*decoded_body(std::make_unique<Pieces>(bytes, size), {name}));
     };
     EXPECT_EQ(decode(coded, 1), "hello\n") << coding;
     EXPECT_EQ(decode(coded, 100), "hello\n") << coding;

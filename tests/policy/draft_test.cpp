@@ -81,6 +81,7 @@ TEST(Draft, WhatTheAgentChoseStaysText) {
 
 TEST(Draft, AFloodOfRefusalsIsCutShort) {
   std::vector<Json> events;
+  events.reserve(250);
   for (int i = 0; i < 250; ++i) {
     events.push_back(
         event("net.refused", fmt::format("h{}.test", i).c_str(), "/", "reason", "unlisted"));

@@ -57,6 +57,7 @@ struct Server {
 
 std::vector<Server> all_servers() {
   std::vector<Server> servers;
+  servers.reserve(96);
   for (int n = 0; n < 96; ++n) {
     servers.push_back(
         {n / 32, n / 16 % 2, n / 8 % 2 == 1, n / 4 % 2 == 1, n / 2 % 2 == 1, n % 2 == 1});

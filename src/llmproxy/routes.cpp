@@ -58,7 +58,7 @@ Route route_of(const http::Request& request, const policy::Llm& llm) {
   const bool plain = readings.methods().size() == 1 && !request.is_websocket &&
                      !contains(lower(percent_decode(request.target)), "$http") &&
                      decoded.find_first_of("%;\\?#") == std::string::npos &&
-                     !contains(decoded, "/.");
+                     !contains(decoded, "/..");
   const std::string method = upper(request.method);
   const Dialect* dialect = dialect_for_path(route.path);
   if (plain && dialect != nullptr && method == "POST" && !masks_its_reply(request)) {

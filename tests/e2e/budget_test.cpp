@@ -99,7 +99,7 @@ TEST_F(Metering, WhatCannotBeMeteredIsRefused) {
   EXPECT_EQ(sent(), "0");
 
   for (const std::string allowed :
-       {"/v1/models", "/v1/images/generations -d {}", "/v1/files -d x"}) {
+       {"/v1/models", "/.well-known/x", "/v1/images/generations -d {}", "/v1/files -d x"}) {
     EXPECT_EQ(code(allowed), "200") << allowed;
   }
   EXPECT_EQ(inside(R"sh(status '{}' '"tools":[{"type":"web_search_20250305"}],')sh"), "200 ");

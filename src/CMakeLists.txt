@@ -23,7 +23,7 @@ file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
 
 paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto Threads::Threads)
 
-paddock_folder(policy paddock_base PkgConfig::toml)
+paddock_folder(policy paddock_base PkgConfig::toml PkgConfig::re2)
 paddock_folder(store paddock_base SQLite::SQLite3 PkgConfig::zstd)
 paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib PkgConfig::brotli
                PkgConfig::zstd)
@@ -31,9 +31,11 @@ paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
 paddock_folder(egress paddock_policy paddock_store paddock_http resolv)
 paddock_folder(llmproxy paddock_policy paddock_store paddock_http simdjson::simdjson)
+paddock_folder(mcp paddock_policy paddock_store paddock_http)
 paddock_folder(workspace paddock_base)
 
-paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_workspace)
+paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_mcp
+               paddock_workspace)
 
 paddock_folder(api paddock_supervisor)
 paddock_folder(cli paddock_policy paddock_http paddock_workspace CLI11::CLI11)

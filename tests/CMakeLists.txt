@@ -8,7 +8,7 @@ include_directories(.)
 file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "/tests/e2e/")
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE paddock_supervisor paddock_cli GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE paddock_api paddock_cli GTest::gmock_main)
 # Tests find the tree from their working folder, so that no path of a clone is compiled in.
 gtest_discover_tests(unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 120)
 
@@ -20,7 +20,7 @@ target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap GTest::gmock
 add_dependencies(e2e_tests paddock probe)
 # Third-party tools are slow to start, and meet the same proxy whoever started their jail.
 gtest_discover_tests(e2e_tests TEST_PREFIX root. EXTRA_ARGS --as=root
-                     TEST_FILTER -Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*
+                     TEST_FILTER -Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*:ToolGate*:Mcp*:Dashboard*:Orchestrator*:Shipping*
                      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
 # A service is set up by root, and has ordinary users of its own.
 gtest_discover_tests(e2e_tests TEST_PREFIX user. EXTRA_ARGS --as=user

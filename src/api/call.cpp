@@ -52,6 +52,9 @@ const std::vector<Route>& all_routes() {
     for (const Route& route : process_routes()) list.push_back(route);
     for (const Route& route : budget_routes()) list.push_back(route);
     for (const Route& route : history_routes()) list.push_back(route);
+    for (const Route& route : approval_routes()) list.push_back(route);
+    for (const Route& route : audit_routes()) list.push_back(route);
+    for (const Route& route : dashboard_routes()) list.push_back(route);
     return list;
   }();
   return routes;
@@ -100,7 +103,12 @@ Task<http::Response> Router::handle(http::Request request) {
   for (const Route& route : all_routes()) {
     auto parameters = route.method == request.method ? match(route.path, segments) : std::nullopt;
     if (!parameters) continue;
-    Call call{services_, supervisor_, *owner, std::move(request), std::move(*parameters)};
+    Call call{services_,
+              supervisor_,
+              *owner,
+              std::move(request),
+              std::move(*parameters),
+              services_.config.is_service() ? *owner : user_name()};
     auto response = co_await route.answer(call);
     if (!response) co_return error_response(response.error());
     co_return std::move(*response);

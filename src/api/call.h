@@ -18,6 +18,10 @@ struct Call {
   std::string owner;
   http::Request request;
   Strings parameters;  // the path's segments that the route's '*' stand for
+  std::string actor;   // who is calling, for the timeline
+
+  // Whether the caller's token reaches a sandbox of that name. Empty stands for all of them.
+  bool may_touch(const std::string& /*name*/) const { return true; }
 
   // The sandbox that the first parameter names, among the caller's own.
   Task<Result<store::SandboxRecord>> sandbox() const;
@@ -52,6 +56,9 @@ std::vector<Route> sandbox_routes();
 std::vector<Route> process_routes();
 std::vector<Route> history_routes();
 std::vector<Route> budget_routes();
+std::vector<Route> approval_routes();
+std::vector<Route> audit_routes();
+std::vector<Route> dashboard_routes();
 
 // Identifies the caller of each request on one connection, and finds the request's route.
 class Router final : public http::Handler {

@@ -21,7 +21,9 @@
 #include "http/resolver.h"
 #include "http/upstream.h"
 #include "llmproxy/ledger.h"
+#include "store/approvals.h"
 #include "store/store.h"
+#include "supervisor/announcer.h"
 
 namespace paddock::api {
 namespace {
@@ -99,12 +101,19 @@ Status start(const std::string& config_file, Fd& ready) {
   llmproxy::Ledger ledger(loop, store, config);
   // A full disk must not keep the daemon from starting, since `paddock rm` needs it.
   if (const Status opened = ledger.open(connection); !opened) log_line(opened.error().message);
+  if (const Status closed = store::withdraw_old_approvals(connection); !closed)
+    log_line(closed.error().message);
   http::Resolver resolver(loop, proxy ? proxy->covers : nullptr);
   http::Dialer dialer(resolver, trusted, std::move(proxy));
   http::Upstream upstream(loop, dialer);
   egress::TokenBroker tokens(workers, resolver, upstream, state.tokens());
-  const supervisor::Services services{loop,   workers,  state,  store,  *authority, resolver,
-                                      dialer, upstream, tokens, ledger, launcher,   config};
+  http::Client client(loop, resolver, upstream);
+  supervisor::Announcer announcer(loop, workers, client, config);
+  supervisor::Approvals approvals(
+      loop, store, [&](const supervisor::Approval& approval) { announcer.announce(approval); });
+  const supervisor::Services services{loop,     workers, state,     store,  *authority,
+                                      resolver, dialer,  upstream,  tokens, ledger,
+                                      launcher, client,  approvals, config};
   Server server(services, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

@@ -36,11 +36,13 @@ Server::Server(const supervisor::Services& services, policy::DaemonConfig& confi
       config_path_(std::move(config_path)),
       supervisor_(services),
       metrics_(services, supervisor_),
+      audit_(services),
       activated_(std::move(activated)) {
   if (!activated_) socket_path_ = config.socket.empty() ? services.state.socket() : config.socket;
 }
 
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
+  CO_TRY(co_await audit_.start());
   CO_TRY(co_await supervisor_.adopt_all());
   services_.loop.spawn(apply_retention(services_));
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
@@ -66,6 +68,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
     CO_ASSIGN(leaving, co_await leave_if_idle(idle_exit));
   }
   unlink(socket_path_.c_str());
+  co_await audit_.finish();
   log_line("stopping");
   co_return done;
 }

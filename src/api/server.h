@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 
+#include "api/audit.h"
 #include "api/metrics.h"
 #include "policy/daemon_config.h"
 #include "supervisor/supervisor.h"
@@ -36,6 +37,7 @@ class Server {
   std::string config_path_;
   supervisor::Supervisor supervisor_;
   Metrics metrics_;
+  Audit audit_;
   Fd activated_;
   std::string socket_path_;  // empty if the socket is systemd's
   std::shared_ptr<AsyncFd> listener_;

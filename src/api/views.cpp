@@ -39,6 +39,7 @@ JsonObject view(const store::SandboxRecord& record) {
   return {{"name", record.name},
           {"id", record.id},
           {"state", record.running ? "running" : idle_state},
+          {"frozen", or_null(record.running ? text_of(record.jail, "frozen") : "")},
           {"exit_code", or_null(record.exit_code)},
           {"project", record.project},
           {"mode", flag_of(record.settings, "copy") ? "copy" : "direct"},

@@ -34,6 +34,17 @@ Result<StateFolder> StateFolder::at(const std::string& path) {
   return StateFolder(std::move(real));
 }
 
+const std::string& user_name() {
+  static const std::string name = []() -> std::string {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::string buffer(4096, '\0');
+    getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
+    return found != nullptr ? found->pw_name : fmt::format("uid {}", geteuid());
+  }();
+  return name;
+}
+
 std::string home_folder() {
   if (std::string home = environment_variable("HOME"); home.starts_with('/')) return home;
   const passwd* entry = getpwuid(geteuid());

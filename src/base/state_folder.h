@@ -37,5 +37,7 @@ class StateFolder {
 
 // $HOME, or this user's entry in the password database.
 std::string home_folder();
+// This user's login name, or else its uid.
+const std::string& user_name();
 
 }  // namespace paddock

@@ -47,6 +47,9 @@ class Interface {
     add_history();
     add_spending();
     add_rules();
+    add_oversight();
+    add_audit();
+    add_ways_in();
     add_local(run_daemon);
   }
 
@@ -239,6 +242,77 @@ class Interface {
         ->required();
 
     add_named("draft", "Print a profile for what a sandbox used and was refused", draft_command);
+  }
+
+  void add_oversight() {
+    CLI::App& list = add("approvals", "Show what waits for a person", approvals_command);
+    list.add_option("name", options_.name, "The sandbox (default: all)");
+    list.add_flag("--json", options_.json, "Print one JSON object a line");
+    list.add_flag("--remembered", options_.remembered, "List the answers that still count");
+    list.add_option("--forget", options_.forget, "Drop a remembered answer")->type_name("ID");
+    CLI::App& approve = add("approve", "Let what waits go ahead", approve_command);
+    CLI::App& deny = add("deny", "Refuse what waits", deny_command);
+    deny.add_option("--reason", options_.reason, "Tell the agent why");
+    for (CLI::App* app : {&approve, &deny}) {
+      app->add_option("id", options_.id, "The approval")->required();
+      auto* here =
+          app->add_flag("--sandbox", options_.for_sandbox, "Also its repeats in this sandbox");
+      app->add_flag("--always", options_.always, "Also its repeats in any sandbox")->excludes(here);
+    }
+    add("freeze", "Hold a jail still", freeze_command)
+        .add_option("names", options_.names, "The sandboxes")
+        ->required();
+    add("thaw", "Let a frozen jail go on", thaw_command)
+        .add_option("names", options_.names, "The sandboxes")
+        ->required();
+  }
+
+  CLI::App& add_within(CLI::App& group, const std::string& name, const std::string& help,
+                       Command command) {
+    return *group.add_subcommand(name, help)->callback([this, command] {
+      action_ = [this, command] { return with_daemon(command, options_); };
+    });
+  }
+
+  CLI::App& add_group(const std::string& name, const std::string& help) {
+    names_.push_back(name);
+    return *app_.add_subcommand(name, help)->require_subcommand(1);
+  }
+
+  void add_audit() {
+    CLI::App& audit = add_group("audit", "Check the timelines: audit verify|head|key");
+    CLI::App& verify = add_within(audit, "verify", "Look for edited, removed and reordered events",
+                                  audit_verify_command);
+    verify.add_option("name", options_.name, "The sandbox (default: all, removed ones too)");
+    add_repeated(verify, "--head", options_.heads, "FILE", "Also hold them to this signed head");
+    verify.add_option("--key", options_.key, "The public key that signed the heads")
+        ->type_name("FILE");
+    verify.add_option("--database", options_.database, "Check this file, without a daemon")
+        ->type_name("FILE");
+    verify.add_flag("--json", options_.json, "Print one JSON object a line");
+    add_within(audit, "head", "Print a signed head, to keep elsewhere", audit_head_command);
+    add_within(audit, "key", "Print the public key that signs heads", audit_key_command);
+  }
+
+  void add_ways_in() {
+    CLI::App& ui = add("ui", "Serve the dashboard", ui_command);
+    ui.add_option("--listen", options_.listen, "Where (default: on loopback)")
+        ->type_name("[ADDRESS:]PORT");
+    add_repeated(ui, "--host", options_.hosts, "NAME", "Also answer under this name");
+    ui.add_option("--certificate", options_.certificate, "Serve TLS with this certificate")
+        ->type_name("FILE");
+    ui.add_option("--key", options_.key, "The certificate's key")->type_name("FILE");
+    ui.add_flag("--no-open", options_.no_open, "Only print the link");
+    CLI::App& mcp = add("mcp", "Give an MCP client, on stdio, tools inside a sandbox", mcp_command);
+    mcp.add_option("name", options_.name, "The sandbox (default: a new one for this project)");
+    add_repeated(mcp, "-p,--profile", options_.profiles, "PRESET|FILE",
+                 "Add a profile to a new one");
+    add_repeated(mcp, "--allow", options_.rules, "RULE", "Allow [METHODS ]host[:port][/path]");
+    mcp.add_option("--project", options_.project, "The folder that a new one may write");
+    mcp.add_flag("--rm", options_.remove_on_exit, "Delete a new one afterwards");
+    CLI::App& copy = add("cp", "Copy files into or out of a sandbox", copy_command);
+    copy.add_option("from", options_.from, "PATH or NAME:PATH")->required();
+    copy.add_option("to", options_.to, "PATH or NAME:PATH")->required();
   }
 
   void add_local(RunDaemon run_daemon) {

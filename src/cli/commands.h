@@ -19,6 +19,8 @@ Outcome attach_command(Client& client, const Options& options);
 Outcome stop_command(Client& client, const Options& options);
 Outcome remove_command(Client& client, const Options& options);
 Outcome forget_command(Client& client, const Options& options);
+Outcome freeze_command(Client& client, const Options& options);
+Outcome thaw_command(Client& client, const Options& options);
 Outcome allow_command(Client& client, const Options& options);
 Outcome publish_command(Client& client, const Options& options);
 
@@ -42,6 +44,20 @@ Outcome log_command(Client& client, const Options& options);
 // history.cpp
 Outcome history_command(Client& client, const Options& options);
 
+// approvals.cpp
+Outcome approvals_command(Client& client, const Options& options);
+Outcome approve_command(Client& client, const Options& options);
+Outcome deny_command(Client& client, const Options& options);
+// audit.cpp
+Outcome audit_verify_command(Client& client, const Options& options);
+Outcome audit_head_command(Client& client, const Options& options);
+Outcome audit_key_command(Client& client, const Options& options);
+// ui.cpp
+Outcome ui_command(Client& client, const Options& options);
+// mcp.cpp
+Outcome mcp_command(Client& client, const Options& options);
+// transfer.cpp
+Outcome copy_command(Client& client, const Options& options);
 // spending.cpp
 Outcome budget_command(Client& client, const Options& options);
 Outcome usage_command(Client& client, const Options& options);

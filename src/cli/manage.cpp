@@ -36,6 +36,14 @@ Outcome forget_command(Client& client, const Options& options) {
   return for_each_name(client, options, "DELETE", "/turns", "");
 }
 
+Outcome freeze_command(Client& client, const Options& options) {
+  return for_each_name(client, options, "POST", "/freeze", "");
+}
+
+Outcome thaw_command(Client& client, const Options& options) {
+  return for_each_name(client, options, "POST", "/thaw", "");
+}
+
 Outcome allow_command(Client& client, const Options& options) {
   const Json rules = JsonObject{{"rules", to_json(options.rules)}};
   CO_ASSIGN(const Json reply, co_await client.post(sandbox_path(options.name, "/allow"), rules));

@@ -27,6 +27,17 @@ struct Options {
   std::string git_url;
   std::string grace = "5s";
   std::string by;
+  std::string id;
+  std::string reason;
+  std::string forget;
+  Strings heads;
+  std::string key;
+  std::string database;
+  std::string listen;
+  std::string certificate;
+  Strings hosts;
+  std::string from;
+  std::string to;
   std::optional<std::string> since;
   std::optional<std::string> search;
   std::optional<std::string> max_turns;
@@ -44,6 +55,10 @@ struct Options {
   bool force = false;
   bool full = false;
   bool revoke = false;
+  bool for_sandbox = false;
+  bool always = false;
+  bool remembered = false;
+  bool no_open = false;
 };
 
 }  // namespace paddock::cli

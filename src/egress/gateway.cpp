@@ -77,6 +77,7 @@ class Gateway::Dispatcher final : public http::Handler {
     // was added meanwhile counts.
     auto refusal = name_destination(route_, request);
     if (!std::exchange(used_, true) && standing_) refusal = standing_;
+    if (parts_.judge.is_frozen()) refusal = frozen();
     if (surplus_) refusal = too_many_connections();
     if (requests_ >= max_requests && !refusal) {
       refusal = Refusal{503, "too-many-requests",
@@ -209,10 +210,13 @@ Task<> Gateway::serve_forward(Client& client, policy::Endpoint endpoint) {
   for (const char* host : {"localhost", "127.0.0.1"}) {
     const Route route{.endpoint = policy::Endpoint{host, endpoint.port}, .forwarded = true};
     const std::optional<Refusal> none;
-    if (!policy::is_model_host(parts_.judge.profile(), {host, endpoint.port})) continue;
+    const policy::Profile& profile = parts_.judge.profile();
+    const policy::Endpoint named{host, endpoint.port};
+    if (!policy::is_model_host(profile, named) && !policy::may_serve_mcp(profile, named)) continue;
     co_await serve_requests(client, route, none);
     co_return;
   }
+  if (parts_.judge.is_frozen()) co_return;
   const Attempt attempt{endpoint};
   const JsonObject details{{"rule", "forward"}};
   const Status recorded = co_await parts_.judge.record("net.tunnel", attempt, details);
@@ -267,7 +271,7 @@ Task<> Gateway::serve_endpoint(Client& client, policy::Endpoint endpoint, bool o
 
 Task<std::optional<Refusal>> Gateway::tunnel(Client& client, Attempt attempt, bool owes_reply) {
   const auto decision = policy::decide_connection(parts_.judge.profile(), attempt.endpoint);
-  const Judge::Verdict verdict = co_await parts_.judge.admit(attempt, decision);
+  const Judge::Verdict verdict = co_await parts_.judge.admit(attempt, decision, *client.abandoned);
   if (const auto* refusal = std::get_if<Refusal>(&verdict)) co_return *refusal;
   const http::Destination destination{false, attempt.endpoint.host, attempt.endpoint.port,
                                       std::get<0>(verdict)};

@@ -27,7 +27,7 @@ class Gateway {
     Judge& judge;
     NameTable& names;
     http::Handler& outward;
-    http::Handler& local_models;  // for a forwarded port that is a model's host
+    http::Handler& local_models;  // for a forwarded port that serves a model or MCP
     http::Handler& internal;      // answers for paddock.internal
   };
   // Whatever owns the gateway and its parts. Each task holds it until it ends.

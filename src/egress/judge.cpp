@@ -1,5 +1,7 @@
 #include "egress/judge.h"
 
+#include "policy/asks.h"
+
 #include <algorithm>
 
 namespace paddock::egress {
@@ -17,6 +19,12 @@ class RefusalBody final : public http::Body {
  private:
   std::unique_ptr<http::Body> text_;
 };
+
+Refusal refusal_for(const policy::Verdict& verdict, const std::string& rule) {
+  const std::map<std::string, int> statuses{{"too-many-approvals", 429}, {"unrecorded", 503}};
+  const auto status = statuses.find(verdict.reason);
+  return {status != statuses.end() ? status->second : 403, verdict.reason, verdict.why, rule};
+}
 
 Refusal rate_limited(const RateMeter::Excess& excess) {
   const std::string rule = excess.limit.rule.text();
@@ -49,6 +57,10 @@ std::string Attempt::text() const {
 
 Refusal unreachable(const Error& error) {
   return {error.kind == Fault::Timeout ? 504 : 502, "unreachable", error.message};
+}
+
+Refusal frozen() {
+  return {503, "frozen", "the sandbox is frozen"};
 }
 
 Refusal unrecorded(const Error& error) {
@@ -88,19 +100,44 @@ Judge::Verdict Judge::screen(const http::Resolution& resolved,
   return refusal;
 }
 
+Task<policy::Verdict> Judge::consult(const Attempt& attempt, const std::string& rule,
+                                     const policy::Ask* held, Cancellation& abandoned) {
+  policy::Ask question =
+      held != nullptr ? *held : policy::ask_about(profile_, attempt.endpoint, attempt.text(), rule);
+  question.rule = rule;
+  return gate_.ask(std::move(question), abandoned);
+}
+
 Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision,
+                                  Cancellation& abandoned, const policy::Ask* held,
                                   RateMeter::Charge* charged) {
+  using Asks = policy::Decision::Asks;
   if (!decision.allowed) co_return explain(decision);
+  policy::Verdict answer{true};
+  if (decision.asks != Asks::Nothing) {
+    answer = co_await consult(attempt, decision.rule,
+                              decision.asks == Asks::Request ? held : nullptr, abandoned);
+    if (!answer.allowed) co_return refusal_for(answer, decision.rule);
+  }
   const auto resolved = co_await resolver_.resolve(attempt.endpoint.host);
   if (!resolved) co_return unreachable(resolved.error());
 
   Verdict verdict = screen(*resolved, decision);
   const auto* addresses = std::get_if<std::vector<Address>>(&verdict);
   if (addresses == nullptr) co_return verdict;
+  if (const policy::Rule* rule = decision.ask_at(*addresses);
+      rule != nullptr && decision.asks < (rule->needs_request() ? Asks::Request : Asks::Host)) {
+    decision.rule = rule->text();
+    answer =
+        co_await consult(attempt, decision.rule, rule->needs_request() ? held : nullptr, abandoned);
+    if (!answer.allowed) co_return refusal_for(answer, decision.rule);
+  }
+  if (gate_.is_frozen()) co_return frozen();
   const RateMeter::Charge charge{decision.limits_at(*addresses), std::chrono::steady_clock::now()};
   if (const auto excess = meter_.take(charge)) co_return rate_limited(*excess);
 
-  const JsonObject details{{"rule", decision.rule}};
+  JsonObject details{{"rule", decision.rule}};
+  if (!answer.approval.empty()) details["approval"] = answer.approval;
   const std::string kind = attempt.method.empty() ? "net.tunnel" : "net.request";
   const Status recorded = co_await record(kind, attempt, details);
   if (!recorded) {
@@ -144,6 +181,10 @@ Task<http::Response> Judge::refuse(Attempt attempt, Refusal refusal) {
   }
   const std::string kind = failed ? "net.failed" : "net.refused";
   ignore(co_await record(kind, attempt, details));
+  // Only what the profile or a person forbade tells of an agent that is off course.
+  if (refusal.status == 403 || refusal.status == 429) {
+    if (refusal.reason != "withdrawn") gate_.count_refusal();
+  }
 
   http::Response response =
       http::make_response(refusal.status, "text/plain; charset=utf-8", std::move(text));

@@ -9,6 +9,7 @@
 #include "http/message.h"
 #include "http/resolver.h"
 #include "policy/decision.h"
+#include "policy/gate.h"
 #include "store/timeline.h"
 
 namespace paddock::egress {
@@ -49,21 +50,24 @@ class Judge {
   // The profile may be replaced whenever a task is suspended. Without a name, the sandbox is one
   // whose user cannot add rules.
   Judge(std::string sandbox_name, const policy::Profile& profile, store::Timeline& timeline,
-        http::Resolver& resolver)
+        http::Resolver& resolver, policy::Gate& gate)
       : name_(std::move(sandbox_name)),
         profile_(profile),
         timeline_(timeline),
-        resolver_(resolver) {}
+        resolver_(resolver),
+        gate_(gate) {}
 
   const policy::Profile& profile() const { return profile_; }
+  bool is_frozen() const { return gate_.is_frozen(); }
   const std::map<std::string, Tally>& tallies() const { return tallies_; }
 
-  // Follows a decision through. If it allows, this resolves the name, checks the addresses and
-  // records the attempt, and returns the addresses that may be dialled. A name that is not allowed
-  // is never looked up. A refusal is returned unrecorded, for refuse().
-  // `charged` gets what the attempt has used of its rate limits.
-  Task<Verdict> admit(Attempt attempt, policy::Decision decision,
-                      RateMeter::Charge* charged = nullptr);
+  // Follows a decision through. If it allows, this asks a person where it must, resolves the name,
+  // checks the addresses and records the attempt, and returns the addresses that may be dialled. A
+  // name that is not allowed is never looked up. A refusal is returned unrecorded, for refuse().
+  // `held` is the request, where it may be asked about. `charged` gets what the attempt has used of
+  // its rate limits.
+  Task<Verdict> admit(Attempt attempt, policy::Decision decision, Cancellation& abandoned,
+                      const policy::Ask* held = nullptr, RateMeter::Charge* charged = nullptr);
   // Takes the charge back if the reply is a later stage's refusal.
   void settle(const RateMeter::Charge& charge, const http::Response& response);
 
@@ -74,17 +78,21 @@ class Judge {
 
  private:
   Refusal explain(const policy::Decision& decision) const;
+  Task<policy::Verdict> consult(const Attempt& attempt, const std::string& rule,
+                                const policy::Ask* held, Cancellation& abandoned);
   Verdict screen(const http::Resolution& resolved, const policy::Decision& decision) const;
 
   std::string name_;
   const policy::Profile& profile_;
   store::Timeline& timeline_;
   http::Resolver& resolver_;
+  policy::Gate& gate_;
   std::map<std::string, Tally> tallies_;
   RateMeter meter_;
 };
 
 Refusal unreachable(const Error& error);
 Refusal unrecorded(const Error& error);
+Refusal frozen();
 
 }  // namespace paddock::egress

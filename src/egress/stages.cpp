@@ -1,9 +1,20 @@
 #include "egress/stages.h"
 
+#include <algorithm>
+
 #include "egress/push_gate.h"
+#include "policy/asks.h"
 
 namespace paddock::egress {
 namespace {
+
+constexpr size_t max_held_bytes = 64 * mib;  // of one jail
+
+bool may_ask_about_request(const policy::Decision& decision) {
+  return decision.allowed &&
+         (decision.asks == policy::Decision::Asks::Request ||
+          std::ranges::any_of(decision.asked_addresses, &policy::Rule::needs_request));
+}
 
 policy::RequestReadings readings_of(const http::Request& request) {
   policy::RequestReadings readings(request.method, request.target);
@@ -19,6 +30,44 @@ std::optional<Refusal> unsupported(const policy::RequestReadings& readings) {
 }
 
 }  // namespace
+
+Task<Result<policy::Ask>> PolicyStage::hold(http::Request& request, bool only_reads,
+                                            Cleanup& counted) {
+  std::string body;
+  const auto size = std::make_shared<size_t>(0);
+  counted = Cleanup([this, size] { held_bytes_ -= *size; });
+  // A WebSocket's body is its frames, which come only after the handshake.
+  while (request.body && !request.is_websocket) {
+    CO_ASSIGN(const std::string_view piece, co_await request.body->read());
+    if (piece.empty()) break;
+    *size += piece.size();
+    held_bytes_ += piece.size();
+    if (std::max<size_t>(*size, request.body->length().value_or(0)) > policy::max_asked_body ||
+        held_bytes_ > max_held_bytes) {
+      co_return fail(
+          Fault::TooLarge,
+          "it needs approval, and may wait with at most {}, or {} for all of a jail's requests",
+          format_size(policy::max_asked_body), format_size(max_held_bytes));
+    }
+    body.append(piece);
+  }
+  if (request.body && !request.body->trailers().empty())
+    co_return fail(Fault::Invalid, "a request's trailers are not forwarded");
+  const http::Destination& to = request.destination;
+  policy::HeldRequest held{{to.host, to.port},
+                           to.tls,
+                           request.method,
+                           request.target,
+                           {},
+                           body,
+                           only_reads && !request.is_websocket};
+  for (const auto& [name, value] : request.headers) held.headers.emplace_back(name, value);
+  const policy::Profile profile = judge_.profile();
+  const auto describe = [&] { return policy::ask_about(profile, held, ""); };
+  policy::Ask question = co_await workers_.run(describe);
+  if (request.body && !request.is_websocket) request.body = http::string_body(std::move(body));
+  co_return question;
+}
 
 Task<http::Response> PolicyStage::handle(http::Request request) {
   const Attempt attempt = Attempt::of(request);
@@ -43,8 +92,22 @@ Task<http::Response> PolicyStage::handle(http::Request request) {
     }
   }
 
+  Cleanup counted;
+  Result<policy::Ask> held = policy::Ask();
+  if (may_ask_about_request(decision)) {
+    const bool only_reads =
+        readings.methods() == Strings{"GET"} || readings.methods() == Strings{"HEAD"};
+    held = co_await hold(request, only_reads, counted);
+  }
+  if (!held) {
+    const bool too_large = held.error().kind == Fault::TooLarge;
+    const Refusal refusal{too_large ? 413 : 400, too_large ? "too-large" : "malformed",
+                          held.error().message, decision.rule};
+    co_return co_await judge_.refuse(attempt, refusal);
+  }
   RateMeter::Charge charge;
-  Judge::Verdict verdict = co_await judge_.admit(attempt, decision, &charge);
+  Judge::Verdict verdict =
+      co_await judge_.admit(attempt, decision, *request.abandoned, &*held, &charge);
   if (!push.empty() && !std::holds_alternative<Refusal>(verdict)) {
     const Status recorded = co_await judge_.record("git.push", attempt, push);
     if (!recorded) verdict = unrecorded(recorded.error());

@@ -10,12 +10,18 @@ namespace paddock::egress {
 // Passes on what the profile allows, with the addresses that may be dialled.
 class PolicyStage final : public http::Handler {
  public:
-  PolicyStage(Judge& judge, http::Handler& next) : judge_(judge), next_(next) {}
+  PolicyStage(Judge& judge, http::Handler& next, Workers& workers)
+      : judge_(judge), next_(next), workers_(workers) {}
   Task<http::Response> handle(http::Request request) override;
 
  private:
+  // Reads the whole request, so that a person can see it. `counted` lasts while it is in memory.
+  Task<Result<policy::Ask>> hold(http::Request& request, bool only_reads, Cleanup& counted);
+
   Judge& judge_;
   http::Handler& next_;
+  Workers& workers_;
+  size_t held_bytes_ = 0;
 };
 
 class SendStage final : public http::Handler {

@@ -11,7 +11,14 @@ namespace paddock::http {
 // big-endian 32-bit length and that many bytes. Readers skip kinds that they do not know.
 inline constexpr std::string_view frames_content_type = "application/vnd.paddock.frames";
 
-enum class FrameKind : std::uint8_t { Stdout = 1, Stderr = 2, Notice = 3, Exit = 4, Suspended = 5 };
+enum class FrameKind : std::uint8_t {
+  Stdout = 1,
+  Stderr = 2,
+  Notice = 3,
+  Exit = 4,
+  Suspended = 5,
+  Attention = 6
+};
 
 struct Frame {
   FrameKind kind;

@@ -23,6 +23,7 @@ struct Context {
   const policy::Profile& profile;
   store::Timeline timeline;
   Payer payer;
+  policy::Gate& gate;
 };
 
 // How the dialect's messages go into the store.

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "policy/fields.h"
 #include "policy/loader.h"
+#include "policy/url.h"
 
 namespace paddock::policy {
 namespace {
@@ -17,14 +18,25 @@ void read_daily_caps(TomlTable& table, DailyCaps& caps) {
   table.amount("max_daily_cost_usd", caps.cost_usd);
 }
 
-void read_daemon(TomlTable& table, DaemonConfig& config) {
-  const auto path_into = [](std::string& out) {
-    return [&out](const std::string& text) -> Status {
-      out = text;
-      if (text.starts_with('/')) return done;
-      return fail("write an absolute path");
-    };
+TomlTable::Accept path_into(std::string& out) {
+  return [&out](const std::string& text) -> Status {
+    out = text;
+    if (text.starts_with('/')) return done;
+    return fail("write an absolute path");
   };
+}
+
+void read_announcements(TomlTable& table, Announcements& settings) {
+  table.list("command", into(settings.command));
+  table.string("webhook", [&](const std::string& text) -> Status {
+    settings.webhook = trim(text);
+    TRY(Url::parse(settings.webhook));
+    return done;
+  });
+  table.string("webhook_secret_file", path_into(settings.webhook_secret_file));
+}
+
+void read_daemon(TomlTable& table, DaemonConfig& config) {
   table.duration("idle_exit", config.idle_exit);
   table.duration("keep_history", config.keep_history);
   read_daily_caps(table, config.daily);
@@ -75,7 +87,7 @@ Result<std::uint32_t> uid_of(const std::string& user) {
   return found->pw_uid;
 }
 
-Caller read_caller(TomlTable& table, const DaemonConfig& config) {
+Caller read_caller(TomlTable& table, const DaemonConfig& config, const Strings& names) {
   Caller caller;
   table.string("user", [&](const std::string& text) -> Status {
     ASSIGN(caller.uid, uid_of(text));
@@ -92,6 +104,11 @@ Caller read_caller(TomlTable& table, const DaemonConfig& config) {
     caller.profiles.push_back(name);
     if (config.profiles.contains(name)) return done;
     return fail("\"{}\" is not in [profiles]; add it there", name);
+  });
+  table.list("approves", [&](const std::string& name) -> Status {
+    caller.approves.push_back(name);
+    if (name == "*" || contains(names, name)) return done;
+    return fail("\"{}\" is not in [callers]", name);
   });
   table.ports("publish", caller.publish);
   table.count("max_sandboxes", caller.max_sandboxes);
@@ -147,8 +164,12 @@ DailyCaps DaemonConfig::daily_caps_of(const std::string& caller) const {
 
 bool is_daemon_config(const Layer& file) {
   bool found = false;
-  ignore(TomlTable::read_document(file.name, file.text,
-                                  [&](TomlTable& root) { found = root.has("daemon"); }));
+  ignore(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
+    found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens");
+    root.table("approvals", [&](TomlTable& table) {
+      found = found || table.has("command") || table.has("webhook");
+    });
+  }));
   return found;
 }
 
@@ -169,10 +190,14 @@ Result<DaemonConfig> parse_daemon_config(const Layer& file) {
     root.table("callers", [&](TomlTable& table) {
       for (const std::string& name : table.keys()) {
         table.table(name, [&](TomlTable& entry) {
-          config.callers.emplace(name, read_caller(entry, config));
+          config.callers.emplace(name, read_caller(entry, config, table.keys()));
         });
       }
     });
+    root.table("approvals",
+               [&](TomlTable& table) { read_announcements(table, config.announcements); });
+    read_audit_config(root, config);
+    read_api_config(root, config);
     if (!config.is_service() && (root.has("callers") || root.has("profiles"))) {
       root.problem("daemon",
                    "[callers] and [profiles] are for a service; add launcher = \"SOCKET\"");

@@ -3,6 +3,8 @@
 #include <map>
 #include <optional>
 
+#include "policy/api_config.h"
+#include "policy/audit_config.h"
 #include "policy/profile.h"
 #include "policy/upstream_proxy.h"
 
@@ -23,6 +25,14 @@ struct Caller {
   std::optional<std::int64_t> max_sandboxes;
   std::optional<std::int64_t> max_running;
   DailyCaps daily;
+  Strings approves;  // the callers for whom it may grant approvals; "*" is all the others
+};
+
+// The table [approvals].
+struct Announcements {
+  Strings command;
+  std::string webhook;
+  std::string webhook_secret_file;
 };
 
 struct DaemonConfig {
@@ -40,6 +50,9 @@ struct DaemonConfig {
   Prices prices;
   std::map<std::string, std::vector<Layer>> profiles;
   std::map<std::string, Caller> callers;
+  Announcements announcements;
+  AuditConfig audit;
+  ApiConfig api;
 
   bool is_service() const { return !launcher.empty(); }
 
@@ -52,7 +65,7 @@ struct DaemonConfig {
   Result<std::vector<Layer>> granted(const std::string& caller, const std::string& name) const;
 };
 
-// A daemon's configuration is told from a profile by its [daemon] table.
+// A daemon's configuration is told from a profile by the tables that only it can have.
 bool is_daemon_config(const Layer& file);
 
 // Also reads and checks the profiles that it names. The layer's name is the file's path.

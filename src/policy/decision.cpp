@@ -9,11 +9,6 @@ namespace {
 constexpr size_t max_suggested_path = 500;
 constexpr std::uint16_t ssh_port = 22;
 
-// Nobody can be asked, so an `ask` rule refuses.
-std::array<const std::vector<Rule>*, 2> refusing_lists(const Profile& profile) {
-  return {&profile.network.deny, &profile.network.ask};
-}
-
 // Whether the rule covers the endpoint, or may turn out to once its name is resolved.
 bool may_cover(const Rule& rule, const Endpoint& endpoint) {
   return rule.covers(endpoint) || (rule.covers_port(endpoint.port) && rule.addresses());
@@ -33,11 +28,20 @@ Decision restrictions_on(const Profile& profile, const Endpoint& endpoint, Appli
     return may_cover(rule, endpoint) && !elsewhere && applies(rule);
   };
   Decision decision;
-  for (const auto* rules : refusing_lists(profile)) {
-    for (const Rule& rule : *rules) {
-      if (!is_relevant(rule)) continue;
-      if (literal || rule.covers(endpoint)) return {false, rule.text()};
-      decision.denied_addresses.push_back(rule);
+  for (const Rule& rule : profile.network.deny) {
+    if (!is_relevant(rule)) continue;
+    if (literal || rule.covers(endpoint)) return {false, rule.text()};
+    decision.denied_addresses.push_back(rule);
+  }
+  for (const Rule& rule : profile.network.ask) {
+    if (!is_relevant(rule)) continue;
+    if (!literal && !rule.covers(endpoint)) {
+      decision.asked_addresses.push_back(rule);
+    } else if (decision.asks != Decision::Asks::Request) {
+      // Agreeing to a host does not cover a request that has a rule of its own.
+      decision.asks = rule.needs_request() ? Decision::Asks::Request : Decision::Asks::Host;
+      decision.allowed = true;
+      decision.rule = rule.text();
     }
   }
   for (const RateLimit& limit : profile.network.rate_limits) {
@@ -50,6 +54,15 @@ Decision granted(Decision decision, std::string rule) {
   decision.allowed = true;
   decision.rule = std::move(rule);
   return decision;
+}
+
+Decision if_approved(Decision decision, Decision::Asks what) {
+  decision.asks = what;
+  return granted(std::move(decision), unlisted_rule);
+}
+
+bool is_listed(const Profile& profile, const Endpoint& endpoint) {
+  return covers(granted_places(profile), endpoint);
 }
 
 const Rule* whole_host_grant(const Profile& profile, const Endpoint& endpoint) {
@@ -86,6 +99,16 @@ const Rule* Decision::denial_at(const Address& address) const {
   return found == denied_addresses.end() ? nullptr : &*found;
 }
 
+const Rule* Decision::ask_at(const std::vector<Address>& addresses) const {
+  const Rule* found = nullptr;
+  for (const Rule& one : asked_addresses) {
+    const auto is_held = [&](const Address& address) { return holds(one, address); };
+    if (std::ranges::any_of(addresses, is_held) && (found == nullptr || one.needs_request()))
+      found = &one;
+  }
+return found;
+}
+
 std::vector<RateLimit> Decision::limits_at(const std::vector<Address>& addresses) const {
   std::vector<RateLimit> limits = rate_limits;
   std::erase_if(limits, [&](const RateLimit& limit) {
@@ -98,7 +121,7 @@ std::vector<RateLimit> Decision::limits_at(const std::vector<Address>& addresses
 Decision decide_connection(const Profile& profile, const Endpoint& endpoint) {
   Decision decision =
       restrictions_on(profile, endpoint, [](const Rule& rule) { return !rule.needs_request(); });
-  if (decision.is_denied()) return decision;
+  if (!decision.rule.empty()) return decision;
   if (const Rule* rule = whole_host_grant(profile, endpoint))
     return granted(decision, rule->text());
   for (const Rule& rule : profile.network.allow) {
@@ -107,14 +130,21 @@ Decision decide_connection(const Profile& profile, const Endpoint& endpoint) {
   for (const PushRule& entry : profile.pushes) {
     if (entry.repository.covers(endpoint)) return granted(decision, entry.text());
   }
-  return {.suggestion = suggest_host(profile, endpoint)};
+  // Its requests are asked about one by one.
+  for (const Rule& rule : profile.network.ask) {
+    if (rule.covers(endpoint)) return granted(decision, rule.text());
+  }
+  std::string suggestion = suggest_host(profile, endpoint);
+  if (profile.network.unlisted == "ask" && !suggestion.empty())
+    return if_approved(decision, Decision::Asks::Host);
+  return {.suggestion = std::move(suggestion)};
 }
 
 Decision decide_request(const Profile& profile, const Endpoint& endpoint,
                         const RequestReadings& request) {
   Decision decision =
       restrictions_on(profile, endpoint, [&](const Rule& rule) { return request.may_match(rule); });
-  if (decision.is_denied()) return decision;
+  if (!decision.rule.empty()) return decision;
   bool host_is_known = false;
   for (const PushRule& entry : profile.pushes) {
     if (!entry.repository.covers(endpoint)) continue;
@@ -126,6 +156,8 @@ Decision decide_request(const Profile& profile, const Endpoint& endpoint,
     if (request.surely_match(rule)) return granted(decision, rule.text());
     host_is_known = true;
   }
+  if (profile.network.unlisted == "ask")
+    return if_approved(decision, host_is_known ? Decision::Asks::Request : Decision::Asks::Host);
   // Where narrower rules exist, the suggestion is as narrow as they are.
   return {.suggestion =
               host_is_known ? suggest_request(endpoint, request) : suggest_host(profile, endpoint)};
@@ -141,10 +173,15 @@ std::optional<std::string> reason_to_inspect(const Profile& profile, const Endpo
   if (limits_pushes(profile, endpoint.host)) return "git.push limits pushes to this host";
 
   const Decision narrow = restrictions_on(profile, endpoint, std::mem_fn(&Rule::needs_request));
-  if (!narrow.rule.empty() || !narrow.denied_addresses.empty()) {
+  if (narrow.is_denied() || !narrow.denied_addresses.empty()) {
     return fmt::format("the deny rule \"{}\" has a method or path",
-                       narrow.rule.empty() ? narrow.denied_addresses.front().text() : narrow.rule);
+                       narrow.is_denied() ? narrow.rule : narrow.denied_addresses.front().text());
   }
+  if (narrow.allowed || !narrow.asked_addresses.empty()) {
+    return fmt::format("the ask rule \"{}\" has a method or path",
+                       narrow.allowed ? narrow.rule : narrow.asked_addresses.front().text());
+  }
+  if (may_serve_mcp(profile, endpoint)) return "it may be sent MCP tool calls";
   const bool web = endpoint.port == 80 || endpoint.port == 443;
   const auto counts_requests = [&](const RateLimit& limit) {
     return web && limit.rule.covers(endpoint);
@@ -153,7 +190,10 @@ std::optional<std::string> reason_to_inspect(const Profile& profile, const Endpo
       std::ranges::any_of(profile.network.rate_limits, counts_requests)) {
     return "a rate limit counts its requests";
   }
-  if (whole_host_grant(profile, endpoint) == nullptr) return "no rule allows the whole host";
+  const bool asked_whole = covers(profile.network.ask, endpoint) ||
+                           (profile.network.unlisted == "ask" && !is_listed(profile, endpoint));
+  if (whole_host_grant(profile, endpoint) == nullptr && !asked_whole)
+    return "no rule allows the whole host";
   if (endpoint.port == 80) return "only the Host header of plain HTTP says which site is meant";
   return std::nullopt;
 }
@@ -213,6 +253,7 @@ std::string rule_for(const Endpoint& endpoint) {
 
 std::vector<Rule> granted_places(const Profile& profile) {
   std::vector<Rule> places = profile.network.allow;
+  places.insert(places.end(), profile.network.ask.begin(), profile.network.ask.end());
   for (const PushRule& entry : profile.pushes) places.push_back(entry.repository);
   return places;
 }

@@ -10,6 +10,9 @@
 
 namespace paddock::policy {
 
+// Stands for a rule where `network.unlisted` has a person asked.
+inline constexpr const char* unlisted_rule = "unlisted";
+
 struct Decision {
   bool allowed = false;
   std::string rule;  // the one that decided; empty where none matched
@@ -19,10 +22,16 @@ struct Decision {
   // What still applies to an allowed attempt once its addresses are known.
   std::vector<Rule> denied_addresses;
   std::vector<RateLimit> rate_limits;
+  // What a person must agree to first, if it is allowed.
+  enum class Asks : std::uint8_t { Nothing, Host, Request };
+  Asks asks = Asks::Nothing;
+  std::vector<Rule> asked_addresses;
 
   bool is_denied() const { return !allowed && !rule.empty(); }
   // The deny rule that keeps the attempt from this address, if any.
   const Rule* denial_at(const Address& address) const;
+  // The ask rule that applies once the name has led to these addresses, if any.
+  const Rule* ask_at(const std::vector<Address>& addresses) const;
   std::vector<RateLimit> limits_at(const std::vector<Address>& addresses) const;
 };
 

@@ -87,14 +87,22 @@ void read_llm(TomlTable& table, Llm& llm) {
   read_prices(table, llm.prices);
 }
 
-ToolRule read_tool(TomlTable& table) {
-  ToolRule rule;
-  table.string("name", rule.name);
-  table.string("match", rule.match);
-  table.choice("action", {"allow", "ask", "deny"}, rule.action);
-  if (!table.has("name")) table.problem("name", R"(is missing; add name = "Bash", or "*")");
-  if (!table.has("action")) table.problem("action", R"(is missing; add action = "deny")");
-  return rule;
+void read_oversight(TomlTable& root, Oversight& oversight) {
+  root.table("approvals", [&](TomlTable& table) {
+    std::optional<Duration> timeout;
+    table.duration("timeout", timeout);
+    if (timeout > 24h) table.problem("timeout", "write at most 24h");
+    oversight.approval_timeout = timeout.value_or(oversight.approval_timeout);
+  });
+  root.table("refusals", [&](TomlTable& table) {
+    table.string("limit", [&](const std::string& text) -> Status {
+      ASSIGN(oversight.max_refusals, Rate::parse(text));
+      return done;
+    });
+    table.choice("action", {"freeze", "stop"}, oversight.on_refusals);
+    if (!oversight.max_refusals && !table.has("limit"))
+      table.problem("limit", R"(is missing; add limit = "20/min")");
+  });
 }
 
 // A push over SSH is encrypted from end to end, and would pass by the limit.
@@ -134,8 +142,10 @@ Status apply_layer(const Layer& layer, Profile& profile, Strings& push_places) {
     root.table("credentials",
                [&](TomlTable& table) { read_credentials(table, profile.credentials); });
     root.table("env", [&](TomlTable& table) { read_environment(table, profile.env); });
+    root.table("mcp", [&](TomlTable& table) { read_mcp(table, profile.mcp); });
+    read_oversight(root, profile.oversight);
     std::vector<ToolRule> tools;
-    root.tables("tools", [&](TomlTable& table) { tools.push_back(read_tool(table)); });
+    root.tables("tools", [&](TomlTable& table) { tools.push_back(read_tool_rule(table)); });
     profile.tools.insert(profile.tools.begin(), tools.begin(), tools.end());
   });
 }
@@ -190,9 +200,6 @@ Strings unenforced_keys(const Profile& profile) {
     if (asked) keys.push_back(std::move(key));
   };
   note(profile.limits.ttl.has_value(), "limits.ttl");
-  note(!profile.network.ask.empty(), "network.ask");
-  note(profile.network.unlisted != "deny", "network.unlisted");
-  note(!profile.tools.empty(), "tools");
   return keys;
 }
 

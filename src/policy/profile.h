@@ -9,10 +9,12 @@
 
 #include "base/units.h"
 #include "policy/credential.h"
+#include "policy/mcp.h"
 #include "policy/prices.h"
 #include "policy/push.h"
 #include "policy/rate.h"
 #include "policy/rule.h"
+#include "policy/tools.h"
 
 namespace paddock::policy {
 
@@ -69,12 +71,12 @@ struct Llm {
   bool operator==(const Llm&) const = default;
 };
 
-struct ToolRule {
-  std::string name;
-  std::string match;
-  std::string action;
-
-  bool operator==(const ToolRule&) const = default;
+// The tables [approvals] and [refusals].
+struct Oversight {
+  Duration approval_timeout = 10min;
+  std::optional<Rate> max_refusals;
+  std::string on_refusals = "freeze";
+  bool operator==(const Oversight&) const = default;
 };
 
 struct Profile {
@@ -86,6 +88,8 @@ struct Profile {
   StringMap env;
   Llm llm;
   std::vector<ToolRule> tools;
+  Mcp mcp;
+  Oversight oversight;
 
   bool operator==(const Profile&) const = default;
 };

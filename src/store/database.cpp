@@ -118,6 +118,7 @@ Status Database::transaction(Durability durability, const std::function<Status()
   Status outcome = work();
   if (outcome) outcome = execute("COMMIT");
   if (!outcome) ignore(execute("ROLLBACK"));
+  if (outcome && on_commit) on_commit();
   return outcome;
 }
 

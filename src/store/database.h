@@ -58,6 +58,9 @@ class Database {
   // Commits if `work` succeeds, and rolls back if not.
   Status transaction(Durability durability, const std::function<Status()>& work);
 
+  // Called, on the database's thread, after each commit of a transaction.
+  std::function<void()> on_commit;
+
  private:
   Database() = default;
   Error last_error() const;

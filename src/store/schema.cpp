@@ -224,7 +224,34 @@ CREATE TABLE spending (
   cost INTEGER NOT NULL,
   PRIMARY KEY (subject, day)
 ) STRICT, WITHOUT ROWID;
-)sql"};
+)sql",
+                                R"sql(
+-- Only so that the next daemon can close them on the timeline.
+CREATE TABLE open_approvals (
+  id TEXT PRIMARY KEY,
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE answers (
+  id TEXT NOT NULL,             -- of the approval
+  owner TEXT NOT NULL,
+  profile TEXT NOT NULL,
+  sandbox TEXT REFERENCES sandboxes ON DELETE CASCADE,  -- NULL: all of that owner and profile
+  origin TEXT NOT NULL,         -- the sandbox that asked
+  digest BLOB NOT NULL,
+  allowed INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  summary TEXT NOT NULL,
+  given_by TEXT NOT NULL,
+  time INTEGER NOT NULL
+) STRICT;
+CREATE INDEX answers_by_digest ON answers (digest);
+CREATE INDEX answers_by_sandbox ON answers (sandbox);
+)sql"
+#include "store/schema3_audit.inc"
+#include "store/schema3_dashboard.inc"
+#include "store/schema3_gate.inc"
+};
 
 Result<size_t> version_of(Database& database) {
   ASSIGN(const MaybeNumber version, database.number("PRAGMA user_version"));

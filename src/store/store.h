@@ -11,7 +11,18 @@ namespace paddock::store {
 class Store {
  public:
   Store(Loop& loop, std::unique_ptr<Database> database)
-      : database_(std::move(database)), worker_(loop, 1) {}
+      : database_(std::move(database)), worker_(loop, 1) {
+    database_->on_commit = [this, &loop] {
+      loop.post([this] {
+        ++commits_;
+        committed_.notify();
+      });
+    };
+  }
+
+  // To follow the timeline: note the count, read, and wait for the signal unless it has moved.
+  std::uint64_t commits() const { return commits_; }
+  Signal& committed() { return committed_; }
 
   // Calls `function(database, arguments...)` there. The arguments are borrowed, so await the
   // result in the same statement.
@@ -23,6 +34,8 @@ class Store {
 
  private:
   std::unique_ptr<Database> database_;
+  std::uint64_t commits_ = 0;
+  Signal committed_;
   Workers worker_;
 };
 

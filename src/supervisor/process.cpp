@@ -45,6 +45,8 @@ class Process::View final : public http::Body {
     batch_.clear();
     for (; notices_ < p.notices_.size(); ++notices_)
       add(http::FrameKind::Notice, p.notices_[notices_]);
+    if (std::exchange(attention_, p.attention_) != p.attention_)
+      add(http::FrameKind::Attention, attention_);
     for (const size_t stream : {1, 2}) {
       std::uint64_t& at = position_[stream];
       at = std::max(at, p.logs_[stream].start());
@@ -70,6 +72,7 @@ class Process::View final : public http::Body {
   std::shared_ptr<Cancellation> abandoned_;
   Position position_;
   size_t notices_ = 0;
+  std::string attention_;
   std::uint64_t suspensions_ = process_->suspensions_;
   bool ended_ = false;
   Cleanup watch_;
@@ -170,6 +173,11 @@ void Process::finish(const Json& exit) {
 
 void Process::notify(std::string notice) {
   if (notices_.size() < max_notices) notices_.push_back(std::move(notice));
+  changed_.notify();
+}
+
+void Process::set_attention(std::string attention) {
+  attention_ = std::move(attention);
   changed_.notify();
 }
 

@@ -39,6 +39,8 @@ class Process : public std::enable_shared_from_this<Process> {
   // Ends every view with this exit frame.
   void finish(const Json& exit);
   void notify(std::string notice);
+  // What waits for a person just now, as the JSON of its frame.
+  void set_attention(std::string attention);
   void on_suspended();
   // Holds the command up, for a while, rather than drop output that an owner will come for.
   void expect_owner();
@@ -85,6 +87,7 @@ class Process : public std::enable_shared_from_this<Process> {
   std::uint64_t typed_ = 0;
 
   Strings notices_;
+  std::string attention_;
   std::uint64_t suspensions_ = 0;
   std::optional<std::string> exit_;
   const Position* owner_ = nullptr;

@@ -90,17 +90,25 @@ Json JailFacts::encode() const {
                     {"disk_before", disk_before},
                     {"guard", guard},
                     {"freezer", freezer},
-                    {"revoked", to_json(revoked)}};
+                    {"revoked", to_json(revoked)},
+                    {"frozen", frozen}};
 }
 
 JailFacts JailFacts::decode(const Json& json) {
-  return {strings_of(json, "command"),        text_of(json, "folder"),
-          string_map_of(json, "environment"), strings_of(json, "credentials"),
+  return {strings_of(json, "command"),
+          text_of(json, "folder"),
+          string_map_of(json, "environment"),
+          strings_of(json, "credentials"),
 
-          flag_of(json, "attached"),          flag_of(json, "setup"),
-          strings_of(json, "published"),      strings_of(json, "disk_trees"),
-          number_of(json, "disk_before"),     member(json, "guard"),
-          text_of(json, "freezer"),           strings_of(json, "revoked")};
+          flag_of(json, "attached"),
+          flag_of(json, "setup"),
+          strings_of(json, "published"),
+          strings_of(json, "disk_trees"),
+          number_of(json, "disk_before"),
+          member(json, "guard"),
+          text_of(json, "freezer"),
+          strings_of(json, "revoked"),
+          text_of(json, "frozen")};
 }
 
 Result<Sandbox> Sandbox::from(store::SandboxRecord record) {

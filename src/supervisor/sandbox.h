@@ -46,7 +46,8 @@ struct JailFacts {
   std::int64_t disk_before = 0;  // less this much of the user's own
   Json guard;
   std::string freezer;
-  Strings revoked;  // credentials; the next jail takes the list over
+  Strings revoked;     // credentials; the next jail takes the list over
+  std::string frozen;  // why it is held still; empty if it is not
 
   Json encode() const;
   static JailFacts decode(const Json& json);

@@ -9,6 +9,7 @@ class TokenBroker;
 
 namespace paddock::http {
 class Authority;
+class Client;
 class Dialer;
 class Resolver;
 class Upstream;
@@ -32,6 +33,8 @@ class Store;
 
 namespace paddock::supervisor {
 
+class Approvals;
+
 // What all sandboxes share. It lasts as long as the daemon.
 struct Services {
   Loop& loop;
@@ -45,6 +48,8 @@ struct Services {
   egress::TokenBroker& tokens;
   llmproxy::Ledger& ledger;
   jail::Launcher& launcher;
+  http::Client& client;
+  Approvals& approvals;
   const policy::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };
 

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "supervisor/gate.h"
 #include "supervisor/pipeline.h"
 
 namespace paddock::supervisor {
@@ -18,8 +19,9 @@ Session::Session(const Services& services, Parts parts)
       sandbox_(std::move(parts.sandbox)),
       facts_(std::move(parts.facts)),
       connection_(std::move(parts.connection)),
+      gate_(std::make_shared<Gate>(services, sandbox_, [this] { on_too_many_refusals(); })),
       pipeline_(std::make_shared<Pipeline>(
-          services,
+          services, gate_,
           llmproxy::Payer{sandbox_.record.id, sandbox_.in_service() ? "" : sandbox_.record.name,
                           sandbox_.record.owner},
           sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
@@ -30,6 +32,7 @@ Session::Session(const Services& services, Parts parts)
     const auto adopted = add_process(number_of(message.body, "id"));
     if (facts_.attached || adopted->id() != jail::main_command) adopted->expect_owner();
   }
+  oversee();
 }
 
 Session::~Session() = default;
@@ -49,7 +52,9 @@ std::shared_ptr<Process> Session::add_process(std::int64_t id) {
       connection_->send({{"type", "signal"}, {"id", id}, {"signal", SIGKILL}, {"group", true}});
     }
   };
-  return processes_[id] = std::make_shared<Process>(services_.loop, id, limit, std::move(hooks));
+  const auto added = std::make_shared<Process>(services_.loop, id, limit, std::move(hooks));
+  added->set_attention(attention_);
+  return processes_[id] = added;
 }
 
 std::shared_ptr<Process> Session::start(jail::Command command) {
@@ -117,6 +122,7 @@ Task<Session::Ending> Session::run() {
   ending_.cancel();
   answered_.notify();
   changed_.notify();
+  gate_->close();
   pipeline_->gateway.close();
   for (const auto& [id, each] : processes_) {
     each->drain();
@@ -193,6 +199,10 @@ void Session::announce(const Ending& ending, JsonObject summary) {
                                  {"fix", tally.denial.fix},
                                  {"count", tally.count}});
   }
+  for (const auto& [tool, tally] : gate_->tallies()) {
+    refused.push_back(JsonObject{
+        {"what", "a call of " + tool}, {"why", tally.why}, {"fix", ""}, {"count", tally.count}});
+  }
   summary.insert({{"exit_code", ending.exit_code},
                   {"reason", ending.reason},
                   {"duration_ms", now_ms() - sandbox_.record.started_at.value_or(0)},
@@ -210,7 +220,10 @@ Task<> Session::wait_until_announced() {
 }
 
 void Session::stop(const std::string& reason, Duration grace) {
+  // A frozen jail gets no time to run again.
+  if (held_) grace = 0ms;
   connection_->send({{"type", grace > 0ms ? "terminate" : "kill"}, {"reason", reason}});
+  if (std::exchange(held_, false)) set_frozen(false);
   services_.loop.spawn(kill_later(shared_from_this(), grace));
 }
 
@@ -220,6 +233,8 @@ Task<> Session::kill_later(std::shared_ptr<Session> self, Duration grace) {
 }
 
 void Session::set_frozen(bool frozen) {
+  freezes_ += frozen ? 1 : -1;
+  if (freezes_ != (frozen ? 1 : 0)) return;
   if (!connection_->group.set_frozen(frozen))
     connection_->send({{"type", frozen ? "pause" : "resume"}});
 }
@@ -235,6 +250,10 @@ std::shared_ptr<egress::Vault> Session::vault() const {
 
 egress::Judge& Session::judge() {
   return pipeline_->judge;
+}
+
+policy::Gate& Session::gate() {
+  return *gate_;
 }
 
 }  // namespace paddock::supervisor

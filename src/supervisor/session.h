@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "jail/connection.h"
+#include "policy/gate.h"
 #include "store/timeline.h"
 #include "supervisor/process.h"
 #include "supervisor/secrets.h"
@@ -18,6 +19,7 @@ class Judge;
 namespace paddock::supervisor {
 
 struct Pipeline;
+class Gate;
 
 // A sandbox while it has a jail.
 class Session : public std::enable_shared_from_this<Session> {
@@ -59,11 +61,16 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // Sends every process SIGTERM, and after `grace` SIGKILL.
   void stop(const std::string& reason, Duration grace);
+  // For a moment of the daemon's own. Each call with true needs one with false.
   void set_frozen(bool frozen);
+  // Until thaw(), across restarts of the daemon.
+  Task<Status> freeze(std::string why);
+  Task<Status> thaw(std::string by);
 
   void set_profile(policy::Profile profile);
   std::shared_ptr<egress::Vault> vault() const;
   egress::Judge& judge();
+  policy::Gate& gate();
 
   // For watchers: tasks that run beside the jail, and take a last look when it has ended.
   void add_watcher(Task<> watcher);
@@ -86,11 +93,21 @@ class Session : public std::enable_shared_from_this<Session> {
   Task<> run_watcher(Task<> watcher);
   Task<jail::Message> await_answer(std::int64_t question);
   static Task<> kill_later(std::shared_ptr<Session> self, Duration grace);
+  // session_oversight.cpp
+  void oversee();
+  void on_too_many_refusals();
+  void show_attention();
+  Task<> freeze_quietly(std::string why);
 
   const Services& services_;
   Sandbox sandbox_;
   JailFacts facts_;
   std::unique_ptr<jail::Connection> connection_;
+  std::shared_ptr<Gate> gate_;
+  Cleanup watching_approvals_;
+  std::string attention_;
+  int freezes_ = 0;
+  bool held_ = false;  // one of the freezes is that of freeze()
   std::shared_ptr<Pipeline> pipeline_;
   std::map<std::int64_t, std::shared_ptr<Process>> processes_;
   std::int64_t last_id_ = 0;

@@ -43,6 +43,7 @@ class Supervisor {
   // After a reload: running jails get the budgets of their granted profiles.
   void refresh_budgets();
 
+  Result<std::shared_ptr<Session>> session_of(const Record& record) const;
   // A command of a running jail, or of one that ended before its client had reconnected.
   std::shared_ptr<Process> find_process(const std::string& owner, const std::string& sandbox_id,
                                         std::int64_t id) const;
@@ -52,7 +53,7 @@ class Supervisor {
   // Waits for other changes to end, and brings the record up to date.
   Task<Result<Cleanup>> claim_in_turn(Record& record);
   Task<Status> note_revoked(const Record& record, const Strings& names, bool revoked);
-  Result<std::shared_ptr<Session>> session_of(const Record& record) const;
+
   std::string init_socket(const Record& record) const;
   Task<Result<std::shared_ptr<Process>>> launch(Record record, RunRequest request, Secrets secrets);
   Task<Status> apply_grants(Record& record);

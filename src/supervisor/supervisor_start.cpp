@@ -153,6 +153,8 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::exec(Record record, RunRequest request) {
   CO_ASSIGN(const auto session, session_of(record));
+  if (!session->facts().frozen.empty())
+    co_return fail(Fault::Conflict, "{0} is frozen; `paddock thaw {0}` lets it go on", record.name);
   CO_ASSIGN(const jail::Command command,
             make_command(services_, session->sandbox(), request, session->facts().environment));
   CO_TRY(check_no_secret(*session->vault(), command));

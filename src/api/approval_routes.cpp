@@ -1,0 +1,146 @@
+#include <algorithm>
+
+#include "api/call.h"
+#include "base/log.h"
+#include "store/approvals.h"
+#include "supervisor/approvals.h"
+
+namespace paddock::api {
+namespace {
+
+using boost::json::kind;
+
+// In a service, a caller that could answer for itself could widen its own profile.
+bool may_grant(const Call& call, const std::string& owner) {
+  const policy::DaemonConfig& config = call.services.config;
+  if (!config.is_service()) return owner == call.owner;
+  const auto caller = config.callers.find(call.owner);
+  if (caller == config.callers.end()) return false;
+  const Strings& names = caller->second.approves;
+  return contains(names, owner) || (contains(names, "*") && owner != call.owner);
+}
+
+bool may_see(const Call& call, const std::string& owner) {
+  return owner == call.owner || may_grant(call, owner);
+}
+
+Error not_an_approver(const Call& call, const std::string& owner) {
+  return fail(Fault::Denied, "{} may not approve for {}; the operator grants that with `approves`",
+              call.owner, owner);
+}
+
+Reply list(Call& call) {
+  const std::string only = call.request.query("sandbox");
+  JsonArray found;
+  for (const supervisor::Approval* approval : call.services.approvals.open()) {
+    const supervisor::Asker& asker = approval->asker;
+    if (!may_see(call, asker.owner) || !call.may_touch(asker.name)) continue;
+    if (!only.empty() && only != asker.name && only != asker.id) continue;
+    JsonObject shown = approval->view();
+    shown["may_approve"] = may_grant(call, asker.owner);
+    found.push_back(std::move(shown));
+  }
+  co_return json_response(JsonObject{{"approvals", std::move(found)}});
+}
+
+Reply answer(Call& call, bool allowed) {
+  const std::vector<Call::Field> fields{
+      {"scope", kind::string}, {"reason", kind::string}, {"via", kind::string}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  supervisor::Answer given{allowed, text_of(body, "scope"), call.actor, text_of(body, "via"),
+                           text_of(body, "reason")};
+  if (given.scope.empty()) given.scope = "once";
+  if (given.via.empty()) given.via = "api";
+  if (!contains(Strings{"once", "sandbox", "always"}, given.scope))
+    co_return fail(Fault::Invalid, R"(the scope is "once", "sandbox" or "always")");
+  if (!is_word(given.via, "-_") || given.via.size() > 32)
+    co_return fail(Fault::Invalid, "\"via\" is one short word");
+
+  const std::string& id = call.parameters[0];
+  supervisor::Approvals& approvals = call.services.approvals;
+  const auto is_visible = [&](const std::string& owner) { return may_see(call, owner); };
+  for (const supervisor::Approval* approval : approvals.open()) {
+    const supervisor::Asker asker = approval->asker;
+    if (approval->id != id || !is_visible(asker.owner) || !call.may_touch(asker.name)) continue;
+    if (allowed && !may_grant(call, asker.owner)) co_return not_an_approver(call, asker.owner);
+    const JsonObject answered{{"id", id},
+                              {"sandbox", asker.name},
+                              {"summary", approval->question.summary},
+                              {"allowed", allowed},
+                              {"scope", given.scope}};
+    CO_TRY(co_await approvals.answer(id, given));
+    co_return json_response(answered);
+  }
+  co_return approvals.not_open(id, is_visible);
+}
+
+Reply approve(Call& call) {
+  return answer(call, true);
+}
+
+Reply deny(Call& call) {
+  return answer(call, false);
+}
+
+Task<Result<std::vector<store::StandingAnswer>>> visible_answers(Call& call) {
+  CO_ASSIGN(auto answers, co_await call.services.store.call(store::list_answers));
+  std::erase_if(answers, [&](const store::StandingAnswer& one) {
+    return !may_see(call, one.owner) || !call.may_touch(one.sandbox_name);
+  });
+  co_return answers;
+}
+
+Reply list_standing(Call& call) {
+  CO_ASSIGN(const auto answers, co_await visible_answers(call));
+  JsonArray found;
+  for (const store::StandingAnswer& one : answers) {
+    found.push_back(JsonObject{{"id", one.id},
+                               {"allowed", one.allowed},
+                               {"scope", one.sandbox.empty() ? "always" : "sandbox"},
+                               {"sandbox", one.sandbox.empty() ? Json() : Json(one.sandbox_name)},
+                               {"owner", one.owner},
+                               {"kind", one.kind},
+                               {"summary", one.summary},
+                               {"by", one.by},
+                               {"time", format_time(one.time)}});
+  }
+  co_return json_response(JsonObject{{"answers", std::move(found)}});
+}
+
+Reply forget(Call& call) {
+  CO_ASSIGN(const auto answers, co_await visible_answers(call));
+  const auto found = std::ranges::find(answers, call.parameters[0], &store::StandingAnswer::id);
+  if (found == answers.end()) {
+    co_return fail(Fault::NotFound,
+                   "no such answer is remembered; `paddock approvals --remembered` lists them");
+  }
+  if (!found->allowed && found->by != call.actor && !may_grant(call, found->owner))
+    co_return not_an_approver(call, found->owner);
+  CO_TRY(co_await call.services.store.call(store::forget_answer, found->id, call.actor));
+  co_return empty_response();
+}
+
+Reply freeze(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto session, call.supervisor.session_of(record));
+  CO_TRY(co_await session->freeze(call.actor + " asked for it"));
+  co_return empty_response();
+}
+
+Reply thaw(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto session, call.supervisor.session_of(record));
+  CO_TRY(co_await session->thaw(call.actor));
+  co_return empty_response();
+}
+
+}  // namespace
+
+std::vector<Route> approval_routes() {
+  return {{"GET", "/v1/approvals", list},         {"POST", "/v1/approvals/*/approve", approve},
+          {"POST", "/v1/approvals/*/deny", deny}, {"GET", "/v1/answers", list_standing},
+          {"DELETE", "/v1/answers/*", forget},    {"POST", "/v1/sandboxes/*/freeze", freeze},
+          {"POST", "/v1/sandboxes/*/thaw", thaw}};
+}
+
+}  // namespace paddock::api

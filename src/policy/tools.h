@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/rate.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace paddock::policy {
+
+// One [[tools]] entry.
+struct ToolRule {
+  std::string name;      // a glob
+  std::string server;    // a glob; if set, only MCP calls to such a server fit
+  std::string match;     // RE2
+  std::string argument;  // if set, `match` is searched in that argument alone
+  std::string action;    // empty: the entry only sets a rate
+  std::optional<Rate> rate;
+  std::shared_ptr<const re2::RE2> pattern;
+
+  std::string text() const;
+  bool operator==(const ToolRule& other) const;
+};
+
+ToolRule read_tool_rule(TomlTable& table);
+
+struct ToolCall {
+  std::string name;
+  std::string arguments;   // JSON, unless `free_text`
+  bool free_text = false;  // as a custom tool's input is
+  std::string id;          // its caller's name for it
+  std::string source;      // "model", "mcp" (from the jail to a server) or "api" (into the jail)
+  std::string server;      // for "mcp": the host, or the name of a local server
+  std::int64_t turn = 0;   // for "model"
+};
+
+struct ToolDecision {
+  std::string action = "allow";
+  std::string rule;              // empty where no entry decided
+  std::vector<ToolRule> limits;  // every entry that fits and has a rate
+};
+
+// Arguments that cannot be read fit each `match` that denies or asks, and none that allows.
+ToolDecision decide_tool(const std::vector<ToolRule>& rules, const ToolCall& call);
+
+// Whether a server's tool is denied whatever its arguments are.
+bool is_always_denied(const std::vector<ToolRule>& rules, const std::string& server,
+                      const std::string& name);
+
+}  // namespace paddock::policy

@@ -1,0 +1,88 @@
+#include "store/approvals.h"
+
+#include "store/timeline.h"
+
+namespace paddock::store {
+namespace {
+
+#define SELECT_ANSWERS                                                                           \
+  "SELECT answers.id, answers.owner, answers.profile, sandbox, digest, allowed, kind, summary, " \
+  "given_by, time, name FROM answers LEFT JOIN sandboxes ON sandboxes.id = sandbox "
+
+Result<std::vector<StandingAnswer>> select(Database& database, const char* sql, Values values) {
+  std::vector<StandingAnswer> answers;
+  TRY(database.query(sql, values, [&](const Row& row) {
+    answers.push_back({row.text(0), row.text(1), row.text(2), row.text(3), row.text(4),
+                       row.number(5) != 0, row.text(6), row.text(7), row.text(8), row.number(9),
+                       row.text(10)});
+  }));
+  return answers;
+}
+
+}  // namespace
+
+Status open_approval(Database& database, const std::string& sandbox, const std::string& id,
+                     const Json& event) {
+  return database.transaction(Durability::ProcessCrash, [&]() -> Status {
+    TRY(database.execute("INSERT INTO open_approvals VALUES (?, ?)", {id, sandbox}));
+    return append_event(database, sandbox, "approval.requested", event);
+  });
+}
+
+Status close_approval(Database& database, const std::string& sandbox, const std::string& id,
+                      const std::string& kind, const Json& event,
+                      const std::optional<StandingAnswer>& standing) {
+  return database.transaction(Durability::PowerLoss, [&]() -> Status {
+    ASSIGN(const MaybeNumber open,
+           database.number("DELETE FROM open_approvals WHERE id = ? RETURNING 1", {id}));
+    if (!open) return fail(Fault::NotFound, "the sandbox has been removed");
+    if (standing) {
+      TRY(database.execute(
+          "INSERT INTO answers VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?)",
+          {id, standing->owner, standing->profile, standing->sandbox, sandbox,
+           Bytes{standing->digest}, standing->allowed ? 1 : 0, standing->kind, standing->summary,
+           standing->by, standing->time}));
+    }
+    return append_event(database, sandbox, kind, event);
+  });
+}
+
+Status withdraw_old_approvals(Database& database) {
+  StringMap open;
+  TRY(database.query("SELECT id, sandbox FROM open_approvals", {},
+                     [&](const Row& row) { open[row.text(0)] = row.text(1); }));
+  for (const auto& [id, sandbox] : open) {
+    TRY(close_approval(database, sandbox, id, "approval.withdrawn",
+                       JsonObject{{"approval", id}, {"why", "the daemon restarted"}}, {}));
+  }
+  return done;
+}
+
+Result<std::optional<StandingAnswer>> find_answer(Database& database, const StandingAnswer& like) {
+  ASSIGN(auto found,
+         select(database,
+                SELECT_ANSWERS "WHERE digest = ? AND answers.owner = ? AND answers.profile = ? AND "
+                               "(sandbox IS NULL OR sandbox = ?) ORDER BY allowed LIMIT 1",
+                {Bytes{like.digest}, like.owner, like.profile, like.sandbox}));
+  if (found.empty()) return std::nullopt;
+  return std::move(found.front());
+}
+
+Result<std::vector<StandingAnswer>> list_answers(Database& database) {
+  return select(database, SELECT_ANSWERS "ORDER BY time", {});
+}
+
+Status forget_answer(Database& database, const std::string& id, const std::string& by) {
+  return database.transaction(Durability::PowerLoss, [&]() -> Status {
+    std::string origin;
+    TRY(database.query(
+        "SELECT origin FROM answers JOIN sandboxes ON sandboxes.id = origin WHERE answers.id = ?",
+        {id}, [&](const Row& row) { origin = row.text(0); }));
+    TRY(database.execute("DELETE FROM answers WHERE id = ?", {id}));
+    if (origin.empty()) return done;
+    return append_event(database, origin, "approval.forgotten",
+                        JsonObject{{"approval", id}, {"by", by}});
+  });
+}
+
+}  // namespace paddock::store

@@ -1,0 +1,121 @@
+#include "supervisor/announcer.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/state_folder.h"
+#include "policy/url.h"
+
+namespace paddock::supervisor {
+namespace {
+
+constexpr size_t max_under_way = 16;
+constexpr int max_posts = 3;
+
+Task<Status> run_command(Strings command, StringMap environment, std::string input,
+                         Duration patience) {
+  const Fd file(memfd_create("approval", MFD_CLOEXEC));
+  if (!file) co_return os_error("cannot make its input");
+  CO_TRY(write_all(file.get(), input));
+  lseek(file.get(), 0, SEEK_SET);
+  CO_ASSIGN(const pid_t child,
+            spawn_clean(command[0], command, environment, {file.get(), -1, STDERR_FILENO}));
+  AsyncFd process(Fd(static_cast<int>(syscall(SYS_pidfd_open, child, 0))));
+  const Status ended = co_await process.readable(patience);
+  if (!ended) kill(-child, SIGKILL);
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (!ended) co_return fail("it was killed after {}", format_duration(patience));
+  if (status == 0) co_return done;
+  co_return fail("it ended with {}",
+                 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
+// Standard Webhooks' form, or else the key's own bytes.
+Result<Secret> read_key(const std::string& file) {
+  ASSIGN(const std::string bytes, read_file(file, 4 * kib));
+  ASSIGN(const std::string text, as_plain_text(bytes));
+  const std::string_view key = trim(text);
+  if (key.empty()) return fail("{} is empty", file);
+  if (!key.starts_with("whsec_")) return Secret(key);
+  if (const auto decoded = base64_decode(key.substr(6))) return Secret(*decoded);
+  return fail("{} has no base64 after whsec_", file);
+}
+
+}  // namespace
+
+void Announcer::announce(const Approval& approval) {
+  const policy::Announcements& settings = config_.announcements;
+  JsonObject view = approval.view();
+  if (!settings.command.empty()) {
+    StringMap environment{{"PATH", "/usr/local/bin:/usr/bin:/bin"},
+                          {"HOME", home_folder()},
+                          {"PADDOCK_APPROVAL", approval.id},
+                          {"PADDOCK_SANDBOX", approval.asker.name},
+                          {"PADDOCK_SUMMARY", approval.question.summary}};
+    if (config_.is_service()) {
+      environment["PADDOCK_OWNER"] = approval.asker.owner;
+    } else {
+      // With these the command can answer, and reach the desktop's notifications.
+      environment["PADDOCK_HOME"] = environment_variable("PADDOCK_HOME");
+      environment["XDG_RUNTIME_DIR"] = fmt::format("/run/user/{}", getuid());
+    }
+    const Duration patience(approval.expires_at - approval.created_at);
+    loop_.spawn(deliver("approvals.command", run_command(settings.command, environment,
+                                                         to_text(view) + "\n", patience)));
+  }
+  if (settings.webhook.empty()) return;
+  // A request's query and body stay on this machine.
+  view.erase("details");
+  view["type"] = "approval.requested";
+  view["text"] = fmt::format("Paddock: {} waits for approval {}", approval.asker.name, approval.id);
+  loop_.spawn(deliver("approvals.webhook", post(settings, approval.id, to_text(view))));
+}
+
+Task<> Announcer::deliver(std::string what, Task<Status> attempt) {
+  while (under_way_ >= max_under_way) co_await room_.wait();
+  ++under_way_;
+  const Status outcome = co_await std::move(attempt);
+  if (!outcome) log_line(outcome.error().within(what).message);
+  --under_way_;
+  room_.notify();
+}
+
+Task<Status> Announcer::post(policy::Announcements settings, std::string id, std::string body) {
+  CO_ASSIGN(const policy::Url url, policy::Url::parse(settings.webhook));
+  Secret key;
+  if (!settings.webhook_secret_file.empty()) {
+    const auto read = [&] { return read_key(settings.webhook_secret_file); };
+    CO_ASSIGN(key, co_await workers_.run(read));
+  }
+  for (int attempt = 1;; ++attempt) {
+    http::Request request{"POST", url.target};
+    request.destination = {url.tls, url.endpoint.host, url.endpoint.port};
+    const std::string time = std::to_string(now_ms() / 1000);
+    request.headers.add("Content-Type", "application/json");
+    request.headers.add("webhook-id", id);
+    request.headers.add("webhook-timestamp", time);
+    if (!key.empty()) {
+      const std::string mac = hmac_sha256(key.reveal(), fmt::format("{}.{}.{}", id, time, body));
+      request.headers.add("webhook-signature", "v1," + base64_encode(mac));
+    }
+    request.body = http::string_body(body);
+    const Duration patience = 10s;
+    const auto reply = co_await client_.fetch(std::move(request), patience, mib);
+    if (reply && reply->status / 100 == 2) co_return done;
+    if (attempt == max_posts)
+      co_return reply ? fail("it answered {}", reply->status) : reply.error();
+    co_await sleep_for(attempt * 1s);
+  }
+}
+
+}  // namespace paddock::supervisor

@@ -33,7 +33,8 @@ Attachment::Attachment(Client& client, Target target, Fd signals)
     : client_(client),
       target_(std::move(target)),
       signals_(std::move(signals)),
-      threads_(client.loop(), 2) {}
+      threads_(client.loop(), 2),
+      prompt_(client, target_.sandbox) {}
 
 Result<Attachment*> Attachment::create(Client& client, Target target) {
   std::vector<int> numbers{SIGWINCH, SIGCONT, SIGTTIN};
@@ -87,6 +88,8 @@ Task<Result<Json>> Attachment::run(http::Response output) {
 
   client_.loop().spawn(follow_output(std::move(output)));
   while (!outcome_) co_await ended_.wait();
+  // Keys that are meant for the prompt must not reach the shell.
+  co_await prompt_.wait_until_closed();
   broken_.fill(true);
   if (interactive_) terminal_.reset_modes();
   terminal_.restore();
@@ -149,6 +152,7 @@ Task<Result<Json>> Attachment::relay_output(http::Body& body) {
 }
 
 Task<> Attachment::take_frame(const http::Frame& frame) {
+  co_await prompt_.wait_until_closed();
   if (frame.kind == http::FrameKind::Stdout) {
     if (interactive_) terminal_.observe(frame.data);
     co_await write_out(STDOUT_FILENO, frame.data);
@@ -158,6 +162,8 @@ Task<> Attachment::take_frame(const http::Frame& frame) {
     // A screen that the command is drawing would be spoilt, so there they wait until the end.
     notices_.push_back(frame.data);
     if (!interactive_ || position_[1] == 0) say_notices();
+  } else if (frame.kind == http::FrameKind::Attention) {
+    prompt_.update(frame.data, interactive_);
   } else if (frame.kind == http::FrameKind::Suspended && interactive_) {
     co_await suspend();
   }
@@ -167,7 +173,9 @@ Task<> Attachment::write_out(int stream, std::string_view bytes) {
   position_[stream] += bytes.size();
   if (broken_[stream]) co_return;
   const auto write = [&] { return write_all(stream, bytes); };
+  writing_ = true;
   const Status written = co_await threads_.run(write);
+  writing_ = false;
   if (written) co_return;
   broken_[stream] = true;
   if (written.error().code != EPIPE) lost_output_ = written.error().within("the command's output");
@@ -186,6 +194,11 @@ Task<> Attachment::relay_input() {
     if (bytes.empty()) break;
     const auto key = interactive_ ? find_detach_key(bytes) : std::nullopt;
     bytes.resize(key.value_or(bytes.size()));
+    // While nothing waits, the key is the command's.
+    if (interactive_ && !key && prompt_.is_wanted() && find_prompt_key(bytes)) {
+      co_await open_prompt();
+      continue;
+    }
     const std::string again = path(fmt::format("input?at={}", position_[0]));
     const auto sent = co_await post_until_answered(path("input"), bytes, again);
     if (key) co_await detach();
@@ -194,6 +207,18 @@ Task<> Attachment::relay_input() {
   }
   const Json which = JsonObject{{"stream", STDIN_FILENO}};
   if (target_.owner) co_await tell("close", which);
+}
+
+Task<> Attachment::open_prompt() {
+  const Prompt::ReadKeys read_keys = [this] { return threads_.run(read_input); };
+  const std::function<bool()> is_writing = [this] { return writing_; };
+  co_await prompt_.run(read_keys, threads_, is_writing, terminal_);
+  // A full-screen program draws itself again when its size changes.
+  Json narrower = Terminal::size();
+  narrower.get_object()["columns"] = number_of(narrower, "columns") - 1;
+  co_await tell("resize", narrower);
+  co_await sleep_for(50ms);
+  co_await tell("resize", Terminal::size());
 }
 
 Task<> Attachment::relay_signals() {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/client.h"
+#include "cli/prompt.h"
 #include "cli/terminal.h"
 #include "http/frames.h"
 
@@ -38,6 +39,7 @@ class Attachment {
   Task<> write_out(int stream, std::string_view bytes);
   Task<Result<http::Response>> reconnect();
   Task<> relay_input();
+  Task<> open_prompt();
   Task<> relay_signals();
   Task<> suspend();
   Task<> detach();
@@ -54,6 +56,8 @@ class Attachment {
   Workers threads_;  // the standard streams are shared with others, and so stay blocking
   std::string process_;
   Terminal terminal_;
+  Prompt prompt_;
+  bool writing_ = false;
   bool interactive_ = false;
   bool interrupted_ = false;
   std::array<std::uint64_t, 3> position_{};  // how much of each stream has passed

@@ -44,6 +44,7 @@ JsonObject as_json(const Question& question, const Explanation& answer) {
   }
   const std::string route = answer.inspected ? "inspected" : "tunnelled";
   return {{"allowed", !answer.refusal},
+          {"asks", answer.asks},
           {"host", question.endpoint.host},
           {"port", question.endpoint.port},
           {"method", or_null(question.method)},
@@ -65,7 +66,8 @@ std::string as_text(const Question& question, const Explanation& answer) {
                                ? policy::format_endpoint(endpoint.host, endpoint.port)
                                : fmt::format("{} {}{}", question.method, policy::rule_for(endpoint),
                                              question.target.substr(0, question.target.find('?')));
-  std::string text = fmt::format("{}: {}\n", answer.refusal ? "refused" : "allowed", what);
+  const char* granted = answer.asks ? "allowed if a person approves" : "allowed";
+  std::string text = fmt::format("{}: {}\n", answer.refusal ? "refused" : granted, what);
   const auto line = [&](std::string_view label, const std::string& value) {
     if (!value.empty()) text += fmt::format("  {:<12} {}\n", label, value);
   };

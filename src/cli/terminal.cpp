@@ -94,6 +94,11 @@ void Terminal::observe(std::string_view output) {
   }
 }
 
+bool Terminal::is_on_alternate_screen() const {
+  const auto is_on = [&](int mode) { return modes_.contains(mode) && modes_.at(mode); };
+  return is_on(47) || is_on(1047) || is_on(1049);
+}
+
 void Terminal::reset_modes() {
   std::string sequences = "\x1b[0m";
   if (std::exchange(keyboard_changed_, false)) sequences += "\x1b[<u\x1b[>4m";

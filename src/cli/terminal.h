@@ -30,6 +30,7 @@ class Terminal {
   void observe(std::string_view output);
   // Turns off those that a program which was killed or left behind still has on.
   void reset_modes();
+  bool is_on_alternate_screen() const;
 
  private:
   std::optional<termios> saved_;

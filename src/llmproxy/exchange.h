@@ -8,6 +8,7 @@
 #include "llmproxy/ledger.h"
 #include "llmproxy/resumption.h"
 #include "llmproxy/routes.h"
+#include "policy/gate.h"
 
 namespace paddock::llmproxy {
 

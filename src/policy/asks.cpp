@@ -44,16 +44,19 @@ Result<Ask> ask_about(const ToolCall& call, const std::string& rule) {
     return fail(Fault::TooLarge, "it needs approval, and arguments over {} are not shown to anyone",
                 format_size(max_asked_arguments));
   }
+  // Written afresh, so that escapes hide nothing.
+  const auto parsed = parse_json(call.free_text ? "" : call.arguments);
   const std::string tool = printable(shorten(call.name, 80));
-  Ask question{"tool",
-               fmt::format("{}{} {}", tool, call.server.empty() ? "" : " of " + call.server,
-                           printable(shorten(call.arguments, max_summary))),
-               printable(rule),
-               {{"tool", printable(call.name)},
-                {"source", call.source},
-                {"arguments", printable(call.arguments, "\n\t")},
-                {"free_text", call.free_text}},
-               digest_of({"tool", call.source, call.server, call.name, call.arguments})};
+  Ask question{
+      "tool",
+      fmt::format("{}{} {}", tool, call.server.empty() ? "" : " of " + call.server,
+                  printable(shorten(parsed ? to_text(*parsed) : call.arguments, max_summary))),
+      printable(rule),
+      {{"tool", printable(call.name)},
+       {"source", call.source},
+       {"arguments", printable(call.arguments, "\n\t")},
+       {"free_text", call.free_text}},
+      digest_of({"tool", call.source, call.server, call.name, call.arguments})};
   if (!call.server.empty()) question.details["server"] = call.server;
   if (call.turn != 0) question.details["turn"] = call.turn;
   return question;

@@ -30,12 +30,17 @@ void Draft::add(const Json& event) {
   if (!host) return;
   const Endpoint endpoint{*host, static_cast<std::uint16_t>(number_of(event, "port"))};
   const std::string reason = text_of(event, "reason");
-  if (kind == "net.tunnel" || kind == "net.request") {
+  const bool went_out = kind == "net.tunnel" || kind == "net.request";
+  if (went_out && !text_of(event, "approval").empty()) {
+    // An approval is no reason to stop asking.
+    add_note(endpoint, event, "a person approved it");
+  } else if (went_out) {
     add_used(endpoint, text_of(event, "rule"), kind == "net.tunnel");
   } else if (kind == "net.refused" && reason == "unlisted") {
     add_unlisted(endpoint, event);
-  } else if (kind == "net.failed" ||
-             contains(Strings{"denied", "private-address", "push-denied"}, reason)) {
+  } else if (kind == "net.failed" || contains(Strings{"denied", "private-address", "push-denied",
+                                                      "approval-denied", "approval-expired"},
+                                              reason)) {
     add_note(endpoint, event, text_of(event, "why"));
   }
 }
@@ -65,6 +70,8 @@ void Draft::add_unlisted(const Endpoint& endpoint, const Json& event) {
   const auto literal = Address::parse(endpoint.host);
   if (literal && !may_dial(profile_, *literal, {})) {
     add_note(endpoint, event, private_address_grounds(*literal).why);
+  } else if (decision.asks != Decision::Asks::Nothing) {
+    add_note(endpoint, event, "the profile now asks about it");
   } else if (decision.allowed) {
     add_used(endpoint, decision.rule, false);
   } else if (!decision.suggestion.empty()) {

@@ -72,6 +72,7 @@ Explanation explain(const Profile& profile, const Question& question,
   if (literal && !may_dial(profile, *literal, {})) return {private_address_grounds(*literal)};
 
   answer.rule = decision.rule;
+  answer.asks = decision.asks != Decision::Asks::Nothing;
   answer.credentials = credentials_for(profile, question);
   answer.rate_limits = decision.rate_limits;
   for (const Rule& rule : decision.denied_addresses) answer.denied_addresses.push_back(rule.text());

@@ -24,6 +24,7 @@ struct Explanation {
   std::optional<Grounds> refusal;
   // The rest is for what is allowed.
   std::string rule;
+  bool asks = false;                     // it waits for a person
   std::optional<std::string> inspected;  // why
   Strings credentials;
   std::vector<RateLimit> rate_limits;

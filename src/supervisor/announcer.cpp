@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/secret.h"
 #include "base/state_folder.h"
 #include "policy/url.h"
 

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "base/json.h"
+
+namespace paddock::cli {
+
+// All that will happen if the approval is granted, safe for a terminal. Every line of the agent's
+// text starts with a bar, so that it cannot pass for Paddock's.
+std::string render_approval(const Json& approval);
+
+}  // namespace paddock::cli

@@ -100,7 +100,7 @@ void read_oversight(TomlTable& root, Oversight& oversight) {
       return done;
     });
     table.choice("action", {"freeze", "stop"}, oversight.on_refusals);
-    if (!oversight.max_refusals && !table.has("limit"))
+    if (table.has("action") && !oversight.max_refusals && !table.has("limit"))
       table.problem("limit", R"(is missing; add limit = "20/min")");
   });
 }

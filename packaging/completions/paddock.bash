@@ -20,6 +20,12 @@ _paddock_flags() {
     budget) echo --max-turns --max-tokens --max-cost --json ;;
     usage) echo --by --since --json ;;
     trust) echo --project --revoke ;;
+    approvals) echo --json --remembered --forget ;;
+    approve) echo --sandbox --always ;;
+    deny) echo --sandbox --always --reason ;;
+    audit) echo --json --head --key --database ;;
+    ui) echo --listen --host --certificate --key --no-open ;;
+    mcp) echo --profile --allow --project --rm ;;
     daemon) echo --config ;;
     launcher) echo --listen --user ;;
   esac
@@ -39,7 +45,16 @@ _paddock() {
 
   if [ "$COMP_CWORD" -eq 1 ]; then
     _paddock_offer -W 'run resume exec attach stop rm allow publish ls log history check trust
-      forget budget usage rotate revoke explain draft doctor daemon launcher --help --version'
+      forget budget usage rotate revoke explain draft doctor daemon launcher
+      approvals
+      approve
+      deny
+      freeze
+      thaw
+      audit
+      ui
+      mcp
+      cp --help --version'
     return
   fi
 
@@ -60,9 +75,10 @@ _paddock() {
     *)
       case $command:$word in
         *:-*) _paddock_offer -W "$(_paddock_flags "$command") --help" ;;
+        audit:*) _paddock_offer -W 'verify head key' ;;
         check:*) _paddock_offer_paths -f ;;
         resume:* | exec:* | attach:* | stop:* | rm:* | allow:* | publish:* | log:* | history:* | \
-          rotate:* | revoke:* | draft:* | forget:* | budget:* | usage:*)
+          rotate:* | revoke:* | draft:* | forget:* | budget:* | approvals:* | freeze:* | thaw:* | mcp:* | usage:*)
           _paddock_offer -W "$(_paddock_sandboxes)"
           ;;
       esac

@@ -24,6 +24,15 @@ local -a subcommands=(
   'usage:sum tokens and cost'
   'explain:say what the proxy would do with a request'
   'draft:print a profile for what a sandbox used'
+  'approvals:show what waits for a person'
+  'approve:let what waits go ahead'
+  'deny:refuse what waits'
+  'freeze:hold a jail still'
+  'thaw:let a frozen jail go on'
+  'audit:check the timelines'
+  'ui:serve the dashboard'
+  'mcp:give an MCP client tools inside a sandbox'
+  'cp:copy files into or out of a running jail'
   'check:check a profile or a daemon configuration'
   'trust:use the paddock.toml of this project'
   'doctor:report each layer of a real jail'
@@ -87,6 +96,33 @@ case $words[1] in
   explain) specs=($json '*--allow[allow a host]:rule: ' '*:request: '
     '*'{-p,--profile}'[add a profile]:profile:_files -g "*.toml"'
     '(-n --name)'{-n,--name}'[start from the profile of this sandbox]'$sandbox) ;;
+  approvals) specs=($sandbox
+    '--json[print JSON]'
+    '--remembered[list the answers that still count]'
+    '--forget[drop a remembered answer]:id: ') ;;
+  approve) specs=('--sandbox[also its repeats in this sandbox]'
+    '--always[also its repeats in any sandbox]') ;;
+  deny) specs=('--sandbox[also its repeats in this sandbox]'
+    '--always[also its repeats in any sandbox]'
+    '--reason[tell the agent why]:text: ') ;;
+  freeze) specs=($sandbox) ;;
+  thaw) specs=($sandbox) ;;
+  audit) specs=(':action:(verify head key)'
+    '--json[print JSON]'
+    '--head[also hold them to this signed head]:file:_files'
+    '--key[the public key that signed the heads]:file:_files'
+    '--database[check this file, without a daemon]:file:_files') ;;
+  ui) specs=('--listen[where, if not on loopback]:address port: '
+    '--host[also answer under this name]:name: '
+    '--certificate[serve TLS with this certificate]:file:_files'
+    '--key[the key of the certificate]:file:_files'
+    '--no-open[only print the link]') ;;
+  mcp) specs=($sandbox
+    '--profile[add a profile to a new sandbox]:file:_files'
+    '--allow[allow a host]:rule: '
+    '--project[the folder that a new sandbox may write]:folder:_files'
+    '--rm[delete a new sandbox afterwards]') ;;
+  cp) specs=() ;;
   check) specs=('*:file:_files -g "*.toml"') ;;
   trust) specs=('--project[the project]:folder:_directories' '--revoke[stop using it]') ;;
   daemon) specs=('--config[its configuration]:file:_files -g "*.toml"') ;;

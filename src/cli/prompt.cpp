@@ -138,8 +138,9 @@ Task<bool> Prompt::ask_about(Json approval) {
   const std::string target =
       fmt::format("/v1/approvals/{}/{}", text_of(approval, "id"), denies ? "deny" : "approve");
   const auto reply = co_await client_.post(target, body);
-  const std::string outcome = denies ? "Denied." : "Allowed.";
-  co_await show((reply ? outcome : printable(reply.error().message)) + "\n");
+  std::string outcome = denies ? "Denied." : "Allowed.";
+  if (!reply) outcome = printable(reply.error().message);
+  co_await show(outcome + "\n");
   co_return true;
 }
 

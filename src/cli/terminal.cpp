@@ -55,7 +55,7 @@ bool Terminal::is_available() {
 Json Terminal::size() {
   winsize window{};
   ioctl(STDIN_FILENO, TIOCGWINSZ, &window);
-  return JsonObject{{"rows", window.ws_row}, {"columns", window.ws_col}};
+  return JsonObject{{"rows", int{window.ws_row}}, {"columns", int{window.ws_col}}};
 }
 
 void Terminal::make_raw() {

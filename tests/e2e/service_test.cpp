@@ -68,6 +68,21 @@ END
   }
 };
 
+TEST_F(Service, OnlyAnApproverGrantsAnApproval) {
+  run(R"sh(
+    echo 'network.unlisted = "ask"' >> $SCRATCH/etc/agent.toml
+    sed -i 's/^max_running = 1/&\napproves = ["*"]/' $SCRATCH/etc/daemon.toml
+    kill -HUP $(pgrep -f '^paddock daemon'); eventually grep reloaded $SCRATCH/log
+    as 5001 run -n box -- curl -sS https://other.example/ > $SCRATCH/got &
+    waits() { as $1 approvals --json | grep other.example; }
+    id=$(eventually waits 5001 | query "rows[0]['id']"); waits 5002
+    PADDOCK_TOKEN=made-up-token fails waits 5003
+    PADDOCK_TOKEN=made-up-token fails as 5003 deny $id
+    fails as 5001 approve $id 2> $SCRATCH/why; grep 'may not approve' $SCRATCH/why
+    as 5002 approve $id; wait $!; grep hello $SCRATCH/got
+    as 5001 log box | grep 'approval.granted.*by=second')sh");
+}
+
 TEST_F(Service, RunsAnUploadUnderAUidOfItsOwnWithTheOperatorsKey) {
   EXPECT_THAT(
       run(R"sh(

@@ -10,6 +10,7 @@
 #include "base/secret.h"
 #include "cli/output.h"
 #include "policy/daemon_config.h"
+#include "policy/mcp_servers.h"
 
 namespace paddock::cli {
 namespace {
@@ -145,8 +146,12 @@ Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers, bool 
   if (for_a_start) TRY(check_base_url(profile));
   StringMap secrets;
   Strings variables;
-  for (const auto& [name, credential] : profile.credentials) {
-    for (std::string& variable : credential.variables()) variables.push_back(std::move(variable));
+  std::vector<policy::Profile> jails = policy::server_profiles(profile);
+  jails.push_back(profile);
+  for (const policy::Profile& jail : jails) {
+    for (const auto& [name, credential] : jail.credentials) {
+      for (std::string& variable : credential.variables()) variables.push_back(std::move(variable));
+    }
   }
   for (const std::string& variable : variables) {
     const std::string value = environment_variable(variable.c_str());

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <chrono>
+#include <map>
+#include <memory>
+
 #include "http/message.h"
 #include "policy/gate.h"
 #include "policy/profile.h"
@@ -7,20 +11,53 @@
 
 namespace paddock::mcp {
 
-// The stage that holds MCP's tool calls to the profile. Other requests pass it by.
+// The local server that a request to paddock.internal is for; empty if it is for none.
+std::string local_server_of(const http::Request& request);
+
+// The stage that holds MCP's tool calls to the profile. Other requests pass it by. It must outlast
+// the bodies of its replies.
 class Stage final : public http::Handler {
  public:
+  // With `local`, `next` serves the profile's own servers, and is given nothing but single messages
+  // that have one reading.
   Stage(const policy::Profile& profile, policy::Gate& gate, store::Timeline timeline,
-        http::Handler& next)
-      : profile_(profile), gate_(gate), timeline_(std::move(timeline)), next_(next) {}
+        Workers& workers, http::Handler& next, bool local = false)
+      : profile_(profile),
+        gate_(gate),
+        timeline_(std::move(timeline)),
+        workers_(workers),
+        next_(next),
+        local_(local) {}
 
   Task<http::Response> handle(http::Request request) override;
 
  private:
+  struct Call;
+  class Reader;
+  class Waiting;
+  // Lets an approved call be repeated once, with the answers that its server has asked for.
+  struct Ticket {
+    std::string approval;
+    std::chrono::steady_clock::time_point expires;
+  };
+
+  Task<http::Response> inspect(http::Request request, std::string server);
+  Task<http::Response> pass(http::Request request, std::string server, bool read);
+  Task<http::Response> judge(std::shared_ptr<Call> call);
+  Task<> submit(Call& call);
+  Task<http::Response> conclude(Call& call);
+  Task<http::Response> refuse(std::string server, std::string id, int code, Error error);
+
   const policy::Profile& profile_;
   policy::Gate& gate_;
   store::Timeline timeline_;
+  Workers& workers_;
   http::Handler& next_;
+  bool local_;
+  size_t held_ = 0;
+  std::multimap<std::string, Call*> waiting_;
+  std::map<std::string, Ticket> tickets_;
+  std::map<std::string, Reader*> streams_;  // of the HTTP+SSE transport, by where messages go
 };
 
 }  // namespace paddock::mcp

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "policy/fields.h"
 #include "policy/loader.h"
+#include "policy/mcp_servers.h"
 #include "policy/url.h"
 
 namespace paddock::policy {
@@ -67,10 +68,14 @@ Result<std::vector<Layer>> load_profile(const std::string& target, const std::st
     return fail("this release cannot enforce {}", join(keys, ", "));
   }
   // A service's jail must be able to change nothing that another caller's can see.
-  if (!profile.files.write.empty()) return fail("a service's profile cannot use files.write");
-  for (const std::string& path : profile.files.read) {
-    if (!path.starts_with('/'))
-      return fail("files.read takes absolute paths in a service's profile");
+  std::vector<Profile> jails = server_profiles(profile);
+  jails.push_back(profile);
+  for (const Profile& jail : jails) {
+    if (!jail.files.write.empty()) return fail("a service's profile cannot use files.write");
+    for (const std::string& path : jail.files.read) {
+      if (!path.starts_with('/'))
+        return fail("files.read takes absolute paths in a service's profile");
+    }
   }
   return loader.layers();
 }

@@ -23,7 +23,10 @@ void merge(toml::table& into, const toml::table& from, std::string_view parent) 
     toml::node* earlier = into.get(key);
     const bool joins =
         parent == "push" || (value.is_array() && key != "header" && parent != "rate_limits");
-    if (earlier != nullptr && earlier->is_table() && value.is_table()) {
+    // A later server takes the place of an earlier one, whole.
+    const bool merges =
+        value.is_table() && !(parent == "servers" && value.as_table()->contains("command"));
+    if (earlier != nullptr && earlier->is_table() && merges) {
       merge(*earlier->as_table(), *value.as_table(), key);
     } else if (earlier != nullptr && joins) {
       const bool later_first = parent.empty() && key == "tools";

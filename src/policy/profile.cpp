@@ -2,6 +2,7 @@
 
 #include "policy/decision.h"
 #include "policy/fields.h"
+#include "policy/mcp_servers.h"
 
 namespace paddock::policy {
 namespace {
@@ -131,17 +132,12 @@ Status apply_layer(const Layer& layer, Profile& profile, Strings& push_places) {
     if (version > 1) root.problem("version", "this release reads version 1; upgrade Paddock");
     Strings followed;
     root.list("extends", into(followed));
-    root.table("limits", [&](TomlTable& table) { read_limits(table, profile.limits); });
-    root.table("files", [&](TomlTable& table) { read_files(table, profile.files); });
-    root.table("network", [&](TomlTable& table) { read_network(table, profile.network); });
+    read_jail_tables(root, profile);
     root.table("git", [&](TomlTable& git) {
       git.table("push",
                 [&](TomlTable& push) { read_push_rules(push, profile.pushes, push_places); });
     });
     root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
-    root.table("credentials",
-               [&](TomlTable& table) { read_credentials(table, profile.credentials); });
-    root.table("env", [&](TomlTable& table) { read_environment(table, profile.env); });
     root.table("mcp", [&](TomlTable& table) { read_mcp(table, profile.mcp); });
     read_oversight(root, profile.oversight);
     std::vector<ToolRule> tools;
@@ -151,6 +147,15 @@ Status apply_layer(const Layer& layer, Profile& profile, Strings& push_places) {
 }
 
 }  // namespace
+
+void read_jail_tables(TomlTable& table, Profile& profile) {
+  table.table("limits", [&](TomlTable& inner) { read_limits(inner, profile.limits); });
+  table.table("files", [&](TomlTable& inner) { read_files(inner, profile.files); });
+  table.table("network", [&](TomlTable& inner) { read_network(inner, profile.network); });
+  table.table("credentials",
+              [&](TomlTable& inner) { read_credentials(inner, profile.credentials); });
+  table.table("env", [&](TomlTable& inner) { read_environment(inner, profile.env); });
+}
 
 Result<Profile> combine(const std::vector<Layer>& layers) {
   Profile profile;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <sstream>
 
 #include "base/encoding.h"
 
@@ -155,6 +156,15 @@ void TomlTable::problem(std::string_view key, std::string_view message) {
 
 std::string TomlTable::place(std::string_view key) const {
   return fmt::format("{}:{}", printable(state_.document.name), state_.line_of(key));
+}
+
+std::string TomlTable::text_without(std::string_view key) const {
+  toml::table rest = state_.table;
+  rest.erase(key);
+  rest.is_inline(false);
+  std::ostringstream text;
+  text << toml::toml_formatter(rest, toml::format_flags::none) << '\n';
+  return text.str();
 }
 
 void TomlTable::table(std::string_view key, const Read& read) {

@@ -33,6 +33,8 @@ class TomlTable {
   void reject(std::string_view key, std::string_view message);
   // "NAME:LINE" of the key, or of the table if the key is absent.
   std::string place(std::string_view key) const;
+  // The table as a document of its own, without that key.
+  std::string text_without(std::string_view key) const;
 
   void table(std::string_view key, const Read& read);
   void tables(std::string_view key, const Read& read);

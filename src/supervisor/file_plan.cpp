@@ -57,6 +57,7 @@ class FilePlanner {
     TRY(add_named_paths());
     TRY(add_caches());
     if (sandbox_.is_copy() && !for_setup) hide_in_copy();
+    if (sandbox_.is_companion() && !sandbox_.in_service()) hide_as_from_agent();
     if (!layout_.writable.paths.empty()) guard_host_trees();
     return std::move(plan_);
   }
@@ -123,6 +124,8 @@ class FilePlanner {
     // Each writable path is judged against the others, by where they are written to be.
     const Strings to_write = matches_of(files_.write);
     Strings trees = writable();
+    const Strings& agents = sandbox_.settings.agent_trees;
+    trees.insert(trees.end(), agents.begin(), agents.end());
     for (const std::string& path : to_write) {
       const auto parent = real_path(parent_of(path));
       const auto real = real_path(path);
@@ -143,6 +146,7 @@ class FilePlanner {
         fmt::format("{}\n{}\n{}", record.owner, sandbox_.in_service() ? "" : record.project,
                     sandbox_.settings.profile_name);
     for (const std::string& file : sandbox_.settings.profile_files) identity += "\n" + file;
+    if (sandbox_.is_companion()) identity += "\nmcp " + sandbox_.settings.server;
     for (const std::string& typed : files_.cache) {
       const std::string base = sandbox_.is_copy() ? copy_target : record.project;
       const Strings parts = split(policy::resolve_path(typed, layout_.home, base), "/");
@@ -187,6 +191,20 @@ class FilePlanner {
       if (cover.hidden)
         layout_.hidden[inside ? copy_target + cover.path.substr(source.size()) : cover.path] =
             cover.pinned;
+    }
+  }
+
+  // Otherwise the agent could have a server read for it what it must not see.
+  void hide_as_from_agent() {
+    const Strings readable(layout_.readable.paths.begin(), layout_.readable.paths.end());
+    if (files_.hide.empty() || readable.empty()) return;
+    Strings roots = sandbox_.settings.agent_trees;
+    if (!contains(roots, sandbox_.record.project)) roots.push_back(sandbox_.record.project);
+    workspace::Guard guard(
+        workspace::Guard::Scope{sandbox_.record.project, roots, hide_patterns()});
+    const workspace::Guard::Findings findings = guard.inspect();
+    for (const workspace::Cover& cover : findings.bare) {
+      if (cover.hidden && is_within_any(cover.path, readable)) layout_.hidden[cover.path] = false;
     }
   }
 

@@ -10,6 +10,30 @@
 
 namespace paddock::supervisor {
 
+// The jail's local MCP servers, if it has any.
+struct LocalServers final : http::Handler {
+  Task<http::Response> handle(http::Request request) override {
+    return target->handle(std::move(request));
+  }
+  std::shared_ptr<http::Handler> target;
+};
+
+// Shares out the requests for paddock.internal.
+class InternalRoutes final : public http::Handler {
+ public:
+  InternalRoutes(const LocalServers& servers, http::Handler& mcp, http::Handler& rest)
+      : servers_(servers), mcp_(mcp), rest_(rest) {}
+  Task<http::Response> handle(http::Request request) override {
+    const bool for_mcp = servers_.target && !mcp::local_server_of(request).empty();
+    return (for_mcp ? mcp_ : rest_).handle(std::move(request));
+  }
+
+ private:
+  const LocalServers& servers_;
+  http::Handler& mcp_;
+  http::Handler& rest_;
+};
+
 // One jail's way out. A request takes the stages from the bottom of this list to the top: the
 // gateway names its destination, then come the policy, the MCP gate, the model proxy, the
 // credentials and the send. Its reply returns through them, so it is scrubbed before it is stored.
@@ -24,11 +48,13 @@ struct Pipeline {
         judge(payer.name, profile, timeline, services.resolver, *gate),
         names(timeline, std::move(known_names)),
         context{services.loop, services.workers, services.ledger, profile, timeline, payer, *gate},
-        internal(context, claims),
+        conversations(context, claims),
+        local_tools(profile, *gate, timeline, services.workers, local_servers, true),
+        internal(local_servers, local_tools, conversations),
         send(judge, services.upstream, payer.sandbox),
         credentials(judge, vault, services.tokens, send),
         models(context, claims, credentials),
-        tools(profile, *gate, timeline, models),
+        tools(profile, *gate, timeline, services.workers, models),
         rules(judge, tools, services.workers),
         gateway({services.loop, services.authority, services.dialer, judge, names, rules, tools,
                  internal}) {}
@@ -41,7 +67,10 @@ struct Pipeline {
   egress::NameTable names;
   llmproxy::Context context;
   llmproxy::Claims claims;
-  llmproxy::ConversationRoutes internal;
+  llmproxy::ConversationRoutes conversations;
+  LocalServers local_servers;
+  mcp::Stage local_tools;
+  InternalRoutes internal;
 
   egress::SendStage send;
   egress::CredentialStage credentials;

@@ -106,6 +106,8 @@ std::string add_program(const Sandbox& sandbox, const RunRequest& request,
       {layout.writable.paths.begin(), layout.writable.paths.end()}};
   if (sandbox.is_copy())
     search.writable.insert(search.writable.end(), {copy_target, sandbox.record.project});
+  const Strings& agents = sandbox.settings.agent_trees;
+  search.writable.insert(search.writable.end(), agents.begin(), agents.end());
   const jail::Program program = jail::locate_program(search);
   layout.readable.paths.insert(program.exposure.paths.begin(), program.exposure.paths.end());
   layout.readable.links.insert(program.exposure.links.begin(), program.exposure.links.end());
@@ -192,6 +194,8 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   ASSIGN(plan.command, make_command(services, sandbox, request, base_environment(sandbox, layout)));
   StringMap& environment = plan.command.environment;
   environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
+  if (sandbox.is_companion() && !sandbox.in_service())
+    environment["PADDOCK_PROJECT"] = sandbox.record.project;
   for (const auto& [name, value] : profile.env) environment[name] = value;
   TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
@@ -211,6 +215,8 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   for (const auto& [name, credential] : vault) {
     if (credential.in_use) plan.facts.credentials.push_back(name);
   }
+  if (!profile.mcp.servers.empty() && request.environment.contains("PATH"))
+    plan.facts.caller_path = request.environment.at("PATH");
   if (profile.limits.disk) note_disk(layout, plan.guard.get(), plan.facts);
   if (plan.guard) plan.facts.guard = plan.guard->save();
   return plan;

@@ -55,13 +55,18 @@ Json Settings::encode() const {
                     {"remove_on_exit", remove_on_exit},
                     {"broad", broad},
                     {"copy", copy},
-                    {"profile_name", profile_name}};
+                    {"profile_name", profile_name},
+                    {"serves", serves},
+                    {"server", server},
+                    {"agent_trees", to_json(agent_trees)}};
 }
 
 Settings Settings::decode(const Json& json) {
   return {text_of(json, "home"),           strings_of(json, "profile_files"),
           flag_of(json, "remove_on_exit"), flag_of(json, "broad"),
-          flag_of(json, "copy"),           text_of(json, "profile_name")};
+          flag_of(json, "copy"),           text_of(json, "profile_name"),
+          text_of(json, "serves"),         text_of(json, "server"),
+          strings_of(json, "agent_trees")};
 }
 
 Result<PublishedPort> PublishedPort::parse(std::string_view text) {
@@ -91,7 +96,8 @@ Json JailFacts::encode() const {
                     {"guard", guard},
                     {"freezer", freezer},
                     {"revoked", to_json(revoked)},
-                    {"frozen", frozen}};
+                    {"frozen", frozen},
+                    {"caller_path", caller_path}};
 }
 
 JailFacts JailFacts::decode(const Json& json) {
@@ -108,7 +114,8 @@ JailFacts JailFacts::decode(const Json& json) {
           member(json, "guard"),
           text_of(json, "freezer"),
           strings_of(json, "revoked"),
-          text_of(json, "frozen")};
+          text_of(json, "frozen"),
+          text_of(json, "caller_path")};
 }
 
 Result<Sandbox> Sandbox::from(store::SandboxRecord record) {

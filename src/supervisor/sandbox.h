@@ -17,6 +17,10 @@ struct Settings {
   bool broad = false;        // the project may be a home folder or the like
   bool copy = false;         // it has its own copy of the project
   std::string profile_name;  // in a service, the granted profile that it runs under
+  // Of a companion, which runs a local MCP server:
+  std::string serves;  // the id of the agent's sandbox
+  std::string server;
+  Strings agent_trees;  // the host's trees that the agent can change
 
   Json encode() const;
   static Settings decode(const Json& json);
@@ -46,8 +50,9 @@ struct JailFacts {
   std::int64_t disk_before = 0;  // less this much of the user's own
   Json guard;
   std::string freezer;
-  Strings revoked;     // credentials; the next jail takes the list over
-  std::string frozen;  // why it is held still; empty if it is not
+  Strings revoked;          // credentials; the next jail takes the list over
+  std::string frozen;       // why it is held still; empty if it is not
+  std::string caller_path;  // where its MCP servers' programs are looked for
 
   Json encode() const;
   static JailFacts decode(const Json& json);
@@ -62,6 +67,7 @@ struct Sandbox {
   static Result<Sandbox> from(store::SandboxRecord record);
   bool in_service() const { return !settings.profile_name.empty(); }
   bool is_copy() const { return settings.copy; }
+  bool is_companion() const { return !settings.serves.empty(); }
 };
 
 struct CreateRequest {

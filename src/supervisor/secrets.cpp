@@ -4,6 +4,7 @@
 #include "jail/exposure.h"
 #include "policy/env_file.h"
 #include "policy/loader.h"
+#include "policy/mcp_servers.h"
 #include "supervisor/file_plan.h"
 
 namespace paddock::supervisor {
@@ -36,13 +37,7 @@ egress::Vault empty_vault(const Services& services, const Sandbox& sandbox,
 Status check_command(const std::string& name, const policy::Source& source,
                      const Sandbox& sandbox) {
   if (source.kind != "command" || sandbox.in_service()) return done;
-  Strings writable;
-  if (!sandbox.is_copy()) writable.push_back(sandbox.record.project);
-  for (const std::string& typed : sandbox.profile.files.write) {
-    for (const std::string& path : expand_glob(resolve(typed, sandbox))) {
-      if (const auto real = real_path(path)) writable.push_back(*real);
-    }
-  }
+  const Strings writable = writable_trees(sandbox);
   const std::string text = replace_all(replace_all(source.locator, "${HOME}", "~"), "$HOME", "~");
   for (const std::string& word : split(replace_all(text, "\"", ""), " \t\n'=;|&<>()`")) {
     if (!word.starts_with('/') && !word.starts_with("~/")) continue;
@@ -196,10 +191,25 @@ Status check_no_secret(const egress::Vault& vault, const jail::Command& command)
   return done;
 }
 
+Strings writable_trees(const Sandbox& sandbox) {
+  Strings trees = sandbox.settings.agent_trees;
+  if (!sandbox.is_copy()) trees.push_back(sandbox.record.project);
+  for (const std::string& typed : sandbox.profile.files.write) {
+    for (const std::string& path : expand_glob(resolve(typed, sandbox))) {
+      if (const auto real = real_path(path)) trees.push_back(*real);
+    }
+  }
+  return trees;
+}
+
 StringMap secret_files(const Sandbox& sandbox) {
   StringMap files;
   const egress::Origin origin = origin_of(sandbox);
-  for (const auto& [name, rules] : sandbox.profile.credentials) {
+  std::multimap<std::string, policy::Credential> all(sandbox.profile.credentials.begin(),
+                                                     sandbox.profile.credentials.end());
+  for (const policy::Profile& server : policy::server_profiles(sandbox.profile))
+    all.insert(server.credentials.begin(), server.credentials.end());
+  for (const auto& [name, rules] : all) {
     for (const policy::Source* source : {&rules.from, &rules.client_secret}) {
       const std::string path = egress::file_of(*source, origin);
       if (path.empty()) continue;

@@ -26,6 +26,9 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
 // Refuses a command that would itself carry a secret into the jail.
 Status check_no_secret(const egress::Vault& vault, const jail::Command& command);
 
+// The host's trees that the agent can change: for a companion, those of the agent it serves too.
+Strings writable_trees(const Sandbox& sandbox);
+
 // The host paths of the secrets that are files, each with a description.
 StringMap secret_files(const Sandbox& sandbox);
 

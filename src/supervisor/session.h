@@ -71,6 +71,8 @@ class Session : public std::enable_shared_from_this<Session> {
   std::shared_ptr<egress::Vault> vault() const;
   egress::Judge& judge();
   policy::Gate& gate();
+  // Answers for paddock.internal/mcp/, behind the gate. In mcp_servers.cpp.
+  void serve_mcp(std::shared_ptr<http::Handler> servers);
 
   // For watchers: tasks that run beside the jail, and take a last look when it has ended.
   void add_watcher(Task<> watcher);

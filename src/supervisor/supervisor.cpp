@@ -58,6 +58,7 @@ std::string Supervisor::init_socket(const Record& record) const {
 Task<Result<Supervisor::Record>> Supervisor::create(std::string owner, CreateRequest request) {
   std::optional<std::int64_t> quota;
   std::string& name = request.settings.profile_name;
+  request.settings.serves.clear();
   if (services_.config.is_service()) {
     if (!request.profile.empty()) co_return cannot_widen();
     const auto caller = services_.config.callers.find(owner);
@@ -82,6 +83,7 @@ std::shared_ptr<Session> Supervisor::open_session(Session::Parts parts,
   running_[session->sandbox().record.id] = session;
   session->add_watcher(watch_limits(*session));
   serve_ssh(*session);
+  serve_mcp(*session);
   if (guard) session->add_watcher(watch_files(*session, std::move(guard)));
   services_.loop.spawn(see_through(session));
   return session;
@@ -96,7 +98,8 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
   JsonObject details{{"exit_code", code}, {"reason", ending.reason}};
   if (!session->runnables.empty()) details["runnables"] = to_json(session->runnables);
   // Nobody may have seen why a command in the background ended.
-  if (main && !facts.attached) details["output"] = printable(main->last_output(2 * kib), "\n\t");
+  if (main && (!facts.attached || session->sandbox().is_companion()))
+    details["output"] = printable(main->last_output(2 * kib), "\n\t");
   const Json event = std::move(details);
   Status stored = co_await services_.store.call(store::mark_stopped, record.id, code, event);
   const std::int64_t started_at = record.started_at.value_or(0);
@@ -109,6 +112,7 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
   if (!stored) log_line(stored.error().within(record.name).message);
 
   running_.erase(record.id);
+  servers_.erase(record.id);
   session->announce(ending, bill ? describe(*bill) : JsonObject());
   if (main && main->is_expected()) {
     awaited_[record.id] = session;
@@ -123,7 +127,8 @@ std::shared_ptr<Process> Supervisor::find_process(const std::string& owner,
   for (const auto* sessions : {&running_, &awaited_}) {
     const auto found = sessions->find(sandbox_id);
     if (found != sessions->end() && found->second->sandbox().record.owner == owner) {
-      return found->second->process(id);
+      // A server's input is the gate's alone.
+      return found->second->sandbox().is_companion() ? nullptr : found->second->process(id);
     }
   }
   return nullptr;
@@ -154,6 +159,7 @@ Task<Status> Supervisor::remove(Record record, bool force) {
 
 // The files go first: if this is interrupted, the sandbox is still listed and can be removed again.
 Task<Status> Supervisor::erase(Record record) {
+  CO_TRY(co_await remove_companions(record));
   const auto remove_files = [&] { return remove_tree(services_.state.sandbox(record.id)); };
   CO_TRY(co_await services_.workers.run(remove_files));
   co_return co_await services_.store.call(store::delete_sandbox, record.id);
@@ -185,6 +191,8 @@ Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
 
 Task<Status> Supervisor::publish(Record record, std::string port) {
   CO_ASSIGN(const auto session, session_of(record));
+  if (session->sandbox().is_companion())
+    co_return fail(Fault::Denied, "an MCP server's jail publishes no ports");
   if (session->ending().cancelled()) co_return fail(Fault::Conflict, "the jail has ended");
   if (session->facts().published.size() >= max_published_ports) {
     co_return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);

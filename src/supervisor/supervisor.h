@@ -9,6 +9,8 @@
 
 namespace paddock::supervisor {
 
+class McpServers;
+
 // The life of sandboxes: creating, starting, stopping and removing them.
 class Supervisor {
  public:
@@ -55,6 +57,11 @@ class Supervisor {
   Task<Status> note_revoked(const Record& record, const Strings& names, bool revoked);
 
   std::string init_socket(const Record& record) const;
+  Task<Result<std::shared_ptr<Process>>> start_any(Record record, RunRequest request,
+                                                   Secrets secrets);
+  void serve_mcp(Session& session);
+  void keep_for_servers(const std::string& id, const Secrets& secrets, bool replace);
+  Task<Status> remove_companions(Record record);
   Task<Result<std::shared_ptr<Process>>> launch(Record record, RunRequest request, Secrets secrets);
   Task<Status> apply_grants(Record& record);
   Task<Status> adopt(Record record);
@@ -67,6 +74,7 @@ class Supervisor {
   const Services& services_;
   std::map<std::string, std::shared_ptr<Session>> running_;  // by sandbox id
   std::map<std::string, std::shared_ptr<Session>> awaited_;
+  std::map<std::string, std::weak_ptr<McpServers>> servers_;  // by the id of the agent's sandbox
   StringMap busy_;      // id -> owner, of those being started, changed or removed
   StringMap stranded_;  // id -> why its jail could not be taken over
   bool told_of_defaults_ = false;

@@ -22,6 +22,7 @@ Status check_names(const Sandbox& sandbox, const Strings& names) {
 Status Supervisor::resend_secrets(const Record& record, const Secrets& secrets) {
   ASSIGN(const auto session, session_of(record));
   session->vault()->take_missing(secrets);
+  keep_for_servers(record.id, secrets, false);
   return done;
 }
 
@@ -59,6 +60,7 @@ Task<Result<Strings>> Supervisor::rotate(Record record, Strings names, Secrets s
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
   CO_TRY(check_names(sandbox, names));
   const auto session = session_of(record);
+  keep_for_servers(sandbox.settings.serves, secrets, true);
   if (!session) {
     if (!names.empty()) CO_TRY(co_await note_revoked(record, names, false));
     co_return Strings{

@@ -38,10 +38,23 @@ Result<std::vector<OpenPort>> open_ports(const Services& services, const std::st
   return opened;
 }
 
+// Whatever else ran there would have the server's rights, with no gate before them.
+Status check_not_companion(const store::SandboxRecord& record) {
+  if (Settings::decode(record.settings).serves.empty()) return done;
+  return fail(Fault::Denied, "{} runs an MCP server and nothing else; it starts when it is called",
+              record.name);
+}
+
 }  // namespace
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunRequest request,
                                                          Secrets secrets) {
+  CO_TRY(check_not_companion(record));
+  co_return co_await start_any(std::move(record), std::move(request), std::move(secrets));
+}
+
+Task<Result<std::shared_ptr<Process>>> Supervisor::start_any(Record record, RunRequest request,
+                                                             Secrets secrets) {
   // A jail is listed as stopped a moment before it has been cleared away.
   if (const auto last = session_of(record); last && (*last)->ending().cancelled()) {
     co_await (*last)->wait_until_announced();
@@ -66,12 +79,15 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunReque
 
 // In a service, each start is under the caller's grants and the profile's text as they are now.
 Task<Status> Supervisor::apply_grants(Record& record) {
-  if (!services_.config.is_service()) co_return done;
+  // A companion runs under the grant of its agent.
+  if (!services_.config.is_service() || !Settings::decode(record.settings).serves.empty())
+    co_return done;
   const std::string name = Settings::decode(record.settings).profile_name;
   CO_ASSIGN(const auto layers, services_.config.granted(record.owner, name));
   std::set<std::string> active;
   for (const auto& [id, session] : running_) {
-    if (session->sandbox().record.owner == record.owner) active.insert(id);
+    if (session->sandbox().record.owner == record.owner && !session->sandbox().is_companion())
+      active.insert(id);
   }
   for (const auto& [id, owner] : busy_) {
     if (owner == record.owner) active.insert(id);
@@ -100,6 +116,8 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
   }
   CO_ASSIGN(std::vector<OpenPort> ports, open_ports(services_, record.owner, request.publish));
   Session::Parts parts;
+  Secrets for_servers;
+  for (const auto& [name, value] : secrets) for_servers[name] = Secret(value.reveal());
   const auto prepare = [&]() -> Result<Plan> {
     ASSIGN(parts.sandbox, Sandbox::from(record));
     ASSIGN(parts.vault, open_vault(services_, parts.sandbox, last.revoked, std::move(secrets)));
@@ -143,6 +161,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
 
   parts.sandbox.record.started_at = now_ms();
   const auto session = open_session(std::move(parts), std::move(plan.guard));
+  keep_for_servers(record.id, for_servers, true);
   for (OpenPort& open : ports) session->add_watcher(relay_port(*session, std::move(open)));
   const auto process = session->start(plan.command);
   if (request.attach) process->expect_owner();
@@ -152,6 +171,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
 }
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::exec(Record record, RunRequest request) {
+  CO_TRY(check_not_companion(record));
   CO_ASSIGN(const auto session, session_of(record));
   if (!session->facts().frozen.empty())
     co_return fail(Fault::Conflict, "{0} is frozen; `paddock thaw {0}` lets it go on", record.name);
@@ -226,9 +246,13 @@ Task<Status> Supervisor::adopt(Record record) {
 
 Task<Status> Supervisor::adopt_all() {
   CO_TRY(make_private_folders(services_.state.sandboxes()));
-  CO_ASSIGN(const auto records, co_await services_.store.call(store::list_running_sandboxes));
+  CO_ASSIGN(auto records, co_await services_.store.call(store::list_running_sandboxes));
+  // What a server was saying is lost, so it is ended, before its agent can call for a new one.
+  const auto is_companion = [](const Record& record) { return !check_not_companion(record); };
+  std::ranges::stable_partition(records, is_companion);
   for (const Record& record : records) {
-    const Status adopted = co_await adopt(record);
+    Status adopted = co_await adopt(record);
+    if (adopted && is_companion(record)) adopted = co_await stop(record, 0ms);
     if (adopted) continue;
     // Such a jail has no network, and must not keep the others from theirs.
     stranded_[record.id] = adopted.error().within("cannot take over " + record.name).message;

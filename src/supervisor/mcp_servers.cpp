@@ -1,0 +1,184 @@
+#include "supervisor/mcp_servers.h"
+
+#include "base/files.h"
+#include "mcp/messages.h"
+#include "policy/loader.h"
+#include "policy/mcp_servers.h"
+#include "supervisor/pipeline.h"
+
+namespace paddock::supervisor {
+namespace {
+
+constexpr size_t max_name_stem = 34;
+constexpr Duration grace = 1s;
+
+class JailedStdio final : public mcp::Stdio {
+ public:
+  JailedStdio(std::string name, std::shared_ptr<Process> process, std::unique_ptr<http::Body> view)
+      : name_(std::move(name)), process_(std::move(process)), view_(std::move(view)) {}
+
+  Task<std::string> read() override {
+    std::string output;
+    while (output.empty()) {
+      const auto piece = co_await view_->read();
+      if (!piece || piece->empty()) break;
+      frames_ += *piece;
+      while (const auto frame = http::take_frame(frames_)) {
+        if (frame->kind == http::FrameKind::Stdout) output += frame->data;
+      }
+    }
+    co_return output;
+  }
+  Task<Status> write(std::string bytes) override {
+    CO_TRY(co_await process_->write_input(std::move(bytes), std::nullopt));
+    co_return done;
+  }
+  std::string name() const override { return name_; }
+
+ private:
+  std::string name_;
+  std::shared_ptr<Process> process_;
+  std::unique_ptr<http::Body> view_;  // as the owner, so the jail ends when this goes
+  std::string frames_;
+};
+
+// An agent that could rewrite the server would have all that the server may do.
+Status check_program(const Strings& command, const Sandbox& agent, const Strings& trees) {
+  for (const std::string& word : command) {
+    const std::string path = policy::resolve_path(word, agent.settings.home, agent.record.project);
+    const auto real = real_path(path);
+    if (real && !is_folder(*real) && (is_within_any(path, trees) || is_within_any(*real, trees)) &&
+        contains(word, "/")) {
+      return fail(Fault::Denied, "its command names {}, which the agent can change; move it", word);
+    }
+  }
+  return done;
+}
+
+Result<store::SandboxRecord> describe_companion(const Sandbox& agent, const std::string& name) {
+  const store::SandboxRecord& record = agent.record;
+  const std::string& stem = record.name.size() <= max_name_stem ? record.name : record.id;
+  CreateRequest request{fmt::format("{}.mcp.{}", stem, name), record.project,
+                        policy::layers_to_json(policy::server_layers(agent.profile, name)),
+                        agent.settings};
+  ASSIGN(store::SandboxRecord made, new_record(record.owner, request));
+  Settings settings = Settings::decode(made.settings);
+  settings.copy = true;  // and nothing is ever copied
+  settings.remove_on_exit = false;
+  settings.serves = record.id;
+  settings.server = name;
+  if (!agent.in_service()) {
+    settings.agent_trees = writable_trees(agent);
+    TRY(check_program(agent.profile.mcp.servers.at(name).command, agent, settings.agent_trees));
+  }
+  made.settings = settings.encode();
+  return made;
+}
+
+}  // namespace
+
+void Session::serve_mcp(std::shared_ptr<http::Handler> servers) {
+  pipeline_->local_servers.target = std::move(servers);
+}
+
+McpServers::McpServers(Session& agent, Hooks hooks)
+    : agent_(&agent),
+      services_(agent.services()),
+      sandbox_(agent.sandbox()),
+      caller_path_(agent.facts().caller_path),
+      hooks_(std::move(hooks)) {
+  for (const auto& entry : sandbox_.profile.mcp.servers) {
+    bridges_.try_emplace(entry.first, services_.loop,
+                         [this, name = entry.first] { return start(name); });
+  }
+}
+
+Task<http::Response> McpServers::handle(http::Request request) {
+  const auto bridge = bridges_.find(mcp::local_server_of(request));
+  if (bridge != bridges_.end()) co_return co_await bridge->second.handle(std::move(request));
+  co_return mcp::error_reply(404, "", mcp::invalid_request, "the profile has no such MCP server");
+}
+
+void McpServers::keep(const Secrets& secrets, bool replace) {
+  for (const policy::Profile& profile : policy::server_profiles(sandbox_.profile)) {
+    for (const auto& [name, credential] : profile.credentials) {
+      for (const std::string& variable : credential.variables()) {
+        const auto found = secrets.find(variable);
+        if (found != secrets.end() && (replace || !secrets_.contains(variable)))
+          secrets_[variable] = Secret(found->second.reveal());
+      }
+    }
+  }
+}
+
+// Why a start failed is for the user: it may name the server's files and credentials.
+Task<Result<std::shared_ptr<mcp::Stdio>>> McpServers::start(std::string name) {
+  if (agent_ == nullptr) co_return fail("the jail has ended");
+  ++starting_;
+  auto stdio = co_await launch(name);
+  --starting_;
+  started_.notify();
+  if (stdio) co_return stdio;
+  const std::string why = printable(stdio.error().message);
+  if (agent_ != nullptr) {
+    agent_->report(fmt::format("the MCP server {} cannot start: {}", name, why), "mcp.failed",
+                   {{"server", name}, {"why", why}});
+  }
+  co_return fail("the server {} cannot start; `paddock log {}` says why", name,
+                 sandbox_.record.name);
+}
+
+Task<Result<store::SandboxRecord>> McpServers::companion(std::string name) {
+  const auto describe = [&] { return describe_companion(sandbox_, name); };
+  CO_ASSIGN(const store::SandboxRecord wanted, co_await services_.workers.run(describe));
+  auto found = co_await services_.store.call(store::find_sandbox, wanted.owner, wanted.name);
+  if (!found) {
+    if (found.error().kind != Fault::NotFound) co_return found.error();
+    const store::MaybeNumber no_quota;
+    CO_TRY(co_await services_.store.call(store::create_sandbox, wanted, no_quota));
+    co_return wanted;
+  }
+  if (Settings::decode(found->settings).serves != sandbox_.record.id)
+    co_return fail(Fault::Conflict, "another sandbox is called {}; remove it", wanted.name);
+  // A service's profile may have changed. On a personal daemon only `paddock allow` changes one.
+  if (sandbox_.in_service() && found->profile != wanted.profile) {
+    const Json event = JsonObject{{"profile", sandbox_.settings.profile_name}};
+    const std::string kind = "profile.changed";
+    CO_TRY(co_await services_.store.call(store::change_profile, found->id, wanted.profile, kind,
+                                         event));
+  }
+  co_return found;
+}
+
+Task<Result<std::shared_ptr<mcp::Stdio>>> McpServers::launch(std::string name) {
+  CO_ASSIGN(const store::SandboxRecord record, co_await companion(name));
+  companions_[name] = record;
+  CO_TRY(co_await hooks_.stop(record, 0ms));  // its last jail may still be on its way out
+  RunRequest request;
+  for (const std::string& word : sandbox_.profile.mcp.servers.at(name).command) {
+    request.arguments.push_back(word.starts_with("~/") ? sandbox_.settings.home + word.substr(1)
+                                                       : word);
+  }
+  if (!caller_path_.empty()) request.environment["PATH"] = caller_path_;
+  request.attach = true;
+  Secrets secrets;
+  for (const auto& [variable, value] : secrets_) secrets[variable] = Secret(value.reveal());
+  CO_ASSIGN(const auto process, co_await hooks_.start(record, request, std::move(secrets)));
+  CO_ASSIGN(auto view, process->view(std::make_shared<Cancellation>(), true, {}));
+  const store::Timeline timeline(services_.store, sandbox_.record.id);
+  const Json event = JsonObject{{"server", name}, {"sandbox", record.name}};
+  co_await store::record_quietly(timeline, "mcp.started", event);
+  co_return std::make_shared<JailedStdio>(record.name, process, std::move(view));
+}
+
+Task<> McpServers::see_out(std::shared_ptr<McpServers> self) {
+  for (bool runs = true; runs;) runs = co_await self->agent_->pause_for(forever);
+  self->agent_ = nullptr;
+  while (self->starting_ > 0) co_await self->started_.wait();
+  for (const auto& [name, record] : self->companions_) {
+    const Status stopped = co_await self->hooks_.stop(record, grace);
+    if (!stopped) log_line(stopped.error().within(record.name).message);
+  }
+}
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,116 @@
+#include "mcp/messages.h"
+#include "mcp/replies.h"
+#include "mcp/scanner.h"
+#include "policy/flatten.h"
+#include "policy/mcp_servers.h"
+#include "support/testing.h"
+
+namespace paddock::mcp {
+namespace {
+
+using namespace std::string_literals;
+
+Result<policy::Profile> profile_of(const std::string& text) {
+  return policy::combine({{"p.toml", text}});
+}
+
+bool scans_as_call(std::string_view body) {
+  Scanner whole;
+  whole.feed(body);
+  Scanner bytewise;
+  for (const char& c : body) bytewise.feed({&c, 1});
+  EXPECT_EQ(whole.saw_call(), bytewise.saw_call()) << body;
+  return whole.saw_call();
+}
+
+TEST(McpScanner, FindsACallInAnySpelling) {
+  for (const char* body : {
+           R"({"method":"tools/call"})",
+           R"( [1, {"METHOD" : "tools\/call"}])",
+           R"({"m\u0065thod":"\u0074ools/call"})",
+           R"({"method":"ping","method":"tools/call"})",
+           R"({"method":"tools/call\u0000x"})",
+           R"({} {"method":"tools/call"})",
+           R"({/* " { */ "method":"tools/call"})",
+           R"({method:'tools/call'})",
+           R"({"a":NaN,"method":"tools/call"})",
+           "\xef\xbb\xbf{\"method\":\"tools/call\"}",
+       }) {
+    EXPECT_TRUE(scans_as_call(body)) << body;
+  }
+  std::string wide;
+  for (const char c : R"({"method":"tools/call"})"s) wide.append(3, '\0').push_back(c);
+  EXPECT_TRUE(scans_as_call(wide));
+}
+
+TEST(McpScanner, LeavesTalkOfCallsAlone) {
+  for (const char* body : {
+           R"({"text":"{\"method\":\"tools/call\"}"})",
+           R"({"input":{"method":"tools/call"}})",
+           R"({"pattern":"tools/call"})",
+           R"(diff {"method":"tools/call"})",
+       }) {
+    EXPECT_FALSE(scans_as_call(body)) << body;
+  }
+}
+
+TEST(McpMessages, ACallHasOneReadingOrNone) {
+  const auto rules =
+      profile_of("tools = [{name='run', argument='task', match='rm', action='deny'}]")->tools;
+  const auto read = [&](std::string_view params) {
+    return read_message(fmt::format(R"({{"id":1,"method":"tools/call",{}}})", params), rules);
+  };
+  const auto call = read(R"("params":{"name":"r\u0075n","arguments":{"task":1.10,"a":0,"A":0}})");
+  ASSERT_EQ(why(call), "ok");
+  EXPECT_EQ(call->tool, "run");
+  EXPECT_EQ(call->arguments, R"({"task":1.10,"a":0,"A":0})");
+  for (const char* params : {
+           R"("params":{"name":"ls"},"param\u017f":{"name":"run"})",
+           R"("params":{"name":"ls","Name":"run"})",
+           R"("params":{"name":"run","arguments":{"tas\u212a":"rm"}})",
+           R"("params":{"name":"run","arguments":{"x":[{"a":"rm","\u0061":""}]}})",
+           R"("params":{"name":"run","arguments":"{}"})",
+           R"("params":{"name":"run\u0000"})",
+           R"("params":["run"])",
+       }) {
+    EXPECT_NE(why(read(params)), "ok") << params;
+  }
+}
+
+TEST(McpReplies, OnlyToolsThatAreAlwaysDeniedLeaveAList) {
+  const auto rules = profile_of("tools = [{name='a', server='s', action='deny'}]")->tools;
+  const std::string list = R"([{"jsonrpc":"2.0","result":{"tools":[{"name":"a"},{"n":1.10}]}}])";
+  EXPECT_EQ(without_denied_tools(list, rules, "s"), replace_all(list, R"({"name":"a"},)", ""));
+  EXPECT_EQ(without_denied_tools(list, rules, "other"), std::nullopt);
+}
+
+TEST(McpReplies, AGistIsShortAndPrintable) {
+  const std::string gist = gist_of(fmt::format(R"({{"result":{{"content":[{{"text":"{}"}}]}}}})",
+                                               replace_all(std::string(300, 'x'), "x", "\\u001b")));
+  EXPECT_THAT(gist.size(), AllOf(testing::Gt(100U), testing::Le(200U)));
+  EXPECT_EQ(printable(gist), gist);
+}
+
+TEST(McpServers, MistakesHaveTheirLine) {
+  const std::string start = "[mcp.servers.a]\ncommand = ['x']\n";
+  EXPECT_EQ(why(profile_of(start + "network.allow = ['a.example']")), "ok");
+  EXPECT_THAT(why(profile_of(start + "network.alow = []")), HasSubstr("p.toml:3: unknown key"));
+  EXPECT_THAT(why(profile_of(start + "files.mode = 'direct'")), HasSubstr("p.toml:3:"));
+  EXPECT_THAT(why(profile_of("[mcp.servers.a]")), HasSubstr("p.toml:1: mcp.servers.a.command"));
+  EXPECT_THAT(why(profile_of("mcp.servers.'a/b'.command = ['x']")), HasSubstr("a server's name"));
+}
+
+TEST(McpServers, ALaterServerReplacesAnEarlierOneInADraftToo) {
+  const std::vector<policy::Layer> layers{
+      {"1", "mcp.servers.a = {command = ['x'], network.allow = ['a.example']}"},
+      {"2", "mcp.servers.a = {command = ['y'], env.A = \"it's\\n\"}"}};
+  for (const auto& profile : {policy::combine(layers), profile_of(*policy::flatten(layers, ""))}) {
+    EXPECT_THAT(profile->mcp.servers.at("a").command, ElementsAre("y"));
+    const policy::Profile jail = policy::server_profiles(*profile).at(0);
+    EXPECT_THAT(jail.network.allow, IsEmpty());
+    EXPECT_EQ(jail.env.at("A"), "it's\n");
+  }
+}
+
+}  // namespace
+}  // namespace paddock::mcp

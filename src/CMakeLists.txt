@@ -38,7 +38,7 @@ paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_m
                paddock_workspace)
 
 paddock_folder(api paddock_supervisor)
-paddock_folder(cli paddock_policy paddock_http paddock_workspace CLI11::CLI11)
+paddock_folder(cli paddock_policy paddock_store paddock_http paddock_workspace CLI11::CLI11)
 
 add_executable(paddock main.cpp)
 target_link_libraries(paddock PRIVATE paddock_cli paddock_api)

@@ -4,8 +4,21 @@
 #include "policy/daemon_config.h"
 #include "store/retention.h"
 #include "store/store.h"
+#include "store/tombstones.h"
 
 namespace paddock::api {
+
+namespace {
+
+// A batch at a time, so that running agents' events get in between.
+Task<Status> expire_payloads(store::Store& database, std::int64_t oldest) {
+  for (bool more = true; more;) {
+    CO_ASSIGN(more, co_await database.call(store::expire_payloads, oldest));
+  }
+  co_return done;
+}
+
+}  // namespace
 
 Task<> apply_retention(const supervisor::Services& services) {
   for (;;) {
@@ -17,6 +30,10 @@ Task<> apply_retention(const supervisor::Services& services) {
       } else if (*expired > 0) {
         log_line(fmt::format("keep_history: sandboxes whose history was deleted: {}", *expired));
       }
+    }
+    if (const std::optional<Duration> keep = services.config.audit.keep) {
+      const Status expired = co_await expire_payloads(services.store, now_ms() - keep->count());
+      if (!expired) log_line(expired.error().within("audit.keep").message);
     }
     co_await sleep_for(1h);
   }

@@ -99,6 +99,8 @@ Task<> Server::reload() {
   if (fresh) {
     config_ = std::move(*fresh);
     supervisor_.refresh_budgets();
+    const Status shipping = co_await audit_.reconfigure();
+    if (!shipping) log_line(shipping.error().message);
     log_line("reloaded " + config_path_);
     co_return;
   }

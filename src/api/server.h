@@ -30,7 +30,9 @@ class Server {
   Task<> serve(Fd socket);
   Task<> reload();
   Task<Result<bool>> leave_if_idle(Duration idle_exit);
-  bool is_idle() const { return connections_.empty() && !supervisor_.has_jails(); }
+  bool is_idle() const {
+    return connections_.empty() && !supervisor_.has_jails() && !audit_.is_behind();
+  }
 
   const supervisor::Services& services_;
   policy::DaemonConfig& config_;

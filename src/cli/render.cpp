@@ -6,6 +6,8 @@
 namespace paddock::cli {
 namespace {
 
+constexpr size_t max_shown_output = 200;
+
 std::string command_line(const Strings& arguments) {
   Strings words;
   for (const std::string& argument : arguments) words.push_back(shell_quote(argument));
@@ -66,6 +68,10 @@ std::string render_event(const Json& event) {
       const std::string key(field.key());
       if (contains(Strings{"id", "time", "kind", "hash"}, key)) continue;
       const std::string text = text_of(event, key);
+      if (key == "text" && text.size() > max_shown_output && text_of(event, "kind") == "output") {
+        line += fmt::format(" text={}", to_text(Json(shorten(text, max_shown_output))));
+        continue;
+      }
       line += fmt::format(" {}={}", key, is_word(text, "-_./:*@") ? text : to_text(field.value()));
     }
   }

@@ -25,6 +25,19 @@ int bind(sqlite3_stmt* statement, int index, const Value& value) {
                 : sqlite3_bind_null(statement, index);
 }
 
+// Puts a temporary copy in the connection's place. SQLite deletes it when it is closed.
+Status replace_with_copy(sqlite3*& connection) {
+  sqlite3* copy = nullptr;
+  int outcome = sqlite3_open("", &copy);
+  if (sqlite3_backup* backup = sqlite3_backup_init(copy, "main", connection, "main")) {
+    outcome = sqlite3_backup_step(backup, -1);
+    sqlite3_backup_finish(backup);
+  }
+  sqlite3_close(std::exchange(connection, copy));
+  if (outcome == SQLITE_DONE) return done;
+  return fail("cannot make a temporary copy: {}", sqlite3_errstr(outcome));
+}
+
 }  // namespace
 
 std::int64_t Row::number(int column) const {
@@ -43,22 +56,35 @@ std::string Row::text(int column) const {
 }
 
 Result<std::unique_ptr<Database>> Database::open(const std::string& path) {
+  // A "file:" URI is only read. One of an earlier version is migrated in a temporary copy.
+  const bool read_only = path.starts_with("file:");
   // SQLite gives its side files the mode of this one.
-  TRY(open_file(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
+  if (!read_only) TRY(open_file(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
   std::unique_ptr<Database> database(new Database());
   const auto prepare = [&]() -> Status {
-    if (sqlite3_open_v2(path.c_str(), &database->connection_,
-                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr) != SQLITE_OK) {
+    const int mode = read_only ? SQLITE_OPEN_READONLY | SQLITE_OPEN_URI : SQLITE_OPEN_READWRITE;
+    if (sqlite3_open_v2(path.c_str(), &database->connection_, mode | SQLITE_OPEN_NOMUTEX,
+                        nullptr) != SQLITE_OK) {
       return database->last_error();
     }
     sqlite3_busy_timeout(database->connection_, 5000);
     TRY(check_schema(*database));
+    if (read_only) {
+      ASSIGN(const MaybeNumber version, database->number("PRAGMA user_version"));
+      if (version == 0) return fail("this is not a Paddock database");
+      if (migrate(*database)) return done;  // there was nothing to write
+      for (const auto& [sql, statement] : std::exchange(database->statements_, {}))
+        sqlite3_finalize(statement);
+      TRY(replace_with_copy(database->connection_));
+      return migrate(*database);
+    }
     TRY(database->script(
         "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
         "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"));
     return migrate(*database);
   };
-  if (const Status ready = prepare(); !ready) return ready.error().within(path);
+  if (const Status ready = prepare(); !ready)
+    return read_only ? ready.error() : ready.error().within(path);
   return database;
 }
 

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "store/search.h"
 #include "store/timeline.h"
+#include "store/tombstones.h"
 
 namespace paddock::store {
 namespace {
@@ -20,6 +21,7 @@ Status forget_all(Database& database, const Strings& sandboxes, std::string_view
   TRY(database.transaction(Durability::PowerLoss, [&]() -> Status {
     for (const std::string& sandbox : sandboxes) {
       ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
+      TRY(drop_payloads(database, sandbox, Drop::Text));
       TRY(append_event(database, sandbox, "history.forgotten",
                        JsonObject{{"turns", turns}, {"reason", reason}}));
     }
@@ -49,8 +51,10 @@ Result<std::int64_t> forget_history(Database& database, const std::string& sandb
                 running);
   }
   ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
+  ASSIGN(const MaybeNumber text, last_text_time(database, sandbox));
   // With nothing to delete, this finishes what an earlier call could not.
-  TRY(turns > 0 ? forget_all(database, {sandbox}, "forget") : release_space(database, true));
+  TRY(turns > 0 || text ? forget_all(database, {sandbox}, "forget")
+                        : release_space(database, true));
   return turns;
 }
 
@@ -60,6 +64,16 @@ Result<size_t> expire_history(Database& database, std::int64_t time) {
       "SELECT id FROM sandboxes WHERE NOT running AND ? > "
       "(SELECT ended_at FROM turns WHERE sandbox = sandboxes.id ORDER BY number DESC LIMIT 1)",
       {time}, [&](const Row& row) { expired.push_back(row.text(0)); }));
+  // A sandbox that has no turn may still have output.
+  Strings silent;
+  TRY(
+      database.query("SELECT id FROM sandboxes WHERE NOT running AND NOT EXISTS (SELECT 1 FROM "
+                     "turns WHERE sandbox = sandboxes.id)",
+                     {}, [&](const Row& row) { silent.push_back(row.text(0)); }));
+  for (const std::string& sandbox : silent) {
+    ASSIGN(const MaybeNumber text, last_text_time(database, sandbox));
+    if (text.value_or(time) < time) expired.push_back(sandbox);
+  }
   if (!expired.empty()) TRY(forget_all(database, expired, "keep_history"));
   return expired.size();
 }

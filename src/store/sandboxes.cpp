@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "store/retention.h"
 #include "store/timeline.h"
+#include "store/tombstones.h"
 
 #define SELECT_SANDBOXES                                                                  \
   "SELECT id, owner, name, project, settings, profile, seed, created_at, running, jail, " \
@@ -35,6 +36,14 @@ Status change(Database& database, const char* sql, Values values, const std::str
     TRY(database.execute(sql, values));
     ASSIGN(const MaybeNumber changed, database.number("SELECT changes()"));
     if (changed == 0) return fail(Fault::NotFound, "the sandbox has been removed");
+    if (kind == "sandbox.created") {
+      TRY(
+          database.execute("INSERT OR IGNORE INTO timelines (sandbox, owner) SELECT id, owner FROM "
+                           "sandboxes WHERE id = ?",
+                           {id}));
+    }
+    if (kind == "jail.started")
+      TRY(database.execute("DELETE FROM output_progress WHERE sandbox = ?", {id}));
     return append_event(database, id, kind, event);
   });
 }
@@ -114,14 +123,14 @@ Status mark_stopped(Database& database, const std::string& id, std::int64_t exit
 Status delete_sandbox(Database& database, const std::string& id) {
   ASSIGN(const MaybeNumber turns,
          database.number("SELECT 1 FROM turns WHERE sandbox = ? LIMIT 1", {id}));
+  ASSIGN(const MaybeNumber text, last_text_time(database, id));
   TRY(database.transaction(Durability::ProcessCrash, [&]() -> Status {
     TRY(erase_history(database, {id}));
-    TRY(database.execute("DELETE FROM sandboxes WHERE id = ?", {id}));
     TRY(append_event(database, id, "sandbox.removed", JsonObject()));
-    return database.execute("UPDATE events SET salt = NULL, payload = NULL WHERE sandbox = ?",
-                            {id});
+    TRY(drop_payloads(database, id, Drop::All));
+    return database.execute("DELETE FROM sandboxes WHERE id = ?", {id});
   }));
-  if (!turns) return done;
+  if (!turns && !text) return done;
   // The sandbox is gone either way, so this is no failure of its removal.
   if (const Status released = release_space(database, false); !released)
     log_line(released.error().message);

@@ -43,14 +43,14 @@ Status append_event(Database& database, const std::string& sandbox, std::string_
 Result<std::vector<Event>> list_events(Database& database, const std::string& sandbox,
                                        std::int64_t after, std::int64_t limit) {
   std::vector<Event> events;
-  TRY(
-      database.query("SELECT seq, time, kind, payload FROM events WHERE sandbox = ? AND seq > ? "
-                     "ORDER BY seq LIMIT ?",
-                     {sandbox, after, limit}, [&](const Row& row) {
-                       auto payload = parse_json(row.text(3));
-                       events.push_back({row.number(0), row.number(1), row.text(2),
-                                         payload ? std::move(*payload) : Json()});
-                     }));
+  TRY(database.query(
+      "SELECT seq, time, kind, payload FROM events WHERE sandbox = ? AND seq > ? "
+      "ORDER BY seq LIMIT ?",
+      {sandbox, after, limit}, [&](const Row& row) {
+        auto payload = parse_json(row.text(3));
+        events.push_back({row.number(0), row.number(1), row.text(2),
+                          payload ? std::move(*payload) : Json(JsonObject{{"dropped", true}})});
+      }));
   return events;
 }
 

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::uint64_t window = 256 * kib;
 constexpr size_t read_size = 64 * kib;
+constexpr std::uint64_t max_unrecorded = 4 * mib;
 constexpr std::uint64_t max_input_backlog = 8 * mib;
 constexpr size_t max_notices = 200;
 constexpr Duration owner_patience = 30s;
@@ -142,9 +143,12 @@ bool Process::take_output(size_t stream) {
                                       !terminal_ || stream == 2);
   if (count == 0 || (count < 0 && errno != EAGAIN)) source.close();
   if (count <= 0) return false;
+  if (hooks_.wrote) hooks_.wrote();
   // A window stays behind the owner too, for what is in flight should this daemon die.
   const std::uint64_t needed = owner_ != nullptr ? (*owner_)[stream] : log.end();
-  if (!is_expected()) log.forget_before(needed - std::min(needed, window));
+  const std::uint64_t unrecorded =
+      std::max(kept_from_[stream], log.end() - std::min(log.end(), max_unrecorded));
+  if (!is_expected()) log.forget_before(std::min(needed - std::min(needed, window), unrecorded));
   changed_.notify();
   return true;
 }

@@ -22,6 +22,7 @@ class Process : public std::enable_shared_from_this<Process> {
     std::function<void(JsonObject)> tell;  // sends init a message
     std::function<void()> orphaned;        // the owner has gone without detaching
     std::function<void()> flooded;         // the output has reached its limit
+    std::function<void()> wrote;           // there is more output
   };
   // Offsets in stdout and stderr, at indexes 1 and 2.
   using Position = std::array<std::uint64_t, 3>;
@@ -59,6 +60,10 @@ class Process : public std::enable_shared_from_this<Process> {
   void signal(int number, bool whole_group);
   void resize(jail::WindowSize size);
 
+  // Keeps the output from there on, within bounds, since it is not on the timeline yet.
+  void keep_from(Position position) { kept_from_ = position; }
+  const StreamLog& log(size_t stream) const { return logs_.at(stream); }
+
   std::int64_t id() const { return id_; }
   bool has_terminal() const { return terminal_; }
   bool has_finished() const { return exit_.has_value(); }
@@ -85,6 +90,7 @@ class Process : public std::enable_shared_from_this<Process> {
   std::array<AsyncFd, 3> streams_;
   std::array<StreamLog, 3> logs_;
   std::uint64_t typed_ = 0;
+  Position kept_from_{0, UINT64_MAX, UINT64_MAX};
 
   Strings notices_;
   std::string attention_;

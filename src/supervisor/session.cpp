@@ -2,7 +2,9 @@
 
 #include <csignal>
 
+#include "policy/daemon_config.h"
 #include "supervisor/gate.h"
+#include "supervisor/output_recorder.h"
 #include "supervisor/pipeline.h"
 
 namespace paddock::supervisor {
@@ -27,9 +29,11 @@ Session::Session(const Services& services, Parts parts)
           sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
   pipeline_->gateway.start(std::move(connection_->dns), std::move(connection_->listeners),
                            pipeline_);
+  if (const std::int64_t limit = services.config.audit.max_output; limit > 0 && !facts_.setup)
+    recorder_ = std::make_unique<OutputRecorder>(services, sandbox_.record.id, limit);
   for (const jail::Message& message : connection_->commands) {
     if (message.type() != "started") continue;
-    const auto adopted = add_process(number_of(message.body, "id"));
+    const auto adopted = add_process(number_of(message.body, "id"), true);
     if (facts_.attached || adopted->id() != jail::main_command) adopted->expect_owner();
   }
   oversee();
@@ -37,7 +41,7 @@ Session::Session(const Services& services, Parts parts)
 
 Session::~Session() = default;
 
-std::shared_ptr<Process> Session::add_process(std::int64_t id) {
+std::shared_ptr<Process> Session::add_process(std::int64_t id, bool adopted) {
   last_id_ = std::max(last_id_, id);
   const std::int64_t limit = sandbox_.profile.limits.output.value_or(INT64_MAX);
   Process::Hooks hooks;
@@ -52,14 +56,16 @@ std::shared_ptr<Process> Session::add_process(std::int64_t id) {
       connection_->send({{"type", "signal"}, {"id", id}, {"signal", SIGKILL}, {"group", true}});
     }
   };
+  if (recorder_) hooks.wrote = [this, id] { recorder_->on_output(id); };
   const auto added = std::make_shared<Process>(services_.loop, id, limit, std::move(hooks));
+  if (recorder_) recorder_->add(added, adopted);
   added->set_attention(attention_);
   return processes_[id] = added;
 }
 
 std::shared_ptr<Process> Session::start(jail::Command command) {
   command.id = last_id_ + 1;
-  auto added = add_process(command.id);
+  auto added = add_process(command.id, false);
   if (ending_.cancelled()) added->on_failed(fail(Fault::Conflict, "the jail has ended"));
   connection_->send({{"type", "run"}, {"command", jail::encode(command)}});
   return added;
@@ -102,7 +108,13 @@ std::optional<Session::Ending> Session::take(jail::Message& message) {
   if (id == jail::main_command) return ending;
   subject->drain();
   subject->finish(JsonObject{{"exit_code", ending.exit_code}, {"reason", ending.reason}});
-  connection_->send({{"type", "forget"}, {"id", id}});
+  // Until then init holds the output, for a next daemon.
+  const auto forget = [this, id] { connection_->send({{"type", "forget"}, {"id", id}}); };
+  if (recorder_) {
+    recorder_->on_exit(id, forget);
+  } else {
+    forget();
+  }
   std::erase_if(processes_, [](const auto& entry) {
     return entry.second->has_finished() && !entry.second->is_expected();
   });
@@ -110,6 +122,7 @@ std::optional<Session::Ending> Session::take(jail::Message& message) {
 }
 
 Task<Session::Ending> Session::run() {
+  if (recorder_) add_watcher(recorder_->run());
   std::optional<Ending> found;
   for (jail::Message& message : std::exchange(connection_->commands, {})) {
     if (auto ended = take(message)) found = std::move(ended);
@@ -129,6 +142,7 @@ Task<Session::Ending> Session::run() {
     if (id == jail::main_command) continue;
     each->finish(JsonObject{{"exit_code", exit_killed}, {"reason", "stopped"}});
   }
+  if (recorder_) recorder_->close();
   if (ending.reason == "time") {
     hit_limit("time", format_duration(sandbox_.profile.limits.time.value_or(0ms)),
               "the jail was ended", false);

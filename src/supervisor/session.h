@@ -20,6 +20,7 @@ namespace paddock::supervisor {
 
 struct Pipeline;
 class Gate;
+class OutputRecorder;
 
 // A sandbox while it has a jail.
 class Session : public std::enable_shared_from_this<Session> {
@@ -90,7 +91,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Strings runnables;  // changed files that the host's tools would run
 
  private:
-  std::shared_ptr<Process> add_process(std::int64_t id);
+  std::shared_ptr<Process> add_process(std::int64_t id, bool adopted);
   std::optional<Ending> take(jail::Message& message);
   Task<> run_watcher(Task<> watcher);
   Task<jail::Message> await_answer(std::int64_t question);
@@ -111,6 +112,7 @@ class Session : public std::enable_shared_from_this<Session> {
   int freezes_ = 0;
   bool held_ = false;  // one of the freezes is that of freeze()
   std::shared_ptr<Pipeline> pipeline_;
+  std::unique_ptr<OutputRecorder> recorder_;  // null if output is not recorded
   std::map<std::int64_t, std::shared_ptr<Process>> processes_;
   std::int64_t last_id_ = 0;
   std::map<std::int64_t, jail::Message> answers_;

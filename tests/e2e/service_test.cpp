@@ -68,6 +68,17 @@ END
   }
 };
 
+TEST_F(Service, ACallerVerifiesAndSignsOnlyItsOwnTimelines) {
+  EXPECT_EQ(
+      run(R"sh(as 5001 run -n one -- true; as 5001 run --rm -- true; as 5002 run -n two -- true
+    for uid in 5001 5002; do
+      as $uid audit head | query '{r["owner"] for r in rows}'
+      as $uid audit verify | cut -d, -f1
+    done)sh"),
+      "{'first'}\nintact: 2 timelines\n{'second'}\nintact: 1 timeline\n");
+  EXPECT_THAT(refusal("as 5002 audit verify one"), HasSubstr("no sandbox is called"));
+}
+
 TEST_F(Service, OnlyAnApproverGrantsAnApproval) {
   run(R"sh(
     echo 'network.unlisted = "ask"' >> $SCRATCH/etc/agent.toml

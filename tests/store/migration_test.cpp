@@ -7,6 +7,7 @@
 #include "store/retention.h"
 #include "store/stored.h"
 #include "store/timeline.h"
+#include "store/verify.h"
 
 namespace paddock::store {
 namespace {
@@ -140,6 +141,21 @@ class Migration : public History {
 
   const std::string question = "where do the horses stay when it is warm outside?";
 };
+
+TEST_F(Migration, VerifiesBeforeAndAfter) {
+  {
+    VersionOne untouched(scratch.path("untouched"));
+    untouched.begin_sandbox("old", "me");
+    const auto hello = untouched.message({}, "hello");
+    untouched.turn(0, "", hello, untouched.message(hello, "good day"));
+  }
+  for (const auto& [file, turns] : {std::pair{"untouched", 1}, {"old", 5}}) {
+    const auto report = verify_timelines(scratch.path(file), {});
+    ASSERT_EQ(why(report), "ok");
+    EXPECT_EQ(to_text(report->at("findings")), "[]");
+    EXPECT_EQ(report->at("turns"), turns);
+  }
+}
 
 TEST_F(Migration, KeepsEveryTurnByteForByte) {
   EXPECT_EQ(*request_of_turn(*db, "old", 1),

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "store/heads.h"
+
+namespace paddock::store {
+
+struct Verification {
+  std::optional<std::string> owner;  // unset: everyone's
+  std::string sandbox;               // a name or an id; empty: all, removed ones too
+  Heads heads;                       // read these first, since the timelines may grow
+};
+
+// Checks the timelines of a database file of any released version, over a read-only connection of
+// its own. The report is {timelines, events, tombstones, turns, heads, unsigned_events, findings}.
+Result<JsonObject> verify_timelines(const std::string& path, const Verification& wanted);
+
+}  // namespace paddock::store

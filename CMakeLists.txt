@@ -6,6 +6,7 @@ option(PADDOCK_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/openapi.cmake)
 
 add_subdirectory(src)
 include(cmake/packaging.cmake)

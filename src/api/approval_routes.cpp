@@ -53,6 +53,8 @@ Reply answer(Call& call, bool allowed) {
   if (given.via.empty()) given.via = "api";
   if (!contains(Strings{"once", "sandbox", "always"}, given.scope))
     co_return fail(Fault::Invalid, R"(the scope is "once", "sandbox" or "always")");
+  if (given.scope == "always" && !call.may_touch(""))
+    co_return fail(Fault::Denied, "\"always\" covers sandboxes that this token does not reach");
   if (!is_word(given.via, "-_") || given.via.size() > 32)
     co_return fail(Fault::Invalid, "\"via\" is one short word");
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/own_sockets.h"
+#include "api/scopes.h"
 #include "store/store.h"
 
 namespace paddock::api {
@@ -46,24 +48,35 @@ std::optional<Strings> match(std::string_view pattern, const Strings& segments) 
   return parameters;
 }
 
+}  // namespace
+
 const std::vector<Route>& all_routes() {
   static const std::vector<Route> routes = [] {
-    std::vector<Route> list = sandbox_routes();
-    for (const Route& route : process_routes()) list.push_back(route);
-    for (const Route& route : budget_routes()) list.push_back(route);
-    for (const Route& route : history_routes()) list.push_back(route);
-    for (const Route& route : approval_routes()) list.push_back(route);
-    for (const Route& route : audit_routes()) list.push_back(route);
-    for (const Route& route : dashboard_routes()) list.push_back(route);
+    std::vector<Route> list;
+    for (const auto& group : {sandbox_routes(), process_routes(), budget_routes(), history_routes(),
+                              approval_routes(), audit_routes(), dashboard_routes(), event_routes(),
+                              file_routes(), mcp_routes(), contract_routes()}) {
+      list.insert(list.end(), group.begin(), group.end());
+    }
     return list;
   }();
   return routes;
 }
 
-}  // namespace
+Status Call::require(std::string_view scope, std::string_view what) const {
+  if (identity.has_scope(scope)) return done;
+  return fail(Fault::Denied, "{} needs the scope {}, which the token {} lacks", what, scope, actor);
+}
 
 Task<Result<store::SandboxRecord>> Call::sandbox() const {
-  return services.store.call(store::find_sandbox, owner, parameters[0]);
+  auto found = co_await services.store.call(store::find_sandbox, owner, parameters[0]);
+  const bool missing = !found && found.error().kind == Fault::NotFound;
+  // The same answer for both, so that a token learns no name beyond its reach.
+  if ((found && !may_touch(found->name)) || (missing && !may_touch(""))) {
+    co_return fail(Fault::NotFound, "the token {} reaches no sandbox called \"{}\"", actor,
+                   printable(shorten(parameters[0], 80)));
+  }
+  co_return found;
 }
 
 Task<Result<Json>> Call::json(const std::vector<Field>& fields) const {
@@ -96,20 +109,56 @@ http::Response error_response(const Error& error) {
                        http::status_for(error.kind));
 }
 
+bool Router::is_revoked() const {
+  if (!has_seen_token()) return false;
+  const auto now = identify_token(latest_.digest, services_.config);
+  return !now || *now != latest_;
+}
+
+// A relay, such as `paddock ui`, names the TCP client for which it calls.
+Task<Status> Router::check_client(const http::Request& request) const {
+  for (const auto& field : request.headers) {
+    if (!equal_ignoring_case(field.name, "paddock-client")) continue;
+    CO_ASSIGN(const SocketName client, SocketName::parse(field.value));
+    // A client that has gone reads no reply, so only a change needs it to be there still.
+    const auto check = [&] {
+      return request.method == "GET" ? check_not_own(client) : check_open_and_not_own(client);
+    };
+    CO_TRY(co_await services_.workers.run(check));
+  }
+  co_return done;
+}
+
+Reply Router::answer(const Route& route, Call& call) const {
+  const Need need = need_of(route.method, route.path, services_.config.is_service());
+  CO_TRY(check_need(call.identity, need));
+  if (peer_.enclosed && need.scopes == Strings{"approve"})
+    co_return fail(Fault::Denied, "no approval comes from a jail or another inner PID namespace");
+  CO_TRY(co_await check_client(call.request));
+  if (!call.may_touch("") && route.path.starts_with("/v1/sandboxes/*"))
+    CO_TRY(co_await call.sandbox());
+  co_return co_await route.answer(call);
+}
+
 Task<http::Response> Router::handle(http::Request request) {
-  const auto owner = identify(peer_, request.headers.get("authorization"), services_.config);
-  if (!owner) co_return error_response(owner.error());
+  if (refusal_) co_return error_response(*refusal_);
+  const auto identity = identify(peer_, request.headers.get("authorization"), services_.config);
+  if (!identity) {
+    http::Response response = error_response(identity.error());
+    if (!peer_.on_tcp) co_return response;
+    response.status = 401;
+    response.headers.add("WWW-Authenticate", "Bearer");
+    co_return response;
+  }
+  latest_ = *identity;
   const Strings segments = split(request.path(), "/");
   for (const Route& route : all_routes()) {
     auto parameters = route.method == request.method ? match(route.path, segments) : std::nullopt;
     if (!parameters) continue;
-    Call call{services_,
-              supervisor_,
-              *owner,
-              std::move(request),
-              std::move(*parameters),
-              services_.config.is_service() ? *owner : user_name()};
-    auto response = co_await route.answer(call);
+    Call call{
+        services_,       supervisor_, identity->owner, std::move(request), std::move(*parameters),
+        identity->actor, *identity,   cancellers_};
+    auto response = co_await answer(route, call);
     if (!response) co_return error_response(response.error());
     co_return std::move(*response);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <initializer_list>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@
 
 namespace paddock::api {
 
+// Ends work that a request on another connection has begun.
+using Cancellers = std::multimap<std::string, std::function<void()>>;
+
 // One request to the control API, from a known caller.
 struct Call {
   const supervisor::Services& services;
@@ -19,9 +23,13 @@ struct Call {
   http::Request request;
   Strings parameters;  // the path's segments that the route's '*' stand for
   std::string actor;   // who is calling, for the timeline
+  Identity identity;
+  Cancellers& cancellers;
 
   // Whether the caller's token reaches a sandbox of that name. Empty stands for all of them.
-  bool may_touch(const std::string& /*name*/) const { return true; }
+  bool may_touch(const std::string& name) const { return identity.may_touch(name); }
+  // For a part of a request that needs more than its route does.
+  Status require(std::string_view scope, std::string_view what) const;
 
   // The sandbox that the first parameter names, among the caller's own.
   Task<Result<store::SandboxRecord>> sandbox() const;
@@ -59,19 +67,36 @@ std::vector<Route> budget_routes();
 std::vector<Route> approval_routes();
 std::vector<Route> audit_routes();
 std::vector<Route> dashboard_routes();
+std::vector<Route> event_routes();
+std::vector<Route> file_routes();
+std::vector<Route> mcp_routes();
+std::vector<Route> contract_routes();
+const std::vector<Route>& all_routes();
 
 // Identifies the caller of each request on one connection, and finds the request's route.
 class Router final : public http::Handler {
  public:
-  Router(const supervisor::Services& services, supervisor::Supervisor& supervisor, Peer peer)
-      : services_(services), supervisor_(supervisor), peer_(peer) {}
+  Router(const supervisor::Services& services, supervisor::Supervisor& supervisor,
+         Cancellers& cancellers, Peer peer)
+      : services_(services), supervisor_(supervisor), cancellers_(cancellers), peer_(peer) {}
 
   Task<http::Response> handle(http::Request request) override;
 
+  void refuse_all(Error why) { refusal_ = std::move(why); }
+  bool has_seen_token() const { return !latest_.digest.empty(); }
+  // Whether the configuration no longer gives the latest request's token what it gave.
+  bool is_revoked() const;
+
  private:
+  Task<Status> check_client(const http::Request& request) const;
+  Reply answer(const Route& route, Call& call) const;
+
   const supervisor::Services& services_;
   supervisor::Supervisor& supervisor_;
+  Cancellers& cancellers_;
   Peer peer_;
+  std::optional<Error> refusal_;
+  Identity latest_;
 };
 
 }  // namespace paddock::api

@@ -3,8 +3,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/crypto.h"
 #include "base/files.h"
+#include "base/state_folder.h"
 #include "base/text.h"
 
 namespace paddock::api {
@@ -32,15 +35,37 @@ Peer examine_peer(int socket) {
   return {peer.uid, !ours || !theirs || *ours != *theirs};
 }
 
-Result<std::string> identify(const Peer& peer, std::string_view authorization,
-                             const policy::DaemonConfig& config) {
-  if (config.is_service() && authorization.starts_with("Bearer ")) {
-    const std::string digest = hex(sha256({trim(authorization.substr(7))}));
-    for (const auto& [name, caller] : config.callers) {
-      if (caller.token_sha256 == digest) return name;
-    }
-    return fail(Fault::Denied, "this service does not know that token");
+bool Identity::has_scope(std::string_view scope) const {
+  return contains(scopes, scope) || contains(scopes, "admin");
+}
+
+bool Identity::may_touch(const std::string& sandbox) const {
+  const auto fits = [&](const std::string& glob) { return matches_glob(glob, sandbox); };
+  return sandboxes.empty() || (!sandbox.empty() && std::ranges::any_of(sandboxes, fits));
+}
+
+Result<Identity> identify_token(const std::string& digest, const policy::DaemonConfig& config) {
+  for (const auto& [name, token] : config.api.tokens) {
+    if (token.sha256 != digest) continue;
+    return Identity{config.is_service() ? token.caller : "personal", name, token.scopes,
+                    token.sandboxes, digest};
   }
+  for (const auto& [name, caller] : config.callers) {
+    if (caller.token_sha256 == digest)
+      return Identity{.owner = name, .actor = name, .digest = digest};
+  }
+  return fail(Fault::Denied, "this {} does not know that token",
+              config.is_service() ? "service" : "daemon");
+}
+
+Result<Identity> identify(const Peer& peer, std::string_view authorization,
+                          const policy::DaemonConfig& config) {
+  const bool has_token = equal_ignoring_case(authorization.substr(0, 7), "Bearer ");
+  const auto by_token = [&] {
+    return identify_token(hex(sha256({trim(authorization.substr(7))})), config);
+  };
+  if (has_token && (config.is_service() || peer.on_tcp)) return by_token();
+  if (peer.on_tcp) return fail(Fault::Denied, "send a token, as Authorization: Bearer TOKEN");
   if (!config.is_service() && peer.uid != geteuid())
     return fail(Fault::Denied, "this daemon serves another user");
   // A rootless jail has its user's uid, so only its PID namespace gives it away.
@@ -48,9 +73,10 @@ Result<std::string> identify(const Peer& peer, std::string_view authorization,
     return fail(Fault::Denied,
                 "the daemon takes no commands from a jail or another inner PID namespace");
   }
-  if (!config.is_service()) return std::string("personal");
+  if (has_token && !config.api.tokens.empty()) return by_token();
+  if (!config.is_service()) return Identity{"personal", user_name()};
   for (const auto& [name, caller] : config.callers) {
-    if (caller.uid == peer.uid) return name;
+    if (caller.uid == peer.uid) return Identity{name, name};
   }
   return fail(Fault::Denied, "uid {} is not among this service's [callers]; ask its operator",
               peer.uid);

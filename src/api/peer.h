@@ -10,12 +10,28 @@ struct Peer {
   std::uint32_t uid = UINT32_MAX;
   // In a PID namespace beneath the daemon's, as every jail is, or not known to be outside one.
   bool enclosed = true;
+  bool on_tcp = false;
 };
 
 Peer examine_peer(int socket);
 
-// The owner whose sandboxes a request may use. `authorization` is its header of that name.
-Result<std::string> identify(const Peer& peer, std::string_view authorization,
-                             const policy::DaemonConfig& config);
+// Who makes a request, and how far that reaches.
+struct Identity {
+  std::string owner;  // whose sandboxes it may use
+  std::string actor;  // for the timeline
+  Strings scopes{"admin"};
+  Strings sandboxes;   // globs over names; none: all
+  std::string digest;  // of its token, if it is known by one
+
+  bool has_scope(std::string_view scope) const;
+  // Empty stands for all of them.
+  bool may_touch(const std::string& sandbox) const;
+  bool operator==(const Identity&) const = default;
+};
+
+// `authorization` is the request's header of that name.
+Result<Identity> identify(const Peer& peer, std::string_view authorization,
+                          const policy::DaemonConfig& config);
+Result<Identity> identify_token(const std::string& digest, const policy::DaemonConfig& config);
 
 }  // namespace paddock::api

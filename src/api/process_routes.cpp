@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "api/call.h"
+#include "api/event_stream.h"
 
 namespace paddock::api {
 namespace {
@@ -48,11 +49,16 @@ Result<http::Response> output_response(const Call& call, supervisor::Process& pr
                                        bool as_owner) {
   ASSIGN(const std::uint64_t out, call.number("stdout", 0));
   ASSIGN(const std::uint64_t err, call.number("stderr", 0));
+  ASSIGN(auto frames, process.view(call.request.abandoned, as_owner, {0, out, err}));
   http::Response response;
-  response.headers.add("Content-Type", http::frames_content_type);
+  if (wants_event_stream(call.request)) {
+    response = event_stream_response(frames_as_events(std::move(frames)));
+  } else {
+    response.headers.add("Content-Type", http::frames_content_type);
+    response.body = std::move(frames);
+  }
   response.headers.add("Paddock-Process", std::to_string(process.id()));
   response.headers.add("Paddock-Terminal", process.has_terminal() ? "1" : "0");
-  ASSIGN(response.body, process.view(call.request.abandoned, as_owner, {0, out, err}));
   return response;
 }
 
@@ -81,6 +87,12 @@ Reply start(Call& call) {
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto record, co_await call.sandbox());
   const supervisor::RunRequest request = run_request_of(body);
+  // The command and its PATH choose which of the user's programs the jail gets to see.
+  if (!call.services.config.is_service() &&
+      (!request.arguments.empty() || request.environment.contains("PATH") ||
+       !request.publish.empty() || request.setup)) {
+    CO_TRY(call.require("admin", "a start with a command, a PATH, publish or setup"));
+  }
   CO_ASSIGN(const auto process, co_await call.supervisor.start(record, request, secrets_of(body)));
   co_return started_response(call, *process, request.attach);
 }
@@ -123,6 +135,7 @@ Reply revoke(Call& call) {
 Reply output(Call& call) {
   CO_ASSIGN(const auto process, co_await find_process(call));
   CO_ASSIGN(const std::int64_t own, call.number("own", 0));
+  if (own != 0) CO_TRY(call.require("run", "owning a command"));
   co_return output_response(call, *process, own != 0);
 }
 

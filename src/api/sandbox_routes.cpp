@@ -33,13 +33,17 @@ Reply create(Call& call) {
   const supervisor::CreateRequest request{text_of(body, "name"), text_of(body, "project"),
                                           array_of(body, "profile"),
                                           supervisor::Settings::decode(body)};
+  if (!call.may_touch(request.name)) {
+    co_return fail(Fault::Denied, "the token {} needs a name that fits {}", call.actor,
+                   join(call.identity.sandboxes, " or "));
+  }
   CO_ASSIGN(const auto record, co_await call.supervisor.create(call.owner, request));
   co_return json_response(view_with_profile(record), 201);
 }
 
 Reply list(Call& call) {
-  CO_ASSIGN(const auto records,
-            co_await call.services.store.call(store::list_sandboxes, call.owner));
+  CO_ASSIGN(auto records, co_await call.services.store.call(store::list_sandboxes, call.owner));
+  std::erase_if(records, [&](const auto& record) { return !call.may_touch(record.name); });
   co_return json_response(list_view("sandboxes", records));
 }
 
@@ -82,15 +86,6 @@ Reply publish(Call& call) {
   co_return empty_response();
 }
 
-Reply events(Call& call) {
-  constexpr std::int64_t page = 1000;
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const std::int64_t after, call.number("after", 0));
-  CO_ASSIGN(const auto found,
-            co_await call.services.store.call(store::list_events, record.id, after, page));
-  co_return json_response(list_view("events", found));
-}
-
 }  // namespace
 
 std::vector<Route> sandbox_routes() {
@@ -101,8 +96,7 @@ std::vector<Route> sandbox_routes() {
           {"DELETE", "/v1/sandboxes/*", remove},
           {"POST", "/v1/sandboxes/*/stop", stop},
           {"POST", "/v1/sandboxes/*/allow", allow},
-          {"POST", "/v1/sandboxes/*/publish", publish},
-          {"GET", "/v1/sandboxes/*/events", events}};
+          {"POST", "/v1/sandboxes/*/publish", publish}};
 }
 
 }  // namespace paddock::api

@@ -46,10 +46,12 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await supervisor_.adopt_all());
   services_.loop.spawn(apply_retention(services_));
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
+  CO_TRY(listen_on_tcp());
   CO_TRY(listen());
   log_line(fmt::format("paddock {} is listening on {}", version,
                        socket_path_.empty() ? "systemd's socket" : socket_path_));
-  const Duration usual_idle_exit = ready ? 5min : forever;
+  // No client on TCP can start a daemon that has left.
+  const Duration usual_idle_exit = ready && !config_.api.listen ? 5min : forever;
   ready.reset();
   notify_systemd("READY=1");
   const std::optional<Duration> watchdog = watchdog_interval();
@@ -87,7 +89,12 @@ Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
 }
 
 Task<> Server::reload() {
-  const auto load = [this] { return load_config(config_path_, false); };
+  http::TlsServer tls;
+  const auto load = [&]() -> Result<policy::DaemonConfig> {
+    ASSIGN(auto config, load_config(config_path_, false));
+    ASSIGN(tls, open_tls(config.api));
+    return config;
+  };
   auto fresh = co_await services_.workers.run(load);
   if (fresh && (fresh->launcher != config_.launcher || fresh->socket != config_.socket ||
                 fresh->metrics != config_.metrics || fresh->proxy != config_.proxy ||
@@ -95,9 +102,15 @@ Task<> Server::reload() {
     fresh = fail("{}: launcher, socket, metrics, proxy and extra_cas change only with a restart",
                  config_path_);
   }
+  if (fresh && fresh->api.listen != config_.api.listen)
+    fresh = fail("{}: api.listen changes only with a restart", config_path_);
   metrics_.count_reload(static_cast<bool>(fresh));
   if (fresh) {
     config_ = std::move(*fresh);
+    tls_ = std::move(tls);
+    for (const auto& connection : open_) {
+      if (connection->router.is_revoked()) connection->cut();
+    }
     supervisor_.refresh_budgets();
     const Status shipping = co_await audit_.reconfigure();
     if (!shipping) log_line(shipping.error().message);
@@ -133,15 +146,32 @@ Task<> Server::serve(Fd socket) {
   const Peer peer = examine_peer(socket.get());
   if (config_.is_service() && connections_[peer.uid] >= max_connections_per_user) co_return;
   ++connections_[peer.uid];
-  Router router(services_, supervisor_, peer);
-  http::ServeOptions options;
-  options.idle = forever;  // a reader of output may pause for as long as it likes
-  const Cleanup hangup =
-      services_.loop.on_hangup(socket.get(), [&] { options.abandoned->cancel(); });
-  const auto stream = std::make_shared<http::Stream>(std::move(socket));
-  co_await http::serve(stream, router, options);
+  const auto connection = admit(std::move(socket), peer);
+  co_await converse(*connection, forever);  // a reader of output may pause for as long as it likes
+  open_.erase(connection);
   if (--connections_[peer.uid] == 0) connections_.erase(peer.uid);
+}
+
+std::shared_ptr<Server::Connection> Server::admit(Fd socket, Peer peer) {
+  auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)),
+                                                 Router(services_, supervisor_, cancellers_, peer));
+  open_.insert(connection);
+  return connection;
+}
+
+Task<> Server::converse(Connection& connection, Duration max_silence) {
+  http::ServeOptions options;
+  options.idle = max_silence;
+  options.abandoned = connection.abandoned;
+  const Cleanup hangup = services_.loop.on_hangup(connection.stream->socket().get(),
+                                                  [&] { options.abandoned->cancel(); });
+  co_await http::serve(connection.stream, connection.router, options);
   last_busy_ = Clock::now();
+}
+
+void Server::Connection::cut() const {
+  shutdown(stream->socket().get(), SHUT_RDWR);
+  abandoned->cancel();
 }
 
 }  // namespace paddock::api

@@ -2,9 +2,13 @@
 
 #include <chrono>
 #include <memory>
+#include <set>
 
 #include "api/audit.h"
+#include "api/call.h"
 #include "api/metrics.h"
+#include "api/own_sockets.h"
+#include "http/tls_server.h"
 #include "policy/daemon_config.h"
 #include "supervisor/supervisor.h"
 
@@ -25,14 +29,31 @@ class Server {
  private:
   using Clock = std::chrono::steady_clock;
 
+  struct Connection {
+    std::shared_ptr<http::Stream> stream;
+    Router router;
+    std::optional<Address> from;  // on TCP
+    std::shared_ptr<Cancellation> abandoned = std::make_shared<Cancellation>();
+
+    void cut() const;
+  };
+
   Status listen();
+  std::shared_ptr<Connection> admit(Fd socket, Peer peer);
+  Task<> converse(Connection& connection, Duration max_silence);
   Task<> accept_all(std::shared_ptr<AsyncFd> listener);
   Task<> serve(Fd socket);
   Task<> reload();
+  // server_tcp.cpp
+  static Result<http::TlsServer> open_tls(const policy::ApiConfig& api);
+  Status listen_on_tcp();
+  bool has_room_for(const Address& address) const;
+  Task<> accept_on_tcp();
+  static Task<> cut_if_stranger(std::weak_ptr<Connection> connection);
+  Task<> serve_on_tcp(std::shared_ptr<Connection> connection, SocketName client);
+
   Task<Result<bool>> leave_if_idle(Duration idle_exit);
-  bool is_idle() const {
-    return connections_.empty() && !supervisor_.has_jails() && !audit_.is_behind();
-  }
+  bool is_idle() const { return open_.empty() && !supervisor_.has_jails() && !audit_.is_behind(); }
 
   const supervisor::Services& services_;
   policy::DaemonConfig& config_;
@@ -43,6 +64,10 @@ class Server {
   Fd activated_;
   std::string socket_path_;  // empty if the socket is systemd's
   std::shared_ptr<AsyncFd> listener_;
+  AsyncFd tcp_listener_;
+  http::TlsServer tls_;
+  Cancellers cancellers_;
+  std::set<std::shared_ptr<Connection>> open_;
   std::map<std::uint32_t, size_t> connections_;  // by uid
   Clock::time_point last_busy_ = Clock::now();
 };

@@ -110,6 +110,32 @@ Task<Result<Json>> Client::call(std::string method, std::string target, std::str
   co_return parse_json(text);
 }
 
+Task<Result<http::Response>> Client::perform(http::Request request) {
+  CO_ASSIGN(Fd socket, state_ ? connect_personal(*state_)
+                              : connect_unix(environment_variable("PADDOCK_SOCKET")));
+  const auto stream = std::make_shared<http::Stream>(std::move(socket));
+  request.headers.add("Host", "paddock");
+  if (const std::string token = environment_variable("PADDOCK_TOKEN");
+      !token.empty() && is_service()) {
+    request.headers.add("Authorization", "Bearer " + printable(trim(token)));
+  }
+  // If the daemon refuses before it has read everything, its reply says why.
+  const Status sent = co_await http::write_request(*stream, request);
+  if (!sent) stream->end_output();
+  const http::ReplyOptions options;
+  auto response = co_await http::read_response(stream, options);
+  if (!response) co_return response.error().within("the daemon did not answer");
+  co_return response;
+}
+
+Task<Result<http::Response>> Client::checked(http::Response response) {
+  if (response.status < 400) co_return response;
+  CO_ASSIGN(const std::string text, co_await http::read_whole(response.body.get(), mib));
+  const auto json = parse_json(text);
+  co_return fail(fault_for(response.status), "{}",
+                 json ? text_of(member(*json, "error"), "message") : text);
+}
+
 std::string sandbox_path(std::string_view name, std::string_view rest) {
   // An empty name must not turn into the route of the whole list.
   return fmt::format("/v1/sandboxes/{}{}", percent_encode(name.empty() ? " " : name), rest);

@@ -29,6 +29,10 @@ class Client {
   }
   // The reply's JSON; null if it has no body.
   Task<Result<Json>> call(std::string method, std::string target, std::string body);
+  // For a request with headers or a streamed body: the reply, whatever its status.
+  Task<Result<http::Response>> perform(http::Request request);
+  // Makes an error of a reply of 400 or more.
+  static Task<Result<http::Response>> checked(http::Response response);
 
  private:
   Client(Loop& loop, std::optional<StateFolder> state) : loop_(loop), state_(std::move(state)) {}

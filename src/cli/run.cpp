@@ -1,3 +1,5 @@
+#include "cli/run.h"
+
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -171,13 +173,17 @@ Outcome launch(Client& client, const Subject& subject, const Options& options,
   co_return co_await follow(*attachment, std::move(output), subject, options);
 }
 
+Task<Status> fill_if_copy(Client& client, const Json& created, const Subject& subject,
+                          const std::string& git_url) {
+  if (text_of(created, "mode") != "copy") co_return done;
+  const CopySource source{subject.project, git_url, subject.hide, subject.secrets};
+  co_return co_await fill_copy(client, subject.id, source);
+}
+
 Outcome first_run(Client& client, const Json& created, const Options& options, bool& started) {
   CO_ASSIGN(Subject subject, subject_from(created, false));
   subject.kept = !options.remove_on_exit;
-  if (text_of(created, "mode") == "copy") {
-    const CopySource source{subject.project, options.git_url, subject.hide, subject.secrets};
-    CO_TRY(co_await fill_copy(client, subject.id, source));
-  }
+  CO_TRY(co_await fill_if_copy(client, created, subject, options.git_url));
   co_return co_await launch(client, subject, options, "/start", started);
 }
 
@@ -197,10 +203,26 @@ Outcome join(Client& client, const Subject& subject, const Options& options) {
 
 }  // namespace
 
+Task<Result<Json>> create_sandbox(Client& client, const Options& options) {
+  CO_ASSIGN(const Json request, creation_request(client, options));
+  co_return co_await client.post("/v1/sandboxes", request);
+}
+
+Task<Result<http::Response>> start_held(Client& client, Json sandbox, Strings command,
+                                        bool is_new) {
+  CO_ASSIGN(const Subject subject, subject_from(sandbox, !is_new && !client.is_service()));
+  const Options options{.command = std::move(command)};
+  if (is_new) CO_TRY(co_await fill_if_copy(client, sandbox, subject, options.git_url));
+  JsonObject body = run_body(options);
+  body.erase("terminal");
+  body.insert({{"secrets", to_json(subject.secrets)},
+               {"git", to_json(gather_git_settings(subject.project))}});
+  co_return co_await client.send("POST", sandbox_path(subject.id, "/start"), to_text(body));
+}
+
 Outcome run_command(Client& client, const Options& options) {
   if (options.command.empty()) co_return fail("name a command, as in `paddock run -- claude`");
-  CO_ASSIGN(const Json request, creation_request(client, options));
-  CO_ASSIGN(const Json created, co_await client.post("/v1/sandboxes", request));
+  CO_ASSIGN(const Json created, co_await create_sandbox(client, options));
   bool started = false;
   auto outcome = co_await first_run(client, created, options, started);
   // A sandbox that never ran holds nothing, and would only block its name.

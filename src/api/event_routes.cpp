@@ -1,0 +1,131 @@
+#include "api/call.h"
+#include "api/event_stream.h"
+#include "api/views.h"
+#include "store/feed.h"
+
+namespace paddock::api {
+namespace {
+
+constexpr std::int64_t page_size = 1000;
+constexpr Duration keep_alive_interval = 15s;
+
+// A reader's place in one timeline, or in those of all the sandboxes that it reaches.
+struct Cursor {
+  store::Store& store;
+  Identity identity;
+  std::string sandbox;  // an id; empty for all
+  std::int64_t after = 0;
+
+  std::string_view key() const { return sandbox.empty() ? "position" : "id"; }
+  // None only at the present end.
+  Task<Result<JsonArray>> next_page();
+};
+
+JsonObject feed_view(const store::FeedEntry& entry) {
+  JsonObject json = view(entry.event);
+  json["position"] = entry.position;
+  json["sandbox"] = entry.sandbox_name;
+  json["sandbox_id"] = entry.sandbox_id;
+  return json;
+}
+
+Task<Result<JsonArray>> Cursor::next_page() {
+  JsonArray events;
+  if (!sandbox.empty()) {
+    CO_ASSIGN(const auto found, co_await store.call(store::list_events, sandbox, after, page_size));
+    for (const store::Event& event : found) events.push_back(view(event));
+    if (!found.empty()) after = found.back().seq;
+    co_return events;
+  }
+  for (bool more = true; more && events.empty();) {
+    CO_ASSIGN(const auto page, co_await store.call(store::read_feed, identity.owner, after));
+    for (const store::FeedEntry& entry : page.entries) {
+      if (identity.may_touch(entry.sandbox_name)) events.push_back(feed_view(entry));
+    }
+    after = page.next;
+    more = page.more;
+  }
+  co_return events;
+}
+
+class Follower final : public http::Body {
+ public:
+  Follower(Cursor cursor, std::shared_ptr<Cancellation> abandoned)
+      : cursor_(std::move(cursor)), abandoned_(std::move(abandoned)) {
+    watch_ = abandoned_->on_cancel([this] { cursor_.store.committed().notify(); });
+  }
+
+  Task<Result<std::string_view>> read() override {
+    using Clock = std::chrono::steady_clock;
+    // An id without data is no event, but a client that is cut off resumes from it.
+    if (text_.empty()) co_return std::string_view(text_ = fmt::format("id: {}\n\n", cursor_.after));
+    store::Store& store = cursor_.store;
+    const auto deadline = Clock::now() + keep_alive_interval;
+    while (!abandoned_->cancelled()) {
+      const auto left = std::chrono::ceil<Duration>(deadline - Clock::now());
+      if (left <= 0ms) co_return keep_alive_comment;
+      const std::uint64_t commits = store.commits();
+      CO_ASSIGN(const JsonArray events, co_await cursor_.next_page());
+      if (!events.empty()) co_return render(events);
+      CO_ASSIGN(const bool removed, co_await was_removed());
+      if (removed) co_return std::string_view();
+      if (store.commits() == commits && !abandoned_->cancelled())
+        co_await store.committed().wait(left);
+    }
+    co_return fail("the client went away");
+  }
+
+ private:
+  Task<Result<bool>> was_removed() {
+    if (cursor_.sandbox.empty()) co_return false;
+    const auto found =
+        co_await cursor_.store.call(store::find_sandbox, cursor_.identity.owner, cursor_.sandbox);
+    if (!found && found.error().kind != Fault::NotFound) co_return found.error();
+    co_return !found;
+  }
+
+  std::string_view render(const JsonArray& events) {
+    text_.clear();
+    for (const Json& event : events)
+      text_ += fmt::format("id: {}\ndata: {}\n\n", number_of(event, cursor_.key()), to_text(event));
+    return text_;
+  }
+
+  Cursor cursor_;
+  std::shared_ptr<Cancellation> abandoned_;
+  Cleanup watch_;
+  std::string text_;
+};
+
+Task<Result<std::int64_t>> starting_point(const Call& call, const std::string& sandbox) {
+  if (const std::string last = call.request.headers.get("last-event-id"); !last.empty()) {
+    if (const auto number = parse_number(last)) co_return *number;
+    co_return fail(Fault::Invalid, "Last-Event-ID must be a whole number");
+  }
+  if (call.request.query("after") != "now") co_return call.number("after", 0);
+  if (sandbox.empty()) co_return co_await call.services.store.call(store::end_of_feed);
+  co_return co_await call.services.store.call(store::end_of_timeline, sandbox);
+}
+
+Reply events(Call& call) {
+  Cursor cursor{call.services.store, call.identity};
+  if (!call.parameters.empty()) {
+    CO_ASSIGN(const auto record, co_await call.sandbox());
+    cursor.sandbox = record.id;
+  }
+  CO_ASSIGN(cursor.after, co_await starting_point(call, cursor.sandbox));
+  if (wants_event_stream(call.request)) {
+    co_return event_stream_response(
+        std::make_unique<Follower>(std::move(cursor), call.request.abandoned));
+  }
+  CO_ASSIGN(JsonArray page, co_await cursor.next_page());
+  co_return json_response(JsonObject{{"events", std::move(page)}, {"next", cursor.after}});
+}
+
+}  // namespace
+
+std::vector<Route> event_routes() {
+  return {{"GET", "/v1/sandboxes/*/events", events}, {"GET", "/v1/events", events}};
+}
+
+}  // namespace paddock::api

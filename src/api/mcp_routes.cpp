@@ -1,0 +1,288 @@
+// An MCP server for each sandbox, over Streamable HTTP. It speaks the revisions that begin with
+// `initialize`, and those in which each request names its revision.
+
+#include <algorithm>
+
+#include "api/event_stream.h"
+#include "api/mcp_tools.h"
+#include "base/crypto.h"
+#include "generated/version.h"
+
+namespace paddock::api {
+namespace {
+
+constexpr size_t max_message_bytes = 16 * mib;
+constexpr Duration progress_interval = 2s;
+constexpr std::string_view stateless_revision = "2026-07-28";
+
+constexpr int parse_error = -32700;
+constexpr int invalid_request = -32600;
+constexpr int method_not_found = -32601;
+constexpr int invalid_params = -32602;
+constexpr int header_mismatch = -32020;
+constexpr int unsupported_revision = -32022;
+
+Strings handshake_revisions() {
+  return {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
+}
+
+JsonObject server_info() {
+  return {{"name", "paddock"}, {"version", version}};
+}
+
+struct Message {
+  Json id;
+  std::string method;
+  Json params;
+
+  const Json& meta(std::string_view key) const { return member(member(params, "_meta"), key); }
+  std::string revision() const {
+    return text_of(member(params, "_meta"), "io.modelcontextprotocol/protocolVersion");
+  }
+  bool is_stateless() const { return revision() == stateless_revision; }
+
+  Json reply(JsonObject result) const {
+    if (is_stateless() || method == "server/discover") {
+      result["resultType"] = "complete";
+      result["_meta"] = JsonObject{{"io.modelcontextprotocol/serverInfo", server_info()}};
+      if (method != "tools/call") result.insert({{"ttlMs", 0}, {"cacheScope", "private"}});
+    }
+    return JsonObject{{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
+  }
+
+  http::Response refuse(int status, int code, std::string_view why, const Json& data = {}) const {
+    JsonObject error{{"code", code}, {"message", printable(shorten(why, 300))}};
+    if (!data.is_null()) error["data"] = data;
+    return json_response(JsonObject{{"jsonrpc", "2.0"}, {"id", id}, {"error", std::move(error)}},
+                         status);
+  }
+};
+
+// One tools/call, from the gate to its result.
+struct Job {
+  Message message;
+  const McpTool& tool;
+  ToolPlace place;
+  std::unique_ptr<policy::Hearing> hearing;
+  Cleanup listed;
+  std::string stage = "waiting for approval";
+  std::optional<JsonObject> result;
+  Signal changed;
+
+  Cancellation& cancellation() const { return *place.files.abandoned; }
+  void cancel() {
+    cancellation().cancel();
+    changed.notify();
+  }
+};
+
+Task<> await_verdict(std::shared_ptr<Job> job, std::optional<policy::Verdict>& verdict) {
+  // Only destroying a hearing withdraws it, and that must not happen during a wait.
+  while (!verdict && !job->cancellation().cancelled()) {
+    if (const policy::Verdict* given = co_await job->hearing->wait(100ms)) verdict = *given;
+  }
+  job->hearing.reset();
+}
+
+Task<> work(std::shared_ptr<Job> job) {
+  std::optional<policy::Verdict> verdict;
+  co_await await_verdict(job, verdict);
+  if (!verdict || job->cancellation().cancelled()) co_return;
+  if (verdict->allowed) {
+    job->stage = "running";
+    auto result = co_await job->tool.run(job->place, member(job->message.params, "arguments"));
+    job->result = result ? std::move(*result) : text_result(result.error().message, true);
+  } else {
+    job->result = text_result(fmt::format("Paddock refused this call: {}.", verdict->why), true);
+  }
+  job->changed.notify();
+}
+
+// Destroying it cancels the job. A cancelled job gets no reply.
+class JobBody final : public http::Body {
+ public:
+  JobBody(std::shared_ptr<Job> job, std::shared_ptr<Cancellation> abandoned, bool as_events)
+      : job_(std::move(job)), abandoned_(std::move(abandoned)), as_events_(as_events) {
+    watch_ = abandoned_->on_cancel([this] { job_->cancel(); });
+  }
+  JobBody(const JobBody&) = delete;
+  ~JobBody() override {
+    job_->listed = Cleanup();
+    job_->cancel();
+  }
+
+  Task<Result<std::string_view>> read() override {
+    std::optional<JsonObject>& result = job_->result;
+    if (!result && !job_->cancellation().cancelled())
+      co_await job_->changed.wait(as_events_ ? progress_interval : forever);
+    if (answered_ || job_->cancellation().cancelled()) co_return std::string_view();
+    if (result) {
+      answered_ = true;
+      co_return show(job_->message.reply(std::move(*result)));
+    }
+    const Json& token = job_->message.meta("progressToken");
+    if (token.is_null()) co_return keep_alive_comment;
+    const JsonObject params{
+        {"progressToken", token}, {"progress", ++progress_}, {"message", job_->stage}};
+    co_return show(
+        JsonObject{{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", params}});
+  }
+
+ private:
+  std::string_view show(const Json& message) {
+    text_ = as_events_ ? fmt::format("event: message\ndata: {}\n\n", to_text(message))
+                       : to_text(message) + "\n";
+    return text_;
+  }
+
+  std::shared_ptr<Job> job_;
+  std::shared_ptr<Cancellation> abandoned_;
+  bool as_events_;
+  Cleanup watch_;
+  std::int64_t progress_ = 0;
+  bool answered_ = false;
+  std::string text_;
+};
+
+// A session id only keeps one client's request ids apart from another's.
+std::string key_of(const Call& call, const store::SandboxRecord& record, const Json& id) {
+  return to_text(JsonArray{record.id, call.actor, call.request.headers.get("mcp-session-id"), id});
+}
+
+http::Response call_tool(Call& call, const store::SandboxRecord& record, Message message) {
+  const std::string name = text_of(message.params, "name");
+  const auto tool = std::ranges::find(mcp_tools(), name, &McpTool::name);
+  if (tool == mcp_tools().end())
+    return message.refuse(200, invalid_params, fmt::format("there is no tool \"{}\"", name));
+  Json& arguments = message.params.as_object()["arguments"];
+  if (arguments.is_null()) arguments = JsonObject();
+  const auto failure = [&](const Error& error) {
+    return json_response(message.reply(text_result(error.message, true)));
+  };
+  if (const Status valid = tool->check_arguments(arguments); !valid) return failure(valid.error());
+  const auto session = call.supervisor.session_of(record);
+  if (!session) return failure(session.error());
+
+  // The gate sees the arguments as they were read, and so as they will be used.
+  auto hearing = (*session)->gate().submit(
+      {.name = name, .arguments = to_text(arguments), .id = to_text(message.id), .source = "api"});
+  const std::string key = key_of(call, record, message.id);
+  const JailFiles files{*session, std::make_shared<Cancellation>(), call.actor};
+  const auto job = std::make_shared<Job>(std::move(message), *tool,
+                                         ToolPlace{call.supervisor, files}, std::move(hearing));
+  const auto entry = call.cancellers.emplace(key, [listed = job.get()] { listed->cancel(); });
+  job->listed = Cleanup([&cancellers = call.cancellers, entry] { cancellers.erase(entry); });
+  call.services.loop.spawn(work(job));
+
+  const bool as_events = wants_event_stream(call.request);
+  http::Response response =
+      event_stream_response(std::make_unique<JobBody>(job, call.request.abandoned, as_events));
+  if (!as_events) response.headers.set("Content-Type", "application/json");
+  return response;
+}
+
+Result<JsonObject> list_tools(const store::SandboxRecord& record) {
+  ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
+  JsonArray tools;
+  for (const McpTool& tool : mcp_tools()) {
+    if (!policy::is_always_denied(sandbox.profile.tools, "", std::string(tool.name)))
+      tools.push_back(tool.describe());
+  }
+  return JsonObject{{"tools", std::move(tools)}};
+}
+
+JsonObject introduction(const store::SandboxRecord& record) {
+  return {{"capabilities", JsonObject{{"tools", JsonObject()}}},
+          {"instructions",
+           fmt::format("These tools work inside the sandbox {}. Its rules may refuse a call, or "
+                       "hold it until a person approves.",
+                       record.name)}};
+}
+
+http::Response initialize(const store::SandboxRecord& record, const Message& message) {
+  const Strings known = handshake_revisions();
+  const std::string wanted = text_of(message.params, "protocolVersion");
+  JsonObject result = introduction(record);
+  result["protocolVersion"] = contains(known, wanted) ? wanted : known.front();
+  result["serverInfo"] = server_info();
+  http::Response response = json_response(message.reply(std::move(result)));
+  response.headers.add("Mcp-Session-Id", hex(random_bytes(16)));
+  return response;
+}
+
+// The body decides. A header that says something else may have misled a proxy on the way.
+std::optional<http::Response> check_envelope(const http::Headers& headers, const Message& message) {
+  const auto differs = [&](std::string_view header, const std::string& value) {
+    return headers.has(header) && headers.get(header) != value &&
+           headers.get(header) != fmt::format("=?base64?{}?=", base64_encode(value));
+  };
+  std::string revision = message.revision();
+  if (differs("mcp-method", message.method) ||
+      (message.method == "tools/call" && differs("mcp-name", text_of(message.params, "name"))) ||
+      (!revision.empty() && differs("mcp-protocol-version", revision))) {
+    return message.refuse(400, header_mismatch, "an Mcp header differs from the body");
+  }
+  if (revision.empty()) revision = headers.get("mcp-protocol-version");
+  Strings known = handshake_revisions();
+  known.emplace(known.begin(), stateless_revision);
+  if (revision.empty() || contains(known, revision)) return std::nullopt;
+  return message.refuse(400, unsupported_revision, "that revision of MCP is not supported",
+                        JsonObject{{"supported", to_json(known)}, {"requested", revision}});
+}
+
+http::Response take_notification(Call& call, const store::SandboxRecord& record,
+                                 const Message& message) {
+  if (message.method == "notifications/cancelled") {
+    const auto [first, last] =
+        call.cancellers.equal_range(key_of(call, record, member(message.params, "requestId")));
+    for (auto each = first; each != last; ++each) each->second();
+  }
+  http::Response accepted;
+  accepted.status = 202;
+  return accepted;
+}
+
+Reply post(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const std::string text,
+            co_await http::read_whole(call.request.body.get(), max_message_bytes));
+  const auto json = parse_json(text);
+  if (!json) co_return Message().refuse(400, parse_error, json.error().message);
+  Message message{member(*json, "id"), text_of(*json, "method"), member(*json, "params")};
+  if (text_of(*json, "jsonrpc") != "2.0" || message.method.empty() || message.id.is_structured())
+    co_return Message().refuse(400, invalid_request, "send one JSON-RPC 2.0 request at a time");
+  if (message.id.is_null()) co_return take_notification(call, record, message);
+  if (auto refusal = check_envelope(call.request.headers, message)) co_return std::move(*refusal);
+
+  if (message.method == "tools/call") co_return call_tool(call, record, std::move(message));
+  if (message.method == "initialize") co_return initialize(record, message);
+  JsonObject result;
+  if (message.method == "tools/list") {
+    CO_ASSIGN(result, list_tools(record));
+  } else if (message.method == "server/discover") {
+    result = introduction(record);
+    result["supportedVersions"] = to_json(Strings{std::string(stateless_revision)});
+  } else if (message.method != "ping") {
+    co_return message.refuse(message.is_stateless() ? 404 : 200, method_not_found,
+                             "there is no method " + message.method);
+  }
+  co_return json_response(message.reply(std::move(result)));
+}
+
+// Older clients try to open a stream for the server's own messages, and to end their session.
+Reply only_post(Call& /*call*/) {
+  http::Response response = error_response(fail("this MCP server takes only POST"));
+  response.status = 405;
+  response.headers.add("Allow", "POST");
+  co_return response;
+}
+
+}  // namespace
+
+std::vector<Route> mcp_routes() {
+  return {{"POST", "/v1/sandboxes/*/mcp", post},
+          {"GET", "/v1/sandboxes/*/mcp", only_post},
+          {"DELETE", "/v1/sandboxes/*/mcp", only_post}};
+}
+
+}  // namespace paddock::api

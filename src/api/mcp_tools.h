@@ -1,0 +1,29 @@
+#pragma once
+
+#include "api/call.h"
+#include "api/jail_files.h"
+
+// The tools that the MCP server offers inside a sandbox.
+
+namespace paddock::api {
+
+struct ToolPlace {
+  supervisor::Supervisor& supervisor;
+  JailFiles files;
+};
+
+struct McpTool {
+  std::string_view name;
+  std::string_view definition;  // as in tools/list, without the name
+  // `arguments` have passed check_arguments(). Returns a result of tools/call.
+  Task<Result<JsonObject>> (*run)(const ToolPlace& place, const Json& arguments);
+
+  JsonObject describe() const;
+  Status check_arguments(const Json& arguments) const;
+};
+
+const std::vector<McpTool>& mcp_tools();
+
+JsonObject text_result(std::string_view text, bool is_error);
+
+}  // namespace paddock::api

@@ -16,7 +16,7 @@ class Audit : public EndToEnd {
 };
 
 TEST_F(Audit, FindsEachWayOfTamperingWithTheDatabase) {
-  run(R"sh(paddock run -n box -- sh -c 'echo one; echo two >&2' 2>&1; paddock run -n other -- true
+  run(R"sh(paddock run -n box -- sh -c 'echo one; echo two >&2'; paddock run -n other -- true
     paddock audit key > $SCRATCH/key; paddock audit head > $SCRATCH/head
     kill_daemon -TERM; cp $DB $SCRATCH/sound.db)sh");
   const auto after = [](const std::string& statement) {
@@ -71,7 +71,7 @@ TEST_F(Audit, RetentionAndRemovalLeaveTheChainVerifiable) {
 TEST_F(Audit, OutputIsRecordedOnceAcrossARestart) {
   EXPECT_EQ(
       run(R"sh(paddock run -d -n box -- sh -c 'seq 20000; printf "\303"; until [ -e go ]; do sleep 0.02; done
-      printf "\251\033\n"; seq 20000; touch went; until [ -e end ]; do sleep 0.02; done; echo last >&2' >&2
+      printf "\251\033\n"; seq 20000; touch went; until [ -e end ]; do sleep 0.02; done; echo last >&2' >/dev/null
     paddock exec box -- echo beside >&2
     has() { said box stdout | grep -x 20000 >/dev/null; }; eventually has
     kill_daemon; touch go; paddock ls >&2; eventually test -e went

@@ -18,6 +18,7 @@ namespace {
 
 constexpr size_t max_message_bytes = 16 * mib;
 constexpr Duration last_replies_time = 1s;
+constexpr int max_reconnections = 150;
 constexpr int internal_error = -32603;
 
 Strings idle_command() {
@@ -177,17 +178,26 @@ class Bridge {
 
   // The jail lasts as long as this connection, so it ends even if this process is killed.
   Task<> hold(http::Response output) {
-    const std::string again = sandbox_path(id_, "/processes/1/output?own=1");
     for (;;) {
       const auto bytes = co_await output.body->read();
       if (bytes && bytes->empty()) break;
       if (bytes) continue;
-      co_await sleep_for(200ms);  // the daemon is being restarted
-      auto resumed = co_await client_.send("GET", again, "");
+      auto resumed = co_await reconnect();
       if (!resumed) break;
       output = std::move(*resumed);
     }
     holding_ = false;
+  }
+
+  // The daemon is being restarted, and its jails go on.
+  Task<Result<http::Response>> reconnect() {
+    const std::string target = sandbox_path(id_, "/processes/1/output?own=1");
+    for (int attempt = 1;; ++attempt) {
+      co_await sleep_for(200ms);
+      auto output = co_await client_.send("GET", target, "");
+      if (output || output.error().kind != Fault::Failed || attempt == max_reconnections)
+        co_return output;
+    }
   }
 
   Client& client_;

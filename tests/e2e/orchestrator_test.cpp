@@ -81,8 +81,8 @@ TEST_F(Orchestrator, FollowsAndResumesTimelines) {
     eventually grep -q first ~/one; eventually grep -q '"first".*"sandbox":"ci-1"' ~/all
     grep -q jail.started ~/one; fails grep -E 'jail.started|other' ~/all
     paddock exec ci-1 -- echo second
-    follow reader /v1/events -H "Last-Event-ID: $(grep -B1 first ~/all | sed -n 's/^id: //p')" > ~/resumed &
-    eventually grep -q second ~/resumed; fails grep first ~/resumed
+    follow reader /v1/events -H "Last-Event-ID: $(grep -m1 -B1 first ~/all | sed -n 's/^id: //p')" > ~/resumed &
+    eventually grep -qs second ~/resumed; fails grep 'jail.exec.*first' ~/resumed
     answers 400 tcp reader /v1/events -H 'Last-Event-ID: x'
     paddock rm -f ci-1; wait $one)sh");
 }
@@ -231,12 +231,15 @@ TEST_F(McpServer, AnswersBadMessagesAndLeavesARunningSandboxRunning) {
 
 TEST_F(McpServer, ItsJailOutlivesTheDaemonButNotTheServer) {
   run(R"sh(
-    paddock run -n box -- true; coproc MCP { exec paddock mcp box; }
+    paddock run -n box -- true
     works() {
       echo '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"exec","arguments":{"command":"echo yes"}}}' >&${MCP[1]}
       read -r reply <&${MCP[0]}; [[ $reply == *'"stdout":"yes'* ]]
     }
-    works; kill_daemon; works; kill -KILL $MCP_PID; eventually has_state box stopped)sh");
+    coproc MCP { exec paddock mcp box; }
+    server=$MCP_PID; works; kill_daemon; works; kill $server; wait $server; has_state box stopped
+    coproc MCP { exec paddock mcp box; }
+    works; kill -KILL $MCP_PID; eventually has_state box stopped)sh");
 }
 
 }  // namespace

@@ -162,7 +162,10 @@ END
     answers 400 api /v1/status -H 'Paddock-Client: nonsense')sh");
 }
 
-TEST_F(Orchestrator, AServiceBindsATokenToItsCaller) {
+// Root runs no suite whose name begins with Orchestrator, and a service needs root.
+class Tokens : public Orchestrator {};
+
+TEST_F(Tokens, AServiceBindsATokenToItsCaller) {
   run(R"sh(
     cd $SCRATCH; mkdir -m 755 run; install -d -o daemon -g daemon -m 700 state run/daemon; touch offline.toml
     { printf '[daemon]\nlauncher = "%s"\n[profiles]\noffline = "offline.toml"\n' $SCRATCH/run/launcher.sock

@@ -46,7 +46,8 @@ const toolNames = async () => (await client.listTools()).tools.map((tool) => too
 async function approvals(count) {
   for (;;) {
     const lines = paddock("approvals", "--json").split("\n").filter(Boolean);
-    if (lines.length === count) return lines.map((line) => JSON.parse(line));
+    const open = lines.map((line) => JSON.parse(line)).filter(({ waiting }) => waiting > 0);
+    if (open.length === count) return open;
     await pause(20);
   }
 }
@@ -103,7 +104,6 @@ async function gate() {
   assert.equal((await approved).isError, false);
 
   const denied = fails("exec", { command: "touch denied" }, /not today/);
-  await pause(0);
   paddock("deny", (await approvals(1))[0].id, "--reason", "not today");
   await denied;
 

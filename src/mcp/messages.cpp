@@ -56,10 +56,8 @@ Status read_call(std::string_view text, const Json& whole,
     return fail(Fault::Invalid, "params.arguments must be an object");
   Strings judged;
   for (const policy::ToolRule& rule : rules) {
-    const bool absent = member(arguments, rule.argument).is_null();
-    const bool is_theirs = matches_glob(lower(rule.name), lower(call.tool));
-    if (!rule.argument.empty() && (is_theirs || !absent || contains(call.tool, "/")))
-      judged.push_back(rule.argument);
+    const std::string glob = replace_all(replace_all(lower(rule.name), "**", "*"), "*", "**");
+    if (!rule.argument.empty() && matches_glob(glob, lower(call.tool))) judged.push_back(rule.argument);
   }
   TRY(check_spelling(arguments, judged));
   const std::string_view raw = slice_of(text, "params");

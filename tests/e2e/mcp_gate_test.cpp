@@ -44,7 +44,8 @@ TEST_F(McpGate, BothSdksAreHeldToTheRules) {
 
 TEST_F(McpGate, AForwardedPortIsJudgedIfItIsNamed) {
   EXPECT_EQ(run(R"sh(
-    read -r _ < <(node $HERE/http_server.js 3000 2>/dev/null)
+    node $HERE/http_server.js 3000 &>~/server.log &
+    eventually curl -so /dev/null localhost:3000/key
     profile <<< $'network.forward = [3000]\nmcp.hosts = ["localhost:3000"]'; open_box
     client 2 http://localhost:3000/2)sh" +
                 steps),
@@ -79,6 +80,19 @@ TEST_F(McpGate, ACancelledCallIsWithdrawn) {
                     pair));
   }
   EXPECT_EQ(ok("paddock log box | grep -c approval.withdrawn"), "2\n");
+  EXPECT_EQ(calls(), "");
+}
+
+TEST_F(McpGate, AClientThatLeavesWithdrawsItsCall) {
+  run(R"sh(
+    local_server s 1 | profile; open_box
+    for url in https://allowed.example/sink http://paddock.internal/mcp/s; do
+      rm -f go
+      paddock exec box -- sh -c 'curl -s "$@" & until [ -e go ]; do sleep 0.05; done; kill $!' - \
+        -H 'Accept: text/event-stream' -d '{"id":1,"method":"tools/call","params":{"name":"deploy"}}' $url &
+      eventually waiting 1; touch go; wait $!; eventually waiting 0
+    done
+    fails logged box mcp.started)sh");
   EXPECT_EQ(calls(), "");
 }
 
@@ -149,6 +163,27 @@ TEST_F(McpGateLocal, BothSdksReachAStdioServerThroughTheGate) {
       "404");
 }
 
+TEST_F(McpGateLocal, LargeCallsWithOneIdGetTheirOwnAnswers) {
+  run(R"sh(
+    local_server s 1 | profile; open_box
+    for letter in A B C; do
+      head -c 2M /dev/zero | tr '\0' $letter > text-$letter
+      { printf '{"jsonrpc":"2.0","id":1,\n"method":"tools/call","params":{"name":"echo","arguments":{"text":"'
+        cat text-$letter; echo '"}}}'; } > call-$letter
+    done
+    paddock exec box -- sh -c 'for letter in A B C; do
+      curl -s --data-binary @call-$letter paddock.internal/mcp/s > reply-$letter & done; wait'
+    for letter in A B C; do tr -dc A-C < reply-$letter | cmp - text-$letter; done)sh");
+}
+
+TEST_F(McpGateLocal, AServersSecretFileCannotLieInTheAgentsSight) {
+  const std::string start = R"sh(
+    { local_server s 1; echo "credentials.k = { from = 'file:$place', env = 'T', hosts = ['api.example'] }"; } | profile
+    echo $KEY > $place; chmod 600 $place; paddock run -p ~/p.toml -- true)sh";
+  run("place=~/key" + start);
+  EXPECT_THAT(sh(kit + "place=$PWD/key" + start).err, HasSubstr("would expose the credential k"));
+}
+
 TEST_F(McpGateLocal, AServerAndItsAgentShareOnlyWhatIsNamed) {
   EXPECT_EQ(run(R"sh(
     mkdir docs; echo shown > docs/a; echo private > docs/hidden; echo unasked > other
@@ -180,10 +215,12 @@ TEST_F(McpGateLocal, AServerComesBackAfterItOrTheDaemonDies) {
     eventually test -e ready; kill_daemon
     fails has_state box.mcp.s running
     touch go; wait $!
+    kill_daemon -TERM
+    client 1 http://paddock.internal/mcp/s 'echo three'
     paddock stop box
     fails grep -qs 'stdio_serve[r]' /proc/[0-9]*/cmdline)sh"),
               AllOf(HasSubstr("the server ended before it answered"),
-                    testing::EndsWith("\necho: one\n\necho: two\n")));
+                    testing::EndsWith("\necho: one\n\necho: two\necho: three\n")));
 }
 
 TEST_F(McpGateLocal, AServerThatTheAgentCouldRewriteDoesNotStart) {
@@ -197,7 +234,7 @@ TEST_F(McpGateLocal, AServerThatTheAgentCouldRewriteDoesNotStart) {
 
 TEST_F(McpGateLocal, ClaudeCodeUsesALocalServer) {
   EXPECT_THAT(run(R"sh(
-    local_server notes 1 | profile
+    { echo 'env.ENABLE_TOOL_SEARCH = "false"'; local_server notes 1; } | profile
     ANTHROPIC_API_KEY=$KEY PATH=$AGENTS/.bin:$PATH paddock run -p ~/p.toml -- claude \
       -p 'CALL mcp__notes__echo' --allowedTools mcp__notes \
       --mcp-config '{"mcpServers":{"notes":{"type":"http","url":"http://paddock.internal/mcp/notes"}}}' </dev/null)sh"),

@@ -1,6 +1,6 @@
 // Usage: GENERATION URL STEP... Prints a line for each step: "list", "TOOL TEXT" or "!COMMAND".
 // A call whose text is "cancel" is given up at its first sign of progress.
-const { execSync } = require("node:child_process");
+const exec = require("node:util").promisify(require("node:child_process").exec);
 
 async function connect(generation, url) {
   const info = { name: "test", version: "1.0.0" };
@@ -27,7 +27,7 @@ async function connect(generation, url) {
 
 async function take(client, generation, step) {
   if (step === "list") return (await client.listTools()).tools.map((tool) => tool.name).join(" ");
-  if (step.startsWith("!")) return execSync(step.slice(1)).toString().trim();
+  if (step.startsWith("!")) return (await exec(step.slice(1))).stdout.trim();
   const [, name, text] = step.match(/^(\S+) (.*)/s);
   const control = new AbortController();
   const onprogress = ({ message }) => {

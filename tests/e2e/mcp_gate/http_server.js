@@ -90,7 +90,8 @@ const routes = {
 async function serve(request, response) {
   const url = new URL(request.url, "http://localhost");
   try {
-    await routes[url.pathname](request, response, url);
+    if (url.pathname in routes) await routes[url.pathname](request, response, url);
+    else response.writeHead(404).end();
   } catch {
     response.destroy();
   }

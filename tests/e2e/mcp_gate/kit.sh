@@ -2,7 +2,7 @@
 # For the tests of the gate before MCP servers.
 
 HERE=$SOURCE/tests/e2e/mcp_gate
-export PATH=$TOOLS/bin:$PATH NODE_PATH=$AGENTS
+export PATH=$TOOLS/bin:$PATH NODE_PATH=$AGENTS OPENSSL_CONF=/dev/null
 
 start_mcp_host() {
   install -m 666 /dev/null "$SCRATCH/calls"

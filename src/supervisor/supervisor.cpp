@@ -45,7 +45,7 @@ Task<Result<Cleanup>> Supervisor::claim_in_turn(Record& record) {
   co_return claimed;
 }
 
-Result<std::shared_ptr<Session>> Supervisor::session_of(const Record& record) const {
+Result<std::shared_ptr<Session>> Supervisor::any_session_of(const Record& record) const {
   if (const auto found = running_.find(record.id); found != running_.end()) return found->second;
   return fail(Fault::Conflict, "{0} is not running; start it with `paddock resume {0}`",
               record.name);
@@ -138,7 +138,7 @@ Task<Status> Supervisor::stop(Record record, Duration grace) {
   if (stranded_.contains(record.id)) co_return Error{stranded_.at(record.id)};
   // A start that is under way is waited for, so that "stopped" is true when this returns.
   while (busy_.contains(record.id) && !running_.contains(record.id)) co_await sleep_for(10ms);
-  const auto session = session_of(record);
+  const auto session = any_session_of(record);
   if (!session) co_return done;
   (*session)->stop("stopped", grace);
   co_await (*session)->wait_until_announced();
@@ -147,7 +147,7 @@ Task<Status> Supervisor::stop(Record record, Duration grace) {
 
 Task<Status> Supervisor::remove(Record record, bool force) {
   // A jail that has ended may not have been cleared away yet.
-  const auto session = session_of(record);
+  const auto session = any_session_of(record);
   if (force || (session && (*session)->ending().cancelled())) CO_TRY(co_await stop(record, 0ms));
   if (running_.contains(record.id)) {
     co_return fail(Fault::Conflict, "{0} is running; stop it first, or use `paddock rm -f {0}`",
@@ -178,7 +178,7 @@ Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
   CO_TRY(
       co_await services_.store.call(store::change_profile, record.id, record.profile, kind, event));
   Strings notices;
-  if (const auto session = session_of(record)) {
+  if (const auto session = any_session_of(record)) {
     if (policy::granted_ipv4(changed.profile) !=
         policy::granted_ipv4((*session)->sandbox().profile)) {
       notices.emplace_back(
@@ -191,8 +191,6 @@ Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {
 
 Task<Status> Supervisor::publish(Record record, std::string port) {
   CO_ASSIGN(const auto session, session_of(record));
-  if (session->sandbox().is_companion())
-    co_return fail(Fault::Denied, "an MCP server's jail publishes no ports");
   if (session->ending().cancelled()) co_return fail(Fault::Conflict, "the jail has ended");
   if (session->facts().published.size() >= max_published_ports) {
     co_return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);

@@ -45,12 +45,15 @@ class Supervisor {
   // After a reload: running jails get the budgets of their granted profiles.
   void refresh_budgets();
 
+  // Refuses a companion, whose files and input are for nobody but its server.
   Result<std::shared_ptr<Session>> session_of(const Record& record) const;
   // A command of a running jail, or of one that ended before its client had reconnected.
   std::shared_ptr<Process> find_process(const std::string& owner, const std::string& sandbox_id,
                                         std::int64_t id) const;
 
  private:
+  Result<std::shared_ptr<Session>> any_session_of(const Record& record) const;
+  static Status check_not_companion(const Record& record);
   Result<Cleanup> claim(const Record& record);
   // Waits for other changes to end, and brings the record up to date.
   Task<Result<Cleanup>> claim_in_turn(Record& record);

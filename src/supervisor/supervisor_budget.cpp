@@ -26,13 +26,13 @@ Task<Result<policy::Llm>> Supervisor::set_budget(Record record, JsonObject caps)
   const std::string kind = "budget.changed";
   CO_TRY(
       co_await services_.store.call(store::change_profile, record.id, record.profile, kind, event));
-  if (const auto session = session_of(record)) (*session)->set_profile(changed.profile);
+  if (const auto session = any_session_of(record)) (*session)->set_profile(changed.profile);
   services_.ledger.wake();
   co_return changed.profile.llm;
 }
 
 Result<policy::Llm> Supervisor::budget_of(const Record& record) const {
-  if (const auto session = session_of(record)) return (*session)->sandbox().profile.llm;
+  if (const auto session = any_session_of(record)) return (*session)->sandbox().profile.llm;
   ASSIGN(Sandbox sandbox, Sandbox::from(record));
   return std::move(sandbox.profile.llm);
 }

@@ -5,6 +5,18 @@
 
 namespace paddock::supervisor {
 
+// Whatever else ran there would have the server's rights, with no gate before them.
+Status Supervisor::check_not_companion(const Record& record) {
+  if (Settings::decode(record.settings).serves.empty()) return done;
+  return fail(Fault::Denied, "{} runs an MCP server and nothing else; it starts when it is called",
+              record.name);
+}
+
+Result<std::shared_ptr<Session>> Supervisor::session_of(const Record& record) const {
+  TRY(check_not_companion(record));
+  return any_session_of(record);
+}
+
 void Supervisor::serve_mcp(Session& session) {
   if (session.sandbox().profile.mcp.servers.empty()) return;
   McpServers::Hooks hooks{std::bind_front(&Supervisor::start_any, this),

@@ -20,14 +20,14 @@ Status check_names(const Sandbox& sandbox, const Strings& names) {
 }  // namespace
 
 Status Supervisor::resend_secrets(const Record& record, const Secrets& secrets) {
-  ASSIGN(const auto session, session_of(record));
+  ASSIGN(const auto session, any_session_of(record));
   session->vault()->take_missing(secrets);
   keep_for_servers(record.id, secrets, false);
   return done;
 }
 
 Task<Status> Supervisor::note_revoked(const Record& record, const Strings& names, bool revoked) {
-  const auto session = session_of(record);
+  const auto session = any_session_of(record);
   JailFacts stored = JailFacts::decode(record.jail);
   JailFacts& facts = session ? (*session)->facts() : stored;
   std::erase_if(facts.revoked, [&](const std::string& name) { return contains(names, name); });
@@ -43,7 +43,7 @@ Task<Status> Supervisor::revoke(Record record, Strings names) {
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
   CO_TRY(check_names(sandbox, names));
   const auto stop_sending = [&] {
-    const auto session = session_of(record);
+    const auto session = any_session_of(record);
     for (const std::string& name : session ? names : Strings()) {
       if ((*session)->vault()->has(name)) (*session)->vault()->revoke(name);
     }
@@ -59,7 +59,7 @@ Task<Result<Strings>> Supervisor::rotate(Record record, Strings names, Secrets s
   CO_ASSIGN(const Cleanup claimed, co_await claim_in_turn(record));
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
   CO_TRY(check_names(sandbox, names));
-  const auto session = session_of(record);
+  const auto session = any_session_of(record);
   keep_for_servers(sandbox.settings.serves, secrets, true);
   if (!session) {
     if (!names.empty()) CO_TRY(co_await note_revoked(record, names, false));

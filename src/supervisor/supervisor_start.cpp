@@ -38,13 +38,6 @@ Result<std::vector<OpenPort>> open_ports(const Services& services, const std::st
   return opened;
 }
 
-// Whatever else ran there would have the server's rights, with no gate before them.
-Status check_not_companion(const store::SandboxRecord& record) {
-  if (Settings::decode(record.settings).serves.empty()) return done;
-  return fail(Fault::Denied, "{} runs an MCP server and nothing else; it starts when it is called",
-              record.name);
-}
-
 }  // namespace
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunRequest request,
@@ -56,7 +49,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunReque
 Task<Result<std::shared_ptr<Process>>> Supervisor::start_any(Record record, RunRequest request,
                                                              Secrets secrets) {
   // A jail is listed as stopped a moment before it has been cleared away.
-  if (const auto last = session_of(record); last && (*last)->ending().cancelled()) {
+  if (const auto last = any_session_of(record); last && (*last)->ending().cancelled()) {
     co_await (*last)->wait_until_announced();
   }
   if (running_.contains(record.id)) {
@@ -69,7 +62,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::start_any(Record record, RunR
   auto process = co_await launch(record, std::move(request), std::move(secrets));
   if (process) co_return process;
   // The jail may have come up and then failed to start the command.
-  if (const auto session = session_of(record)) co_await (*session)->wait_until_announced();
+  if (const auto session = any_session_of(record)) co_await (*session)->wait_until_announced();
   unlink(init_socket(record).c_str());
   store::Timeline timeline(services_.store, record.id);
   const Json event = JsonObject{{"why", printable(process.error().message)}};
@@ -171,7 +164,6 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
 }
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::exec(Record record, RunRequest request) {
-  CO_TRY(check_not_companion(record));
   CO_ASSIGN(const auto session, session_of(record));
   if (!session->facts().frozen.empty())
     co_return fail(Fault::Conflict, "{0} is frozen; `paddock thaw {0}` lets it go on", record.name);

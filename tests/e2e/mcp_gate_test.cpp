@@ -200,6 +200,8 @@ END
       '!echo "[$TOKEN]" $(ls ~/mine 2>/dev/null)' "!${status}api.example/key")sh"),
             fmt::format("shown\ndocs\nread-only\n{} letters\n0\n403\n[]\n403\n", real_key.size()));
   EXPECT_THAT(sh("paddock exec box.mcp.s -- true").err, HasSubstr("runs an MCP server"));
+  EXPECT_THAT(ok("api '/v1/sandboxes/box.mcp.s/files?path=/workspace/x' -X PUT -d x"),
+              HasSubstr("runs an MCP server"));
   ok(R"sh(
     paddock stop box; fails has_state box.mcp.s running
     logged box.mcp.s 'net.request.*api.example'

@@ -209,5 +209,21 @@ TEST_F(Service, SurvivesAKillOfItsDaemon) {
               AllOf(StartsWith("before\nmeanwhile\n"), HasSubstr("said: hi")));
 }
 
+TEST_F(Service, AnMcpServerIsReachedOnlyThroughTheGate) {
+  EXPECT_THAT(run(R"sh(
+    cat > $SCRATCH/etc/offline.toml <<'END'
+mcp.servers.s.command = ["sed", "-u", 's/"method":"ping"/"result":{}/']
+END
+    kill -HUP $(pgrep paddock-daemon); eventually grep -q reloaded $SCRATCH/log
+    as 5002 run -d -n box -- sleep 300
+    as 5002 exec box -- curl -s -d '{"id":"a","method":"ping"}' paddock.internal/mcp/s)sh"),
+              HasSubstr(R"({"id":"a","result":{}})"));
+  EXPECT_THAT(refusal("as 5002 exec box.mcp.s -- true"), HasSubstr("runs an MCP server"));
+  EXPECT_THAT(run(R"sh(
+    echo 'mcp.servers.s.files.write = ["/srv"]' >> $SCRATCH/etc/offline.toml
+    fails paddock check $SCRATCH/etc/daemon.toml 2>&1)sh"),
+              HasSubstr("cannot use files.write"));
+}
+
 }  // namespace
 }  // namespace paddock::e2e

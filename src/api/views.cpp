@@ -32,6 +32,22 @@ Json embedded(const std::string& text) {
   return value ? std::move(*value) : Json(printable(text));
 }
 
+JsonArray embedded(const Strings& messages) {
+  JsonArray values;
+  for (const std::string& message : messages) values.push_back(embedded(message));
+  return values;
+}
+
+JsonArray transcript_of(const store::Turn& turn, const Strings& messages) {
+  JsonArray parts;
+  const llmproxy::Dialect* dialect = llmproxy::dialect_named(turn.facts.dialect);
+  if (dialect == nullptr) return parts;
+  for (const std::string& message : messages) {
+    for (Json& part : dialect->transcribe(message)) parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
 }  // namespace
 
 JsonObject view(const store::SandboxRecord& record) {
@@ -59,17 +75,11 @@ JsonObject view(const store::Event& event) {
 }
 
 JsonObject view(const store::Turn& turn) {
-  JsonArray messages;
-  for (const std::string& message : turn.new_messages) messages.push_back(embedded(message));
-  JsonArray replies;
-  for (const std::string& message : turn.reply.messages) replies.push_back(embedded(message));
-  JsonArray transcript;
-  if (const llmproxy::Dialect* dialect = llmproxy::dialect_named(turn.facts.dialect)) {
-    const auto add = [&](const std::string& message) {
-      for (Json& part : dialect->transcribe(message)) transcript.push_back(std::move(part));
-    };
-    for (const std::string& message : turn.new_messages) add(message);
-    for (const std::string& message : turn.reply.messages) add(message);
+  JsonArray transcript = transcript_of(turn, turn.new_messages);
+  for (Json& part : transcript_of(turn, turn.reply.messages)) transcript.push_back(std::move(part));
+  Json delivered;
+  if (!turn.delivered.empty()) {
+    delivered = JsonObject{{"replies", embedded(turn.delivered)}, {"transcript", transcript_of(turn, turn.delivered)}};
   }
   return {{"id", turn.number},
           {"turn", turn.number},
@@ -88,11 +98,12 @@ JsonObject view(const store::Turn& turn) {
           {"cost_usd", turn.cost ? Json(dollars(*turn.cost)) : Json()},
           {"priced", turn.priced},
           {"estimated", turn.estimated},
-          {"messages", std::move(messages)},
+          {"messages", embedded(turn.new_messages)},
           {"reply", embedded(turn.reply.messages.back())},
-          {"replies", std::move(replies)},
+          {"replies", embedded(turn.reply.messages)},
           {"details", embedded(turn.reply.details)},
-          {"transcript", std::move(transcript)}};
+          {"transcript", std::move(transcript)},
+{"delivered", std::move(delivered)}};
 }
 
 JsonObject view(const store::Thread& thread) {

@@ -148,6 +148,13 @@ std::string Transcript::add(const Json& turn) {
     if (several && is_call(part)) ++calls;
     text += block(label(part, calls), part);
   }
+  for (const Json& part : array_of(member(turn, "delivered"), "transcript")) {
+    if (is_call(part)) {
+      text += block(fmt::format("the agent got tool call {}", quoted(text_of(part, "name"))), part);
+    } else if (text_of(part, "kind") == "text") {
+      text += block("the agent got", part);
+    }
+  }
   return markdown ? text : text + "\n";
 }
 

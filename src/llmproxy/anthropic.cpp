@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "llmproxy/anthropic_reply.h"
+#include "llmproxy/calls.h"
 #include "llmproxy/dialect_support.h"
 
 namespace paddock::llmproxy {
@@ -169,6 +170,8 @@ class Anthropic final : public Dialect {
   std::unique_ptr<ReplyAssembler> new_assembler(bool /*metering_added*/) const override {
     return new_anthropic_assembler();
   }
+
+  const CallFormat& calls() const override { return anthropic_calls(); }
 
   std::string normalize(std::string_view message) const override {
     const auto parsed = parse_json(message);

@@ -65,6 +65,8 @@ class ReplyAssembler {
   virtual size_t output_bytes() const = 0;
 };
 
+class CallFormat;
+
 // One provider API's wire format. Nothing outside a dialect knows any.
 class Dialect {
  public:
@@ -88,6 +90,8 @@ class Dialect {
   virtual Result<store::Reply> parse_reply(Operation operation, std::string_view body) const = 0;
   // `metering_added`: for_metering() changed the request.
   virtual std::unique_ptr<ReplyAssembler> new_assembler(bool metering_added) const = 0;
+
+  virtual const CallFormat& calls() const = 0;
 
   // The same text for every spelling in which clients resend one message.
   virtual std::string normalize(std::string_view message) const = 0;

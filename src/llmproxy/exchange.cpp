@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "llmproxy/tool_results.h"
 
 namespace paddock::llmproxy {
 namespace {
@@ -21,6 +22,7 @@ struct Commit {
   std::int64_t reservation = 0;
   store::Charge charge;
   store::SavedReply sent;
+  Strings while_held;
 };
 
 Result<std::int64_t> commit_turn(store::Database& database, const std::string& sandbox,
@@ -30,6 +32,7 @@ Result<std::int64_t> commit_turn(store::Database& database, const std::string& s
     const store::NewTurn& turn = commit.turn;
     ASSIGN(const store::AddedTurn added, store::add_turn(database, sandbox, turn));
     number = added.number;
+    TRY(store::set_delivered(database, sandbox, number, commit.while_held));
     if (const std::string& name = turn.facts.conversation; !name.empty()) {
       TRY(store::move_conversation(database, sandbox, turn.facts, added));
       if (commit.restarts)
@@ -163,8 +166,7 @@ store::Charge Exchange::charge_for(const store::Reply& reply) const {
   return charge;
 }
 
-Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string content_type,
-                                            std::optional<std::string> sent) {
+Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string content_type, const WireReply& wire) {
   Commit commit{turn_in(dialect()), operation() == Operation::Compact, reservation_,
                 charge_for(reply)};
   if (operation() == Operation::Meter) {
@@ -175,14 +177,24 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
   commit.turn.request = request_.parts;
   commit.turn.reply = std::move(reply);
   commit.turn.parent = parent_;
-  commit.sent = {0, inquiry.key, inquiry.request_hash, std::move(content_type), std::move(sent)};
-  auto number =
-      co_await context_.timeline.store().call(commit_turn, context_.payer.sandbox, commit);
+  commit.turn.results = [this](size_t fresh) { return tool_results(dialect(), request_.parts.messages, fresh); };
+  commit.sent = {0, inquiry.key, inquiry.request_hash, std::move(content_type)};
+  if (wire.bytes.size() <= max_saved_reply_bytes) commit.sent.body = wire.bytes;
+  const auto withhold = [&]() -> Result<Strings> {
+    return operation() == Operation::Generate ? messages_while_held(wire) : Strings();
+  };
+  Result<Strings> while_held = co_await context_.workers.run(withhold);
+  Result<std::int64_t> number = std::int64_t{0};
+  if (while_held) {
+    commit.while_held = std::move(*while_held);
+    number = co_await context_.timeline.store().call(commit_turn, context_.payer.sandbox, commit);
+  } else {
+    number = while_held.error();
+  }
   if (!number) {
     commit.charge.kind = "abandoned";
     co_await give_up(502, number.error().message, commit.charge);
   }
-  claims_.clear();
   context_.ledger.wake();
   co_return number;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "llmproxy/calls.h"
 #include "llmproxy/ledger.h"
 #include "llmproxy/resumption.h"
 #include "llmproxy/routes.h"
@@ -53,14 +54,15 @@ class Exchange {
   bool was_changed() const { return changed_; }
   bool has_metering_added() const { return metering_added_; }
 
-  // Keeps a name for this exchange until it is committed or has failed.
+  // Keeps a name for this exchange until it has failed, or for whoever takes the claims over.
   void hold(Cleanup claim) { claims_.push_back(std::move(claim)); }
+  std::vector<Cleanup> take_claims() { return std::exchange(claims_, {}); }
   Task<std::optional<Denial>> reserve(Cancellation& abandoned);
 
-  // Stores the turn with its charge, and returns its number; 0 for a call that is no turn. `sent`
-  // is the reply as the client gets it. After an error the call has been charged and given up.
+  // Stores the turn with its charge, and returns its number; 0 for a call that is no turn. Its tool
+  // calls count as withheld until the gate releases them. After an error the call has been charged and given up.
   Task<Result<std::int64_t>> commit(store::Reply reply, std::string content_type,
-                                    std::optional<std::string> sent);
+                                    const WireReply& wire);
 
   // What a call that broke off has probably cost, given what was seen of its reply.
   store::Charge partial_charge(store::Usage reported, size_t output_bytes) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "llmproxy/calls.h"
 #include "llmproxy/dialect_support.h"
 #include "llmproxy/gemini_reply.h"
 
@@ -247,6 +248,8 @@ class Gemini final : public Dialect {
   std::unique_ptr<ReplyAssembler> new_assembler(bool /*metering_added*/) const override {
     return new_gemini_assembler();
   }
+
+  const CallFormat& calls() const override { return gemini_calls(); }
 
   std::string normalize(std::string_view message) const override {
     const auto parsed = parse_json(message);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <variant>
 
 #include "llmproxy/budget.h"
@@ -23,8 +24,9 @@ class Ledger {
   Ledger(Loop& loop, store::Store& store, const policy::DaemonConfig& config)
       : loop_(loop), store_(store), config_(config) {}
 
-  // Charges what an earlier daemon left reserved. Call it before any other.
-  Status open(store::Database& database) const;
+  // Charges what an earlier daemon left reserved. Call it before any other. If it fails, reserve()
+  // tries again, and refuses every call until that succeeds.
+  Status open(store::Database& database);
 
   // Adds the usage, at the model's price in the profile, the configuration or the list.
   void add(store::Charge& charge, const policy::Llm& llm, std::string_view model,
@@ -41,7 +43,7 @@ class Ledger {
   void wake();
 
  private:
-  const policy::Price* price_of(const policy::Llm& llm, std::string_view model) const;
+  
   Task<> settle_later(std::int64_t reservation, std::optional<store::Charge> charge);
 
   Loop& loop_;
@@ -49,6 +51,7 @@ class Ledger {
   const policy::DaemonConfig& config_;
   Signal changed_;
   std::uint64_t changes_ = 0;
+  std::atomic<bool> opened_ = false;
 };
 
 }  // namespace paddock::llmproxy

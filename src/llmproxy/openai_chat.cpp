@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "llmproxy/calls.h"
 #include "llmproxy/openai_chat_reply.h"
 #include "llmproxy/openai_support.h"
 
@@ -118,6 +119,8 @@ class OpenAiChat final : public Dialect {
   std::unique_ptr<ReplyAssembler> new_assembler(bool metering_added) const override {
     return new_chat_assembler(metering_added);
   }
+
+  const CallFormat& calls() const override { return chat_calls(); }
 
   std::string normalize(std::string_view message) const override {
     const auto parsed = parse_json(message);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "llmproxy/calls.h"
 #include "llmproxy/openai_responses_reply.h"
 #include "llmproxy/openai_support.h"
 
@@ -159,6 +160,8 @@ class OpenAiResponses final : public Dialect {
   std::unique_ptr<ReplyAssembler> new_assembler(bool /*metering_added*/) const override {
     return new_responses_assembler();
   }
+
+  const CallFormat& calls() const override { return responses_calls(); }
 
   std::string normalize(std::string_view message) const override {
     const auto item = parse_json(as_item(message));

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "http/codings.h"
-#include "llmproxy/reply_bodies.h"
+#include "llmproxy/gated_body.h"
 #include "policy/decision.h"
 
 namespace paddock::llmproxy {
@@ -55,6 +55,42 @@ bool is_stream(const http::Response& response, const std::string& accepted) {
   return (type.empty() ? accepted : type).starts_with("text/event-stream");
 }
 
+std::shared_ptr<Handover> new_handover(Context& context, const Dialect& dialect,
+                                       std::shared_ptr<Cancellation> abandoned) {
+  return std::make_shared<Handover>(Handover{context, dialect, std::move(abandoned)});
+}
+
+// Gives the response its body, once that has passed the gate or is known to take long.
+Task<http::Response> with_gated(http::Response response, WireReply reply,
+                                std::shared_ptr<Handover> handover) {
+  if (reply.streamed) {
+    response.body = gated_stream(http::string_body(std::move(reply.bytes)), std::move(handover));
+    co_return response;
+  }
+  auto body = co_await gated_whole(std::move(reply), handover);
+  if (!body) {
+    co_return error_reply(&handover->dialect, 502, "unrecorded",
+                          "this reply's tool calls are withheld: " + body.error().message);
+  }
+  response.body = std::move(*body);
+  if (!response.body->length()) response.headers.remove("content-length");
+  co_return response;
+}
+
+// The provider's copy of a response has every call that the model made.
+Task<http::Response> gate_stored(http::Response response, std::shared_ptr<Handover> handover) {
+  if (response.status / 100 != 2 || !response.body) co_return response;
+  if (is_stream(response, "")) {
+    response.headers.remove("content-length");
+    response.body = gated_stream(std::move(response.body), std::move(handover));
+    co_return response;
+  }
+  auto body = co_await http::read_whole(response.body.get(), max_reply_bytes);
+  if (!body) co_return error_reply(&handover->dialect, 502, "unrecorded", body.error().message);
+  WireReply reply{&handover->dialect, false, std::move(*body)};
+  co_return co_await with_gated(std::move(response), std::move(reply), std::move(handover));
+}
+
 Task<http::Response> record_whole(Exchange& exchange, http::Response response,
                                   std::shared_ptr<Cancellation> abandoned) {
   auto body = co_await http::read_whole(response.body.get(), max_reply_bytes);
@@ -64,10 +100,10 @@ Task<http::Response> record_whole(Exchange& exchange, http::Response response,
   };
   auto reply = co_await exchange.context().workers.run(parse);
   Result<std::int64_t> number = std::int64_t{0};
+  WireReply wire{&exchange.dialect()};
   if (reply) {
-    const auto sent = body->size() <= max_saved_reply_bytes ? std::optional(*body) : std::nullopt;
-    number =
-        co_await exchange.commit(std::move(*reply), response.headers.get("content-type"), sent);
+    wire.bytes = std::move(*body);
+    number = co_await exchange.commit(std::move(*reply), response.headers.get("content-type"), wire);
   } else {
     number = reply.error();
     const store::Charge charge = exchange.partial_charge({}, body ? body->size() : 0);
@@ -77,8 +113,11 @@ Task<http::Response> record_whole(Exchange& exchange, http::Response response,
     co_return error_reply(&exchange.dialect(), 502, "unrecorded",
                           "cannot record this turn: " + number.error().message);
   if (*number != 0) response.headers.set("Paddock-Turn", std::to_string(*number));
-  response.body =
-      signed_body(std::move(*body), std::make_unique<Receipt>(exchange, *number, abandoned));
+  const auto handover = new_handover(exchange.context(), exchange.dialect(), std::move(abandoned));
+  handover->take_over(exchange, *number);
+  if (exchange.operation() == Operation::Generate)
+    co_return co_await with_gated(std::move(response), std::move(wire), handover);
+  response.body = signed_body(std::move(wire.bytes), std::move(handover->receipt));
   co_return response;
 }
 
@@ -145,23 +184,36 @@ Task<http::Response> Proxy::handle(http::Request request) {
   response.headers.add("Content-Type", saved->content_type);
   response.headers.add("Paddock-Turn", std::to_string(saved->turn));
   response.headers.add("Paddock-Replayed", "true");
-  response.body = signed_body(saved->body.value_or(""),
-                              std::make_unique<Receipt>(*exchange, saved->turn, request.abandoned));
+  const auto handover = new_handover(context_, *dialect, request.abandoned);
+  handover->take_over(*exchange, saved->turn);
+  WireReply reply{dialect, false, saved->body.value_or("")};
+  // By its bytes, since a provider may have named no type.
+  reply.streamed = is_stream(response, "") || (!trim(reply.bytes).starts_with('{') && !trim(reply.bytes).starts_with('['));
+  if (!saved->judged && exchange->operation() == Operation::Generate)
+    co_return co_await with_gated(std::move(response), std::move(reply), handover);
+  response.body = signed_body(std::move(reply.bytes), std::move(handover->receipt));
   co_return response;
 }
 
 Task<http::Response> Proxy::pass(http::Request request, Route route) {
-  if (!route.denial && !route.stored_response.empty()) {
+  std::int64_t stored_turn = 0;
+ if (!route.denial && !route.stored_response.empty()) {
     const auto own = co_await context_.timeline.store().call(
         store::conversation_of_response, context_.payer.sandbox, route.stored_response);
-    if (!own || own->head == 0)
-      route.denial = Denial{404, "not_found", "this sandbox has had no such response"};
+    stored_turn = own ? own->head : 0;
+ if (stored_turn == 0) route.denial = Denial{404, "not_found", "this sandbox has had no such response"};
   }
   const store::TurnFacts facts{.host = request.destination.host};
   if (route.denial) co_return co_await refuse(nullptr, facts, *route.denial);
   request.headers.remove(conversation_header);
   request.headers.remove(parent_header);
-  co_return co_await next_.handle(std::move(request));
+  if (stored_turn == 0 || upper(request.method) == "HEAD") co_return co_await next_.handle(std::move(request));
+  const auto handover = new_handover(context_, *dialect_named("openai-responses"), request.abandoned);
+  handover->turn = stored_turn;
+  request.needs_plain_reply = true;
+  request.headers.set("Accept-Encoding", "identity");
+  http::Response response = co_await next_.handle(std::move(request));
+  co_return co_await gate_stored(std::move(response), handover);
 }
 
 Task<Status> Proxy::claim(Exchange& exchange, Cancellation& abandoned) {
@@ -235,7 +287,9 @@ Task<http::Response> Proxy::send(std::unique_ptr<Exchange> exchange, http::Reque
   if (!response.body || !is_stream(response, accepted)) {
     co_return co_await record_whole(*exchange, std::move(response), abandoned);
   }
-  response.body = record_stream(std::move(exchange), response, abandoned);
+  const auto handover = new_handover(context_, exchange->dialect(), abandoned);
+  response.headers.remove("content-length");
+  response.body = gated_stream(record_stream(std::move(exchange), response, handover), handover);
   co_return response;
 }
 

@@ -20,7 +20,7 @@ class SignedBody final : public http::Body {
 
   Task<Result<std::string_view>> read() override {
     CO_ASSIGN(const std::string_view piece, co_await source_->read());
-    if (piece.empty()) receipt_->sign();
+    if (piece.empty() && receipt_) receipt_->sign();
     co_return piece;
   }
   std::optional<std::uint64_t> length() const override { return source_->length(); }
@@ -33,11 +33,10 @@ class SignedBody final : public http::Body {
 class RecordedStream final : public http::Body {
  public:
   RecordedStream(std::unique_ptr<Exchange> exchange, http::Response& response,
-                 std::shared_ptr<Cancellation> abandoned)
-      : exchange_(std::move(exchange)),
+                 std::shared_ptr<Handover> handover) : exchange_(std::move(exchange)),
         source_(std::move(response.body)),
         content_type_(response.headers.get("content-type")),
-        abandoned_(std::move(abandoned)),
+        handover_(std::move(handover)),
         assembler_(exchange_->dialect().new_assembler(exchange_->has_metering_added())) {}
   RecordedStream(const RecordedStream&) = delete;
   ~RecordedStream() override {
@@ -47,7 +46,6 @@ class RecordedStream final : public http::Body {
   }
 
   Task<Result<std::string_view>> read() override {
-    if (receipt_) receipt_->sign();
     released_.clear();
     while (released_.empty() && !ended_) {
       const auto piece = co_await source_->read();
@@ -111,8 +109,7 @@ class RecordedStream final : public http::Body {
 
   void pass_on(std::string_view bytes) {
     (is_ending_ ? held_ : released_) += bytes;
-    if (sent_ && sent_->size() + bytes.size() > max_saved_reply_bytes) sent_.reset();
-    if (sent_) *sent_ += bytes;
+    sent_ += bytes;
   }
 
   Task<> commit() {
@@ -122,13 +119,13 @@ class RecordedStream final : public http::Body {
       co_return;
     }
     settled_ = true;
-    const auto number =
-        co_await exchange_->commit(std::move(*reply), content_type_, std::move(sent_));
+    const WireReply wire{&exchange_->dialect(), true, std::move(sent_)};
+ const auto number = co_await exchange_->commit(std::move(*reply), content_type_, wire);
     if (!number) {
       co_await withhold(number.error().message);
       co_return;
     }
-    receipt_ = std::make_unique<Receipt>(*exchange_, *number, abandoned_);
+    handover_->take_over(*exchange_, *number);
     released_ += std::exchange(held_, {});
   }
 
@@ -139,19 +136,19 @@ class RecordedStream final : public http::Body {
   }
 
   Task<> settle_as_failed(std::string why, std::optional<store::Charge> charge) {
+ handover_->has_failed = handover_->turn == 0;
     if (!std::exchange(settled_, true)) co_await exchange_->give_up(200, why, charge);
   }
 
   std::unique_ptr<Exchange> exchange_;
   std::unique_ptr<http::Body> source_;
   std::string content_type_;
-  std::shared_ptr<Cancellation> abandoned_;
+  std::shared_ptr<Handover> handover_;
   std::unique_ptr<ReplyAssembler> assembler_;
-  std::unique_ptr<Receipt> receipt_;
   http::SseSplitter splitter_;
   std::string released_;
   std::string held_;  // from the event on that makes the reply look whole
-  std::optional<std::string> sent_ = "";
+  std::string sent_;
   size_t received_ = 0;
   bool is_ending_ = false;
   bool settled_ = false;
@@ -172,14 +169,22 @@ void Receipt::note(bool delivered) {
   context_.loop.spawn(store_receipt(context_.timeline, turn_, delivered, is_stock_));
 }
 
+void Handover::take_over(Exchange& exchange, std::int64_t number) {
+  turn = number;
+  is_turn = true;
+  receipt = std::make_unique<Receipt>(exchange, number, abandoned);
+  claims = exchange.take_claims();
+}
+
 std::unique_ptr<http::Body> signed_body(std::string bytes, std::unique_ptr<Receipt> receipt) {
   return std::make_unique<SignedBody>(std::move(bytes), std::move(receipt));
 }
 
 std::unique_ptr<http::Body> record_stream(std::unique_ptr<Exchange> exchange,
                                           http::Response& response,
-                                          std::shared_ptr<Cancellation> abandoned) {
-  return std::make_unique<RecordedStream>(std::move(exchange), response, std::move(abandoned));
+                                          std::shared_ptr<Handover> handover) {
+ handover->is_recording = true;
+ return std::make_unique<RecordedStream>(std::move(exchange), response, std::move(handover));
 }
 
 }  // namespace paddock::llmproxy

@@ -6,14 +6,23 @@ namespace paddock::store {
 namespace {
 
 // The query gives a name, a dialect, a turn, a message and a stop reason.
-Result<Conversation> load(Database& database, const char* sql, Values values) {
+Result<Conversation> load(Database& database, const std::string& sandbox, const char* sql, Values values) {
   Conversation conversation;
   MaybeNumber last;
   TRY(database.query(sql, values, [&](const Row& row) {
     conversation = {row.text(0), row.text(1), row.number(2), {}, row.text(4)};
     last = row.maybe_number(3);
   }));
+  // It goes on from the reply as the agent got it, unless it has been compacted since.
+  Strings delivered;
+  TRY(database.query("SELECT message, request FROM turns JOIN deliveries USING (sandbox) "
+                     "WHERE sandbox = ? AND number = ? AND turn = number AND reply = ? ORDER BY place",
+                     {sandbox, conversation.head, last}, [&](const Row& row) {
+                       delivered.push_back(row.text(0));
+                       last = row.maybe_number(1);
+                     }));
   ASSIGN(conversation.messages, messages_up_to(database, last));
+  conversation.messages.insert(conversation.messages.end(), delivered.begin(), delivered.end());
   return conversation;
 }
 
@@ -21,15 +30,14 @@ Result<Conversation> load(Database& database, const char* sql, Values values) {
 
 Result<Conversation> load_conversation(Database& database, const std::string& sandbox,
                                        const std::string& name) {
-  return load(
-      database,
+  return load(database, sandbox,
       "SELECT name, dialect, turn, message, '' FROM conversations WHERE sandbox = ? AND name = ?",
       {sandbox, name});
 }
 
 Result<Conversation> conversation_at(Database& database, const std::string& sandbox,
                                      const std::string& name, std::int64_t turn) {
-  return load(database,
+  return load(database, sandbox,
               "SELECT conversation, dialect, number, reply, stop_reason FROM turns "
               "WHERE sandbox = ? AND conversation = ? AND number = ?",
               {sandbox, name, turn});
@@ -37,7 +45,7 @@ Result<Conversation> conversation_at(Database& database, const std::string& sand
 
 Result<Conversation> conversation_of_response(Database& database, const std::string& sandbox,
                                               const std::string& id) {
-  return load(database,
+  return load(database, sandbox,
               "SELECT conversation, dialect, number, reply, stop_reason FROM turns "
               "WHERE sandbox = ? AND response_id = ? ORDER BY +number DESC LIMIT 1",
               {sandbox, id});

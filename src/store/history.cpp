@@ -18,6 +18,7 @@ struct Node {
   MaybeNumber id;
   std::string wire_hash = std::string(32, '\0');
   std::string content_hash = std::string(32, '\0');
+  size_t fresh = 0;  // how many messages, up to this one, have just been seen for the first time
 };
 
 Result<std::int64_t> history_of(Database& database, const std::string& sandbox) {
@@ -58,6 +59,7 @@ Result<Node> add_node(Database& database, std::int64_t history, const Node& pare
                        twin = row.number(0);
                        node.content_hash = row.text(1);
                      }));
+  node.fresh = twin ? 0 : parent.fresh + 1;
   ASSIGN(const std::int64_t body, put_blob(database, history, message, twin));
   ASSIGN(node.id,
          database.number("INSERT INTO messages (history, parent, wire_hash, content_hash, body) "
@@ -106,6 +108,20 @@ Result<Lineage> find_lineage(Database& database, MaybeNumber message) {
     ASSIGN(message, database.number("SELECT parent FROM messages WHERE id = ?", {message}));
   }
   return lineage;
+}
+
+// A client sends back the reply that it got, which is no more new than the one that was said.
+Status skip_delivered(Database& database, const std::string& sandbox, const NewTurn& turn,
+                      Lineage& lineage) {
+  ASSIGN(const Strings delivered, delivered_of(database, sandbox, lineage.parent.value_or(0)));
+  const auto& messages = turn.request.messages;
+  for (const std::string& message : delivered) {
+    if (lineage.new_messages > 0 &&
+        turn.normalize(message) == turn.normalize(*(messages.end() - lineage.new_messages))) {
+      --lineage.new_messages;
+    }
+  }
+  return done;
 }
 
 // The last `count` messages of the path that ends at `last`, oldest first.
@@ -169,6 +185,23 @@ Result<MaybeNumber> add_branch(Database& database, const std::string& sandbox,
   return node.id;
 }
 
+Status set_delivered(Database& database, const std::string& sandbox, std::int64_t turn,
+                     const Strings& messages) {
+  TRY(database.execute("DELETE FROM deliveries WHERE sandbox = ? AND turn = ?", {sandbox, turn}));
+  for (std::int64_t place = 0; place < std::ssize(messages); ++place) {
+    TRY(database.execute("INSERT INTO deliveries VALUES (?, ?, ?, ?)",
+                         {sandbox, turn, place, messages[place]}));
+  }
+  return done;
+}
+
+Result<Strings> delivered_of(Database& database, const std::string& sandbox, std::int64_t turn) {
+  Strings messages;
+  TRY(database.query("SELECT message FROM deliveries WHERE sandbox = ? AND turn = ? ORDER BY place",
+                     {sandbox, turn}, [&](const Row& row) { messages.push_back(row.text(0)); }));
+  return messages;
+}
+
 Result<Strings> messages_up_to(Database& database, MaybeNumber last) {
   return load_path(database, last, whole_path);
 }
@@ -179,6 +212,7 @@ Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const
   ASSIGN(const Node request, add_request(database, history, turn));
   ASSIGN(Lineage lineage, find_lineage(database, request.id));
   if (turn.parent) lineage.parent = turn.parent;
+  TRY(skip_delivered(database, sandbox, turn, lineage));
   Node reply = request;
   for (const std::string& message : turn.reply.messages) {
     ASSIGN(reply, add_node(database, history, reply, message, turn));
@@ -225,6 +259,11 @@ Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const
       return turn.searchable(message);
     }));
   }
+  for (JsonObject& result :
+       turn.results ? turn.results(request.fresh) : std::vector<JsonObject>()) {
+    result["turn"] = number;
+    TRY(append_event(database, sandbox, "tool.result", result));
+  }
   // The hash ties the timeline's chain to the conversation's bytes.
   TRY(append_event(database, sandbox, "llm.turn",
                    JsonObject{{"turn", number},
@@ -269,6 +308,7 @@ Result<std::vector<Turn>> list_thread(Database& database, const std::string& san
       ASSIGN(turn.reply.details, get_blob(database, *details));
     }
     turn.thread = row.number(21);
+    ASSIGN(turn.delivered, delivered_of(database, sandbox, turn.number));
     TRY(
         database.query("SELECT sum(cost), total(NOT priced), total(estimated) FROM charges "
                        "WHERE sandbox = ? AND turn = ?",

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "store/database.h"
 #include "store/usage.h"
@@ -55,6 +56,8 @@ struct NewTurn {
   // The words by which a message is found.
   std::function<std::string(std::string_view)> searchable;
   MaybeNumber parent;  // where the caller knows it better than the messages tell
+  // The tool results to put on the timeline, given how many of the request's last messages are new.
+  std::function<std::vector<JsonObject>(size_t)> results;
 };
 
 struct Turn {
@@ -69,6 +72,7 @@ struct Turn {
   MaybeNumber cost;  // of its charges
   bool priced = true;
   bool estimated = false;
+  Strings delivered;  // the reply as the agent got it; empty if that is as the model said it
 };
 
 struct AddedTurn {
@@ -78,6 +82,11 @@ struct AddedTurn {
 
 // Adds the turn with its event, within the caller's transaction.
 Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const NewTurn& turn);
+
+// Within the caller's transaction. With no messages, the agent got what the model said.
+Status set_delivered(Database& database, const std::string& sandbox, std::int64_t turn,
+                     const Strings& messages);
+Result<Strings> delivered_of(Database& database, const std::string& sandbox, std::int64_t turn);
 
 // Adds a branch from the root that belongs to no turn, and returns its last message.
 Result<MaybeNumber> add_branch(Database& database, const std::string& sandbox,

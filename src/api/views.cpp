@@ -79,7 +79,8 @@ JsonObject view(const store::Turn& turn) {
   for (Json& part : transcript_of(turn, turn.reply.messages)) transcript.push_back(std::move(part));
   Json delivered;
   if (!turn.delivered.empty()) {
-    delivered = JsonObject{{"replies", embedded(turn.delivered)}, {"transcript", transcript_of(turn, turn.delivered)}};
+    delivered = JsonObject{{"replies", embedded(turn.delivered)},
+                           {"transcript", transcript_of(turn, turn.delivered)}};
   }
   return {{"id", turn.number},
           {"turn", turn.number},
@@ -103,7 +104,7 @@ JsonObject view(const store::Turn& turn) {
           {"replies", embedded(turn.reply.messages)},
           {"details", embedded(turn.reply.details)},
           {"transcript", std::move(transcript)},
-{"delivered", std::move(delivered)}};
+          {"delivered", std::move(delivered)}};
 }
 
 JsonObject view(const store::Thread& thread) {

@@ -166,7 +166,8 @@ store::Charge Exchange::charge_for(const store::Reply& reply) const {
   return charge;
 }
 
-Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string content_type, const WireReply& wire) {
+Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string content_type,
+                                            const WireReply& wire) {
   Commit commit{turn_in(dialect()), operation() == Operation::Compact, reservation_,
                 charge_for(reply)};
   if (operation() == Operation::Meter) {
@@ -177,7 +178,9 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
   commit.turn.request = request_.parts;
   commit.turn.reply = std::move(reply);
   commit.turn.parent = parent_;
-  commit.turn.results = [this](size_t fresh) { return tool_results(dialect(), request_.parts.messages, fresh); };
+  commit.turn.results = [this](size_t fresh) {
+    return tool_results(dialect(), request_.parts.messages, fresh);
+  };
   commit.sent = {0, inquiry.key, inquiry.request_hash, std::move(content_type)};
   if (wire.bytes.size() <= max_saved_reply_bytes) commit.sent.body = wire.bytes;
   const auto withhold = [&]() -> Result<Strings> {

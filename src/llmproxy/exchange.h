@@ -60,7 +60,8 @@ class Exchange {
   Task<std::optional<Denial>> reserve(Cancellation& abandoned);
 
   // Stores the turn with its charge, and returns its number; 0 for a call that is no turn. Its tool
-  // calls count as withheld until the gate releases them. After an error the call has been charged and given up.
+  // calls count as withheld until the gate releases them. After an error the call has been charged
+  // and given up.
   Task<Result<std::int64_t>> commit(store::Reply reply, std::string content_type,
                                     const WireReply& wire);
 

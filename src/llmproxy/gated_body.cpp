@@ -175,7 +175,8 @@ class GatedStream final : public http::Body {
 
   void keep_alive() {
     if (keep_alive_.empty())
-      keep_alive_ = dialect().calls().keep_alive(events_in(std::string_view(seen_).substr(0, sent_)));
+      keep_alive_ =
+          dialect().calls().keep_alive(events_in(std::string_view(seen_).substr(0, sent_)));
     out_ += keep_alive_;
     next_keep_alive_ = Steady::now() + keep_alive_interval;
   }

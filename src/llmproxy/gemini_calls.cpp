@@ -37,7 +37,8 @@ Result<Sorted> sort_parts(const Events& events) {
     if (has_content(call.get("name")) && call.text("name") != whole.name)
       return ambiguous("a call has two names");
     // Pieces are not put together. They are left as what is no JSON, and so judged unreadable.
-    if (!is_new || is_given(call.get("partialArgs"))) whole.arguments.append("\npiece: ").append(text);
+    if (!is_new || is_given(call.get("partialArgs")))
+      whole.arguments.append("\npiece: ").append(text);
     sorted.owners.push_back(place->second);
     if (call.get("willContinue") != "true") unfinished.erase(place);
     return done;

@@ -112,7 +112,8 @@ Task<std::variant<std::int64_t, Denial>> Ledger::reserve(Payer payer, const poli
     const policy::Prices prices = config_.prices;
     const Status opened = co_await store_.call(open_once, prices, &opened_);
     if (!opened)
-      co_return Denial{503, "unrecorded", "cannot count earlier spending: " + opened.error().message};
+      co_return Denial{503, "unrecorded",
+                       "cannot count earlier spending: " + opened.error().message};
   }
   const Cleanup watch = abandoned.on_cancel([this] { wake(); });
   while (!abandoned.cancelled()) {

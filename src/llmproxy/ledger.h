@@ -43,7 +43,6 @@ class Ledger {
   void wake();
 
  private:
-  
   Task<> settle_later(std::int64_t reservation, std::optional<store::Charge> charge);
 
   Loop& loop_;

@@ -166,8 +166,8 @@ class Rewriter {
 
   static void tell(Choice& choice, RawObject& holder) {
     if (choice.untold.empty()) return;
-    const std::string text =
-        to_quoted((choice.has_text ? "\n\n" : "") + joined_notices(std::exchange(choice.untold, {})));
+    const std::string text = to_quoted((choice.has_text ? "\n\n" : "") +
+                                       joined_notices(std::exchange(choice.untold, {})));
     if (!holder.get("content").starts_with('[')) {
       holder.append("content", text);
       return;
@@ -191,7 +191,8 @@ class Format final : public CallFormat {
     if (!may_spell(data, {"tool_calls", "function_call"})) return false;
     return !split_object(data) ||
            std::ranges::any_of(items_of(value_at(data, "choices")), [](std::string_view choice) {
-             return holds_call(value_at(choice, "delta")) || holds_call(value_at(choice, "message"));
+             return holds_call(value_at(choice, "delta")) ||
+                    holds_call(value_at(choice, "message"));
            });
   }
 

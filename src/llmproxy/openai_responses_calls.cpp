@@ -300,7 +300,8 @@ class Format final : public CallFormat {
     if (response.members().empty()) return ": keep-alive\n\n";
     if (begun > items.size()) {
       return fmt::format(
-          "event: keepalive\ndata: {{\"type\":\"keepalive\",\"sequence_number\":{}}}\n\n", sequence);
+          "event: keepalive\ndata: {{\"type\":\"keepalive\",\"sequence_number\":{}}}\n\n",
+          sequence);
     }
     response.set("output", join_array(items));
     response.set("status", R"("in_progress")");

@@ -103,7 +103,8 @@ Task<http::Response> record_whole(Exchange& exchange, http::Response response,
   WireReply wire{&exchange.dialect()};
   if (reply) {
     wire.bytes = std::move(*body);
-    number = co_await exchange.commit(std::move(*reply), response.headers.get("content-type"), wire);
+    number =
+        co_await exchange.commit(std::move(*reply), response.headers.get("content-type"), wire);
   } else {
     number = reply.error();
     const store::Charge charge = exchange.partial_charge({}, body ? body->size() : 0);
@@ -188,7 +189,8 @@ Task<http::Response> Proxy::handle(http::Request request) {
   handover->take_over(*exchange, saved->turn);
   WireReply reply{dialect, false, saved->body.value_or("")};
   // By its bytes, since a provider may have named no type.
-  reply.streamed = is_stream(response, "") || (!trim(reply.bytes).starts_with('{') && !trim(reply.bytes).starts_with('['));
+  reply.streamed = is_stream(response, "") ||
+                   (!trim(reply.bytes).starts_with('{') && !trim(reply.bytes).starts_with('['));
   if (!saved->judged && exchange->operation() == Operation::Generate)
     co_return co_await with_gated(std::move(response), std::move(reply), handover);
   response.body = signed_body(std::move(reply.bytes), std::move(handover->receipt));
@@ -197,18 +199,21 @@ Task<http::Response> Proxy::handle(http::Request request) {
 
 Task<http::Response> Proxy::pass(http::Request request, Route route) {
   std::int64_t stored_turn = 0;
- if (!route.denial && !route.stored_response.empty()) {
+  if (!route.denial && !route.stored_response.empty()) {
     const auto own = co_await context_.timeline.store().call(
         store::conversation_of_response, context_.payer.sandbox, route.stored_response);
     stored_turn = own ? own->head : 0;
- if (stored_turn == 0) route.denial = Denial{404, "not_found", "this sandbox has had no such response"};
+    if (stored_turn == 0)
+      route.denial = Denial{404, "not_found", "this sandbox has had no such response"};
   }
   const store::TurnFacts facts{.host = request.destination.host};
   if (route.denial) co_return co_await refuse(nullptr, facts, *route.denial);
   request.headers.remove(conversation_header);
   request.headers.remove(parent_header);
-  if (stored_turn == 0 || upper(request.method) == "HEAD") co_return co_await next_.handle(std::move(request));
-  const auto handover = new_handover(context_, *dialect_named("openai-responses"), request.abandoned);
+  if (stored_turn == 0 || upper(request.method) == "HEAD")
+    co_return co_await next_.handle(std::move(request));
+  const auto handover =
+      new_handover(context_, *dialect_named("openai-responses"), request.abandoned);
   handover->turn = stored_turn;
   request.needs_plain_reply = true;
   request.headers.set("Accept-Encoding", "identity");

@@ -33,7 +33,8 @@ class SignedBody final : public http::Body {
 class RecordedStream final : public http::Body {
  public:
   RecordedStream(std::unique_ptr<Exchange> exchange, http::Response& response,
-                 std::shared_ptr<Handover> handover) : exchange_(std::move(exchange)),
+                 std::shared_ptr<Handover> handover)
+      : exchange_(std::move(exchange)),
         source_(std::move(response.body)),
         content_type_(response.headers.get("content-type")),
         handover_(std::move(handover)),
@@ -120,7 +121,7 @@ class RecordedStream final : public http::Body {
     }
     settled_ = true;
     const WireReply wire{&exchange_->dialect(), true, std::move(sent_)};
- const auto number = co_await exchange_->commit(std::move(*reply), content_type_, wire);
+    const auto number = co_await exchange_->commit(std::move(*reply), content_type_, wire);
     if (!number) {
       co_await withhold(number.error().message);
       co_return;
@@ -136,7 +137,7 @@ class RecordedStream final : public http::Body {
   }
 
   Task<> settle_as_failed(std::string why, std::optional<store::Charge> charge) {
- handover_->has_failed = handover_->turn == 0;
+    handover_->has_failed = handover_->turn == 0;
     if (!std::exchange(settled_, true)) co_await exchange_->give_up(200, why, charge);
   }
 
@@ -183,8 +184,8 @@ std::unique_ptr<http::Body> signed_body(std::string bytes, std::unique_ptr<Recei
 std::unique_ptr<http::Body> record_stream(std::unique_ptr<Exchange> exchange,
                                           http::Response& response,
                                           std::shared_ptr<Handover> handover) {
- handover->is_recording = true;
- return std::make_unique<RecordedStream>(std::move(exchange), response, std::move(handover));
+  handover->is_recording = true;
+  return std::make_unique<RecordedStream>(std::move(exchange), response, std::move(handover));
 }
 
 }  // namespace paddock::llmproxy

@@ -33,7 +33,7 @@ struct Handover {
   const Dialect& dialect;
   std::shared_ptr<Cancellation> abandoned;
   std::int64_t turn = 0;
-  bool is_turn = false;       // the reply is that turn's own, and not a copy from the provider's store
+  bool is_turn = false;  // the reply is that turn's own, and not a copy from the provider's store
   bool is_recording = false;  // it is whole once it has a turn, and never if it `has_failed`
   bool has_failed = false;
   std::unique_ptr<Receipt> receipt;
@@ -51,6 +51,7 @@ std::unique_ptr<http::Body> signed_body(std::string bytes, std::unique_ptr<Recei
 // Passes a provider's event stream on unchanged, but commits the turn before its last event is
 // released. If that fails, the client gets an error event in its place.
 std::unique_ptr<http::Body> record_stream(std::unique_ptr<Exchange> exchange,
-                                          http::Response& response, std::shared_ptr<Handover> handover);
+                                          http::Response& response,
+                                          std::shared_ptr<Handover> handover);
 
 }  // namespace paddock::llmproxy

@@ -38,7 +38,8 @@ std::vector<JsonObject> tool_results(const Dialect& dialect,
     } else if (past_results) {
       break;
     } else if (back <= fresh) {
-      for (auto part = parts.rbegin(); part != parts.rend() && results.size() < max_results; ++part) {
+      for (auto part = parts.rbegin(); part != parts.rend() && results.size() < max_results;
+           ++part) {
         if (text_of(*part, "kind") == "tool_result") results.push_back(std::move(*part));
       }
     }

@@ -6,7 +6,8 @@ namespace paddock::store {
 namespace {
 
 // The query gives a name, a dialect, a turn, a message and a stop reason.
-Result<Conversation> load(Database& database, const std::string& sandbox, const char* sql, Values values) {
+Result<Conversation> load(Database& database, const std::string& sandbox, const char* sql,
+                          Values values) {
   Conversation conversation;
   MaybeNumber last;
   TRY(database.query(sql, values, [&](const Row& row) {
@@ -15,12 +16,13 @@ Result<Conversation> load(Database& database, const std::string& sandbox, const 
   }));
   // It goes on from the reply as the agent got it, unless it has been compacted since.
   Strings delivered;
-  TRY(database.query("SELECT message, request FROM turns JOIN deliveries USING (sandbox) "
-                     "WHERE sandbox = ? AND number = ? AND turn = number AND reply = ? ORDER BY place",
-                     {sandbox, conversation.head, last}, [&](const Row& row) {
-                       delivered.push_back(row.text(0));
-                       last = row.maybe_number(1);
-                     }));
+  TRY(database.query(
+      "SELECT message, request FROM turns JOIN deliveries USING (sandbox) "
+      "WHERE sandbox = ? AND number = ? AND turn = number AND reply = ? ORDER BY place",
+      {sandbox, conversation.head, last}, [&](const Row& row) {
+        delivered.push_back(row.text(0));
+        last = row.maybe_number(1);
+      }));
   ASSIGN(conversation.messages, messages_up_to(database, last));
   conversation.messages.insert(conversation.messages.end(), delivered.begin(), delivered.end());
   return conversation;
@@ -30,7 +32,8 @@ Result<Conversation> load(Database& database, const std::string& sandbox, const 
 
 Result<Conversation> load_conversation(Database& database, const std::string& sandbox,
                                        const std::string& name) {
-  return load(database, sandbox,
+  return load(
+      database, sandbox,
       "SELECT name, dialect, turn, message, '' FROM conversations WHERE sandbox = ? AND name = ?",
       {sandbox, name});
 }

@@ -11,8 +11,9 @@ constexpr unsigned long long max_body_bytes = 1ULL << 27U;
 Result<std::optional<SavedReply>> find(Database& database, const char* sql, Values values) {
   std::optional<SavedReply> found;
   TRY(database.query(sql, values, [&](const Row& row) {
-    SavedReply reply{row.number(0), "",           row.text(1),
-                     row.text(2),   std::nullopt, row.text(4) == "lost", row.number(5) != 0};
+    SavedReply reply{row.number(0),     "",           row.text(1),
+                     row.text(2),       std::nullopt, row.text(4) == "lost",
+                     row.number(5) != 0};
     const std::string frame = row.text(3);
     const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
     std::string body(size <= max_body_bytes ? size : 0, '\0');
@@ -39,8 +40,10 @@ Status mark_reply_judged(Database& database, const std::string& sandbox, std::in
                          const std::string* body) {
   const std::string frame = body != nullptr ? compressed(*body) : "";
   if (body != nullptr && frame.empty()) return fail("cannot compress the reply");
-  return database.execute("UPDATE replies SET judged = 1, body = coalesce(nullif(?, x''), body) "
-      "WHERE sandbox = ? AND turn = ? AND body IS NOT NULL", {Bytes{frame}, sandbox, turn});
+  return database.execute(
+      "UPDATE replies SET judged = 1, body = coalesce(nullif(?, x''), body) "
+      "WHERE sandbox = ? AND turn = ? AND body IS NOT NULL",
+      {Bytes{frame}, sandbox, turn});
 }
 
 Status save_reply(Database& database, const std::string& sandbox, const SavedReply& reply) {
@@ -64,20 +67,22 @@ Status save_reply(Database& database, const std::string& sandbox, const SavedRep
 
 Result<std::optional<SavedReply>> reply_for_key(Database& database, const std::string& sandbox,
                                                 const std::string& key) {
-  return find(database,
-              "SELECT turn, request_hash, content_type, body, state, judged FROM replies WHERE sandbox = ? "
-              "AND key = ?",
-              {sandbox, key});
+  return find(
+      database,
+      "SELECT turn, request_hash, content_type, body, state, judged FROM replies WHERE sandbox = ? "
+      "AND key = ?",
+      {sandbox, key});
 }
 
 Result<std::optional<SavedReply>> reply_for_request(Database& database, const std::string& sandbox,
                                                     const std::string& hash) {
-  return find(database,
-              "SELECT turn, request_hash, content_type, body, state, judged FROM replies INDEXED BY "
-              "replies_with_body "
-              "WHERE sandbox = ? AND body IS NOT NULL AND key IS NULL AND request_hash = ? "
-              "ORDER BY turn DESC LIMIT 1",
-              {sandbox, Bytes{hash}});
+  return find(
+      database,
+      "SELECT turn, request_hash, content_type, body, state, judged FROM replies INDEXED BY "
+      "replies_with_body "
+      "WHERE sandbox = ? AND body IS NOT NULL AND key IS NULL AND request_hash = ? "
+      "ORDER BY turn DESC LIMIT 1",
+      {sandbox, Bytes{hash}});
 }
 
 Status mark_reply(Database& database, const std::string& sandbox, std::int64_t turn,

@@ -16,7 +16,7 @@ struct SavedReply {
   std::string content_type;
   std::optional<std::string> body;  // nothing: it is not kept
   bool lost = false;                // its client is known, or feared, not to have got its end
-  bool judged = false;  // the gate has had its calls, and `body` is what came of that
+  bool judged = false;              // the gate has had its calls, and `body` is what came of that
 };
 
 // Within the caller's transaction.
@@ -30,7 +30,7 @@ Result<std::optional<SavedReply>> reply_for_request(Database& database, const st
 
 // Within the caller's transaction. `body` is null if the gate changed nothing.
 Status mark_reply_judged(Database& database, const std::string& sandbox, std::int64_t turn,
- const std::string* body);
+                         const std::string* body);
 
 // `state` is "sending", "delivered" or "lost".
 Status mark_reply(Database& database, const std::string& sandbox, std::int64_t turn,

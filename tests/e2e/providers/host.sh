@@ -40,3 +40,40 @@ usage_stored() {
     (u['input_tokens'], u['cache_read_tokens'], u['output_tokens'])
     for r in rows if (u := r['usage']))"
 }
+
+waiting() { [ "$(paddock approvals --json | wc -l)" = "$1" ]; }
+
+# answer_all approve|deny
+answer_all() {
+  local id
+  for id in $(paddock approvals --json | query '*(r["id"] for r in rows)'); do
+    paddock "$1" "$id" 2>/dev/null
+  done
+}
+
+# agent NAME KEY_VARIABLE COMMAND... has an agent make the file NAME, under ~/rules.toml.
+agent() {
+  with_key "$2" paddock run -n "$1" -p ~/rules.toml -- "${@:3}" \
+    "RUN: expr 9000 + 87 | tee -a $1" </dev/null >~/"$1.out" 2>&1 || { cat ~/"$1.out" >&2 && false; }
+}
+
+# wait_and_act SECONDS has Claude Code and Codex wait side by side for approval.
+wait_and_act() {
+  local claude codex
+  printf '[[tools]]\nname = "*"\naction = "ask"\n' >~/rules.toml
+  agent claude ANTHROPIC_API_KEY claude --dangerously-skip-permissions -p &
+  claude=$!
+  agent codex OPENAI_API_KEY codex exec &
+  codex=$!
+  eventually waiting 2
+  sleep "$1"
+  fails test -e claude -o -e codex
+  answer_all approve
+  wait "$claude"
+  wait "$codex"
+  for name in claude codex; do
+    grep -q 'The tool said' ~/"$name.out"
+    echo "$(cat "$name")" "$(paddock log --json "$name" |
+      query '*(r["kind"] for r in rows if r["kind"].startswith(("llm.", "tool.", "approval.")))')"
+  done
+}

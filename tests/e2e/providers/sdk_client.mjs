@@ -3,6 +3,8 @@
 //   sdk_client.mjs call     asks for a tool call in each conversation, and prints it
 //   sdk_client.mjs answer   sends that call's result and one more message, and prints both replies
 //   sdk_client.mjs busy     sends a message that the provider turns away once, and one more
+//   sdk_client.mjs more     sends one more message
+//   sdk_client.mjs together as call, but in all conversations at once
 
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -118,12 +120,15 @@ const steps = {
     await send({ text: "more" }),
   ],
   busy: async (send) => [await send({ text: "BUSY" }), await send({ text: "more" })],
+  more: async (send) => [await send({ text: "more" })],
+  together: (send, name) => steps.call(send, name),
 };
 
 for (const dialect of [anthropic, chat, responses, chained, gemini]) {
   for (const streams of [false, true]) {
     const name = `${dialect.name}-${streams ? "streamed" : "whole"}`;
-    const said = await steps[process.argv[2]](dialect(name, streams), name);
-    console.log(`${name}: ${said.join("; ")}`);
+    const step = steps[process.argv[2]](dialect(name, streams), name);
+    const printed = step.then((said) => console.log(`${name}: ${said.join("; ")}`));
+    if (process.argv[2] !== "together") await printed;
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "llmproxy/dialect.h"
+#include "llmproxy/tool_results.h"
 #include "store/stored.h"
 #include "store/timeline.h"
 
@@ -18,7 +19,7 @@ class Corpus {
   Corpus() {
     for (const char* folder :
          {"docs", "src/base", "src/egress", "src/http", "src/jail", "src/policy", "src/cli",
-          "src/api", "src/store", "src/supervisor", "src/llmproxy", "src/workspace", "tests/e2e"}) {
+          "src/api", "src/store", "src/supervisor", "src/llmproxy", "src/workspace", "tests/e2e", "tests/policy", "tests/http", "tests/llmproxy"}) {
       Strings names = list_folder(folder);
       std::ranges::sort(names);
       for (const std::string& name : names) {
@@ -156,12 +157,24 @@ class Size : public History {
     used["credentials"] = JsonArray{"anthropic"};
     EXPECT_TRUE(append_event(*db, id_, "net.request", sent));
     EXPECT_TRUE(append_event(*db, id_, "credential.used", used));
-    const std::int64_t number =
-        add(id_, {{"", "anthropic", "api.anthropic.com", model, now_ms()},
-                  request,
-                  {{reply}, details, "tool_use", usage},
-                  [&](std::string_view message) { return dialect.normalize(message); },
-                  words});
+    const std::int64_t number = add(
+        id_,
+        {{"", "anthropic", "api.anthropic.com", model, now_ms()},
+         request,
+         {{reply}, details, "tool_use", usage},
+         [&](std::string_view message) { return dialect.normalize(message); },
+         words,
+         std::nullopt,
+         [&](size_t fresh) { return llmproxy::tool_results(dialect, request.messages, fresh); }});
+    for (const Json& part : dialect.transcribe(reply)) {
+      if (text_of(part, "kind") != "tool_call") continue;
+      const JsonObject call{{"tool", "Bash"},
+                            {"source", "model"},
+                            {"call", text_of(part, "id")},
+                            {"turn", number},
+                            {"arguments", shorten(text_of(part, "text"), 300)}};
+      EXPECT_TRUE(append_event(*db, id_, "tool.call", call));
+    }
     charge(id_, number, 41234567, "turn", model, now_ms());
   }
 
@@ -172,14 +185,14 @@ class Size : public History {
 };
 
 TEST_F(Size, AConversationOfShortTurnsTakesAtMostTwiceItsTranscript) {
-  converse(1700);
-  EXPECT_LE(transcript, turn_count * 2048);
+  converse(2650);
+  EXPECT_LE(transcript, turn_count * 3072);
   EXPECT_LE(stored, 2 * transcript);
 }
 
 TEST_F(Size, ATurnWithHardlyAnyTextHasABoundedCost) {
   converse(30);
-  EXPECT_LE(stored, turn_count * 3000);
+  EXPECT_LE(stored, turn_count * 3600);
 }
 
 }  // namespace

@@ -164,6 +164,23 @@ TEST_F(ToolGate, AReplyThatBreaksOffReleasesNoCall) {
   }
 }
 
+TEST_F(ToolGate, TheClientIsKeptAliveWhileArgumentsTrickleIn) {
+  struct Trickle final : http::Body {
+    Task<Result<std::string_view>> read() override {
+      if (next == 3) co_await sleep_for(keep_alive_interval);
+      co_return next < events.size() ? std::string_view(events[next++].raw) : std::string_view();
+    }
+    Events events = events_in(stream_of("anthropic", "fine"));
+    size_t next = 0;
+  };
+  const auto handover = std::make_shared<Handover>(
+      Handover{context, *dialect_named("anthropic"), std::make_shared<Cancellation>()});
+  const auto body = gated_stream(std::make_unique<Trickle>(), handover);
+  std::string got;
+  loop.run(drain(*body, got));
+  EXPECT_THAT(got, HasSubstr("\"ping\"}\n\n|"));
+}
+
 TEST_F(ToolGate, SpellingsOfACallMustAgree) {
   const std::string stream = stream_of("openai-responses", "fine");
   const std::string differing = replace_all(stream, json("'delta':'[111]'"), json("'delta':'[3]'"));

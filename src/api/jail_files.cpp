@@ -106,7 +106,7 @@ Task<Result<std::unique_ptr<Output>>> start(const JailFiles& files, const Script
   CO_ASSIGN(const jail::Command command,
             supervisor::make_command(session.services(), session.sandbox(), request,
                                      session.facts().environment));
-  const auto process = session.start(command);
+  const auto process = session.start(command, false);
   process->expect_owner();
   CO_TRY(co_await process->wait_until_started());
   CO_ASSIGN(Errand errand, Errand::take(process, files.abandoned));

@@ -33,7 +33,8 @@ Session::Session(const Services& services, Parts parts)
     recorder_ = std::make_unique<OutputRecorder>(services, sandbox_.record.id, limit);
   for (const jail::Message& message : connection_->commands) {
     if (message.type() != "started") continue;
-    const auto adopted = add_process(number_of(message.body, "id"), true);
+    const auto adopted = add_process(number_of(message.body, "id"));
+if (recorder_) recorder_->add(adopted, true);
     if (facts_.attached || adopted->id() != jail::main_command) adopted->expect_owner();
   }
   oversee();
@@ -41,7 +42,7 @@ Session::Session(const Services& services, Parts parts)
 
 Session::~Session() = default;
 
-std::shared_ptr<Process> Session::add_process(std::int64_t id, bool adopted) {
+std::shared_ptr<Process> Session::add_process(std::int64_t id) {
   last_id_ = std::max(last_id_, id);
   const std::int64_t limit = sandbox_.profile.limits.output.value_or(INT64_MAX);
   Process::Hooks hooks;
@@ -58,14 +59,15 @@ std::shared_ptr<Process> Session::add_process(std::int64_t id, bool adopted) {
   };
   if (recorder_) hooks.wrote = [this, id] { recorder_->on_output(id); };
   const auto added = std::make_shared<Process>(services_.loop, id, limit, std::move(hooks));
-  if (recorder_) recorder_->add(added, adopted);
+  
   added->set_attention(attention_);
   return processes_[id] = added;
 }
 
-std::shared_ptr<Process> Session::start(jail::Command command) {
+std::shared_ptr<Process> Session::start(jail::Command command, bool recorded) {
   command.id = last_id_ + 1;
-  auto added = add_process(command.id, false);
+  auto added = add_process(command.id);
+if (recorder_ && recorded) recorder_->add(added, false);
   if (ending_.cancelled()) added->on_failed(fail(Fault::Conflict, "the jail has ended"));
   connection_->send({{"type", "run"}, {"command", jail::encode(command)}});
   return added;

@@ -55,8 +55,8 @@ class Session : public std::enable_shared_from_this<Session> {
   void announce(const Ending& ending, JsonObject summary);
   Task<> wait_until_announced();
 
-  // The first command is the main one.
-  std::shared_ptr<Process> start(jail::Command command);
+  // The first command is the main one. The output of one that moves files is not `recorded`.
+  std::shared_ptr<Process> start(jail::Command command, bool recorded = true);
   std::shared_ptr<Process> process(std::int64_t id) const;
   std::uint64_t traffic() const;
 
@@ -91,7 +91,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Strings runnables;  // changed files that the host's tools would run
 
  private:
-  std::shared_ptr<Process> add_process(std::int64_t id, bool adopted);
+  std::shared_ptr<Process> add_process(std::int64_t id);
   std::optional<Ending> take(jail::Message& message);
   Task<> run_watcher(Task<> watcher);
   Task<jail::Message> await_answer(std::int64_t question);

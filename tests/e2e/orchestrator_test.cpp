@@ -37,7 +37,7 @@ TEST_F(Orchestrator, CopiesFilesAndFoldersBothWays) {
     fails paddock cp box:absent big 2> said; grep -q 'no such file' said; cmp big tree/deep/big
     logged box 'file.write.*copy'; logged box 'file.read.*big'
     paddock freeze box; answers 409 api '/v1/sandboxes/box/files?path=big'; paddock thaw box
-    paddock stop box; answers 409 api '/v1/sandboxes/box/files?path=big')sh");
+    paddock stop box; fails logged box piped; answers 409 api '/v1/sandboxes/box/files?path=big')sh");
 }
 
 TEST_F(Orchestrator, NoLinkLeadsOutOfTheJail) {

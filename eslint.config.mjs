@@ -5,6 +5,16 @@ const require = createRequire(new URL("tests/e2e/agents/", import.meta.url));
 
 export default [
   require("@eslint/js").configs.recommended,
-  { languageOptions: { globals: require("globals").node } },
-  { files: ["**/*.js"], languageOptions: { sourceType: "commonjs" } },
+  { ignores: ["web/**"], languageOptions: { globals: require("globals").node } },
+  { files: ["**/*.js"], ignores: ["web/**"], languageOptions: { sourceType: "commonjs" } },
+  {
+    files: ["web/**/*.js"],
+    languageOptions: { globals: require("globals").browser },
+    rules: {
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
+      ],
+    },
+  },
 ];

@@ -18,6 +18,18 @@ file(CONFIGURE OUTPUT generated/presets.inc CONTENT "@preset_entries@" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/config/prices.toml)
 file(READ ${PROJECT_SOURCE_DIR}/config/prices.toml text)
 file(CONFIGURE OUTPUT generated/prices.inc CONTENT "R\"prices(@text@)prices\"\n" @ONLY)
+
+# So does the dashboard.
+set(web ${PROJECT_SOURCE_DIR}/web)
+file(GLOB assets CONFIGURE_DEPENDS ${web}/*.html ${web}/*.css ${web}/*.js ${web}/*.svg)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})
+foreach(asset IN LISTS assets)
+  get_filename_component(name ${asset} NAME)
+  file(READ ${asset} text)
+  string(APPEND asset_entries "{\"/${name}\", R\"asset(${text})asset\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/web.inc CONTENT "@asset_entries@" @ONLY)
+
 file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
      "#pragma once\nnamespace paddock {\ninline constexpr const char* version = \"@PROJECT_VERSION@\";\n}\n")
 

@@ -78,28 +78,10 @@ Result<Client> Client::from_environment(Loop& loop) {
 
 Task<Result<http::Response>> Client::send(std::string method, std::string target,
                                           std::string body) {
-  CO_ASSIGN(Fd socket, state_ ? connect_personal(*state_)
-                              : connect_unix(environment_variable("PADDOCK_SOCKET")));
-  const auto stream = std::make_shared<http::Stream>(std::move(socket));
-  http::Request request;
-  request.method = std::move(method);
-  request.target = std::move(target);
-  request.headers.add("Host", "paddock");
-  if (const std::string token = environment_variable("PADDOCK_TOKEN");
-      !token.empty() && is_service()) {
-    request.headers.add("Authorization", "Bearer " + printable(trim(token)));
-  }
+  http::Request request{std::move(method), std::move(target)};
   request.body = http::string_body(std::move(body));
-  // If the daemon refuses before it has read everything, its reply says why.
-  ignore(co_await http::write_request(*stream, request));
-  const http::ReplyOptions options;
-  auto response = co_await http::read_response(stream, options);
-  if (!response) co_return response.error().within("the daemon did not answer");
-  if (response->status < 400) co_return response;
-  CO_ASSIGN(const std::string text, co_await http::read_whole(response->body.get(), mib));
-  const auto json = parse_json(text);
-  co_return fail(fault_for(response->status), "{}",
-                 json ? text_of(member(*json, "error"), "message") : text);
+  CO_ASSIGN(http::Response response, co_await perform(std::move(request)));
+  co_return co_await checked(std::move(response));
 }
 
 Task<Result<Json>> Client::call(std::string method, std::string target, std::string body) {

@@ -52,7 +52,8 @@ std::string render_sandboxes(const JsonArray& sandboxes) {
     const std::int64_t code = number_of(sandbox, "exit_code", -1);
     const std::string started = text_of(sandbox, "started_at");
     rows.push_back({text_of(sandbox, "name"),
-                    text_of(sandbox, "state") + (code < 0 ? "" : fmt::format(" ({})", code)),
+                    (text_of(sandbox, "frozen").empty() ? text_of(sandbox, "state") : "frozen") +
+                        (code < 0 ? "" : fmt::format(" ({})", code)),
                     std::to_string(number_of(sandbox, "turns")),
                     started.empty() ? "-" : started.substr(0, 16) + "Z",
                     printable(text_of(sandbox, "project")),

@@ -15,19 +15,29 @@ Strings words_after(const std::string& file, std::string_view marker) {
   return at == std::string::npos ? Strings() : split(text->substr(at + marker.size()), " \n");
 }
 
-std::int64_t cpu_ms() {
-  constexpr size_t user_time = 11;  // then system time, and the same for reaped children
+struct Processes {
   std::int64_t ticks = 0;
+  std::int64_t pages = 0;
+  std::int64_t count = 0;
+};
+
+Processes sum_processes() {
+  constexpr size_t user_time = 11;  // then system time, and the same for reaped children
+  constexpr size_t resident_pages = 21;
+  Processes sum;
   for (const std::string& name : list_folder("/proc")) {
     if (!parse_number(name)) continue;
     const Strings fields = words_after("/proc/" + name + "/stat", ")");
     // Init's own time is spent on this.
     for (size_t i = user_time + (name == "1" ? 2 : 0); i < user_time + 4 && i < fields.size();
          ++i) {
-      ticks += parse_number(fields[i]).value_or(0);
+      sum.ticks += parse_number(fields[i]).value_or(0);
     }
+    if (name == "1" || fields.size() <= resident_pages) continue;
+    sum.pages += parse_number(fields[resident_pages]).value_or(0);
+    ++sum.count;
   }
-  return ticks * 1000 / sysconf(_SC_CLK_TCK);
+  return sum;
 }
 
 }  // namespace
@@ -39,9 +49,12 @@ JsonObject measure_usage() {
     if (statvfs(folder, &info) == 0) temporary += (info.f_blocks - info.f_bfree) * info.f_frsize;
   }
   const Strings loopback = words_after("/proc/net/dev", "lo:");
-  return {{"cpu_ms", cpu_ms()},
+  const Processes sum = sum_processes();
+  return {{"cpu_ms", sum.ticks * 1000 / sysconf(_SC_CLK_TCK)},
           {"network_bytes", loopback.empty() ? 0 : parse_number(loopback[0]).value_or(0)},
-          {"temporary_bytes", temporary}};
+          {"temporary_bytes", temporary},
+          {"memory_bytes", sum.pages * sysconf(_SC_PAGESIZE)},
+          {"processes", sum.count}};
 }
 
 }  // namespace paddock::jail

@@ -4,8 +4,8 @@
 
 namespace paddock::jail {
 
-// In init: {cpu_ms, network_bytes, temporary_bytes}, from the jail's own /proc and mounts, so it
-// needs no cgroup. Only a change in the first two means anything.
+// In init: {cpu_ms, network_bytes, temporary_bytes, memory_bytes, processes}, from the jail's own
+// /proc and mounts, so it needs no cgroup. Only a change in the first two means anything.
 JsonObject measure_usage();
 
 }  // namespace paddock::jail

@@ -247,11 +247,51 @@ CREATE TABLE answers (
 ) STRICT;
 CREATE INDEX answers_by_digest ON answers (digest);
 CREATE INDEX answers_by_sandbox ON answers (sandbox);
-)sql"
-#include "store/schema3_audit.inc"
-#include "store/schema3_dashboard.inc"
-#include "store/schema3_gate.inc"
-};
+
+-- No foreign key: a caller may verify the timeline of a sandbox that it has removed.
+CREATE TABLE timelines (
+  sandbox TEXT PRIMARY KEY,
+  owner TEXT NOT NULL,
+  expired INTEGER NOT NULL DEFAULT 0  -- the last event that audit.keep has dealt with
+) STRICT, WITHOUT ROWID;
+INSERT OR IGNORE INTO timelines (sandbox, owner)
+  SELECT id, owner FROM sandboxes UNION SELECT sandbox, owner FROM charges;
+
+-- How far the output of a sandbox's latest jail is on the timeline.
+CREATE TABLE output_progress (
+  sandbox TEXT PRIMARY KEY REFERENCES sandboxes ON DELETE CASCADE,
+  progress TEXT NOT NULL              -- JSON
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sinks (
+  name TEXT PRIMARY KEY,
+  shipped INTEGER,                    -- the id of the last event it has; NULL if it takes none
+  signed INTEGER NOT NULL DEFAULT 0,  -- the id up to which it has signed heads
+  syncs INTEGER NOT NULL DEFAULT 0
+) STRICT, WITHOUT ROWID;
+
+-- Payloads that have left `events`, until every sink has them.
+CREATE TABLE unshipped (
+  event INTEGER PRIMARY KEY,
+  name TEXT,                          -- of the sandbox
+  salt BLOB NOT NULL,
+  payload TEXT NOT NULL
+) STRICT;
+
+-- A reply as its agent got it, where that is not what the model said. While its calls wait, and if
+-- they never get a verdict, that is the reply without them.
+CREATE TABLE deliveries (
+  sandbox TEXT NOT NULL,
+  turn INTEGER NOT NULL,
+  place INTEGER NOT NULL,
+  message TEXT NOT NULL,
+  PRIMARY KEY (sandbox, turn, place),
+  FOREIGN KEY (sandbox, turn) REFERENCES turns ON DELETE CASCADE
+) STRICT;
+
+-- Until this is set, `body` is the provider's, and its calls must pass the gate to be replayed.
+ALTER TABLE replies ADD COLUMN judged INTEGER NOT NULL DEFAULT 0;
+)sql"};
 
 Result<size_t> version_of(Database& database) {
   ASSIGN(const MaybeNumber version, database.number("PRAGMA user_version"));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 
 #include "supervisor/plan.h"
@@ -87,9 +88,36 @@ class LimitWatcher {
   Clock::time_point next_walk_;
 };
 
+// One question to init every five seconds, and an hour of answers. A frozen jail leaves a gap.
+Task<> sample_resources(Session& session) {
+  constexpr size_t max_samples = 720;
+  constexpr size_t quick_samples = 3;  // so that a new jail soon has something to show
+  JsonArray& samples = session.samples;
+  std::optional<std::int64_t> cpu_before;
+  Clock::time_point before;
+  for (;;) {
+    const bool running = co_await session.pause_for(samples.size() < quick_samples ? 1s : 5s);
+    if (!running) co_return;
+    const JsonObject nothing_more;
+    const jail::Message usage = co_await session.ask("usage", nothing_more);
+    const std::int64_t cpu_ms = number_of(usage.body, "cpu_ms");
+    const Duration elapsed = std::chrono::ceil<Duration>(Clock::now() - before);
+    before = Clock::now();
+    const auto earlier = std::exchange(cpu_before, cpu_ms);
+    if (!earlier) continue;
+    if (samples.size() == max_samples) samples.erase(samples.begin());
+    const std::int64_t used = std::clamp<std::int64_t>(cpu_ms - *earlier, 0, INT32_MAX);
+    samples.push_back(JsonObject{{"time_ms", now_ms()},
+                                 {"cpu_percent", used * 100 / elapsed.count()},
+                                 {"memory_bytes", number_of(usage.body, "memory_bytes")},
+                                 {"processes", number_of(usage.body, "processes")}});
+  }
+}
+
 }  // namespace
 
 Task<> watch_limits(Session& session) {
+  session.add_watcher(sample_resources(session));
   LimitWatcher watcher(session);
   co_await watcher.run();
 }

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint64_t window = 256 * kib;
 constexpr size_t read_size = 64 * kib;
-constexpr std::uint64_t max_unrecorded = 4 * mib;
+constexpr std::uint64_t max_unrecorded = 2 * mib;
 constexpr std::uint64_t max_input_backlog = 8 * mib;
 constexpr size_t max_notices = 200;
 constexpr Duration owner_patience = 30s;

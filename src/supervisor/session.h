@@ -89,6 +89,7 @@ class Session : public std::enable_shared_from_this<Session> {
                  bool fatal);
 
   Strings runnables;  // changed files that the host's tools would run
+  JsonArray samples;  // of the jail's use of resources, oldest first
 
  private:
   std::shared_ptr<Process> add_process(std::int64_t id);

@@ -1,0 +1,115 @@
+import { call } from "./api.js";
+import { inbox } from "./approvals.js";
+import { button } from "./buttons.js";
+import { fill, h, keyed, link, set } from "./dom.js";
+import { commandLine, counted, moment } from "./format.js";
+import { dailyMeters, sandboxMeters } from "./meters.js";
+import { refresh, state, statusOf, watch } from "./state.js";
+import { timeline } from "./timeline.js";
+
+/** @param {Sandbox} sandbox */
+const runOf = (sandbox) => `${sandbox.id} ${sandbox.state} ${sandbox.started_at}`;
+
+/** @param {Sandbox} sandbox */
+function controls(sandbox) {
+  /** @param {string} verb */
+  const act = (verb) => async () => {
+    await call("POST", `sandboxes/${sandbox.id}/${verb}`);
+    await refresh();
+  };
+  const stop = () => confirm(`Stop ${sandbox.name}, and end its processes?`) && act("stop")();
+  return h(
+    "div.buttons",
+    sandbox.frozen
+      ? button("button.primary.guarded", "Thaw", act("thaw"))
+      : button("button", "Freeze", act("freeze")),
+    button("button.danger", "Stop", stop),
+  );
+}
+
+/**
+ * A sandbox's name, state and controls, kept up to date.
+ * @param {Sandbox} first
+ * @param {HTMLElement} title
+ * @param {AbortSignal} signal
+ */
+function heading(first, title, signal) {
+  const badge = h("span");
+  const facts = h("p.quiet.clipped");
+  const buttons = h("div");
+  const showButtons = keyed(buttons, (one) => `${one.frozen}`, controls, signal);
+  let shown = "";
+  watch(signal, () => {
+    const sandbox = state.sandboxes.find((one) => one.id === first.id) ?? first;
+    const status = statusOf(sandbox);
+    const words = [
+      sandbox.frozen,
+      sandbox.state === "stopped" && sandbox.exit_code !== null && `exit code ${sandbox.exit_code}`,
+      sandbox.started_at && `started ${moment(sandbox.started_at)}`,
+      counted(sandbox.turns, "turn"),
+      commandLine(sandbox.command),
+    ];
+    const line = words.filter(Boolean).join(" · ");
+    if (shown === status + line) return;
+    shown = status + line;
+    fill(set(badge, { class: `badge ${status}` }), status);
+    fill(facts, line);
+    showButtons(sandbox.state === "running" ? [sandbox] : []);
+  });
+  return h("header.heading", h("div.grow", h("div.named", title, badge), facts), buttons);
+}
+
+/**
+ * @param {Sandbox} sandbox
+ * @param {AbortSignal} signal
+ */
+function summary(sandbox, signal) {
+  const title = h("h3", link(["sandboxes", sandbox.name], "a", sandbox.name));
+  const meters = sandbox.state === "running" && sandboxMeters(sandbox, signal);
+  return h("article.card.summary", heading(sandbox, title, signal), meters);
+}
+
+/** @param {AbortSignal} signal */
+export function overview(signal) {
+  const running = set(h("div.stack"), { "data-empty": "Nothing is running. Start an agent with paddock run." });
+  const others = h("div.stack.tight");
+  const othersTitle = h("h2", "Not running");
+  const showRunning = keyed(running, runOf, summary, signal);
+  const showOthers = keyed(others, runOf, summary, signal);
+  watch(signal, () => {
+    const idle = state.sandboxes.filter((one) => one.state !== "running");
+    showRunning(state.sandboxes.filter((one) => one.state === "running"));
+    showOthers(idle);
+    othersTitle.hidden = idle.length === 0;
+  });
+  return h(
+    "div.view",
+    h("h1", "Overview"),
+    inbox(signal),
+    dailyMeters(signal),
+    h("h2", "Running"),
+    running,
+    othersTitle,
+    others,
+  );
+}
+
+/**
+ * @param {string} name
+ * @param {AbortSignal} signal
+ */
+export function sandboxView(name, signal) {
+  const find = () => state.sandboxes.filter((one) => one.name === name);
+  /** @type {(sandbox: Sandbox, life: AbortSignal) => HTMLElement} */
+  const page = (sandbox, life) => {
+    const meters = h("div.card");
+    const showMeters = keyed(meters, runOf, sandboxMeters, life);
+    watch(life, () => showMeters(find()));
+    const top = heading(sandbox, h("h1", name), life);
+    return h("div.view", top, meters, inbox(life, name), timeline(sandbox, life));
+  };
+  const holder = set(h("div"), { "data-empty": "You have no sandbox of this name." });
+  const show = keyed(holder, (one) => one.id, page, signal);
+  watch(signal, () => show(find()));
+  return holder;
+}

@@ -1,0 +1,37 @@
+import { get } from "./api.js";
+import { button, tell } from "./buttons.js";
+import { h, link, set } from "./dom.js";
+import { moment } from "./format.js";
+
+const pageSize = 50;
+
+/**
+ * @param {string} text
+ * @param {string} words
+ */
+function marked(text, words) {
+  const wanted = new Set(words.toLowerCase().match(/[\p{L}\p{N}]+/gu));
+  return text.split(/([\p{L}\p{N}]+)/u).map((piece) => (wanted.has(piece.toLowerCase()) ? h("mark", piece) : piece));
+}
+
+/** @param {string} words */
+export function searchView(words) {
+  const list = h("div.card.rows");
+  let after = 0;
+  async function load() {
+    /** @type {{matches: Match[]}} */
+    const { matches } = await get("search", { words, after });
+    for (const { id, sandbox, turn, time, snippet } of matches) {
+      const where = h("p.quiet", `${sandbox} · turn ${turn} · ${moment(time)}`);
+      const found = h("div.grow", h("p", ...marked(snippet, words)), where);
+      list.append(link(["sandboxes", sandbox, turn], "a.row", found));
+      after = id;
+    }
+    more.hidden = matches.length < pageSize;
+    set(list, { "data-empty": "No message has all of these words." });
+  }
+  const more = button("button", "Show more", load);
+  more.hidden = true;
+  load().catch(tell);
+  return h("div.view", h("h1", "Search"), h("p.quiet", "Messages with ", h("code", words)), list, more);
+}

@@ -1,0 +1,88 @@
+// The control API's objects, as far as the page reads them.
+
+interface Sandbox {
+  id: string;
+  name: string;
+  state: "created" | "running" | "stopped";
+  frozen: string | null;
+  exit_code: number | null;
+  command: string[];
+  turns: number;
+  created_at: string;
+  started_at: string | null;
+}
+
+interface Approval {
+  id: string;
+  sandbox: string;
+  owner: string;
+  kind: string;
+  summary: string;
+  rule: string;
+  details: Record<string, unknown>;
+  waiting: number;
+  may_approve: boolean;
+  expires_at: string;
+}
+
+interface Answer {
+  id: string;
+  allowed: boolean;
+  sandbox: string | null;
+  summary: string;
+  by: string;
+  time: string;
+}
+
+interface Part {
+  role?: string;
+  kind: string;
+  name?: string;
+  text?: string;
+}
+
+interface Exchange {
+  transcript: Part[];
+  cut?: boolean;
+  cost_usd?: number | null;
+  delivered?: Exchange;
+}
+
+// Which other members an event has depends on its kind, and a tombstone has none.
+interface TimelineEvent {
+  id: number;
+  time: string;
+  kind: string;
+  exchange?: Exchange;
+  allow_rule?: string;
+  [member: string]: unknown;
+}
+
+interface EventPage {
+  events: TimelineEvent[];
+  newest: number;
+  before: number | null;
+}
+
+interface Sample {
+  time_ms: number;
+  cpu_percent: number;
+  memory_bytes: number;
+  processes: number;
+}
+
+interface UsageRow {
+  id: string;
+  tokens: number;
+  cost_usd: number;
+}
+
+interface Match {
+  id: number;
+  sandbox: string;
+  turn: number;
+  time: string;
+  snippet: string;
+}
+
+type Child = Node | string | false | null | undefined;

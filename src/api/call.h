@@ -71,6 +71,12 @@ std::vector<Route> event_routes();
 std::vector<Route> file_routes();
 std::vector<Route> mcp_routes();
 std::vector<Route> contract_routes();
+std::vector<Route> checkpoint_routes();
+std::vector<Route> change_routes();
+std::vector<Route> fork_routes();
+std::vector<Route> replay_routes();
+std::vector<Route> snapshot_routes();
+std::vector<Route> transfer_routes();
 const std::vector<Route>& all_routes();
 
 // Identifies the caller of each request on one connection, and finds the request's route.

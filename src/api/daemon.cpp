@@ -24,6 +24,9 @@
 #include "store/approvals.h"
 #include "store/store.h"
 #include "supervisor/announcer.h"
+#include "supervisor/checkpoints.h"
+#include "supervisor/snapshots.h"
+#include "supervisor/sync.h"
 
 namespace paddock::api {
 namespace {
@@ -111,9 +114,12 @@ Status start(const std::string& config_file, Fd& ready) {
   supervisor::Announcer announcer(loop, workers, client, config);
   supervisor::Approvals approvals(
       loop, store, [&](const supervisor::Approval& approval) { announcer.announce(approval); });
-  const supervisor::Services services{loop,     workers, state,     store,  *authority,
+  supervisor::Checkpoints checkpoints(loop, store, state);
+supervisor::Snapshots snapshots;
+supervisor::Sync sync;
+const supervisor::Services services{loop,     workers, state,     store,  *authority,
                                       resolver, dialer,  upstream,  tokens, ledger,
-                                      launcher, client,  approvals, config};
+                                      launcher, client,  approvals, checkpoints, snapshots, sync, config};
   Server server(services, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

@@ -14,6 +14,9 @@
 #include "generated/version.h"
 #include "http/server.h"
 #include "policy/loader.h"
+#include "supervisor/checkpoints.h"
+#include "supervisor/snapshots.h"
+#include "supervisor/sync.h"
 
 namespace paddock::api {
 namespace {
@@ -44,6 +47,8 @@ Server::Server(const supervisor::Services& services, policy::DaemonConfig& confi
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
   CO_TRY(co_await supervisor_.adopt_all());
+services_.snapshots.start(services_, supervisor_);
+services_.sync.start(services_, supervisor_);
   services_.loop.spawn(apply_retention(services_));
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
   CO_TRY(listen_on_tcp());
@@ -76,7 +81,8 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
 }
 
 Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
-  if (!is_idle()) last_busy_ = Clock::now();
+  const bool has_work = services_.checkpoints.is_busy() || services_.snapshots.is_busy() || services_.sync.is_busy();
+if (!is_idle() || has_work) last_busy_ = Clock::now();
   if (std::chrono::floor<Duration>(Clock::now() - last_busy_) < idle_exit) co_return false;
   if (socket_path_.empty()) co_return true;
   // A client that connected just before the socket went is still served.

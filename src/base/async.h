@@ -15,7 +15,8 @@
 // Coroutines on one thread. The rest of Asio stays inside async.cpp, to keep builds short.
 //
 // g++ 12 destroys twice a lambda or a braced aggregate that is written inside a co_await
-// expression. Give such a value a name first, or build the Task in a plain function.
+// expression, and there it evaluates both sides of a ?: that makes temporaries.
+// Give such a value a name first, or build the Task in a plain function.
 
 namespace paddock {
 

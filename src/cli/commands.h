@@ -58,6 +58,22 @@ Outcome ui_command(Client& client, const Options& options);
 Outcome mcp_command(Client& client, const Options& options);
 // transfer.cpp
 Outcome copy_command(Client& client, const Options& options);
+// changes.cpp
+Outcome checkpoints_command(Client& client, const Options& options);
+Outcome diff_command(Client& client, const Options& options);
+Outcome undo_command(Client& client, const Options& options);
+Outcome apply_command(Client& client, const Options& options);
+// fork.cpp
+Outcome fork_command(Client& client, const Options& options);
+// replay.cpp
+Outcome replay_command(Client& client, const Options& options);
+// snapshot.cpp
+Outcome snapshot_build_command(Client& client, const Options& options);
+Outcome snapshot_list_command(Client& client, const Options& options);
+Outcome snapshot_remove_command(Client& client, const Options& options);
+// moving.cpp
+Outcome export_command(Client& client, const Options& options);
+Outcome import_command(Client& client, const Options& options);
 // spending.cpp
 Outcome budget_command(Client& client, const Options& options);
 Outcome usage_command(Client& client, const Options& options);

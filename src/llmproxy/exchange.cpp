@@ -129,6 +129,7 @@ Task<std::optional<Denial>> Exchange::reserve(Cancellation& abandoned) {
   if (const auto* denial = std::get_if<Denial>(&outcome)) co_return *denial;
   reservation_ = std::get<std::int64_t>(outcome);
   sent_at_ = std::chrono::steady_clock::now();
+if (operation() != Operation::Meter) files_ = context_.files.begin();
   co_return std::nullopt;
 }
 
@@ -198,7 +199,8 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
     commit.charge.kind = "abandoned";
     co_await give_up(502, number.error().message, commit.charge);
   }
-  context_.ledger.wake();
+  if (number && files_) files_->assign(*number);
+context_.ledger.wake();
   co_return number;
 }
 

@@ -41,7 +41,8 @@ void read_files(TomlTable& table, Files& files) {
     files.hide.push_back(contains(text, "/") ? text : "./" + text);
     return done;
   });
-  table.list("show_env", into(files.show_env));
+  table.string("snapshot", files.snapshot);
+table.list("show_env", into(files.show_env));
 }
 
 void read_network(TomlTable& table, Network& network) {
@@ -140,6 +141,8 @@ Status apply_layer(const Layer& layer, Profile& profile, Strings& push_places) {
     root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
     root.table("mcp", [&](TomlTable& table) { read_mcp(table, profile.mcp); });
     read_oversight(root, profile.oversight);
+root.table("checkpoints", [&](TomlTable& table) { read_checkpointing(table, profile.checkpoints); });
+root.table("storage", [&](TomlTable& table) { table.flag("presign", profile.storage.presign); table.flag("sync", profile.storage.sync); });
     std::vector<ToolRule> tools;
     root.tables("tools", [&](TomlTable& table) { tools.push_back(read_tool_rule(table)); });
     profile.tools.insert(profile.tools.begin(), tools.begin(), tools.end());
@@ -197,15 +200,6 @@ Result<Layer> allow_layer(const Strings& rules) {
   }
   layer.text += "]\n";
   return layer;
-}
-
-Strings unenforced_keys(const Profile& profile) {
-  Strings keys;
-  const auto note = [&](bool asked, std::string key) {
-    if (asked) keys.push_back(std::move(key));
-  };
-  note(profile.limits.ttl.has_value(), "limits.ttl");
-  return keys;
 }
 
 }  // namespace paddock::policy

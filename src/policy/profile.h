@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "policy/checkpoints.h"
 #include "policy/credential.h"
 #include "policy/mcp.h"
 #include "policy/prices.h"
@@ -41,7 +42,8 @@ struct Files {
   Strings env;       // .env files, which are in `hide` too
   Strings show_env;  // globs of the names in them whose values are no secret
 
-  bool operator==(const Files&) const = default;
+  std::string snapshot;  // of the daemon's configuration
+bool operator==(const Files&) const = default;
 };
 
 inline constexpr size_t max_forwarded_ports = 32;
@@ -79,6 +81,12 @@ struct Oversight {
   bool operator==(const Oversight&) const = default;
 };
 
+struct Storage {
+bool presign = false;
+bool sync = false;
+bool operator==(const Storage&) const = default;
+};
+
 struct Profile {
   Limits limits;
   Files files;
@@ -90,6 +98,8 @@ struct Profile {
   std::vector<ToolRule> tools;
   Mcp mcp;
   Oversight oversight;
+Checkpointing checkpoints;
+Storage storage;
 
   bool operator==(const Profile&) const = default;
 };
@@ -113,8 +123,5 @@ std::vector<Reference> references_of(const Layer& layer);
 
 // A layer that allows these rules.
 Result<Layer> allow_layer(const Strings& rules);
-
-// Keys that the profile sets and this release cannot enforce. Any of them stops a start.
-Strings unenforced_keys(const Profile& profile);
 
 }  // namespace paddock::policy

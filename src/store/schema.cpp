@@ -291,7 +291,25 @@ CREATE TABLE deliveries (
 
 -- Until this is set, `body` is the provider's, and its calls must pass the gate to be replayed.
 ALTER TABLE replies ADD COLUMN judged INTEGER NOT NULL DEFAULT 0;
-)sql"};
+
+CREATE TABLE checkpoints (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  number INTEGER NOT NULL,
+  kind TEXT NOT NULL,
+  turn INTEGER NOT NULL,
+  time INTEGER NOT NULL,
+  tree BLOB NOT NULL,           -- in the owner's content store; empty for no files
+  state BLOB NOT NULL,          -- likewise
+  exact INTEGER NOT NULL,
+  PRIMARY KEY (sandbox, number)
+) STRICT, WITHOUT ROWID;
+)sql"
+#include "store/schema3_fork.inc"
+#include "store/schema3_pool.inc"
+#include "store/schema3_snapshots.inc"
+#include "store/schema3_transfer.inc"
+#include "store/schema3_undo.inc"
+};
 
 Result<size_t> version_of(Database& database) {
   ASSIGN(const MaybeNumber version, database.number("PRAGMA user_version"));

@@ -17,12 +17,7 @@ constexpr size_t max_name_length = 63;
 Result<policy::Profile> read_profile(const Json& layers) {
   if (!layers.is_array()) return fail(Fault::Invalid, "a profile is a list of layers");
   ASSIGN(const auto list, policy::layers_from_json(layers.get_array()));
-  ASSIGN(policy::Profile profile, policy::combine(list));
-  if (const Strings keys = policy::unenforced_keys(profile); !keys.empty()) {
-    return fail(Fault::Invalid, "this release cannot enforce {}; remove it from the profile",
-                join(keys, ", "));
-  }
-  return profile;
+  return policy::combine(list);
 }
 
 std::string name_for(const std::string& project) {
@@ -58,7 +53,8 @@ Json Settings::encode() const {
                     {"profile_name", profile_name},
                     {"serves", serves},
                     {"server", server},
-                    {"agent_trees", to_json(agent_trees)}};
+                    {"agent_trees", to_json(agent_trees)},
+{"replays", replays}};
 }
 
 Settings Settings::decode(const Json& json) {
@@ -66,7 +62,7 @@ Settings Settings::decode(const Json& json) {
           flag_of(json, "remove_on_exit"), flag_of(json, "broad"),
           flag_of(json, "copy"),           text_of(json, "profile_name"),
           text_of(json, "serves"),         text_of(json, "server"),
-          strings_of(json, "agent_trees")};
+          strings_of(json, "agent_trees"), text_of(json, "replays")};
 }
 
 Result<PublishedPort> PublishedPort::parse(std::string_view text) {
@@ -97,6 +93,7 @@ Json JailFacts::encode() const {
                     {"freezer", freezer},
                     {"revoked", to_json(revoked)},
                     {"frozen", frozen},
+{"checkpointed", checkpointed},
                     {"caller_path", caller_path}};
 }
 
@@ -114,7 +111,7 @@ JailFacts JailFacts::decode(const Json& json) {
           member(json, "guard"),
           text_of(json, "freezer"),
           strings_of(json, "revoked"),
-          text_of(json, "frozen"),
+          text_of(json, "frozen"), flag_of(json, "checkpointed"),
           text_of(json, "caller_path")};
 }
 

@@ -21,6 +21,7 @@ struct Settings {
   std::string serves;  // the id of the agent's sandbox
   std::string server;
   Strings agent_trees;  // the host's trees that the agent can change
+  std::string replays;  // the id of the sandbox whose recorded replies its model requests get
 
   Json encode() const;
   static Settings decode(const Json& json);
@@ -52,6 +53,7 @@ struct JailFacts {
   std::string freezer;
   Strings revoked;          // credentials; the next jail takes the list over
   std::string frozen;       // why it is held still; empty if it is not
+  bool checkpointed = false;  // it began with a checkpoint, and so gets the later ones
   std::string caller_path;  // where its MCP servers' programs are looked for
 
   Json encode() const;

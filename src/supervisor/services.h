@@ -34,6 +34,9 @@ class Store;
 namespace paddock::supervisor {
 
 class Approvals;
+class Checkpoints;
+class Snapshots;
+class Sync;
 
 // What all sandboxes share. It lasts as long as the daemon.
 struct Services {
@@ -50,6 +53,9 @@ struct Services {
   jail::Launcher& launcher;
   http::Client& client;
   Approvals& approvals;
+Checkpoints& checkpoints;
+Snapshots& snapshots;
+Sync& sync;
   const policy::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };
 

@@ -6,6 +6,7 @@
 #include "supervisor/gate.h"
 #include "supervisor/output_recorder.h"
 #include "supervisor/pipeline.h"
+#include "supervisor/run_checkpoints.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -22,8 +23,8 @@ Session::Session(const Services& services, Parts parts)
       facts_(std::move(parts.facts)),
       connection_(std::move(parts.connection)),
       gate_(std::make_shared<Gate>(services, sandbox_, [this] { on_too_many_refusals(); })),
-      pipeline_(std::make_shared<Pipeline>(
-          services, gate_,
+      checkpoints_(std::make_shared<TurnCheckpoints>(*this)),
+pipeline_(std::make_shared<Pipeline>(services, gate_, checkpoints_,
           llmproxy::Payer{sandbox_.record.id, sandbox_.in_service() ? "" : sandbox_.record.name,
                           sandbox_.record.owner},
           sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
@@ -152,6 +153,7 @@ Task<Session::Ending> Session::run() {
   // Output that was cut off is no success, though the command finished before it could be ended.
   if (limits_hit_.contains("output")) ending = {exit_killed, "output"};
   co_await pipeline_->gateway.wait_until_quiet(200ms);
+checkpoints_->close();
   while (watchers_ > 0) co_await changed_.wait();
   co_return ending;
 }

@@ -21,6 +21,7 @@ namespace paddock::supervisor {
 struct Pipeline;
 class Gate;
 class OutputRecorder;
+class TurnCheckpoints;
 
 // A sandbox while it has a jail.
 class Session : public std::enable_shared_from_this<Session> {
@@ -108,6 +109,7 @@ class Session : public std::enable_shared_from_this<Session> {
   JailFacts facts_;
   std::unique_ptr<jail::Connection> connection_;
   std::shared_ptr<Gate> gate_;
+std::shared_ptr<TurnCheckpoints> checkpoints_;
   Cleanup watching_approvals_;
   std::string attention_;
   int freezes_ = 0;

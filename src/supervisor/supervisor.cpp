@@ -11,6 +11,7 @@
 #include "policy/decision.h"
 #include "policy/loader.h"
 #include "store/charges.h"
+#include "supervisor/run_checkpoints.h"
 #include "supervisor/plan.h"
 
 namespace paddock::supervisor {
@@ -101,7 +102,8 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
   if (main && (!facts.attached || session->sandbox().is_companion()))
     details["output"] = printable(main->last_output(2 * kib), "\n\t");
   const Json event = std::move(details);
-  Status stored = co_await services_.store.call(store::mark_stopped, record.id, code, event);
+  if (facts.checkpointed) co_await checkpoint_after_run(services_, session->sandbox(), true);
+Status stored = co_await services_.store.call(store::mark_stopped, record.id, code, event);
   const std::int64_t started_at = record.started_at.value_or(0);
   const auto bill = co_await services_.store.call(store::bill_since, record.id, started_at);
   co_await session->release();
@@ -162,7 +164,12 @@ Task<Status> Supervisor::erase(Record record) {
   CO_TRY(co_await remove_companions(record));
   const auto remove_files = [&] { return remove_tree(services_.state.sandbox(record.id)); };
   CO_TRY(co_await services_.workers.run(remove_files));
-  co_return co_await services_.store.call(store::delete_sandbox, record.id);
+  const std::string start = "start";
+const auto first = co_await services_.store.call(store::find_checkpoint, record.id, start);
+  CO_TRY(co_await services_.store.call(store::delete_sandbox, record.id));
+  services_.checkpoints.rest(record.id);
+  if (first) services_.checkpoints.collect(record.owner);
+  co_return done;
 }
 
 Task<Result<Strings>> Supervisor::allow(Record record, Strings rules) {

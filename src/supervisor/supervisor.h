@@ -45,6 +45,11 @@ class Supervisor {
   // After a reload: running jails get the budgets of their granted profiles.
   void refresh_budgets();
 
+  // Keeps the sandbox from being started, changed or removed, until the result is destroyed.
+  Result<Cleanup> claim(const Record& record);
+  // Waits for other changes to end, and brings the record up to date.
+  Task<Result<Cleanup>> claim_in_turn(Record& record);
+
   // Refuses a companion, whose files and input are for nobody but its server.
   Result<std::shared_ptr<Session>> session_of(const Record& record) const;
   // A command of a running jail, or of one that ended before its client had reconnected.
@@ -54,9 +59,6 @@ class Supervisor {
  private:
   Result<std::shared_ptr<Session>> any_session_of(const Record& record) const;
   static Status check_not_companion(const Record& record);
-  Result<Cleanup> claim(const Record& record);
-  // Waits for other changes to end, and brings the record up to date.
-  Task<Result<Cleanup>> claim_in_turn(Record& record);
   Task<Status> note_revoked(const Record& record, const Strings& names, bool revoked);
 
   std::string init_socket(const Record& record) const;

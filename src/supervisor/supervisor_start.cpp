@@ -10,6 +10,7 @@
 #include "policy/daemon_config.h"
 #include "policy/loader.h"
 #include "supervisor/plan.h"
+#include "supervisor/run_checkpoints.h"
 #include "supervisor/supervisor.h"
 #include "workspace/guard.h"
 
@@ -124,7 +125,11 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
     CO_TRY(co_await services_.store.call(store::forget_names, record.id));
   }
 
-  auto connection = co_await services_.launcher.launch(plan.spec, init_socket(record));
+  if (!request.setup) {
+    const Strings said = co_await checkpoint_before_run(services_, parts.sandbox, plan.facts.checkpointed);
+    plan.notices.insert(plan.notices.end(), said.begin(), said.end());
+  }
+auto connection = co_await services_.launcher.launch(plan.spec, init_socket(record));
   if (!connection) co_return connection.error().within("cannot start the jail");
   parts.connection = std::move(*connection);
   const jail::JailGroup& group = parts.connection->group;
@@ -194,7 +199,8 @@ Task<Status> Supervisor::bury(Sandbox sandbox, JailFacts facts) {
     const std::string kind = outcome ? "guard.disarmed" : "guard.failed";
     co_await store::record_quietly(timeline, kind, what);
   }
-  const std::int64_t code = 128 + SIGKILL;
+  if (facts.checkpointed) co_await checkpoint_after_run(services_, sandbox, false);
+const std::int64_t code = 128 + SIGKILL;
   const Json event = JsonObject{{"exit_code", code}, {"reason", "lost"}};
   CO_TRY(co_await services_.store.call(store::mark_stopped, sandbox.record.id, code, event));
   if (sandbox.settings.remove_on_exit) co_return co_await erase(sandbox.record);

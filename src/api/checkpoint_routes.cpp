@@ -1,0 +1,48 @@
+#include "api/call.h"
+#include "base/crypto.h"
+#include "base/log.h"
+#include "supervisor/checkpoints.h"
+
+namespace paddock::api {
+namespace {
+
+JsonObject view(const store::Checkpoint& checkpoint) {
+  return {{"id", fmt::format("c{}", checkpoint.number)},
+          {"kind", checkpoint.kind},
+          {"turn", checkpoint.turn},
+          {"time", format_time(checkpoint.time)},
+          {"exact", checkpoint.exact},
+          {"tree", hex(checkpoint.tree)}};
+}
+
+Reply list(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
+  CO_ASSIGN(const auto found, co_await call.services.store.call(store::list_checkpoints, record.id));
+  JsonArray shown;
+  for (const store::Checkpoint& checkpoint : found) shown.push_back(view(checkpoint));
+  Json under_way;
+  if (const auto progress = call.services.checkpoints.progress_of(record.id))
+    under_way = JsonObject{{"files", progress->files}, {"bytes", progress->bytes}};
+  co_return json_response(JsonObject{{"checkpoints", std::move(shown)},
+                                     {"excluded", to_json(sandbox.profile.checkpoints.excluded())},
+                                     {"under_way", std::move(under_way)}});
+}
+
+Reply take(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
+  if (!supervisor::Checkpoints::covers(sandbox))
+    co_return fail(Fault::Conflict, "{} keeps no checkpoints", record.name);
+  const std::string kind = "manual";
+  CO_ASSIGN(const auto taken, co_await call.services.checkpoints.take(sandbox, kind));
+  co_return json_response(view(taken), 201);
+}
+
+}  // namespace
+
+std::vector<Route> checkpoint_routes() {
+  return {{"GET", "/v1/sandboxes/*/checkpoints", list}, {"POST", "/v1/sandboxes/*/checkpoints", take}};
+}
+
+}  // namespace paddock::api

@@ -1,0 +1,44 @@
+#include "policy/checkpoints.h"
+
+#include "policy/fields.h"
+
+namespace paddock::policy {
+namespace {
+
+// Those whose names are common for sources too count only at the top of the project.
+Strings usually_excluded() {
+  return split(
+      "node_modules/ .venv/ venv/ __pycache__/ .mypy_cache/ .pytest_cache/ .ruff_cache/ .tox/ "
+      ".gradle/ .next/ .nuxt/ .turbo/ .terraform/ /build/ /dist/ /target/", " ");
+}
+
+std::string bare(const std::string& pattern) {
+  return join(split(pattern, "/"), "/");
+}
+
+}  // namespace
+
+Strings Checkpointing::excluded() const {
+  Strings patterns = usually_excluded();
+  patterns.insert(patterns.end(), exclude.begin(), exclude.end());
+  for (const std::string& kept : include)
+    std::erase_if(patterns, [&](const std::string& one) { return bare(one) == bare(kept); });
+  return patterns;
+}
+
+void read_checkpointing(TomlTable& table, Checkpointing& settings) {
+  table.flag("enabled", settings.enabled);
+  table.list("exclude", into(settings.exclude));
+  table.list("include", into(settings.include));
+  table.list("state", [&](const std::string& text) -> Status {
+    const Strings parts = split(text, "/");
+    if (!text.starts_with("~/") || parts.size() < 2 || contains(parts, "..") || contains(parts, "."))
+      return fail(R"(name a path in the home folder, like "~/.agent/sessions")");
+    return into(settings.state)(join(parts, "/"));
+  });
+  std::optional<std::int64_t> size;
+  table.size("max_size", size);
+  settings.max_size = size.value_or(settings.max_size);
+}
+
+}  // namespace paddock::policy

@@ -1,0 +1,128 @@
+#include "supervisor/run_checkpoints.h"
+
+#include <algorithm>
+
+#include "store/timeline.h"
+#include "supervisor/session.h"
+
+namespace paddock::supervisor {
+namespace {
+
+// Without a freezer a jail is stopped by signals, which take a moment.
+constexpr Duration settling_time = 20ms;
+
+Task<> record_failure(const Services& services, const Sandbox& sandbox, std::string_view at,
+                      const Error& error) {
+  return store::record_quietly({services.store, sandbox.record.id}, "checkpoint.failed",
+                               JsonObject{{"at", at}, {"why", printable(error.message)}});
+}
+
+}  // namespace
+
+Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, bool& kept) {
+  Strings notices;
+  kept = false;
+  if (!Checkpoints::covers(sandbox)) co_return notices;
+  sandbox.record.running = true;
+  auto shot = co_await services.checkpoints.capture(sandbox);
+  if (shot) {
+    shot->checkpoint.kind = "start";
+    if (!shot->unreadable.empty())
+      notices.push_back(printable("left out of checkpoints, as unreadable: " + join(shot->unreadable, ", ")));
+    const auto recorded = co_await services.checkpoints.record(sandbox, shot->checkpoint);
+    if (!recorded) shot = recorded.error();
+  }
+  kept = static_cast<bool>(shot);
+  if (kept) co_return notices;
+  co_await record_failure(services, sandbox, "start", shot.error());
+  notices.push_back(printable("this run has no checkpoints, and cannot be undone: " + shot.error().message));
+  co_return notices;
+}
+
+Task<> checkpoint_after_run(const Services& services, Sandbox sandbox, bool watched) {
+  sandbox.record.running = false;
+  auto shot = co_await services.checkpoints.capture(sandbox);
+  if (shot) {
+    shot->checkpoint.kind = "end";
+    shot->checkpoint.exact = shot->checkpoint.exact && watched;
+    const auto recorded = co_await services.checkpoints.record(sandbox, shot->checkpoint);
+    if (recorded) co_return;
+    shot = recorded.error();
+  }
+  co_await record_failure(services, sandbox, "end", shot.error());
+}
+
+struct TurnCheckpoints::Job {
+  std::int64_t turn = 0;
+  bool is_dropped = false;
+  Signal changed;
+};
+
+class TurnCheckpoints::Handle final : public Ticket {
+ public:
+  explicit Handle(std::shared_ptr<Job> job) : job_(std::move(job)) {}
+  Handle(const Handle&) = delete;
+  ~Handle() override {
+    job_->is_dropped = true;
+    job_->changed.notify();
+  }
+  void assign(std::int64_t turn) override {
+    job_->turn = turn;
+    job_->changed.notify();
+  }
+
+ private:
+  std::shared_ptr<Job> job_;
+};
+
+std::unique_ptr<llmproxy::FileKeeper::Ticket> TurnCheckpoints::begin() {
+  if (closed_ || !session_.facts().checkpointed) return nullptr;
+  const auto job = jobs_.emplace_back(std::make_shared<Job>());
+  session_.add_watcher(keep(shared_from_this(), job));
+  return std::make_unique<Handle>(job);
+}
+
+Task<Status> TurnCheckpoints::try_to_keep(Job& job) {
+  Checkpoints& checkpoints = session_.services().checkpoints;
+  Sandbox sandbox = session_.sandbox();
+  sandbox.record.running = true;
+  auto shot = co_await checkpoints.capture(sandbox);
+  if (shot && !shot->checkpoint.exact && !closed_ && (job.turn != 0 || !job.is_dropped)) {
+    session_.set_frozen(true);
+    co_await sleep_for(settling_time);
+    shot = co_await checkpoints.capture(sandbox);
+    session_.set_frozen(false);
+  }
+  while (job.turn == 0 && !job.is_dropped && !closed_) co_await job.changed.wait();
+  if (job.turn == 0) co_return done;
+  if (!shot) co_return shot.error();
+  shot->checkpoint.kind = "turn";
+  shot->checkpoint.turn = job.turn;
+  CO_TRY(co_await checkpoints.record(sandbox, shot->checkpoint));
+  co_return done;
+}
+
+Task<> TurnCheckpoints::keep(std::shared_ptr<TurnCheckpoints> self, std::shared_ptr<Job> job) {
+  const Status kept = co_await self->try_to_keep(*job);
+  self->jobs_.remove(job);
+  self->finished_.notify();
+  if (kept || std::exchange(self->has_complained_, true)) co_return;
+  const std::string why = printable(kept.error().message);
+  self->session_.report(fmt::format("turn {} has no checkpoint, and later ones may have none: {}", job->turn, why),
+                        "checkpoint.failed", {{"at", "turn"}, {"turn", job->turn}, {"why", why}});
+}
+
+Task<bool> TurnCheckpoints::wait_for(std::int64_t turn, Duration timeout) {
+  const auto is_kept = [&] {
+    return turn == 0 || std::ranges::none_of(jobs_, [&](const auto& job) { return job->turn == turn; });
+  };
+  if (!is_kept()) co_await finished_.wait(timeout);
+  co_return is_kept();
+}
+
+void TurnCheckpoints::close() {
+  closed_ = true;
+  for (const auto& job : jobs_) job->changed.notify();
+}
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/text.h"
+#include "workspace/content.h"
+
+namespace paddock::workspace {
+
+// What a checkpoint covers.
+struct Scope {
+  std::string root;  // a real path. If it is missing, the tree is empty.
+  // As in .gitignore, from `root`; a final slash means folders only. Nothing in a .git folder is
+  // left out by these.
+  Strings exclude;
+  Strings hide;     // patterns as for PathPattern, which hold everywhere
+  Strings skipped;  // absolute paths
+  Strings only;     // if any: paths from `root`, or globs of them, and nothing else is looked at
+  std::int64_t max_bytes = INT64_MAX;  // of all its files together
+  bool operator==(const Scope&) const = default;
+};
+
+struct Capture {
+  Hash tree;
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  bool disturbed = false;  // something changed while it was being taken
+  Strings unreadable;      // the first few paths that had to be left out
+};
+
+// Takes one tree again and again, and reads only the files that have changed. For one thread at a
+// time, which holds a lease.
+class Capturer {
+ public:
+  // What is known of the files is kept in `cache_file`, if one is named. It is only a cache.
+  Capturer(std::shared_ptr<ContentStore> content, Scope scope, std::string cache_file);
+  Capturer(const Capturer&) = delete;
+  ~Capturer();
+
+  // Called often with the files and bytes so far. False ends the capture with an error.
+  using Progress = std::function<bool(std::int64_t files, std::int64_t bytes)>;
+  // The tree is flushed. Fault::TooLarge past `max_bytes`.
+  Result<Capture> capture(const Progress& progress);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace paddock::workspace

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/units.h"
+
+namespace paddock::workspace {
+
+// The 32 bytes of an object's SHA-256.
+using Hash = std::string;
+
+// One owner's objects, each stored once and compressed. Any thread may call any method, and all of
+// them wait for the disk.
+class ContentStore {
+ public:
+  static constexpr size_t max_object_bytes = 64 * mib;
+
+  // Creates the folder if need be. A store of a later format is refused untouched.
+  static Result<std::shared_ptr<ContentStore>> open(const std::string& folder);
+  ContentStore(const ContentStore&) = delete;
+  ~ContentStore();
+
+  // While one is held, nothing is collected. Hold it from before a tree is looked up or made until
+  // it has been read, or recorded as a root. Taking and dropping one is quick.
+  using Lease = std::shared_ptr<void>;
+  Lease lease();
+
+  Result<Hash> put(std::string_view bytes);
+  // Makes all that has been put survive a power cut.
+  Status flush();
+  // The bytes are checked against their hash. Fault::NotFound if there is no such object.
+  Result<std::string> get(const Hash& hash);
+  Result<bool> has(const Hash& hash);
+
+  // Deletes what the trees do not lead to, and returns the bytes freed. `roots` is called while no
+  // lease is held. Fault::Conflict: a lease got in the way, so try again later.
+  Result<std::int64_t> collect(const std::function<Result<std::vector<Hash>>()>& roots);
+
+ private:
+  struct State;
+  explicit ContentStore(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace paddock::workspace

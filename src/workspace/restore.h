@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "workspace/manifest.h"
+
+// Writing trees out. No link is ever followed.
+
+namespace paddock::workspace {
+
+// Gives the bytes of `change.after`.
+using Fetch = std::function<Status(const Change& change, const Sink& sink)>;
+
+// Makes each path under `root` what its `after` says, whatever is there now; the changes are in
+// compare()'s order, and may be any part of its result. `root` and missing parents are created. A
+// file is put in place in one step, so an interruption leaves each one old or new, and doing it
+// again finishes the job. A folder that is to go stays if it holds anything that was not listed.
+// An unsound path, or one whose parent is a link, is an error. All is on disk when this returns.
+Status write_changes(const std::string& root, const std::vector<Change>& changes,
+                     const Fetch& fetch);
+
+// Takes `root` from the tree `now`, as which it was just captured, to the tree `wanted`.
+Status restore(ContentStore& content, const std::string& root, const Hash& now, const Hash& wanted);
+
+}  // namespace paddock::workspace

@@ -95,10 +95,6 @@ Status check_file(const std::string& file) {
   policy::Loader loader(home_folder());
   TRY(loader.add(file));
   ASSIGN(const policy::Profile profile, policy::combine(loader.layers()));
-  if (const Strings keys = policy::unenforced_keys(profile); !keys.empty()) {
-    say(fmt::format("{} is well formed, but this release cannot enforce {} and will not run it",
-                    file, join(keys, ", ")));
-  }
   return done;
 }
 

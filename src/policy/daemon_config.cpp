@@ -64,6 +64,120 @@ Result<std::vector<Layer>> load_profile(const std::string& target, const std::st
   Loader loader("/nonexistent");
   TRY(loader.add(is_preset(target) ? target : join_path(folder, target)));
   ASSIGN(const Profile profile, combine(loader.layers()));
+  // A service's jail must be able to change nothing that another caller's can see.
+  std::vector<Profile> jails = server_profiles(profile);
+  jails.push_back(profile);
+  for (const Profile& jail : jails) {
+    if (!jail.files.write.empty()) return fail("a service's profile cannot use files.write");
+    for (const std::string& path : jail.files.read) {
+      if (!path.starts_with('/'))
+        return fail("files.read takes absolute paths in a service's profile");
+    }
+  }
+  return loader.layers();
+}
+
+Result<std::uint32_t> uid_of(const std::string& user) {
+  if (const auto number = parse_number(user); number && *number < UINT32_MAX) {
+    return static_cast<std::uint32_t>(*number);
+  }
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  getpwnam_r(user.c_str(), &entry, buffer.data(), buffer.size(), &found);
+  if (found == nullptr) return fail("there is no user \"{}\"; write a login name or a uid", user);
+  return found->pw_uid;
+}
+
+Caller read_caller(TomlTable& table, const DaemonConfig& config, const Strings& names) {
+  Caller caller;
+  table.string("user", [&](const std::string& text) -> Status {
+    ASSIGN(caller.uid, uid_of(text));
+    return done;
+  });
+  table.string("token_sha256", [&](const std::string& text) -> Status {
+    caller.token_sha256 = lower(trim(text));
+    const std::string& digits = caller.token_sha256;
+    if (digits.size() == 64 && digits.find_first_not_of("0123456789abcdef") == std::string::npos)
+      return done;
+    return fail("write the 64 hex digits of `printf %s TOKEN | sha256sum`");
+  });
+  table.list("profiles", [&](const std::string& name) -> Status {
+    caller.profiles.push_back(name);
+    if (config.profiles.contains(name)) return done;
+    return fail("\"{}\" is not in [profiles]; add it there", name);
+  });
+  table.list("approves", [&](const std::string& name) -> Status {
+    caller.approves.push_back(name);
+    if (name == "*" || contains(names, name)) return done;
+    return fail("\"{}\" is not in [callers]", name);
+  });
+  table.ports("publish", caller.publish);
+  table.count("max_sandboxes", caller.max_sandboxes);
+  table.count("max_running", caller.max_running);
+  caller.daily = config.daily;
+  read_daily_caps(table, caller.daily);
+  if (!table.has("user") && !table.has("token_sha256")) {
+    table.problem("user", R"(is missing; add user = "NAME", or a token_sha256)");
+  }
+  for (const auto& [name, other] : config.callers) {
+    if ((caller.uid && caller.uid == other.uid) ||
+        (!caller.token_sha256.empty() && caller.token_sha256 == other.token_sha256)) {
+      table.problem("user", fmt::format("has the same user or token as {}; merge the two", name));
+    }
+  }
+  return caller;
+}
+
+}  // namespace
+
+Result<std::vector<Layer>> DaemonConfig::granted(const std::string& caller,
+                                                 const std::string& name) const {
+  const auto found = callers.find(caller);
+  const Strings grants = found != callers.end() ? found->second.profiles : Strings();
+  if (!contains(grants, name)) {
+    return fail(Fault::Denied, "that profile is not granted to {}, who may use: {}", caller,
+                grants.empty() ? "none" : join(grants, ", "));
+  }
+  return profiles.at(name);
+}
+
+Result<std::optional<UpstreamProxy>> DaemonConfig::upstream_proxy(
+    const StringMap& environment) const {
+  const auto first_of = [&](const Strings& names) {
+    for (const std::string& name : names) {
+      const auto found = environment.find(name);
+      if (found != environment.end() && !found->second.empty()) return found->second;
+    }
+    return std::string();
+  };
+  const std::string url = proxy.value_or(first_of({"https_proxy", "HTTPS_PROXY"}));
+  if (url.empty()) return std::nullopt;
+  auto parsed = UpstreamProxy::parse(url);
+  if (!parsed) return parsed.error().within(R"(HTTPS_PROXY, unless daemon.toml has proxy = "")");
+  parsed->direct = split(join(no_proxy, ",") + "," + first_of({"no_proxy", "NO_PROXY"}), ", \t");
+  return *parsed;
+}
+
+DailyCaps DaemonConfig::daily_caps_of(const std::string& caller) const {
+  const auto found = callers.find(caller);
+  return found != callers.end() ? found->second.daily : daily;
+}
+
+bool is_daemon_config(const Layer& file) {
+  bool found = false;
+  ignore(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
+    found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens") || root.has("snapshots") || root.has("pool");
+root.table("storage", [&](TomlTable& table) { found = found || table.has("bucket"); });
+    root.table("approvals", [&](TomlTable& table) {
+      found = found || table.has("command") || table.has("webhook");
+    });
+  }));
+  return found;
+}
+
+Result<DaemonConfig> parse_daemon_config(const Layer& file) {
+  DaemonConfig config;
   TRY(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
     root.table("daemon", [&](TomlTable& table) { read_daemon(table, config); });
     root.table("llm", [&](TomlTable& table) { read_prices(table, config.prices); });

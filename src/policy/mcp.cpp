@@ -23,8 +23,7 @@ McpServer read_server(TomlTable& table) {
   read_jail_tables(table, jail);
   if (!jail.files.mode.empty() || !jail.files.env.empty())
     table.problem("files", "a server has no project of its own, so it takes no mode and no env");
-  for (const std::string& key : unenforced_keys(jail))
-    table.problem("limits", "this release cannot enforce " + key);
+  if (jail.limits.ttl) table.problem("limits", "a server has no ttl of its own");
   server.profile = table.text_without("command");
   return server;
 }

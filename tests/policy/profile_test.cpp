@@ -109,7 +109,7 @@ TEST(Loader, FollowsExtendsOnceEachAndInOrder) {
   Strings names;
   for (const Layer& layer : loader.layers()) names.push_back(name_of(layer.name));
   EXPECT_THAT(names, ElementsAre("preset claude", "base.toml", "mid.toml", "top.toml"));
-  EXPECT_THAT(unenforced_keys(*combine(loader.layers())), IsEmpty());
+  EXPECT_EQ(why(combine(loader.layers())), "ok");
 }
 
 TEST(Loader, ExplainsACycleAMissingFileAndAnUnknownPreset) {

@@ -53,9 +53,11 @@ std::optional<Strings> match(std::string_view pattern, const Strings& segments) 
 const std::vector<Route>& all_routes() {
   static const std::vector<Route> routes = [] {
     std::vector<Route> list;
-    for (const auto& group : {sandbox_routes(), process_routes(), budget_routes(), history_routes(),
-                              approval_routes(), audit_routes(), dashboard_routes(), event_routes(),
-                              file_routes(), mcp_routes(), contract_routes(), checkpoint_routes(), change_routes(), fork_routes(), replay_routes(), snapshot_routes(), transfer_routes()}) {
+    for (const auto& group :
+         {sandbox_routes(), process_routes(), budget_routes(), history_routes(), approval_routes(),
+          audit_routes(), dashboard_routes(), event_routes(), file_routes(), mcp_routes(),
+          contract_routes(), checkpoint_routes(), change_routes(), fork_routes(), replay_routes(),
+          snapshot_routes(), transfer_routes()}) {
       list.insert(list.end(), group.begin(), group.end());
     }
     return list;

@@ -2,6 +2,8 @@
 
 namespace paddock::api {
 
-std::vector<Route> change_routes() { return {}; }
+std::vector<Route> change_routes() {
+  return {};
+}
 
 }  // namespace paddock::api

@@ -18,7 +18,8 @@ JsonObject view(const store::Checkpoint& checkpoint) {
 Reply list(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
-  CO_ASSIGN(const auto found, co_await call.services.store.call(store::list_checkpoints, record.id));
+  CO_ASSIGN(const auto found,
+            co_await call.services.store.call(store::list_checkpoints, record.id));
   JsonArray shown;
   for (const store::Checkpoint& checkpoint : found) shown.push_back(view(checkpoint));
   Json under_way;
@@ -42,7 +43,8 @@ Reply take(Call& call) {
 }  // namespace
 
 std::vector<Route> checkpoint_routes() {
-  return {{"GET", "/v1/sandboxes/*/checkpoints", list}, {"POST", "/v1/sandboxes/*/checkpoints", take}};
+  return {{"GET", "/v1/sandboxes/*/checkpoints", list},
+          {"POST", "/v1/sandboxes/*/checkpoints", take}};
 }
 
 }  // namespace paddock::api

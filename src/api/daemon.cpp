@@ -115,11 +115,11 @@ Status start(const std::string& config_file, Fd& ready) {
   supervisor::Approvals approvals(
       loop, store, [&](const supervisor::Approval& approval) { announcer.announce(approval); });
   supervisor::Checkpoints checkpoints(loop, store, state);
-supervisor::Snapshots snapshots;
-supervisor::Sync sync;
-const supervisor::Services services{loop,     workers, state,     store,  *authority,
-                                      resolver, dialer,  upstream,  tokens, ledger,
-                                      launcher, client,  approvals, checkpoints, snapshots, sync, config};
+  supervisor::Snapshots snapshots;
+  supervisor::Sync sync;
+  const supervisor::Services services{
+      loop,   workers,  state,  store,     *authority,  resolver,  dialer, upstream, tokens,
+      ledger, launcher, client, approvals, checkpoints, snapshots, sync,   config};
   Server server(services, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

@@ -2,6 +2,8 @@
 
 namespace paddock::api {
 
-std::vector<Route> fork_routes() { return {}; }
+std::vector<Route> fork_routes() {
+  return {};
+}
 
 }  // namespace paddock::api

@@ -2,6 +2,8 @@
 
 namespace paddock::api {
 
-std::vector<Route> replay_routes() { return {}; }
+std::vector<Route> replay_routes() {
+  return {};
+}
 
 }  // namespace paddock::api

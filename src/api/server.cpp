@@ -47,8 +47,8 @@ Server::Server(const supervisor::Services& services, policy::DaemonConfig& confi
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
   CO_TRY(co_await supervisor_.adopt_all());
-services_.snapshots.start(services_, supervisor_);
-services_.sync.start(services_, supervisor_);
+  services_.snapshots.start(services_, supervisor_);
+  services_.sync.start(services_, supervisor_);
   services_.loop.spawn(apply_retention(services_));
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
   CO_TRY(listen_on_tcp());
@@ -81,8 +81,9 @@ services_.sync.start(services_, supervisor_);
 }
 
 Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
-  const bool has_work = services_.checkpoints.is_busy() || services_.snapshots.is_busy() || services_.sync.is_busy();
-if (!is_idle() || has_work) last_busy_ = Clock::now();
+  const bool has_work =
+      services_.checkpoints.is_busy() || services_.snapshots.is_busy() || services_.sync.is_busy();
+  if (!is_idle() || has_work) last_busy_ = Clock::now();
   if (std::chrono::floor<Duration>(Clock::now() - last_busy_) < idle_exit) co_return false;
   if (socket_path_.empty()) co_return true;
   // A client that connected just before the socket went is still served.

@@ -2,6 +2,8 @@
 
 namespace paddock::api {
 
-std::vector<Route> snapshot_routes() { return {}; }
+std::vector<Route> snapshot_routes() {
+  return {};
+}
 
 }  // namespace paddock::api

@@ -2,6 +2,8 @@
 
 namespace paddock::api {
 
-std::vector<Route> transfer_routes() { return {}; }
+std::vector<Route> transfer_routes() {
+  return {};
+}
 
 }  // namespace paddock::api

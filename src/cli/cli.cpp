@@ -50,15 +50,16 @@ class Interface {
     add_oversight();
     add_audit();
     add_ways_in();
-add_changes();
-add_moving();
+    add_changes();
+    add_moving();
     add_local(run_daemon);
   }
 
   int run(Strings arguments) {
     // What follows "--" is the agent's, whatever it looks like.
     const auto dashes = std::find(arguments.begin(), arguments.end(), "--");
-    if (dashes != arguments.end() && contains(Strings{"run", "resume", "exec", "replay"}, arguments[0])) {
+    if (dashes != arguments.end() &&
+        contains(Strings{"run", "resume", "exec", "replay"}, arguments[0])) {
       options_.command.assign(dashes + 1, arguments.end());
       arguments.erase(dashes, arguments.end());
     }
@@ -320,11 +321,13 @@ add_moving();
   void add_changes() {
     CLI::App& list = add_named("checkpoints", "List a sandbox's checkpoints", checkpoints_command);
     CLI::App& diff = add_named("diff", "Show what has changed in a sandbox's files", diff_command);
-    diff.add_option("--from", options_.from, "A turn or a checkpoint (default: the first)")->type_name("POINT");
+    diff.add_option("--from", options_.from, "A turn or a checkpoint (default: the first)")
+        ->type_name("POINT");
     diff.add_option("--to", options_.to, "Likewise (default: now)")->type_name("POINT");
     diff.add_flag("--stat", options_.stat, "Print a summary, and no patch");
     CLI::App& undo = add_named("undo", "Take a stopped sandbox's files back", undo_command);
-    undo.add_option("--to", options_.to, "A turn or a checkpoint (default: before its last run)")->type_name("POINT");
+    undo.add_option("--to", options_.to, "A turn or a checkpoint (default: before its last run)")
+        ->type_name("POINT");
     CLI::App& apply = add_named("apply", "Bring a copy's changes into the project", apply_command);
     apply.add_option("--project", options_.project, "The folder to change (default: its project)");
     for (CLI::App* app : {&diff, &apply}) app->add_option("paths", options_.paths, "Only these");
@@ -335,25 +338,30 @@ add_moving();
     CLI::App& fork = add_named("fork", "Make a new sandbox from a moment of another", fork_command);
     fork.add_option("new", options_.new_name, "The new sandbox")->required();
     fork.add_option("--at", options_.at, "The turn (default: now)")->type_name("TURN");
-    CLI::App& replay = add_named("replay", "Run an agent again on its recorded model replies", replay_command);
+    CLI::App& replay =
+        add_named("replay", "Run an agent again on its recorded model replies", replay_command);
     replay.add_flag("--keep", options_.keep, "Keep the replay's sandbox");
-    for (CLI::App* app : {&list, &diff, &replay}) app->add_flag("--json", options_.json, "Print one JSON object a line");
+    for (CLI::App* app : {&list, &diff, &replay})
+      app->add_flag("--json", options_.json, "Print one JSON object a line");
   }
 
   void add_moving() {
     add_named("export", "Write a whole sandbox to a file or to S3", export_command)
-        .add_option("to", options_.to, "FILE or s3://BUCKET/KEY")->required();
+        .add_option("to", options_.to, "FILE or s3://BUCKET/KEY")
+        ->required();
     CLI::App& imported = add("import", "Make a sandbox from an export", import_command);
     imported.add_option("from", options_.from, "FILE or s3://BUCKET/KEY")->required();
     imported.add_option("-n,--name", options_.name, "Name it (default: as it was)");
     add_repeated(imported, "-p,--profile", options_.profiles, "PRESET|FILE", "Add a profile");
     CLI::App& snapshot = add_group("snapshot", "Manage prepared bases: snapshot build|ls|rm");
     add_within(snapshot, "build", "Build a snapshot now", snapshot_build_command)
-        .add_option("name", options_.name, "The snapshot")->required();
+        .add_option("name", options_.name, "The snapshot")
+        ->required();
     add_within(snapshot, "ls", "List the snapshots", snapshot_list_command)
         .add_flag("--json", options_.json, "Print one JSON object a line");
     add_within(snapshot, "rm", "Delete a snapshot's builds", snapshot_remove_command)
-        .add_option("name", options_.name, "The snapshot")->required();
+        .add_option("name", options_.name, "The snapshot")
+        ->required();
   }
 
   void add_local(RunDaemon run_daemon) {

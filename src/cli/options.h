@@ -38,9 +38,9 @@ struct Options {
   Strings hosts;
   std::string from;
   std::string to;
-std::string new_name;
-std::string at;
-Strings paths;
+  std::string new_name;
+  std::string at;
+  Strings paths;
   std::optional<std::string> since;
   std::optional<std::string> search;
   std::optional<std::string> max_turns;
@@ -62,9 +62,9 @@ Strings paths;
   bool always = false;
   bool remembered = false;
   bool no_open = false;
-bool stat = false;
-bool dry_run = false;
-bool keep = false;
+  bool stat = false;
+  bool dry_run = false;
+  bool keep = false;
 };
 
 }  // namespace paddock::cli

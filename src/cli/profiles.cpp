@@ -94,7 +94,7 @@ Status check_file(const std::string& file) {
   }
   policy::Loader loader(home_folder());
   TRY(loader.add(file));
-  ASSIGN(const policy::Profile profile, policy::combine(loader.layers()));
+  TRY(policy::combine(loader.layers()));
   return done;
 }
 

@@ -129,7 +129,7 @@ Task<std::optional<Denial>> Exchange::reserve(Cancellation& abandoned) {
   if (const auto* denial = std::get_if<Denial>(&outcome)) co_return *denial;
   reservation_ = std::get<std::int64_t>(outcome);
   sent_at_ = std::chrono::steady_clock::now();
-if (operation() != Operation::Meter) files_ = context_.files.begin();
+  if (operation() != Operation::Meter) files_ = context_.files.begin();
   co_return std::nullopt;
 }
 
@@ -200,7 +200,7 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
     co_await give_up(502, number.error().message, commit.charge);
   }
   if (number && files_) files_->assign(*number);
-context_.ledger.wake();
+  context_.ledger.wake();
   co_return number;
 }
 

@@ -27,7 +27,7 @@ struct Context {
   store::Timeline timeline;
   Payer payer;
   policy::Gate& gate;
-FileKeeper& files;
+  FileKeeper& files;
 };
 
 // How the dialect's messages go into the store.
@@ -88,7 +88,7 @@ class Exchange {
   bool metering_added_ = false;
   std::int64_t input_estimate_ = 0;
   std::vector<Cleanup> claims_;
-std::unique_ptr<FileKeeper::Ticket> files_;
+  std::unique_ptr<FileKeeper::Ticket> files_;
   std::int64_t reservation_ = 0;
   store::Charge reserved_;
   std::chrono::steady_clock::time_point sent_at_;

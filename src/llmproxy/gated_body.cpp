@@ -47,7 +47,8 @@ class Trial {
       }
     }
     // No tool may run before its turn's files have been kept.
-    const bool kept = co_await handover_->context.files.wait_for(handover_->turn, keep_alive_interval);
+    const bool kept =
+        co_await handover_->context.files.wait_for(handover_->turn, keep_alive_interval);
     if (!kept) co_return false;
     CO_TRY(co_await release());
     co_return true;

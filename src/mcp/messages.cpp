@@ -57,7 +57,8 @@ Status read_call(std::string_view text, const Json& whole,
   Strings judged;
   for (const policy::ToolRule& rule : rules) {
     const std::string glob = replace_all(replace_all(lower(rule.name), "**", "*"), "*", "**");
-    if (!rule.argument.empty() && matches_glob(glob, lower(call.tool))) judged.push_back(rule.argument);
+    if (!rule.argument.empty() && matches_glob(glob, lower(call.tool)))
+      judged.push_back(rule.argument);
   }
   TRY(check_spelling(arguments, judged));
   const std::string_view raw = slice_of(text, "params");

@@ -9,7 +9,8 @@ namespace {
 Strings usually_excluded() {
   return split(
       "node_modules/ .venv/ venv/ __pycache__/ .mypy_cache/ .pytest_cache/ .ruff_cache/ .tox/ "
-      ".gradle/ .next/ .nuxt/ .turbo/ .terraform/ /build/ /dist/ /target/", " ");
+      ".gradle/ .next/ .nuxt/ .turbo/ .terraform/ /build/ /dist/ /target/",
+      " ");
 }
 
 std::string bare(const std::string& pattern) {
@@ -32,7 +33,8 @@ void read_checkpointing(TomlTable& table, Checkpointing& settings) {
   table.list("include", into(settings.include));
   table.list("state", [&](const std::string& text) -> Status {
     const Strings parts = split(text, "/");
-    if (!text.starts_with("~/") || parts.size() < 2 || contains(parts, "..") || contains(parts, "."))
+    if (!text.starts_with("~/") || parts.size() < 2 || contains(parts, "..") ||
+        contains(parts, "."))
       return fail(R"(name a path in the home folder, like "~/.agent/sessions")");
     return into(settings.state)(join(parts, "/"));
   });

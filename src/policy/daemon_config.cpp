@@ -167,8 +167,9 @@ DailyCaps DaemonConfig::daily_caps_of(const std::string& caller) const {
 bool is_daemon_config(const Layer& file) {
   bool found = false;
   ignore(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
-    found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens") || root.has("snapshots") || root.has("pool");
-root.table("storage", [&](TomlTable& table) { found = found || table.has("bucket"); });
+    found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens") ||
+            root.has("snapshots") || root.has("pool");
+    root.table("storage", [&](TomlTable& table) { found = found || table.has("bucket"); });
     root.table("approvals", [&](TomlTable& table) {
       found = found || table.has("command") || table.has("webhook");
     });
@@ -201,9 +202,9 @@ Result<DaemonConfig> parse_daemon_config(const Layer& file) {
                [&](TomlTable& table) { read_announcements(table, config.announcements); });
     read_audit_config(root, config);
     read_api_config(root, config);
-read_storage_config(root, config);
-read_snapshot_config(root, config);
-read_pool_config(root, config);
+    read_storage_config(root, config);
+    read_snapshot_config(root, config);
+    read_pool_config(root, config);
     if (!config.is_service() && (root.has("callers") || root.has("profiles"))) {
       root.problem("daemon",
                    "[callers] and [profiles] are for a service; add launcher = \"SOCKET\"");

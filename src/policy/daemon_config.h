@@ -6,9 +6,9 @@
 #include "policy/api_config.h"
 #include "policy/audit_config.h"
 #include "policy/pool_config.h"
+#include "policy/profile.h"
 #include "policy/snapshot_config.h"
 #include "policy/storage_config.h"
-#include "policy/profile.h"
 #include "policy/upstream_proxy.h"
 
 namespace paddock::policy {
@@ -56,9 +56,9 @@ struct DaemonConfig {
   Announcements announcements;
   AuditConfig audit;
   ApiConfig api;
-StorageConfig storage;
-SnapshotConfig snapshots;
-PoolConfig pool;
+  StorageConfig storage;
+  SnapshotConfig snapshots;
+  PoolConfig pool;
 
   bool is_service() const { return !launcher.empty(); }
 

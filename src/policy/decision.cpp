@@ -106,7 +106,7 @@ const Rule* Decision::ask_at(const std::vector<Address>& addresses) const {
     if (std::ranges::any_of(addresses, is_held) && (found == nullptr || one.needs_request()))
       found = &one;
   }
-return found;
+  return found;
 }
 
 std::vector<RateLimit> Decision::limits_at(const std::vector<Address>& addresses) const {

@@ -42,7 +42,7 @@ void read_files(TomlTable& table, Files& files) {
     return done;
   });
   table.string("snapshot", files.snapshot);
-table.list("show_env", into(files.show_env));
+  table.list("show_env", into(files.show_env));
 }
 
 void read_network(TomlTable& table, Network& network) {
@@ -141,8 +141,12 @@ Status apply_layer(const Layer& layer, Profile& profile, Strings& push_places) {
     root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
     root.table("mcp", [&](TomlTable& table) { read_mcp(table, profile.mcp); });
     read_oversight(root, profile.oversight);
-root.table("checkpoints", [&](TomlTable& table) { read_checkpointing(table, profile.checkpoints); });
-root.table("storage", [&](TomlTable& table) { table.flag("presign", profile.storage.presign); table.flag("sync", profile.storage.sync); });
+    root.table("checkpoints",
+               [&](TomlTable& table) { read_checkpointing(table, profile.checkpoints); });
+    root.table("storage", [&](TomlTable& table) {
+      table.flag("presign", profile.storage.presign);
+      table.flag("sync", profile.storage.sync);
+    });
     std::vector<ToolRule> tools;
     root.tables("tools", [&](TomlTable& table) { tools.push_back(read_tool_rule(table)); });
     profile.tools.insert(profile.tools.begin(), tools.begin(), tools.end());

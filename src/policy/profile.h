@@ -43,7 +43,7 @@ struct Files {
   Strings show_env;  // globs of the names in them whose values are no secret
 
   std::string snapshot;  // of the daemon's configuration
-bool operator==(const Files&) const = default;
+  bool operator==(const Files&) const = default;
 };
 
 inline constexpr size_t max_forwarded_ports = 32;
@@ -82,9 +82,9 @@ struct Oversight {
 };
 
 struct Storage {
-bool presign = false;
-bool sync = false;
-bool operator==(const Storage&) const = default;
+  bool presign = false;
+  bool sync = false;
+  bool operator==(const Storage&) const = default;
 };
 
 struct Profile {
@@ -98,8 +98,8 @@ struct Profile {
   std::vector<ToolRule> tools;
   Mcp mcp;
   Oversight oversight;
-Checkpointing checkpoints;
-Storage storage;
+  Checkpointing checkpoints;
+  Storage storage;
 
   bool operator==(const Profile&) const = default;
 };

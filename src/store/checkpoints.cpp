@@ -42,21 +42,23 @@ Result<Checkpoints> select_at(Database& database, const std::string& sandbox,
 
 Status insert_checkpoint(Database& database, const std::string& sandbox,
                          const Checkpoint& checkpoint) {
-  return database.execute("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                          {sandbox, checkpoint.number, checkpoint.kind, checkpoint.turn,
-                           checkpoint.time, Bytes{checkpoint.tree}, Bytes{checkpoint.state},
-                           checkpoint.exact ? 1 : 0});
+  return database.execute(
+      "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      {sandbox, checkpoint.number, checkpoint.kind, checkpoint.turn, checkpoint.time,
+       Bytes{checkpoint.tree}, Bytes{checkpoint.state}, checkpoint.exact ? 1 : 0});
 }
 
 Result<Checkpoint> add_checkpoint(Database& database, const std::string& sandbox,
                                   const Checkpoint& checkpoint) {
   Checkpoint added = checkpoint;
   // A turn's waits for the next commit that must survive a power cut, which is never far off.
-  const Durability durability = added.kind == "turn" ? Durability::ProcessCrash : Durability::PowerLoss;
+  const Durability durability =
+      added.kind == "turn" ? Durability::ProcessCrash : Durability::PowerLoss;
   TRY(database.transaction(durability, [&]() -> Status {
     ASSIGN(const MaybeNumber turns,
            database.number("SELECT coalesce(turns, 0) FROM sandboxes LEFT JOIN histories "
-                           "ON sandbox = sandboxes.id WHERE sandboxes.id = ?", {sandbox}));
+                           "ON sandbox = sandboxes.id WHERE sandboxes.id = ?",
+                           {sandbox}));
     if (!turns) return fail(Fault::NotFound, "the sandbox has been removed");
     ASSIGN(const Checkpoints last, select_at(database, sandbox, "last"));
     added.number = last.empty() ? 1 : last[0].number + 1;
@@ -65,8 +67,11 @@ Result<Checkpoint> add_checkpoint(Database& database, const std::string& sandbox
     const bool changed = !last.empty() && last[0].tree != added.tree;
     if (added.kind == "turn" && !changed && added.exact) return done;
     return append_event(database, sandbox, "checkpoint.taken",
-                        JsonObject{{"checkpoint", added.number}, {"at", added.kind},
-                                   {"turn", added.turn}, {"changed", changed}, {"exact", added.exact}});
+                        JsonObject{{"checkpoint", added.number},
+                                   {"at", added.kind},
+                                   {"turn", added.turn},
+                                   {"changed", changed},
+                                   {"exact", added.exact}});
   }));
   return added;
 }

@@ -114,7 +114,8 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
   const policy::Profile& profile = sandbox.profile;
   const std::string& home = sandbox.settings.home;
   workspace::Scope scope;
-  scope.root = sandbox.is_copy() ? state_.sandbox(sandbox.record.id) + "/workspace" : sandbox.record.project;
+  scope.root =
+      sandbox.is_copy() ? state_.sandbox(sandbox.record.id) + "/workspace" : sandbox.record.project;
   scope.exclude = profile.checkpoints.excluded();
   scope.max_bytes = profile.checkpoints.max_size;
   for (const std::string& typed : profile.files.hide)
@@ -122,7 +123,8 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
   if (!sandbox.is_copy()) scope.skipped.push_back(state_.path());
   for (const std::string& typed : profile.files.cache) {
     if (!typed.starts_with('~'))
-      scope.skipped.push_back("/" + join(split(policy::resolve_path(typed, home, scope.root), "/"), "/"));
+      scope.skipped.push_back("/" +
+                              join(split(policy::resolve_path(typed, home, scope.root), "/"), "/"));
   }
   return scope;
 }
@@ -131,7 +133,8 @@ workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
   workspace::Scope scope;
   scope.root = state_.sandbox(sandbox.record.id) + "/home";
   scope.max_bytes = sandbox.profile.checkpoints.max_size;
-  for (const std::string& typed : sandbox.profile.checkpoints.state) scope.only.push_back(in_home(typed));
+  for (const std::string& typed : sandbox.profile.checkpoints.state)
+    scope.only.push_back(in_home(typed));
   return scope;
 }
 
@@ -148,10 +151,12 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
     const workspace::ContentStore::Lease lease = content->lease();
     Shot shot;
     shot.checkpoint.time = now_ms();
-    ASSIGN(const workspace::Capture files, camera->shoot(camera->files, files_scope(sandbox), content, folder + "/files.cache"));
+    ASSIGN(const workspace::Capture files,
+           camera->shoot(camera->files, files_scope(sandbox), content, folder + "/files.cache"));
     workspace::Capture state;
     if (!sandbox.profile.checkpoints.state.empty()) {
-      ASSIGN(state, camera->shoot(camera->state, state_scope(sandbox), content, folder + "/state.cache"));
+      ASSIGN(state,
+             camera->shoot(camera->state, state_scope(sandbox), content, folder + "/state.cache"));
     }
     shot.checkpoint.tree = files.tree;
     shot.checkpoint.state = state.tree;
@@ -169,13 +174,15 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
     collect(owner->name);
     co_return fail(Fault::TooLarge,
                    "the files come to more than checkpoints.max_size ({}); raise it, or add to "
-                   "checkpoints.exclude", format_size(sandbox.profile.checkpoints.max_size));
+                   "checkpoints.exclude",
+                   format_size(sandbox.profile.checkpoints.max_size));
   }
   co_return shot;
 }
 
 Task<Result<store::Checkpoint>> Checkpoints::record(Sandbox sandbox, store::Checkpoint checkpoint) {
-  CO_ASSIGN(store::Checkpoint added, co_await store_.call(store::add_checkpoint, sandbox.record.id, checkpoint));
+  CO_ASSIGN(store::Checkpoint added,
+            co_await store_.call(store::add_checkpoint, sandbox.record.id, checkpoint));
   if (on_taken) on_taken(sandbox, added);
   co_return added;
 }

@@ -28,10 +28,10 @@ void OutputRecorder::on_output(std::int64_t id) {
 void OutputRecorder::on_exit(std::int64_t id, std::function<void()> then) {
   const auto found = sources_.find(id);
   if (found == sources_.end()) {
-then();
-return;
-}
-found->second.exited = true;
+    then();
+    return;
+  }
+  found->second.exited = true;
   found->second.then = std::move(then);
   due_ = urgent_ = true;
   changed_.notify();

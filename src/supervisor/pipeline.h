@@ -38,17 +38,18 @@ class InternalRoutes final : public http::Handler {
 // gateway names its destination, then come the policy, the MCP gate, the model proxy, the
 // credentials and the send. Its reply returns through them, so it is scrubbed before it is stored.
 struct Pipeline {
-  Pipeline(const Services& services, std::shared_ptr<policy::Gate> its_gate, std::shared_ptr<llmproxy::FileKeeper> its_keeper,
-           const llmproxy::Payer& payer, policy::Profile initial_profile,
-           egress::Vault initial_vault, Strings known_names)
+  Pipeline(const Services& services, std::shared_ptr<policy::Gate> its_gate,
+           std::shared_ptr<llmproxy::FileKeeper> its_keeper, const llmproxy::Payer& payer,
+           policy::Profile initial_profile, egress::Vault initial_vault, Strings known_names)
       : gate(std::move(its_gate)),
-keeper(std::move(its_keeper)),
+        keeper(std::move(its_keeper)),
         profile(std::move(initial_profile)),
         vault(std::move(initial_vault)),
         timeline(services.store, payer.sandbox),
         judge(payer.name, profile, timeline, services.resolver, *gate),
         names(timeline, std::move(known_names)),
-        context{services.loop, services.workers, services.ledger, profile, timeline, payer, *gate, *keeper},
+        context{services.loop, services.workers, services.ledger, profile, timeline, payer,
+                *gate,         *keeper},
         conversations(context, claims),
         local_tools(profile, *gate, timeline, services.workers, local_servers, true),
         internal(local_servers, local_tools, conversations),
@@ -61,7 +62,7 @@ keeper(std::move(its_keeper)),
                  internal}) {}
 
   std::shared_ptr<policy::Gate> gate;
-std::shared_ptr<llmproxy::FileKeeper> keeper;
+  std::shared_ptr<llmproxy::FileKeeper> keeper;
   policy::Profile profile;
   egress::Vault vault;
   store::Timeline timeline;

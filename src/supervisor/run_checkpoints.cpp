@@ -28,14 +28,16 @@ Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, b
   if (shot) {
     shot->checkpoint.kind = "start";
     if (!shot->unreadable.empty())
-      notices.push_back(printable("left out of checkpoints, as unreadable: " + join(shot->unreadable, ", ")));
+      notices.push_back(
+          printable("left out of checkpoints, as unreadable: " + join(shot->unreadable, ", ")));
     const auto recorded = co_await services.checkpoints.record(sandbox, shot->checkpoint);
     if (!recorded) shot = recorded.error();
   }
   kept = static_cast<bool>(shot);
   if (kept) co_return notices;
   co_await record_failure(services, sandbox, "start", shot.error());
-  notices.push_back(printable("this run has no checkpoints, and cannot be undone: " + shot.error().message));
+  notices.push_back(
+      printable("this run has no checkpoints, and cannot be undone: " + shot.error().message));
   co_return notices;
 }
 
@@ -108,13 +110,15 @@ Task<> TurnCheckpoints::keep(std::shared_ptr<TurnCheckpoints> self, std::shared_
   self->finished_.notify();
   if (kept || std::exchange(self->has_complained_, true)) co_return;
   const std::string why = printable(kept.error().message);
-  self->session_.report(fmt::format("turn {} has no checkpoint, and later ones may have none: {}", job->turn, why),
-                        "checkpoint.failed", {{"at", "turn"}, {"turn", job->turn}, {"why", why}});
+  self->session_.report(
+      fmt::format("turn {} has no checkpoint, and later ones may have none: {}", job->turn, why),
+      "checkpoint.failed", {{"at", "turn"}, {"turn", job->turn}, {"why", why}});
 }
 
 Task<bool> TurnCheckpoints::wait_for(std::int64_t turn, Duration timeout) {
   const auto is_kept = [&] {
-    return turn == 0 || std::ranges::none_of(jobs_, [&](const auto& job) { return job->turn == turn; });
+    return turn == 0 ||
+           std::ranges::none_of(jobs_, [&](const auto& job) { return job->turn == turn; });
   };
   if (!is_kept()) co_await finished_.wait(timeout);
   co_return is_kept();

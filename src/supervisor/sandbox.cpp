@@ -54,7 +54,7 @@ Json Settings::encode() const {
                     {"serves", serves},
                     {"server", server},
                     {"agent_trees", to_json(agent_trees)},
-{"replays", replays}};
+                    {"replays", replays}};
 }
 
 Settings Settings::decode(const Json& json) {
@@ -93,7 +93,7 @@ Json JailFacts::encode() const {
                     {"freezer", freezer},
                     {"revoked", to_json(revoked)},
                     {"frozen", frozen},
-{"checkpointed", checkpointed},
+                    {"checkpointed", checkpointed},
                     {"caller_path", caller_path}};
 }
 
@@ -111,7 +111,8 @@ JailFacts JailFacts::decode(const Json& json) {
           member(json, "guard"),
           text_of(json, "freezer"),
           strings_of(json, "revoked"),
-          text_of(json, "frozen"), flag_of(json, "checkpointed"),
+          text_of(json, "frozen"),
+          flag_of(json, "checkpointed"),
           text_of(json, "caller_path")};
 }
 

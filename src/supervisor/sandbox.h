@@ -51,10 +51,10 @@ struct JailFacts {
   std::int64_t disk_before = 0;  // less this much of the user's own
   Json guard;
   std::string freezer;
-  Strings revoked;          // credentials; the next jail takes the list over
-  std::string frozen;       // why it is held still; empty if it is not
+  Strings revoked;            // credentials; the next jail takes the list over
+  std::string frozen;         // why it is held still; empty if it is not
   bool checkpointed = false;  // it began with a checkpoint, and so gets the later ones
-  std::string caller_path;  // where its MCP servers' programs are looked for
+  std::string caller_path;    // where its MCP servers' programs are looked for
 
   Json encode() const;
   static JailFacts decode(const Json& json);

@@ -53,9 +53,9 @@ struct Services {
   jail::Launcher& launcher;
   http::Client& client;
   Approvals& approvals;
-Checkpoints& checkpoints;
-Snapshots& snapshots;
-Sync& sync;
+  Checkpoints& checkpoints;
+  Snapshots& snapshots;
+  Sync& sync;
   const policy::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };
 

@@ -24,7 +24,8 @@ Session::Session(const Services& services, Parts parts)
       connection_(std::move(parts.connection)),
       gate_(std::make_shared<Gate>(services, sandbox_, [this] { on_too_many_refusals(); })),
       checkpoints_(std::make_shared<TurnCheckpoints>(*this)),
-pipeline_(std::make_shared<Pipeline>(services, gate_, checkpoints_,
+      pipeline_(std::make_shared<Pipeline>(
+          services, gate_, checkpoints_,
           llmproxy::Payer{sandbox_.record.id, sandbox_.in_service() ? "" : sandbox_.record.name,
                           sandbox_.record.owner},
           sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
@@ -35,7 +36,7 @@ pipeline_(std::make_shared<Pipeline>(services, gate_, checkpoints_,
   for (const jail::Message& message : connection_->commands) {
     if (message.type() != "started") continue;
     const auto adopted = add_process(number_of(message.body, "id"));
-if (recorder_) recorder_->add(adopted, true);
+    if (recorder_) recorder_->add(adopted, true);
     if (facts_.attached || adopted->id() != jail::main_command) adopted->expect_owner();
   }
   oversee();
@@ -60,7 +61,7 @@ std::shared_ptr<Process> Session::add_process(std::int64_t id) {
   };
   if (recorder_) hooks.wrote = [this, id] { recorder_->on_output(id); };
   const auto added = std::make_shared<Process>(services_.loop, id, limit, std::move(hooks));
-  
+
   added->set_attention(attention_);
   return processes_[id] = added;
 }
@@ -68,7 +69,7 @@ std::shared_ptr<Process> Session::add_process(std::int64_t id) {
 std::shared_ptr<Process> Session::start(jail::Command command, bool recorded) {
   command.id = last_id_ + 1;
   auto added = add_process(command.id);
-if (recorder_ && recorded) recorder_->add(added, false);
+  if (recorder_ && recorded) recorder_->add(added, false);
   if (ending_.cancelled()) added->on_failed(fail(Fault::Conflict, "the jail has ended"));
   connection_->send({{"type", "run"}, {"command", jail::encode(command)}});
   return added;
@@ -153,7 +154,7 @@ Task<Session::Ending> Session::run() {
   // Output that was cut off is no success, though the command finished before it could be ended.
   if (limits_hit_.contains("output")) ending = {exit_killed, "output"};
   co_await pipeline_->gateway.wait_until_quiet(200ms);
-checkpoints_->close();
+  checkpoints_->close();
   while (watchers_ > 0) co_await changed_.wait();
   co_return ending;
 }

@@ -109,7 +109,7 @@ class Session : public std::enable_shared_from_this<Session> {
   JailFacts facts_;
   std::unique_ptr<jail::Connection> connection_;
   std::shared_ptr<Gate> gate_;
-std::shared_ptr<TurnCheckpoints> checkpoints_;
+  std::shared_ptr<TurnCheckpoints> checkpoints_;
   Cleanup watching_approvals_;
   std::string attention_;
   int freezes_ = 0;

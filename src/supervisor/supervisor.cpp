@@ -11,8 +11,8 @@
 #include "policy/decision.h"
 #include "policy/loader.h"
 #include "store/charges.h"
-#include "supervisor/run_checkpoints.h"
 #include "supervisor/plan.h"
+#include "supervisor/run_checkpoints.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -103,7 +103,7 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
     details["output"] = printable(main->last_output(2 * kib), "\n\t");
   const Json event = std::move(details);
   if (facts.checkpointed) co_await checkpoint_after_run(services_, session->sandbox(), true);
-Status stored = co_await services_.store.call(store::mark_stopped, record.id, code, event);
+  Status stored = co_await services_.store.call(store::mark_stopped, record.id, code, event);
   const std::int64_t started_at = record.started_at.value_or(0);
   const auto bill = co_await services_.store.call(store::bill_since, record.id, started_at);
   co_await session->release();
@@ -165,7 +165,7 @@ Task<Status> Supervisor::erase(Record record) {
   const auto remove_files = [&] { return remove_tree(services_.state.sandbox(record.id)); };
   CO_TRY(co_await services_.workers.run(remove_files));
   const std::string start = "start";
-const auto first = co_await services_.store.call(store::find_checkpoint, record.id, start);
+  const auto first = co_await services_.store.call(store::find_checkpoint, record.id, start);
   CO_TRY(co_await services_.store.call(store::delete_sandbox, record.id));
   services_.checkpoints.rest(record.id);
   if (first) services_.checkpoints.collect(record.owner);

@@ -126,10 +126,11 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
   }
 
   if (!request.setup) {
-    const Strings said = co_await checkpoint_before_run(services_, parts.sandbox, plan.facts.checkpointed);
+    const Strings said =
+        co_await checkpoint_before_run(services_, parts.sandbox, plan.facts.checkpointed);
     plan.notices.insert(plan.notices.end(), said.begin(), said.end());
   }
-auto connection = co_await services_.launcher.launch(plan.spec, init_socket(record));
+  auto connection = co_await services_.launcher.launch(plan.spec, init_socket(record));
   if (!connection) co_return connection.error().within("cannot start the jail");
   parts.connection = std::move(*connection);
   const jail::JailGroup& group = parts.connection->group;
@@ -200,7 +201,7 @@ Task<Status> Supervisor::bury(Sandbox sandbox, JailFacts facts) {
     co_await store::record_quietly(timeline, kind, what);
   }
   if (facts.checkpointed) co_await checkpoint_after_run(services_, sandbox, false);
-const std::int64_t code = 128 + SIGKILL;
+  const std::int64_t code = 128 + SIGKILL;
   const Json event = JsonObject{{"exit_code", code}, {"reason", "lost"}};
   CO_TRY(co_await services_.store.call(store::mark_stopped, sandbox.record.id, code, event));
   if (sandbox.settings.remove_on_exit) co_return co_await erase(sandbox.record);

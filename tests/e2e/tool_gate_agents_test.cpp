@@ -24,15 +24,17 @@ class ToolGateAgents : public EndToEnd {
     // In the background, since no one script may take this long.
     run(fmt::format("(trap 'touch ~/ended' EXIT; wait_and_act {}) > ~/said 2>&1 &", seconds));
     sleep(seconds);
-    EXPECT_EQ(ok("(eventually test -e ~/ended) || eventually test -e ~/ended; cat ~/said"), line + line);
+    EXPECT_EQ(ok("(eventually test -e ~/ended) || eventually test -e ~/ended; cat ~/said"),
+              line + line);
   }
 
   // The same commands make their file in the suite Agents, where no rule is in the way.
   static void expect_denied(const std::string& key_and_command) {
-    EXPECT_THAT(run(R"sh(printf '[[tools]]\nname = "*"\nmatch = "tee"\naction = "deny"\n' > ~/rules.toml
+    EXPECT_THAT(
+        run(R"sh(printf '[[tools]]\nname = "*"\nmatch = "tee"\naction = "deny"\n' > ~/rules.toml
       agent box )sh" +
-                    key_and_command + "; cat ~/box.out"),
-                HasSubstr("Paddock did not let the call of the tool"));
+            key_and_command + "; cat ~/box.out"),
+        HasSubstr("Paddock did not let the call of the tool"));
     ok("fails test -e box; fails logged box tool.result");
     EXPECT_EQ(ok("paddock log box | grep -c tool.refused"), "1\n");
   }
@@ -76,9 +78,10 @@ TEST_F(ToolGateAgents, TheSdksReadADenialAndTheirConversationsGoOnFromIt) {
             "     10 Paddock did not let the call of the tool \"bash\" run: the tool rule "
             "\"bash matching ^echo\" denies it.\n\n");
   run("sdk_client more resume box");
-  EXPECT_EQ(ok(R"sh(upstream_saw 'len(rows), {("Paddock did not" in r["body"], r["body"].count("echo "))
+  EXPECT_EQ(
+      ok(R"sh(upstream_saw 'len(rows), {("Paddock did not" in r["body"], r["body"].count("echo "))
       for r in rows[10:]}')sh"),
-            "20 {(True, 1)}\n");
+      "20 {(True, 1)}\n");
   EXPECT_EQ(ok(R"sh(paddock history --json box | query '{
       (r["transcript"][-1]["kind"], r["delivered"]["transcript"][-1]["kind"]) for r in rows[:10]}, {
       (r["delivered"], len(r["messages"]), r["thread"] - r["parent"]) for r in rows[10:]}')sh"),

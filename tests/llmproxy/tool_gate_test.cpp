@@ -7,6 +7,11 @@
 namespace paddock::llmproxy {
 namespace {
 
+struct NoFiles final : FileKeeper {
+  std::unique_ptr<Ticket> begin() override { return nullptr; }
+  Task<bool> wait_for(std::int64_t /*turn*/, Duration /*timeout*/) override { co_return true; }
+};
+
 // Denies the tool "bad".
 class FakeGate final : public policy::Gate {
  public:
@@ -125,7 +130,8 @@ class ToolGate : public store::History {
   policy::Profile profile;
   Ledger ledger{loop, store, config};
   FakeGate gate;
-  Context context{loop, workers, ledger, profile, {store, "a"}, {"a"}, gate};
+  NoFiles files;
+  Context context{loop, workers, ledger, profile, {store, "a"}, {"a"}, gate, files};
 };
 
 TEST_F(ToolGate, AllowedCallsAreHeldAndThenPassUnchangedAtEverySplit) {

@@ -19,7 +19,8 @@ class Corpus {
   Corpus() {
     for (const char* folder :
          {"docs", "src/base", "src/egress", "src/http", "src/jail", "src/policy", "src/cli",
-          "src/api", "src/store", "src/supervisor", "src/llmproxy", "src/workspace", "tests/e2e", "tests/policy", "tests/http", "tests/llmproxy"}) {
+          "src/api", "src/store", "src/supervisor", "src/llmproxy", "src/workspace", "tests/e2e",
+          "tests/policy", "tests/http", "tests/llmproxy"}) {
       Strings names = list_folder(folder);
       std::ranges::sort(names);
       for (const std::string& name : names) {

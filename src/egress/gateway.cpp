@@ -253,7 +253,7 @@ Task<> Gateway::serve_endpoint(Client& client, policy::Endpoint endpoint, bool o
   const Attempt attempt{endpoint};
   const bool allowed = policy::decide_connection(profile, endpoint).allowed;
   // Plain HTTP is always read, because only its Host header says which site is meant.
-  const bool inspected = endpoint.host == internal_host ||
+  const bool inspected = endpoint.host == internal_host || parts_.is_watched(endpoint) ||
                          (allowed && (endpoint.port == 80 || needs_inspection(profile, endpoint)));
   std::optional<Refusal> refusal;
   if (!inspected) {

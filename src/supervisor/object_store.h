@@ -4,6 +4,8 @@
 
 #include "base/async.h"
 #include "base/text.h"
+#include "http/client.h"
+#include "http/sigv4.h"
 #include "supervisor/services.h"
 
 namespace paddock::supervisor {
@@ -38,7 +40,17 @@ class ObjectStore {
   Task<Status> put_file(ObjectName name, int file);
   Task<Status> remove(ObjectName name);
 
+ // Read afresh each time, so that they can be replaced.
+  Task<Result<http::AwsKeys>> keys();
+  // An unsigned request for the object.
+  http::Request request_for(std::string method, const ObjectName& name) const;
+
  private:
+  struct Call;
+  Task<Result<http::Client::Reply>> send(const Call& call);
+  Task<Status> put_parts(ObjectName name, int file, std::uint64_t size, std::string upload);
+
+
   const Services& services_;
 };
 

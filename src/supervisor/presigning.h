@@ -1,0 +1,40 @@
+#pragma once
+
+#include "egress/judge.h"
+#include "supervisor/object_store.h"
+
+namespace paddock::supervisor {
+
+// Gives one jail URLs for its own prefix, and is the stage that lets exactly those out. Nothing is
+// remembered: a URL is known by signing it again, so it outlasts a restart of the daemon.
+class Presigning final : public http::Handler {
+ public:
+  Presigning(const Services& services, std::string owner, std::string sandbox, egress::Judge& judge,
+             http::Handler& send, http::Handler& rules)
+      : services_(services), store_(services), owner_(std::move(owner)), sandbox_(std::move(sandbox)),
+        judge_(judge), send_(send), rules_(rules) {}
+
+  // POST /presigned-urls
+  Task<http::Response> issue(http::Request request);
+  // Whether requests to the endpoint must come here, whatever the profile allows.
+  bool watches(const policy::Endpoint& endpoint) const;
+  // What is no such URL goes on to the profile's rules.
+  Task<http::Response> handle(http::Request request) override;
+
+ private:
+  Task<Result<JsonObject>> make_url(http::Request& request);
+  http::Request signed_request(const http::AwsKeys& keys, const std::string& method,
+                               const ObjectName& name, std::int64_t time, Duration lifetime) const;
+  Task<bool> is_own(const http::Request& request);
+  Task<egress::Judge::Verdict> admit(const http::Request& request, const policy::Decision& decision);
+
+  const Services& services_;
+  ObjectStore store_;
+  std::string owner_;
+  std::string sandbox_;
+  egress::Judge& judge_;
+  http::Handler& send_;
+  http::Handler& rules_;
+};
+
+}  // namespace paddock::supervisor

@@ -26,6 +26,13 @@ _paddock_flags() {
     audit) echo --json --head --key --database ;;
     ui) echo --listen --host --certificate --key --no-open ;;
     mcp) echo --profile --allow --project --rm ;;
+    checkpoints) echo --json ;;
+    diff) echo --json --from --to --stat ;;
+    undo) echo --to --force --dry-run ;;
+    apply) echo --project --force --dry-run ;;
+    fork) echo --at ;;
+    replay) echo --json --keep ;;
+    import) echo --name --profile ;;
     daemon) echo --config ;;
     launcher) echo --listen --user ;;
   esac
@@ -54,7 +61,16 @@ _paddock() {
       audit
       ui
       mcp
-      cp --help --version'
+      cp
+      checkpoints
+      diff
+      undo
+      apply
+      fork
+      replay
+      export
+      import
+      snapshot --help --version'
     return
   fi
 
@@ -76,9 +92,10 @@ _paddock() {
       case $command:$word in
         *:-*) _paddock_offer -W "$(_paddock_flags "$command") --help" ;;
         audit:*) _paddock_offer -W 'verify head key' ;;
+        snapshot:*) _paddock_offer -W 'build ls rm' ;;
         check:*) _paddock_offer_paths -f ;;
         resume:* | exec:* | attach:* | stop:* | rm:* | allow:* | publish:* | log:* | history:* | \
-          rotate:* | revoke:* | draft:* | forget:* | budget:* | approvals:* | freeze:* | thaw:* | mcp:* | usage:*)
+          rotate:* | revoke:* | draft:* | forget:* | budget:* | approvals:* | freeze:* | thaw:* | mcp:* | checkpoints:* | diff:* | undo:* | apply:* | fork:* | replay:* | export:* | usage:*)
           _paddock_offer -W "$(_paddock_sandboxes)"
           ;;
       esac

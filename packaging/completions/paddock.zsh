@@ -33,6 +33,15 @@ local -a subcommands=(
   'ui:serve the dashboard'
   'mcp:give an MCP client tools inside a sandbox'
   'cp:copy files into or out of a running jail'
+  'checkpoints:list the checkpoints of a sandbox'
+  'diff:show what has changed in its files'
+  'undo:take the files of a stopped sandbox back'
+  'apply:bring the changes of a copy into the project'
+  'fork:make a new sandbox from a moment of another'
+  'replay:run an agent again on its recorded model replies'
+  'export:write a whole sandbox to a file or to S3'
+  'import:make a sandbox from an export'
+  'snapshot:manage prepared bases'
   'check:check a profile or a daemon configuration'
   'trust:use the paddock.toml of this project'
   'doctor:report each layer of a real jail'
@@ -123,6 +132,30 @@ case $words[1] in
     '--project[the folder that a new sandbox may write]:folder:_files'
     '--rm[delete a new sandbox afterwards]') ;;
   cp) specs=() ;;
+  checkpoints) specs=($sandbox
+    '--json[print JSON]') ;;
+  diff) specs=($sandbox
+    '--json[print JSON]'
+    '--from[a turn or a checkpoint, if not the first]:point: '
+    '--to[a turn or a checkpoint, if not now]:point: '
+    '--stat[print a summary, and no patch]') ;;
+  undo) specs=($sandbox
+    '--to[a turn or a checkpoint, if not the start of its last run]:point: '
+    '--force[also overwrite what you have edited since]'
+    '--dry-run[only say what would change]') ;;
+  apply) specs=($sandbox
+    '--project[the folder to change]:folder:_files'
+    '--force[also overwrite what you have edited since]'
+    '--dry-run[only say what would change]') ;;
+  fork) specs=($sandbox
+    '--at[the turn, if not now]:turn: ') ;;
+  replay) specs=($sandbox
+    '--json[print JSON]'
+    '--keep[keep the sandbox of the replay]') ;;
+  export) specs=($sandbox) ;;
+  import) specs=('--name[name the sandbox]:name: '
+    '--profile[add a profile]:file:_files') ;;
+  snapshot) specs=(':action:(build ls rm)') ;;
   check) specs=('*:file:_files -g "*.toml"') ;;
   trust) specs=('--project[the project]:folder:_directories' '--revoke[stop using it]') ;;
   daemon) specs=('--config[its configuration]:file:_files -g "*.toml"') ;;

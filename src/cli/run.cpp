@@ -145,6 +145,20 @@ Outcome follow(Attachment& attachment, http::Response output, const Subject& sub
   co_return code;
 }
 
+// A start waits for its checkpoint, which the first time reads every file.
+Task<> show_progress(Client& client, std::string sandbox, std::shared_ptr<bool> waiting) {
+  for (Duration pause = 700ms;; pause = std::min<Duration>(pause * 2, 5s)) {
+    co_await sleep_for(pause);
+    if (!*waiting) co_return;
+    const auto listing = co_await client.get(sandbox_path(sandbox, "/checkpoints"));
+    if (!listing || !*waiting) co_return;
+    const Json& progress = member(*listing, "under_way");
+    if (!progress.is_object()) continue;
+    say(fmt::format("taking a checkpoint: {} files and {} so far", number_of(progress, "files"),
+                    format_size(number_of(progress, "bytes"))));
+  }
+}
+
 // `action` is "/start" or "/exec". `started` is set once the command runs.
 Outcome launch(Client& client, const Subject& subject, const Options& options,
                std::string_view action, bool& started) {
@@ -155,6 +169,8 @@ Outcome launch(Client& client, const Subject& subject, const Options& options,
                  {"git", to_json(gather_git_settings(subject.project))}});
   }
   const std::string target = sandbox_path(subject.id, action);
+  const auto starting = std::make_shared<bool>(action == "/start" && !options.quiet);
+  client.loop().spawn(show_progress(client, subject.id, starting));
   if (options.detach) {
     CO_ASSIGN(const Json reply, co_await client.post(target, body));
     started = true;
@@ -170,6 +186,7 @@ Outcome launch(Client& client, const Subject& subject, const Options& options,
             Attachment::create(client, {subject.id, subject.secrets, true}));
   CO_ASSIGN(http::Response output, co_await client.send("POST", target, to_text(body)));
   started = true;
+  *starting = false;
   co_return co_await follow(*attachment, std::move(output), subject, options);
 }
 

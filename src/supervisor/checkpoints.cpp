@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "policy/loader.h"
 #include "supervisor/file_plan.h"
+#include "supervisor/relocation.h"
 #include "workspace/restore.h"
 
 namespace paddock::supervisor {
@@ -203,7 +204,9 @@ Task<Status> Checkpoints::fill(Sandbox sandbox, store::Checkpoint checkpoint) {
     TRY(make_private_folders(files));
     TRY(make_private_folders(home));
     TRY(workspace::restore(*content, files, "", checkpoint.tree));
-    return workspace::restore(*content, home, "", checkpoint.state);
+    TRY(workspace::restore(*content, home, "", checkpoint.state));
+relocate_agent(sandbox, home);
+return done;
   };
   co_return co_await workers_.run(work);
 }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "store/checkpoints.h"
+#include "supervisor/supervisor.h"
+
+namespace paddock::supervisor {
+
+struct Forked {
+  store::SandboxRecord record;
+  store::Checkpoint from;
+};
+
+// Makes a sandbox in copy mode from the checkpoint at `point`, or if that is empty, from now.
+Task<Result<Forked>> fork_sandbox(const Services& services, Supervisor& supervisor,
+                                  store::SandboxRecord source, std::string name, std::string point);
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,169 @@
+// Usage: browser.mjs SCENE LINK. Drives headless Chromium through one scene of the dashboard.
+
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { createRequire } from "node:module";
+import { promisify } from "node:util";
+
+const { chromium } = createRequire(`${process.env.AGENTS}/`)("playwright-core");
+const [scene, link] = process.argv.slice(2);
+const [address, token] = link.split("#token=");
+
+const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
+const context = await browser.newContext({ viewport: { width: 1280, height: 900 } });
+const page = await context.newPage();
+const faults = [];
+page.on("pageerror", (error) => faults.push(error.message));
+page.on("console", (message) => {
+  if (message.type() === "warning" || /Content Security|Trusted/.test(message.text())) {
+    faults.push(message.text());
+  }
+});
+page.on("request", (request) => request.url().startsWith(address) || faults.push(request.url()));
+
+async function paddock(...words) {
+  const running = promisify(execFile)("paddock", words);
+  running.child.stdin.end();
+  return (await running).stdout;
+}
+const send = (...words) => paddock("exec", "box", "--", "curl", "-sS", ...words);
+const agent = (prompt, box = "box") => paddock("exec", box, "--", "python3", "agent.py", prompt);
+const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
+const shown = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+const go = (name) => page.locator("nav").getByRole("link", { name }).click();
+const ids = () => page.$$eval(".event", (rows) => rows.map((row) => Number(row.dataset.id)));
+
+async function enter(name) {
+  await page.goto(link);
+  await go(name);
+}
+
+const hostile = "<img src=x onerror=alert(1)><script>alert(2)</script>";
+
+const scenes = {
+  async approve() {
+    await page.goto(address);
+    await page.getByLabel("Token").fill("wrong");
+    await press("Log in");
+    await shown(".complaint", "not the token");
+    await page.getByLabel("Token").fill(token);
+    await page.keyboard.press("Enter");
+    await go("Approvals");
+    assert.deepEqual(await context.cookies(), []);
+
+    const first = send("https://api.example/pay", "-d", `${hostile}\u202e\u200b`);
+    await shown(".approval dd", hostile);
+    assert.equal(await page.title(), "(1) Paddock");
+    assert.doesNotMatch(await page.locator("main").textContent(), /[\u202e\u200b]/);
+    assert.equal(await page.locator("main img, main script").count(), 0);
+
+    // A click that comes just as another card has slid under the pointer does nothing.
+    const second = send("https://api.example/pay", "-d", "second");
+    const other = page.locator(".approval", { hasText: "second" });
+    await other.getByRole("button", { name: "Allow once" }).click({ trial: true });
+    await other.evaluate((card) => {
+      new MutationObserver(() => card.querySelector(".primary").click()).observe(card.parentNode, {
+        childList: true,
+      });
+    });
+    await press("Allow once", page.locator(".approval").first());
+    assert.match(await first, /hello/);
+    await other.getByLabel("Reason").fill("paid already");
+    await press("Deny", other);
+    assert.match(await second, /a person denied it: paid already/);
+
+    const third = send("https://api.example/pay", "-d", "third");
+    await press("Always", page.locator(".approval", { hasText: "third" }));
+    await third;
+    await press("Forget");
+    await page.locator(".row").waitFor({ state: "detached" });
+  },
+
+  async timeline() {
+    await enter("box");
+    assert.doesNotMatch(page.url(), /token/);
+    await agent(`needle ${hostile}\u202egnp.exe`);
+    await shown(".part p", hostile);
+    await shown(".part .unseen", "U+202E");
+    const working = agent(`RUN: echo '${hostile}' # push`);
+    await shown(".approval dd", hostile);
+    await press("Allow once");
+    await working;
+    for (const kind of ["tool.call", "tool.result"]) await shown(`[data-kind="${kind}"]`, hostile);
+    assert.match(await send("https://other.example/"), /Paddock refused/);
+    await shown("[data-kind=output]", "Paddock refused");
+    assert.equal(await page.locator("main img, main script").count(), 0);
+
+    await shown(".offer code", /^other\.example$/);
+    await press("Allow host");
+    await shown(".offer", "Allowed");
+    assert.doesNotMatch(await send("https://other.example/"), /Paddock refused/);
+
+    await shown("[aria-label=Memory] strong", "MiB");
+    await shown("[aria-label=Spent] strong", /\$0\.\d*[1-9]/);
+    await page.setViewportSize({ width: 360, height: 740 });
+    assert.equal(await page.locator("html").evaluate((root) => root.scrollWidth), 360);
+
+    await press("Freeze");
+    await shown(".badge", "frozen");
+    await press("Thaw");
+    await shown(".badge", "running");
+    page.once("dialog", (dialog) => dialog.accept());
+    await press("Stop");
+    await shown(".badge", "stopped");
+
+    await page.keyboard.press("/");
+    await page.keyboard.type("needle\n");
+    await page.locator("a.row", { hasText: "needle" }).first().click();
+    await shown(".padded .part p", hostile);
+  },
+
+  async long() {
+    await enter("box");
+    await shown(".event", "no details are kept");
+    await shown("[data-kind='future.kind']", "n: 100998");
+    assert.equal((await ids()).length, 100);
+    await press("Show older");
+    await page.locator(".event").nth(199).waitFor();
+    assert.deepEqual(await ids(), Array.from({ length: 200 }, (_, index) => 100999 - index));
+    await press("Sandbox");
+    await shown("[data-kind='sandbox.created']", "box");
+    assert.equal(await page.locator("[data-kind='future.kind']").count(), 0);
+  },
+
+  async pictures() {
+    const shoot = (name) => page.screenshot({ path: `${process.env.SCRATCH}/${name}.png` });
+    const load = "import time\nx = b'x' * (N << 20)\nfor _ in range(40):\n  sum(range(N * 20000)); time.sleep(.1)";
+    await enter("checkout");
+    for (const mib of [60, 190, 120]) {
+      await agent("RUN: git status --short", "checkout");
+      await paddock("exec", "checkout", "--", "python3", "-c", load.replaceAll("N", mib));
+    }
+    await agent("RUN: curl -sf https://other.example/rates.json || echo no rates", "checkout");
+    const pushing = agent("RUN: git push origin fix-rounding", "checkout");
+    await shown(".approval", "fix-rounding");
+    await page.waitForTimeout(5000);
+    await page.setViewportSize({ width: 1280, height: 1000 });
+    await shoot("dashboard");
+    await page.emulateMedia({ colorScheme: "dark" });
+    await page.setViewportSize({ width: 390, height: 1500 });
+    await page.waitForTimeout(2200);
+    await shoot("phone");
+    await page.setViewportSize({ width: 1280, height: 900 });
+    await go("Overview");
+    await page.waitForTimeout(1500);
+    await shoot("overview");
+    await press("Deny");
+    await pushing;
+  },
+};
+
+try {
+  await scenes[scene]();
+  assert.deepEqual(faults, []);
+} catch (error) {
+  console.error(error, faults, await page.locator("body").innerText());
+  process.exitCode = 1;
+}
+await browser.close();
+process.exit();

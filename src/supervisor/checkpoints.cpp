@@ -148,12 +148,17 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
   camera->in_use = true;
   const auto work = [&]() -> Result<Shot> {
     const std::string folder = state_.sandbox(sandbox.record.id);
+    // The sandboxes of one project share what is known of its files.
+    const std::string cache =
+        sandbox.is_copy() ? folder + "/files.cache"
+                          : fmt::format("{}/{}.cache", owner->folder,
+                                        hex(sha256({sandbox.record.project})).substr(0, 32));
     ASSIGN(const auto content, owner->open());
     const workspace::ContentStore::Lease lease = content->lease();
     Shot shot;
     shot.checkpoint.time = now_ms();
     ASSIGN(const workspace::Capture files,
-           camera->shoot(camera->files, files_scope(sandbox), content, folder + "/files.cache"));
+           camera->shoot(camera->files, files_scope(sandbox), content, cache));
     workspace::Capture state;
     if (!sandbox.profile.checkpoints.state.empty()) {
       ASSIGN(state,
@@ -205,8 +210,8 @@ Task<Status> Checkpoints::fill(Sandbox sandbox, store::Checkpoint checkpoint) {
     TRY(make_private_folders(home));
     TRY(workspace::restore(*content, files, "", checkpoint.tree));
     TRY(workspace::restore(*content, home, "", checkpoint.state));
-relocate_agent(sandbox, home);
-return done;
+    relocate_agent(sandbox, home);
+    return done;
   };
   co_return co_await workers_.run(work);
 }
@@ -249,7 +254,11 @@ Task<> Checkpoints::collect_until_done(std::shared_ptr<Owner> owner) {
   const auto work = [&]() -> Status {
     if (!exists(owner->folder)) return done;
     ASSIGN(const auto content, owner->open());
-    TRY(content->collect(roots));
+    ASSIGN(const std::int64_t freed, content->collect(roots));
+    // These hold the names of files, which may be of a project that has just gone.
+    for (const std::string& name : freed > 0 ? list_folder(owner->folder) : Strings()) {
+      if (name.ends_with(".cache")) TRY(remove_tree(join_path(owner->folder, name)));
+    }
     return done;
   };
   while (std::exchange(owner->has_garbage, false)) {

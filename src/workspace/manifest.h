@@ -9,8 +9,15 @@
 #include "workspace/content.h"
 
 // Trees in a content store. The empty Hash stands for the tree with nothing in it.
+//
+// A folder's object has for each entry, in the order of their names: the type (1 byte), the mode
+// (2) and the size (8), little-endian; the hash (32, zeros for an empty folder); the name and a
+// NUL. A file or link of one chunk is its own object, and a longer file's lists its chunks' hashes.
 
 namespace paddock::workspace {
+
+inline constexpr size_t chunk_bytes = mib;
+inline constexpr size_t max_depth = 1000;
 
 struct Node {
   enum class Type : std::uint8_t { File, Link, Folder };
@@ -25,6 +32,8 @@ struct Entry {
   std::string name;
   Node node;
 };
+
+bool is_plain_name(std::string_view name);
 
 // Sorted by name. Refuses an object that is no sound folder, as with a name that is empty, ".",
 // "..", holds a slash or a NUL, or comes twice.
@@ -47,7 +56,8 @@ struct Change {
 Result<std::vector<Change>> compare(ContentStore& content, const Hash& before, const Hash& after);
 
 // Visits each object that the tree leads to and that is not in `seen`, after those that it names,
-// and adds it there. It fails if one is missing or unsound, so it also checks a stranger's tree.
+// and adds it there, with marks of other lengths. It fails if one is missing or unsound, so it also
+// checks a stranger's tree.
 Status visit_objects(ContentStore& content, const Hash& tree, std::set<Hash>& seen,
                      const std::function<Status(const Hash&)>& visit);
 

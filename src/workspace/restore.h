@@ -13,6 +13,11 @@ namespace paddock::workspace {
 // Gives the bytes of `change.after`.
 using Fetch = std::function<Status(const Change& change, const Sink& sink)>;
 
+Fetch fetch_from(ContentStore& content);
+
+// Relative, with no empty, "." or ".." part.
+bool is_plain_path(const std::string& path);
+
 // Makes each path under `root` what its `after` says, whatever is there now; the changes are in
 // compare()'s order, and may be any part of its result. `root` and missing parents are created. A
 // file is put in place in one step, so an interruption leaves each one old or new, and doing it

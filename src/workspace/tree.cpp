@@ -33,10 +33,11 @@ bool set_folder_mode(const std::string& path, mode_t mode) {
   return handle && chmod(path_of(*handle).c_str(), mode & 07777) == 0;
 }
 
-// `each` gets a name and whether it may be a folder.
-void for_each_entry(const Fd& folder, const std::function<void(const char*, bool)>& each) {
+}  // namespace
+
+void for_each_entry(int folder, const std::function<void(const char*, bool)>& each) {
   std::string buffer(32768, '\0');
-  for (ssize_t size = 0; (size = getdents64(folder.get(), buffer.data(), buffer.size())) > 0;) {
+  for (ssize_t size = 0; (size = getdents64(folder, buffer.data(), buffer.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
       at += entry->d_reclen;
@@ -48,8 +49,6 @@ void for_each_entry(const Fd& folder, const std::function<void(const char*, bool
   }
 }
 
-}  // namespace
-
 std::int64_t disk_usage(const Strings& roots) {
   std::int64_t bytes = 0;
   std::set<std::pair<dev_t, ino_t>> linked;
@@ -59,7 +58,7 @@ std::int64_t disk_usage(const Strings& roots) {
     pending.pop_back();
     const auto folder = open_folder(path);
     if (!folder) continue;
-    for_each_entry(*folder, [&](const char* name, bool /*may_be_folder*/) {
+    for_each_entry(folder->get(), [&](const char* name, bool /*may_be_folder*/) {
       struct stat info{};
       if (fstatat(folder->get(), name, &info, AT_SYMLINK_NOFOLLOW) != 0) return;
       if (S_ISDIR(info.st_mode)) {
@@ -89,7 +88,7 @@ void walk(const std::string& top, const Visit& visit,
     const auto folder = open_folder(path);
     if (opened) opened(path, folder);
     if (!folder) continue;
-    for_each_entry(*folder, [&](const char* name, bool may_be_folder) {
+    for_each_entry(folder->get(), [&](const char* name, bool may_be_folder) {
       std::string inner = join_path(path, name);
       if (visit(inner) && may_be_folder) pending.push_back(std::move(inner));
     });

@@ -22,6 +22,9 @@ Result<std::string> read_plain_file(const std::string& path, size_t limit);
 // Whether anything has that name, a dangling link included.
 bool is_present(const std::string& path);
 
+// `each` gets every name in the open folder, and whether it may be a folder.
+void for_each_entry(int folder, const std::function<void(const char*, bool)>& each);
+
 // Returns whether to look inside, if the path is a folder.
 using Visit = std::function<bool(const std::string& path)>;
 

@@ -1,9 +1,116 @@
+#include <unistd.h>
+
 #include "api/call.h"
+#include "api/views.h"
+#include "supervisor/sync.h"
+#include "supervisor/transfer.h"
 
 namespace paddock::api {
+namespace {
+
+using boost::json::kind;
+using Fields = std::vector<Call::Field>;
+
+constexpr size_t max_request_bytes = 16 * mib;
+
+class ArchiveBody final : public http::Body {
+ public:
+  ArchiveBody(Workers& workers, Fd file)
+      : workers_(workers), file_(std::move(file)), size_(lseek(file_.get(), 0, SEEK_END)) {}
+
+  Task<Result<std::string_view>> read() override {
+    const auto work = [this] { return supervisor::read_part(file_.get(), offset_, mib); };
+    CO_ASSIGN(part_, co_await workers_.run(work));
+    offset_ += part_.size();
+    co_return std::string_view(part_);
+  }
+  std::optional<std::uint64_t> length() const override { return size_; }
+
+ private:
+  Workers& workers_;
+  Fd file_;
+  std::uint64_t size_;
+  std::uint64_t offset_ = 0;
+  std::string part_;
+};
+
+Reply export_sandbox(Call& call) {
+  const Fields fields{{"to", kind::string}};
+  CO_ASSIGN(const Json body, co_await call.json(fields));
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
+  const std::string url = text_of(body, "to");
+  supervisor::ObjectName name;
+  if (!url.empty()) {
+    // The key could be that of another sandbox's copy.
+    if (!call.may_touch("")) co_return fail(Fault::Denied, "the token {} reaches only some sandboxes, so it cannot write to S3", call.actor);
+    CO_ASSIGN(name, supervisor::reachable_object(call.services, call.owner, url));
+    if (name.key.empty() || name.key.ends_with('/')) co_return fail(Fault::Invalid, "name an object, not a prefix");
+  }
+  const Json event = JsonObject{{"to", url.empty() ? "file" : printable(url)}, {"by", call.actor}};
+  CO_ASSIGN(Fd file, co_await supervisor::export_sandbox(call.services, sandbox, event));
+  if (url.empty()) {
+    http::Response response;
+    response.headers.add("Content-Type", "application/octet-stream");
+    response.body = std::make_unique<ArchiveBody>(call.services.workers, std::move(file));
+    co_return response;
+  }
+  supervisor::ObjectStore storage(call.services);
+  CO_TRY(co_await storage.put_file(name, file.get()));
+  co_return json_response(JsonObject{{"url", name.url()}});
+}
+
+// The body is one line of JSON and then the archive, which this leaves in `rest`.
+Task<Result<Json>> first_line(Call& call, const Fields& fields, std::unique_ptr<http::Body>& rest) {
+  std::string text;
+  size_t end = std::string::npos;
+  while (call.request.body && end == std::string::npos) {
+    CO_ASSIGN(const std::string_view bytes, co_await call.request.body->read());
+    if (bytes.empty()) break;
+    text += bytes;
+    end = text.find('\n', text.size() - bytes.size());
+    if (text.size() > max_request_bytes) co_return fail(Fault::TooLarge, "the body's first line is too long");
+  }
+  if (end != std::string::npos) rest = http::resumed_body(text.substr(end + 1), std::move(call.request.body));
+  call.request.body = http::string_body(text.substr(0, end));
+  co_return co_await call.json(fields);
+}
+
+Reply preview(Call& call) {
+  const Fields fields{{"from", kind::string}};
+  std::unique_ptr<http::Body> rest;
+  CO_ASSIGN(const Json body, co_await first_line(call, fields, rest));
+  const supervisor::Origin origin{text_of(body, "from"), rest.get()};
+  CO_ASSIGN(const auto label, co_await supervisor::preview_import(call.services, call.owner, origin));
+  co_return json_response(label.encode());
+}
+
+Reply import_sandbox(Call& call) {
+  const Fields fields{{"from", kind::string}, {"name", kind::string}, {"project", kind::string},
+                      {"home", kind::string}, {"profile", kind::array, kind::object},
+                      {"profile_files", kind::array}, {"broad", kind::bool_}, {"profile_name", kind::string}};
+  std::unique_ptr<http::Body> rest;
+  CO_ASSIGN(const Json body, co_await first_line(call, fields, rest));
+  const supervisor::CreateRequest request{text_of(body, "name"), text_of(body, "project"),
+                                          array_of(body, "profile"), supervisor::Settings::decode(body)};
+  const supervisor::Origin origin{text_of(body, "from"), rest.get()};
+  CO_ASSIGN(const auto record, co_await supervisor::import_sandbox(call.services, call.owner, request, origin));
+  co_return json_response(view(record), 201);
+}
+
+Reply sync_status(Call& call) {
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const JsonObject status, co_await call.services.sync.status(call.services, record));
+  co_return json_response(status);
+}
+
+}  // namespace
 
 std::vector<Route> transfer_routes() {
-  return {};
+  return {{"POST", "/v1/sandboxes/*/export", export_sandbox},
+          {"GET", "/v1/sandboxes/*/sync", sync_status},
+          {"POST", "/v1/imports", import_sandbox},
+          {"POST", "/v1/imports/preview", preview}};
 }
 
 }  // namespace paddock::api

@@ -1,9 +1,136 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/crypto.h"
+#include "base/files.h"
 #include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/profiles.h"
+
 namespace paddock::cli {
-Outcome export_command(Client& /*client*/, const Options& /*options*/) {
-  co_return fail("not built");
+namespace {
+
+// An archive's label lies within this.
+constexpr size_t start_bytes = 3 * mib;
+
+bool is_url(const std::string& place) {
+  return place.starts_with("s3://");
 }
-Outcome import_command(Client& /*client*/, const Options& /*options*/) {
-  co_return fail("not built");
+
+class RestOfFile final : public http::Body {
+ public:
+  explicit RestOfFile(Fd file) : file_(std::move(file)) {}
+
+  Task<Result<std::string_view>> read() override {
+    CO_ASSIGN(const size_t size, read_some(file_.get(), buffer_.data(), buffer_.size()));
+    co_return std::string_view(buffer_.data(), size);
+  }
+
+ private:
+  Fd file_;
+  std::string buffer_ = std::string(mib, '\0');
+};
+
+Task<Status> pour(http::Body& body, int file) {
+  for (;;) {
+    CO_ASSIGN(const std::string_view bytes, co_await body.read());
+    if (bytes.empty()) co_return done;
+    CO_TRY(write_all(file, bytes));
+  }
 }
+
+Task<Status> download(Client& client, const std::string& target, int file) {
+  CO_ASSIGN(const http::Response response, co_await client.send("POST", target, ""));
+  co_return co_await pour(*response.body, file);
+}
+
+// The file appears whole or not at all, and for its owner alone.
+Task<Status> save(Client& client, const std::string& target, const std::string& path) {
+  if (struct stat old{}; lstat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode) && !S_ISLNK(old.st_mode))
+    co_return fail("{} is not a regular file; - stands for stdout", path);
+  const std::string part = fmt::format("{}.paddock-{}", path.substr(0, path.rfind('/') + 1), hex(random_bytes(8)));
+  const auto file = open_file(part, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (!file) co_return error_from_code(file.error().code, "cannot write " + path);
+  Status saved = co_await download(client, target, file->get());
+  if (saved && (fsync(file->get()) != 0 || rename(part.c_str(), path.c_str()) != 0)) saved = os_error("cannot write {}", path);
+  if (!saved) unlink(part.c_str());
+  co_return saved;
+}
+
+Result<std::string> read_start(int file) {
+  std::string start(start_bytes, '\0');
+  size_t filled = 0;
+  for (size_t size = 1; size > 0 && filled < start.size(); filled += size) {
+    ASSIGN(size, read_some(file, &start[filled], start.size() - filled));
+  }
+  start.resize(filled);
+  return start;
+}
+
+// As for a new sandbox that is to run the archive's command here.
+Result<JsonObject> import_request(const Client& client, Options options, const Json& label) {
+  ASSIGN(const std::string project, find_project(""));
+  JsonObject request{{"name", options.name.empty() ? text_of(label, "name") : options.name}, {"project", project}};
+  const std::optional<StateFolder>& state = client.state();
+  if (!state) {
+    if (options.profiles.size() > 1) return fail("a service runs one granted profile as it is, so it takes one -p");
+    request["profile_name"] = options.profiles.empty() ? "" : options.profiles[0];
+    return request;
+  }
+  options.command = strings_of(label, "command");
+  if (options.command.empty()) options.command.emplace_back();
+  ASSIGN(const Assembled profile, assemble_profile(options, project, *state));
+  TRY(gather_secrets(profile.layers, false));
+  // Nothing is read from the folder, so any will do.
+  request.insert({{"home", home_folder()}, {"broad", true},
+                  {"profile", policy::layers_to_json(profile.layers)},
+                  {"profile_files", to_json(profile.files)}});
+  return request;
+}
+
+}  // namespace
+
+Outcome export_command(Client& client, const Options& options) {
+  const std::string target = sandbox_path(options.name, "/export");
+  if (is_url(options.to)) {
+    const Json body = JsonObject{{"to", options.to}};
+    CO_TRY(co_await client.post(target, body));
+  } else if (options.to != "-") {
+    CO_TRY(co_await save(client, target, options.to));
+  } else {
+    if (isatty(STDOUT_FILENO) != 0) co_return fail("an archive is not for a terminal; name a file");
+    CO_TRY(co_await download(client, target, STDOUT_FILENO));
+  }
+  co_return 0;
+}
+
+Outcome import_command(Client& client, const Options& options) {
+  Fd file;
+  std::string start;
+  JsonObject origin;
+  if (is_url(options.from)) {
+    origin["from"] = options.from;
+  } else {
+    CO_ASSIGN(file, options.from == "-" ? duplicate(STDIN_FILENO) : open_file(options.from, O_RDONLY));
+    CO_ASSIGN(start, read_start(file.get()));
+  }
+  const std::string beginning = fmt::format("{}\n{}", to_text(origin), start);
+  CO_ASSIGN(const Json label, co_await client.call("POST", "/v1/imports/preview", beginning));
+  CO_ASSIGN(JsonObject wanted, import_request(client, options, label));
+  wanted.insert(origin.begin(), origin.end());
+
+  http::Request request{"POST", "/v1/imports"};
+  const std::string first = fmt::format("{}\n{}", to_text(wanted), start);
+  request.body = file ? http::resumed_body(first, std::make_unique<RestOfFile>(std::move(file))) : http::string_body(first);
+  CO_ASSIGN(http::Response response, co_await client.perform(std::move(request)));
+  CO_TRY(co_await Client::checked(std::move(response)));
+  const std::string name = text_of(wanted, "name");
+  print(name + "\n");
+  Strings words = strings_of(label, "command");
+  for (std::string& word : words) word = shell_quote(word);
+  if (!words.empty()) say(fmt::format("`paddock resume {}` runs its last command again: {}", name, shorten(join(words, " "), 400)));
+  co_return 0;
+}
+
 }  // namespace paddock::cli

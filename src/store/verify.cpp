@@ -280,6 +280,15 @@ Result<std::map<std::string, Subject>> find_subjects(Database& database,
 
 }  // namespace
 
+Result<std::string> first_finding(Database& database, const std::string& sandbox) {
+  Totals totals;
+  const Subject subject;
+  TRY(Check(database, sandbox, subject, totals).run());
+  if (totals.findings.empty()) return std::string();
+  const Json& first = totals.findings.front();
+  return fmt::format("event {}: {}", number_of(first, "event"), text_of(first, "message"));
+}
+
 Result<JsonObject> verify_timelines(const std::string& path, const Verification& wanted) {
   const auto opened = Database::open("file:" + percent_encode(path));
   if (!opened) return opened.error().within(path);

@@ -17,4 +17,7 @@ struct Verification {
 // its own. The report is {timelines, events, tombstones, turns, heads, unsigned_events, findings}.
 Result<JsonObject> verify_timelines(const std::string& path, const Verification& wanted);
 
+// What is first found wrong with one timeline, by itself; empty if nothing is.
+Result<std::string> first_finding(Database& database, const std::string& sandbox);
+
 }  // namespace paddock::store

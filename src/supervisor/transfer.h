@@ -1,0 +1,48 @@
+#pragma once
+
+#include <set>
+
+#include "http/message.h"
+#include "store/transfer.h"
+#include "supervisor/archive.h"
+#include "supervisor/object_store.h"
+#include "supervisor/sandbox.h"
+#include "workspace/content.h"
+
+// Moving a sandbox from one daemon to another.
+
+namespace paddock::supervisor {
+
+// For files that last only as long as a transfer.
+std::string transfers_folder(const StateFolder& state);
+
+// An object or a prefix that this caller may have the daemon reach.
+Result<ObjectName> reachable_object(const Services& services, const std::string& owner, const std::string& url);
+
+Label label_of(const Sandbox& sandbox);
+
+// What of a sandbox's files the other side has already.
+struct Sent {
+  std::int64_t checkpoint = 0;        // all up to this one
+  std::set<workspace::Hash> objects;  // some or all of their objects
+};
+// Gives all of the sandbox's rows and its objects that are not yet sent. It waits for the disk.
+Result<store::Position> pack_sandbox(const StateFolder& state, workspace::ContentStore& content,
+                                     const std::string& id, Sent& sent, const PieceSink& sink);
+
+// Takes a checkpoint, and returns an archive in a file without a name. `event` is for the timeline.
+Task<Result<Fd>> export_sandbox(const Services& services, Sandbox sandbox, Json event);
+
+// Where an archive comes from: an s3:// URL, or else a body.
+struct Origin {
+  std::string url;
+  http::Body* body = nullptr;
+};
+Task<Result<Label>> preview_import(const Services& services, std::string owner, Origin origin);
+// The sandbox appears whole or not at all. With no name in the request, it keeps its own.
+Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std::string owner,
+                                                  CreateRequest request, Origin origin);
+// Deletes what the imports of an earlier daemon left half done. Call it before any begins.
+Task<Status> clear_transfers(const Services& services);
+
+}  // namespace paddock::supervisor

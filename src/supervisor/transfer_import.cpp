@@ -1,0 +1,298 @@
+#include <algorithm>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "llmproxy/dialect.h"
+#include "policy/daemon_config.h"
+#include "policy/loader.h"
+#include "supervisor/checkpoints.h"
+#include "supervisor/sync_head.h"
+#include "supervisor/transfer.h"
+#include "workspace/manifest.h"
+
+namespace paddock::supervisor {
+namespace {
+
+using workspace::Extent;
+using workspace::Hash;
+
+constexpr std::uint64_t max_entries = 2'000'000;
+constexpr size_t max_objects = 4'000'000;
+constexpr size_t download_bytes = 8 * mib;
+constexpr int head_attempts = 4;
+
+// An archive has every checkpoint, so it may be larger than any one of them.
+std::int64_t limit_for(const policy::Profile& profile) {
+  return 8 * std::min<std::int64_t>(profile.checkpoints.max_size, INT64_MAX / 16) + 64 * mib;
+}
+
+Error refusal(const Error& error) {
+  Error refused = error.within("cannot import the archive");
+  if (refused.code == 0 && refused.kind != Fault::TooLarge) refused.kind = Fault::Invalid;
+  return refused;
+}
+
+// Copies an archive into a file.
+struct Download {
+  const Services& services;
+  std::int64_t room;
+  Fd file;
+
+  Task<Status> open() {
+    const auto work = [&] { return make_spool(transfers_folder(services.state)); };
+    CO_ASSIGN(file, co_await services.workers.run(work));
+    co_return done;
+  }
+
+  Status take_room(size_t bytes) {
+    room -= static_cast<std::int64_t>(bytes);
+    if (room >= 0) return done;
+    return fail(Fault::TooLarge, "the archive is larger than checkpoints.max_size allows");
+  }
+
+  Task<Status> write(std::string_view bytes) {
+    CO_TRY(take_room(bytes.size()));
+    const auto work = [&] { return write_all(file.get(), bytes); };
+    co_return co_await services.workers.run(work);
+  }
+
+  Task<Status> from_body(http::Body* body) {
+    CO_TRY(co_await open());
+    while (body != nullptr) {
+      CO_ASSIGN(const std::string_view bytes, co_await body->read());
+      if (bytes.empty()) break;
+      CO_TRY(co_await write(bytes));
+    }
+    co_return done;
+  }
+
+  Task<Status> from_object(ObjectName name) {
+    CO_TRY(co_await open());
+    ObjectStore storage(services);
+    for (std::uint64_t offset = 0;; offset += download_bytes) {
+      CO_ASSIGN(const std::string part, co_await storage.get_part(name, offset, download_bytes));
+      CO_TRY(co_await write(part));
+      if (part.size() < download_bytes) co_return done;
+    }
+  }
+
+  Task<Status> add_pieces(ArchiveWriter& writer, const ObjectName& folder, char kind, const Strings& names) {
+    ObjectStore storage(services);
+    for (const std::string& name : names) {
+      const ObjectName object{folder.bucket, folder.key + name};
+      CO_ASSIGN(const std::string piece, co_await storage.get(object, max_piece_bytes));
+      CO_TRY(take_room(piece.size()));
+      const auto work = [&]() -> Status {
+        if (hex(sha256({piece})) != name) return fail(Fault::Invalid, "{} is damaged", object.url());
+        return writer.add(kind, piece);
+      };
+      CO_TRY(co_await services.workers.run(work));
+    }
+    co_return done;
+  }
+
+  Task<Status> from_head(const ObjectName& folder) {
+    CO_ASSIGN(const SyncHead head, co_await SyncHead::fetch(services, folder));
+    CO_TRY(co_await open());
+    ArchiveWriter writer(file.get());
+    CO_TRY(writer.begin(head.label));
+    CO_TRY(co_await add_pieces(writer, folder, rows_piece, head.rows));
+    CO_TRY(co_await add_pieces(writer, folder, objects_piece, head.objects));
+    co_return writer.end();
+  }
+
+  Task<Status> from(const std::string& owner, const Origin& origin) {
+    if (origin.url.empty()) co_return co_await from_body(origin.body);
+    CO_ASSIGN(const ObjectName name, reachable_object(services, owner, origin.url));
+    if (!name.key.ends_with('/')) co_return co_await from_object(name);
+    // A daemon that still syncs it deletes the pieces that its new head has no use for.
+    const ObjectName folder = sync_folder(name);
+    for (int attempt = 1;; ++attempt) {
+      Status fetched = co_await from_head(folder);
+      if (fetched || fetched.error().kind != Fault::NotFound || attempt == head_attempts) co_return fetched;
+    }
+  }
+};
+
+// Each folder is read once, however many trees and names lead to it.
+Status check_extent(workspace::ContentStore& content, const Hash& tree, std::uint64_t max_bytes,
+                    std::map<Hash, Extent>& known) {
+  for (std::vector<Hash> open{tree}; !open.empty();) {
+    const Hash folder = open.back();
+    const size_t depth = open.size();
+    if (!known.contains(folder)) {
+      ASSIGN(const auto entries, workspace::read_folder(content, folder));
+      Extent sum{entries.size(), 0};
+      for (const auto& [name, node] : entries) {
+        if (node.type != workspace::Node::Type::Folder) {
+          sum.bytes += node.type == workspace::Node::Type::File ? std::min(node.size, max_bytes + 1) : 0;
+        } else if (const auto inner = known.find(node.hash); inner != known.end()) {
+          sum = {sum.entries + inner->second.entries, sum.bytes + inner->second.bytes};
+        } else {
+          open.push_back(node.hash);
+        }
+        if (sum.bytes > max_bytes) return fail(Fault::TooLarge, "its files come to more than checkpoints.max_size");
+        if (sum.entries > max_entries) return fail(Fault::TooLarge, "it has more than {} files", max_entries);
+      }
+      if (open.size() > depth) continue;
+      known[folder] = sum;
+    }
+    open.pop_back();
+  }
+  return done;
+}
+
+// The store may hold other objects of this owner, and a tree must not lean on those.
+Status take_objects(workspace::ContentStore& content, int file, const policy::Profile& profile,
+                    const std::vector<store::Checkpoint>& checkpoints) {
+  std::set<Hash> carried;
+  TRY(read_items(file, objects_piece, limit_for(profile), [&](std::string_view bytes) -> Status {
+    if (carried.size() >= max_objects) return fail(Fault::TooLarge, "it has more than {} objects", max_objects);
+    ASSIGN(Hash hash, content.put(bytes));
+    if (!carried.insert(std::move(hash)).second) return fail("it carries an object twice");
+    return done;
+  }));
+  const auto is_carried = [&](const Hash& hash) -> Status {
+    if (carried.contains(hash)) return done;
+    return fail("a checkpoint names an object that it does not carry");
+  };
+  std::set<Hash> seen;
+  std::map<Hash, Extent> extents;
+  for (const store::Checkpoint& checkpoint : checkpoints) {
+    for (const Hash& tree : {checkpoint.tree, checkpoint.state}) {
+      if (tree.empty()) continue;
+      TRY(is_carried(tree));
+      TRY(check_extent(content, tree, profile.checkpoints.max_size, extents));
+      TRY(workspace::visit_objects(content, tree, seen, is_carried));
+    }
+  }
+  return content.flush();
+}
+
+Status check_dialects(store::Database& database) {
+  Status outcome = done;
+  TRY(database.query("SELECT dialect FROM turns UNION SELECT dialect FROM conversations", {}, [&](const store::Row& row) {
+    if (llmproxy::find_dialect(row.text(0)) == nullptr) outcome = fail("it has a conversation in an unknown dialect");
+  }));
+  return outcome;
+}
+
+// Gives the request this daemon's policy, and returns the caller's quota.
+Result<store::MaybeNumber> apply_policy(const policy::DaemonConfig& config, const std::string& owner, CreateRequest& request) {
+  request.settings.copy = true;
+  std::string& name = request.settings.profile_name;
+  if (!config.is_service()) {
+    if (name.empty()) return store::MaybeNumber();
+    return fail(Fault::Invalid, "only a service has named profiles; this is a personal daemon");
+  }
+  if (!request.profile.empty()) return fail(Fault::Denied, "a service runs only the profiles that its operator grants");
+  store::MaybeNumber quota;
+  if (const auto caller = config.callers.find(owner); caller != config.callers.end()) {
+    quota = caller->second.max_sandboxes;
+    if (name.empty() && !caller->second.profiles.empty()) name = caller->second.profiles[0];
+  }
+  ASSIGN(const auto layers, config.granted(owner, name));
+  request.profile = policy::layers_to_json(layers);
+  return quota;
+}
+
+// The rows go in last, so until then nobody sees the sandbox.
+Task<Status> settle(const Services& services, const Sandbox& sandbox, const store::Arrival& arrival,
+                    int file, const std::string& scratch) {
+  CO_ASSIGN(const auto content, co_await services.checkpoints.content_of(sandbox.record.owner));
+  workspace::ContentStore::Lease lease;
+  const auto examine = [&]() -> Result<store::Checkpoint> {
+    TRY(make_private_folders(scratch));
+    ASSIGN(const auto database, store::Database::open(scratch + "/rows.db"));
+    ASSIGN(const auto checkpoints, store::rehearse_import(*database, arrival, limit_for(sandbox.profile)));
+    TRY(check_dialects(*database));
+    lease = content->lease();
+    TRY(take_objects(*content, file, sandbox.profile, checkpoints));
+    return checkpoints.back();
+  };
+  const auto last = co_await services.checkpoints.workers().run(examine);
+  if (!last) co_return refusal(last.error());
+  CO_TRY(co_await services.checkpoints.fill(sandbox, *last));
+  co_return co_await services.store.call(store::import_rows, arrival);
+}
+
+Result<store::MaybeNumber> is_listed(store::Database& database, const std::string& id) {
+  return database.number("SELECT 1 FROM sandboxes WHERE id = ?", {id});
+}
+
+// An import's scratch folder is named after its sandbox, and goes last.
+Task<Status> clear_up(const Services& services, std::string id) {
+  CO_ASSIGN(const store::MaybeNumber listed, co_await services.store.call(is_listed, id));
+  const auto work = [&]() -> Status {
+    if (!listed) TRY(remove_tree(services.state.sandbox(id)));
+    return remove_tree(join_path(transfers_folder(services.state), id));
+  };
+  co_return co_await services.workers.run(work);
+}
+
+}  // namespace
+
+Task<Result<Label>> preview_import(const Services& services, std::string owner, Origin origin) {
+  std::string start;
+  if (origin.url.empty()) {
+    CO_ASSIGN(start, co_await http::read_whole(origin.body, max_label_bytes));
+  } else {
+    CO_ASSIGN(const ObjectName name, reachable_object(services, owner, origin.url));
+    if (name.key.ends_with('/')) {
+      CO_ASSIGN(const SyncHead head, co_await SyncHead::fetch(services, sync_folder(name)));
+      co_return head.label;
+    }
+    ObjectStore storage(services);
+    CO_ASSIGN(start, co_await storage.get_part(name, 0, max_label_bytes));
+  }
+  auto label = read_label(start);
+  if (!label) co_return refusal(label.error());
+  co_return label;
+}
+
+Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std::string owner,
+                                                  CreateRequest request, Origin origin) {
+  store::Arrival arrival;
+  CO_ASSIGN(arrival.quota, apply_policy(services.config, owner, request));
+  const auto make = [&]() -> Result<Sandbox> {
+    ASSIGN(arrival.record, new_record(owner, request));
+    return Sandbox::from(arrival.record);
+  };
+  CO_ASSIGN(Sandbox sandbox, co_await services.workers.run(make));
+  CO_TRY(co_await services.store.call(store::check_room, arrival));
+
+  const std::int64_t limit = limit_for(sandbox.profile);
+  Download download{services, limit, Fd()};
+  CO_TRY(co_await download.from(owner, origin));
+  const int file = download.file.get();
+  const auto read = [&]() -> Result<Label> {
+    ASSIGN(const std::string start, read_part(file, 0, max_label_bytes));
+    return read_label(start);
+  };
+  const Result<Label> label = co_await services.workers.run(read);
+  if (!label) co_return refusal(label.error());
+  if (request.name.empty()) {
+    request.name = label->name;
+    CO_ASSIGN(sandbox, co_await services.workers.run(make));
+  }
+  arrival.record.jail = JailFacts{label->command, join_path(arrival.record.project, label->folder)}.encode();
+  arrival.former_id = label->id;
+  arrival.source = origin.url.empty() ? "file" : printable(origin.url);
+  arrival.rows = [&](const store::RowSink& sink) { return read_items(file, rows_piece, limit, sink); };
+
+  const std::string scratch = join_path(transfers_folder(services.state), arrival.record.id);
+  const Status settled = co_await settle(services, sandbox, arrival, file, scratch);
+  ignore(co_await clear_up(services, arrival.record.id));
+  if (!settled) {
+    services.checkpoints.collect(owner);
+    co_return settled.error();
+  }
+  co_return co_await services.store.call(store::find_sandbox, owner, arrival.record.name);
+}
+
+Task<Status> clear_transfers(const Services& services) {
+  for (const std::string& id : list_folder(transfers_folder(services.state))) CO_TRY(co_await clear_up(services, id));
+  co_return done;
+}
+
+}  // namespace paddock::supervisor

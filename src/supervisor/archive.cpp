@@ -4,6 +4,8 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include <climits>
+
 #include "base/crypto.h"
 #include "base/files.h"
 
@@ -83,16 +85,19 @@ Status unpack(std::string_view piece, std::int64_t& room, const ItemSink& sink) 
 }  // namespace
 
 Json Label::encode() const {
-  return JsonObject{{"id", id}, {"name", name}, {"command", to_json(command)}, {"folder", folder}};
+  return JsonObject{{"id", id}, {"name", name}, {"command", to_json(command)}, {"folder", folder}, {"project", project}, {"home", home}};
 }
 
 Result<Label> Label::decode(const Json& json) {
-  Label label{text_of(json, "id"), text_of(json, "name"), strings_of(json, "command"), text_of(json, "folder")};
+  Label label{text_of(json, "id"), text_of(json, "name"), strings_of(json, "command"), text_of(json, "folder"), text_of(json, "project"), text_of(json, "home")};
   if (!is_word(label.id, "") || label.id.size() > 64 || !is_word(label.name, "-_."))
     return fail(Fault::Invalid, "its sandbox has no sound name or id");
-  if (contains(split(label.folder, "/"), "..") || label.folder.starts_with('/') || label.folder.find('\0') != std::string::npos)
+  if (contains(split(label.folder, "/"), "..") || label.folder.starts_with('/') )
     return fail(Fault::Invalid, "its command's folder lies outside the project");
-  return label;
+  for (const std::string& path : {label.folder, label.project, label.home}) {
+if (path.size() > PATH_MAX || path.find('\0') != std::string::npos) return fail(Fault::Invalid, "its label has an unsound path");
+}
+return label;
 }
 
 Status Packer::add(std::string_view item) {

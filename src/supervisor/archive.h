@@ -26,6 +26,9 @@ struct Label {
   std::string name;
   Strings command;
   std::string folder;  // of the command, from the project's top
+// Where these were, since an agent files its sessions by path. Neither is ever opened.
+std::string project;
+std::string home;
 
   Json encode() const;
   static Result<Label> decode(const Json& json);

@@ -4,6 +4,7 @@
 
 #include "store/timeline.h"
 #include "supervisor/session.h"
+#include "supervisor/sync.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -48,6 +49,8 @@ Task<> checkpoint_after_run(const Services& services, Sandbox sandbox, bool watc
     shot->checkpoint.kind = "end";
     shot->checkpoint.exact = shot->checkpoint.exact && watched;
     const auto recorded = co_await services.checkpoints.record(sandbox, shot->checkpoint);
+    if (recorded && sandbox.settings.remove_on_exit)
+      co_await services.sync.finish(services, sandbox.record);
     if (recorded) co_return;
     shot = recorded.error();
   }

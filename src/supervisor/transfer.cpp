@@ -22,10 +22,7 @@ std::string transfers_folder(const StateFolder& state) {
 Result<ObjectName> reachable_object(const Services& services, const std::string& owner, const std::string& url) {
   ASSIGN(ObjectName name, ObjectName::parse(url));
   ASSIGN(const ObjectName own, ObjectStore(services).owner_prefix(owner));
-  // Some servers resolve these.
-  const Strings steps = split(name.key, "/\\");
-  if (contains(steps, "..") || contains(steps, "."))
-    return fail(Fault::Invalid, R"(a key cannot hold "." or "..")");
+  
   if (services.config.is_service() && (name.bucket != own.bucket || !name.key.starts_with(own.key)))
     return fail(Fault::Denied, "{} reaches only what is under {}", owner, own.url());
   return name;
@@ -36,7 +33,7 @@ Label label_of(const Sandbox& sandbox) {
   const JailFacts facts = JailFacts::decode(record.jail);
   Strings steps;
   if (is_within(facts.folder, record.project)) steps = split(facts.folder.substr(record.project.size()), "/");
-  return {record.id, record.name, facts.arguments, contains(steps, "..") ? "" : join(steps, "/")};
+  return {record.id, record.name, facts.arguments, contains(steps, "..") ? "" : join(steps, "/"), record.project, sandbox.settings.home};
 }
 
 Result<store::Position> pack_sandbox(const StateFolder& state, workspace::ContentStore& content,

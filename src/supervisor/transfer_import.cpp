@@ -76,14 +76,16 @@ struct Download {
     }
   }
 
-  Task<Status> add_pieces(ArchiveWriter& writer, const ObjectName& folder, char kind, const Strings& names) {
+  Task<Status> add_pieces(ArchiveWriter& writer, const ObjectName& folder, char kind,
+                          const Strings& names) {
     ObjectStore storage(services);
     for (const std::string& name : names) {
       const ObjectName object{folder.bucket, folder.key + name};
       CO_ASSIGN(const std::string piece, co_await storage.get(object, max_piece_bytes));
       CO_TRY(take_room(piece.size()));
       const auto work = [&]() -> Status {
-        if (hex(sha256({piece})) != name) return fail(Fault::Invalid, "{} is damaged", object.url());
+        if (hex(sha256({piece})) != name)
+          return fail(Fault::Invalid, "{} is damaged", object.url());
         return writer.add(kind, piece);
       };
       CO_TRY(co_await services.workers.run(work));
@@ -109,7 +111,8 @@ struct Download {
     const ObjectName folder = sync_folder(name);
     for (int attempt = 1;; ++attempt) {
       Status fetched = co_await from_head(folder);
-      if (fetched || fetched.error().kind != Fault::NotFound || attempt == head_attempts) co_return fetched;
+      if (fetched || fetched.error().kind != Fault::NotFound || attempt == head_attempts)
+        co_return fetched;
     }
   }
 };
@@ -125,14 +128,17 @@ Status check_extent(workspace::ContentStore& content, const Hash& tree, std::uin
       Extent sum{entries.size(), 0};
       for (const auto& [name, node] : entries) {
         if (node.type != workspace::Node::Type::Folder) {
-          sum.bytes += node.type == workspace::Node::Type::File ? std::min(node.size, max_bytes + 1) : 0;
+          sum.bytes +=
+              node.type == workspace::Node::Type::File ? std::min(node.size, max_bytes + 1) : 0;
         } else if (const auto inner = known.find(node.hash); inner != known.end()) {
           sum = {sum.entries + inner->second.entries, sum.bytes + inner->second.bytes};
         } else {
           open.push_back(node.hash);
         }
-        if (sum.bytes > max_bytes) return fail(Fault::TooLarge, "its files come to more than checkpoints.max_size");
-        if (sum.entries > max_entries) return fail(Fault::TooLarge, "it has more than {} files", max_entries);
+        if (sum.bytes > max_bytes)
+          return fail(Fault::TooLarge, "its files come to more than checkpoints.max_size");
+        if (sum.entries > max_entries)
+          return fail(Fault::TooLarge, "it has more than {} files", max_entries);
       }
       if (open.size() > depth) continue;
       known[folder] = sum;
@@ -147,7 +153,8 @@ Status take_objects(workspace::ContentStore& content, int file, const policy::Pr
                     const std::vector<store::Checkpoint>& checkpoints) {
   std::set<Hash> carried;
   TRY(read_items(file, objects_piece, limit_for(profile), [&](std::string_view bytes) -> Status {
-    if (carried.size() >= max_objects) return fail(Fault::TooLarge, "it has more than {} objects", max_objects);
+    if (carried.size() >= max_objects)
+      return fail(Fault::TooLarge, "it has more than {} objects", max_objects);
     ASSIGN(Hash hash, content.put(bytes));
     if (!carried.insert(std::move(hash)).second) return fail("it carries an object twice");
     return done;
@@ -171,21 +178,25 @@ Status take_objects(workspace::ContentStore& content, int file, const policy::Pr
 
 Status check_dialects(store::Database& database) {
   Status outcome = done;
-  TRY(database.query("SELECT dialect FROM turns UNION SELECT dialect FROM conversations", {}, [&](const store::Row& row) {
-    if (llmproxy::find_dialect(row.text(0)) == nullptr) outcome = fail("it has a conversation in an unknown dialect");
-  }));
+  TRY(database.query("SELECT dialect FROM turns UNION SELECT dialect FROM conversations", {},
+                     [&](const store::Row& row) {
+                       if (llmproxy::dialect_named(row.text(0)) == nullptr)
+                         outcome = fail("it has a conversation in an unknown dialect");
+                     }));
   return outcome;
 }
 
 // Gives the request this daemon's policy, and returns the caller's quota.
-Result<store::MaybeNumber> apply_policy(const policy::DaemonConfig& config, const std::string& owner, CreateRequest& request) {
+Result<store::MaybeNumber> apply_policy(const policy::DaemonConfig& config,
+                                        const std::string& owner, CreateRequest& request) {
   request.settings.copy = true;
   std::string& name = request.settings.profile_name;
   if (!config.is_service()) {
     if (name.empty()) return store::MaybeNumber();
     return fail(Fault::Invalid, "only a service has named profiles; this is a personal daemon");
   }
-  if (!request.profile.empty()) return fail(Fault::Denied, "a service runs only the profiles that its operator grants");
+  if (!request.profile.empty())
+    return fail(Fault::Denied, "a service runs only the profiles that its operator grants");
   store::MaybeNumber quota;
   if (const auto caller = config.callers.find(owner); caller != config.callers.end()) {
     quota = caller->second.max_sandboxes;
@@ -204,7 +215,8 @@ Task<Status> settle(const Services& services, const Sandbox& sandbox, const stor
   const auto examine = [&]() -> Result<store::Checkpoint> {
     TRY(make_private_folders(scratch));
     ASSIGN(const auto database, store::Database::open(scratch + "/rows.db"));
-    ASSIGN(const auto checkpoints, store::rehearse_import(*database, arrival, limit_for(sandbox.profile)));
+    ASSIGN(const auto checkpoints,
+           store::rehearse_import(*database, arrival, limit_for(sandbox.profile)));
     TRY(check_dialects(*database));
     lease = content->lease();
     TRY(take_objects(*content, file, sandbox.profile, checkpoints));
@@ -275,12 +287,18 @@ Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std:
     request.name = label->name;
     CO_ASSIGN(sandbox, co_await services.workers.run(make));
   }
-  arrival.record.jail = JailFacts{label->command, join_path(arrival.record.project, label->folder)}.encode();
+  arrival.record.jail =
+      JailFacts{label->command, join_path(arrival.record.project, label->folder)}.encode();
   arrival.former_id = label->id;
   arrival.source = origin.url.empty() ? "file" : printable(origin.url);
-  arrival.rows = [&](const store::RowSink& sink) { return read_items(file, rows_piece, limit, sink); };
+  arrival.rows = [&](const store::RowSink& sink) {
+    return read_items(file, rows_piece, limit, sink);
+  };
 
-  const std::string scratch = join_path(transfers_folder(services.state), arrival.record.id);
+  // Filling leads the agent from its former paths to /workspace.
+sandbox.record.project = label->project;
+sandbox.settings.home = label->home;
+const std::string scratch = join_path(transfers_folder(services.state), arrival.record.id);
   const Status settled = co_await settle(services, sandbox, arrival, file, scratch);
   ignore(co_await clear_up(services, arrival.record.id));
   if (!settled) {
@@ -291,7 +309,8 @@ Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std:
 }
 
 Task<Status> clear_transfers(const Services& services) {
-  for (const std::string& id : list_folder(transfers_folder(services.state))) CO_TRY(co_await clear_up(services, id));
+  for (const std::string& id : list_folder(transfers_folder(services.state)))
+    CO_TRY(co_await clear_up(services, id));
   co_return done;
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "store/database.h"
 #include "store/heads.h"
 
 namespace paddock::store {

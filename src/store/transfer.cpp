@@ -150,7 +150,7 @@ class Importer {
     if (!(letter == 'l' ? blobs_ : messages_).emplace(number_in(values[1]), made.value_or(0)).second)
       return fail("two messages have the same id");
     if (!thorough_) return done;
-    return letter == 'l' ? check_blob(made.value_or(0), text_in(values[4])) : check_message(values);
+    return letter == 'l' ? check_blob(made.value_or(0), values) : check_message(values);
   }
 
   // The chain covers the sandbox's id, so it is checked under the old one and made anew.
@@ -177,15 +177,18 @@ class Importer {
     return done;
   }
 
-  Status spend(std::uint64_t bytes) {
-    if (bytes > max_text_bytes || (budget_ -= static_cast<std::int64_t>(bytes)) < 0)
-      return fail(Fault::TooLarge, "its messages are too large");
-    return done;
+  Result<std::string> unpack(std::int64_t blob) {
+    budget_ -= costs_[blob];
+    if (budget_ < 0) return fail(Fault::TooLarge, "its messages come to more than checkpoints.max_size allows");
+    return get_blob(database_, blob);
   }
 
-  Status check_blob(std::int64_t id, std::string_view frame) {
-    TRY(spend(ZSTD_getFrameContentSize(frame.data(), frame.size())));
-    TRY(get_blob(database_, id));
+  Status check_blob(std::int64_t id, const std::vector<Value>& blob) {
+    const std::string_view frame = text_in(blob[4]);
+    const std::uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+    if (size > max_text_bytes) return fail(Fault::TooLarge, "a message is too large, or is not zstd");
+    costs_[id] = static_cast<std::int64_t>(size) + costs_[number_in(blob[3])];
+    TRY(unpack(id));
     return done;
   }
 
@@ -193,8 +196,7 @@ class Importer {
     std::string above(32, '\0');
     TRY(database_.query("SELECT wire_hash FROM messages WHERE id = ?", {message[2]},
                         [&](const Row& row) { above = row.text(0); }));
-    ASSIGN(const std::string body, get_blob(database_, number_in(message[5])));
-    TRY(spend(body.size()));
+    ASSIGN(const std::string body, unpack(number_in(message[5])));
     if (sha256({above, body}) != text_in(message[3])) return fail("a message does not match its hash");
     return done;
   }
@@ -208,6 +210,7 @@ class Importer {
   std::int64_t events_ = 0;
   std::map<std::int64_t, std::int64_t> blobs_;
   std::map<std::int64_t, std::int64_t> messages_;
+std::map<std::int64_t, std::int64_t> costs_;  // the bytes of a blob and its bases
   std::string former_chain_ = std::string(32, '\0');
   std::string chain_ = former_chain_;
 };
@@ -241,6 +244,9 @@ Result<std::vector<Checkpoint>> rehearse_import(Database& scratch, const Arrival
                         "number NOT BETWEEN 1 AND ifnull(turns, 0) OR parent >= number OR "
                         "thread > threads OR reply_messages < 1 LIMIT 1"));
   if (astray) return fail("its turns are out of order");
+// Reading a turn climbs through this many messages.
+ASSIGN(const MaybeNumber steps, scratch.number("SELECT total(new_messages + reply_messages) FROM turns"));
+if (steps > 10 * max_rows) return fail(Fault::TooLarge, "its turns have too many messages");
   ASSIGN(const std::string finding, first_finding(scratch, id));
   if (!finding.empty()) return fail("its timeline does not verify: {}", finding);
   ASSIGN(auto checkpoints, list_checkpoints(scratch, id));

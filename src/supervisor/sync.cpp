@@ -19,6 +19,9 @@ constexpr Duration look_interval = 10s;
 constexpr Duration max_backoff = 60s;
 constexpr int patience = 15;  // failures in a row, after which an idle daemon may leave
 
+// A replay sends nothing anywhere.
+bool is_synced(const Sandbox& sandbox) { return sandbox.profile.storage.sync && sandbox.settings.replays.empty(); }
+
 // What is known to be in object storage.
 struct Remote {
   std::string url;
@@ -118,7 +121,7 @@ struct Sync::Link {
   Task<Status> catch_up(const Services& services, const store::Synced& synced) {
     CO_ASSIGN(const auto record, co_await services.store.call(store::find_sandbox, synced.owner, synced.id));
     CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
-    if (!sandbox.profile.storage.sync) co_return co_await services.store.call(store::end_syncing, record.id);
+    if (!is_synced(sandbox)) co_return co_await services.store.call(store::end_syncing, record.id);
     if (const auto began = Clock::now(); record.running && began >= next_look) {
       // A capture that fails here fails at the next turn too, and is reported there.
       ignore(co_await checkpoint_if_changed(services, sandbox));
@@ -137,7 +140,7 @@ struct Sync::Link {
 
 void Sync::start(const Services& services, Supervisor& /*supervisor*/) {
   services.checkpoints.on_taken = [this, &services](const Sandbox& sandbox, const store::Checkpoint& /*checkpoint*/) {
-    if (sandbox.profile.storage.sync) services.loop.spawn(enrol(services, sandbox.record.id));
+    if (is_synced(sandbox)) services.loop.spawn(enrol(services, sandbox.record.id));
   };
   services.loop.spawn(follow(services));
 }

@@ -152,11 +152,12 @@ Status check_extent(workspace::ContentStore& content, const Hash& tree, std::uin
 Status take_objects(workspace::ContentStore& content, int file, const policy::Profile& profile,
                     const std::vector<store::Checkpoint>& checkpoints) {
   std::set<Hash> carried;
+size_t count = 0;
   TRY(read_items(file, objects_piece, limit_for(profile), [&](std::string_view bytes) -> Status {
-    if (carried.size() >= max_objects)
+    if (++count > max_objects)
       return fail(Fault::TooLarge, "it has more than {} objects", max_objects);
     ASSIGN(Hash hash, content.put(bytes));
-    if (!carried.insert(std::move(hash)).second) return fail("it carries an object twice");
+    carried.insert(std::move(hash));
     return done;
   }));
   const auto is_carried = [&](const Hash& hash) -> Status {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "store/database.h"
 #include "store/heads.h"
 
 namespace paddock::store {
@@ -16,5 +17,8 @@ struct Verification {
 // Checks the timelines of a database file of any released version, over a read-only connection of
 // its own. The report is {timelines, events, tombstones, turns, heads, unsigned_events, findings}.
 Result<JsonObject> verify_timelines(const std::string& path, const Verification& wanted);
+
+// What is first found wrong with one timeline, by itself; empty if nothing is.
+Result<std::string> first_finding(Database& database, const std::string& sandbox);
 
 }  // namespace paddock::store

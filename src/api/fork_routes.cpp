@@ -6,12 +6,15 @@ namespace paddock::api {
 namespace {
 
 Reply fork(Call& call) {
-  const std::vector<Call::Field> fields{{"name", boost::json::kind::string}, {"at", boost::json::kind::string}};
+  const std::vector<Call::Field> fields{{"name", boost::json::kind::string},
+                                        {"at", boost::json::kind::string}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto record, co_await call.sandbox());
   const std::string name = text_of(body, "name");
-  if (!call.may_touch(name)) co_return fail(Fault::Denied, "the token does not reach a sandbox of that name");
-  CO_ASSIGN(const auto made, co_await supervisor::fork_sandbox(call.services, call.supervisor, record, name, text_of(body, "at")));
+  if (!call.may_touch(name))
+    co_return fail(Fault::Denied, "the token does not reach a sandbox of that name");
+  CO_ASSIGN(const auto made, co_await supervisor::fork_sandbox(call.services, call.supervisor,
+                                                               record, name, text_of(body, "at")));
   JsonObject shown = view(made.record);
   shown["exact"] = made.from.exact;
   co_return json_response(shown, 201);

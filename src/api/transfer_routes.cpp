@@ -43,9 +43,13 @@ Reply export_sandbox(Call& call) {
   supervisor::ObjectName name;
   if (!url.empty()) {
     // The key could be that of another sandbox's copy.
-    if (!call.may_touch("")) co_return fail(Fault::Denied, "the token {} reaches only some sandboxes, so it cannot write to S3", call.actor);
+    if (!call.may_touch(""))
+      co_return fail(Fault::Denied,
+                     "the token {} reaches only some sandboxes, so it cannot write to S3",
+                     call.actor);
     CO_ASSIGN(name, supervisor::reachable_object(call.services, call.owner, url));
-    if (name.key.empty() || name.key.ends_with('/')) co_return fail(Fault::Invalid, "name an object, not a prefix");
+    if (name.key.empty() || name.key.ends_with('/'))
+      co_return fail(Fault::Invalid, "name an object, not a prefix");
   }
   const Json event = JsonObject{{"to", url.empty() ? "file" : printable(url)}, {"by", call.actor}};
   CO_ASSIGN(Fd file, co_await supervisor::export_sandbox(call.services, sandbox, event));
@@ -69,9 +73,11 @@ Task<Result<Json>> first_line(Call& call, const Fields& fields, std::unique_ptr<
     if (bytes.empty()) break;
     text += bytes;
     end = text.find('\n', text.size() - bytes.size());
-    if (text.size() > max_request_bytes) co_return fail(Fault::TooLarge, "the body's first line is too long");
+    if (text.size() > max_request_bytes)
+      co_return fail(Fault::TooLarge, "the body's first line is too long");
   }
-  if (end != std::string::npos) rest = http::resumed_body(text.substr(end + 1), std::move(call.request.body));
+  if (end != std::string::npos)
+    rest = http::resumed_body(text.substr(end + 1), std::move(call.request.body));
   call.request.body = http::string_body(text.substr(0, end));
   co_return co_await call.json(fields);
 }
@@ -81,20 +87,28 @@ Reply preview(Call& call) {
   std::unique_ptr<http::Body> rest;
   CO_ASSIGN(const Json body, co_await first_line(call, fields, rest));
   const supervisor::Origin origin{text_of(body, "from"), rest.get()};
-  CO_ASSIGN(const auto label, co_await supervisor::preview_import(call.services, call.owner, origin));
+  CO_ASSIGN(const auto label,
+            co_await supervisor::preview_import(call.services, call.owner, origin));
   co_return json_response(label.encode());
 }
 
 Reply import_sandbox(Call& call) {
-  const Fields fields{{"from", kind::string}, {"name", kind::string}, {"project", kind::string},
-                      {"home", kind::string}, {"profile", kind::array, kind::object},
-                      {"profile_files", kind::array}, {"broad", kind::bool_}, {"profile_name", kind::string}};
+  const Fields fields{{"from", kind::string},
+                      {"name", kind::string},
+                      {"project", kind::string},
+                      {"home", kind::string},
+                      {"profile", kind::array, kind::object},
+                      {"profile_files", kind::array},
+                      {"broad", kind::bool_},
+                      {"profile_name", kind::string}};
   std::unique_ptr<http::Body> rest;
   CO_ASSIGN(const Json body, co_await first_line(call, fields, rest));
   const supervisor::CreateRequest request{text_of(body, "name"), text_of(body, "project"),
-                                          array_of(body, "profile"), supervisor::Settings::decode(body)};
+                                          array_of(body, "profile"),
+                                          supervisor::Settings::decode(body)};
   const supervisor::Origin origin{text_of(body, "from"), rest.get()};
-  CO_ASSIGN(const auto record, co_await supervisor::import_sandbox(call.services, call.owner, request, origin));
+  CO_ASSIGN(const auto record,
+            co_await supervisor::import_sandbox(call.services, call.owner, request, origin));
   co_return json_response(view(record), 201);
 }
 

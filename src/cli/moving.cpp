@@ -47,13 +47,16 @@ Task<Status> download(Client& client, const std::string& target, int file) {
 
 // The file appears whole or not at all, and for its owner alone.
 Task<Status> save(Client& client, const std::string& target, const std::string& path) {
-  if (struct stat old{}; lstat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode) && !S_ISLNK(old.st_mode))
+  if (struct stat old{};
+      lstat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode) && !S_ISLNK(old.st_mode))
     co_return fail("{} is not a regular file; - stands for stdout", path);
-  const std::string part = fmt::format("{}.paddock-{}", path.substr(0, path.rfind('/') + 1), hex(random_bytes(8)));
+  const std::string part =
+      fmt::format("{}.paddock-{}", path.substr(0, path.rfind('/') + 1), hex(random_bytes(8)));
   const auto file = open_file(part, O_WRONLY | O_CREAT | O_EXCL, 0600);
   if (!file) co_return error_from_code(file.error().code, "cannot write " + path);
   Status saved = co_await download(client, target, file->get());
-  if (saved && (fsync(file->get()) != 0 || rename(part.c_str(), path.c_str()) != 0)) saved = os_error("cannot write {}", path);
+  if (saved && (fsync(file->get()) != 0 || rename(part.c_str(), path.c_str()) != 0))
+    saved = os_error("cannot write {}", path);
   if (!saved) unlink(part.c_str());
   co_return saved;
 }
@@ -71,10 +74,12 @@ Result<std::string> read_start(int file) {
 // As for a new sandbox that is to run the archive's command here.
 Result<JsonObject> import_request(const Client& client, Options options, const Json& label) {
   ASSIGN(const std::string project, find_project(""));
-  JsonObject request{{"name", options.name.empty() ? text_of(label, "name") : options.name}, {"project", project}};
+  JsonObject request{{"name", options.name.empty() ? text_of(label, "name") : options.name},
+                     {"project", project}};
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
-    if (options.profiles.size() > 1) return fail("a service runs one granted profile as it is, so it takes one -p");
+    if (options.profiles.size() > 1)
+      return fail("a service runs one granted profile as it is, so it takes one -p");
     request["profile_name"] = options.profiles.empty() ? "" : options.profiles[0];
     return request;
   }
@@ -83,7 +88,8 @@ Result<JsonObject> import_request(const Client& client, Options options, const J
   ASSIGN(const Assembled profile, assemble_profile(options, project, *state));
   TRY(gather_secrets(profile.layers, false));
   // Nothing is read from the folder, so any will do.
-  request.insert({{"home", home_folder()}, {"broad", true},
+  request.insert({{"home", home_folder()},
+                  {"broad", true},
                   {"profile", policy::layers_to_json(profile.layers)},
                   {"profile_files", to_json(profile.files)}});
   return request;
@@ -112,7 +118,8 @@ Outcome import_command(Client& client, const Options& options) {
   if (is_url(options.from)) {
     origin["from"] = options.from;
   } else {
-    CO_ASSIGN(file, options.from == "-" ? duplicate(STDIN_FILENO) : open_file(options.from, O_RDONLY));
+    CO_ASSIGN(file,
+              options.from == "-" ? duplicate(STDIN_FILENO) : open_file(options.from, O_RDONLY));
     CO_ASSIGN(start, read_start(file.get()));
   }
   const std::string beginning = fmt::format("{}\n{}", to_text(origin), start);
@@ -122,14 +129,17 @@ Outcome import_command(Client& client, const Options& options) {
 
   http::Request request{"POST", "/v1/imports"};
   const std::string first = fmt::format("{}\n{}", to_text(wanted), start);
-  request.body = file ? http::resumed_body(first, std::make_unique<RestOfFile>(std::move(file))) : http::string_body(first);
+  request.body = file ? http::resumed_body(first, std::make_unique<RestOfFile>(std::move(file)))
+                      : http::string_body(first);
   CO_ASSIGN(http::Response response, co_await client.perform(std::move(request)));
   CO_TRY(co_await Client::checked(std::move(response)));
   const std::string name = text_of(wanted, "name");
   print(name + "\n");
   Strings words = strings_of(label, "command");
   for (std::string& word : words) word = shell_quote(word);
-  if (!words.empty()) say(fmt::format("`paddock resume {}` runs its last command again: {}", name, shorten(join(words, " "), 400)));
+  if (!words.empty())
+    say(fmt::format("`paddock resume {}` runs its last command again: {}", name,
+                    shorten(join(words, " "), 400)));
   co_return 0;
 }
 

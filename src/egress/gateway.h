@@ -29,8 +29,8 @@ class Gateway {
     http::Handler& outward;
     http::Handler& local_models;  // for a forwarded port that serves a model or MCP
     http::Handler& internal;      // answers for paddock.internal
-// Where `outward` may let a request out that no rule allows.
-std::function<bool(const policy::Endpoint&)> is_watched;
+    // Where `outward` may let a request out that no rule allows.
+    std::function<bool(const policy::Endpoint&)> is_watched;
   };
   // Whatever owns the gateway and its parts. Each task holds it until it ends.
   using Owner = std::shared_ptr<const void>;

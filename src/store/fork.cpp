@@ -16,14 +16,18 @@ class HistoryCopier {
   Status copy() {
     ASSIGN(from_, database_.number("SELECT id FROM histories WHERE sandbox = ?", {fork_.source}));
     if (!from_) return done;
-    ASSIGN(to_, database_.number("INSERT INTO histories SELECT NULL, ?2, ?3, coalesce(max(thread), 0) FROM turns "
-                                 "WHERE sandbox = ?1 AND number <= ?3 RETURNING id",
-                                 {fork_.source, fork_.target, fork_.turn}));
+    ASSIGN(to_,
+           database_.number(
+               "INSERT INTO histories SELECT NULL, ?2, ?3, coalesce(max(thread), 0) FROM turns "
+               "WHERE sandbox = ?1 AND number <= ?3 RETURNING id",
+               {fork_.source, fork_.target, fork_.turn}));
     // A conversation that was compacted after its last turn has a branch that belongs to no turn.
-    ASSIGN(const MaybeNumber last_message,
-           database_.number("SELECT max(id) FROM (SELECT reply id FROM turns WHERE sandbox = ?1 AND number <= ?2 "
-                            "UNION ALL SELECT message FROM conversations WHERE sandbox = ?1 AND turn <= ?2)",
-                            {fork_.source, fork_.turn}));
+    ASSIGN(
+        const MaybeNumber last_message,
+        database_.number(
+            "SELECT max(id) FROM (SELECT reply id FROM turns WHERE sandbox = ?1 AND number <= ?2 "
+            "UNION ALL SELECT message FROM conversations WHERE sandbox = ?1 AND turn <= ?2)",
+            {fork_.source, fork_.turn}));
     TRY(copy_blobs(last_message));
     TRY(copy_messages(last_message));
     TRY(copy_turns());
@@ -51,52 +55,76 @@ class HistoryCopier {
                    "AND number <= ?4)) ORDER BY id",
                    {from_, last_message, fork_.source, fork_.turn}, 2));
     for (const Numbers& row : rows) {
-      ASSIGN(blobs_[row[0]], database_.number("INSERT INTO blobs SELECT NULL, ?, hash, ?, NULL, data FROM blobs "
-                                              "WHERE id = ? RETURNING id", {to_, blobs_[row[1]], row[0]}));
+      ASSIGN(blobs_[row[0]],
+             database_.number("INSERT INTO blobs SELECT NULL, ?, hash, ?, NULL, data FROM blobs "
+                              "WHERE id = ? RETURNING id",
+                              {to_, blobs_[row[1]], row[0]}));
     }
     return done;
   }
 
   Status copy_messages(MaybeNumber last) {
-    ASSIGN(const auto rows, numbers("SELECT id, parent, body FROM messages WHERE history = ? AND id <= ? ORDER BY id",
-                                    {from_, last}, 3));
+    ASSIGN(
+        const auto rows,
+        numbers("SELECT id, parent, body FROM messages WHERE history = ? AND id <= ? ORDER BY id",
+                {from_, last}, 3));
     for (const Numbers& row : rows) {
       ASSIGN(messages_[row[0]],
-             database_.number("INSERT INTO messages SELECT NULL, ?, ?, wire_hash, content_hash, ? FROM messages "
-                              "WHERE id = ? RETURNING id", {to_, messages_[row[1]], blobs_[row[2]], row[0]}));
+             database_.number(
+                 "INSERT INTO messages SELECT NULL, ?, ?, wire_hash, content_hash, ? FROM messages "
+                 "WHERE id = ? RETURNING id",
+                 {to_, messages_[row[1]], blobs_[row[2]], row[0]}));
     }
     return done;
   }
 
   Status copy_turns() {
-    ASSIGN(const auto rows, numbers("SELECT number, envelope, request, reply, details_blob FROM turns "
-                                    "WHERE sandbox = ? AND number <= ? ORDER BY number", {fork_.source, fork_.turn}, 5));
+    ASSIGN(const auto rows,
+           numbers("SELECT number, envelope, request, reply, details_blob FROM turns "
+                   "WHERE sandbox = ? AND number <= ? ORDER BY number",
+                   {fork_.source, fork_.turn}, 5));
     for (const Numbers& row : rows) {
       JsonObject event;
-      TRY(database_.query(
-          "INSERT INTO turns SELECT ?1, number, parent, conversation, dialect, host, model, started_at, ended_at, "
-          "?2, messages_at, ?3, new_messages, ?4, details, stop_reason, input_tokens, output_tokens, "
-          "cache_read_tokens, cache_write_tokens, reply_messages, reasoning_tokens, agent, response_id, ?5, thread "
-          "FROM turns WHERE sandbox = ?6 AND number = ?7 RETURNING number, model, stop_reason, input_tokens, "
-          "output_tokens, (SELECT wire_hash FROM messages WHERE id = ?4)",
-          {fork_.target, blobs_[row[1]], messages_[row[2]], messages_[row[3]], blobs_[row[4]], fork_.source, row[0]},
-          [&](const Row& turn) {
-            event = {{"turn", turn.number(0)}, {"model", turn.text(1)}, {"stop_reason", turn.text(2)},
-                     {"input_tokens", turn.number(3)}, {"output_tokens", turn.number(4)},
-                     {"hash", hex(turn.text(5))}, {"inherited", true}};
-          }));
+      TRY(
+          database_.query("INSERT INTO turns SELECT ?1, number, parent, conversation, dialect, "
+                          "host, model, started_at, ended_at, "
+                          "?2, messages_at, ?3, new_messages, ?4, details, stop_reason, "
+                          "input_tokens, output_tokens, "
+                          "cache_read_tokens, cache_write_tokens, reply_messages, "
+                          "reasoning_tokens, agent, response_id, ?5, thread "
+                          "FROM turns WHERE sandbox = ?6 AND number = ?7 RETURNING number, model, "
+                          "stop_reason, input_tokens, "
+                          "output_tokens, (SELECT wire_hash FROM messages WHERE id = ?4)",
+                          {fork_.target, blobs_[row[1]], messages_[row[2]], messages_[row[3]],
+                           blobs_[row[4]], fork_.source, row[0]},
+                          [&](const Row& turn) {
+                            event = {{"turn", turn.number(0)},
+                                     {"model", turn.text(1)},
+                                     {"stop_reason", turn.text(2)},
+                                     {"input_tokens", turn.number(3)},
+                                     {"output_tokens", turn.number(4)},
+                                     {"hash", hex(turn.text(5))},
+                                     {"inherited", true}};
+                          }));
       TRY(append_event(database_, fork_.target, "llm.turn", event));
     }
-    TRY(database_.execute("INSERT INTO unindexed SELECT sandbox, number FROM turns WHERE sandbox = ?", {fork_.target}));
-    return database_.execute("INSERT INTO deliveries SELECT ?, turn, place, message FROM deliveries "
-                             "WHERE sandbox = ? AND turn <= ?", {fork_.target, fork_.source, fork_.turn});
+    TRY(database_.execute(
+        "INSERT INTO unindexed SELECT sandbox, number FROM turns WHERE sandbox = ?",
+        {fork_.target}));
+    return database_.execute(
+        "INSERT INTO deliveries SELECT ?, turn, place, message FROM deliveries "
+        "WHERE sandbox = ? AND turn <= ?",
+        {fork_.target, fork_.source, fork_.turn});
   }
 
   Status copy_conversations() {
-    TRY(database_.execute("INSERT INTO conversations SELECT sandbox, conversation, dialect, max(number), reply "
-                          "FROM turns WHERE sandbox = ? AND conversation != '' GROUP BY conversation", {fork_.target}));
-    ASSIGN(const auto rows, numbers("SELECT turn, message FROM conversations WHERE sandbox = ? AND turn <= ?",
-                                    {fork_.source, fork_.turn}, 2));
+    TRY(database_.execute(
+        "INSERT INTO conversations SELECT sandbox, conversation, dialect, max(number), reply "
+        "FROM turns WHERE sandbox = ? AND conversation != '' GROUP BY conversation",
+        {fork_.target}));
+    ASSIGN(const auto rows,
+           numbers("SELECT turn, message FROM conversations WHERE sandbox = ? AND turn <= ?",
+                   {fork_.source, fork_.turn}, 2));
     for (const Numbers& row : rows) {
       TRY(database_.execute("UPDATE conversations SET message = ? WHERE sandbox = ? AND turn = ?",
                             {messages_[row[1]], fork_.target, row[0]}));
@@ -117,10 +145,12 @@ Status copy_spending(Database& database, const Fork& fork) {
   return database.execute(
       "INSERT INTO spending SELECT ?2, -1, max(0, spending.turns - later.turns), "
       "max(0, tokens - later.used), max(0, spending.cost - later.cost) FROM spending, "
-      "(SELECT coalesce(sum(turns), 0) turns, coalesce(sum(cost), 0) cost, coalesce(sum(input_tokens + "
+      "(SELECT coalesce(sum(turns), 0) turns, coalesce(sum(cost), 0) cost, "
+      "coalesce(sum(input_tokens + "
       "output_tokens + cache_read_tokens + cache_write_tokens), 0) used FROM charges "
       "WHERE sandbox = ?1 AND kind != 'reserved' AND iif(turn IS NULL, time > (SELECT time FROM "
-      "checkpoints WHERE sandbox = ?1 AND number = ?4), turn > ?3)) later WHERE subject = ?1 AND day = -1",
+      "checkpoints WHERE sandbox = ?1 AND number = ?4), turn > ?3)) later WHERE subject = ?1 AND "
+      "day = -1",
       {fork.source, fork.target, fork.turn, fork.checkpoint});
 }
 
@@ -129,18 +159,23 @@ Status copy_spending(Database& database, const Fork& fork) {
 Status fork_sandbox(Database& database, const Fork& fork) {
   return database.transaction(Durability::PowerLoss, [&]() -> Status {
     ASSIGN(const MaybeNumber present,
-           database.number("SELECT count(*) FROM sandboxes WHERE id IN (?, ?)", {fork.source, fork.target}));
+           database.number("SELECT count(*) FROM sandboxes WHERE id IN (?, ?)",
+                           {fork.source, fork.target}));
     if (present != 2) return fail(Fault::NotFound, "the sandbox has been removed");
-    const JsonObject event{{"from", fork.source_name}, {"to", fork.target_name}, {"turn", fork.turn},
+    const JsonObject event{{"from", fork.source_name},
+                           {"to", fork.target_name},
+                           {"turn", fork.turn},
                            {"checkpoint", fork.checkpoint}};
     TRY(append_event(database, fork.source, "sandbox.forked", event));
     TRY(append_event(database, fork.target, "sandbox.forked", event));
     TRY(HistoryCopier(database, fork).copy());
     TRY(copy_spending(database, fork));
-    TRY(database.execute("INSERT INTO checkpoints SELECT ?, number, kind, turn, time, tree, state, exact "
-                         "FROM checkpoints WHERE sandbox = ? AND number <= ? AND turn <= ?",
-                         {fork.target, fork.source, fork.checkpoint, fork.turn}));
-    return database.execute("UPDATE sandboxes SET jail = ? WHERE id = ?", {to_text(fork.jail), fork.target});
+    TRY(database.execute(
+        "INSERT INTO checkpoints SELECT ?, number, kind, turn, time, tree, state, exact "
+        "FROM checkpoints WHERE sandbox = ? AND number <= ? AND turn <= ?",
+        {fork.target, fork.source, fork.checkpoint, fork.turn}));
+    return database.execute("UPDATE sandboxes SET jail = ? WHERE id = ?",
+                            {to_text(fork.jail), fork.target});
   });
 }
 

@@ -73,7 +73,11 @@ class Importer {
  public:
   // With a budget, every text is also unpacked and checked.
   Importer(Database& database, const Arrival& arrival, MaybeNumber budget)
-      : database_(database), arrival_(arrival), id_(arrival.record.id), thorough_(budget.has_value()), budget_(budget.value_or(0)) {}
+      : database_(database),
+        arrival_(arrival),
+        id_(arrival.record.id),
+        thorough_(budget.has_value()),
+        budget_(budget.value_or(0)) {}
 
   Status run() {
     const SandboxRecord& record = arrival_.record;
@@ -82,7 +86,8 @@ class Importer {
         "jail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         {id_, record.owner, record.name, record.project, to_text(record.settings),
          to_text(record.profile), Bytes{record.seed}, record.created_at, to_text(record.jail)}));
-    TRY(database_.execute("INSERT INTO timelines (sandbox, owner) VALUES (?, ?)", {id_, record.owner}));
+    TRY(database_.execute("INSERT INTO timelines (sandbox, owner) VALUES (?, ?)",
+                          {id_, record.owner}));
     TRY(arrival_.rows([this](std::string_view row) { return add(row); }));
     if (events_ == 0) return fail("it has no timeline");
     for (const char* sql :
@@ -100,9 +105,12 @@ class Importer {
       TRY(database_.execute(sql, {id_}));
     }
     return append_event(database_, id_, "sandbox.imported",
-                        JsonObject{{"name", record.name}, {"project", record.project},
-                                   {"from", arrival_.source}, {"former_id", arrival_.former_id},
-                                   {"events", events_}, {"former_chain", hex(former_chain_)}});
+                        JsonObject{{"name", record.name},
+                                   {"project", record.project},
+                                   {"from", arrival_.source},
+                                   {"former_id", arrival_.former_id},
+                                   {"events", events_},
+                                   {"former_chain", hex(former_chain_)}});
   }
 
  private:
@@ -111,7 +119,8 @@ class Importer {
     const bool is_text = kind == 't' || kind == 'b';
     const char tag = row.empty() ? '\0' : row[0];
     const bool is_null = tag == 'n' && kind != field;
-    if (!is_null && tag != (is_text ? 's' : 'i')) return fail("a row has a field of the wrong type");
+    if (!is_null && tag != (is_text ? 's' : 'i'))
+      return fail("a row has a field of the wrong type");
     row.remove_prefix(1);
     if (is_null) return Value(MaybeNumber());
     ASSIGN(const std::int64_t number, take_number(row));
@@ -144,10 +153,13 @@ class Importer {
     if (letter == 'e') TRY(rechain(values));
     if (letter == 'c' && (!is_kind(text_in(values[12])) || text_in(values[12]) == "reserved"))
       return fail("a charge is of an unknown kind");
-    if (letter == 'k' && !is_kind(text_in(values[2]))) return fail("a checkpoint is of an unknown kind");
+    if (letter == 'k' && !is_kind(text_in(values[2])))
+      return fail("a checkpoint is of an unknown kind");
     ASSIGN(const MaybeNumber made, table->insert(database_, values));
     if (letter != 'l' && letter != 'm') return done;
-    if (!(letter == 'l' ? blobs_ : messages_).emplace(number_in(values[1]), made.value_or(0)).second)
+    if (!(letter == 'l' ? blobs_ : messages_)
+             .emplace(number_in(values[1]), made.value_or(0))
+             .second)
       return fail("two messages have the same id");
     if (!thorough_) return done;
     return letter == 'l' ? check_blob(made.value_or(0), values) : check_message(values);
@@ -158,7 +170,8 @@ class Importer {
     const std::int64_t time = number_in(event[2]);
     const std::string_view kind = text_in(event[3]);
     const auto link = [&](const std::string& previous, const std::string& id) {
-      return sha256({previous, fmt::format("{}\n{}\n{}\n{}\n", id, events_, time, kind), text_in(event[6])});
+      return sha256(
+          {previous, fmt::format("{}\n{}\n{}\n{}\n", id, events_, time, kind), text_in(event[6])});
     };
     ++events_;
     former_chain_ = link(former_chain_, arrival_.former_id);
@@ -179,14 +192,16 @@ class Importer {
 
   Result<std::string> unpack(std::int64_t blob) {
     budget_ -= costs_[blob];
-    if (budget_ < 0) return fail(Fault::TooLarge, "its messages come to more than checkpoints.max_size allows");
+    if (budget_ < 0)
+      return fail(Fault::TooLarge, "its messages come to more than checkpoints.max_size allows");
     return get_blob(database_, blob);
   }
 
   Status check_blob(std::int64_t id, const std::vector<Value>& blob) {
     const std::string_view frame = text_in(blob[4]);
     const std::uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-    if (size > max_text_bytes) return fail(Fault::TooLarge, "a message is too large, or is not zstd");
+    if (size > max_text_bytes)
+      return fail(Fault::TooLarge, "a message is too large, or is not zstd");
     costs_[id] = static_cast<std::int64_t>(size) + costs_[number_in(blob[3])];
     TRY(unpack(id));
     return done;
@@ -197,7 +212,8 @@ class Importer {
     TRY(database_.query("SELECT wire_hash FROM messages WHERE id = ?", {message[2]},
                         [&](const Row& row) { above = row.text(0); }));
     ASSIGN(const std::string body, unpack(number_in(message[5])));
-    if (sha256({above, body}) != text_in(message[3])) return fail("a message does not match its hash");
+    if (sha256({above, body}) != text_in(message[3]))
+      return fail("a message does not match its hash");
     return done;
   }
 
@@ -210,7 +226,7 @@ class Importer {
   std::int64_t events_ = 0;
   std::map<std::int64_t, std::int64_t> blobs_;
   std::map<std::int64_t, std::int64_t> messages_;
-std::map<std::int64_t, std::int64_t> costs_;  // the bytes of a blob and its bases
+  std::map<std::int64_t, std::int64_t> costs_;  // the bytes of a blob and its bases
   std::string former_chain_ = std::string(32, '\0');
   std::string chain_ = former_chain_;
 };
@@ -223,7 +239,8 @@ Result<Departure> export_rows(Database& database, const std::string& sandbox, co
   Departure departure;
   ASSIGN(departure.checkpoints, list_checkpoints(database, sandbox));
   if (departure.checkpoints.empty()) return fail(Fault::NotFound, "the sandbox has been removed");
-  ASSIGN(const MaybeNumber seq, database.number("SELECT max(seq) FROM events WHERE sandbox = ?", {sandbox}));
+  ASSIGN(const MaybeNumber seq,
+         database.number("SELECT max(seq) FROM events WHERE sandbox = ?", {sandbox}));
   departure.position = {seq.value_or(0), departure.checkpoints.back().number};
   for (const MovingTable& table : moving_tables()) {
     Status outcome = done;
@@ -238,15 +255,17 @@ Result<Departure> export_rows(Database& database, const std::string& sandbox, co
 Result<std::vector<Checkpoint>> rehearse_import(Database& scratch, const Arrival& arrival,
                                                 std::int64_t max_bytes) {
   const std::string& id = arrival.record.id;
-  TRY(scratch.transaction(Durability::ProcessCrash, [&] { return Importer(scratch, arrival, max_bytes).run(); }));
+  TRY(scratch.transaction(Durability::ProcessCrash,
+                          [&] { return Importer(scratch, arrival, max_bytes).run(); }));
   ASSIGN(const MaybeNumber astray,
          scratch.number("SELECT 1 FROM turns LEFT JOIN histories USING (sandbox) WHERE "
                         "number NOT BETWEEN 1 AND ifnull(turns, 0) OR parent >= number OR "
                         "thread > threads OR reply_messages < 1 LIMIT 1"));
   if (astray) return fail("its turns are out of order");
-// Reading a turn climbs through this many messages.
-ASSIGN(const MaybeNumber steps, scratch.number("SELECT total(new_messages + reply_messages) FROM turns"));
-if (steps > 10 * max_rows) return fail(Fault::TooLarge, "its turns have too many messages");
+  // Reading a turn climbs through this many messages.
+  ASSIGN(const MaybeNumber steps,
+         scratch.number("SELECT total(new_messages + reply_messages) FROM turns"));
+  if (steps > 10 * max_rows) return fail(Fault::TooLarge, "its turns have too many messages");
   ASSIGN(const std::string finding, first_finding(scratch, id));
   if (!finding.empty()) return fail("its timeline does not verify: {}", finding);
   ASSIGN(auto checkpoints, list_checkpoints(scratch, id));
@@ -256,11 +275,17 @@ if (steps > 10 * max_rows) return fail(Fault::TooLarge, "its turns have too many
 
 Status check_room(Database& database, const Arrival& arrival) {
   const SandboxRecord& record = arrival.record;
-  ASSIGN(const MaybeNumber taken, database.number("SELECT 1 FROM sandboxes WHERE owner = ? AND name = ?", {record.owner, record.name}));
-  if (taken) return fail(Fault::Conflict, "a sandbox called {} exists; give another name with -n", record.name);
-  ASSIGN(const MaybeNumber count, database.number("SELECT count(*) FROM sandboxes WHERE owner = ?", {record.owner}));
+  ASSIGN(const MaybeNumber taken,
+         database.number("SELECT 1 FROM sandboxes WHERE owner = ? AND name = ?",
+                         {record.owner, record.name}));
+  if (taken)
+    return fail(Fault::Conflict, "a sandbox called {} exists; give another name with -n",
+                record.name);
+  ASSIGN(const MaybeNumber count,
+         database.number("SELECT count(*) FROM sandboxes WHERE owner = ?", {record.owner}));
   if (const MaybeNumber& quota = arrival.quota; quota && count >= quota)
-    return fail(Fault::Denied, "max_sandboxes is {} for {}; `paddock rm` one first", *quota, record.owner);
+    return fail(Fault::Denied, "max_sandboxes is {} for {}; `paddock rm` one first", *quota,
+                record.owner);
   return done;
 }
 

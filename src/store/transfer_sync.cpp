@@ -24,7 +24,8 @@ Result<std::vector<Synced>> list_synced(Database& database, const std::string& s
       "checkpoint FROM syncs CROSS JOIN sandboxes ON id = sandbox "
       "WHERE iif(?1 = '', running OR behind, id = ?1)",
       {sandbox}, [&](const Row& row) {
-        found.push_back({row.text(0), row.text(1), row.number(2) != 0, row.number(3) != 0, row.number(4)});
+        found.push_back(
+            {row.text(0), row.text(1), row.number(2) != 0, row.number(3) != 0, row.number(4)});
       }));
   return found;
 }

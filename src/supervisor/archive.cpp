@@ -24,7 +24,8 @@ std::string encode_length(size_t length) {
 
 size_t decode_length(std::string_view bytes) {
   size_t length = 0;
-  for (const char byte : bytes.substr(0, length_bytes)) length = length << 8U | static_cast<unsigned char>(byte);
+  for (const char byte : bytes.substr(0, length_bytes))
+    length = length << 8U | static_cast<unsigned char>(byte);
   return length;
 }
 
@@ -67,7 +68,8 @@ struct FrameReader {
 
 Status unpack(std::string_view piece, std::int64_t& room, const ItemSink& sink) {
   const unsigned long long size = ZSTD_getFrameContentSize(piece.data(), piece.size());
-  if (size > max_piece_bytes) return fail(Fault::Invalid, "a piece of it is too large, or is not zstd");
+  if (size > max_piece_bytes)
+    return fail(Fault::Invalid, "a piece of it is too large, or is not zstd");
   room -= static_cast<std::int64_t>(size);
   if (room < 0) return fail(Fault::TooLarge, "it holds more than checkpoints.max_size allows");
   std::string items(size, '\0');
@@ -75,7 +77,8 @@ Status unpack(std::string_view piece, std::int64_t& room, const ItemSink& sink) 
     return fail(Fault::Invalid, "a piece of it cannot be unpacked");
   for (std::string_view rest = items; !rest.empty();) {
     const size_t length = decode_length(rest);
-    if (length_bytes + length > rest.size()) return fail(Fault::Invalid, "a piece of it is cut short");
+    if (length_bytes + length > rest.size())
+      return fail(Fault::Invalid, "a piece of it is cut short");
     TRY(sink(rest.substr(length_bytes, length)));
     rest.remove_prefix(length_bytes + length);
   }
@@ -85,19 +88,22 @@ Status unpack(std::string_view piece, std::int64_t& room, const ItemSink& sink) 
 }  // namespace
 
 Json Label::encode() const {
-  return JsonObject{{"id", id}, {"name", name}, {"command", to_json(command)}, {"folder", folder}, {"project", project}, {"home", home}};
+  return JsonObject{{"id", id},         {"name", name},       {"command", to_json(command)},
+                    {"folder", folder}, {"project", project}, {"home", home}};
 }
 
 Result<Label> Label::decode(const Json& json) {
-  Label label{text_of(json, "id"), text_of(json, "name"), strings_of(json, "command"), text_of(json, "folder"), text_of(json, "project"), text_of(json, "home")};
+  Label label{text_of(json, "id"),     text_of(json, "name"),    strings_of(json, "command"),
+              text_of(json, "folder"), text_of(json, "project"), text_of(json, "home")};
   if (!is_word(label.id, "") || label.id.size() > 64 || !is_word(label.name, "-_."))
     return fail(Fault::Invalid, "its sandbox has no sound name or id");
-  if (contains(split(label.folder, "/"), "..") || label.folder.starts_with('/') )
+  if (contains(split(label.folder, "/"), "..") || label.folder.starts_with('/'))
     return fail(Fault::Invalid, "its command's folder lies outside the project");
   for (const std::string& path : {label.folder, label.project, label.home}) {
-if (path.size() > PATH_MAX || path.find('\0') != std::string::npos) return fail(Fault::Invalid, "its label has an unsound path");
-}
-return label;
+    if (path.size() > PATH_MAX || path.find('\0') != std::string::npos)
+      return fail(Fault::Invalid, "its label has an unsound path");
+  }
+  return label;
 }
 
 Status Packer::add(std::string_view item) {
@@ -110,7 +116,8 @@ Status Packer::flush() {
   std::string piece(ZSTD_compressBound(items_.size()), '\0');
   if (piece.size() > max_piece_bytes)
     return fail(Fault::TooLarge, "one of its messages is too large for an archive");
-  const size_t size = ZSTD_compress(piece.data(), piece.size(), items_.data(), items_.size(), ZSTD_CLEVEL_DEFAULT);
+  const size_t size =
+      ZSTD_compress(piece.data(), piece.size(), items_.data(), items_.size(), ZSTD_CLEVEL_DEFAULT);
   if (ZSTD_isError(size) != 0) return fail("cannot compress: {}", ZSTD_getErrorName(size));
   piece.resize(size);
   items_.clear();
@@ -119,7 +126,8 @@ Status Packer::flush() {
 
 Status ArchiveWriter::begin(const Label& label) {
   const std::string text = to_text(label.encode());
-  if (text.size() > max_label_bytes / 2) return fail(Fault::TooLarge, "its last command is too long for an archive");
+  if (text.size() > max_label_bytes / 2)
+    return fail(Fault::TooLarge, "its last command is too long for an archive");
   TRY(write_all(file_, magic));
   return add('L', text);
 }
@@ -144,7 +152,8 @@ Result<Label> read_label(std::string_view start) {
 }
 
 Status read_items(int file, char kind, std::int64_t limit, const ItemSink& sink) {
-  FrameReader reader{[&](std::uint64_t offset, size_t size) { return read_part(file, offset, size); }};
+  FrameReader reader{
+      [&](std::uint64_t offset, size_t size) { return read_part(file, offset, size); }};
   TRY(reader.next(max_label_bytes));
   for (;;) {
     ASSIGN(const Frame frame, reader.next(max_piece_bytes));
@@ -162,7 +171,8 @@ Result<std::string> read_part(int file, std::uint64_t offset, size_t size) {
   std::string bytes(size, '\0');
   size_t filled = 0;
   while (filled < size) {
-    const ssize_t got = TEMP_FAILURE_RETRY(pread(file, &bytes[filled], size - filled, static_cast<off_t>(offset + filled)));
+    const ssize_t got = TEMP_FAILURE_RETRY(
+        pread(file, &bytes[filled], size - filled, static_cast<off_t>(offset + filled)));
     if (got < 0) return os_error("cannot read the archive");
     if (got == 0) break;
     filled += got;

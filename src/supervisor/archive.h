@@ -26,9 +26,9 @@ struct Label {
   std::string name;
   Strings command;
   std::string folder;  // of the command, from the project's top
-// Where these were, since an agent files its sessions by path. Neither is ever opened.
-std::string project;
-std::string home;
+  // Where these were, since an agent files its sessions by path. Neither is ever opened.
+  std::string project;
+  std::string home;
 
   Json encode() const;
   static Result<Label> decode(const Json& json);
@@ -41,7 +41,8 @@ using PieceSink = std::function<Status(char kind, const std::string& piece)>;
 // the last.
 class Packer {
  public:
-  Packer(char kind, size_t size, PieceSink sink) : kind_(kind), size_(size), sink_(std::move(sink)) {}
+  Packer(char kind, size_t size, PieceSink sink)
+      : kind_(kind), size_(size), sink_(std::move(sink)) {}
   Status add(std::string_view item);
   Status flush();
 

@@ -15,7 +15,8 @@ Result<store::SandboxRecord> record_like(const Sandbox& source, const std::strin
   settings.replays.clear();
   const JsonArray* layers = source.record.profile.if_array();
   ASSIGN(store::SandboxRecord record,
-         new_record(source.record.owner, {name, "/", layers != nullptr ? *layers : JsonArray(), settings}));
+         new_record(source.record.owner,
+                    {name, "/", layers != nullptr ? *layers : JsonArray(), settings}));
   record.project = source.record.project;
   settings.broad = source.settings.broad;
   record.settings = settings.encode();
@@ -23,7 +24,8 @@ Result<store::SandboxRecord> record_like(const Sandbox& source, const std::strin
 }
 
 // A stopped sandbox in direct mode shares its files with the user, so its "now" is as it left them.
-Task<Result<store::Checkpoint>> checkpoint_for(const Services& services, Sandbox source, std::string point) {
+Task<Result<store::Checkpoint>> checkpoint_for(const Services& services, Sandbox source,
+                                               std::string point) {
   if (point.empty() && (source.record.running || source.is_copy())) {
     const std::string kind = "manual";
     co_return co_await services.checkpoints.take(source, kind);
@@ -32,7 +34,8 @@ Task<Result<store::Checkpoint>> checkpoint_for(const Services& services, Sandbox
   co_return co_await services.store.call(store::find_checkpoint, source.record.id, point);
 }
 
-Task<Status> furnish(const Services& services, Supervisor& supervisor, const Sandbox& source, const Forked& made) {
+Task<Status> furnish(const Services& services, Supervisor& supervisor, const Sandbox& source,
+                     const Forked& made) {
   CO_ASSIGN(const Cleanup claimed, supervisor.claim(made.record));
   CO_ASSIGN(const Sandbox target, Sandbox::from(made.record));
   CO_TRY(co_await services.checkpoints.fill(target, made.from));
@@ -47,7 +50,8 @@ Task<Status> furnish(const Services& services, Supervisor& supervisor, const San
 }  // namespace
 
 Task<Result<Forked>> fork_sandbox(const Services& services, Supervisor& supervisor,
-                                  store::SandboxRecord source, std::string name, std::string point) {
+                                  store::SandboxRecord source, std::string name,
+                                  std::string point) {
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(source));
   if (!Checkpoints::covers(sandbox))
     co_return fail(Fault::Conflict, "{} keeps no checkpoints, so it cannot be forked", source.name);

@@ -51,11 +51,13 @@ struct ObjectStore::Call {
 Result<ObjectName> ObjectName::parse(std::string_view url) {
   const std::string_view rest = url.starts_with("s3://") ? url.substr(5) : "";
   const size_t slash = std::min(rest.find('/'), rest.size());
-  ObjectName name{std::string(rest.substr(0, slash)), std::string(rest.substr(std::min(slash + 1, rest.size())))};
+  ObjectName name{std::string(rest.substr(0, slash)),
+                  std::string(rest.substr(std::min(slash + 1, rest.size())))};
   std::string_view key = name.key;
   if (key.ends_with('/')) key.remove_suffix(1);
   if (policy::is_bucket_name(name.bucket) && policy::is_plain_key(key)) return name;
-  return fail(Fault::Invalid, R"(write s3://BUCKET/KEY, with no empty, "." or ".." part in the key)");
+  return fail(Fault::Invalid,
+              R"(write s3://BUCKET/KEY, with no empty, "." or ".." part in the key)");
 }
 
 std::string ObjectName::url() const {
@@ -68,13 +70,15 @@ Result<ObjectName> ObjectStore::owner_prefix(const std::string& owner) const {
   return ObjectName{storage.bucket, storage.prefix + percent_encode(owner) + "/"};
 }
 
-Result<ObjectName> ObjectStore::sandbox_prefix(const std::string& owner, const std::string& id) const {
+Result<ObjectName> ObjectStore::sandbox_prefix(const std::string& owner,
+                                               const std::string& id) const {
   ASSIGN(ObjectName name, owner_prefix(owner));
   name.key += id + "/";
   return name;
 }
 
-Result<ObjectName> ObjectStore::files_prefix(const std::string& owner, const std::string& id) const {
+Result<ObjectName> ObjectStore::files_prefix(const std::string& owner,
+                                             const std::string& id) const {
   ASSIGN(ObjectName name, sandbox_prefix(owner, id));
   name.key += "files/";
   return name;
@@ -98,8 +102,9 @@ Task<Result<http::AwsKeys>> ObjectStore::keys() {
 
 http::Request ObjectStore::request_for(std::string method, const ObjectName& name) const {
   const policy::Url& server = services_.config.storage.endpoint;
-  http::Request request{std::move(method),
-                        fmt::format("/{}/{}", name.bucket, replace_all(percent_encode(name.key), "%2F", "/"))};
+  http::Request request{
+      std::move(method),
+      fmt::format("/{}/{}", name.bucket, replace_all(percent_encode(name.key), "%2F", "/"))};
   request.destination = {server.tls, server.endpoint.host, server.endpoint.port};
   request.headers.add("Host", http::host_header(request.destination));
   return request;
@@ -113,11 +118,14 @@ Task<Result<http::Client::Reply>> ObjectStore::send(const Call& call) {
     http::Request request = request_for(call.method, call.name);
     if (!call.query.empty()) request.target += "?" + call.query;
     request.headers.add("x-amz-content-sha256", body_hash);
-    http::sign_in_headers(request, signer, {services_.config.storage.region, "s3", now_ms(), request.headers, body_hash},
-                          http::PathForm::Literal);
+    http::sign_in_headers(
+        request, signer,
+        {services_.config.storage.region, "s3", now_ms(), request.headers, body_hash},
+        http::PathForm::Literal);
     if (!call.range.empty()) request.headers.add("Range", call.range);
     if (call.method == "PUT" || call.method == "POST") request.body = http::string_body(call.body);
-    auto reply = co_await services_.client.fetch(std::move(request), patience, std::max(call.limit, mib));
+    auto reply =
+        co_await services_.client.fetch(std::move(request), patience, std::max(call.limit, mib));
     if (reply && (reply->status / 100 == 2 || reply->status == 416)) {
       if (reply->body.size() <= call.limit || reply->status == 416) co_return reply;
       reply = fail(Fault::TooLarge, "it is larger than {}", format_size(call.limit));
@@ -130,8 +138,9 @@ Task<Result<http::Client::Reply>> ObjectStore::send(const Call& call) {
     if (!reply) co_return reply.error().within(printable(call.name.url()));
     // The server's own sentences may quote the request.
     const std::string code = element(reply->body, "Code");
-    co_return fail(reply->status == 404 ? Fault::NotFound : Fault::Failed, "{}: the server answered {} {}",
-                   printable(call.name.url()), reply->status, is_word(code, "") ? code : "");
+    co_return fail(reply->status == 404 ? Fault::NotFound : Fault::Failed,
+                   "{}: the server answered {} {}", printable(call.name.url()), reply->status,
+                   is_word(code, "") ? code : "");
   }
 }
 
@@ -147,9 +156,11 @@ Task<Result<std::string>> ObjectStore::get(ObjectName name, size_t limit) {
   co_return std::move(reply.body);
 }
 
-Task<Result<std::string>> ObjectStore::get_part(ObjectName name, std::uint64_t offset, size_t size) {
+Task<Result<std::string>> ObjectStore::get_part(ObjectName name, std::uint64_t offset,
+                                                size_t size) {
   if (size == 0) co_return "";
-  const Call call{"GET", std::move(name), "", "", fmt::format("bytes={}-{}", offset, offset + size - 1), size};
+  const Call call{
+      "GET", std::move(name), "", "", fmt::format("bytes={}-{}", offset, offset + size - 1), size};
   CO_ASSIGN(http::Client::Reply reply, co_await send(call));
   if (reply.status == 416) co_return "";
   if (reply.status != 206 && offset > 0) co_return fail("the server does not serve ranges");
@@ -162,7 +173,8 @@ Task<Status> ObjectStore::remove(ObjectName name) {
   co_return done;
 }
 
-Task<Status> ObjectStore::put_parts(ObjectName name, int file, std::uint64_t size, std::string upload) {
+Task<Status> ObjectStore::put_parts(ObjectName name, int file, std::uint64_t size,
+                                    std::string upload) {
   const std::uint64_t part = std::max(min_part_bytes, (size / max_parts) + 1);
   std::string list;
   for (std::uint64_t at = 0; at < size; at += part) {
@@ -171,9 +183,11 @@ Task<Status> ObjectStore::put_parts(ObjectName name, int file, std::uint64_t siz
     CO_ASSIGN(std::string bytes, co_await services_.workers.run(read));
     const Call call{"PUT", name, fmt::format("partNumber={}&{}", number, upload), std::move(bytes)};
     CO_ASSIGN(const http::Client::Reply reply, co_await send(call));
-    list += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", number, reply.headers.get("etag"));
+    list += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", number,
+                        reply.headers.get("etag"));
   }
-  const Call call{"POST", name, upload, fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", list)};
+  const Call call{"POST", name, upload,
+                  fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", list)};
   CO_ASSIGN(const http::Client::Reply reply, co_await send(call));
   // This step can fail after its status has been sent.
   if (contains(reply.body, "<CompleteMultipartUploadResult")) co_return done;

@@ -40,7 +40,7 @@ class ObjectStore {
   Task<Status> put_file(ObjectName name, int file);
   Task<Status> remove(ObjectName name);
 
- // Read afresh each time, so that they can be replaced.
+  // Read afresh each time, so that they can be replaced.
   Task<Result<http::AwsKeys>> keys();
   // An unsigned request for the object.
   http::Request request_for(std::string method, const ObjectName& name) const;
@@ -49,7 +49,6 @@ class ObjectStore {
   struct Call;
   Task<Result<http::Client::Reply>> send(const Call& call);
   Task<Status> put_parts(ObjectName name, int file, std::uint64_t size, std::string upload);
-
 
   const Services& services_;
 };

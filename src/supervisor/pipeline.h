@@ -22,17 +22,19 @@ struct LocalServers final : http::Handler {
 // Shares out the requests for paddock.internal.
 class InternalRoutes final : public http::Handler {
  public:
-  InternalRoutes(const LocalServers& servers, http::Handler& mcp, Presigning& urls, http::Handler& rest) : servers_(servers), mcp_(mcp), urls_(urls), rest_(rest) {}
+  InternalRoutes(const LocalServers& servers, http::Handler& mcp, Presigning& urls,
+                 http::Handler& rest)
+      : servers_(servers), mcp_(mcp), urls_(urls), rest_(rest) {}
   Task<http::Response> handle(http::Request request) override {
     if (request.path() == "/presigned-urls") return urls_.issue(std::move(request));
-const bool for_mcp = servers_.target && !mcp::local_server_of(request).empty();
+    const bool for_mcp = servers_.target && !mcp::local_server_of(request).empty();
     return (for_mcp ? mcp_ : rest_).handle(std::move(request));
   }
 
  private:
   const LocalServers& servers_;
   http::Handler& mcp_;
-Presigning& urls_;
+  Presigning& urls_;
   http::Handler& rest_;
 };
 
@@ -54,15 +56,17 @@ struct Pipeline {
                 *gate,         *keeper},
         conversations(context, claims),
         local_tools(profile, *gate, timeline, services.workers, local_servers, true),
-        
+
         send(judge, services.upstream, payer.sandbox),
         credentials(judge, vault, services.tokens, send),
         models(context, claims, credentials),
         tools(profile, *gate, timeline, services.workers, models),
         rules(judge, tools, services.workers),
-urls(services, payer.owner, payer.sandbox, judge, send, rules),
-internal(local_servers, local_tools, urls, conversations),
-        gateway({services.loop, services.authority, services.dialer, judge, names, urls, tools, internal, [this](const policy::Endpoint& endpoint) { return urls.watches(endpoint); }}) {}
+        urls(services, payer.owner, payer.sandbox, judge, send, rules),
+        internal(local_servers, local_tools, urls, conversations),
+        gateway({services.loop, services.authority, services.dialer, judge, names, urls, tools,
+                 internal,
+                 [this](const policy::Endpoint& endpoint) { return urls.watches(endpoint); }}) {}
 
   std::shared_ptr<policy::Gate> gate;
   std::shared_ptr<llmproxy::FileKeeper> keeper;
@@ -76,15 +80,14 @@ internal(local_servers, local_tools, urls, conversations),
   llmproxy::ConversationRoutes conversations;
   LocalServers local_servers;
   mcp::Stage local_tools;
-  
 
   egress::SendStage send;
   egress::CredentialStage credentials;
   llmproxy::Proxy models;
   mcp::Stage tools;
   egress::PolicyStage rules;
-Presigning urls;
-InternalRoutes internal;
+  Presigning urls;
+  InternalRoutes internal;
   egress::Gateway gateway;
 };
 

@@ -19,14 +19,16 @@ constexpr const char* rule = "storage.presign";
 bool is_passed_on(const std::string& header) {
   static const Strings names = split(
       "host accept user-agent content-length content-type content-md5 content-encoding "
-      "content-disposition cache-control range if-match if-none-match if-modified-since if-range", " ");
+      "content-disposition cache-control range if-match if-none-match if-modified-since if-range",
+      " ");
   return contains(names, lower(header));
 }
 
 }  // namespace
 
 http::Request Presigning::signed_request(const http::AwsKeys& keys, const std::string& method,
-                                         const ObjectName& name, std::int64_t time, Duration lifetime) const {
+                                         const ObjectName& name, std::int64_t time,
+                                         Duration lifetime) const {
   http::Request request = store_.request_for(method, name);
   const http::Signing signing{services_.config.storage.region, "s3", time, request.headers,
                               std::string(http::unsigned_payload)};
@@ -37,7 +39,8 @@ http::Request Presigning::signed_request(const http::AwsKeys& keys, const std::s
 Task<Result<JsonObject>> Presigning::make_url(http::Request& request) {
   if (!judge_.profile().storage.presign)
     co_return fail(Fault::Denied, "the profile lacks storage.presign = true");
-  if (request.method != "POST") co_return fail(Fault::Invalid, "POST a JSON object with a key and a method");
+  if (request.method != "POST")
+    co_return fail(Fault::Invalid, "POST a JSON object with a key and a method");
   CO_ASSIGN(const std::string text, co_await http::read_whole(request.body.get(), 16 * kib));
   CO_ASSIGN(const Json body, parse_json(text));
   if (!body.is_object()) co_return fail(Fault::Invalid, "the body must be a JSON object");
@@ -45,16 +48,19 @@ Task<Result<JsonObject>> Presigning::make_url(http::Request& request) {
     if (!contains(Strings{"key", "method", "expires_in"}, field.key()))
       co_return fail(Fault::Invalid, "unknown field \"{}\"", printable(shorten(field.key(), 64)));
   }
-  const std::string method = member(body, "method").is_null() ? "GET" : upper(text_of(body, "method"));
+  const std::string method =
+      member(body, "method").is_null() ? "GET" : upper(text_of(body, "method"));
   if (!contains(Strings{"GET", "HEAD", "PUT", "DELETE"}, method))
     co_return fail(Fault::Invalid, "the method is GET, HEAD, PUT or DELETE");
-  const std::int64_t seconds = member(body, "expires_in").is_null() ? usual_seconds : number_of(body, "expires_in");
+  const std::int64_t seconds =
+      member(body, "expires_in").is_null() ? usual_seconds : number_of(body, "expires_in");
   if (seconds < 1 || seconds > max_seconds)
     co_return fail(Fault::Invalid, "expires_in is from 1 to {} seconds", max_seconds);
   CO_ASSIGN(ObjectName name, store_.files_prefix(owner_, sandbox_));
   name.key += text_of(body, "key");
   if (!policy::is_plain_key(name.key)) {
-    co_return fail(Fault::Invalid, R"(the key is a relative path of about 900 bytes at most, with no )"
+    co_return fail(Fault::Invalid,
+                   R"(the key is a relative path of about 900 bytes at most, with no )"
                    R"(backslash or control, and no empty, "." or ".." part)");
   }
   CO_ASSIGN(const http::AwsKeys keys, co_await store_.keys());
@@ -74,12 +80,14 @@ Task<http::Response> Presigning::issue(http::Request request) {
   const auto made = co_await make_url(request);
   if (made) co_return http::make_response(200, "application/json", to_text(*made) + "\n");
   const JsonObject error{{"error", {{"message", made.error().message}}}};
-  co_return http::make_response(http::status_for(made.error().kind), "application/json", to_text(error) + "\n");
+  co_return http::make_response(http::status_for(made.error().kind), "application/json",
+                                to_text(error) + "\n");
 }
 
 bool Presigning::watches(const policy::Endpoint& endpoint) const {
   const policy::StorageConfig& storage = services_.config.storage;
-  return judge_.profile().storage.presign && !storage.bucket.empty() && endpoint == storage.endpoint.endpoint;
+  return judge_.profile().storage.presign && !storage.bucket.empty() &&
+         endpoint == storage.endpoint.endpoint;
 }
 
 Task<bool> Presigning::is_own(const http::Request& request) {
@@ -97,17 +105,20 @@ Task<bool> Presigning::is_own(const http::Request& request) {
   if (!keys || !policy::is_plain_key(name.key)) co_return false;
   const http::Request again = signed_request(*keys, request.method, name, *time, *seconds * 1s);
   // Hashed, so that the time of the comparison tells nothing of the signature.
-  co_return request.destination.tls == again.destination.tls &&
-      sha256({request.target}) == sha256({again.target});
+  co_return request.destination.tls == again.destination.tls&& sha256({request.target}) ==
+      sha256({again.target});
 }
 
 // The operator has named this server, so its address need not be a public one.
-Task<egress::Judge::Verdict> Presigning::admit(const http::Request& request, const policy::Decision& decision) {
+Task<egress::Judge::Verdict> Presigning::admit(const http::Request& request,
+                                               const policy::Decision& decision) {
   auto resolved = co_await services_.resolver.resolve(request.destination.host);
   if (!resolved) co_return egress::unreachable(resolved.error());
   for (const Address& address : resolved->addresses) {
     if (const policy::Rule* denial = decision.denial_at(address)) {
-      co_return egress::Refusal{403, "denied", fmt::format("the deny rule \"{}\" matches it", denial->text()), denial->text()};
+      co_return egress::Refusal{403, "denied",
+                                fmt::format("the deny rule \"{}\" matches it", denial->text()),
+                                denial->text()};
     }
   }
   const egress::Attempt attempt = egress::Attempt::of(request);
@@ -122,19 +133,23 @@ Task<http::Response> Presigning::handle(http::Request request) {
   bool own = watches(attempt.endpoint);
   if (own) own = co_await is_own(request);
   if (!own) co_return co_await rules_.handle(std::move(request));
-  const policy::Decision decision = policy::decide_request(judge_.profile(), attempt.endpoint, {request.method, request.target});
-  const bool is_asked = decision.asks != policy::Decision::Asks::Nothing && decision.rule != policy::unlisted_rule;
+  const policy::Decision decision =
+      policy::decide_request(judge_.profile(), attempt.endpoint, {request.method, request.target});
+  const bool is_asked =
+      decision.asks != policy::Decision::Asks::Nothing && decision.rule != policy::unlisted_rule;
   if (decision.is_denied() || is_asked) co_return co_await rules_.handle(std::move(request));
 
   http::Headers kept;
   for (const auto& [name, value] : request.headers) {
     if (is_passed_on(name)) kept.add(name, value);
     if (!lower(name).starts_with("x-amz-") && lower(name) != "authorization") continue;
-    const egress::Refusal refusal{403, "denied", fmt::format("a presigned URL takes no {} header", name), rule};
+    const egress::Refusal refusal{403, "denied",
+                                  fmt::format("a presigned URL takes no {} header", name), rule};
     co_return co_await judge_.refuse(attempt, refusal);
   }
   egress::Judge::Verdict verdict = co_await admit(request, decision);
-  if (const auto* refusal = std::get_if<egress::Refusal>(&verdict)) co_return co_await judge_.refuse(attempt, *refusal);
+  if (const auto* refusal = std::get_if<egress::Refusal>(&verdict))
+    co_return co_await judge_.refuse(attempt, *refusal);
   request.headers = std::move(kept);
   request.destination.addresses = std::move(std::get<0>(verdict));
   co_return co_await send_.handle(std::move(request));

@@ -11,8 +11,13 @@ class Presigning final : public http::Handler {
  public:
   Presigning(const Services& services, std::string owner, std::string sandbox, egress::Judge& judge,
              http::Handler& send, http::Handler& rules)
-      : services_(services), store_(services), owner_(std::move(owner)), sandbox_(std::move(sandbox)),
-        judge_(judge), send_(send), rules_(rules) {}
+      : services_(services),
+        store_(services),
+        owner_(std::move(owner)),
+        sandbox_(std::move(sandbox)),
+        judge_(judge),
+        send_(send),
+        rules_(rules) {}
 
   // POST /presigned-urls
   Task<http::Response> issue(http::Request request);
@@ -26,7 +31,8 @@ class Presigning final : public http::Handler {
   http::Request signed_request(const http::AwsKeys& keys, const std::string& method,
                                const ObjectName& name, std::int64_t time, Duration lifetime) const;
   Task<bool> is_own(const http::Request& request);
-  Task<egress::Judge::Verdict> admit(const http::Request& request, const policy::Decision& decision);
+  Task<egress::Judge::Verdict> admit(const http::Request& request,
+                                     const policy::Decision& decision);
 
   const Services& services_;
   ObjectStore store_;

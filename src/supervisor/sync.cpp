@@ -20,7 +20,9 @@ constexpr Duration max_backoff = 60s;
 constexpr int patience = 15;  // failures in a row, after which an idle daemon may leave
 
 // A replay sends nothing anywhere.
-bool is_synced(const Sandbox& sandbox) { return sandbox.profile.storage.sync && sandbox.settings.replays.empty(); }
+bool is_synced(const Sandbox& sandbox) {
+  return sandbox.profile.storage.sync && sandbox.settings.replays.empty();
+}
 
 // What is known to be in object storage.
 struct Remote {
@@ -42,7 +44,8 @@ struct Batch {
   store::Position position;
 };
 
-Result<Batch> prepare(const StateFolder& state, workspace::ContentStore& content, const Sandbox& sandbox, Remote& remote) {
+Result<Batch> prepare(const StateFolder& state, workspace::ContentStore& content,
+                      const Sandbox& sandbox, Remote& remote) {
   Batch batch;
   ASSIGN(batch.file, make_spool(transfers_folder(state)));
   batch.head = {label_of(sandbox), 0, {}, remote.head.objects};
@@ -66,10 +69,13 @@ Task<Status> upload(const Services& services, const Sandbox& sandbox, Remote& re
   ObjectStore storage(services);
   CO_ASSIGN(const ObjectName prefix, storage.sandbox_prefix(record.owner, record.id));
   const ObjectName folder = sync_folder(prefix);
-  const auto named = [&](const std::string& name) { return ObjectName{folder.bucket, folder.key + name}; };
+  const auto named = [&](const std::string& name) {
+    return ObjectName{folder.bucket, folder.key + name};
+  };
   if (remote.url != prefix.url()) {
     const auto head = co_await SyncHead::fetch(services, folder);
-    if (!head && head.error().kind != Fault::NotFound && head.error().kind != Fault::Invalid) co_return head.error();
+    if (!head && head.error().kind != Fault::NotFound && head.error().kind != Fault::Invalid)
+      co_return head.error();
     remote = Remote();
     remote.url = prefix.url();
     if (head) remote.head = *head;
@@ -99,7 +105,8 @@ Task<Status> upload(const Services& services, const Sandbox& sandbox, Remote& re
 Task<Status> checkpoint_if_changed(const Services& services, const Sandbox& sandbox) {
   CO_ASSIGN(Checkpoints::Shot shot, co_await services.checkpoints.capture(sandbox));
   const std::string point = "last";
-  CO_ASSIGN(const auto last, co_await services.store.call(store::find_checkpoint, sandbox.record.id, point));
+  CO_ASSIGN(const auto last,
+            co_await services.store.call(store::find_checkpoint, sandbox.record.id, point));
   store::Checkpoint& now = shot.checkpoint;
   if (last.time >= now.time || (last.tree == now.tree && last.state == now.state)) co_return done;
   now.kind = "sync";
@@ -119,17 +126,20 @@ struct Sync::Link {
   Clock::time_point next_look = Clock::now() + look_interval;
 
   Task<Status> catch_up(const Services& services, const store::Synced& synced) {
-    CO_ASSIGN(const auto record, co_await services.store.call(store::find_sandbox, synced.owner, synced.id));
+    CO_ASSIGN(const auto record,
+              co_await services.store.call(store::find_sandbox, synced.owner, synced.id));
     CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
     if (!is_synced(sandbox)) co_return co_await services.store.call(store::end_syncing, record.id);
     if (const auto began = Clock::now(); record.running && began >= next_look) {
       // A capture that fails here fails at the next turn too, and is reported there.
       ignore(co_await checkpoint_if_changed(services, sandbox));
-      next_look = Clock::now() + std::max<Clock::duration>(look_interval, (Clock::now() - began) * 10);
+      next_look =
+          Clock::now() + std::max<Clock::duration>(look_interval, (Clock::now() - began) * 10);
     }
     if (!synced.behind) co_return done;
     if (synced.checkpoint == 0 && failures == 0) {
-      CO_ASSIGN(const ObjectName prefix, ObjectStore(services).sandbox_prefix(record.owner, record.id));
+      CO_ASSIGN(const ObjectName prefix,
+                ObjectStore(services).sandbox_prefix(record.owner, record.id));
       const Json event = JsonObject{{"url", prefix.url()}};
       store::Timeline timeline(services.store, record.id);
       CO_TRY(co_await timeline.record("sync.started", event));
@@ -139,7 +149,8 @@ struct Sync::Link {
 };
 
 void Sync::start(const Services& services, Supervisor& /*supervisor*/) {
-  services.checkpoints.on_taken = [this, &services](const Sandbox& sandbox, const store::Checkpoint& /*checkpoint*/) {
+  services.checkpoints.on_taken = [this, &services](const Sandbox& sandbox,
+                                                    const store::Checkpoint& /*checkpoint*/) {
     if (is_synced(sandbox)) services.loop.spawn(enrol(services, sandbox.record.id));
   };
   services.loop.spawn(follow(services));
@@ -158,7 +169,8 @@ Task<> Sync::enrol(const Services& services, std::string id) {
 }
 
 Task<> Sync::follow(const Services& services) {
-  if (const Status cleared = co_await clear_transfers(services); !cleared) log_line(cleared.error().message);
+  if (const Status cleared = co_await clear_transfers(services); !cleared)
+    log_line(cleared.error().message);
   const std::string all;
   for (std::optional<std::uint64_t> seen;;) {
     if (std::exchange(has_news_, false) || !links_.empty() || seen != services.store.commits()) {
@@ -171,11 +183,14 @@ Task<> Sync::follow(const Services& services) {
         if (!link) link = std::make_shared<Link>();
         link->behind = synced.behind;
         const auto now = Clock::now();
-        if (link->working || now < link->next_try || (!synced.behind && now < link->next_look)) continue;
+        if (link->working || now < link->next_try || (!synced.behind && now < link->next_look))
+          continue;
         link->working = true;
         services.loop.spawn(attend(services, link, synced));
       }
-      std::erase_if(links_, [&](const auto& entry) { return !entry.second->working && !active.contains(entry.first); });
+      std::erase_if(links_, [&](const auto& entry) {
+        return !entry.second->working && !active.contains(entry.first);
+      });
     }
     if (!has_news_) co_await woken_.wait(tick);
   }
@@ -223,9 +238,13 @@ Task<> Sync::finish(const Services& services, store::SandboxRecord record) {
 
 Task<Result<JsonObject>> Sync::status(const Services& services, store::SandboxRecord record) {
   CO_ASSIGN(const auto found, co_await services.store.call(store::list_synced, record.id));
-  if (found.empty()) co_return fail(Fault::Conflict, "{} has not run with storage.sync", record.name);
+  if (found.empty())
+    co_return fail(Fault::Conflict, "{} has not run with storage.sync", record.name);
   CO_ASSIGN(const ObjectName prefix, ObjectStore(services).sandbox_prefix(record.owner, record.id));
-  JsonObject shown{{"url", prefix.url()}, {"current", !found[0].behind}, {"checkpoint", nullptr}, {"error", nullptr}};
+  JsonObject shown{{"url", prefix.url()},
+                   {"current", !found[0].behind},
+                   {"checkpoint", nullptr},
+                   {"error", nullptr}};
   if (found[0].checkpoint > 0) shown["checkpoint"] = fmt::format("c{}", found[0].checkpoint);
   if (const auto link = links_.find(record.id); link != links_.end() && link->second->failures > 0)
     shown["error"] = link->second->error;

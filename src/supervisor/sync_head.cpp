@@ -18,16 +18,23 @@ Result<SyncHead> decode(std::string_view text) {
   if (text.substr(magic.size(), digest_length) != hex(sha256({body}))) return damaged;
   ASSIGN(const Json json, parse_json(body));
   ASSIGN(Label label, Label::decode(member(json, "label")));
-  SyncHead head{std::move(label), number_of(json, "checkpoint"), strings_of(json, "rows"), strings_of(json, "objects")};
-  const auto is_sound = [](const std::string& name) { return name.size() == digest_length && is_word(name, ""); };
-  if (!std::ranges::all_of(head.rows, is_sound) || !std::ranges::all_of(head.objects, is_sound)) return damaged;
+  SyncHead head{std::move(label), number_of(json, "checkpoint"), strings_of(json, "rows"),
+                strings_of(json, "objects")};
+  const auto is_sound = [](const std::string& name) {
+    return name.size() == digest_length && is_word(name, "");
+  };
+  if (!std::ranges::all_of(head.rows, is_sound) || !std::ranges::all_of(head.objects, is_sound))
+    return damaged;
   return head;
 }
 
 }  // namespace
 
 std::string SyncHead::encode() const {
-  const std::string body = to_text(JsonObject{{"label", label.encode()}, {"checkpoint", checkpoint}, {"rows", to_json(rows)}, {"objects", to_json(objects)}});
+  const std::string body = to_text(JsonObject{{"label", label.encode()},
+                                              {"checkpoint", checkpoint},
+                                              {"rows", to_json(rows)},
+                                              {"objects", to_json(objects)}});
   return fmt::format("{}{}\n{}", magic, hex(sha256({body})), body);
 }
 

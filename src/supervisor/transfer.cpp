@@ -19,10 +19,11 @@ std::string transfers_folder(const StateFolder& state) {
   return state.path() + "/transfers";
 }
 
-Result<ObjectName> reachable_object(const Services& services, const std::string& owner, const std::string& url) {
+Result<ObjectName> reachable_object(const Services& services, const std::string& owner,
+                                    const std::string& url) {
   ASSIGN(ObjectName name, ObjectName::parse(url));
   ASSIGN(const ObjectName own, ObjectStore(services).owner_prefix(owner));
-  
+
   if (services.config.is_service() && (name.bucket != own.bucket || !name.key.starts_with(own.key)))
     return fail(Fault::Denied, "{} reaches only what is under {}", owner, own.url());
   return name;
@@ -32,8 +33,11 @@ Label label_of(const Sandbox& sandbox) {
   const store::SandboxRecord& record = sandbox.record;
   const JailFacts facts = JailFacts::decode(record.jail);
   Strings steps;
-  if (is_within(facts.folder, record.project)) steps = split(facts.folder.substr(record.project.size()), "/");
-  return {record.id, record.name, facts.arguments, contains(steps, "..") ? "" : join(steps, "/"), record.project, sandbox.settings.home};
+  if (is_within(facts.folder, record.project))
+    steps = split(facts.folder.substr(record.project.size()), "/");
+  return {record.id,       record.name,
+          facts.arguments, contains(steps, "..") ? "" : join(steps, "/"),
+          record.project,  sandbox.settings.home};
 }
 
 Result<store::Position> pack_sandbox(const StateFolder& state, workspace::ContentStore& content,
@@ -67,7 +71,8 @@ Result<store::Position> pack_sandbox(const StateFolder& state, workspace::Conten
 Task<Result<Fd>> export_sandbox(const Services& services, Sandbox sandbox, Json event) {
   const store::SandboxRecord& record = sandbox.record;
   if (!Checkpoints::covers(sandbox))
-    co_return fail(Fault::Conflict, "{} keeps no checkpoints, so it cannot be exported", record.name);
+    co_return fail(Fault::Conflict, "{} keeps no checkpoints, so it cannot be exported",
+                   record.name);
   const std::string kind = "export";
   CO_TRY(co_await services.checkpoints.take(sandbox, kind));
   store::Timeline timeline(services.store, record.id);

@@ -17,7 +17,8 @@ namespace paddock::supervisor {
 std::string transfers_folder(const StateFolder& state);
 
 // An object or a prefix that this caller may have the daemon reach.
-Result<ObjectName> reachable_object(const Services& services, const std::string& owner, const std::string& url);
+Result<ObjectName> reachable_object(const Services& services, const std::string& owner,
+                                    const std::string& url);
 
 Label label_of(const Sandbox& sandbox);
 

@@ -152,7 +152,7 @@ Status check_extent(workspace::ContentStore& content, const Hash& tree, std::uin
 Status take_objects(workspace::ContentStore& content, int file, const policy::Profile& profile,
                     const std::vector<store::Checkpoint>& checkpoints) {
   std::set<Hash> carried;
-size_t count = 0;
+  size_t count = 0;
   TRY(read_items(file, objects_piece, limit_for(profile), [&](std::string_view bytes) -> Status {
     if (++count > max_objects)
       return fail(Fault::TooLarge, "it has more than {} objects", max_objects);
@@ -297,9 +297,9 @@ Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std:
   };
 
   // Filling leads the agent from its former paths to /workspace.
-sandbox.record.project = label->project;
-sandbox.settings.home = label->home;
-const std::string scratch = join_path(transfers_folder(services.state), arrival.record.id);
+  sandbox.record.project = label->project;
+  sandbox.settings.home = label->home;
+  const std::string scratch = join_path(transfers_folder(services.state), arrival.record.id);
   const Status settled = co_await settle(services, sandbox, arrival, file, scratch);
   ignore(co_await clear_up(services, arrival.record.id));
   if (!settled) {

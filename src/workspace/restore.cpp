@@ -11,6 +11,7 @@
 #include <ranges>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "workspace/access.h"
 
 namespace paddock::workspace {

@@ -20,10 +20,11 @@ END
 TEST_F(Checkpoints, ATurnsIsFinishedBeforeItsToolCallIsReleased) {
   start_upstream();
   // Reading the large file takes far longer than the provider does.
-  EXPECT_EQ(run(R"sh(paddock run -q -n box -p claude -- sh -c 'echo before | tee aa > zz; head -c 60M /dev/urandom > big
+  EXPECT_EQ(
+      run(R"sh(paddock run -q -n box -p claude -- sh -c 'echo before | tee aa > zz; head -c 60M /dev/urandom > big
       sh say; echo after | tee aa > zz'
     listed kind; listed exact; held 1 'cat aa zz'; held end 'cat aa zz')sh"),
-            "start turn end\nTrue True True\nbefore\nbefore\nafter\nafter\n");
+      "start turn end\nTrue True True\nbefore\nbefore\nafter\nafter\n");
 }
 
 TEST_F(Checkpoints, OneThatAWriterDisturbsIsTakenAgainWithTheJailFrozen) {
@@ -56,7 +57,8 @@ TEST_F(Checkpoints, AProjectOverTheLimitRunsWithoutAndSaysSo) {
   EXPECT_THAT(sh("paddock run -n small -p ~/p.toml -- true").err, Not(HasSubstr("no checkpoints")));
   const Outcome large = sh("cp a b; paddock run -n box -p ~/p.toml -- echo ran");
   EXPECT_EQ(large.out, "ran\n");
-  EXPECT_THAT(large.err, HasSubstr("cannot be undone: the files come to more than checkpoints.max_size"));
+  EXPECT_THAT(large.err,
+              HasSubstr("cannot be undone: the files come to more than checkpoints.max_size"));
 }
 
 TEST_F(Checkpoints, GoWithTheirLastSandbox) {

@@ -62,11 +62,16 @@ class ForkAgents : public EndToEnd {
     arrange("source $SOURCE/tests/e2e/providers/host.sh; start_providers");
   }
 
-  // Each task is a turn with a call and a turn with its result. The fork is at the second task's end.
-  static void expect_to_carry_on(const std::string& key, const std::string& first, const std::string& next) {
-    const std::string said = ok("source $SOURCE/tests/e2e/providers/host.sh; exec </dev/null\n"
-        "go() { with_key " + key + R"sh( paddock "$@"; }; next=()sh" + next + R"sh()
-      go run -n box -- )sh" + first + R"sh( 'RUN: touch alpha' >&2
+  // Each task is a turn with a call and a turn with its result. The fork is at the second task's
+  // end.
+  static void expect_to_carry_on(const std::string& key, const std::string& first,
+                                 const std::string& next) {
+    const std::string said =
+        ok("source $SOURCE/tests/e2e/providers/host.sh; exec </dev/null\n"
+           "go() { with_key " +
+           key + R"sh( paddock "$@"; }; next=()sh" + next + R"sh()
+      go run -n box -- )sh" +
+           first + R"sh( 'RUN: touch alpha' >&2
       for word in beta gamma; do go resume box -- "${next[@]}" "RUN: touch $word" >&2; done
       [ $(paddock history --json box | wc -l) = 6 ]; paddock fork box new --at 4
       go resume new -- "${next[@]}" 'RUN: echo seen *a' | grep -o 'seen [a-z ]*'

@@ -56,7 +56,8 @@ TEST_F(Transfer, ASandboxCarriesOnUnderAnotherDaemon) {
     paddock resume box
     paddock resume box -- sh -c 'echo $(ls) $(readlink link) $(stat -c %a say) $(cat ~/notes ~/other) $(tail -1 log); sh say three' 2>/dev/null
     context; paddock audit verify | cut -d, -f1; ls)sh"),
-            "600\nbox\nlink log say sub log 700 kept /workspace/sub\none two three\nintact: 1 timeline\n");
+            "600\nbox\nlink log say sub log 700 kept /workspace/sub\none two three\nintact: 1 "
+            "timeline\n");
 }
 
 TEST_F(Transfer, ItRunsUnderTheNewPolicyAndItsSpendingCounts) {
@@ -78,7 +79,8 @@ seed, = sqlite3.connect(os.environ["PADDOCK_HOME"] + "/paddock.db").execute("SEL
 everything = repr(read(sys.stdin.buffer.read()))
 print(*(text in everything for text in ("kept", os.environ["KEY"], "hush-hush", repr(seed)[2:-1], "network.allow")))
 END
-    python3 -B ~/look.py < ~/box.paddock)sh"), "True False False False False\n");
+    python3 -B ~/look.py < ~/box.paddock)sh"),
+            "True False False False False\n");
 }
 
 TEST_F(Transfer, ItMovesAgainAndComesBackBesideItself) {
@@ -98,33 +100,47 @@ TEST_F(Transfer, ADamagedArchiveIsRefusedWhole) {
       python3 -c "import sys; b = bytearray(sys.stdin.buffer.read()); b[$at] ^= 1; sys.stdout.buffer.write(b)" < ~/box.paddock > ~/bad; refused
     done
     cat ~/box.paddock ~/box.paddock > ~/bad; refused
-    left_there; there paddock import ~/box.paddock)sh"), "box\n");
+    left_there; there paddock import ~/box.paddock)sh"),
+            "box\n");
 }
 
 TEST_F(Transfer, AForgedArchiveIsRefusedWhole) {
   // The store has every object already, which must not help an archive that lacks one.
-  run("echo 'checkpoints.max_size = \"1M\"' > ~/q.toml; there paddock import ~/box.paddock -n first");
+  run("echo 'checkpoints.max_size = \"1M\"' > ~/q.toml; there paddock import ~/box.paddock -n "
+      "first");
   const auto spoiled = [](const std::string& flaw) {
-    return "python3 -B $SOURCE/tests/e2e/spoil_archive.py " + flaw + " < ~/box.paddock > ~/bad; there paddock import ~/bad -p ~/q.toml";
+    return "python3 -B $SOURCE/tests/e2e/spoil_archive.py " + flaw +
+           " < ~/box.paddock > ~/bad; there paddock import ~/bad -p ~/q.toml";
   };
   const std::string before = run("left_there");
-  for (const auto& [flaw, why] : std::map<std::string, std::string>{
-           {"name", "no sound name"}, {"folder", "outside the project"}, {"refund", "negative"},
-           {"reservation", "a charge is of an unknown kind"}, {"reference", "does not carry"},
-           {"cycle", "does not carry"}, {"twin", "the same id"}, {"message", "does not match its hash"},
-           {"dialect", "unknown dialect"}, {"order", "out of order"}, {"turn", "does not verify"},
-           {"payload", "payload was changed"}, {"event", "timeline is broken"},
-           {"object", "an object that it does not carry"}, {"bomb", "checkpoints.max_size"}}) {
+  for (const auto& [flaw, why] :
+       std::map<std::string, std::string>{{"name", "no sound name"},
+                                          {"folder", "outside the project"},
+                                          {"refund", "negative"},
+                                          {"reservation", "a charge is of an unknown kind"},
+                                          {"reference", "does not carry"},
+                                          {"cycle", "does not carry"},
+                                          {"twin", "the same id"},
+                                          {"message", "does not match its hash"},
+                                          {"dialect", "unknown dialect"},
+                                          {"order", "out of order"},
+                                          {"turn", "does not verify"},
+                                          {"payload", "payload was changed"},
+                                          {"event", "timeline is broken"},
+                                          {"object", "an object that it does not carry"},
+                                          {"bomb", "checkpoints.max_size"}}) {
     EXPECT_THAT(refusal(spoiled(flaw)), HasSubstr(why)) << flaw;
   }
   EXPECT_EQ(run("left_there"), before);
-  EXPECT_EQ(run(spoiled("none") + "; there paddock audit verify | cut -d, -f1"), "box\nintact: 2 timelines\n");
+  EXPECT_EQ(run(spoiled("none") + "; there paddock audit verify | cut -d, -f1"),
+            "box\nintact: 2 timelines\n");
 }
 
 TEST_F(Transfer, TheFilesMustFitTheNewProfile) {
   run(R"sh(head -c 600000 /dev/zero > a; cp a b; paddock export box ~/box.paddock
     for size in 1 2; do echo "checkpoints.max_size = '${size}M'" > ~/$size.toml; done)sh");
-  EXPECT_THAT(refusal("there paddock import ~/box.paddock -p ~/1.toml"), HasSubstr("its files come to more than"));
+  EXPECT_THAT(refusal("there paddock import ~/box.paddock -p ~/1.toml"),
+              HasSubstr("its files come to more than"));
   run("there paddock import ~/box.paddock -p ~/2.toml");
 }
 
@@ -142,7 +158,8 @@ class TransferByS3 : public Moving {
 };
 
 TEST_F(TransferByS3, AnAgentKilledMidTaskFinishesOnASecondDaemonFromS3Alone) {
-  EXPECT_EQ(run(R"sh(export PATH=$AGENTS/.bin:$TOOLS/bin:$PATH; claude=(claude --dangerously-skip-permissions)
+  EXPECT_EQ(
+      run(R"sh(export PATH=$AGENTS/.bin:$TOOLS/bin:$PATH; claude=(claude --dangerously-skip-permissions)
     paddock run -d -n box -p ~/p.toml -- "${claude[@]}" -p 'RUN: echo first half > work; sleep 100'
     # The tool call is under way, and no further turn comes that would take a checkpoint.
     has_saved() { paddock checkpoints --json box | grep '"sync"' >/dev/null; }
@@ -152,13 +169,14 @@ TEST_F(TransferByS3, AnAgentKilledMidTaskFinishesOnASecondDaemonFromS3Alone) {
     paddock import $url
     paddock resume box -- "${claude[@]}" --continue -p 'RUN: echo second half >> work; xargs < work' | grep -o 'first half second half'
     upstream_saw "'sleep 100' in rows[-1]['body']"; paddock audit verify | cut -d, -f1)sh"),
-            "box\nbox\nfirst half second half\nTrue\nintact: 1 timeline\n");
+      "box\nbox\nfirst half second half\nTrue\nintact: 1 timeline\n");
 }
 
 TEST_F(TransferByS3, AnExportGoesThroughABucket) {
   EXPECT_EQ(run(R"sh(head -c 9000000 /dev/urandom > big; paddock run -n box -- true
     paddock export box s3://box/moved; there paddock import s3://box/moved
-    there paddock resume box -- cat big | cmp - big)sh"), "box\n");
+    there paddock resume box -- cat big | cmp - big)sh"),
+            "box\n");
   EXPECT_THAT(refusal("there paddock import s3://box/nothing"), HasSubstr("s3://box/nothing"));
 }
 
@@ -178,16 +196,19 @@ TEST_F(TransferByS3, ASandboxThatIsRemovedAtItsEndIsSyncedFirst) {
     head=$(s3 '/box?list-type=2' | grep -oE 'paddock/[^<]*/sync/head'); url=s3://box/${head%sync/head}
     there paddock import $url; there paddock resume box -- ls made
     piece=$(s3 /box/$head | grep -oE '"objects":."[0-9a-f]*' | cut -d'"' -f4); s3 /box/${head%head}$piece -X PUT -d spoiled
-    fails there paddock import $url -n new 2> ~/why; grep -c 'is damaged' ~/why)sh"), "box\nmade\n1\n");
+    fails there paddock import $url -n new 2> ~/why; grep -c 'is damaged' ~/why)sh"),
+            "box\nmade\n1\n");
 }
 
 TEST_F(Moving, AServiceKeepsACallerToItsGrantsAndItsPrefix) {
   if (!has_conda_tools()) GTEST_SKIP() << no_conda_tools;
   arrange("source $SOURCE/tests/e2e/storage.sh; start_storage");
-  const std::string as = R"sh(as() { (cd $SCRATCH/user$1; HOME=/nonexistent PADDOCK_SOCKET=$SCRATCH/run/paddock.sock \
+  const std::string as =
+      R"sh(as() { (cd $SCRATCH/user$1; HOME=/nonexistent PADDOCK_SOCKET=$SCRATCH/run/paddock.sock \
     exec setpriv --reuid $1 --regid $1 --clear-groups paddock "${@:2}"); }
   )sh";
-  run(as + R"sh(cd $SCRATCH; install -d -o daemon -m 755 run; install -d -o 5001 user5001; install -d -o 5002 user5002
+  run(as +
+      R"sh(cd $SCRATCH; install -d -o daemon -m 755 run; install -d -o 5001 user5001; install -d -o 5002 user5002
     touch user5001/mine $SCRATCH/{plain,other}.toml; use_storage; chown -R daemon: $PADDOCK_HOME
     cat - $PADDOCK_HOME/daemon.toml > service.toml <<END
 [daemon]
@@ -210,8 +231,10 @@ END
     eventually as 5001 ls &>/dev/null; as 5001 run -n box -- true
     as 5001 export box s3://box/paddock/first/a; as 5001 import s3://box/paddock/first/a -n again
     as 5001 export box - > user5002/a)sh");
-  for (const char* attempt : {"5002 import s3://box/paddock/first/a", "5001 export box s3://box/paddock/second/a",
-                              "5001 export box s3://box/paddock/firstborn/a", "5001 export box s3://other/paddock/first/a"}) {
+  for (const char* attempt :
+       {"5002 import s3://box/paddock/first/a", "5001 export box s3://box/paddock/second/a",
+        "5001 export box s3://box/paddock/firstborn/a",
+        "5001 export box s3://other/paddock/first/a"}) {
     EXPECT_THAT(refusal(as + "as " + attempt), HasSubstr("reaches only what is under")) << attempt;
   }
   EXPECT_THAT(refusal(as + "as 5002 import a -p other"), HasSubstr("other"));

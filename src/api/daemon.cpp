@@ -112,8 +112,8 @@ Status start(const std::string& config_file, Fd& ready) {
   egress::TokenBroker tokens(workers, resolver, upstream, state.tokens());
   http::Client client(loop, resolver, upstream);
   supervisor::Announcer announcer(loop, workers, client, config);
-  supervisor::Approvals approvals(
-      loop, store, [&](const supervisor::Approval& approval) { announcer.announce(approval); });
+  supervisor::Approvals approvals(loop, store,
+                                  std::bind_front(&supervisor::Announcer::announce, &announcer));
   supervisor::Checkpoints checkpoints(loop, store, state);
   supervisor::Snapshots snapshots;
   supervisor::Sync sync;

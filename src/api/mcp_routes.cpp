@@ -84,6 +84,18 @@ Task<> await_verdict(std::shared_ptr<Job> job, std::optional<policy::Verdict>& v
   job->hearing.reset();
 }
 
+Task<> record_result(const Job& job, const Json& result) {
+  const supervisor::Session& session = *job.place.files.session;
+  const JsonArray& content = array_of(result, "content");
+  const std::string text = content.empty() ? "" : text_of(content.front(), "text");
+  return store::record_quietly({session.services().store, session.sandbox().record.id},
+                               "tool.result",
+                               JsonObject{{"call", printable(shorten(to_text(job.message.id), 100))},
+                                          {"tool", job.tool.name},
+                                          {"bytes", text.size()},
+                                          {"text", printable(shorten(text, 300), "\n\t")}});
+}
+
 Task<> work(std::shared_ptr<Job> job) {
   std::optional<policy::Verdict> verdict;
   co_await await_verdict(job, verdict);
@@ -91,7 +103,9 @@ Task<> work(std::shared_ptr<Job> job) {
   if (verdict->allowed) {
     job->stage = "running";
     auto result = co_await job->tool.run(job->place, member(job->message.params, "arguments"));
-    job->result = result ? std::move(*result) : text_result(result.error().message, true);
+    JsonObject shown = result ? std::move(*result) : text_result(result.error().message, true);
+    co_await record_result(*job, shown);
+    job->result = std::move(shown);
   } else {
     job->result = text_result(fmt::format("Paddock refused this call: {}.", verdict->why), true);
   }

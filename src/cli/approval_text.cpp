@@ -19,8 +19,9 @@ std::string render_arguments(const Json& details) {
   std::string text;
   for (const auto& entry : parsed->get_object()) {
     const auto* value = entry.value().if_string();
-    text += barred(fmt::format("{}: {}", std::string_view(entry.key()),
-                               value != nullptr ? std::string(*value) : to_text(entry.value())));
+    // Only a key stands outside the bar, so no value can pass for another argument.
+    text += fmt::format("    {}:\n", printable(to_text(Json(entry.key()))));
+    text += barred(value != nullptr ? std::string(*value) : to_text(entry.value()));
   }
   return text;
 }

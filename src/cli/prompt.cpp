@@ -124,7 +124,12 @@ Task<std::optional<std::string>> Prompt::choose(Strings choices, std::string hel
 
 // False if the user wants to leave the prompt.
 Task<bool> Prompt::ask_about(Json approval) {
-  co_await show("\n" + render_approval(approval));
+  const std::string shown = render_approval(approval);
+  co_await show("\n" + shown);
+  if (const auto lines = std::ranges::count(shown, '\n'); lines > 20 || shown.size() > 1600) {
+    co_await show(fmt::format("  That was {} lines and {} bytes; scroll up to read all of it.\n",
+                              lines, shown.size()));
+  }
   const bool may_approve = flag_of(approval, "may_approve");
   const Strings choices = may_approve ? Strings{"y", "s", "a", "n"} : Strings{"n"};
   const std::string help =

@@ -74,7 +74,15 @@ class Trial {
     Context& context = handover_->context;
     // An early verdict may be minutes old by now.
     for (size_t at = 0; at < calls_.size() && context.gate.is_frozen(); ++at) {
-      if (notices_[at].empty()) notices_[at] = notice_for(calls_[at], "the sandbox is frozen");
+      if (!notices_[at].empty()) continue;
+      notices_[at] = notice_for(calls_[at], "the sandbox is frozen");
+      const Json event = JsonObject{{"tool", printable(shorten(calls_[at].name, 200))},
+                                    {"source", "model"},
+                                    {"call", printable(shorten(calls_[at].id, 100))},
+                                    {"turn", handover_->turn},
+                                    {"reason", "frozen"},
+                                    {"why", "the sandbox is frozen"}};
+      co_await store::record_quietly(context.timeline, "tool.refused", event);
     }
     const auto rewrite = [this]() -> Status {
       ASSIGN(outcome_.reply, outcome_.reply.without(notices_));

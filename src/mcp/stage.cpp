@@ -132,7 +132,7 @@ Task<> Stage::submit(Call& call) {
   const std::string id = call_name(message.id);
   if (message.answers_questions) {
     const auto ticket = tickets_.extract(ticket_key(call.digest, message.request_state));
-    if (ticket && ticket.mapped().expires > std::chrono::steady_clock::now()) {
+    if (ticket && ticket.mapped().expires > std::chrono::steady_clock::now() && !gate_.is_frozen()) {
       const std::string& approval = ticket.mapped().approval;
       const Json event = JsonObject{{"tool", shorten(message.tool, 200)},
                                     {"source", "mcp"},

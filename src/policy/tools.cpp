@@ -40,6 +40,18 @@ bool occurs_in(const RE2& pattern, const Json& value) {
   return words.size() > 1 && occurs(pattern, join(words, " "));
 }
 
+// An exception is for the argument as a whole, and not for one harmless piece of it.
+bool occurs_in_whole(const RE2& pattern, const Json& value) {
+  if (const auto* text = value.if_string()) return occurs(pattern, *text);
+  if (!value.is_array()) return false;
+  Strings words;
+  for (const Json& item : value.get_array()) {
+    if (!item.is_string()) return false;
+    words.emplace_back(item.get_string());
+  }
+  return occurs(pattern, join(words, " "));
+}
+
 class Arguments {
  public:
   explicit Arguments(const ToolCall& call) : call_(call) {}
@@ -52,8 +64,9 @@ class Arguments {
     if (!parsed_) parsed_ = parse_json(trim(call_.arguments).empty() ? "{}" : call_.arguments);
     const Result<Json>& parsed = *parsed_;
     if (!parsed) return in_doubt;
-    return occurs_in(*rule.pattern,
-                     rule.argument.empty() ? *parsed : member(*parsed, rule.argument));
+    if (rule.argument.empty()) return occurs_in(*rule.pattern, *parsed);
+    const Json& argument = member(*parsed, rule.argument);
+    return in_doubt ? occurs_in(*rule.pattern, argument) : occurs_in_whole(*rule.pattern, argument);
   }
 
  private:

@@ -70,8 +70,12 @@ Status register_sinks(Database& database, const Strings& names) {
   // Nothing is written as a rule, so that a daemon starts on a full disk.
   if (std::is_permutation(known.begin(), known.end(), names.begin(), names.end())) return done;
   return database.transaction(Durability::PowerLoss, [&]() -> Status {
-    for (const std::string& name : names)
-      TRY(database.execute("INSERT OR IGNORE INTO sinks (name, shipped) VALUES (?, 0)", {name}));
+    for (const std::string& name : names) {
+      TRY(database.execute(
+          "INSERT INTO sinks (name, shipped) VALUES (?, 0) "
+          "ON CONFLICT DO UPDATE SET shipped = 0, signed = 0 WHERE shipped IS NULL",
+          {name}));
+    }
     for (const std::string& name : known) {
       if (!contains(names, name)) TRY(database.execute("DELETE FROM sinks WHERE name = ?", {name}));
     }

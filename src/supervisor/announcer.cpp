@@ -21,9 +21,10 @@ namespace {
 
 constexpr size_t max_under_way = 16;
 constexpr int max_posts = 3;
+constexpr Duration last_patience = 10s;
 
 Task<Status> run_command(Strings command, StringMap environment, std::string input,
-                         Duration patience) {
+                         Announcer::IsOpen is_open) {
   const Fd file(memfd_create("approval", MFD_CLOEXEC));
   if (!file) co_return os_error("cannot make its input");
   CO_TRY(write_all(file.get(), input));
@@ -31,11 +32,14 @@ Task<Status> run_command(Strings command, StringMap environment, std::string inp
   CO_ASSIGN(const pid_t child,
             spawn_clean(command[0], command, environment, {file.get(), -1, STDERR_FILENO}));
   AsyncFd process(Fd(static_cast<int>(syscall(SYS_pidfd_open, child, 0))));
-  const Status ended = co_await process.readable(patience);
+  Status ended = co_await process.readable(1s);
+  while (!ended && ended.error().kind == Fault::Timeout && is_open())
+    ended = co_await process.readable(1s);
+  if (!ended) ended = co_await process.readable(last_patience);
   if (!ended) kill(-child, SIGKILL);
   int status = 0;
   waitpid(child, &status, 0);
-  if (!ended) co_return fail("it was killed after {}", format_duration(patience));
+  if (!ended) co_return fail("it was killed, since its approval had closed");
   if (status == 0) co_return done;
   co_return fail("it ended with {}",
                  WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
@@ -54,7 +58,7 @@ Result<Secret> read_key(const std::string& file) {
 
 }  // namespace
 
-void Announcer::announce(const Approval& approval) {
+void Announcer::announce(const Approval& approval, const IsOpen& is_open) {
   const policy::Announcements& settings = config_.announcements;
   JsonObject view = approval.view();
   if (!settings.command.empty()) {
@@ -70,25 +74,27 @@ void Announcer::announce(const Approval& approval) {
       environment["PADDOCK_HOME"] = environment_variable("PADDOCK_HOME");
       environment["XDG_RUNTIME_DIR"] = fmt::format("/run/user/{}", getuid());
     }
-    const Duration patience(approval.expires_at - approval.created_at);
-    loop_.spawn(deliver("approvals.command", run_command(settings.command, environment,
-                                                         to_text(view) + "\n", patience)));
+    loop_.spawn(deliver(commands_, is_open,
+                        run_command(settings.command, environment, to_text(view) + "\n", is_open)));
   }
   if (settings.webhook.empty()) return;
   // A request's query and body stay on this machine.
   view.erase("details");
   view["type"] = "approval.requested";
   view["text"] = fmt::format("Paddock: {} waits for approval {}", approval.asker.name, approval.id);
-  loop_.spawn(deliver("approvals.webhook", post(settings, approval.id, to_text(view))));
+  loop_.spawn(deliver(webhooks_, is_open, post(settings, approval.id, to_text(view))));
 }
 
-Task<> Announcer::deliver(std::string what, Task<Status> attempt) {
-  while (under_way_ >= max_under_way) co_await room_.wait();
-  ++under_way_;
+Task<> Announcer::deliver(Lane& lane, IsOpen is_open, Task<Status> attempt) {
+  while (lane.under_way >= max_under_way) {
+    co_await lane.room.wait(1s);
+    if (!is_open()) co_return;
+  }
+  ++lane.under_way;
   const Status outcome = co_await std::move(attempt);
-  if (!outcome) log_line(outcome.error().within(what).message);
-  --under_way_;
-  room_.notify();
+  if (!outcome) log_line(outcome.error().within(lane.setting).message);
+  --lane.under_way;
+  lane.room.notify();
 }
 
 Task<Status> Announcer::post(policy::Announcements settings, std::string id, std::string body) {

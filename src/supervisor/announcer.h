@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <functional>
 
 #include "http/client.h"
 #include "policy/daemon_config.h"
@@ -15,18 +15,25 @@ class Announcer {
   Announcer(Loop& loop, Workers& workers, http::Client& client, const policy::DaemonConfig& config)
       : loop_(loop), workers_(workers), client_(client), config_(config) {}
 
-  void announce(const Approval& approval);
+  using IsOpen = std::function<bool()>;
+  void announce(const Approval& approval, const IsOpen& is_open);
 
  private:
-  Task<> deliver(std::string what, Task<Status> attempt);
+  // Commands may wait for a person, so they must not take the webhook's places.
+  struct Lane {
+    std::string setting;
+    size_t under_way = 0;
+    Signal room;
+  };
+  static Task<> deliver(Lane& lane, IsOpen is_open, Task<Status> attempt);
   Task<Status> post(policy::Announcements settings, std::string id, std::string body);
 
   Loop& loop_;
   Workers& workers_;
   http::Client& client_;
   const policy::DaemonConfig& config_;
-  size_t under_way_ = 0;
-  Signal room_;
+  Lane commands_{"approvals.command"};
+  Lane webhooks_{"approvals.webhook"};
 };
 
 }  // namespace paddock::supervisor

@@ -127,7 +127,7 @@ Task<> Approvals::see_through(EntryPtr entry, Duration timeout) {
   if (recorded) {
     entry->is_recorded = true;
     tell(entry->asker.id);
-    announce_(*entry);
+    announce_(*entry, [entry] { return entry->is_open(); });
   } else {
     conclude(*entry, unrecorded(recorded.error()), "could not be recorded");
   }

@@ -43,7 +43,7 @@ class Approvals {
  public:
   static constexpr size_t max_open = 16;  // for each sandbox
 
-  using Announce = std::function<void(const Approval&)>;
+  using Announce = std::function<void(const Approval&, const std::function<bool()>& is_open)>;
   Approvals(Loop& loop, store::Store& store, Announce announce)
       : loop_(loop), store_(store), announce_(std::move(announce)) {}
 

@@ -136,8 +136,10 @@ Task<Status> Gate::record(const Case& pending, const policy::Verdict& verdict) {
   add("server", call.server);
   add("call", shorten(call.id, 100));
   if (call.turn != 0) event["turn"] = call.turn;
-  event["arguments"] = printable(shorten(call.arguments, max_recorded_arguments), "\n\t");
-  // A model's call is whole in its turn.
+  // A model's call is whole in its turn. Any other that a person has judged is kept whole here.
+  const bool whole = call.turn == 0 && !verdict.approval.empty();
+  event["arguments"] = printable(
+      shorten(call.arguments, whole ? policy::max_asked_arguments : max_recorded_arguments), "\n\t");
   if (call.turn == 0 && call.arguments.size() > max_recorded_arguments)
     event["arguments_sha256"] = hex(sha256({call.arguments}));
   add("rule", pending.decision.rule);

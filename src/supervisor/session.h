@@ -113,6 +113,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Cleanup watching_approvals_;
   std::string attention_;
   int freezes_ = 0;
+  int thaws_ = 0;  // under way
   bool held_ = false;  // one of the freezes is that of freeze()
   std::shared_ptr<Pipeline> pipeline_;
   std::unique_ptr<OutputRecorder> recorder_;  // null if output is not recorded

@@ -48,6 +48,7 @@ Task<> Session::freeze_quietly(std::string why) {
 }
 
 Task<Status> Session::freeze(std::string why) {
+  while (thaws_ > 0) co_await sleep_for(5ms);
   if (held_ || ending_.cancelled()) co_return done;
   held_ = true;
   facts_.frozen = why;
@@ -63,6 +64,8 @@ Task<Status> Session::freeze(std::string why) {
 
 Task<Status> Session::thaw(std::string by) {
   if (!held_) co_return done;
+  ++thaws_;
+  const Cleanup over([this] { --thaws_; });
   JailFacts thawed = facts_;
   thawed.frozen.clear();
   const Json facts = thawed.encode();

@@ -1,6 +1,7 @@
 #include "cli/render.h"
 
 #include "support/testing.h"
+#include "cli/approval_text.h"
 
 namespace paddock::cli {
 namespace {
@@ -16,6 +17,16 @@ TEST(Render, AnEventIsOneLine) {
   EXPECT_EQ(render_event(JsonObject{
                 {"id", 1}, {"time", "T"}, {"kind", "net.refused"}, {"port", 1}, {"why", "a\nb"}}),
             "T  net.refused      port=1 why=\"a\\nb\"\n");
+}
+
+TEST(RenderApproval, AValueCannotPassForAnotherArgument) {
+  const auto shown = [](const char* arguments) {
+    return render_approval(JsonObject{{"kind", "tool"},
+                                      {"expires_at", "2026-01-01T00:00:00.000Z"},
+                                      {"details", JsonObject{{"arguments", arguments}}}});
+  };
+  EXPECT_NE(shown(R"({"a":"x","b":"y"})"), shown(R"({"a":"x\nb: y"})"));
+  EXPECT_THAT(shown(R"({"a":"x\n\"b\":"})"), HasSubstr("    \"a\":\n    | x\n    | \"b\":\n"));
 }
 
 }  // namespace

@@ -51,6 +51,12 @@ TEST_F(Shipping, AReloadAddsASinkWhichStartsAtTheFirstEvent) {
             whole_life);
 }
 
+TEST_F(Shipping, ASinkThatComesBackShipsAgain) {
+  run(R"sh(configure '[audit]' "file = '$SCRATCH/audit'"; paddock run -n box -- true; kill_daemon -TERM
+    sqlite3 $PADDOCK_HOME/paddock.db 'UPDATE sinks SET shipped = NULL'
+    paddock rm box; eventually grep -q sandbox.removed $SCRATCH/audit)sh");
+}
+
 TEST_F(Shipping, TheJournalGetsEntriesOfAnySize) {
   // Of a datagram, or of the memory file that comes with an empty one.
   EXPECT_EQ(run(R"sh(python3 -c '

@@ -33,6 +33,9 @@ TEST(ToolRules, AnExceptionCanBeTiedToOneArgument) {
       R"({name = "Bash", argument = "command", match = '^ls$', action = "allow"},)"
       R"({name = "*", action = "ask"})";
   EXPECT_EQ(action_for(rules, {"Bash", R"({"command":"ls"})"}), "allow");
+  EXPECT_EQ(action_for(rules, {"Bash", R"({"command":["ls"]})"}), "allow");
+  EXPECT_EQ(action_for(rules, {"Bash", R"({"command":["rm","-r","ls"]})"}), "ask");
+  EXPECT_EQ(action_for(rules, {"Bash", R"({"command":{"run":"rm x","note":"ls"}})"}), "ask");
   EXPECT_EQ(action_for(rules, {"Bash", R"({"command":"rm x","description":"ls"})"}), "ask");
   EXPECT_EQ(action_for(rules, {"Bash", R"({"command":"ls")"}), "ask");
   EXPECT_EQ(action_for(rules, {"files/write", "{}"}), "ask");

@@ -44,7 +44,7 @@ paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl
 paddock_folder(egress paddock_policy paddock_store paddock_http resolv)
 paddock_folder(llmproxy paddock_policy paddock_store paddock_http simdjson::simdjson)
 paddock_folder(mcp paddock_policy paddock_store paddock_http)
-paddock_folder(workspace paddock_base SQLite::SQLite3 PkgConfig::zstd)
+paddock_folder(workspace paddock_base SQLite::SQLite3 PkgConfig::zstd PkgConfig::zlib)
 
 paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_mcp
                paddock_workspace)

@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 import { button, tell } from "./buttons.js";
+import { changesAt } from "./changes.js";
 import { disclosure, fields, fill, h, link, set, svg } from "./dom.js";
 import { amount, commandLine, dollars, moment } from "./format.js";
 import { excerpt, toolArguments, transcript } from "./transcript.js";
@@ -17,9 +18,10 @@ export const groups = [
   },
   { name: "Approvals", kinds: ["approval."], icon: "M8 2.5 13 4v4q0 4-5 5.5Q3 12 3 8V4z" },
   { name: "Output", kinds: ["output"], icon: "M3 4.5h10M3 8h10M3 11.5h6" },
+  { name: "Files", kinds: ["checkpoint.", "sync."], icon: "M4 2.5h5l3 3v8H4z" },
   {
     name: "Sandbox",
-    kinds: ["jail.", "sandbox.", "limit.", "guard.", "port.", "profile.", "budget.", "history."],
+    kinds: "jail. sandbox. limit. guard. port. profile. budget. history. replay.".split(" "),
     icon: "M3.5 3.5h9v9h-9z",
   },
 ];
@@ -96,6 +98,15 @@ const looks = {
   "jail.frozen": (m) => ({ title: "Frozen", note: m("why") }),
   "jail.thawed": (m) => ({ title: "Thawed", note: `by ${m("by")}` }),
   "profile.changed": (m) => ({ title: "Profile changed", subject: m("allow") }),
+  "checkpoint.taken": (m, _, sandbox) => ({
+    title: m("changed") === "true" ? "Files changed" : "Checkpoint",
+    subject: `c${m("checkpoint")}`,
+    note: dotted(
+      m("at") === "turn" ? `before turn ${m("turn")}` : m("at"),
+      m("exact") === "false" && "inexact",
+    ),
+    body: m("changed") === "true" && changesAt(sandbox, Number(m("checkpoint"))),
+  }),
   "limit.hit": (m) => ({ title: "Limit reached", subject: m("limit"), note: m("value") }),
 };
 

@@ -6,7 +6,7 @@ namespace {
 
 Task<Result<JailFiles>> files_of(const Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const auto session, call.supervisor.session_of(record));
+  CO_ASSIGN(const auto session, co_await call.supervisor.awake(record));
   co_return JailFiles{session, call.request.abandoned, call.actor};
 }
 

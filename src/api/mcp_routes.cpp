@@ -88,12 +88,12 @@ Task<> record_result(const Job& job, const Json& result) {
   const supervisor::Session& session = *job.place.files.session;
   const JsonArray& content = array_of(result, "content");
   const std::string text = content.empty() ? "" : text_of(content.front(), "text");
-  return store::record_quietly({session.services().store, session.sandbox().record.id},
-                               "tool.result",
-                               JsonObject{{"call", printable(shorten(to_text(job.message.id), 100))},
-                                          {"tool", job.tool.name},
-                                          {"bytes", text.size()},
-                                          {"text", printable(shorten(text, 300), "\n\t")}});
+  return store::record_quietly(
+      {session.services().store, session.sandbox().record.id}, "tool.result",
+      JsonObject{{"call", printable(shorten(to_text(job.message.id), 100))},
+                 {"tool", job.tool.name},
+                 {"bytes", text.size()},
+                 {"text", printable(shorten(text, 300), "\n\t")}});
 }
 
 Task<> work(std::shared_ptr<Job> job) {
@@ -163,7 +163,9 @@ std::string key_of(const Call& call, const store::SandboxRecord& record, const J
   return to_text(JsonArray{record.id, call.actor, call.request.headers.get("mcp-session-id"), id});
 }
 
-http::Response call_tool(Call& call, const store::SandboxRecord& record, Message message) {
+http::Response call_tool(Call& call, const store::SandboxRecord& record,
+                         const Result<std::shared_ptr<supervisor::Session>>& session,
+                         Message message) {
   const std::string name = text_of(message.params, "name");
   const auto tool = std::ranges::find(mcp_tools(), name, &McpTool::name);
   if (tool == mcp_tools().end())
@@ -174,7 +176,6 @@ http::Response call_tool(Call& call, const store::SandboxRecord& record, Message
     return json_response(message.reply(text_result(error.message, true)));
   };
   if (const Status valid = tool->check_arguments(arguments); !valid) return failure(valid.error());
-  const auto session = call.supervisor.session_of(record);
   if (!session) return failure(session.error());
 
   // The gate sees the arguments as they were read, and so as they will be used.
@@ -268,7 +269,10 @@ Reply post(Call& call) {
   if (message.id.is_null()) co_return take_notification(call, record, message);
   if (auto refusal = check_envelope(call.request.headers, message)) co_return std::move(*refusal);
 
-  if (message.method == "tools/call") co_return call_tool(call, record, std::move(message));
+  if (message.method == "tools/call") {
+    const auto session = co_await call.supervisor.awake(record);
+    co_return call_tool(call, record, session, std::move(message));
+  }
   if (message.method == "initialize") co_return initialize(record, message);
   JsonObject result;
   if (message.method == "tools/list") {

@@ -47,6 +47,7 @@ Server::Server(const supervisor::Services& services, policy::DaemonConfig& confi
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
   CO_TRY(co_await supervisor_.adopt_all());
+  co_await supervisor_.start_expiring();
   services_.snapshots.start(services_, supervisor_);
   services_.sync.start(services_, supervisor_);
   services_.loop.spawn(apply_retention(services_));

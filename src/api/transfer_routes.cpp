@@ -1,6 +1,5 @@
-#include <unistd.h>
-
 #include "api/call.h"
+#include "api/file_response.h"
 #include "api/views.h"
 #include "supervisor/sync.h"
 #include "supervisor/transfer.h"
@@ -12,27 +11,6 @@ using boost::json::kind;
 using Fields = std::vector<Call::Field>;
 
 constexpr size_t max_request_bytes = 16 * mib;
-
-class ArchiveBody final : public http::Body {
- public:
-  ArchiveBody(Workers& workers, Fd file)
-      : workers_(workers), file_(std::move(file)), size_(lseek(file_.get(), 0, SEEK_END)) {}
-
-  Task<Result<std::string_view>> read() override {
-    const auto work = [this] { return supervisor::read_part(file_.get(), offset_, mib); };
-    CO_ASSIGN(part_, co_await workers_.run(work));
-    offset_ += part_.size();
-    co_return std::string_view(part_);
-  }
-  std::optional<std::uint64_t> length() const override { return size_; }
-
- private:
-  Workers& workers_;
-  Fd file_;
-  std::uint64_t size_;
-  std::uint64_t offset_ = 0;
-  std::string part_;
-};
 
 Reply export_sandbox(Call& call) {
   const Fields fields{{"to", kind::string}};
@@ -53,12 +31,7 @@ Reply export_sandbox(Call& call) {
   }
   const Json event = JsonObject{{"to", url.empty() ? "file" : printable(url)}, {"by", call.actor}};
   CO_ASSIGN(Fd file, co_await supervisor::export_sandbox(call.services, sandbox, event));
-  if (url.empty()) {
-    http::Response response;
-    response.headers.add("Content-Type", "application/octet-stream");
-    response.body = std::make_unique<ArchiveBody>(call.services.workers, std::move(file));
-    co_return response;
-  }
+  if (url.empty()) co_return file_response(call.services.workers, std::move(file));
   supervisor::ObjectStore storage(call.services);
   CO_TRY(co_await storage.put_file(name, file.get()));
   co_return json_response(JsonObject{{"url", name.url()}});

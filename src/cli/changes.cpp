@@ -1,15 +1,120 @@
+#include <unistd.h>
+
+#include "cli/change_text.h"
 #include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/render.h"
+
 namespace paddock::cli {
-Outcome checkpoints_command(Client& /*client*/, const Options& /*options*/) {
-  co_return fail("not built");
+namespace {
+
+void print_summary(const Json& changes) {
+  std::int64_t added = 0;
+  std::int64_t removed = 0;
+  const JsonArray& files = array_of(changes, "files");
+  for (const Json& file : files) {
+    const std::string size =
+        flag_of(file, "binary")
+            ? "binary"
+            : fmt::format("+{} -{}", number_of(file, "added"), number_of(file, "removed"));
+    print(fmt::format("{:9}{}  {}\n", text_of(file, "status"), printable(text_of(file, "path")),
+                      size));
+    added += number_of(file, "added");
+    removed += number_of(file, "removed");
+  }
+  print(fmt::format("{} changed, +{} -{}\n", counted(std::ssize(files), "file"), added, removed));
+  warn_of_runnables(files);
+  if (flag_of(changes, "git_changed")) say(".git has changed too, and is not shown");
+  if (!flag_of(changes, "exact"))
+    say("files were changing when a checkpoint was taken, so this is inexact");
 }
-Outcome diff_command(Client& /*client*/, const Options& /*options*/) {
-  co_return fail("not built");
+
+Task<Status> print_patch(http::Body* body) {
+  const bool on_terminal = isatty(STDOUT_FILENO) != 0;
+  std::string pending;
+  while (body != nullptr) {
+    CO_ASSIGN(const std::string_view piece, co_await body->read());
+    if (piece.empty()) break;
+    if (!on_terminal) {
+      print(piece);
+      continue;
+    }
+    pending += piece;
+    if (!contains(piece, "\n")) continue;
+    const size_t whole = pending.rfind('\n') + 1;
+    print(printable(std::string_view(pending).substr(0, whole), "\n\t"));
+    pending.erase(0, whole);
+  }
+  co_return done;
 }
-Outcome undo_command(Client& /*client*/, const Options& /*options*/) {
-  co_return fail("not built");
+
+}  // namespace
+
+Outcome checkpoints_command(Client& client, const Options& options) {
+  CO_ASSIGN(const Json found, co_await client.get(sandbox_path(options.name, "/checkpoints")));
+  std::vector<Strings> rows{{"ID", "AT", "TIME", "FILES"}};
+  std::optional<std::string> last;
+  for (const Json& one : array_of(found, "checkpoints")) {
+    if (options.json) print(render_json(one));
+    const std::string kind = text_of(one, "kind");
+    const std::string tree = text_of(one, "tree");
+    const std::string files = last == tree ? "the same" : "changed";
+    rows.push_back({text_of(one, "id"),
+                    kind == "turn" ? fmt::format("turn {}", number_of(one, "turn")) : kind,
+                    text_of(one, "time").substr(0, 19) + "Z",
+                    (last ? files : "-") + (flag_of(one, "exact") ? "" : " (inexact)")});
+    last = tree;
+  }
+  if (options.json) co_return 0;
+  print(table(rows));
+  const Strings excluded = strings_of(found, "excluded");
+  if (!excluded.empty()) say("left out by checkpoints.exclude: " + join(excluded, " "));
+  co_return 0;
 }
-Outcome apply_command(Client& /*client*/, const Options& /*options*/) {
-  co_return fail("not built");
+
+Outcome diff_command(Client& client, const Options& options) {
+  std::string query =
+      fmt::format("?from={}&to={}", percent_encode(options.from), percent_encode(options.to));
+  for (const std::string& path : options.paths) query += "&path=" + percent_encode(path);
+  if (!options.stat && !options.json) {
+    CO_ASSIGN(const http::Response patch,
+              co_await client.send("GET", sandbox_path(options.name, "/diff" + query), ""));
+    CO_TRY(co_await print_patch(patch.body.get()));
+    co_return 0;
+  }
+  CO_ASSIGN(const Json changes,
+            co_await client.get(sandbox_path(options.name, "/changes" + query)));
+  if (options.json) {
+    for (const Json& file : array_of(changes, "files")) print(render_json(file));
+  } else {
+    print_summary(changes);
+  }
+  co_return 0;
 }
+
+Outcome undo_command(Client& client, const Options& options) {
+  const Json request =
+      JsonObject{{"to", options.to}, {"force", options.force}, {"dry_run", options.dry_run}};
+  CO_ASSIGN(const Json undone, co_await client.post(sandbox_path(options.name, "/undo"), request));
+  const Strings conflicts = strings_of(undone, "conflicts");
+  const bool is_refused = !conflicts.empty() && !options.force;
+  if (!is_refused || options.dry_run) print_changed_files(array_of(undone, "files"));
+  say_paths("left as they are, since they are not the agent's changes", strings_of(undone, "kept"));
+  say_paths("you have changed these since", conflicts);
+  if (is_refused) {
+    say("nothing was undone; with --force your versions are kept in a checkpoint, and replaced");
+    co_return 1;
+  }
+  if (!flag_of(undone, "exact"))
+    say("files were changing when that checkpoint was taken, so it is inexact");
+  const std::string saved = text_of(undone, "saved");
+  if (!saved.empty()) {
+    say(fmt::format("back at {}; `paddock undo {} --to {}` reverses this", text_of(undone, "to"),
+                    options.name, saved));
+  } else if (!options.dry_run) {
+    say("there is nothing to undo");
+  }
+  co_return 0;
+}
+
 }  // namespace paddock::cli

@@ -62,6 +62,7 @@ Outcome copy_command(Client& client, const Options& options);
 Outcome checkpoints_command(Client& client, const Options& options);
 Outcome diff_command(Client& client, const Options& options);
 Outcome undo_command(Client& client, const Options& options);
+// apply.cpp
 Outcome apply_command(Client& client, const Options& options);
 // fork.cpp
 Outcome fork_command(Client& client, const Options& options);

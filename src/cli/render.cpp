@@ -14,19 +14,6 @@ std::string command_line(const Strings& arguments) {
   return join(words, " ");
 }
 
-std::string table(const std::vector<Strings>& rows) {
-  std::vector<size_t> widths(rows.front().size());
-  for (const Strings& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Strings& row : rows) {
-    for (size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
-    text += row.back() + "\n";
-  }
-  return text;
-}
-
 Strings budget_row(const std::string& label, const Json& holder, std::string_view spent_key,
                    std::string_view limit_key) {
   const auto shown = [&](double amount) {
@@ -45,6 +32,19 @@ std::string subject_of(const Json& row) {
 }
 
 }  // namespace
+
+std::string table(const std::vector<Strings>& rows) {
+  std::vector<size_t> widths(rows.front().size());
+  for (const Strings& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Strings& row : rows) {
+    for (size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
+    text += row.back() + "\n";
+  }
+  return text;
+}
 
 std::string render_sandboxes(const JsonArray& sandboxes) {
   std::vector<Strings> rows{{"NAME", "STATE", "TURNS", "STARTED", "PROJECT", "COMMAND"}};

@@ -8,6 +8,9 @@
 
 namespace paddock::cli {
 
+// In columns. The first row is the heading, and the cells must be printable already.
+std::string table(const std::vector<Strings>& rows);
+
 std::string render_sandboxes(const JsonArray& sandboxes);
 std::string render_event(const Json& event);
 std::string render_match(const Json& match);

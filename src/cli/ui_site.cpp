@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t max_body_bytes = 64 * kib;
 
-// Nothing here starts a command, reads a file or touches a secret.
+// Nothing here starts a command, changes a file or touches a secret.
 constexpr std::array relayed{"GET /v1/status",
                              "GET /v1/sandboxes",
                              "GET /v1/sandboxes/*/timeline",
@@ -21,6 +21,7 @@ constexpr std::array relayed{"GET /v1/status",
                              "GET /v1/sandboxes/*/spending",
                              "GET /v1/sandboxes/*/budget",
                              "GET /v1/sandboxes/*/turns",
+                             "GET /v1/sandboxes/*/changes",
                              "POST /v1/sandboxes/*/stop",
                              "POST /v1/sandboxes/*/freeze",
                              "POST /v1/sandboxes/*/thaw",

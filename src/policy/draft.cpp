@@ -9,7 +9,7 @@ namespace {
 constexpr size_t max_refusal_lines = 200;
 constexpr std::string_view preset_prefix = "preset ";
 
-std::string quoted(std::string_view text) {
+std::string toml_quoted(std::string_view text) {
   return fmt::format("\"{}\"",
                      replace_all(replace_all(printable(text), "\\", "\\\\"), "\"", "\\\""));
 }
@@ -97,11 +97,11 @@ std::string Draft::allow_lines(const std::set<std::string>& from_presets) const 
     if (list.left_out > 0) text += fmt::format("  # ... and {} more times.\n", list.left_out);
   };
   if (!used.empty()) text += "  # Used by the run.\n";
-  for (const std::string& rule : used) text += fmt::format("  {},\n", quoted(rule));
+  for (const std::string& rule : used) text += fmt::format("  {},\n", toml_quoted(rule));
   if (!wanted_.lines.empty()) {
     text += "  # Refused as unlisted. The agent chose these: read each one before you keep it.\n";
   }
-  for (const std::string& rule : wanted_.lines) text += fmt::format("  {},\n", quoted(rule));
+  for (const std::string& rule : wanted_.lines) text += fmt::format("  {},\n", toml_quoted(rule));
   add_rest(wanted_);
   if (!notes_.lines.empty()) text += "  # Refused for another reason, or not reached:\n";
   for (const std::string& note : notes_.lines) text += fmt::format("  #   {}\n", note);
@@ -118,7 +118,7 @@ Result<std::string> Draft::text() const {
     const std::string title = layer.name.substr(0, layer.name.find(','));
     const std::string name = title.substr(std::min(preset_prefix.size(), title.size()));
     const bool preset = layer.name.starts_with(preset_prefix) && is_preset(name);
-    if (preset && !contains(names, quoted(name))) names.push_back(quoted(name));
+    if (preset && !contains(names, toml_quoted(name))) names.push_back(toml_quoted(name));
     (preset ? presets : others).push_back(layer);
   }
   ASSIGN(const Profile base, combine(presets));

@@ -94,6 +94,20 @@ Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database) {
   return select(database, SELECT_SANDBOXES "WHERE running", {});
 }
 
+Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database) {
+  return select(database, SELECT_SANDBOXES "WHERE NOT running AND profile LIKE '%ttl%'", {});
+}
+
+Result<std::int64_t> last_used(Database& database, const std::string& id) {
+  ASSIGN(
+      const MaybeNumber time,
+      database.number("SELECT time FROM events WHERE sandbox = ? AND kind IN ('sandbox.created', "
+                      "'sandbox.imported', 'sandbox.forked', 'jail.started', 'jail.ended', "
+                      "'checkpoint.taken') ORDER BY seq DESC LIMIT 1",
+                      {id}));
+  return time.value_or(now_ms());
+}
+
 Status change_profile(Database& database, const std::string& id, const Json& profile,
                       const std::string& kind, const Json& event) {
   return change(database, "UPDATE sandboxes SET profile = ? WHERE id = ?", {to_text(profile), id},

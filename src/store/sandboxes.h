@@ -35,6 +35,10 @@ Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
 // The least recently used first.
 Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std::string& owner);
 Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database);
+// The stopped ones whose profile may set limits.ttl.
+Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database);
+// When it was last created, imported, started, stopped or given a checkpoint.
+Result<std::int64_t> last_used(Database& database, const std::string& id);
 
 Status change_profile(Database& database, const std::string& id, const Json& profile,
                       const std::string& kind, const Json& event);

@@ -303,13 +303,14 @@ CREATE TABLE checkpoints (
   exact INTEGER NOT NULL,
   PRIMARY KEY (sandbox, number)
 ) STRICT, WITHOUT ROWID;
-)sql"
-#include "store/schema3_fork.inc"
-#include "store/schema3_pool.inc"
-#include "store/schema3_snapshots.inc"
-#include "store/schema3_transfer.inc"
-#include "store/schema3_undo.inc"
-};
+
+-- The sandboxes that are kept in step with object storage.
+CREATE TABLE syncs (
+  sandbox TEXT PRIMARY KEY REFERENCES sandboxes ON DELETE CASCADE,
+  seq INTEGER NOT NULL DEFAULT 0,        -- the last event that is there
+  checkpoint INTEGER NOT NULL DEFAULT 0  -- and the last checkpoint
+) STRICT, WITHOUT ROWID;
+)sql"};
 
 Result<size_t> version_of(Database& database) {
   ASSIGN(const MaybeNumber version, database.number("PRAGMA user_version"));

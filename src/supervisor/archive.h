@@ -70,9 +70,4 @@ Result<Label> read_label(std::string_view start);
 // Checks the whole archive, and gives the items of one kind of piece, which may come to `limit`.
 Status read_items(int file, char kind, std::int64_t limit, const ItemSink& sink);
 
-// Fewer than `size` bytes only at the file's end.
-Result<std::string> read_part(int file, std::uint64_t offset, size_t size);
-// A file without a name.
-Result<Fd> make_spool(const std::string& folder);
-
 }  // namespace paddock::supervisor

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "supervisor/approvals.h"
 #include "supervisor/plan.h"
 #include "supervisor/watchers.h"
 #include "workspace/tree.h"
@@ -11,21 +12,33 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr Duration sample_interval = 250ms;
+constexpr Duration idle_in_service = 30min;
+
+policy::Limits limits_of(const Sandbox& sandbox) {
+  policy::Limits limits = sandbox.profile.limits;
+  if (!limits.idle && sandbox.in_service() && !sandbox.is_companion())
+    limits.idle = idle_in_service;
+  return limits;
+}
 
 class LimitWatcher {
  public:
   explicit LimitWatcher(Session& session)
       : session_(session),
-        limits_(session.sandbox().profile.limits),
+        limits_(limits_of(session.sandbox())),
         resources_(resources_for(limits_)) {}
 
   Task<> run() {
     for (bool running = true; running;) {
       running = co_await session_.pause_for(sample_interval);
       check_kernel_counters();
-      if (!limits_.idle && !limits_.disk) continue;
+      if (!limits_.disk && (!limits_.idle || Clock::now() < sampled_at_ + *limits_.idle / 200))
+        continue;
+      const auto asked = Clock::now();
       const JsonObject nothing_more;
       const jail::Message usage = co_await session_.ask("usage", nothing_more);
+      // A frozen jail answers when it is thawed, and was not idle by choice.
+      if (Clock::now() - asked > 2s || waits_for_a_person()) active_at_ = Clock::now();
       if (running) check_idleness(usage.body);
       if (limits_.disk && (!running || Clock::now() >= next_walk_)) co_await check_disk(usage.body);
     }
@@ -48,6 +61,12 @@ class LimitWatcher {
         "pids", std::to_string(resources_.pids),
         persistent ? "the jail kept at it, and was ended" : "a new process or thread was refused",
         persistent);
+  }
+
+  bool waits_for_a_person() const {
+    return std::ranges::any_of(session_.services().approvals.open(), [&](const Approval* one) {
+      return one->asker.id == session_.sandbox().record.id;
+    });
   }
 
   // Idle is no input, output or network traffic, and under a tenth of one CPU.

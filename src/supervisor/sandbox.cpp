@@ -94,7 +94,9 @@ Json JailFacts::encode() const {
                     {"revoked", to_json(revoked)},
                     {"frozen", frozen},
                     {"checkpointed", checkpointed},
-                    {"caller_path", caller_path}};
+                    {"caller_path", caller_path},
+                    {"asleep", asleep},
+                    {"woken", woken}};
 }
 
 JailFacts JailFacts::decode(const Json& json) {
@@ -113,7 +115,9 @@ JailFacts JailFacts::decode(const Json& json) {
           strings_of(json, "revoked"),
           text_of(json, "frozen"),
           flag_of(json, "checkpointed"),
-          text_of(json, "caller_path")};
+          text_of(json, "caller_path"),
+          flag_of(json, "asleep"),
+          flag_of(json, "woken")};
 }
 
 Result<Sandbox> Sandbox::from(store::SandboxRecord record) {

@@ -55,6 +55,8 @@ struct JailFacts {
   std::string frozen;         // why it is held still; empty if it is not
   bool checkpointed = false;  // it began with a checkpoint, and so gets the later ones
   std::string caller_path;    // where its MCP servers' programs are looked for
+  bool asleep = false;        // a service stopped it as idle, and starts a jail again on demand
+  bool woken = false;         // it is such a jail, and does not run `arguments`
 
   Json encode() const;
   static JailFacts decode(const Json& json);
@@ -90,6 +92,7 @@ struct RunRequest {
   bool setup = false;   // a jail that fills the copy, and is not the sandbox's run
   Strings publish;      // none: those of the last jail
   StringMap git;        // "config", "ignore" and "attributes": the caller's own settings, as text
+  bool wake = false;    // a jail that only waits for other commands
 };
 
 // Checks the request, and makes the record.

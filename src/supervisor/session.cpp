@@ -1,5 +1,6 @@
 #include "supervisor/session.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include "policy/daemon_config.h"
@@ -84,6 +85,12 @@ std::uint64_t Session::traffic() const {
   auto total = static_cast<std::uint64_t>(last_id_);
   for (const auto& [id, each] : processes_) total += each->traffic();
   return total;
+}
+
+bool Session::has_other_commands() const {
+  return std::ranges::any_of(processes_, [](const auto& entry) {
+    return entry.first != jail::main_command && !entry.second->has_finished();
+  });
 }
 
 std::optional<Session::Ending> Session::take(jail::Message& message) {

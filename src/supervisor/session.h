@@ -60,6 +60,8 @@ class Session : public std::enable_shared_from_this<Session> {
   std::shared_ptr<Process> start(jail::Command command, bool recorded = true);
   std::shared_ptr<Process> process(std::int64_t id) const;
   std::uint64_t traffic() const;
+  // Whether a command other than the main one is running.
+  bool has_other_commands() const;
 
   // Sends every process SIGTERM, and after `grace` SIGKILL.
   void stop(const std::string& reason, Duration grace);
@@ -113,7 +115,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Cleanup watching_approvals_;
   std::string attention_;
   int freezes_ = 0;
-  int thaws_ = 0;  // under way
+  int thaws_ = 0;      // under way
   bool held_ = false;  // one of the freezes is that of freeze()
   std::shared_ptr<Pipeline> pipeline_;
   std::unique_ptr<OutputRecorder> recorder_;  // null if output is not recorded

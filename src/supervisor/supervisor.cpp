@@ -60,6 +60,7 @@ Task<Result<Supervisor::Record>> Supervisor::create(std::string owner, CreateReq
   std::optional<std::int64_t> quota;
   std::string& name = request.settings.profile_name;
   request.settings.serves.clear();
+  request.settings.replays.clear();
   if (services_.config.is_service()) {
     if (!request.profile.empty()) co_return cannot_widen();
     const auto caller = services_.config.callers.find(owner);
@@ -75,6 +76,7 @@ Task<Result<Supervisor::Record>> Supervisor::create(std::string owner, CreateReq
   const auto make = [&] { return new_record(owner, request); };
   CO_ASSIGN(Record record, co_await services_.workers.run(make));
   CO_TRY(co_await services_.store.call(store::create_sandbox, record, quota));
+  begin_ttl(record);
   co_return record;
 }
 
@@ -103,6 +105,8 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
     details["output"] = printable(main->last_output(2 * kib), "\n\t");
   const Json event = std::move(details);
   if (facts.checkpointed) co_await checkpoint_after_run(services_, session->sandbox(), true);
+  if (ending.reason == "idle" && session->sandbox().in_service())
+    ignore(co_await set_asleep(record, facts, true));
   Status stored = co_await services_.store.call(store::mark_stopped, record.id, code, event);
   const std::int64_t started_at = record.started_at.value_or(0);
   const auto bill = co_await services_.store.call(store::bill_since, record.id, started_at);
@@ -115,6 +119,7 @@ Task<> Supervisor::see_through(std::shared_ptr<Session> session) {
 
   running_.erase(record.id);
   servers_.erase(record.id);
+  begin_ttl(record);
   session->announce(ending, bill ? describe(*bill) : JsonObject());
   if (main && main->is_expected()) {
     awaited_[record.id] = session;
@@ -141,7 +146,11 @@ Task<Status> Supervisor::stop(Record record, Duration grace) {
   // A start that is under way is waited for, so that "stopped" is true when this returns.
   while (busy_.contains(record.id) && !running_.contains(record.id)) co_await sleep_for(10ms);
   const auto session = any_session_of(record);
-  if (!session) co_return done;
+  if (!session) {
+    if (!JailFacts::decode(record.jail).asleep) co_return done;
+    CO_ASSIGN(const Cleanup claimed, co_await claim_in_turn(record));
+    co_return co_await set_asleep(record, JailFacts::decode(record.jail), false);
+  }
   (*session)->stop("stopped", grace);
   co_await (*session)->wait_until_announced();
   co_return done;

@@ -30,6 +30,12 @@ class Supervisor {
   Task<Status> stop(Record record, Duration grace);
   Task<Status> remove(Record record, bool force);
 
+  // supervisor_lifetime.cpp
+  // The sandbox's jail; a new one, if a service has stopped the last as idle.
+  Task<Result<std::shared_ptr<Session>>> awake(Record record);
+  // Deletes the sandboxes whose limits.ttl has passed, and goes on doing so.
+  Task<> start_expiring();
+
   // Adds allow rules, which count at once in a running jail. Returns notices.
   Task<Result<Strings>> allow(Record record, Strings rules);
   Task<Status> publish(Record record, std::string port);
@@ -75,6 +81,10 @@ class Supervisor {
                                         std::shared_ptr<workspace::Guard> guard);
   Task<> see_through(std::shared_ptr<Session> session);
   Task<Status> erase(Record record);
+  Task<Status> set_asleep(Record record, JailFacts facts, bool asleep);
+  Task<Result<Duration>> expire();
+  Task<> keep_expiring(Duration pause);
+  void begin_ttl(const Record& record);
 
   const Services& services_;
   std::map<std::string, std::shared_ptr<Session>> running_;  // by sandbox id
@@ -83,6 +93,8 @@ class Supervisor {
   StringMap busy_;      // id -> owner, of those being started, changed or removed
   StringMap stranded_;  // id -> why its jail could not be taken over
   bool told_of_defaults_ = false;
+  Signal ttl_begun_;
+  bool has_new_ttl_ = false;
 };
 
 }  // namespace paddock::supervisor

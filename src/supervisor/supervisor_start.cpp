@@ -49,6 +49,10 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunReque
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::start_any(Record record, RunRequest request,
                                                              Secrets secrets) {
+  if (const auto last = any_session_of(record);
+      last && !request.wake && (*last)->facts().woken && !(*last)->has_other_commands()) {
+    CO_TRY(co_await stop(record, 0ms));
+  }
   // A jail is listed as stopped a moment before it has been cleared away.
   if (const auto last = any_session_of(record); last && (*last)->ending().cancelled()) {
     co_await (*last)->wait_until_announced();
@@ -108,6 +112,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
     request.folder = last.folder;
     if (request.publish.empty()) request.publish = last.published;
   }
+  if (request.wake) request.arguments = {"sleep", "infinity"};
   CO_ASSIGN(std::vector<OpenPort> ports, open_ports(services_, record.owner, request.publish));
   Session::Parts parts;
   Secrets for_servers;
@@ -147,6 +152,8 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
   parts.facts = std::move(plan.facts);
   parts.facts.freezer = group.freezer;
   parts.facts.revoked = last.revoked;
+  parts.facts.woken = request.wake;
+  if (request.wake) parts.facts.arguments = last.arguments;
   const Json facts = parts.facts.encode();
   const Json event = JsonObject{{"command", command_for_event(plan.command.arguments)},
                                 {"credentials", to_json(parts.facts.credentials)},
@@ -170,7 +177,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
 }
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::exec(Record record, RunRequest request) {
-  CO_ASSIGN(const auto session, session_of(record));
+  CO_ASSIGN(const auto session, co_await awake(record));
   if (!session->facts().frozen.empty())
     co_return fail(Fault::Conflict, "{0} is frozen; `paddock thaw {0}` lets it go on", record.name);
   CO_ASSIGN(const jail::Command command,

@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/log.h"
+#include "base/spool.h"
 #include "store/timeline.h"
 #include "supervisor/checkpoints.h"
 #include "supervisor/sync_head.h"

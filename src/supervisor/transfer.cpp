@@ -1,6 +1,7 @@
 #include "supervisor/transfer.h"
 
 #include "base/files.h"
+#include "base/spool.h"
 #include "policy/daemon_config.h"
 #include "store/timeline.h"
 #include "supervisor/checkpoints.h"

@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/files.h"
+#include "base/spool.h"
 #include "llmproxy/dialect.h"
 #include "policy/daemon_config.h"
 #include "policy/loader.h"

@@ -24,10 +24,6 @@ std::uint64_t number_in(std::string_view bytes) {
   return number;
 }
 
-bool is_folder(const std::optional<Node>& node) {
-  return node && node->type == Node::Type::Folder;
-}
-
 Result<std::vector<Hash>> chunks_of(ContentStore& content, const Node& node) {
   if (node.size <= chunk_bytes) return std::vector{node.hash};
   ASSIGN(const std::string list, content.get(node.hash));
@@ -50,9 +46,9 @@ Status compare_folders(ContentStore& content, const std::string& prefix, const H
   for (auto& [name, change] : both) {
     if (change.before == change.after) continue;
     change.path = prefix + std::string(name);
-    const Node was = is_folder(change.before) ? change.before.value_or(Node()) : Node();
-    const Node is = is_folder(change.after) ? change.after.value_or(Node()) : Node();
-    if (!is_folder(change.before) || !is_folder(change.after) || was.mode != is.mode)
+    const Node was = is_folder_node(change.before) ? change.before.value_or(Node()) : Node();
+    const Node is = is_folder_node(change.after) ? change.after.value_or(Node()) : Node();
+    if (!is_folder_node(change.before) || !is_folder_node(change.after) || was.mode != is.mode)
       changes.push_back(change);
     TRY(compare_folders(content, change.path + "/", was.hash, is.hash, depth + 1, changes));
   }
@@ -117,6 +113,10 @@ Status add_up(ContentStore& content, const Hash& tree, const Extent& most, size_
 }
 
 }  // namespace
+
+bool is_folder_node(const std::optional<Node>& node) {
+  return node && node->type == Node::Type::Folder;
+}
 
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && name.size() <= 255 &&

@@ -33,6 +33,7 @@ struct Entry {
   Node node;
 };
 
+bool is_folder_node(const std::optional<Node>& node);
 bool is_plain_name(std::string_view name);
 
 // Sorted by name. Refuses an object that is no sound folder, as with a name that is empty, ".",

@@ -17,9 +17,6 @@
 namespace paddock::workspace {
 namespace {
 
-// One name for all, so that an interruption leaves one file at most, which the next try replaces.
-constexpr const char* incoming = ".paddock-incoming";
-
 class Writer {
  public:
   Writer(Access root, const Fetch& fetch) : root_(std::move(root)), fetch_(fetch) {}

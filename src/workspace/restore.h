@@ -10,6 +10,10 @@
 
 namespace paddock::workspace {
 
+// A file's name while it is written. An interruption leaves one at most, which the next try
+// replaces.
+inline constexpr const char* incoming = ".paddock-incoming";
+
 // Gives the bytes of `change.after`.
 using Fetch = std::function<Status(const Change& change, const Sink& sink)>;
 

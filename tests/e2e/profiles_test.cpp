@@ -28,15 +28,6 @@ TEST_F(Profiles, AnUntidyFileRunsLikeACleanOne) {
             "hello from allowed.example\n");
 }
 
-TEST_F(Profiles, AGuardThatCannotBeGivenStopsTheStart) {
-  ok(R"sh(printf '[limits]\nttl = "5d"\n' > ~/p.toml)sh");
-  const Outcome outcome = jailed("touch ran", "-p ~/p.toml");
-  EXPECT_EQ(outcome.code, 125);
-  EXPECT_THAT(outcome.err, HasSubstr("cannot enforce limits.ttl"));
-  EXPECT_THAT(sh("paddock check ~/p.toml").err, HasSubstr("cannot enforce limits.ttl"));
-  ok("[ ! -e ran ]");
-}
-
 TEST_F(Profiles, TheProjectsFileCountsOnlyAsTrusted) {
   ok(R"sh(echo 'extends = ["base.toml"]' > paddock.toml; printf '[env]\nMARK = "set"\n' > base.toml)sh");
   const Outcome before = jailed("echo ${MARK:-unset}");

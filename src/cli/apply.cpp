@@ -1,0 +1,137 @@
+#include "workspace/apply.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/files.h"
+#include "base/spool.h"
+#include "cli/change_text.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "workspace/changes.h"
+#include "workspace/restore.h"
+
+namespace paddock::cli {
+namespace {
+
+using workspace::Change;
+
+// The new files, one after another. Nothing is written until all are here.
+struct Download {
+  Fd file;
+  std::map<std::string, std::uint64_t> offsets;
+
+  Status fetch(const Change& change, const workspace::Sink& sink) const {
+    const auto start = offsets.find(change.path);
+    if (start == offsets.end() || !change.after) return fail("it has just changed; try again");
+    for (std::uint64_t at = 0; at < change.after->size; at += mib) {
+      ASSIGN(const std::string piece,
+             read_part(file.get(), start->second + at,
+                       std::min<std::uint64_t>(change.after->size - at, mib)));
+      TRY(sink(piece));
+    }
+    return done;
+  }
+};
+
+Task<Result<Download>> download(Client& client, const std::string& name,
+                                const std::string& checkpoint, const std::vector<Change>& changes) {
+  Download got;
+  CO_ASSIGN(got.file, make_spool(client.is_service() ? "/var/tmp" : client.state_path()));
+  Strings paths;
+  std::uint64_t missing = 0;
+  for (const Change& change : workspace::of_files(changes)) {
+    if (!change.after) continue;
+    paths.push_back(change.path);
+    got.offsets[change.path] = missing;
+    missing += change.after->size;
+  }
+  const std::string request =
+      to_text(JsonObject{{"checkpoint", checkpoint}, {"paths", to_json(paths)}});
+  CO_ASSIGN(const http::Response reply,
+            co_await client.send("POST", sandbox_path(name, "/contents"), request));
+  while (reply.body) {
+    CO_ASSIGN(const std::string_view piece, co_await reply.body->read());
+    if (piece.empty()) break;
+    CO_TRY(write_all(got.file.get(), piece));
+    missing -= piece.size();
+  }
+  if (missing != 0) co_return fail("the daemon did not send the files whole");
+  co_return got;
+}
+
+Result<std::vector<workspace::Offer>> choose(const Json& offered, const Strings& typed) {
+  ASSIGN(const Strings paths, workspace::tidy_paths(typed));
+  std::vector<workspace::Offer> offers;
+  for (const Json& file : array_of(offered, "files")) {
+    if (workspace::is_chosen(text_of(file, "path"), paths))
+      offers.push_back(workspace::Offer::decode(file));
+  }
+  for (const std::string& path : paths) {
+    if (!path.empty() &&
+        std::ranges::none_of(offers, [&](const auto& one) { return is_within(one.path, path); }))
+      return fail("the copy has no change at {}", printable(path));
+  }
+  return offers;
+}
+
+void print_plan(const workspace::ApplyPlan& plan) {
+  JsonArray files;
+  for (const Change& change : workspace::of_files(plan.changes))
+    files.push_back(workspace::describe(change));
+  print_changed_files(files);
+}
+
+bool objects_to(const workspace::ApplyPlan& plan, bool force) {
+  if (plan.blocked.empty() && (plan.conflicts.empty() || force)) return false;
+  say_paths("in the project, a link or a file is on the way to these", plan.blocked);
+  say_paths("you have changed these too", plan.conflicts);
+  say(plan.blocked.empty() ? "nothing was applied; name other paths, or use --force, which keeps "
+                             "your versions beside the new ones"
+                           : "nothing was applied; name other paths");
+  return true;
+}
+
+}  // namespace
+
+Outcome apply_command(Client& client, const Options& options) {
+  CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
+  const auto root =
+      real_path(options.project.empty() ? text_of(sandbox, "project") : options.project);
+  if (!root) co_return fail("{}; name the folder with --project", root.error().message);
+  if (!is_folder(*root) || *root == "/")
+    co_return fail("{} is no project; name one with --project", *root);
+  const Json request = JsonObject{{"dry_run", options.dry_run}};
+  CO_ASSIGN(const Json offered,
+            co_await client.post(sandbox_path(options.name, "/offer"), request));
+  CO_ASSIGN(const auto offers, choose(offered, options.paths));
+  const mode_t mask = umask(077);
+  umask(mask);
+  CO_ASSIGN(workspace::ApplyPlan plan, workspace::plan_apply(*root, offers, mask));
+  if (options.dry_run) print_plan(plan);
+  if (objects_to(plan, options.force)) co_return 1;
+  if (flag_of(offered, "git_changed") && options.paths.empty())
+    say("the copy's .git has changed, and is not applied: its commits arrive as plain edits");
+  if (!flag_of(offered, "exact"))
+    say("the copy's files were changing, so this may be half of an edit");
+  if (plan.changes.empty()) say("there is nothing to apply");
+  if (options.dry_run || plan.changes.empty()) co_return 0;
+
+  const std::string checkpoint = text_of(offered, "checkpoint");
+  CO_ASSIGN(const Download files,
+            co_await download(client, options.name, checkpoint, plan.changes));
+  // The user may have saved a file meanwhile.
+  CO_ASSIGN(plan, workspace::plan_apply(*root, offers, mask));
+  if (objects_to(plan, options.force)) co_return 1;
+  for (const std::string& path : plan.conflicts) {
+    CO_ASSIGN(const std::string aside, workspace::set_aside(*root, path));
+    if (!aside.empty()) say("your version is now " + printable(aside));
+  }
+  CO_TRY(workspace::write_changes(*root, plan.changes, std::bind_front(&Download::fetch, &files)));
+  print_plan(plan);
+  co_return 0;
+}
+
+}  // namespace paddock::cli

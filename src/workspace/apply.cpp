@@ -1,0 +1,166 @@
+#include "workspace/apply.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstdio>
+#include <map>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "base/spool.h"
+#include "workspace/access.h"
+#include "workspace/changes.h"
+#include "workspace/restore.h"
+
+namespace paddock::workspace {
+namespace {
+
+using MaybeNode = std::optional<Node>;
+
+Result<Hash> hash_of_file(int parent, const std::string& name, std::uint64_t size) {
+  ASSIGN(const Access file, Access::to_file(parent, name));
+  std::string hashes;
+  for (std::uint64_t at = 0; at == 0 || at < size; at += chunk_bytes) {
+    ASSIGN(const std::string chunk,
+           read_part(file.get(), at, std::min<std::uint64_t>(size - at, chunk_bytes)));
+    hashes += sha256({chunk});
+  }
+  return size > chunk_bytes ? sha256({hashes}) : hashes;
+}
+
+// Fault::Conflict if the way to it is not made of folders.
+Result<MaybeNode> look_at(const std::string& path) {
+  const auto parent = open_without_links(AT_FDCWD, parent_of(path), O_PATH | O_DIRECTORY);
+  if (!parent && parent.error().code == ENOENT) return MaybeNode();
+  if (!parent && (parent.error().code == ELOOP || parent.error().code == ENOTDIR))
+    return fail(Fault::Conflict, "it lies behind a link");
+  if (!parent) return parent.error();
+  const std::string name = name_of(path);
+  struct stat info{};
+  if (fstatat(parent->get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0)
+    return errno == ENOENT ? Result<MaybeNode>(MaybeNode()) : os_error("cannot examine it");
+  Node node{Node::Type::File, info.st_mode & 01777, static_cast<std::uint64_t>(info.st_size), ""};
+  if (S_ISDIR(info.st_mode)) node.type = Node::Type::Folder;
+  if (S_ISLNK(info.st_mode)) {
+    std::string target(PATH_MAX, '\0');
+    target.resize(std::max<ssize_t>(
+        readlinkat(parent->get(), name.c_str(), target.data(), target.size()), 0));
+    node = {Node::Type::Link, 0777, target.size(), sha256({target})};
+  }
+  if (S_ISREG(info.st_mode)) {
+    ASSIGN(node.hash, hash_of_file(parent->get(), name, node.size));
+  }
+  return MaybeNode(node);
+}
+
+bool is_alike(const MaybeNode& a, const MaybeNode& b) {
+  if (!a || !b) return !a && !b;
+  return a->type == b->type && (is_folder_node(a) || a->hash == b->hash);
+}
+
+// The user's mode stays, unless the agent has changed it.
+MaybeNode with_mode(const Offer& offer, const MaybeNode& present, mode_t umask) {
+  MaybeNode node = offer.after;
+  if (!node || node->type == Node::Type::Link) return node;
+  const bool is_set = std::ranges::any_of(
+      offer.known, [&](const MaybeNode& one) { return one && one->mode != node->mode; });
+  node->mode =
+      present && present->type == node->type && !is_set ? present->mode : node->mode & ~umask;
+  return node;
+}
+
+bool is_beneath_any(const std::string& path, const std::set<std::string>& folders) {
+  for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+    if (folders.contains(path.substr(0, end))) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Json Offer::encode() const {
+  JsonArray versions;
+  for (const MaybeNode& node : known) versions.push_back(workspace::encode(node));
+  return JsonObject{{"path", path},
+                    {"first", workspace::encode(first)},
+                    {"after", workspace::encode(after)},
+                    {"known", std::move(versions)}};
+}
+
+Offer Offer::decode(const Json& json) {
+  Offer offer{text_of(json, "path"), decode_node(member(json, "first")),
+              decode_node(member(json, "after"))};
+  for (const Json& node : array_of(json, "known")) offer.known.push_back(decode_node(node));
+  return offer;
+}
+
+Result<std::vector<Offer>> list_offers(ContentStore& content, const std::vector<Hash>& earlier,
+                                       const Hash& now) {
+  std::map<std::string, Offer> found;
+  std::set<Hash> seen;
+  for (const Hash& tree : earlier) {
+    if (!seen.insert(tree).second) continue;
+    ASSIGN(const auto changes, compare(content, tree, now));
+    for (const Change& change : changes) {
+      const Offer fresh{change.path, seen.size() == 1 ? change.before : change.after, change.after};
+      auto& known = found.emplace(change.path, fresh).first->second.known;
+      if (std::ranges::find(known, change.before) == known.end()) known.push_back(change.before);
+    }
+  }
+  std::vector<Offer> offers;
+  offers.reserve(found.size());
+  for (auto& [path, offer] : found) offers.push_back(std::move(offer));
+  return offers;
+}
+
+Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& offers,
+                             mode_t umask) {
+  ApplyPlan plan;
+  std::set<std::string> new_folders;
+  for (const Offer& offer : offers) {
+    if (!is_plain_path(offer.path) || !git_folder_of(offer.path).empty())
+      return fail("\"{}\" is no path to apply", printable(shorten(offer.path, 200)));
+    const auto looked = look_at(join_path(root, offer.path));
+    if (!looked && looked.error().kind != Fault::Conflict)
+      return looked.error().within(printable(offer.path));
+    if (!looked && !is_beneath_any(offer.path, new_folders)) {
+      if (offer.after) plan.blocked.push_back(offer.path);
+      continue;
+    }
+    const MaybeNode present = looked ? *looked : MaybeNode();
+    const MaybeNode wanted = with_mode(offer, present, umask);
+    const auto is_present = [&](const MaybeNode& node) { return is_alike(node, present); };
+    if (is_present(wanted)) {
+      if (!present || !wanted || present->mode == wanted->mode) continue;
+    } else if (std::ranges::none_of(offer.known, is_present)) {
+      if (is_alike(offer.first, wanted)) continue;
+      plan.conflicts.push_back(offer.path);
+    }
+    if (is_folder_node(wanted) && !is_folder_node(present)) new_folders.insert(offer.path);
+    plan.changes.push_back({offer.path, present, wanted});
+  }
+  return plan;
+}
+
+Result<std::string> set_aside(const std::string& root, const std::string& path) {
+  const std::string whole = join_path(root, path);
+  const auto parent = open_without_links(AT_FDCWD, parent_of(whole), O_PATH | O_DIRECTORY);
+  if (!parent) return "";
+  const std::string name = name_of(whole);
+  for (int count = 1; count < 1000; ++count) {
+    const std::string ending =
+        count == 1 ? ".before-apply" : fmt::format(".{}.before-apply", count);
+    if (renameat2(parent->get(), name.c_str(), parent->get(), (name + ending).c_str(),
+                  RENAME_NOREPLACE) == 0)
+      return path + ending;
+    if (errno == ENOENT) return "";
+    if (errno != EEXIST) break;
+  }
+  return os_error("cannot set {} aside", printable(path));
+}
+
+}  // namespace paddock::workspace

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/json.h"
+#include "workspace/manifest.h"
+
+// Bringing a copy's changes into the project. The daemon says what the copy offers; the client,
+// with its user's rights, holds that against the project.
+
+namespace paddock::workspace {
+
+struct Offer {
+  std::string path;
+  std::optional<Node> first;  // as it was copied
+  std::optional<Node> after;
+  std::vector<std::optional<Node>> known;  // what it has been, and can be had again
+
+  Json encode() const;
+  static Offer decode(const Json& json);
+};
+
+// What differs in `now` from any of the `earlier` trees, of which the first is the project as it
+// was copied. A folder comes before what is in it.
+Result<std::vector<Offer>> list_offers(ContentStore& content, const std::vector<Hash>& earlier,
+                                       const Hash& now);
+
+struct ApplyPlan {
+  std::vector<Change> changes;
+  Strings conflicts;  // what the user has changed too; among `changes`
+  Strings blocked;    // what lies behind a link or a file; not among them
+};
+
+Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& offers,
+                             mode_t umask);
+
+// Renames the file to one that ends in .before-apply, and returns that; empty if there is no file.
+Result<std::string> set_aside(const std::string& root, const std::string& path);
+
+}  // namespace paddock::workspace

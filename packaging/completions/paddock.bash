@@ -31,7 +31,7 @@ _paddock_flags() {
     undo) echo --to --force --dry-run ;;
     apply) echo --project --force --dry-run ;;
     fork) echo --at ;;
-    replay) echo --json --keep ;;
+    replay) echo --json --keep --run ;;
     import) echo --name --profile ;;
     daemon) echo --config ;;
     launcher) echo --listen --user ;;

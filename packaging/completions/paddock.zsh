@@ -151,6 +151,7 @@ case $words[1] in
     '--at[the turn, if not now]:turn: ') ;;
   replay) specs=($sandbox
     '--json[print JSON]'
+    '--run[which of its runs]:run: '
     '--keep[keep the sandbox of the replay]') ;;
   export) specs=($sandbox) ;;
   import) specs=('--name[name the sandbox]:name: '

@@ -4,6 +4,7 @@
 #include "api/views.h"
 #include "base/files.h"
 #include "generated/version.h"
+#include "policy/daemon_config.h"
 
 namespace paddock::api {
 namespace {
@@ -17,9 +18,15 @@ JsonObject view_with_profile(const store::SandboxRecord& record) {
   return json;
 }
 
-Reply status(Call& /*call*/) {
+Reply status(Call& call) {
+  JsonObject pool;
+  for (const auto& [profile, size] : call.services.config.pool) {
+    if (call.services.config.granted(call.owner, profile))
+      pool[profile] = call.supervisor.pool().ready(call.owner, profile);
+  }
   co_return json_response(JsonObject{{"version", version},
                                      {"pid", getpid()},
+                                     {"pool", std::move(pool)},
                                      {"descriptors", list_folder("/proc/self/fd").size()}});
 }
 

@@ -18,6 +18,7 @@ constexpr auto entries = std::to_array<Entry>({
     {"GET", "/v1/openapi.json", "read run approve"},
     {"GET", "/v1/sandboxes", "read run"},
     {"GET", "/v1/events", "read"},
+    {"GET", "/v1/snapshots", "read", true},
     {"GET", "/v1/search", "read", true},
     {"GET", "/v1/usage", "read", true},
     {"GET", "/v1/audit/key", "read"},

@@ -48,9 +48,12 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
   CO_TRY(co_await supervisor_.adopt_all());
   co_await supervisor_.start_expiring();
-  services_.snapshots.start(services_, supervisor_);
+  services_.snapshots.reload = [this] { return reload_snapshots(); };
+  co_await services_.snapshots.start(services_, supervisor_);
+  supervisor_.pool().start();
   services_.sync.start(services_, supervisor_);
   services_.loop.spawn(apply_retention(services_));
+  services_.loop.spawn(services_.checkpoints.collect_hourly());
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
   CO_TRY(listen_on_tcp());
   CO_TRY(listen());
@@ -94,6 +97,15 @@ Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
   if (is_idle() && last_busy_ == before) co_return true;
   CO_TRY(listen());
   co_return false;
+}
+
+// The user of a personal daemon does not know that one is running.
+Task<Status> Server::reload_snapshots() {
+  if (config_.is_service()) co_return done;
+  const auto load = [&] { return load_config(config_path_, true); };
+  CO_ASSIGN(policy::DaemonConfig fresh, co_await services_.workers.run(load));
+  config_.snapshots = std::move(fresh.snapshots);
+  co_return done;
 }
 
 Task<> Server::reload() {

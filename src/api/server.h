@@ -44,6 +44,7 @@ class Server {
   Task<> accept_all(std::shared_ptr<AsyncFd> listener);
   Task<> serve(Fd socket);
   Task<> reload();
+  Task<Status> reload_snapshots();
   // server_tcp.cpp
   static Result<http::TlsServer> open_tls(const policy::ApiConfig& api);
   Status listen_on_tcp();

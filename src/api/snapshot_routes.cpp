@@ -1,9 +1,58 @@
+#include <algorithm>
+
 #include "api/call.h"
+#include "policy/daemon_config.h"
+#include "supervisor/snapshots.h"
 
 namespace paddock::api {
+namespace {
+
+// A service's caller has to do with those that its profiles use, and with leftovers.
+bool concerns(const Call& call, const std::string& name) {
+  const policy::DaemonConfig& config = call.services.config;
+  if (!config.is_service() || !config.snapshots.contains(name)) return true;
+  return std::ranges::any_of(config.profiles, [&](const auto& entry) {
+    const auto profile = policy::combine(entry.second);
+    return profile && profile->files.snapshot == name && config.granted(call.owner, entry.first);
+  });
+}
+
+Reply list(Call& call) {
+  supervisor::Snapshots& snapshots = call.services.snapshots;
+  CO_TRY(co_await snapshots.reload());
+  JsonArray shown;
+  for (const std::string& name : snapshots.names()) {
+    if (!concerns(call, name)) continue;
+    JsonObject one = snapshots.view(name);
+    if (!call.services.config.snapshots.contains(name)) one["output"] = "";
+    shown.push_back(std::move(one));
+  }
+  co_return json_response(JsonObject{{"snapshots", std::move(shown)}});
+}
+
+Reply build(Call& call) {
+  const std::string& name = call.parameters[0];
+  if (!concerns(call, name))
+    co_return fail(Fault::Denied, "none of your profiles uses that snapshot");
+  CO_TRY(co_await call.services.snapshots.reload());
+  CO_TRY(co_await call.services.snapshots.build(name));
+  co_return json_response(call.services.snapshots.view(name));
+}
+
+Reply remove(Call& call) {
+  const std::string& name = call.parameters[0];
+  if (call.services.config.is_service() && call.services.config.snapshots.contains(name))
+    co_return fail(Fault::Denied, "the operator must first take it out of the configuration");
+  CO_TRY(co_await call.services.snapshots.remove(name));
+  co_return empty_response();
+}
+
+}  // namespace
 
 std::vector<Route> snapshot_routes() {
-  return {};
+  return {{"GET", "/v1/snapshots", list},
+          {"POST", "/v1/snapshots/*/build", build},
+          {"DELETE", "/v1/snapshots/*", remove}};
 }
 
 }  // namespace paddock::api

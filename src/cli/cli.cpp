@@ -341,6 +341,8 @@ class Interface {
     CLI::App& replay =
         add_named("replay", "Run an agent again on its recorded model replies", replay_command);
     replay.add_flag("--keep", options_.keep, "Keep the replay's sandbox");
+    replay.add_option("--run", options_.run, "Which of its runs (default: the first)")
+        ->type_name("N");
     for (CLI::App* app : {&list, &diff, &replay})
       app->add_flag("--json", options_.json, "Print one JSON object a line");
   }

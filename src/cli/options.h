@@ -48,6 +48,7 @@ struct Options {
   std::optional<std::string> max_cost;
   std::int64_t request_of_turn = 0;
   std::int64_t thread = 0;
+  std::int64_t run = 1;
   bool markdown = false;
   bool detach = false;
   bool remove_on_exit = false;

@@ -61,7 +61,7 @@ JsonObject run_body(const Options& options) {
 }
 
 Result<Subject> subject_from(const Json& sandbox, bool may_start) {
-  const bool running = text_of(sandbox, "state") == "running";
+  const bool running = text_of(sandbox, "state") == "running" && !flag_of(sandbox, "woken");
   ASSIGN(const auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
   ASSIGN(const policy::Profile profile, policy::combine(layers));
   ASSIGN(StringMap secrets, gather_secrets(layers, may_start && !running));
@@ -193,6 +193,11 @@ Outcome launch(Client& client, const Subject& subject, const Options& options,
 Task<Status> fill_if_copy(Client& client, const Json& created, const Subject& subject,
                           const std::string& git_url) {
   if (text_of(created, "mode") != "copy") co_return done;
+  if (flag_of(created, "filled")) {
+    if (!git_url.empty()) co_return fail("the snapshot brings the workspace, so --git cannot");
+    say("the workspace is the snapshot's; this folder is not copied");
+    co_return done;
+  }
   const CopySource source{subject.project, git_url, subject.hide, subject.secrets};
   co_return co_await fill_copy(client, subject.id, source);
 }
@@ -235,6 +240,14 @@ Task<Result<http::Response>> start_held(Client& client, Json sandbox, Strings co
   body.insert({{"secrets", to_json(subject.secrets)},
                {"git", to_json(gather_git_settings(subject.project))}});
   co_return co_await client.send("POST", sandbox_path(subject.id, "/start"), to_text(body));
+}
+
+Outcome start_without_keys(Client& client, Json sandbox, Options options) {
+  const Subject subject{text_of(sandbox, "id"), text_of(sandbox, "name"),
+                        text_of(sandbox, "project")};
+  options.quiet = true;
+  bool started = false;
+  co_return co_await launch(client, subject, options, "/start", started);
 }
 
 Outcome run_command(Client& client, const Options& options) {

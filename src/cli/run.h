@@ -14,4 +14,7 @@ Task<Result<Json>> create_sandbox(Client& client, const Options& options);
 // the reply is destroyed.
 Task<Result<http::Response>> start_held(Client& client, Json sandbox, Strings command, bool is_new);
 
+// Runs a stopped sandbox's command on this terminal, and returns its exit code.
+Task<Result<int>> start_without_keys(Client& client, Json sandbox, Options options);
+
 }  // namespace paddock::cli

@@ -113,6 +113,8 @@ Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision,
                                   RateMeter::Charge* charged) {
   using Asks = policy::Decision::Asks;
   if (!decision.allowed) co_return explain(decision);
+  if (stands_in_ && !attempt.method.empty() && policy::is_model_host(profile_, attempt.endpoint))
+    co_return std::vector<Address>();
   policy::Verdict answer{true};
   if (decision.asks != Asks::Nothing) {
     answer = co_await consult(attempt, decision.rule,

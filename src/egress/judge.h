@@ -58,6 +58,8 @@ class Judge {
         gate_(gate) {}
 
   const policy::Profile& profile() const { return profile_; }
+  // In a replay: a later stage answers for the models' hosts, so they are not looked up.
+  void stand_in_for_models() { stands_in_ = true; }
   bool is_frozen() const { return gate_.is_frozen(); }
   const std::map<std::string, Tally>& tallies() const { return tallies_; }
 
@@ -89,6 +91,7 @@ class Judge {
   policy::Gate& gate_;
   std::map<std::string, Tally> tallies_;
   RateMeter meter_;
+  bool stands_in_ = false;
 };
 
 Refusal unreachable(const Error& error);

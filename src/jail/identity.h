@@ -27,12 +27,14 @@ inline std::uint32_t host_id_for(pid_t init) {
 Status write_id_maps(pid_t child, const Spec& spec, Privilege privilege);
 
 // A user namespace that makes an idmapped mount show the files of `uid` and `gid` as `host_id`'s.
-Result<Fd> make_id_mapping(uid_t uid, gid_t gid, std::uint32_t host_id);
+// `with_range` also lets a superuser's other ids through.
+Result<Fd> make_id_mapping(uid_t uid, gid_t gid, std::uint32_t host_id, bool with_range);
 
-// In the child, which keeps its capabilities: no uid 0 is mapped for it to leave.
+// In the child, which keeps its capabilities, since it leaves no uid 0.
 Status take_identity(const Spec& spec, Privilege privilege);
 
 Status forbid_user_namespaces();
-Status drop_capabilities();
+// A superuser keeps those over its own files and processes.
+Status drop_capabilities(bool superuser);
 
 }  // namespace paddock::jail

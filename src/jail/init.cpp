@@ -23,9 +23,8 @@ using Clock = std::chrono::steady_clock;
 
 class Init {
  public:
-  Init(const Spec& spec, InitResources resources) : own_(std::move(resources)) {
-    if (spec.resources.time_ms > 0) deadline_ = Clock::now() + Duration(spec.resources.time_ms);
-  }
+  Init(const Spec& spec, InitResources resources)
+      : own_(std::move(resources)), time_limit_(spec.resources.time_ms) {}
 
   [[noreturn]] void run() {
     greet();
@@ -210,11 +209,13 @@ class Init {
       send({{"type", "failed"}, {"id", command.id}, {"message", child.error().message}});
       return;
     }
+    if (command.id == main_command && time_limit_ > 0ms) deadline_ = Clock::now() + time_limit_;
     const Entry& entry = commands_[command.id] = Entry{std::move(*child)};
     report_start(command.id, entry.child);
   }
 
   InitResources own_;
+  Duration time_limit_;
   Inbox inbox_;
   std::map<std::int64_t, Entry> commands_;
   std::optional<Clock::time_point> deadline_;

@@ -92,9 +92,9 @@ Status confine(const Host& host, Launch& launch) {
   ASSIGN(resources.signals, catch_signals({SIGCHLD, SIGTERM}));
   TRY(limit_file_size(spec.resources.file_bytes));
   // Init is confined like the agent, which inherits all of this from it.
-  TRY(drop_capabilities());
+  TRY(drop_capabilities(spec.superuser));
   ASSIGN(resources.landlock_abi, apply_landlock(spec));
-  return host.filter.install();
+  return host.filter.install(spec.superuser);
 }
 
 [[noreturn]] void become_init(const Host& host, Launch& launch, FdPair gate) {

@@ -22,6 +22,7 @@ constexpr std::string_view etc_entries =
     "terminfo texmf timezone vim crypto-policies";
 
 constexpr const char* java_store_file = "/etc/ssl/certs/java/cacerts";
+constexpr size_t max_mounts = 2000;
 
 class Planner {
  public:
@@ -44,6 +45,7 @@ class Planner {
     for (const auto& [path, pinned] : layout_.hidden) hide(path, pinned);
     for (const auto& [path, content] : layout_.stand_ins) stand_in(path, content);
     TRY(check_forbidden());
+    if (!layout_.system.empty() && !spec_.superuser) TRY(fill_from_system(""));
     return in_order();
   }
 
@@ -64,7 +66,30 @@ class Planner {
     }
   }
 
-  void add_system() {
+  bool has_own_root() const { return spec_.superuser && !layout_.system.empty(); }
+
+  // Shows what the tree has in a folder, around the mounts that are planned.
+  Status fill_from_system(const std::string& folder) {
+    for (const std::string& name : list_folder(layout_.system + folder)) {
+      const std::string path = fmt::format("{}/{}", folder, name);
+      const std::string source = layout_.system + path;
+      if (mounts_.contains(path) ||
+          contains(Strings{"/dev", "/run", "/sys", "/etc/ssl/certs"}, path))
+        continue;
+      const auto next = mounts_.lower_bound(path + "/");
+      const auto link = read_link(source);
+      if (next == mounts_.end() || !is_within(next->first, path)) {
+        add(link ? Mount{Kind::Link, path, *link} : Mount{Kind::Bind, path, source, false, true});
+      } else if (!link) {
+        TRY(fill_from_system(path));
+      }
+      if (mounts_.size() > max_mounts)
+        return fail("the snapshot has too many files beside what the jail puts in {}", folder);
+    }
+    return done;
+  }
+
+  void add_hosts_system() {
     for (const std::string& folder : system_folders()) add_from_host(folder);
     const Strings present = list_folder("/etc");
     for (const std::string& entry : split(etc_entries, " ")) {
@@ -74,12 +99,21 @@ class Planner {
         if (name.starts_with(entry.substr(0, entry.size() - 1))) add_from_host("/etc/" + name);
       }
     }
+  }
+
+  void add_system() {
+    if (layout_.system.empty()) add_hosts_system();
+    if (has_own_root()) {
+      add_own("/", layout_.system);
+      for (const char* folder : {"/dev", "/run"}) add({Kind::Tmpfs, folder, "", true});
+    }
     add_from_host("/sys/devices/system/cpu");
     add({Kind::Proc, "/proc", "", true});
     for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm"})
       add({Kind::Tmpfs, folder, "", true});
     add({Kind::Bind, jail_certificate_file, layout_.certificate_source});
-    add({Kind::Bind, jail_bundle_file, layout_.bundle_source});
+    add({Kind::Bind, has_own_root() ? superuser_bundle_file : jail_bundle_file,
+         layout_.bundle_source});
   }
 
   void add_devices() {
@@ -105,6 +139,7 @@ class Planner {
     add({Kind::File, empty_file, ""});
     for (const auto& [path, content] : layout_.files) add({Kind::File, path, content});
     add({Kind::File, "/etc/hostname", spec_.hostname + "\n"});
+    if (has_own_root()) return;
     add({Kind::File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"});
     add({Kind::File, "/etc/passwd",
          fmt::format("{}:x:{}:{}::{}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", layout_.user,
@@ -158,7 +193,7 @@ class Planner {
     };
     const PrivateStores stores = find_private_stores(layout_.readable.paths);
     for (const std::string& path : stores.pem) cover(path, layout_.bundle_source);
-    if (layout_.java_store_source.empty()) return;
+    if (layout_.java_store_source.empty() || has_own_root()) return;
     for (const std::string& path : stores.java) cover(path, layout_.java_store_source);
     // Where the profile shows the host's /etc/ssl, no mount point can be made in it.
     const auto on_host = real_path(java_store_file);

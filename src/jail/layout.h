@@ -10,10 +10,14 @@ namespace paddock::jail {
 
 inline constexpr const char* jail_certificate_file = "/run/paddock/ca.pem";
 inline constexpr const char* jail_bundle_file = "/etc/ssl/certs/ca-certificates.crt";
+// For a superuser, whose packages must be able to replace the usual file.
+inline constexpr const char* superuser_bundle_file = "/run/paddock/bundle.pem";
 
 // All host paths are without links.
 struct Layout {
   std::string user;
+  // A tree that takes the place of the host's system. Only a superuser can change it.
+  std::string system;
   std::string home;         // in the jail
   std::string home_source;  // on the host
   std::string certificate_source;

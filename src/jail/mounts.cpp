@@ -149,7 +149,9 @@ Result<Fd> filesystem_for(const Mount& mount, std::int64_t tmpfs_bytes = 0) {
     return new_filesystem("tmpfs", {{"mode", "0555"}, {"size", "4k"}}, inert | MOUNT_ATTR_RDONLY);
   }
   const std::string size = tmpfs_bytes > 0 ? std::to_string(tmpfs_bytes) : "25%";
-  return new_filesystem("tmpfs", {{"mode", "1777"}, {"size", size}, {"nr_inodes", "1m"}}, inert);
+  // In a sticky folder, O_CREAT would be refused for a device of the host's.
+  const char* mode = mount.target == "/dev" || mount.target == "/run" ? "0755" : "1777";
+  return new_filesystem("tmpfs", {{"mode", mode}, {"size", size}, {"nr_inodes", "1m"}}, inert);
 }
 
 // An empty folder over a folder, and one of the jail's own files over anything else.
@@ -218,7 +220,7 @@ Status map_owners(const Spec& spec, const std::vector<Fd>& sources, std::uint32_
     if (client && (info.st_uid != client->uid || info.st_gid != client->gid)) continue;
     Fd& mapping = mappings[{info.st_uid, info.st_gid}];
     if (!mapping) {
-      ASSIGN(mapping, make_id_mapping(info.st_uid, info.st_gid, host_id));
+      ASSIGN(mapping, make_id_mapping(info.st_uid, info.st_gid, host_id, spec.superuser));
     }
     const Status mapped = set_attributes(
         sources[i],
@@ -241,15 +243,18 @@ Status enter_new_root(const Spec& spec, const std::vector<Fd>& sources) {
     return os_error("cannot make the mounts private");
   }
   // The new root may be staged on any folder, since every source is open already.
-  ASSIGN(const Fd root, new_filesystem("tmpfs", {{"mode", "0755"}, {"size", "4m"}}, inert));
+  const bool is_given = spec.superuser && !sources.empty() && spec.mounts[0].target == "/";
+  ASSIGN(const Fd root, is_given
+                            ? duplicate(sources[0].get())
+                            : new_filesystem("tmpfs", {{"mode", "0755"}, {"size", "4m"}}, inert));
   ASSIGN(const Fd stage, open_file("/dev", O_PATH | O_DIRECTORY));
   TRY(attach(root, stage));
-  for (size_t i = 0; i < sources.size(); ++i) {
+  for (size_t i = is_given ? 1 : 0; i < sources.size(); ++i) {
     const Status placed = place(root, spec.mounts[i], sources[i], spec.resources.tmpfs_bytes);
     if (!placed) return placed.error().within(spec.mounts[i].target);
   }
   TRY(restrict_proc(root));
-  TRY(set_attributes(root, {.attr_set = MOUNT_ATTR_RDONLY}, 0));
+  if (!is_given) TRY(set_attributes(root, {.attr_set = MOUNT_ATTR_RDONLY}, 0));
   if (fchdir(root.get()) != 0 || syscall(SYS_pivot_root, ".", ".") != 0 ||
       umount2(".", MNT_DETACH) != 0 || chdir("/") != 0) {
     return os_error("cannot change to the jail's root");

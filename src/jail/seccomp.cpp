@@ -157,6 +157,15 @@ void refuse_socket_families(Builder& filter) {
              {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_NE, NETLINK_ROUTE, 0}});
 }
 
+void refuse_by_arguments(Builder& filter) {
+  refuse_namespaces(filter);
+  refuse_socket_families(filter);
+  for (const std::uint64_t request : {TIOCSTI, TIOCLINUX, TIOCSETD}) {
+    filter.add(refuse, "ioctl", {int_equals(1, request)});
+  }
+  filter.add(refuse, "seccomp", {has_bits(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
+}
+
 }  // namespace
 
 Result<SyscallFilter> SyscallFilter::compile() {
@@ -164,16 +173,14 @@ Result<SyscallFilter> SyscallFilter::compile() {
   for (const std::string& call : split(allowed_calls, " ")) allowlist.add(SCMP_ACT_ALLOW, call, {});
   for (const std::string& call : split(refused_calls, " ")) allowlist.add(refuse, call, {});
 
+  Builder for_superuser(SCMP_ACT_ALLOW);
+  refuse_by_arguments(for_superuser);
   Builder arguments(SCMP_ACT_ALLOW);
-  refuse_namespaces(arguments);
+  refuse_by_arguments(arguments);
   refuse_setuid_files(arguments);
-  refuse_socket_families(arguments);
-  for (const std::uint64_t request : {TIOCSTI, TIOCLINUX, TIOCSETD}) {
-    arguments.add(refuse, "ioctl", {int_equals(1, request)});
-  }
-  arguments.add(refuse, "seccomp", {has_bits(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
 
   SyscallFilter filter;
+  ASSIGN(filter.for_superuser_, for_superuser.program());
   for (const Builder* builder : {&allowlist, &arguments}) {
     ASSIGN(std::string program, builder->program());
     filter.programs_.push_back(std::move(program));
@@ -181,8 +188,9 @@ Result<SyscallFilter> SyscallFilter::compile() {
   return filter;
 }
 
-Status SyscallFilter::install() const {
-  for (const std::string& bytes : programs_) {
+Status SyscallFilter::install(bool superuser) const {
+  for (const std::string& bytes :
+       {programs_.front(), superuser ? for_superuser_ : programs_.back()}) {
     const sock_fprog program{static_cast<unsigned short>(bytes.size() / sizeof(sock_filter)),
                              reinterpret_cast<sock_filter*>(const_cast<char*>(bytes.data()))};
     if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) != 0) {

@@ -11,10 +11,12 @@ namespace paddock::jail {
 class SyscallFilter {
  public:
   static Result<SyscallFilter> compile();
-  Status install() const;
+  // A superuser may set the setuid bits that packages come with. Its tree loses them afterwards.
+  Status install(bool superuser) const;
 
  private:
   std::vector<std::string> programs_;  // classic BPF
+  std::string for_superuser_;          // in place of the last
 };
 
 }  // namespace paddock::jail

@@ -30,7 +30,8 @@ JsonObject encode(const Spec& spec) {
           {"required", to_json(resources.required)},
           {"file_bytes", resources.file_bytes},
           {"tmpfs_bytes", resources.tmpfs_bytes},
-          {"time_ms", resources.time_ms}};
+          {"time_ms", resources.time_ms},
+          {"superuser", spec.superuser}};
 }
 
 Spec decode_spec(const Json& json) {
@@ -44,6 +45,7 @@ Spec decode_spec(const Json& json) {
                            flag_of(mount, "writable"), flag_of(mount, "personal"),
                            flag_of(mount, "make_target")});
   }
+  spec.superuser = flag_of(json, "superuser");
   spec.capture_all_ports = flag_of(json, "capture_all_ports");
   for (const Json& route : array_of(json, "routes")) {
     spec.routes.push_back({static_cast<std::uint32_t>(number_of(route, "network")),

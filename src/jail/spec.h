@@ -49,7 +49,7 @@ struct Route {
 
 struct Spec {
   std::string hostname;
-  std::uint32_t uid = 0;  // inside the jail; never 0
+  std::uint32_t uid = 0;  // inside the jail; 0 only with `superuser`
   std::uint32_t gid = 0;
   std::vector<Mount> mounts;  // parents before children
   // Every port is captured where the kernel can do it. With this, one that cannot stops the start.
@@ -57,6 +57,9 @@ struct Spec {
   std::vector<Route> routes;
   std::vector<std::uint16_t> forwarded_ports;  // listened for on the jail's loopback
   Resources resources;
+  // For a snapshot's build: it is its namespace's root, and has 65,535 other ids to give files to.
+  // Its first mount may be that of "/".
+  bool superuser = false;
 };
 
 struct WindowSize {

@@ -111,8 +111,8 @@ std::int64_t Exchange::output_cap() const {
 store::Charge Exchange::priced(std::string kind, const std::string& model,
                                const store::Usage& usage) const {
   store::Charge charge{std::move(kind), model};
-  charge.counts_as_turn = operation() != Operation::Meter;
-  context_.ledger.add(charge, context_.profile.llm, model, usage);
+  charge.counts_as_turn = operation() != Operation::Meter && !context_.payer.is_replay;
+  if (!context_.payer.is_replay) context_.ledger.add(charge, context_.profile.llm, model, usage);
   return charge;
 }
 
@@ -161,6 +161,7 @@ store::Charge Exchange::charge_for(const store::Reply& reply) const {
                         (contains(request_.other_models, reply.model) ||
                          !context_.ledger.has_price(llm, facts_.model));
   store::Charge charge = priced(kind, by_reply ? reply.model : facts_.model, reply.usage);
+  if (context_.payer.is_replay) return charge;
   for (const auto& [model, usage] : reply.extra_usage) {
     context_.ledger.add(charge, llm, model.empty() ? charge.model : model, usage);
   }

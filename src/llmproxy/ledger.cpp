@@ -119,8 +119,9 @@ Task<std::variant<std::int64_t, Denial>> Ledger::reserve(Payer payer, const poli
   while (!abandoned.cancelled()) {
     const std::uint64_t seen = changes_;
     const policy::DailyCaps allowed = config_.daily_caps_of(payer.owner);
-    const Caps own{llm.max_turns, llm.max_total_tokens, to_nanos(llm.max_cost_usd)};
-    const Caps daily{std::nullopt, allowed.tokens, to_nanos(allowed.cost_usd)};
+    Caps own{llm.max_turns, llm.max_total_tokens, to_nanos(llm.max_cost_usd)};
+    Caps daily{std::nullopt, allowed.tokens, to_nanos(allowed.cost_usd)};
+    if (payer.is_replay) own = daily = Caps();
     const auto outcome = co_await store_.call(try_to_reserve, payer, own, daily, most);
     if (!outcome)
       co_return Denial{503, "unrecorded", "cannot reserve its cost: " + outcome.error().message};

@@ -15,6 +15,7 @@ struct Payer {
   std::string sandbox;
   std::string name;  // empty where its user cannot raise the budget
   std::string owner;
+  bool is_replay = false;  // its calls reach no provider, and cost nothing
 };
 
 // Admits the model calls of all sandboxes against their budgets and their callers' daily caps.

@@ -265,8 +265,11 @@ Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange)
     std::optional<Denial> denial = co_await exchange.reserve(*request.abandoned);
     if (denial) co_return std::move(*denial);
   }
-  if (exchange.was_changed()) request.headers.remove("content-encoding");
-  request.body = http::string_body(coded && !exchange.was_changed() ? *coded : exchange.body());
+  if (exchange.was_changed() || context_.payer.is_replay) {
+    request.headers.remove("content-encoding");
+    coded.reset();
+  }
+  request.body = http::string_body(coded ? *coded : exchange.body());
   request.headers.remove(conversation_header);
   request.headers.remove(parent_header);
   co_return done;

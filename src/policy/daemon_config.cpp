@@ -77,6 +77,18 @@ Result<std::vector<Layer>> load_profile(const std::string& target, const std::st
   return loader.layers();
 }
 
+void read_pool(TomlTable& table, DaemonConfig& config) {
+  constexpr std::int64_t most = 64;
+  for (const std::string& name : table.keys()) {
+    std::optional<std::int64_t> size;
+    table.count(name, size);
+    if (!config.profiles.contains(name))
+      table.problem(name, "is not in the [profiles] of a service");
+    if (size > most) table.problem(name, fmt::format("may be {} at most", most));
+    config.pool[name] = size.value_or(0);
+  }
+}
+
 Result<std::uint32_t> uid_of(const std::string& user) {
   if (const auto number = parse_number(user); number && *number < UINT32_MAX) {
     return static_cast<std::uint32_t>(*number);
@@ -203,8 +215,8 @@ Result<DaemonConfig> parse_daemon_config(const Layer& file) {
     read_audit_config(root, config);
     read_api_config(root, config);
     read_storage_config(root, config);
-    read_snapshot_config(root, config);
-    read_pool_config(root, config);
+    read_snapshot_config(root, parent_of(file.name), config.snapshots);
+    root.table("pool", [&](TomlTable& table) { read_pool(table, config); });
     if (!config.is_service() && (root.has("callers") || root.has("profiles"))) {
       root.problem("daemon",
                    "[callers] and [profiles] are for a service; add launcher = \"SOCKET\"");

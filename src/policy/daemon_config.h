@@ -5,7 +5,6 @@
 
 #include "policy/api_config.h"
 #include "policy/audit_config.h"
-#include "policy/pool_config.h"
 #include "policy/profile.h"
 #include "policy/snapshot_config.h"
 #include "policy/storage_config.h"
@@ -58,7 +57,7 @@ struct DaemonConfig {
   ApiConfig api;
   StorageConfig storage;
   SnapshotConfig snapshots;
-  PoolConfig pool;
+  std::map<std::string, std::int64_t> pool;  // how many jails to keep ready, by profile
 
   bool is_service() const { return !launcher.empty(); }
 

@@ -3,6 +3,7 @@
 #include "policy/decision.h"
 #include "policy/fields.h"
 #include "policy/mcp_servers.h"
+#include "policy/snapshot_config.h"
 
 namespace paddock::policy {
 namespace {
@@ -41,7 +42,10 @@ void read_files(TomlTable& table, Files& files) {
     files.hide.push_back(contains(text, "/") ? text : "./" + text);
     return done;
   });
-  table.string("snapshot", files.snapshot);
+  table.string("snapshot", [&](const std::string& name) {
+    files.snapshot = name;
+    return name.empty() ? done : check_snapshot_name(name);
+  });
   table.list("show_env", into(files.show_env));
 }
 

@@ -1,13 +1,28 @@
 #pragma once
 
+#include "policy/profile.h"
+
 namespace paddock::policy {
 
 class TomlTable;
-struct DaemonConfig;
 
-struct SnapshotConfig {};
+// One [snapshots.NAME].
+struct Snapshot {
+  std::string from;  // a tarball or an OCI image layout; empty for the host's system
+  std::string tag;
+  std::string setup;
+  std::vector<Layer> profile;
+  bool root = false;
+  std::optional<Duration> every;
 
-// From the root of the daemon's configuration, after its other tables.
-void read_snapshot_config(TomlTable& root, DaemonConfig& config);
+  // Equal for definitions that build the same.
+  std::string fingerprint() const;
+};
+
+using SnapshotConfig = std::map<std::string, Snapshot>;
+
+Status check_snapshot_name(const std::string& name);
+// From the root of a configuration that lies in `folder`.
+void read_snapshot_config(TomlTable& root, const std::string& folder, SnapshotConfig& snapshots);
 
 }  // namespace paddock::policy

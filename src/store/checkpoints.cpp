@@ -3,7 +3,7 @@
 #include "store/timeline.h"
 
 #define SELECT_CHECKPOINTS \
-  "SELECT number, kind, turn, time, tree, state, exact FROM checkpoints WHERE sandbox = ?1 "
+  "SELECT number, kind, turn, time, tree, state, exact, run FROM checkpoints WHERE sandbox = ?1 "
 
 namespace paddock::store {
 namespace {
@@ -14,7 +14,7 @@ Result<Checkpoints> select(Database& database, const char* sql, Values values) {
   Checkpoints found;
   TRY(database.query(sql, values, [&](const Row& row) {
     found.push_back({row.number(0), row.text(1), row.number(2), row.number(3), row.text(4),
-                     row.text(5), row.number(6) != 0});
+                     row.text(5), row.number(6) != 0, row.text(7)});
   }));
   return found;
 }
@@ -38,15 +38,15 @@ Result<Checkpoints> select_at(Database& database, const std::string& sandbox,
               printable(shorten(point, 40)));
 }
 
-}  // namespace
-
 Status insert_checkpoint(Database& database, const std::string& sandbox,
                          const Checkpoint& checkpoint) {
   return database.execute(
-      "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {sandbox, checkpoint.number, checkpoint.kind, checkpoint.turn, checkpoint.time,
-       Bytes{checkpoint.tree}, Bytes{checkpoint.state}, checkpoint.exact ? 1 : 0});
+       Bytes{checkpoint.tree}, Bytes{checkpoint.state}, checkpoint.exact ? 1 : 0, checkpoint.run});
 }
+
+}  // namespace
 
 Result<Checkpoint> add_checkpoint(Database& database, const std::string& sandbox,
                                   const Checkpoint& checkpoint) {

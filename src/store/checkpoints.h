@@ -10,20 +10,19 @@ namespace paddock::store {
 // A sandbox's files at one moment. The trees are in its owner's content store.
 struct Checkpoint {
   std::int64_t number = 0;  // from 1 in each sandbox
-  std::string kind;         // "start" and "end" of a run, "turn", "undo" or "manual"
-  std::int64_t turn = 0;    // a turn's own number; otherwise that of the latest turn before it
+  // "start" and "end" of a run, "turn", "undo", "undone", "apply", "export" or "manual"
+  std::string kind;
+  std::int64_t turn = 0;  // a turn's own number; otherwise that of the latest turn before it
   std::int64_t time = 0;
   std::string tree;   // of the project
   std::string state;  // of the agent's own files in its home folder
   bool exact = true;
+  std::string run;  // of a start, as JSON: its command, folder, place and credentials
 };
 
 // Numbers it, and commits it with its event. A turn that changed no file has no event.
 Result<Checkpoint> add_checkpoint(Database& database, const std::string& sandbox,
                                   const Checkpoint& checkpoint);
-// Within the caller's transaction, as it is, and with no event.
-Status insert_checkpoint(Database& database, const std::string& sandbox,
-                         const Checkpoint& checkpoint);
 
 Result<std::vector<Checkpoint>> list_checkpoints(Database& database, const std::string& sandbox);
 // `point` is a turn's number, "cN" for the checkpoint N, "start" (the first of all), "run" (the

@@ -171,7 +171,7 @@ Status fork_sandbox(Database& database, const Fork& fork) {
     TRY(HistoryCopier(database, fork).copy());
     TRY(copy_spending(database, fork));
     TRY(database.execute(
-        "INSERT INTO checkpoints SELECT ?, number, kind, turn, time, tree, state, exact "
+        "INSERT INTO checkpoints SELECT ?, number, kind, turn, time, tree, state, exact, run "
         "FROM checkpoints WHERE sandbox = ? AND number <= ? AND turn <= ?",
         {fork.target, fork.source, fork.checkpoint, fork.turn}));
     return database.execute("UPDATE sandboxes SET jail = ? WHERE id = ?",

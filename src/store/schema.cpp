@@ -301,6 +301,7 @@ CREATE TABLE checkpoints (
   tree BLOB NOT NULL,           -- in the owner's content store; empty for no files
   state BLOB NOT NULL,          -- likewise
   exact INTEGER NOT NULL,
+  run TEXT NOT NULL,            -- of a start, as JSON, what a replay needs; otherwise empty
   PRIMARY KEY (sandbox, number)
 ) STRICT, WITHOUT ROWID;
 

@@ -71,7 +71,7 @@ constexpr auto tables = std::to_array<MovingTable>({
      }},
     {'c', "nNtnnnnnnnntn",
      "SELECT " CHARGE_COLUMNS ", iif(kind = 'reserved', 'crash', kind), ifnull(cost, 0) FROM "
-                              "charges WHERE sandbox = ?1 ORDER BY id",
+     "charges WHERE sandbox = ?1 ORDER BY id",
      [](Database& database, List values) {
        return run<14>(database, values,
                       "INSERT INTO charges (owner, sandbox, " CHARGE_COLUMNS
@@ -81,11 +81,12 @@ constexpr auto tables = std::to_array<MovingTable>({
      [](Database& database, List values) {
        return run<4>(database, values, "INSERT INTO spending VALUES (?, -1, ?, ?, ?)");
      }},
-    {'k', "ntnnbbn",
-     "SELECT number, kind, turn, time, tree, state, exact FROM checkpoints WHERE sandbox = ?1 "
+    {'k', "ntnnbbnt",
+     "SELECT number, kind, turn, time, tree, state, exact, run FROM checkpoints WHERE sandbox = ?1 "
      "ORDER BY number",
      [](Database& database, List values) {
-       return run<8>(database, values, "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+       return run<9>(database, values,
+                     "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
      }},
     {'e', "nntBTbb",
      "SELECT seq, time, kind, salt, payload, digest, chain FROM events WHERE sandbox = ?1 ORDER BY "

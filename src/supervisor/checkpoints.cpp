@@ -208,8 +208,17 @@ Task<Status> Checkpoints::fill(Sandbox sandbox, store::Checkpoint checkpoint) {
     const std::string home = state_scope(sandbox).root;
     TRY(make_private_folders(files));
     TRY(make_private_folders(home));
-    TRY(workspace::restore(*content, files, "", checkpoint.tree));
-    TRY(workspace::restore(*content, home, "", checkpoint.state));
+    // What a snapshot has put there stays where checkpoints do not look.
+    const auto restore = [&](const workspace::Scope& scope,
+                             const workspace::Hash& wanted) -> Status {
+      workspace::Capture seeded;
+      if (!list_folder(scope.root).empty() && (scope.root == files || !scope.only.empty())) {
+        ASSIGN(seeded, workspace::Capturer(content, scope, "").capture({}));
+      }
+      return workspace::restore(*content, scope.root, seeded.tree, wanted);
+    };
+    TRY(restore(files_scope(sandbox), checkpoint.tree));
+    TRY(restore(state_scope(sandbox), checkpoint.state));
     relocate_agent(sandbox, home);
     return done;
   };
@@ -231,6 +240,14 @@ void Checkpoints::collect(const std::string& owner) {
   const auto found = owner_named(owner);
   found->has_garbage = true;
   if (!std::exchange(found->collecting, true)) loop_.spawn(collect_until_done(found));
+}
+
+// A capture that is never recorded, as for a diff, leaves garbage too.
+Task<> Checkpoints::collect_hourly() {
+  for (;;) {
+    co_await sleep_for(1h);
+    for (const auto& [name, owner] : owners_) collect(name);
+  }
 }
 
 bool Checkpoints::is_busy() const {

@@ -55,6 +55,7 @@ class Checkpoints {
 
   // Soon deletes the content that none of the owner's checkpoints needs.
   void collect(const std::string& owner);
+  Task<> collect_hourly();
   bool is_busy() const;
 
   std::function<void(const Sandbox&, const store::Checkpoint&)> on_taken;

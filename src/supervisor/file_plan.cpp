@@ -16,7 +16,7 @@ std::string jail_home(const std::string& home) {
   const bool usable = home.starts_with('/') && !contains(home, ":") && printable(home) == home &&
                       !contains(Strings{"/", "/tmp", "/var", "/var/tmp", "/run"}, home) &&
                       !is_within_any(home, jail::system_folders()) &&
-                      !is_within_any(home, {"/dev", "/etc", "/proc", "/sys", copy_target});
+                      !is_within_any(home, {"/dev", "/etc", "/proc", "/sys", usual_copy_target});
   return usable ? home : "/home/agent";
 }
 
@@ -34,8 +34,12 @@ Strings trees_of_project(const std::string& project) {
   return trees;
 }
 
+std::string own_folder(const Services& services, const Sandbox& sandbox) {
+  return sandbox.is_build() ? sandbox.settings.builds : services.state.sandbox(sandbox.record.id);
+}
+
 std::string copy_source(const Services& services, const Sandbox& sandbox) {
-  return services.state.sandbox(sandbox.record.id) + "/workspace";
+  return own_folder(services, sandbox) + "/workspace";
 }
 
 class FilePlanner {
@@ -48,7 +52,8 @@ class FilePlanner {
 
   Result<FilePlan> plan(bool for_setup) {
     layout_.home = jail_home(sandbox_.settings.home);
-    layout_.home_source = services_.state.sandbox(sandbox_.record.id) + "/home";
+    layout_.home_source = own_folder(services_, sandbox_) + "/home";
+    TRY(make_private_folders(services_.state.sandbox(sandbox_.record.id)));
     TRY(make_private_folders(layout_.home_source));
     layout_.forbidden = secret_files(sandbox_);
     layout_.forbidden[services_.state.path()] = "Paddock's state";
@@ -72,7 +77,8 @@ class FilePlanner {
 
   Status add_project() {
     if (sandbox_.is_copy()) {
-      return make_private_folders(layout_.own[copy_target] = copy_source(services_, sandbox_));
+      return make_private_folders(layout_.own[sandbox_.copy_target()] =
+                                      copy_source(services_, sandbox_));
     }
     const std::string& project = sandbox_.record.project;
     if (!is_folder(project))
@@ -148,7 +154,7 @@ class FilePlanner {
     for (const std::string& file : sandbox_.settings.profile_files) identity += "\n" + file;
     if (sandbox_.is_companion()) identity += "\nmcp " + sandbox_.settings.server;
     for (const std::string& typed : files_.cache) {
-      const std::string base = sandbox_.is_copy() ? copy_target : record.project;
+      const std::string base = sandbox_.is_copy() ? sandbox_.copy_target() : record.project;
       const Strings parts = split(policy::resolve_path(typed, layout_.home, base), "/");
       const std::string target = "/" + join(parts, "/");
       const bool placed = (is_within(target, layout_.home) || is_within(target, base)) &&
@@ -189,8 +195,8 @@ class FilePlanner {
     for (const workspace::Cover& cover : findings.bare) {
       const bool inside = is_within(cover.path, source);
       if (cover.hidden)
-        layout_.hidden[inside ? copy_target + cover.path.substr(source.size()) : cover.path] =
-            cover.pinned;
+        layout_.hidden[inside ? sandbox_.copy_target() + cover.path.substr(source.size())
+                              : cover.path] = cover.pinned;
     }
   }
 
@@ -267,7 +273,7 @@ std::string folder_in_jail(const Services& services, const Sandbox& sandbox,
   const std::string rest = inside && project != "/" ? folder.substr(project.size()) : "";
   const auto found =
       open_without_links(AT_FDCWD, copy_source(services, sandbox) + rest, O_PATH | O_DIRECTORY);
-  return found ? copy_target + rest : copy_target;
+  return found ? sandbox.copy_target() + rest : sandbox.copy_target();
 }
 
 }  // namespace paddock::supervisor

@@ -12,9 +12,6 @@ class Guard;
 
 namespace paddock::supervisor {
 
-// Where a sandbox with its own copy of the project has it.
-inline constexpr const char* copy_target = "/workspace";
-
 struct FilePlan {
   jail::Layout layout;
   std::shared_ptr<workspace::Guard> guard;  // null where no tree of the host's is writable

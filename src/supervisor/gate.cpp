@@ -53,7 +53,8 @@ Gate::Gate(const Services& services, const Sandbox& sandbox, std::function<void(
       rules_(sandbox.profile.tools),
       oversight_(sandbox.profile.oversight),
       timeline_(services.store, sandbox.record.id),
-      overrun_(std::move(overrun)) {}
+      overrun_(std::move(overrun)),
+      is_replay_(sandbox.is_replay()) {}
 
 std::unique_ptr<policy::Hearing> Gate::submit(policy::ToolCall call) {
   const auto pending = std::make_shared<Case>();
@@ -91,6 +92,8 @@ Task<policy::Verdict> Gate::decide(Case& pending) {
     co_return policy::Verdict{
         false, "denied", printable(fmt::format("the tool rule \"{}\" denies it", decision.rule))};
   }
+  // A recorded reply holds only the calls that were let through.
+  if (is_replay_ && pending.call.source == "model") co_return policy::Verdict{true};
   if (auto refusal = use_rates(pending)) co_return std::move(*refusal);
   if (decision.action == "allow") co_return policy::Verdict{true};
   auto question = policy::ask_about(pending.call, decision.rule);
@@ -139,7 +142,8 @@ Task<Status> Gate::record(const Case& pending, const policy::Verdict& verdict) {
   // A model's call is whole in its turn. Any other that a person has judged is kept whole here.
   const bool whole = call.turn == 0 && !verdict.approval.empty();
   event["arguments"] = printable(
-      shorten(call.arguments, whole ? policy::max_asked_arguments : max_recorded_arguments), "\n\t");
+      shorten(call.arguments, whole ? policy::max_asked_arguments : max_recorded_arguments),
+      "\n\t");
   if (call.turn == 0 && call.arguments.size() > max_recorded_arguments)
     event["arguments_sha256"] = hex(sha256({call.arguments}));
   add("rule", pending.decision.rule);

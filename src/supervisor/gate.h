@@ -52,6 +52,7 @@ class Gate final : public policy::Gate, public std::enable_shared_from_this<Gate
   std::deque<Clock::time_point> refusals_;
   std::map<std::string, Tally> tallies_;
   bool frozen_ = false;
+  bool is_replay_ = false;
   bool closed_ = false;
 };
 

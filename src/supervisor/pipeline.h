@@ -4,6 +4,7 @@
 #include "egress/gateway.h"
 #include "egress/stages.h"
 #include "llmproxy/conversation_routes.h"
+#include "llmproxy/playback.h"
 #include "llmproxy/proxy.h"
 #include "mcp/stage.h"
 #include "supervisor/presigning.h"
@@ -44,7 +45,8 @@ class InternalRoutes final : public http::Handler {
 struct Pipeline {
   Pipeline(const Services& services, std::shared_ptr<policy::Gate> its_gate,
            std::shared_ptr<llmproxy::FileKeeper> its_keeper, const llmproxy::Payer& payer,
-           policy::Profile initial_profile, egress::Vault initial_vault, Strings known_names)
+           llmproxy::Recording recording, policy::Profile initial_profile,
+           egress::Vault initial_vault, Strings known_names)
       : gate(std::move(its_gate)),
         keeper(std::move(its_keeper)),
         profile(std::move(initial_profile)),
@@ -59,14 +61,17 @@ struct Pipeline {
 
         send(judge, services.upstream, payer.sandbox),
         credentials(judge, vault, services.tokens, send),
-        models(context, claims, credentials),
+        playback(context, std::move(recording), credentials),
+        models(context, claims, playback),
         tools(profile, *gate, timeline, services.workers, models),
         rules(judge, tools, services.workers),
         urls(services, payer.owner, payer.sandbox, judge, send, rules),
         internal(local_servers, local_tools, urls, conversations),
         gateway({services.loop, services.authority, services.dialer, judge, names, urls, tools,
                  internal,
-                 [this](const policy::Endpoint& endpoint) { return urls.watches(endpoint); }}) {}
+                 [this](const policy::Endpoint& endpoint) { return urls.watches(endpoint); }}) {
+    if (payer.is_replay) judge.stand_in_for_models();
+  }
 
   std::shared_ptr<policy::Gate> gate;
   std::shared_ptr<llmproxy::FileKeeper> keeper;
@@ -83,6 +88,7 @@ struct Pipeline {
 
   egress::SendStage send;
   egress::CredentialStage credentials;
+  llmproxy::Playback playback;
   llmproxy::Proxy models;
   mcp::Stage tools;
   egress::PolicyStage rules;

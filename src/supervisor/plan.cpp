@@ -3,6 +3,8 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -105,7 +107,7 @@ std::string add_program(const Sandbox& sandbox, const RunRequest& request,
       sandbox.settings.home,
       {layout.writable.paths.begin(), layout.writable.paths.end()}};
   if (sandbox.is_copy())
-    search.writable.insert(search.writable.end(), {copy_target, sandbox.record.project});
+    search.writable.insert(search.writable.end(), {sandbox.copy_target(), sandbox.record.project});
   const Strings& agents = sandbox.settings.agent_trees;
   search.writable.insert(search.writable.end(), agents.begin(), agents.end());
   const jail::Program program = jail::locate_program(search);
@@ -114,15 +116,70 @@ std::string add_program(const Sandbox& sandbox, const RunRequest& request,
   return jail_path(search.path, program, layout);
 }
 
+void use_base(const Base& base, jail::Layout& layout, StringMap& environment) {
+  // What the set-up installed comes before the host's.
+  std::string path = layout.home + "/.local/bin:" + environment["PATH"];
+  for (const auto& [name, value] : base.environment) {
+    if (name == "PATH") path = fmt::format("{}:{}", value, path);
+    environment.emplace(name, value);
+  }
+  environment["PATH"] = path;
+  layout.system = base.system;
+  if (base.system.empty()) return;
+  environment["SHELL"] = exists(base.system + "/bin/bash") ? "/bin/bash" : "/bin/sh";
+  // The host's packages and programs are not those of this tree.
+  const auto is_replaced = [&](const std::string& shown) {
+    return is_within_any(shown, {"/usr", "/var/lib/dpkg"}) ||
+           (is_within(shown, "/etc") && exists(base.system + shown));
+  };
+  std::erase_if(layout.readable.paths, [&](const std::string& shown) {
+    return is_replaced(shown) && (!is_within(shown, "/usr") || exists(base.system + shown));
+  });
+  std::erase_if(layout.readable.links, [&](const auto& link) {
+    return is_replaced(link.first) || is_within_any(link.first, jail::system_folders());
+  });
+}
+
+void make_superuser(jail::Spec& spec, jail::Layout& layout, StringMap& environment) {
+  spec.superuser = true;
+  spec.uid = spec.gid = 0;
+  for (auto& [name, value] : environment) {
+    if (value == jail::jail_bundle_file) value = jail::superuser_bundle_file;
+  }
+  environment["USER"] = environment["LOGNAME"] = "root";
+  environment.emplace("DEBIAN_FRONTEND", "noninteractive");
+  // That is for an apt that cannot install.
+  environment.erase("PADDOCK_APT_CONF");
+  environment["APT_CONFIG"] = "/run/paddock/apt.conf";
+  layout.files["/run/paddock/apt.conf"] =
+      fmt::format("Acquire::https::CaInfo \"{}\";\n", jail::superuser_bundle_file);
+}
+
+// A jail from the pool is there before its caller's settings are known, so they are written into
+// files that it sees already.
+Status keep_git_files_outside(const std::string& folder, jail::Layout& layout) {
+  for (const char* path : {"/etc/gitconfig", "/etc/gitignore", "/etc/gitattributes"}) {
+    const std::string source = join_path(folder, name_of(path));
+    ASSIGN(const Fd file, open_file(source, O_WRONLY | O_CREAT | O_TRUNC, 0644));
+    if (fchmod(file.get(), 0644) != 0) return os_error("cannot write {}", source);
+    TRY(write_all(file.get(), layout.files[path]));
+    layout.files.erase(path);
+    layout.served[path] = source;
+  }
+  return done;
+}
+
 // The sandbox's own folders count whole, and those that outlive it by how much they grow.
-void note_disk(const jail::Layout& layout, const workspace::Guard* guard, JailFacts& facts) {
+void note_disk(const Sandbox& sandbox, const jail::Layout& layout, const workspace::Guard* guard,
+               JailFacts& facts) {
   if (guard != nullptr) facts.disk_trees = guard->scope().roots;
   for (const auto& [target, source] : layout.own) {
-    if (target != copy_target) facts.disk_trees.push_back(source);
+    if (target != sandbox.copy_target()) facts.disk_trees.push_back(source);
   }
   facts.disk_before = workspace::disk_usage(facts.disk_trees);
   facts.disk_trees.push_back(layout.home_source);
-  if (layout.own.contains(copy_target)) facts.disk_trees.push_back(layout.own.at(copy_target));
+  if (layout.own.contains(sandbox.copy_target()))
+    facts.disk_trees.push_back(layout.own.at(sandbox.copy_target()));
 }
 
 }  // namespace
@@ -169,7 +226,7 @@ Result<jail::Command> make_command(const Services& services, const Sandbox& sand
 }
 
 Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const egress::Vault& vault,
-                       const RunRequest& request) {
+                       const RunRequest& request, const Base* base) {
   ASSIGN(FilePlan files, plan_files(services, sandbox, request.setup));
   jail::Layout& layout = files.layout;
   layout.user = sandbox.in_service() ? "agent" : user_name();
@@ -181,7 +238,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   Plan plan{.guard = files.guard, .notices = files.notices};
   const policy::Profile& profile = sandbox.profile;
   const bool own_ids = geteuid() != 0 && !sandbox.in_service();
-  plan.spec.hostname = sandbox.record.name;
+  plan.spec.hostname = sandbox.settings.pooled ? "paddock" : sandbox.record.name;
   plan.spec.uid = own_ids ? geteuid() : neutral_id;
   plan.spec.gid = own_ids && getegid() != 0 ? getegid() : neutral_id;
   plan.spec.capture_all_ports = names_other_ports(profile);
@@ -194,14 +251,18 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   ASSIGN(plan.command, make_command(services, sandbox, request, base_environment(sandbox, layout)));
   StringMap& environment = plan.command.environment;
   environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
+  if (base != nullptr) use_base(*base, layout, environment);
   if (sandbox.is_companion() && !sandbox.in_service())
     environment["PADDOCK_PROJECT"] = sandbox.record.project;
   for (const auto& [name, value] : profile.env) environment[name] = value;
+  if (sandbox.settings.as_root) make_superuser(plan.spec, layout, environment);
   TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
   TRY(plan_ssh(services, sandbox, vault, layout, environment));
   TRY(check_no_secret(vault, plan.command));
   jail::place_tool_settings(plan.command, layout);
+  if (sandbox.settings.pooled)
+    TRY(keep_git_files_outside(services.state.sandbox(sandbox.record.id), layout));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 
   plan.facts = {request.setup ? Strings() : request.arguments,
@@ -217,7 +278,8 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   }
   if (!profile.mcp.servers.empty() && request.environment.contains("PATH"))
     plan.facts.caller_path = request.environment.at("PATH");
-  if (profile.limits.disk) note_disk(layout, plan.guard.get(), plan.facts);
+  if (profile.limits.disk) note_disk(sandbox, layout, plan.guard.get(), plan.facts);
+  if (base != nullptr) plan.facts.snapshot = base->folder;
   if (plan.guard) plan.facts.guard = plan.guard->save();
   return plan;
 }

@@ -2,6 +2,7 @@
 
 #include "egress/vault.h"
 #include "supervisor/file_plan.h"
+#include "supervisor/snapshots.h"
 
 namespace paddock::supervisor {
 
@@ -14,8 +15,9 @@ struct Plan {
 };
 
 // Works out a new jail's mounts, limits and environment. It reads the disk, so it runs on a worker.
+// `base` is null without a snapshot.
 Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const egress::Vault& vault,
-                       const RunRequest& request);
+                       const RunRequest& request, const Base* base);
 
 // The profile's limits, with the defaults for those that it leaves out.
 jail::Resources resources_for(const policy::Limits& limits);

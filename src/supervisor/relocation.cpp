@@ -26,7 +26,7 @@ void link_old_path(const Sandbox& sandbox, const Fd& home) {
     mkdirat(folder->get(), folders[i].c_str(), 0700);
     folder = open_without_links(folder->get(), folders[i], O_PATH | O_DIRECTORY);
   }
-  if (folder) ignore(symlinkat(copy_target, folder->get(), name.c_str()));
+  if (folder) ignore(symlinkat(usual_copy_target, folder->get(), name.c_str()));
 }
 
 // Claude Code files a session under its folder's path, with a dash for each other character.
@@ -40,7 +40,7 @@ void move_claude_sessions(const Sandbox& sandbox, const Fd& home) {
   if (!folder) return;
   const Strings names = list_folder(path_of(*folder));
   const std::string before = as_claude_names(sandbox.record.project);
-  const std::string after = as_claude_names(copy_target);
+  const std::string after = as_claude_names(usual_copy_target);
   for (const std::string& name : names) {
     // It spells a long or non-ASCII path in ways of its own.
     const bool is_the_only = names.size() == 1 && !name.starts_with(after);
@@ -54,7 +54,7 @@ void move_claude_sessions(const Sandbox& sandbox, const Fd& home) {
 
 void relocate_agent(const Sandbox& sandbox, const std::string& home) {
   const auto folder = open_file(home, O_PATH | O_DIRECTORY);
-  if (!folder) return;
+  if (!folder || sandbox.settings.replay.in_place) return;
   link_old_path(sandbox, *folder);
   move_claude_sessions(sandbox, *folder);
 }

@@ -20,22 +20,26 @@ Task<> record_failure(const Services& services, const Sandbox& sandbox, std::str
 
 }  // namespace
 
-Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, bool& kept) {
+Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, JailFacts& facts) {
   Strings notices;
-  kept = false;
   if (!Checkpoints::covers(sandbox)) co_return notices;
   sandbox.record.running = true;
   auto shot = co_await services.checkpoints.capture(sandbox);
   if (shot) {
     shot->checkpoint.kind = "start";
+    shot->checkpoint.run = to_text(
+        JsonObject{{"command", to_json(facts.arguments)},
+                   {"folder", facts.folder},
+                   {"place", sandbox.is_copy() ? sandbox.copy_target() : sandbox.record.project},
+                   {"credentials", to_json(facts.credentials)}});
     if (!shot->unreadable.empty())
       notices.push_back(
           printable("left out of checkpoints, as unreadable: " + join(shot->unreadable, ", ")));
     const auto recorded = co_await services.checkpoints.record(sandbox, shot->checkpoint);
     if (!recorded) shot = recorded.error();
   }
-  kept = static_cast<bool>(shot);
-  if (kept) co_return notices;
+  facts.checkpointed = static_cast<bool>(shot);
+  if (facts.checkpointed) co_return notices;
   co_await record_failure(services, sandbox, "start", shot.error());
   notices.push_back(
       printable("this run has no checkpoints, and cannot be undone: " + shot.error().message));

@@ -12,8 +12,8 @@ namespace paddock::supervisor {
 
 class Session;
 
-// Returns notices for the user. `kept` says whether there is one.
-Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, bool& kept);
+// Returns notices for the user. `facts.checkpointed` then says whether there is one.
+Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, JailFacts& facts);
 // `watched`: the jail has only just ended, so that all changes are the run's own.
 Task<> checkpoint_after_run(const Services& services, Sandbox sandbox, bool watched);
 

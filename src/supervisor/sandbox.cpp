@@ -20,6 +20,27 @@ Result<policy::Profile> read_profile(const Json& layers) {
   return policy::combine(list);
 }
 
+// A replay changes nothing of the host's, and holds no secret to tell a harmless variable by.
+void restrict_for_replay(policy::Profile& profile) {
+  policy::Files& files = profile.files;
+  for (const std::string& path : std::exchange(files.write, {})) {
+    if (path.starts_with('/') || path.starts_with('~')) files.read.push_back(path);
+  }
+  files.show_env.clear();
+  profile.mcp.servers.clear();
+  profile.storage = {};
+}
+
+// All that a build leaves is in its own folder, which is sealed afterwards.
+void restrict_for_build(policy::Profile& profile) {
+  profile.files = {.read = profile.files.read};
+  profile.mcp.servers.clear();
+  profile.storage = {};
+  profile.checkpoints.enabled = false;
+  profile.limits.ttl.reset();
+  if (!profile.limits.time) profile.limits.time = 1h;
+}
+
 std::string name_for(const std::string& project) {
   std::string stem = lower(name_of(project));
   std::replace_if(stem.begin(), stem.end(), [](char c) { return !is_word({&c, 1}, ""); }, '-');
@@ -54,15 +75,34 @@ Json Settings::encode() const {
                     {"serves", serves},
                     {"server", server},
                     {"agent_trees", to_json(agent_trees)},
-                    {"replays", replays}};
+                    {"replays", replays},
+                    {"replay_after", replay.after},
+                    {"replay_last", replay.last},
+                    {"replay_start", replay.start},
+                    {"replay_in_place", replay.in_place},
+                    {"builds", builds},
+                    {"as_root", as_root},
+                    {"pooled", pooled},
+                    {"filled", filled}};
 }
 
 Settings Settings::decode(const Json& json) {
-  return {text_of(json, "home"),           strings_of(json, "profile_files"),
-          flag_of(json, "remove_on_exit"), flag_of(json, "broad"),
-          flag_of(json, "copy"),           text_of(json, "profile_name"),
-          text_of(json, "serves"),         text_of(json, "server"),
-          strings_of(json, "agent_trees"), text_of(json, "replays")};
+  return {text_of(json, "home"),
+          strings_of(json, "profile_files"),
+          flag_of(json, "remove_on_exit"),
+          flag_of(json, "broad"),
+          flag_of(json, "copy"),
+          text_of(json, "profile_name"),
+          text_of(json, "serves"),
+          text_of(json, "server"),
+          strings_of(json, "agent_trees"),
+          text_of(json, "replays"),
+          {number_of(json, "replay_after"), number_of(json, "replay_last"),
+           number_of(json, "replay_start"), flag_of(json, "replay_in_place")},
+          text_of(json, "builds"),
+          flag_of(json, "as_root"),
+          flag_of(json, "pooled"),
+          flag_of(json, "filled")};
 }
 
 Result<PublishedPort> PublishedPort::parse(std::string_view text) {
@@ -96,7 +136,8 @@ Json JailFacts::encode() const {
                     {"checkpointed", checkpointed},
                     {"caller_path", caller_path},
                     {"asleep", asleep},
-                    {"woken", woken}};
+                    {"woken", woken},
+                    {"snapshot", snapshot}};
 }
 
 JailFacts JailFacts::decode(const Json& json) {
@@ -117,12 +158,15 @@ JailFacts JailFacts::decode(const Json& json) {
           flag_of(json, "checkpointed"),
           text_of(json, "caller_path"),
           flag_of(json, "asleep"),
-          flag_of(json, "woken")};
+          flag_of(json, "woken"),
+          text_of(json, "snapshot")};
 }
 
 Result<Sandbox> Sandbox::from(store::SandboxRecord record) {
   ASSIGN(policy::Profile profile, read_profile(record.profile));
   Settings settings = Settings::decode(record.settings);
+  if (!settings.replays.empty()) restrict_for_replay(profile);
+  if (!settings.builds.empty()) restrict_for_build(profile);
   return Sandbox{std::move(record), std::move(settings), std::move(profile)};
 }
 

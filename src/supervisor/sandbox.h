@@ -9,6 +9,8 @@
 
 namespace paddock::supervisor {
 
+inline constexpr const char* usual_copy_target = "/workspace";
+
 // What is fixed when a sandbox is created.
 struct Settings {
   std::string home;       // the caller's home folder
@@ -22,6 +24,18 @@ struct Settings {
   std::string server;
   Strings agent_trees;  // the host's trees that the agent can change
   std::string replays;  // the id of the sandbox whose recorded replies its model requests get
+  struct Replay {
+    std::int64_t after = 0;  // the turns of the run
+    std::int64_t last = 0;
+    std::int64_t start = 0;  // its checkpoint
+    bool in_place = false;   // the copy stands at the project's path, where that run worked
+  } replay;
+  // Of the sandbox in which a snapshot is built:
+  std::string builds;    // the build's folder
+  bool as_root = false;  // its command is root in a tree of its own
+
+  bool pooled = false;  // its first jail was made before it had a name
+  bool filled = false;  // its copy came from a snapshot, and not from the project
 
   Json encode() const;
   static Settings decode(const Json& json);
@@ -57,6 +71,7 @@ struct JailFacts {
   std::string caller_path;    // where its MCP servers' programs are looked for
   bool asleep = false;        // a service stopped it as idle, and starts a jail again on demand
   bool woken = false;         // it is such a jail, and does not run `arguments`
+  std::string snapshot;       // the folder of the build that it sees
 
   Json encode() const;
   static JailFacts decode(const Json& json);
@@ -72,6 +87,12 @@ struct Sandbox {
   bool in_service() const { return !settings.profile_name.empty(); }
   bool is_copy() const { return settings.copy; }
   bool is_companion() const { return !settings.serves.empty(); }
+  bool is_replay() const { return !settings.replays.empty(); }
+  bool is_build() const { return !settings.builds.empty(); }
+  // Where its jail has its own copy of the project.
+  std::string copy_target() const {
+    return settings.replay.in_place ? record.project : usual_copy_target;
+  }
 };
 
 struct CreateRequest {

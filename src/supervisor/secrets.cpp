@@ -30,6 +30,9 @@ egress::Vault empty_vault(const Services& services, const Sandbox& sandbox,
   for (const std::string& name : revoked) {
     if (vault.has(name)) vault.revoke(name);
   }
+  for (const auto& [name, rules] : sandbox.profile.credentials) {
+    if (sandbox.is_replay()) vault.revoke(name);
+  }
   return vault;
 }
 
@@ -110,7 +113,8 @@ Status add_env_file(const std::string& path, const egress::Vault& vault, const S
   ASSIGN(const std::string folder, real_path(parent_of(path)));
   const std::string place = join_path(folder, name_of(path));
   const bool moved = sandbox.is_copy() && is_within(place, project);
-  layout.stand_ins[moved ? copy_target + place.substr(project.size()) : place] = shown.text;
+  layout.stand_ins[moved ? sandbox.copy_target() + place.substr(project.size()) : place] =
+      shown.text;
   if (!shown.withheld.empty()) {
     notices.push_back(
         fmt::format("withheld from {}: {}; declare a credential for a secret, or name "
@@ -152,7 +156,7 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
   StringMap taken;
   Strings unset;
   for (const auto& [name, credential] : vault) {
-    if (credential.revoked) {
+    if (credential.revoked && !sandbox.is_replay()) {
       notices.push_back(fmt::format("the credential {} is revoked, until `paddock rotate {} {}`",
                                     name, sandbox.record.name, name));
     }
@@ -169,7 +173,7 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
       environment[variable] = value;
     }
   }
-  if (taken.empty() && !unset.empty()) {
+  if (taken.empty() && !unset.empty() && !sandbox.is_replay()) {
     notices.push_back(fmt::format("the agent has no key: set one of {}", join(unset, ", ")));
   }
   for (const std::string& path : vault.origin().env_files) {

@@ -28,7 +28,9 @@ Session::Session(const Services& services, Parts parts)
       pipeline_(std::make_shared<Pipeline>(
           services, gate_, checkpoints_,
           llmproxy::Payer{sandbox_.record.id, sandbox_.in_service() ? "" : sandbox_.record.name,
-                          sandbox_.record.owner},
+                          sandbox_.record.owner, sandbox_.is_replay()},
+          llmproxy::Recording{sandbox_.settings.replays, sandbox_.settings.replay.after,
+                              sandbox_.settings.replay.last},
           sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
   pipeline_->gateway.start(std::move(connection_->dns), std::move(connection_->listeners),
                            pipeline_);

@@ -75,9 +75,30 @@ Task<Result<Supervisor::Record>> Supervisor::create(std::string owner, CreateReq
   }
   const auto make = [&] { return new_record(owner, request); };
   CO_ASSIGN(Record record, co_await services_.workers.run(make));
-  CO_TRY(co_await services_.store.call(store::create_sandbox, record, quota));
-  begin_ttl(record);
-  co_return record;
+  Status made = co_await furnish(record);
+  if (made) made = co_await services_.store.call(store::create_sandbox, record, quota);
+  if (made) {
+    begin_ttl(record);
+    co_return record;
+  }
+  co_await pool_.drop(record.id);
+  const auto remove_files = [&] { return remove_tree(services_.state.sandbox(record.id)); };
+  ignore(co_await services_.workers.run(remove_files));
+  co_return made.error();
+}
+
+// Gives a record that is not stored yet its files: those of a spare jail, or else of its snapshot.
+Task<Status> Supervisor::furnish(Record& record) {
+  CO_ASSIGN(Sandbox sandbox, Sandbox::from(record));
+  CO_ASSIGN(BasePtr base, services_.snapshots.base_of(sandbox.profile));
+  sandbox.settings.pooled = pool_.take(record);
+  if (!sandbox.settings.pooled) {
+    CO_ASSIGN(base, co_await services_.snapshots.seed(sandbox));
+  }
+  sandbox.settings.filled = base && base->has_workspace;
+  sandbox.settings.copy = sandbox.settings.copy || sandbox.settings.filled;
+  record.settings = sandbox.settings.encode();
+  co_return done;
 }
 
 std::shared_ptr<Session> Supervisor::open_session(Session::Parts parts,
@@ -171,6 +192,7 @@ Task<Status> Supervisor::remove(Record record, bool force) {
 // The files go first: if this is interrupted, the sandbox is still listed and can be removed again.
 Task<Status> Supervisor::erase(Record record) {
   CO_TRY(co_await remove_companions(record));
+  co_await pool_.drop(record.id);
   const auto remove_files = [&] { return remove_tree(services_.state.sandbox(record.id)); };
   CO_TRY(co_await services_.workers.run(remove_files));
   const std::string start = "start";

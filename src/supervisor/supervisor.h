@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "supervisor/pool.h"
 #include "supervisor/watchers.h"
 
 namespace paddock::supervisor {
@@ -16,12 +17,13 @@ class Supervisor {
  public:
   using Record = store::SandboxRecord;
 
-  explicit Supervisor(const Services& services) : services_(services) {}
+  explicit Supervisor(const Services& services) : services_(services), pool_(services) {}
 
   // Takes over the jails that an earlier daemon left running.
   Task<Status> adopt_all();
   bool has_jails() const { return !running_.empty() || !busy_.empty(); }
   size_t running_jails() const { return running_.size(); }
+  Pool& pool() { return pool_; }
 
   Task<Result<Record>> create(std::string owner, CreateRequest request);
   // Both return once the command runs, and keep its output for a viewer if the request attaches.
@@ -81,12 +83,14 @@ class Supervisor {
                                         std::shared_ptr<workspace::Guard> guard);
   Task<> see_through(std::shared_ptr<Session> session);
   Task<Status> erase(Record record);
+  Task<Status> furnish(Record& record);
   Task<Status> set_asleep(Record record, JailFacts facts, bool asleep);
   Task<Result<Duration>> expire();
   Task<> keep_expiring(Duration pause);
   void begin_ttl(const Record& record);
 
   const Services& services_;
+  Pool pool_;
   std::map<std::string, std::shared_ptr<Session>> running_;  // by sandbox id
   std::map<std::string, std::shared_ptr<Session>> awaited_;
   std::map<std::string, std::weak_ptr<McpServers>> servers_;  // by the id of the agent's sandbox

@@ -58,6 +58,7 @@ Task<Status> Supervisor::revoke(Record record, Strings names) {
 Task<Result<Strings>> Supervisor::rotate(Record record, Strings names, Secrets secrets) {
   CO_ASSIGN(const Cleanup claimed, co_await claim_in_turn(record));
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
+  if (sandbox.is_replay()) co_return fail(Fault::Conflict, "a replay has no keys");
   CO_TRY(check_names(sandbox, names));
   const auto session = any_session_of(record);
   keep_for_servers(sandbox.settings.serves, secrets, true);

@@ -78,9 +78,10 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::start_any(Record record, RunR
 // In a service, each start is under the caller's grants and the profile's text as they are now.
 Task<Status> Supervisor::apply_grants(Record& record) {
   // A companion runs under the grant of its agent.
-  if (!services_.config.is_service() || !Settings::decode(record.settings).serves.empty())
+  const Settings settings = Settings::decode(record.settings);
+  if (!services_.config.is_service() || !settings.serves.empty() || !settings.builds.empty())
     co_return done;
-  const std::string name = Settings::decode(record.settings).profile_name;
+  const std::string name = settings.profile_name;
   CO_ASSIGN(const auto layers, services_.config.granted(record.owner, name));
   std::set<std::string> active;
   for (const auto& [id, session] : running_) {
@@ -117,10 +118,18 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
   Session::Parts parts;
   Secrets for_servers;
   for (const auto& [name, value] : secrets) for_servers[name] = Secret(value.reveal());
+  const auto read = [&] { return Sandbox::from(record); };
+  CO_ASSIGN(parts.sandbox, co_await services_.workers.run(read));
+  CO_ASSIGN(BasePtr base, services_.snapshots.base_of(parts.sandbox.profile));
   const auto prepare = [&]() -> Result<Plan> {
-    ASSIGN(parts.sandbox, Sandbox::from(record));
-    ASSIGN(parts.vault, open_vault(services_, parts.sandbox, last.revoked, std::move(secrets)));
-    return plan_jail(services_, parts.sandbox, parts.vault, request);
+    if (parts.sandbox.is_build())
+      base = std::make_shared<Base>(Base::read(parts.sandbox.settings.builds));
+    if (parts.sandbox.is_replay()) {
+      parts.vault = reopen_vault(services_, parts.sandbox, last);
+    } else {
+      ASSIGN(parts.vault, open_vault(services_, parts.sandbox, last.revoked, std::move(secrets)));
+    }
+    return plan_jail(services_, parts.sandbox, parts.vault, request, base.get());
   };
   CO_ASSIGN(Plan plan, co_await services_.workers.run(prepare));
   CO_ASSIGN(parts.names, co_await services_.store.call(store::load_names, record.id));
@@ -131,16 +140,19 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
   }
 
   if (!request.setup) {
-    const Strings said =
-        co_await checkpoint_before_run(services_, parts.sandbox, plan.facts.checkpointed);
+    const Strings said = co_await checkpoint_before_run(services_, parts.sandbox, plan.facts);
     plan.notices.insert(plan.notices.end(), said.begin(), said.end());
   }
-  auto connection = co_await services_.launcher.launch(plan.spec, init_socket(record));
-  if (!connection) co_return connection.error().within("cannot start the jail");
-  parts.connection = std::move(*connection);
+  parts.connection = co_await pool_.jail_for(record.id, plan.spec);
+  const bool warm = parts.connection != nullptr;
+  if (!warm) {
+    auto connection = co_await services_.launcher.launch(plan.spec, init_socket(record));
+    if (!connection) co_return connection.error().within("cannot start the jail");
+    parts.connection = std::move(*connection);
+  }
   const jail::JailGroup& group = parts.connection->group;
   const int landlock = parts.connection->landlock_abi;
-  if (!std::exchange(told_of_defaults_, true)) {
+  if (!parts.sandbox.is_build() && !std::exchange(told_of_defaults_, true)) {
     if (landlock == 0)
       plan.notices.emplace_back(
           "this kernel has no Landlock, so the mounts alone guard your files");
@@ -158,6 +170,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
   const Json event = JsonObject{{"command", command_for_event(plan.command.arguments)},
                                 {"credentials", to_json(parts.facts.credentials)},
                                 {"landlock", landlock},
+                                {"warm", warm},
                                 {"unenforced", to_json(group.unenforced)}};
   const Status stored = co_await services_.store.call(store::mark_started, record.id, facts, event);
   if (!stored) {

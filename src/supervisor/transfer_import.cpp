@@ -7,6 +7,7 @@
 #include "policy/daemon_config.h"
 #include "policy/loader.h"
 #include "supervisor/checkpoints.h"
+#include "supervisor/snapshots.h"
 #include "supervisor/sync_head.h"
 #include "supervisor/transfer.h"
 #include "workspace/manifest.h"
@@ -226,6 +227,7 @@ Task<Status> settle(const Services& services, const Sandbox& sandbox, const stor
   };
   const auto last = co_await services.checkpoints.workers().run(examine);
   if (!last) co_return refusal(last.error());
+  CO_TRY(co_await services.snapshots.seed(sandbox));
   CO_TRY(co_await services.checkpoints.fill(sandbox, *last));
   co_return co_await services.store.call(store::import_rows, arrival);
 }

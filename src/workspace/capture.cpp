@@ -50,10 +50,14 @@ class Pass {
     const auto above = open_without_links(AT_FDCWD, parent_of(path_), O_PATH | O_DIRECTORY);
     if (!above && above.error().code != ENOENT) return above.error();
     root.name = name_of(path_);
-    if (above) TRY(visit(above->get(), root, 0));
+    struct stat info{};
+    const bool is_there =
+        above && (fstatat(above->get(), root.name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 ||
+                  errno != ENOENT);
+    if (is_there) TRY(visit(above->get(), root, 0));
     if (!found.unreadable.empty() && found.unreadable[0].empty())
       return fail("cannot read {}", scope_.root);
-    if (!above || !root.is_kept || root.node.type != Node::Type::Folder) root = {};
+    if (!is_there || !root.is_kept || root.node.type != Node::Type::Folder) root = {};
     found.tree = root.node.hash;
     return done;
   }
@@ -267,7 +271,7 @@ Result<Capture> Capturer::capture(const Progress& progress) {
     }
     // A change in the tick in which it began was probably just before it.
     if (pass.found.disturbed && pass.newest <= pass.began + (second / 100) && round == 1) {
-      while (file_clock() <= pass.newest && file_clock() >= pass.began)
+      for (const std::int64_t ended = file_clock(); file_clock() == ended;)
         std::this_thread::sleep_for(1ms);
       continue;
     }

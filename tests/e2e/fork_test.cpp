@@ -31,14 +31,15 @@ TEST_F(Fork, AtTurnThreeOfSixHasTurnThreesFilesAndContext) {
     paddock resume -d one -- sleep 200 >/dev/null
     paddock resume two -- sh -c 'echo $PWD $(cat log) f?; touch other; sh say left'; context
     paddock exec one -- sh -c 'ls ~/project/ | xargs; sh say right'; context
-    paddock history --json one | wc -l; paddock history --search word2 | wc -l; paddock history --search word4 | wc -l
+    paddock history --json one | wc -l; paddock history --json --search word2 | query "len({r['sandbox'] for r in rows})"
+    paddock history --search word4 | wc -l
     paddock audit verify >/dev/null 2>&1; echo f?)sh"),
             "/workspace 1 2 3 f1 f2 f3\nword1 word2 word3 left\nf1 f2 f3 log say\n"
             "word1 word2 word3 right\n4\n2\n0\nf1 f2 f3 f4 f5 f6\n");
 }
 
 TEST_F(Fork, InheritsTheSpendingButIsNotChargedForItAgain) {
-  EXPECT_EQ(run(R"sh(paddock fork box late; paddock fork late early --at 5
+  EXPECT_EQ(run(R"sh(paddock fork box late; paddock fork box early --at 5
     for name in early late; do paddock resume $name -- sh say more; paddock budget --json $name | query "rows[0]['turns']"; done
     upstream_saw 'len(rows)'; paddock usage --json | query "sum(r['turns'] for r in rows)")sh"),
             "6\n6\n7\n7\n");

@@ -13,7 +13,8 @@ class Orchestrator : public EndToEnd {
 TEST_F(Orchestrator, RealRepliesFitTheContract) {
   start_upstream();
   run(R"sh(
-    configure; tcp reader /v1/openapi.json | cmp - $SOURCE/docs/openapi.json
+    configure; printf '[snapshots.base]\nsetup = "true"\n' >> $PADDOCK_HOME/daemon.toml
+    tcp reader /v1/openapi.json | cmp - $SOURCE/docs/openapi.json
     printf '[[tools]]\nname = "*"\naction = "ask"\n' > ~/ask.toml
     export ANTHROPIC_API_KEY=$KEY; box box -p claude -p ~/ask.toml
     paddock exec box -- sh -c 'curl -fsS -H "x-api-key: $ANTHROPIC_API_KEY" https://api.anthropic.com/v1/messages \

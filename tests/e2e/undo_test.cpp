@@ -105,11 +105,11 @@ TEST_F(Apply, BringsChangesWholeOrByPathAndAgain) {
   EXPECT_EQ(
       after_copy(
           "echo 1 >> src/a; chmod +x b; rm gone; rmdir empty; mkdir -p new/deep; ln -s b link; "
-          "head -c 2500000 /dev/zero > big; touch .envrc; git init -q",
+          "head -c 2500000 /dev/zero > big; touch .envrc .git/hooks/pre-commit",
           R"sh(paddock apply box --dry-run 2>/dev/null | wc -l; paddock apply box src; ls | xargs
-    paddock apply box 2>&1 | grep -c 'review .envrc'; ls -A | xargs; [ -x b ]; [ -d new/deep ]; paddock apply box
+    paddock apply box 2>&1 | grep -c 'review .envrc'; ls -A | xargs; [ -x b ]; [ -d new/deep ]; [ ! -e .git/hooks/pre-commit ]; paddock apply box
     paddock resume box -- sh -c 'seq 100 > src/a; echo 1 >> big'; paddock apply box; wc -c < big)sh"),
-      "6\nmodified src/a\nb bin empty gone src\n1\n.envrc b big bin link new src\n"
+      "6\nmodified src/a\nb bin empty gone src\n1\n.envrc .git b big bin link new src\n"
       "modified big\nmodified src/a\n2500002\n");
   EXPECT_THAT(sh("paddock apply box typo").err, HasSubstr("no change at typo"));
   EXPECT_THAT(sh("paddock run -n direct -- true; paddock apply direct").err,

@@ -27,7 +27,7 @@ async function call(name, parameters = {}, body = undefined, status = undefined)
     return parameters[key] ?? "box";
   });
   for (const key of Object.keys(query)) assert(operation.parameters.some((p) => p.name === key));
-  if (typeof body === "object") {
+  if (typeof body === "object" && !(body instanceof Blob)) {
     hold(body, operation.requestBody.content["application/json"].schema, name);
     body = JSON.stringify(body);
   }
@@ -70,6 +70,28 @@ async function driveCommands() {
   await call("writeArchive", { path: "out" }, await call("readArchive", { path: "in" }));
 }
 
+async function driveCheckpoints() {
+  await call("takeCheckpoint");
+  assert((await call("listChanges", { patch: 1 })).files.length > 0);
+  await call("fork", {}, { name: "fork" });
+  const fork = { sandbox: "fork" };
+  const { checkpoint, files } = await call("offerChanges", fork, {});
+  assert(files.length > 0);
+  assert.equal(await call("readContents", fork, { checkpoint, paths: ["in/file"] }), "text");
+  assert((await call("undo", fork, { to: "start" })).files.length > 0);
+  await call("createReplay", fork, { name: "replay" });
+  await call("getReplay", { sandbox: "replay" });
+  const exported = await send("/v1/sandboxes/box/export", { method: "POST" });
+  const line = JSON.stringify({ name: "imported", project: process.cwd() });
+  const body = new Blob([`${line}\n`, await exported.blob()]);
+  await call("exportSandbox", {}, { to: "s3://no/where" }, 400);
+  await call("previewImport", {}, new Blob(["{}\n", body.slice(line.length + 1)]));
+  await call("importSandbox", {}, body);
+  await call("buildSnapshot", { snapshot: "base" });
+  assert((await call("listSnapshots")).snapshots.length > 0);
+  await call("removeSnapshot", { snapshot: "base" });
+}
+
 async function readEverything() {
   for (const [name, { method, called, parameters = [] }] of operations) {
     if (method !== "get" || called) continue;
@@ -94,6 +116,7 @@ async function main() {
   await answerACall("approve", "once");
   await answerACall("deny", "sandbox");
   await driveCommands();
+  await driveCheckpoints();
   await readEverything();
   await call("forgetAnswer", { id: (await call("listAnswers")).answers[0].id });
   await call("endMcpSession");

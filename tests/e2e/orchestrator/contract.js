@@ -87,6 +87,7 @@ async function driveCheckpoints() {
   await call("exportSandbox", {}, { to: "s3://no/where" }, 400);
   await call("previewImport", {}, new Blob(["{}\n", body.slice(line.length + 1)]));
   await call("importSandbox", {}, body);
+  await call("getSync", {}, undefined, 409);
   await call("buildSnapshot", { snapshot: "base" });
   assert((await call("listSnapshots")).snapshots.length > 0);
   await call("removeSnapshot", { snapshot: "base" });

@@ -7,6 +7,7 @@
 #include "workspace/apply.h"
 #include "workspace/changes.h"
 #include "workspace/patch.h"
+#include "workspace/scope.h"
 
 namespace paddock::api {
 namespace {
@@ -189,7 +190,12 @@ Reply offer(Call& call) {
   if (!flag_of(body, "dry_run")) {
     CO_ASSIGN(now, co_await call.services.checkpoints.record(subject.sandbox, now));
   }
-  const auto work = [&] { return workspace::list_offers(*subject.content, earlier, now.tree); };
+  const workspace::Scope scope = call.services.checkpoints.files_scope(subject.sandbox);
+  Strings left_out;
+  const auto work = [&] {
+    left_out = workspace::excluded_at_top(scope);
+    return workspace::list_offers(*subject.content, scope.root, earlier, now.tree);
+  };
   CO_ASSIGN(const auto offers, co_await call.services.checkpoints.workers().run(work));
   JsonArray files;
   bool git_changed = false;
@@ -200,6 +206,7 @@ Reply offer(Call& call) {
   }
   co_return json_response(JsonObject{{"checkpoint", id_of(now)},
                                      {"exact", now.exact},
+{"left_out", to_json(left_out)},
                                      {"git_changed", git_changed},
                                      {"files", std::move(files)}});
 }

@@ -114,6 +114,7 @@ Outcome apply_command(Client& client, const Options& options) {
   if (objects_to(plan, options.force)) co_return 1;
   if (flag_of(offered, "git_changed") && options.paths.empty())
     say("the copy's .git has changed, and is not applied: its commits arrive as plain edits");
+  say_paths("not applied, since checkpoints leave them out", strings_of(offered, "left_out"));
   if (!flag_of(offered, "exact"))
     say("the copy's files were changing, so this may be half of an edit");
   if (plan.changes.empty()) say("there is nothing to apply");

@@ -107,6 +107,7 @@ Outcome undo_command(Client& client, const Options& options) {
   }
   if (!flag_of(undone, "exact"))
     say("files were changing when that checkpoint was taken, so it is inexact");
+  say("build and dependency folders are not covered; `paddock checkpoints` lists them");
   const std::string saved = text_of(undone, "saved");
   if (!saved.empty()) {
     say(fmt::format("back at {}; `paddock undo {} --to {}` reverses this", text_of(undone, "to"),

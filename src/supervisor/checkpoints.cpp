@@ -64,6 +64,7 @@ struct Checkpoints::Camera {
   };
   Lens files;
   Lens state;
+  std::optional<workspace::Hash> first;  // the tree of the first checkpoint
   bool in_use = false;
   Signal freed;
   std::atomic<std::int64_t> files_seen = 0;
@@ -78,7 +79,7 @@ struct Checkpoints::Camera {
       files_seen = count;
       bytes_seen = bytes;
       return true;
-    });
+    }, &lens == &files ? first.value_or("") : "");
   }
 };
 
@@ -146,6 +147,11 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
   const std::shared_ptr<Camera> camera = slot;
   while (camera->in_use) co_await camera->freed.wait();
   camera->in_use = true;
+  if (!camera->first) {
+    const std::string start = "start";
+    const auto found = co_await store_.call(store::find_checkpoint, sandbox.record.id, start);
+    if (found) camera->first = found->tree;
+  }
   const auto work = [&]() -> Result<Shot> {
     const std::string folder = state_.sandbox(sandbox.record.id);
     // The sandboxes of one project share what is known of its files.

@@ -80,6 +80,26 @@ bool is_beneath_any(const std::string& path, const std::set<std::string>& folder
   return false;
 }
 
+// Whether something would be left in the folder after the deletions.
+bool holds_more(const std::string& root, const std::string& folder, const std::set<std::string>& deleted) {
+  return std::ranges::any_of(list_folder(join_path(root, folder)), [&](const std::string& name) {
+    const std::string path = join_path(folder, name);
+    return !deleted.contains(path) || (!read_link(join_path(root, path)) && holds_more(root, path, deleted));
+  });
+}
+
+void add_folders_in_the_way(const std::string& root, ApplyPlan& plan) {
+  std::set<std::string> deleted;
+  for (const Change& change : plan.changes) {
+    if (!change.after) deleted.insert(change.path);
+  }
+  for (const std::string& path : plan.conflicts) deleted.erase(path);
+  for (const auto& [path, before, after] : plan.changes) {
+    if (is_folder_node(before) && after && !is_folder_node(after) && !contains(plan.conflicts, path) && holds_more(root, path, deleted))
+      plan.conflicts.push_back(path);
+  }
+}
+
 }  // namespace
 
 Json Offer::encode() const {
@@ -98,7 +118,7 @@ Offer Offer::decode(const Json& json) {
   return offer;
 }
 
-Result<std::vector<Offer>> list_offers(ContentStore& content, const std::vector<Hash>& earlier,
+Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string& copy, const std::vector<Hash>& earlier,
                                        const Hash& now) {
   std::map<std::string, Offer> found;
   std::set<Hash> seen;
@@ -113,7 +133,10 @@ Result<std::vector<Offer>> list_offers(ContentStore& content, const std::vector<
   }
   std::vector<Offer> offers;
   offers.reserve(found.size());
-  for (auto& [path, offer] : found) offers.push_back(std::move(offer));
+  for (auto& [path, offer] : found) {
+    if (offer.after || !open_without_links(AT_FDCWD, join_path(copy, path), O_PATH | O_NOFOLLOW))
+      offers.push_back(std::move(offer));
+  }
   return offers;
 }
 
@@ -143,6 +166,7 @@ Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& 
     if (is_folder_node(wanted) && !is_folder_node(present)) new_folders.insert(offer.path);
     plan.changes.push_back({offer.path, present, wanted});
   }
+  add_folders_in_the_way(root, plan);
   return plan;
 }
 

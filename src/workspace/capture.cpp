@@ -34,6 +34,17 @@ Known::Stamp stamp_of(const struct stat& info) {
   return {info.st_ino, info.st_size, (info.st_ctim.tv_sec * second) + info.st_ctim.tv_nsec};
 }
 
+bool has_path(ContentStore& content, Hash folder, const std::string& path) {
+  for (const std::string& name : split(path, "/")) {
+    const auto entries = read_folder(content, folder);
+    if (!entries) return false;
+    const auto found = std::ranges::find(*entries, name, &Entry::name);
+    if (found == entries->end()) return false;
+    folder = found->node.type == Node::Type::Folder ? found->node.hash : "";
+  }
+  return true;
+}
+
 // One walk. If all that it meets last changed before it began, its tree is the one of that moment.
 class Pass {
  public:
@@ -246,8 +257,11 @@ Capturer::Capturer(std::shared_ptr<ContentStore> content, Scope scope, std::stri
 
 Capturer::~Capturer() = default;
 
-Result<Capture> Capturer::capture(const Progress& progress) {
+Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
   State& s = *state_;
+  const auto was_there = [&](const std::string& path) {
+    return is_within(path, s.scope.root) && has_path(*s.content, first, path.substr(s.scope.root.size()));
+  };
   // It is put back only after a success, when all that it names is in the store.
   std::optional<Known> known = std::exchange(s.known, std::nullopt);
   if (!known && !s.cache_file.empty()) known = load_stat_cache(s.cache_file, s.filter.key());
@@ -258,12 +272,14 @@ Result<Capture> Capturer::capture(const Progress& progress) {
     root = {};
     Pass sizes(nullptr, s.scope, s.filter, s.behind_links, progress);
     TRY(sizes.run(root));
+    std::erase_if(sizes.link_targets, was_there);
     s.behind_links = sizes.link_targets;
   }
   for (int round = 1;; ++round) {
     Pass pass(s.content.get(), s.scope, s.filter, s.behind_links, progress);
     TRY(pass.run(root));
     s.unsaved += pass.read;
+    std::erase_if(pass.link_targets, was_there);
     if (pass.link_targets != s.behind_links) {
       if (round > 3) return fail("hidden links keep changing");
       s.behind_links = pass.link_targets;

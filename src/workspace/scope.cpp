@@ -6,6 +6,7 @@
 
 #include "base/crypto.h"
 #include "base/json.h"
+#include "base/files.h"
 
 namespace paddock::workspace {
 
@@ -44,6 +45,16 @@ bool ScopeFilter::leaves_out(const std::string& path, bool is_folder) const {
 std::string ScopeFilter::key() const {
   return sha256({to_text(JsonArray{scope_.root, to_json(scope_.exclude), to_json(scope_.hide),
                                    to_json(scope_.skipped), to_json(scope_.only)})});
+}
+
+Strings excluded_at_top(const Scope& scope) {
+  const ScopeFilter filter(scope);
+  Strings names = list_folder(scope.root);
+  std::erase_if(names, [&](const std::string& name) {
+    const std::string path = join_path(scope.root, name);
+    return !is_folder(path) || !filter.leaves_out(path, true);
+  });
+  return names;
 }
 
 }  // namespace paddock::workspace

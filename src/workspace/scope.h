@@ -27,4 +27,7 @@ class ScopeFilter {
   std::vector<std::pair<PathPattern, bool>> excluded_;  // with whether it is for folders only
 };
 
+// The folders at the top of the tree that its `exclude` leaves out.
+Strings excluded_at_top(const Scope& scope);
+
 }  // namespace paddock::workspace

@@ -85,10 +85,18 @@ TEST_F(Undo, FollowsNoLinkAndFlagsWhatTheHostRuns) {
       "1\nin\nin\nout\n");
 }
 
+TEST_F(Undo, ANewHiddenLinkExemptsNothing) {
+  EXPECT_EQ(ok(R"sh(mkdir src; echo good > src/a; echo 'files.hide = [".env"]' > ~/p.toml
+    paddock run -n box -p ~/p.toml -- sh -c 'echo bad > src/a; ln -s src .env'; paddock undo box; cat src/a)sh"),
+            "modified src/a\ngood\n");
+}
+
 TEST_F(Undo, WaitsForTheJailToStop) {
   ok("paddock run -d -n box -- sh -c 'touch f; sleep 200'; eventually test -e f");
   EXPECT_THAT(sh("paddock undo box").err, HasSubstr("first `paddock stop box`"));
-  EXPECT_EQ(ok("paddock stop box; paddock undo box"), "deleted  f\n");
+  ok("paddock stop box; paddock run -d -n other -- sleep 200");
+  EXPECT_THAT(sh("paddock undo box").err, HasSubstr("other is working in that project"));
+  EXPECT_EQ(ok("paddock stop other; paddock undo box"), "deleted  f\n");
 }
 
 TEST_F(Undo, AnInterruptedOneIsFinishedByTheNext) {
@@ -121,6 +129,18 @@ TEST_F(Apply, OverwritesNoEditOfTheUsers) {
                        R"sh(echo user > b; echo user > gone; echo user > src/a
     code_of paddock apply box; ls | xargs; paddock apply box -f >/dev/null; cat b b.before-apply gone.before-apply src/a new)sh"),
             "1\nb bin empty gone src\nagent\nuser\nuser\nuser\nagent\n");
+}
+
+TEST_F(Apply, AFolderWithTheUsersFilesIsNotReplacedUnasked) {
+  EXPECT_EQ(after_copy("rm -r src; echo agent > src", R"sh(touch src/mine; code_of paddock apply box; ls src | xargs
+    paddock apply box -f >/dev/null; cat src; ls src.before-apply | xargs)sh"),
+            "1\na mine\nagent\na mine\n");
+}
+
+TEST_F(Apply, WhatIsNoLongerCoveredIsNotDeleted) {
+  EXPECT_EQ(after_copy("rm gone", R"sh(paddock export box ~/box.pad; echo 'checkpoints.exclude = ["src/"]' > ~/less.toml
+    paddock import ~/box.pad -n moved -p ~/less.toml >/dev/null; paddock apply moved --project . 2> ~/said; ls src; grep -c 'out: src' ~/said)sh"),
+            "deleted  gone\na\n1\n");
 }
 
 TEST_F(Apply, FollowsNoLinkThatItBroughtEarlier) {

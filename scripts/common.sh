@@ -31,7 +31,8 @@ need_build_packages() {
   if grep -qs bookworm /etc/os-release; then boost=libboost-json1.81-dev; fi
   need_packages g++ cmake ninja-build ccache pkg-config ca-certificates "$boost" libcap-dev \
     libbrotli-dev libcli11-dev libfmt-dev libnghttp2-dev libnl-3-dev libre2-dev libseccomp-dev \
-    libsimdjson-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libzstd-dev zlib1g-dev "$@"
+    libsimdjson-dev libsqlite3-dev libssl-dev libtomlplusplus-dev libyaml-cpp-dev libzstd-dev \
+    zlib1g-dev "$@"
 }
 
 # Configures build/ with any CMake options given, and builds.

@@ -35,7 +35,7 @@ file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
 
 paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto Threads::Threads)
 
-paddock_folder(policy paddock_base PkgConfig::toml PkgConfig::re2)
+paddock_folder(policy paddock_base PkgConfig::toml PkgConfig::re2 PkgConfig::yaml)
 paddock_folder(store paddock_base SQLite::SQLite3 PkgConfig::zstd)
 paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib PkgConfig::brotli
                PkgConfig::zstd)
@@ -49,7 +49,9 @@ paddock_folder(workspace paddock_base SQLite::SQLite3 PkgConfig::zstd PkgConfig:
 paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_mcp
                paddock_workspace)
 
-paddock_folder(api paddock_supervisor)
+paddock_folder(triggers paddock_supervisor)
+
+paddock_folder(api paddock_triggers)
 paddock_folder(cli paddock_policy paddock_store paddock_http paddock_workspace CLI11::CLI11)
 
 add_executable(paddock main.cpp)

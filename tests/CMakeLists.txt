@@ -20,11 +20,11 @@ target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap GTest::gmock
 add_dependencies(e2e_tests paddock probe)
 # Third-party tools are slow to start, and meet the same proxy whoever started their jail.
 gtest_discover_tests(e2e_tests TEST_PREFIX root. EXTRA_ARGS --as=root
-                     TEST_FILTER -Slow*:Picture.*:Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*:ToolGate*:Mcp*:Dashboard*:Orchestrator*:Shipping*:Storage*:Fork*:Replay*:Transfer*
+                     TEST_FILTER -Slow*:Picture.*:Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*:ToolGate*:Mcp*:Dashboard*:Orchestrator*:Shipping*:Storage*:Fork*:Replay*:Integrations.*:Transfer*
                      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
 # A service is set up by root, and has ordinary users of its own. Slow is for scripts/test-slow.
 gtest_discover_tests(e2e_tests TEST_PREFIX user. EXTRA_ARGS --as=user
-                     TEST_FILTER -Slow*:Picture.*:Service.*:*.AService*
+                     TEST_FILTER -Slow*:Picture.*:Service.*:Team.*:*.AService*
                      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
 
 add_test(NAME Packaging.Install COMMAND bash tests/packaging/install_test.sh ${PROJECT_BINARY_DIR}

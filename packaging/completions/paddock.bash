@@ -70,7 +70,8 @@ _paddock() {
       replay
       export
       import
-      snapshot --help --version'
+      snapshot
+      trigger --help --version'
     return
   fi
 
@@ -93,6 +94,7 @@ _paddock() {
         *:-*) _paddock_offer -W "$(_paddock_flags "$command") --help" ;;
         audit:*) _paddock_offer -W 'verify head key' ;;
         snapshot:*) _paddock_offer -W 'build ls rm' ;;
+        trigger:*) _paddock_offer -W test ;;
         check:*) _paddock_offer_paths -f ;;
         resume:* | exec:* | attach:* | stop:* | rm:* | allow:* | publish:* | log:* | history:* | \
           rotate:* | revoke:* | draft:* | forget:* | budget:* | approvals:* | freeze:* | thaw:* | mcp:* | checkpoints:* | diff:* | undo:* | apply:* | fork:* | replay:* | export:* | usage:*)

@@ -66,6 +66,7 @@ __paddock_command replay 'Run an agent again on its recorded model replies'
 __paddock_command export 'Write a whole sandbox to a file or to S3'
 __paddock_command import 'Make a sandbox from an export'
 __paddock_command snapshot 'Manage prepared bases'
+__paddock_command trigger 'Try a webhook or a schedule'
 __paddock_command check 'Check a profile or a daemon configuration'
 __paddock_command trust "Use this project's paddock.toml"
 __paddock_command doctor 'Report each layer of a real jail'
@@ -157,3 +158,4 @@ __paddock_for export -a '(__paddock_sandboxes)'
 __paddock_for import -l name -x -d 'Name the sandbox'
 __paddock_for import -l profile -rF -d 'Add a profile'
 __paddock_for snapshot -a 'build ls rm'
+__paddock_for trigger -F -a test

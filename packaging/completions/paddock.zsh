@@ -42,6 +42,7 @@ local -a subcommands=(
   'export:write a whole sandbox to a file or to S3'
   'import:make a sandbox from an export'
   'snapshot:manage prepared bases'
+  'trigger:try a webhook or a schedule'
   'check:check a profile or a daemon configuration'
   'trust:use the paddock.toml of this project'
   'doctor:report each layer of a real jail'
@@ -157,6 +158,7 @@ case $words[1] in
   import) specs=('--name[name the sandbox]:name: '
     '--profile[add a profile]:file:_files') ;;
   snapshot) specs=(':action:(build ls rm)') ;;
+  trigger) specs=(':action:(test)' ':name: ' ':payload:_files') ;;
   check) specs=('*:file:_files -g "*.toml"') ;;
   trust) specs=('--project[the project]:folder:_directories' '--revoke[stop using it]') ;;
   daemon) specs=('--config[its configuration]:file:_files -g "*.toml"') ;;

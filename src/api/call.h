@@ -77,6 +77,7 @@ std::vector<Route> fork_routes();
 std::vector<Route> replay_routes();
 std::vector<Route> snapshot_routes();
 std::vector<Route> transfer_routes();
+std::vector<Route> trigger_routes();
 const std::vector<Route>& all_routes();
 
 // Identifies the caller of each request on one connection, and finds the request's route.

@@ -1,62 +1,19 @@
-// An MCP server for each sandbox, over Streamable HTTP. It speaks the revisions that begin with
-// `initialize`, and those in which each request names its revision.
+// An MCP server for each sandbox.
 
 #include <algorithm>
 
 #include "api/event_stream.h"
 #include "api/mcp_tools.h"
-#include "base/crypto.h"
-#include "generated/version.h"
+#include "mcp/serving.h"
 
 namespace paddock::api {
 namespace {
 
 constexpr size_t max_message_bytes = 16 * mib;
 constexpr Duration progress_interval = 2s;
-constexpr std::string_view stateless_revision = "2026-07-28";
 
-constexpr int parse_error = -32700;
-constexpr int invalid_request = -32600;
-constexpr int method_not_found = -32601;
-constexpr int invalid_params = -32602;
-constexpr int header_mismatch = -32020;
-constexpr int unsupported_revision = -32022;
-
-Strings handshake_revisions() {
-  return {"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
-}
-
-JsonObject server_info() {
-  return {{"name", "paddock"}, {"version", version}};
-}
-
-struct Message {
-  Json id;
-  std::string method;
-  Json params;
-
-  const Json& meta(std::string_view key) const { return member(member(params, "_meta"), key); }
-  std::string revision() const {
-    return text_of(member(params, "_meta"), "io.modelcontextprotocol/protocolVersion");
-  }
-  bool is_stateless() const { return revision() == stateless_revision; }
-
-  Json reply(JsonObject result) const {
-    if (is_stateless() || method == "server/discover") {
-      result["resultType"] = "complete";
-      result["_meta"] = JsonObject{{"io.modelcontextprotocol/serverInfo", server_info()}};
-      if (method != "tools/call") result.insert({{"ttlMs", 0}, {"cacheScope", "private"}});
-    }
-    return JsonObject{{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
-  }
-
-  http::Response refuse(int status, int code, std::string_view why, const Json& data = {}) const {
-    JsonObject error{{"code", code}, {"message", printable(shorten(why, 300))}};
-    if (!data.is_null()) error["data"] = data;
-    return json_response(JsonObject{{"jsonrpc", "2.0"}, {"id", id}, {"error", std::move(error)}},
-                         status);
-  }
-};
+using Message = mcp::Rpc;
+using mcp::invalid_params;
 
 // One tools/call, from the gate to its result.
 struct Job {
@@ -177,6 +134,8 @@ http::Response call_tool(Call& call, const store::SandboxRecord& record,
   };
   if (const Status valid = tool->check_arguments(arguments); !valid) return failure(valid.error());
   if (!session) return failure(session.error());
+  if (!tool->is_offered((*session)->sandbox().profile))
+    return failure(fail("that needs the browser preset"));
 
   // The gate sees the arguments as they were read, and so as they will be used.
   auto hearing = (*session)->gate().submit(
@@ -200,49 +159,11 @@ Result<JsonObject> list_tools(const store::SandboxRecord& record) {
   ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
   JsonArray tools;
   for (const McpTool& tool : mcp_tools()) {
-    if (!policy::is_always_denied(sandbox.profile.tools, "", std::string(tool.name)))
+    if (tool.is_offered(sandbox.profile) &&
+        !policy::is_always_denied(sandbox.profile.tools, "", std::string(tool.name)))
       tools.push_back(tool.describe());
   }
   return JsonObject{{"tools", std::move(tools)}};
-}
-
-JsonObject introduction(const store::SandboxRecord& record) {
-  return {{"capabilities", JsonObject{{"tools", JsonObject()}}},
-          {"instructions",
-           fmt::format("These tools work inside the sandbox {}. Its rules may refuse a call, or "
-                       "hold it until a person approves.",
-                       record.name)}};
-}
-
-http::Response initialize(const store::SandboxRecord& record, const Message& message) {
-  const Strings known = handshake_revisions();
-  const std::string wanted = text_of(message.params, "protocolVersion");
-  JsonObject result = introduction(record);
-  result["protocolVersion"] = contains(known, wanted) ? wanted : known.front();
-  result["serverInfo"] = server_info();
-  http::Response response = json_response(message.reply(std::move(result)));
-  response.headers.add("Mcp-Session-Id", hex(random_bytes(16)));
-  return response;
-}
-
-// The body decides. A header that says something else may have misled a proxy on the way.
-std::optional<http::Response> check_envelope(const http::Headers& headers, const Message& message) {
-  const auto differs = [&](std::string_view header, const std::string& value) {
-    return headers.has(header) && headers.get(header) != value &&
-           headers.get(header) != fmt::format("=?base64?{}?=", base64_encode(value));
-  };
-  std::string revision = message.revision();
-  if (differs("mcp-method", message.method) ||
-      (message.method == "tools/call" && differs("mcp-name", text_of(message.params, "name"))) ||
-      (!revision.empty() && differs("mcp-protocol-version", revision))) {
-    return message.refuse(400, header_mismatch, "an Mcp header differs from the body");
-  }
-  if (revision.empty()) revision = headers.get("mcp-protocol-version");
-  Strings known = handshake_revisions();
-  known.emplace(known.begin(), stateless_revision);
-  if (revision.empty() || contains(known, revision)) return std::nullopt;
-  return message.refuse(400, unsupported_revision, "that revision of MCP is not supported",
-                        JsonObject{{"supported", to_json(known)}, {"requested", revision}});
 }
 
 http::Response take_notification(Call& call, const store::SandboxRecord& record,
@@ -261,30 +182,21 @@ Reply post(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const std::string text,
             co_await http::read_whole(call.request.body.get(), max_message_bytes));
-  const auto json = parse_json(text);
-  if (!json) co_return Message().refuse(400, parse_error, json.error().message);
-  Message message{member(*json, "id"), text_of(*json, "method"), member(*json, "params")};
-  if (text_of(*json, "jsonrpc") != "2.0" || message.method.empty() || message.id.is_structured())
-    co_return Message().refuse(400, invalid_request, "send one JSON-RPC 2.0 request at a time");
+  Message message;
+  if (auto refusal = message.read(call.request.headers, text)) co_return std::move(*refusal);
   if (message.id.is_null()) co_return take_notification(call, record, message);
-  if (auto refusal = check_envelope(call.request.headers, message)) co_return std::move(*refusal);
-
   if (message.method == "tools/call") {
     const auto session = co_await call.supervisor.awake(record);
     co_return call_tool(call, record, session, std::move(message));
   }
-  if (message.method == "initialize") co_return initialize(record, message);
-  JsonObject result;
   if (message.method == "tools/list") {
-    CO_ASSIGN(result, list_tools(record));
-  } else if (message.method == "server/discover") {
-    result = introduction(record);
-    result["supportedVersions"] = to_json(Strings{std::string(stateless_revision)});
-  } else if (message.method != "ping") {
-    co_return message.refuse(message.is_stateless() ? 404 : 200, method_not_found,
-                             "there is no method " + message.method);
+    CO_ASSIGN(JsonObject tools, list_tools(record));
+    co_return json_response(message.reply(std::move(tools)));
   }
-  co_return json_response(message.reply(std::move(result)));
+  co_return message.answer_the_rest(fmt::format(
+      "These tools work inside the sandbox {}. Its rules may refuse a call, or hold it until a "
+      "person approves.",
+      record.name));
 }
 
 // Older clients try to open a stream for the server's own messages, and to end their session.

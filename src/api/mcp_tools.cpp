@@ -6,6 +6,7 @@
 
 #include "api/errand.h"
 #include "base/crypto.h"
+#include "policy/schema.h"
 
 namespace paddock::api {
 namespace {
@@ -215,19 +216,6 @@ constexpr std::string_view list_definition = R"({
   "inputSchema": {"type": "object", "additionalProperties": false,
     "properties": {"path": {"type": "string"}}}})";
 
-Status check_value(std::string_view name, const Json& value, const Json& schema) {
-  if (text_of(schema, "type") == "integer") {
-    const std::int64_t least = number_of(schema, "minimum");
-    const std::int64_t most = number_of(schema, "maximum", INT64_MAX);
-    if (value.is_int64() && value.get_int64() >= least && value.get_int64() <= most) return done;
-    return fail(Fault::Invalid, "\"{}\" must be a whole number from {} to {}", name, least, most);
-  }
-  if (!value.is_string()) return fail(Fault::Invalid, "\"{}\" must be a string", name);
-  const Strings choices = strings_of(schema, "enum");
-  if (choices.empty() || contains(choices, value.get_string())) return done;
-  return fail(Fault::Invalid, "\"{}\" must be {}", name, join(choices, " or "));
-}
-
 }  // namespace
 
 JsonObject McpTool::describe() const {
@@ -237,25 +225,18 @@ JsonObject McpTool::describe() const {
 }
 
 Status McpTool::check_arguments(const Json& arguments) const {
-  if (!arguments.is_object()) return fail(Fault::Invalid, "the arguments must be an object");
-  const Json schema = describe().at("inputSchema");
-  for (const auto& entry : arguments.get_object()) {
-    const Json& wanted = member(member(schema, "properties"), entry.key());
-    if (wanted.is_null())
-      return fail(Fault::Invalid, "{} takes no \"{}\"", name, shorten(entry.key(), 64));
-    TRY(check_value(entry.key(), entry.value(), wanted));
-  }
-  for (const std::string& key : strings_of(schema, "required")) {
-    if (member(arguments, key).is_null()) return fail(Fault::Invalid, "\"{}\" is missing", key);
-  }
-  return done;
+  return policy::check_against(describe().at("inputSchema"), arguments, "");
 }
 
 const std::vector<McpTool>& mcp_tools() {
-  static const std::vector<McpTool> tools{{"exec", exec_definition, exec},
-                                          {"read_file", read_definition, read_file},
-                                          {"write_file", write_definition, write_file},
-                                          {"list_files", list_definition, list_files}};
+  static const std::vector<McpTool> tools = [] {
+    std::vector<McpTool> all{{"exec", exec_definition, exec},
+                             {"read_file", read_definition, read_file},
+                             {"write_file", write_definition, write_file},
+                             {"list_files", list_definition, list_files}};
+    for (const McpTool& tool : display_tools()) all.push_back(tool);
+    return all;
+  }();
   return tools;
 }
 

@@ -17,11 +17,17 @@ struct McpTool {
   std::string_view definition;  // as in tools/list, without the name
   // `arguments` have passed check_arguments(). Returns a result of tools/call.
   Task<Result<JsonObject>> (*run)(const ToolPlace& place, const Json& arguments);
+  bool needs_display = false;
 
+  bool is_offered(const policy::Profile& profile) const {
+    return !needs_display || profile.env.contains("PADDOCK_DISPLAY_SCRIPT");
+  }
   JsonObject describe() const;
   Status check_arguments(const Json& arguments) const;
 };
 
+// In display_tools.cpp.
+std::vector<McpTool> display_tools();
 const std::vector<McpTool>& mcp_tools();
 
 JsonObject text_result(std::string_view text, bool is_error);

@@ -40,6 +40,7 @@ Server::Server(const supervisor::Services& services, policy::DaemonConfig& confi
       supervisor_(services),
       metrics_(services, supervisor_),
       audit_(services),
+      triggers_(services, supervisor_),
       activated_(std::move(activated)) {
   if (!activated_) socket_path_ = config.socket.empty() ? services.state.socket() : config.socket;
 }
@@ -56,6 +57,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   services_.loop.spawn(services_.checkpoints.collect_hourly());
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
   CO_TRY(listen_on_tcp());
+  CO_TRY(triggers_.start());
   CO_TRY(listen());
   log_line(fmt::format("paddock {} is listening on {}", version,
                        socket_path_.empty() ? "systemd's socket" : socket_path_));
@@ -85,8 +87,8 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
 }
 
 Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
-  const bool has_work =
-      services_.checkpoints.is_busy() || services_.snapshots.is_busy() || services_.sync.is_busy();
+  const bool has_work = services_.checkpoints.is_busy() || services_.snapshots.is_busy() ||
+                        services_.sync.is_busy() || triggers_.is_busy();
   if (!is_idle() || has_work) last_busy_ = Clock::now();
   if (std::chrono::floor<Duration>(Clock::now() - last_busy_) < idle_exit) co_return false;
   if (socket_path_.empty()) co_return true;
@@ -122,8 +124,10 @@ Task<> Server::reload() {
     fresh = fail("{}: launcher, socket, metrics, proxy and extra_cas change only with a restart",
                  config_path_);
   }
-  if (fresh && fresh->api.listen != config_.api.listen)
-    fresh = fail("{}: api.listen changes only with a restart", config_path_);
+  if (fresh && (fresh->api.listen != config_.api.listen ||
+                fresh->triggers.listen != config_.triggers.listen))
+    fresh = fail("{}: api.listen changes only with a restart, and so does triggers.listen",
+                 config_path_);
   metrics_.count_reload(static_cast<bool>(fresh));
   if (fresh) {
     config_ = std::move(*fresh);
@@ -132,6 +136,7 @@ Task<> Server::reload() {
       if (connection->router.is_revoked()) connection->cut();
     }
     supervisor_.refresh_budgets();
+    if (const Status renewed = triggers_.reload(); !renewed) log_line(renewed.error().message);
     const Status shipping = co_await audit_.reconfigure();
     if (!shipping) log_line(shipping.error().message);
     log_line("reloaded " + config_path_);

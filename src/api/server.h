@@ -11,6 +11,7 @@
 #include "http/tls_server.h"
 #include "policy/daemon_config.h"
 #include "supervisor/supervisor.h"
+#include "triggers/triggers.h"
 
 namespace paddock::api {
 
@@ -62,6 +63,7 @@ class Server {
   supervisor::Supervisor supervisor_;
   Metrics metrics_;
   Audit audit_;
+  triggers::Triggers triggers_;
   Fd activated_;
   std::string socket_path_;  // empty if the socket is systemd's
   std::shared_ptr<AsyncFd> listener_;

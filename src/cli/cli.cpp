@@ -52,6 +52,7 @@ class Interface {
     add_ways_in();
     add_changes();
     add_moving();
+    add_trigger();
     add_local(run_daemon);
   }
 
@@ -364,6 +365,16 @@ class Interface {
     add_within(snapshot, "rm", "Delete a snapshot's builds", snapshot_remove_command)
         .add_option("name", options_.name, "The snapshot")
         ->required();
+  }
+
+  void add_trigger() {
+    CLI::App& group = add_group("trigger", "Try a service's webhook or schedule: trigger test");
+    CLI::App& test =
+        add_within(group, "test", "Run it now, and print its result", trigger_test_command);
+    test.add_option("name", options_.name, "The webhook or schedule")->required();
+    test.add_option("file", options_.from, "The payload");
+    test.add_option("--event", options_.event, "The name of GitHub's event")->type_name("NAME");
+    test.add_flag("--json", options_.json, "Print a JSON object");
   }
 
   void add_local(RunDaemon run_daemon) {

@@ -72,6 +72,8 @@ Outcome replay_command(Client& client, const Options& options);
 Outcome snapshot_build_command(Client& client, const Options& options);
 Outcome snapshot_list_command(Client& client, const Options& options);
 Outcome snapshot_remove_command(Client& client, const Options& options);
+// trigger.cpp
+Outcome trigger_test_command(Client& client, const Options& options);
 // moving.cpp
 Outcome export_command(Client& client, const Options& options);
 Outcome import_command(Client& client, const Options& options);

@@ -40,6 +40,7 @@ struct Options {
   std::string to;
   std::string new_name;
   std::string at;
+  std::string event;
   Strings paths;
   std::optional<std::string> since;
   std::optional<std::string> search;

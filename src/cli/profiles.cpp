@@ -11,6 +11,7 @@
 #include "cli/output.h"
 #include "policy/daemon_config.h"
 #include "policy/mcp_servers.h"
+#include "policy/skills.h"
 
 namespace paddock::cli {
 namespace {
@@ -94,7 +95,8 @@ Status check_file(const std::string& file) {
   }
   policy::Loader loader(home_folder());
   TRY(loader.add(file));
-  TRY(policy::combine(loader.layers()));
+  ASSIGN(const policy::Profile profile, policy::combine(loader.layers()));
+  TRY(policy::find_skills(profile.skills));
   return done;
 }
 

@@ -33,6 +33,27 @@ Refusal refusal_for(const Error& error) {
           error.kind == Fault::NotFound ? "run `paddock resume` where the secret is set" : ""};
 }
 
+// As a browser would send a cookie that is Secure and SameSite=Lax.
+void add_cookie(const HeldCredential& credential, http::Request& request) {
+  http::Headers& headers = request.headers;
+  const bool is_foreign = headers.get("sec-fetch-site") == "cross-site" &&
+                          (request.method != "GET" || headers.get("sec-fetch-dest") != "document");
+  const policy::PathReadings path(request.path());
+  const Strings& paths = credential.rules.paths;
+  if (is_foreign || !request.destination.tls ||
+      (!paths.empty() &&
+       std::ranges::none_of(paths, [&](const auto& one) { return path.surely_match(one); })))
+    return;
+  const std::string start = credential.rules.cookie + "=";
+  Strings cookies{start + credential.placeholders.given};
+  for (const auto& [name, value] : headers) {
+    for (const std::string& cookie : split(equal_ignoring_case(name, "cookie") ? value : "", ";")) {
+      if (!trim(cookie).starts_with(start)) cookies.emplace_back(trim(cookie));
+    }
+  }
+  headers.set("Cookie", join(cookies, "; "));
+}
+
 void add_secrets(const HeldCredential& credential, Scrubber& scrubber) {
   const Placeholders& placeholders = credential.placeholders;
   for (const auto& material : credential.readings) {
@@ -290,8 +311,11 @@ Task<http::Response> CredentialStage::handle(http::Request request) {
   HostCredentials credentials;
   for (const auto& [name, credential] : vault_) {
     const policy::Credential& rules = credential.rules;
-    if (rules.is_for_http() && policy::covers(rules.hosts, attempt.endpoint))
-      credentials[name] = &credential;
+    if (!rules.is_for_http() || rules.service != request.service ||
+        !policy::covers(rules.hosts, attempt.endpoint))
+      continue;
+    credentials[name] = &credential;
+    if (rules.inject && credential.in_use && !credential.revoked) add_cookie(credential, request);
   }
   if (credentials.empty()) co_return co_await next_.handle(std::move(request));
 

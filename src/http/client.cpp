@@ -16,14 +16,18 @@ std::string host_header(const Destination& destination) {
   return authority;
 }
 
-Task<Result<Client::Reply>> Client::exchange(Request request, size_t limit) {
+Task<Result<Response>> Client::send(Request request) {
   CO_ASSIGN(const Resolution resolved, co_await resolver_.resolve(request.destination.host));
   if (resolved.addresses.empty() && !resolved.by_proxy)
     co_return fail("{} has no address", request.destination.host);
   request.destination.addresses = resolved.addresses;
   if (!request.headers.has("host")) request.headers.add("Host", host_header(request.destination));
   request.headers.set("User-Agent", "paddock");
-  CO_ASSIGN(Response response, co_await upstream_.send(std::move(request), "daemon"));
+  co_return co_await upstream_.send(std::move(request), "daemon");
+}
+
+Task<Result<Client::Reply>> Client::exchange(Request request, size_t limit) {
+  CO_ASSIGN(Response response, co_await send(std::move(request)));
   CO_ASSIGN(std::string body, co_await read_whole(response.body.get(), limit));
   co_return Reply{response.status, std::move(response.headers), std::move(body)};
 }

@@ -22,6 +22,8 @@ class Client {
   };
   // Resolves `request.destination`, adds Host if it is missing, and reads the whole reply.
   Task<Result<Reply>> fetch(Request request, Duration timeout = 30s, size_t limit = mib);
+  // The same, but the reply's body is left to be read.
+  Task<Result<Response>> send(Request request);
 
  private:
   struct Call;

@@ -85,6 +85,8 @@ struct Request {
 
   // Called before the request is handed to a connection, unless it has failed by then.
   std::function<void()> on_sending;
+  // Of a call that the daemon makes for a jail: the service whose credential it may use.
+  std::string service;
 
   std::string_view path() const;
   std::string query(std::string_view name) const;  // decoded; empty where absent

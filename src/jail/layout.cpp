@@ -40,6 +40,8 @@ class Planner {
     TRY(add_exposure(layout_.writable, true));
     for (const auto& [target, source] : layout_.own) add_own(target, source);
     TRY(add_exposure(layout_.readable, false));
+    for (const auto& [target, source] : layout_.shown)
+      add({Kind::Bind, target, source, false, true});
     add_trust_stores();
     for (const std::string& path : layout_.guarded) guard(path);
     for (const auto& [path, pinned] : layout_.hidden) hide(path, pinned);
@@ -58,7 +60,9 @@ class Planner {
 
   void add_from_host(const std::string& path) {
     const auto real = real_path(path);
-    if (!real) return;
+    // No file can be made in a folder of the host's, so the jail gets a folder of its own.
+    const auto generated = layout_.files.lower_bound(path + "/");
+    if (!real || (generated != layout_.files.end() && is_within(generated->first, path))) return;
     if (*real != path && is_within_any(*real, system_folders())) {
       add({Kind::Link, path, *real});
     } else {
@@ -255,7 +259,8 @@ class Planner {
   std::vector<Mount> in_order() const {
     std::vector<Mount> ordered;
     for (auto [target, mount] : mounts_) {
-      mount.make_target = !mirrors_host(above(target)) || layout_.own.contains(target);
+      mount.make_target = !mirrors_host(above(target)) || layout_.own.contains(target) ||
+                          layout_.shown.contains(target);
       const bool creates = mount.kind == Kind::Link || mount.kind == Kind::File;
       if (mount.make_target || !creates) ordered.push_back(std::move(mount));
     }

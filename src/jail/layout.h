@@ -29,6 +29,8 @@ struct Layout {
   StringMap own;
   // Folders in which the daemon listens, which the jail cannot change: target -> source.
   StringMap served;
+  // Folders of the user's that the jail can read at another path: target -> source.
+  StringMap shown;
   // Generated files: path -> content.
   StringMap files;
   // Paths beneath a writable one that the agent must neither change nor move.

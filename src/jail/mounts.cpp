@@ -135,7 +135,8 @@ Status place_file(const Fd& root, const Mount& mount) {
   ASSIGN(const Fd parent, make_parents(root, mount.target));
   const std::string name = name_of(mount.target);
   unlinkat(parent.get(), name.c_str(), 0);
-  ASSIGN(const Fd file, open_without_links(parent.get(), name, O_WRONLY | O_CREAT | O_EXCL, 0644));
+  const mode_t mode = is_within(mount.target, programs_folder) ? 0755 : 0644;
+  ASSIGN(const Fd file, open_without_links(parent.get(), name, O_WRONLY | O_CREAT | O_EXCL, mode));
   return write_all(file.get(), mount.source);
 }
 

@@ -40,6 +40,8 @@ struct Resources {
 
 // An empty, read-only file of the jail's, which masks are made of.
 inline constexpr const char* empty_file = "/run/paddock/empty";
+// The generated files in this folder can be executed.
+inline constexpr const char* programs_folder = "/run/paddock/bin";
 
 // IPv4 addresses beyond the capture range that lead to the jail's listeners too.
 struct Route {

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "base/units.h"
 
 namespace paddock::jail {
 namespace {
@@ -59,8 +60,26 @@ StringMap blanks_of(const Command& command) {
           {"@OPENAI_BASE_URL@", value("OPENAI_BASE_URL", "https://api.openai.com/v1")}};
 }
 
+// As a JSON list, in the form that Chromium's policy takes.
+std::string certificates_in(const std::string& file) {
+  const auto text = read_file(file, 4 * mib);
+  Strings found;
+  bool is_inside = false;
+  for (const std::string& line : split(text ? *text : "", "\r\n")) {
+    if (line.starts_with("-----")) {
+      is_inside = line == "-----BEGIN CERTIFICATE-----";
+      if (is_inside) found.emplace_back();
+    } else if (is_inside) {
+      found.back() += line;
+    }
+  }
+  return to_text(to_json(found));
+}
+
 std::string complete(std::string text, const Command& command, const Layout& layout) {
   text = replace_all(text, "\"~/", '"' + layout.home + '/');  // apt knows no "~"
+  if (contains(text, "@AUTHORITIES@"))
+    text = replace_all(text, "@AUTHORITIES@", certificates_in(layout.certificate_source));
   // A JSON string is a TOML string too.
   for (const auto& [blank, value] : blanks_of(command)) {
     text = replace_all(text, blank, to_text(Json(value)));
@@ -115,9 +134,12 @@ void place_tool_settings(Command& command, Layout& layout) {
   const StringMap files{{"PADDOCK_APT_CONF", "/etc/apt/apt.conf.d/paddock"},
                         {"PADDOCK_APT_LIST", "/etc/apt/sources.list"},
                         {"PADDOCK_APT_SOURCES", "/etc/apt/sources.list.d/paddock.sources"},
+                        {"PADDOCK_CHROMIUM_FLAGS", "/etc/chromium.d/paddock"},
+                        {"PADDOCK_CHROMIUM_POLICY", "/etc/chromium/policies/managed/paddock.json"},
                         {"PADDOCK_CLAUDE_SETTINGS", "/etc/claude-code/managed-settings.json"},
                         {"PADDOCK_CLAUDE_STATE", "~/.claude.json"},
                         {"PADDOCK_CODEX_CONFIG", "/etc/codex/config.toml"},
+                        {"PADDOCK_DISPLAY_SCRIPT", "/run/paddock/bin/paddock-display"},
                         {"PADDOCK_GEMINI_POLICY", "~/.gemini/policies/paddock.toml"},
                         {"PADDOCK_GEMINI_SETTINGS", "~/.gemini/settings.json"},
                         {"PADDOCK_GITCONFIG", "/etc/gitconfig"},
@@ -132,6 +154,8 @@ void place_tool_settings(Command& command, Layout& layout) {
       seed(layout.home_source, file.substr(2), text);
     } else {
       layout.files[file] += text;
+      if (is_within(file, programs_folder))
+        command.environment["PATH"] += fmt::format(":{}", programs_folder);
     }
   }
 }

@@ -33,9 +33,10 @@ Task<http::Response> Stage::handle(http::Request request) {
   std::string server = local_ ? local_server_of(request) : request.destination.host;
   const policy::Endpoint endpoint{request.destination.host, request.destination.port};
   // A host on another port may be inspected for another reason, and is then held to the rules too.
-  const bool watched = local_ ? profile_.mcp.servers.contains(server)
-                              : policy::may_serve_mcp(profile_, endpoint) ||
-                                    (!profile_.mcp.hosts && !profile_.tools.empty());
+  const bool watched =
+      local_ ? profile_.mcp.servers.contains(server) || server == policy::services_server
+             : policy::may_serve_mcp(profile_, endpoint) ||
+                   (!profile_.mcp.hosts && !profile_.tools.empty());
   if (!watched) return next_.handle(std::move(request));
   if (request.is_websocket) {
     if (!local_ && !profile_.mcp.hosts && !offers_mcp(request))
@@ -132,7 +133,8 @@ Task<> Stage::submit(Call& call) {
   const std::string id = call_name(message.id);
   if (message.answers_questions) {
     const auto ticket = tickets_.extract(ticket_key(call.digest, message.request_state));
-    if (ticket && ticket.mapped().expires > std::chrono::steady_clock::now() && !gate_.is_frozen()) {
+    if (ticket && ticket.mapped().expires > std::chrono::steady_clock::now() &&
+        !gate_.is_frozen()) {
       const std::string& approval = ticket.mapped().approval;
       const Json event = JsonObject{{"tool", shorten(message.tool, 200)},
                                     {"source", "mcp"},

@@ -59,6 +59,9 @@ void read_places(TomlTable& table, Credential& credential) {
   if (table.has("header")) credential.named_headers = headers;
   table.flag("ranges", credential.ranges);
   table.string("cookie", name_into(credential.cookie, "session"));
+  table.flag("inject", credential.inject);
+  if (credential.inject && credential.cookie.empty())
+    table.problem("inject", R"(is for a cookie; add cookie = "NAME")");
   table.string("query", name_into(credential.query, "api_key"));
   table.string("prefix", [&](const std::string& text) -> Status {
     credential.prefix = text;
@@ -96,6 +99,8 @@ void read_oauth(TomlTable& table, Credential& credential) {
     table.problem("client_id", R"(is missing; add client_id = "...")");
 }
 
+}  // namespace
+
 void read_credential(TomlTable& table, Credential& credential) {
   read_type(table, credential.type);
   table.string("from", source_into(credential.from));
@@ -124,8 +129,6 @@ void read_credential(TomlTable& table, Credential& credential) {
     table.problem("hosts", R"(must name where the secret may go, as in hosts = ["example.com"])");
   }
 }
-
-}  // namespace
 
 Strings Credential::headers() const {
   if (named_headers) return *named_headers;

@@ -37,6 +37,8 @@ struct Credential {
   std::string query;
   std::string prefix;
   bool optional = false;
+  bool inject = false;              // its cookie is added to requests that lack it
+  std::string service;              // if set, it goes only with the calls of that service
   bool ranges = false;              // whether its hosts may be asked for a part of a file
   std::optional<Duration> refresh;  // how long a command's output is used
 
@@ -61,6 +63,7 @@ struct Credential {
   bool operator==(const Credential&) const = default;
 };
 
+void read_credential(TomlTable& table, Credential& credential);
 // Applies a [credentials] table.
 void read_credentials(TomlTable& table, std::map<std::string, Credential>& credentials);
 

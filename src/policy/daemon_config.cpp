@@ -9,6 +9,7 @@
 #include "policy/fields.h"
 #include "policy/loader.h"
 #include "policy/mcp_servers.h"
+#include "policy/skills.h"
 #include "policy/url.h"
 
 namespace paddock::policy {
@@ -60,10 +61,9 @@ void read_daemon(TomlTable& table, DaemonConfig& config) {
   });
 }
 
-Result<std::vector<Layer>> load_profile(const std::string& target, const std::string& folder) {
-  Loader loader("/nonexistent");
-  TRY(loader.add(is_preset(target) ? target : join_path(folder, target)));
-  ASSIGN(const Profile profile, combine(loader.layers()));
+Status check_for_service(const std::vector<Layer>& layers) {
+  ASSIGN(const Profile profile, combine(layers));
+  TRY(find_skills(profile.skills));
   // A service's jail must be able to change nothing that another caller's can see.
   std::vector<Profile> jails = server_profiles(profile);
   jails.push_back(profile);
@@ -74,7 +74,37 @@ Result<std::vector<Layer>> load_profile(const std::string& target, const std::st
         return fail("files.read takes absolute paths in a service's profile");
     }
   }
-  return loader.layers();
+  return done;
+}
+
+// A profile is a preset, a file, or a table of its own.
+void read_profiles(TomlTable& table, const std::string& file, DaemonConfig& config) {
+  StringMap tables;
+  for (const std::string& name : table.keys()) {
+    if (table.is_table(name))
+      table.peek(name, [&](TomlTable& one) { tables[name] = one.text_without(""); });
+  }
+  for (const std::string& name : table.keys()) {
+    Loader loader("/nonexistent");
+    std::vector<Layer>& layers = config.profiles[name];
+    if (!tables.contains(name)) {
+      table.string(name, [&](const std::string& target) -> Status {
+        TRY(loader.add_from(file, tables, target));
+        layers = loader.layers();
+        return check_for_service(layers);
+      });
+      continue;
+    }
+    Status loaded = loader.add_from(file, tables, name);
+    layers = loader.layers();
+    auto below = loaded ? combine({layers.begin(), layers.end() - 1}) : loaded.error();
+    const size_t problems = table.problems();
+    if (below)
+      table.table(name,
+                  [&](TomlTable& one) { read_profile_table(one, layers.back().name, *below); });
+    loaded = below ? check_for_service(layers) : below.error();
+    if (!loaded && table.problems() == problems) table.reject(name, loaded.error().message);
+  }
 }
 
 void read_pool(TomlTable& table, DaemonConfig& config) {
@@ -180,7 +210,8 @@ bool is_daemon_config(const Layer& file) {
   bool found = false;
   ignore(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
     found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens") ||
-            root.has("snapshots") || root.has("pool");
+            root.has("snapshots") || root.has("pool") || root.has("slack") ||
+            root.has("webhooks") || root.has("schedules");
     root.table("storage", [&](TomlTable& table) { found = found || table.has("bucket"); });
     root.table("approvals", [&](TomlTable& table) {
       found = found || table.has("command") || table.has("webhook");
@@ -194,15 +225,7 @@ Result<DaemonConfig> parse_daemon_config(const Layer& file) {
   TRY(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
     root.table("daemon", [&](TomlTable& table) { read_daemon(table, config); });
     root.table("llm", [&](TomlTable& table) { read_prices(table, config.prices); });
-    root.table("profiles", [&](TomlTable& table) {
-      for (const std::string& name : table.keys()) {
-        table.string(name,
-                     [&, &layers = config.profiles[name]](const std::string& target) -> Status {
-                       ASSIGN(layers, load_profile(target, parent_of(file.name)));
-                       return done;
-                     });
-      }
-    });
+    root.table("profiles", [&](TomlTable& table) { read_profiles(table, file.name, config); });
     root.table("callers", [&](TomlTable& table) {
       for (const std::string& name : table.keys()) {
         table.table(name, [&](TomlTable& entry) {
@@ -217,6 +240,7 @@ Result<DaemonConfig> parse_daemon_config(const Layer& file) {
     read_storage_config(root, config);
     read_snapshot_config(root, parent_of(file.name), config.snapshots);
     root.table("pool", [&](TomlTable& table) { read_pool(table, config); });
+    read_trigger_config(root, config);
     if (!config.is_service() && (root.has("callers") || root.has("profiles"))) {
       root.problem("daemon",
                    "[callers] and [profiles] are for a service; add launcher = \"SOCKET\"");

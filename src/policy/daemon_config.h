@@ -8,6 +8,7 @@
 #include "policy/profile.h"
 #include "policy/snapshot_config.h"
 #include "policy/storage_config.h"
+#include "policy/trigger_config.h"
 #include "policy/upstream_proxy.h"
 
 namespace paddock::policy {
@@ -57,6 +58,7 @@ struct DaemonConfig {
   ApiConfig api;
   StorageConfig storage;
   SnapshotConfig snapshots;
+  TriggerConfig triggers;
   std::map<std::string, std::int64_t> pool;  // how many jails to keep ready, by profile
 
   bool is_service() const { return !launcher.empty(); }

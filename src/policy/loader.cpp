@@ -1,7 +1,11 @@
 #include "policy/loader.h"
 
+#include "base/encoding.h"
 #include "base/files.h"
+#include "policy/fields.h"
 #include "policy/mirrors.h"
+#include "policy/openapi.h"
+#include "policy/yaml.h"
 
 namespace paddock::policy {
 namespace {
@@ -28,13 +32,27 @@ Status Loader::add(const std::string& target) {
   return follow({target, ""}, "");
 }
 
+Status Loader::add_from(const std::string& file, StringMap tables, const std::string& target) {
+  ASSIGN(const std::string folder, real_path(contains(file, "/") ? parent_of(file) : "."));
+  file_ = join_path(folder, name_of(file));
+  tables_ = std::move(tables);
+  return follow({target, ""}, folder);
+}
+
 Status Loader::follow(const Reference& reference, const std::string& folder) {
   const auto here = [&](const Error& error) {
     return reference.place.empty() ? error : error.within(reference.place + ": extends");
   };
   Layer layer;
   std::string identity = lower(reference.target);
-  if (const auto preset = presets().find(identity); preset != presets().end()) {
+  std::string file;
+  // One that has a preset's name may extend that preset.
+  const std::string as_table = "table " + reference.target;
+  if (tables_.contains(reference.target) && !(is_preset(identity) && contains(open_, as_table))) {
+    layer = {file_, tables_.at(reference.target)};
+    identity = as_table;
+    file = file_;
+  } else if (const auto preset = presets().find(identity); preset != presets().end()) {
     layer = {"preset " + identity, preset->second};
   } else {
     layer.name = folder.empty() ? reference.target : resolve_path(reference.target, home_, folder);
@@ -45,6 +63,7 @@ Status Loader::follow(const Reference& reference, const std::string& folder) {
     if (!text) return here(text.error());
     layer.text = std::move(*text);
     ASSIGN(identity, real_path(layer.name));
+    file = identity;
   }
 
   if (contains(open_, identity)) {
@@ -56,11 +75,53 @@ Status Loader::follow(const Reference& reference, const std::string& folder) {
   }
   seen_.push_back(identity);
   open_.push_back(identity);
-  for (const Reference& next : references_of(layer)) TRY(follow(next, parent_of(identity)));
+  for (const Reference& next : references_of(layer)) TRY(follow(next, parent_of(file)));
   open_.pop_back();
+  if (!file.empty()) TRY(add_imports(layer, file));
   if (identity.starts_with('/')) files_.push_back(identity);
   layers_.push_back(std::move(layer));
   if (const Status added = add_mirrors(identity); !added) return here(added.error());
+  return done;
+}
+
+// An OpenAPI file becomes a layer before the one that names it, which can then replace its methods.
+Status Loader::add_imports(Layer& layer, const std::string& file) {
+  struct Import {
+    std::string service;
+    std::string path;
+    std::string url;
+    Strings wanted;
+    std::string place;
+  };
+  std::vector<Import> imports;
+  // Any problem is left for combine().
+  ignore(TomlTable::read_document(layer.name, layer.text, [&](TomlTable& root) {
+    if (root.has("skills")) layer.name = file;  // their paths start from it
+    root.table("services", [&](TomlTable& services) {
+      for (const std::string& name : services.keys()) {
+        services.table(name, [&](TomlTable& table) {
+          Import one{name, "", "", {}, table.place("openapi")};
+          table.string("openapi", one.path);
+          table.string("url", one.url);
+          table.list("import", into(one.wanted));
+          if (!one.path.empty()) imports.push_back(std::move(one));
+        });
+      }
+    });
+  }));
+  for (const Import& one : imports) {
+    const std::string path = resolve_path(one.path, home_, parent_of(file));
+    const auto convert = [&]() -> Result<std::string> {
+      ASSIGN(const std::string bytes, read_file(path, max_openapi_bytes));
+      ASSIGN(const std::string text, as_plain_text(bytes));
+      ASSIGN(const Json document, parse_yaml(text));
+      ASSIGN(files_.emplace_back(), real_path(path));
+      return import_openapi(document, one.service, one.url, one.wanted);
+    };
+    auto text = convert();
+    if (!text) return text.error().within(fmt::format("{}: {}", one.place, one.path));
+    layers_.push_back({path + ", as imported", std::move(*text)});
+  }
   return done;
 }
 

@@ -23,6 +23,9 @@ class Loader {
 
   // A bare word names a preset if there is one; anything else is a path from the current folder.
   Status add(const std::string& target);
+  // The same, with a path from the folder of `file`, in which the profiles `tables` are written
+  // out. The names of those come before presets'.
+  Status add_from(const std::string& file, StringMap tables, const std::string& target);
 
   const std::vector<Layer>& layers() const { return layers_; }
   // The real paths of the files among them.
@@ -31,9 +34,12 @@ class Loader {
  private:
   Status follow(const Reference& reference, const std::string& folder);
   Status add_mirrors(const std::string& preset);
+  Status add_imports(Layer& layer, const std::string& file);
 
   std::string home_;
   std::string project_;
+  std::string file_;
+  StringMap tables_;
   std::vector<Layer> layers_;
   Strings files_;
   Strings open_;  // the chain of `extends` being followed

@@ -35,6 +35,8 @@ void read_servers(TomlTable& table, Mcp& mcp) {
                                      max_server_name));
       continue;
     }
+    if (name == services_server)
+      table.problem(name, "that name is taken by the profile's [services]");
     table.table(name, [&](TomlTable& server) { mcp.servers[name] = read_server(server); });
     if (mcp.servers.size() > max_mcp_servers)
       table.problem(name, fmt::format("name at most {} servers", max_mcp_servers));

@@ -1,5 +1,6 @@
 #include "policy/profile.h"
 
+#include "base/files.h"
 #include "policy/decision.h"
 #include "policy/fields.h"
 #include "policy/mcp_servers.h"
@@ -130,31 +131,50 @@ Status check_no_ssh(const Profile& profile, const std::string& host) {
               host, way);
 }
 
-Status apply_layer(const Layer& layer, Profile& profile, Strings& push_places) {
-  return TomlTable::read_document(layer.name, layer.text, [&](TomlTable& root) {
-    std::optional<std::int64_t> version;
-    root.count("version", version);
-    if (version > 1) root.problem("version", "this release reads version 1; upgrade Paddock");
-    Strings followed;
-    root.list("extends", into(followed));
-    read_jail_tables(root, profile);
-    root.table("git", [&](TomlTable& git) {
-      git.table("push",
-                [&](TomlTable& push) { read_push_rules(push, profile.pushes, push_places); });
-    });
-    root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
-    root.table("mcp", [&](TomlTable& table) { read_mcp(table, profile.mcp); });
-    read_oversight(root, profile.oversight);
-    root.table("checkpoints",
-               [&](TomlTable& table) { read_checkpointing(table, profile.checkpoints); });
-    root.table("storage", [&](TomlTable& table) {
-      table.flag("presign", profile.storage.presign);
-      table.flag("sync", profile.storage.sync);
-    });
-    std::vector<ToolRule> tools;
-    root.tables("tools", [&](TomlTable& table) { tools.push_back(read_tool_rule(table)); });
-    profile.tools.insert(profile.tools.begin(), tools.begin(), tools.end());
+void read_skills(TomlTable& table, const std::string& file, Strings& skills) {
+  table.list("use", [&](const std::string& text) -> Status {
+    if (text.starts_with('~') || (!text.starts_with('/') && !file.starts_with('/')))
+      return fail("write an absolute path, or in a file, a path from that file's folder");
+    return into(skills)(join_path(parent_of(file), text));
   });
+}
+
+// A secret that no permitted method needs is not even read.
+void drop_unused_credentials(Profile& profile) {
+  const auto permitted = profile.integrations.permitted();
+  std::erase_if(profile.credentials, [&](const auto& entry) {
+    const std::string start = entry.second.service + ".";
+    const auto next = permitted.lower_bound(start);
+    return start != "." && (next == permitted.end() || !next->first.starts_with(start));
+  });
+}
+
+void read_layer(TomlTable& root, const std::string& name, Profile& profile, Strings& push_places) {
+  std::optional<std::int64_t> version;
+  root.count("version", version);
+  if (version > 1) root.problem("version", "this release reads version 1; upgrade Paddock");
+  Strings followed;
+  root.list("extends", into(followed));
+  read_jail_tables(root, profile);
+  root.table("git", [&](TomlTable& git) {
+    git.table("push", [&](TomlTable& push) { read_push_rules(push, profile.pushes, push_places); });
+  });
+  root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
+  root.table("mcp", [&](TomlTable& table) { read_mcp(table, profile.mcp); });
+  read_oversight(root, profile.oversight);
+  root.table("checkpoints",
+             [&](TomlTable& table) { read_checkpointing(table, profile.checkpoints); });
+  root.table("storage", [&](TomlTable& table) {
+    table.flag("presign", profile.storage.presign);
+    table.flag("sync", profile.storage.sync);
+  });
+  std::vector<ToolRule> tools;
+  root.tables("tools", [&](TomlTable& table) { tools.push_back(read_tool_rule(table)); });
+  profile.tools.insert(profile.tools.begin(), tools.begin(), tools.end());
+  root.table("services", [&](TomlTable& table) {
+    read_integrations(table, profile.integrations, profile.credentials);
+  });
+  root.table("skills", [&](TomlTable& table) { read_skills(table, name, profile.skills); });
 }
 
 }  // namespace
@@ -168,10 +188,20 @@ void read_jail_tables(TomlTable& table, Profile& profile) {
   table.table("env", [&](TomlTable& inner) { read_environment(inner, profile.env); });
 }
 
+void read_profile_table(TomlTable& table, const std::string& name, Profile& profile) {
+  Strings push_places;
+  read_layer(table, name, profile, push_places);
+}
+
 Result<Profile> combine(const std::vector<Layer>& layers) {
   Profile profile;
   Strings push_places;
-  for (const Layer& layer : layers) TRY(apply_layer(layer, profile, push_places));
+  for (const Layer& layer : layers) {
+    TRY(TomlTable::read_document(layer.name, layer.text, [&](TomlTable& root) {
+      read_layer(root, layer.name, profile, push_places);
+    }));
+  }
+  drop_unused_credentials(profile);
   std::set<std::string> checked;
   for (size_t i = 0; i < profile.pushes.size(); ++i) {
     const std::string& host = profile.pushes[i].repository.host;

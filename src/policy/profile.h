@@ -15,6 +15,7 @@
 #include "policy/push.h"
 #include "policy/rate.h"
 #include "policy/rule.h"
+#include "policy/services.h"
 #include "policy/tools.h"
 
 namespace paddock::policy {
@@ -100,6 +101,8 @@ struct Profile {
   Oversight oversight;
   Checkpointing checkpoints;
   Storage storage;
+  Integrations integrations;
+  Strings skills;  // absolute globs of their folders
 
   bool operator==(const Profile&) const = default;
 };
@@ -113,6 +116,9 @@ struct Layer {
 // Applies the layers in order: lists join, later values win, later [[tools]] go first.
 // The error has one "FILE:LINE: ..." line for each problem of the first layer that has any.
 Result<Profile> combine(const std::vector<Layer>& layers);
+
+// Applies a table as the layer of that name would be, to report its problems at its own lines.
+void read_profile_table(TomlTable& table, const std::string& name, Profile& profile);
 
 // An `extends` entry, with "FILE:LINE" for messages.
 struct Reference {

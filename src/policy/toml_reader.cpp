@@ -250,6 +250,30 @@ void TomlTable::ports(std::string_view key, std::set<std::uint16_t>& out) {
   if (!valid) problem(key, "write a list of ports from 1 to 65535, like [5432]");
 }
 
+void TomlTable::peek(std::string_view key, const Read& read) const {
+  const toml::table* inner = state_.table[key].as_table();
+  Document scratch = state_.document;
+  if (inner != nullptr) State::visit(scratch, *inner, state_.full(key), read);
+}
+
+size_t TomlTable::problems() const {
+  return state_.document.problems.size() + state_.document.strays.size();
+}
+
+bool TomlTable::is_table(std::string_view key) const {
+  return state_.table[key].is_table();
+}
+
+void TomlTable::json(std::string_view key, const std::function<Status(const Json&)>& accept) {
+  const toml::node* node = state_.ask(key);
+  if (node == nullptr) return;
+  std::ostringstream text;
+  text << toml::json_formatter(*node);
+  const auto value = parse_json(text.str());
+  const Status accepted = value ? accept(*value) : value.error();
+  if (!accepted) problem(key, accepted.error().message);
+}
+
 void TomlTable::flag(std::string_view key, bool& out) {
   const toml::node* node = state_.ask(key);
   if (node == nullptr) return;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -28,6 +29,7 @@ class TomlTable {
   Strings keys() const;
   bool has(std::string_view key) const;
   bool is_number(std::string_view key) const;
+  bool is_table(std::string_view key) const;
   void problem(std::string_view key, std::string_view message);
   // The same, for a key that no reader will ask for.
   void reject(std::string_view key, std::string_view message);
@@ -37,6 +39,10 @@ class TomlTable {
   std::string text_without(std::string_view key) const;
 
   void table(std::string_view key, const Read& read);
+  // The same, but nothing in it counts as asked for or as a problem.
+  void peek(std::string_view key, const Read& read) const;
+  // How many have been noted in the whole document.
+  size_t problems() const;
   void tables(std::string_view key, const Read& read);
   void string(std::string_view key, const Accept& accept);
   void string(std::string_view key, std::string& out);
@@ -45,6 +51,8 @@ class TomlTable {
   void one_or_list(std::string_view key, const Accept& accept);
   // The same, for a key that is a host or a rule, and so needs quotes.
   void entry(std::string_view key, const Accept& accept);
+  // Any value, as JSON.
+  void json(std::string_view key, const std::function<Status(const Json&)>& accept);
   void ports(std::string_view key, std::set<std::uint16_t>& out);
   void flag(std::string_view key, bool& out);
   void count(std::string_view key, std::optional<std::int64_t>& out);

@@ -114,6 +114,13 @@ Status change_profile(Database& database, const std::string& id, const Json& pro
                 id, kind, event);
 }
 
+Status change_settings(Database& database, const std::string& id, const Json& settings) {
+  return database.transaction(Durability::ProcessCrash, [&] {
+    return database.execute("UPDATE sandboxes SET settings = ? WHERE id = ?",
+                            {to_text(settings), id});
+  });
+}
+
 Status mark_started(Database& database, const std::string& id, const Json& jail,
                     const Json& event) {
   return change(database,

@@ -42,6 +42,7 @@ Result<std::int64_t> last_used(Database& database, const std::string& id);
 
 Status change_profile(Database& database, const std::string& id, const Json& profile,
                       const std::string& kind, const Json& event);
+Status change_settings(Database& database, const std::string& id, const Json& settings);
 Status mark_started(Database& database, const std::string& id, const Json& jail, const Json& event);
 Status change_jail(Database& database, const std::string& id, const Json& jail,
                    const std::string& kind, const Json& event);

@@ -305,6 +305,20 @@ CREATE TABLE checkpoints (
   PRIMARY KEY (sandbox, number)
 ) STRICT, WITHOUT ROWID;
 
+-- What Slack, a webhook or a schedule has asked for. A closed row stays to tell a repeat by.
+CREATE TABLE jobs (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  key TEXT NOT NULL UNIQUE,
+  origin TEXT NOT NULL,         -- the trigger's name; empty for Slack
+  lane TEXT NOT NULL,           -- the sandbox's name
+  received INTEGER NOT NULL,
+  open INTEGER NOT NULL,
+  task TEXT NOT NULL,           -- JSON
+  progress TEXT NOT NULL        -- JSON
+) STRICT;
+CREATE INDEX open_jobs ON jobs (id, origin, lane) WHERE open;
+CREATE INDEX jobs_by_origin ON jobs (origin, lane);
+
 -- The sandboxes that are kept in step with object storage.
 CREATE TABLE syncs (
   sandbox TEXT PRIMARY KEY REFERENCES sandboxes ON DELETE CASCADE,

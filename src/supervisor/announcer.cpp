@@ -7,13 +7,13 @@
 
 #include <csignal>
 
-#include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/secret.h"
 #include "base/state_folder.h"
+#include "http/signatures.h"
 #include "policy/url.h"
 
 namespace paddock::supervisor {
@@ -45,15 +45,14 @@ Task<Status> run_command(Strings command, StringMap environment, std::string inp
                  WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
-// Standard Webhooks' form, or else the key's own bytes.
 Result<Secret> read_key(const std::string& file) {
   ASSIGN(const std::string bytes, read_file(file, 4 * kib));
   ASSIGN(const std::string text, as_plain_text(bytes));
   const std::string_view key = trim(text);
   if (key.empty()) return fail("{} is empty", file);
-  if (!key.starts_with("whsec_")) return Secret(key);
-  if (const auto decoded = base64_decode(key.substr(6))) return Secret(*decoded);
-  return fail("{} has no base64 after whsec_", file);
+  auto decoded = http::webhook_key(key);
+  if (!decoded) return decoded.error().within(file);
+  return decoded;
 }
 
 }  // namespace
@@ -107,14 +106,8 @@ Task<Status> Announcer::post(policy::Announcements settings, std::string id, std
   for (int attempt = 1;; ++attempt) {
     http::Request request{"POST", url.target};
     request.destination = {url.tls, url.endpoint.host, url.endpoint.port};
-    const std::string time = std::to_string(now_ms() / 1000);
     request.headers.add("Content-Type", "application/json");
-    request.headers.add("webhook-id", id);
-    request.headers.add("webhook-timestamp", time);
-    if (!key.empty()) {
-      const std::string mac = hmac_sha256(key.reveal(), fmt::format("{}.{}.{}", id, time, body));
-      request.headers.add("webhook-signature", "v1," + base64_encode(mac));
-    }
+    http::sign_webhook(request.headers, key, id, now_ms() / 1000, body);
     request.body = http::string_body(body);
     const Duration patience = 10s;
     const auto reply = co_await client_.fetch(std::move(request), patience, mib);

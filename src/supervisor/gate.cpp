@@ -51,6 +51,10 @@ Gate::Gate(const Services& services, const Sandbox& sandbox, std::function<void(
       asker_{sandbox.record.id, sandbox.record.name, sandbox.record.owner,
              sandbox.settings.profile_name},
       rules_(sandbox.profile.tools),
+      methods_{{},
+               sandbox.profile.integrations.allow,
+               sandbox.profile.integrations.ask,
+               sandbox.profile.integrations.deny},
       oversight_(sandbox.profile.oversight),
       timeline_(services.store, sandbox.record.id),
       overrun_(std::move(overrun)),
@@ -84,6 +88,12 @@ Task<policy::Verdict> Gate::decide(Case& pending) {
     pending.decision = co_await services_.workers.run(judge);
   } else {
     pending.decision = judge();
+  }
+  // Of a service's globs and the tool rules, the stricter decides.
+  if (pending.call.server == policy::services_server && pending.decision.action != "deny") {
+    const policy::ToolDecision by_globs = methods_.decide(pending.call.name);
+    if (by_globs.action != "allow" || pending.decision.action == "allow")
+      pending.decision = {by_globs.action, by_globs.rule, pending.decision.limits};
   }
   const policy::ToolDecision& decision = pending.decision;
   if (closed_) co_return ended();

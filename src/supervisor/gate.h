@@ -45,6 +45,7 @@ class Gate final : public policy::Gate, public std::enable_shared_from_this<Gate
   const Services& services_;
   Asker asker_;
   std::vector<policy::ToolRule> rules_;
+  policy::Integrations methods_;  // only its globs
   policy::Oversight oversight_;
   store::Timeline timeline_;
   std::function<void()> overrun_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.h"
 #include "egress/credentials.h"
 #include "egress/gateway.h"
 #include "egress/stages.h"
@@ -8,15 +9,23 @@
 #include "llmproxy/proxy.h"
 #include "mcp/stage.h"
 #include "supervisor/presigning.h"
+#include "supervisor/service_proxy.h"
 #include "supervisor/services.h"
 
 namespace paddock::supervisor {
 
-// The jail's local MCP servers, if it has any.
+// The MCP servers at paddock.internal: the profile's services, and its local servers.
 struct LocalServers final : http::Handler {
+  explicit LocalServers(ServiceProxy& proxy) : services(proxy) {}
+  bool has(const std::string& server) const {
+    return server == policy::services_server || (target && !server.empty());
+  }
   Task<http::Response> handle(http::Request request) override {
+    if (mcp::local_server_of(request) == policy::services_server)
+      return services.serve_mcp(std::move(request));
     return target->handle(std::move(request));
   }
+  ServiceProxy& services;
   std::shared_ptr<http::Handler> target;
 };
 
@@ -28,11 +37,19 @@ class InternalRoutes final : public http::Handler {
       : servers_(servers), mcp_(mcp), urls_(urls), rest_(rest) {}
   Task<http::Response> handle(http::Request request) override {
     if (request.path() == "/presigned-urls") return urls_.issue(std::move(request));
-    const bool for_mcp = servers_.target && !mcp::local_server_of(request).empty();
-    return (for_mcp ? mcp_ : rest_).handle(std::move(request));
+    if (is_within(request.path(), "/services")) return servers_.services.serve(std::move(request));
+    if (request.path() == "/skills") return list_skills();
+    return (servers_.has(mcp::local_server_of(request)) ? mcp_ : rest_).handle(std::move(request));
   }
 
+  JsonArray skills;
+
  private:
+  Task<http::Response> list_skills() const {
+    co_return http::make_response(200, "application/json",
+                                  to_text(JsonObject{{"skills", skills}}) + "\n");
+  }
+
   const LocalServers& servers_;
   http::Handler& mcp_;
   Presigning& urls_;
@@ -57,10 +74,11 @@ struct Pipeline {
         context{services.loop, services.workers, services.ledger, profile, timeline, payer,
                 *gate,         *keeper},
         conversations(context, claims),
-        local_tools(profile, *gate, timeline, services.workers, local_servers, true),
-
         send(judge, services.upstream, payer.sandbox),
         credentials(judge, vault, services.tokens, send),
+        integrations(judge, *gate, vault, credentials),
+        local_servers(integrations),
+        local_tools(profile, *gate, timeline, services.workers, local_servers, true),
         playback(context, std::move(recording), credentials),
         models(context, claims, playback),
         tools(profile, *gate, timeline, services.workers, models),
@@ -83,11 +101,12 @@ struct Pipeline {
   llmproxy::Context context;
   llmproxy::Claims claims;
   llmproxy::ConversationRoutes conversations;
-  LocalServers local_servers;
-  mcp::Stage local_tools;
 
   egress::SendStage send;
   egress::CredentialStage credentials;
+  ServiceProxy integrations;
+  LocalServers local_servers;
+  mcp::Stage local_tools;
   llmproxy::Playback playback;
   llmproxy::Proxy models;
   mcp::Stage tools;

@@ -17,6 +17,7 @@
 #include "jail/program.h"
 #include "jail/tool_files.h"
 #include "policy/decision.h"
+#include "supervisor/agent_files.h"
 #include "supervisor/secrets.h"
 #include "supervisor/ssh.h"
 #include "workspace/guard.h"
@@ -260,6 +261,8 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
   TRY(plan_ssh(services, sandbox, vault, layout, environment));
   TRY(check_no_secret(vault, plan.command));
+  ASSIGN(JsonArray skills, add_skills(profile, layout));
+  add_service_files(profile, layout, environment);
   jail::place_tool_settings(plan.command, layout);
   if (sandbox.settings.pooled)
     TRY(keep_git_files_outside(services.state.sandbox(sandbox.record.id), layout));
@@ -279,6 +282,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   if (!profile.mcp.servers.empty() && request.environment.contains("PATH"))
     plan.facts.caller_path = request.environment.at("PATH");
   if (profile.limits.disk) note_disk(sandbox, layout, plan.guard.get(), plan.facts);
+  plan.facts.skills = std::move(skills);
   if (base != nullptr) plan.facts.snapshot = base->folder;
   if (plan.guard) plan.facts.guard = plan.guard->save();
   return plan;

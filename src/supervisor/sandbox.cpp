@@ -35,6 +35,7 @@ void restrict_for_replay(policy::Profile& profile) {
 void restrict_for_build(policy::Profile& profile) {
   profile.files = {.read = profile.files.read};
   profile.mcp.servers.clear();
+  profile.skills.clear();
   profile.storage = {};
   profile.checkpoints.enabled = false;
   profile.limits.ttl.reset();
@@ -137,7 +138,8 @@ Json JailFacts::encode() const {
                     {"caller_path", caller_path},
                     {"asleep", asleep},
                     {"woken", woken},
-                    {"snapshot", snapshot}};
+                    {"snapshot", snapshot},
+                    {"skills", skills}};
 }
 
 JailFacts JailFacts::decode(const Json& json) {
@@ -159,7 +161,8 @@ JailFacts JailFacts::decode(const Json& json) {
           text_of(json, "caller_path"),
           flag_of(json, "asleep"),
           flag_of(json, "woken"),
-          text_of(json, "snapshot")};
+          text_of(json, "snapshot"),
+          array_of(json, "skills")};
 }
 
 Result<Sandbox> Sandbox::from(store::SandboxRecord record) {

@@ -72,6 +72,7 @@ struct JailFacts {
   bool asleep = false;        // a service stopped it as idle, and starts a jail again on demand
   bool woken = false;         // it is such a jail, and does not run `arguments`
   std::string snapshot;       // the folder of the build that it sees
+  JsonArray skills;           // each with its name, description and path
 
   Json encode() const;
   static JailFacts decode(const Json& json);
@@ -109,11 +110,12 @@ struct RunRequest {
   std::uint32_t umask = 022;
   std::optional<jail::WindowSize> terminal;
   bool merge_stderr = false;
-  bool attach = false;  // the caller takes the output, and the command ends if it goes away
-  bool setup = false;   // a jail that fills the copy, and is not the sandbox's run
-  Strings publish;      // none: those of the last jail
-  StringMap git;        // "config", "ignore" and "attributes": the caller's own settings, as text
-  bool wake = false;    // a jail that only waits for other commands
+  bool attach = false;   // the caller takes the output, and the command ends if it goes away
+  bool setup = false;    // a jail that fills the copy, and is not the sandbox's run
+  Strings publish;       // none: those of the last jail
+  StringMap git;         // "config", "ignore" and "attributes": the caller's own settings, as text
+  bool wake = false;     // a jail that only waits for other commands
+  bool recorded = true;  // whether an exec's output goes on the timeline
 };
 
 // Checks the request, and makes the record.

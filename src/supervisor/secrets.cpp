@@ -63,7 +63,7 @@ StringMap variables_of(const egress::HeldCredential& credential) {
     return {{"AWS_ACCESS_KEY_ID", placeholders.given},
             {"AWS_SECRET_ACCESS_KEY", placeholders.aws_secret}};
   }
-  if (credential.rules.type == Type::Ssh) return {};
+  if (credential.rules.type == Type::Ssh || !credential.rules.service.empty()) return {};
   return {{credential.rules.env, placeholders.given}};
 }
 

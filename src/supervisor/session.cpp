@@ -32,6 +32,7 @@ Session::Session(const Services& services, Parts parts)
           llmproxy::Recording{sandbox_.settings.replays, sandbox_.settings.replay.after,
                               sandbox_.settings.replay.last},
           sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
+  pipeline_->internal.skills = facts_.skills;
   pipeline_->gateway.start(std::move(connection_->dns), std::move(connection_->listeners),
                            pipeline_);
   if (const std::int64_t limit = services.config.audit.max_output; limit > 0 && !facts_.setup)

@@ -199,7 +199,7 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::exec(Record record, RunReques
   store::Timeline timeline(services_.store, record.id);
   const Json event = JsonObject{{"command", command_for_event(command.arguments)}};
   CO_TRY(co_await timeline.record("jail.exec", event));
-  const auto process = session->start(command);
+  const auto process = session->start(command, request.recorded);
   if (request.attach) process->expect_owner();
   CO_TRY(co_await process->wait_until_started());
   co_return process;

@@ -121,6 +121,7 @@ async function main() {
   await readEverything();
   await call("forgetAnswer", { id: (await call("listAnswers")).answers[0].id });
   await call("endMcpSession");
+  await call("testTrigger", { trigger: "none" }, "{}", 403);
   await call("allow", {}, { rules: ["allowed.example"] });
   await call("publish", {}, { port: "8123" });
   await call("setBudget", {}, { max_turns: 9, max_cost_usd: 1.5 });

@@ -4,10 +4,11 @@
 # shellcheck source=tests/e2e/tools/host.sh
 source "$SOURCE/tests/e2e/tools/host.sh"
 
-# Starts server.py as another host, under the providers' names.
+# Starts server.py as another host, under the providers' names. Its certificate is also good for
+# any names that are given.
 start_providers() {
   local names=(api.anthropic.com api.openai.com generativelanguage.googleapis.com)
-  certify "${names[@]}"
+  certify "${names[@]}" "$@"
   echo "$UPSTREAM ${names[*]}" >>"$SCRATCH/hosts"
   # shellcheck disable=SC2016
   read -r _ < <(PYTHONPATH=$SOURCE/examples/quickstart unshare --net sh -ec '

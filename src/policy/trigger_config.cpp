@@ -1,0 +1,255 @@
+#include "policy/trigger_config.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "policy/daemon_config.h"
+#include "policy/fields.h"
+#include "policy/url.h"
+
+namespace paddock::policy {
+namespace {
+
+AgentLoop loop_of(const std::string& preset, const std::string& model) {
+  const std::map<std::string, std::pair<const char*, const char*>> known{
+      {"opencode", {"opencode run --auto", "opencode run --auto --continue"}},
+      {"claude",
+       {"claude -p --dangerously-skip-permissions",
+        "claude -p --dangerously-skip-permissions --continue"}},
+      {"codex",
+       {"codex exec --skip-git-repo-check",
+        "codex exec resume --skip-git-repo-check --last --all"}},
+      {"gemini", {"gemini --yolo", "gemini --yolo --resume latest"}}};
+  const auto found = known.find(preset);
+  if (found == known.end()) return {};
+  AgentLoop loop{"", split(found->second.first, " "), split(found->second.second, " ")};
+  for (Strings* command : {&loop.command, &loop.resume}) {
+    if (!model.empty()) command->insert(command->end(), {"--model", model});
+    if (preset == "claude")
+      command->insert(command->end(), {"--mcp-config", "/run/paddock/mcp.json"});
+    if (preset == "codex") command->emplace_back("-");
+  }
+  return loop;
+}
+
+// An id, since a name can be changed, and then taken by somebody else.
+TomlTable::Accept ids_into(Strings& ids, const char* first_letters, const char* example) {
+  return [&ids, first_letters, example](const std::string& text) -> Status {
+    ids.emplace_back(trim(text));
+    const std::string& id = ids.back();
+    if (is_word(id, "") && id == upper(id) && contains(first_letters, id.substr(0, 1))) return done;
+    return fail(R"(write Slack's id, like "{}", and not a name)", example);
+  };
+}
+
+void read_count(TomlTable& table, std::string_view key, std::int64_t& out) {
+  std::optional<std::int64_t> count;
+  table.count(key, count);
+  out = count.value_or(out);
+}
+
+class Reader {
+ public:
+  explicit Reader(DaemonConfig& config) : config_(config), out_(config.triggers) {}
+
+  void read(TomlTable& root) {
+    root.table("agent", [&](TomlTable& table) { read_agent(table); });
+    root.table("triggers", [&](TomlTable& table) { read_listener(table); });
+    root.table("slack", [&](TomlTable& table) {
+      if (root.has("slack")) read_slack(table);
+    });
+    for (const bool is_webhook : {true, false}) {
+      root.table(is_webhook ? "webhooks" : "schedules", [&](TomlTable& table) {
+        for (const std::string& name : table.keys()) {
+          if (!is_word(name, "-_") || name.size() > 32 || !is_word(name.substr(0, 1), "") ||
+              out_.triggers.contains(name))
+            table.problem(name,
+                          "needs a name of its own, of up to 32 letters, digits, '-' and '_'");
+          table.table(name, [&](TomlTable& entry) {
+            read_trigger(entry, is_webhook, out_.triggers[name]);
+          });
+        }
+      });
+    }
+    if (!root.has("slack") && out_.triggers.empty()) return;
+    const auto caller = config_.callers.find(out_.agent.caller);
+    if (caller == config_.callers.end()) {
+      root.problem("agent",
+                   R"(triggers need a service, and [agent] with caller = "NAME" of its [callers])");
+    } else if (caller->second.max_running.value_or(INT64_MAX) <
+               out_.max_running + (root.has("slack") ? out_.slack.max_running : 0)) {
+      root.problem(
+          "agent",
+          "its caller's max_running is below triggers.max_running and slack.max_running together");
+    }
+    if (config_.audit.max_output == 0)
+      root.problem("audit",
+                   "triggers take their answers from the timeline, so max_output cannot be 0");
+  }
+
+ private:
+  void read_agent(TomlTable& table) {
+    std::string preset = "opencode";
+    std::string model;
+    table.choice("preset", {"opencode", "claude", "codex", "gemini"}, preset);
+    table.string("model", model);
+    AgentLoop& agent = out_.agent;
+    table.string("caller", agent.caller);
+    table.list("command", into(agent.command));
+    table.list("resume", into(agent.resume));
+    const AgentLoop usual = loop_of(preset, model);
+    if (agent.resume.empty()) agent.resume = agent.command.empty() ? usual.resume : agent.command;
+    if (agent.command.empty()) agent.command = usual.command;
+  }
+
+  void read_listener(TomlTable& table) {
+    table.string("listen", [&](const std::string& text) -> Status {
+      ASSIGN(const Endpoint endpoint, parse_endpoint(text, 0));
+      out_.listen = endpoint;
+      if (endpoint.port != 0 && Address::parse(endpoint.host)) return done;
+      return fail(R"(write an address and a port, like "127.0.0.1:8080")");
+    });
+    table.string("certificate", out_.certificate);
+    table.string("key", out_.key);
+    if (out_.certificate.empty() != out_.key.empty())
+      table.problem("key", "TLS needs both a certificate and a key");
+    read_count(table, "max_running", out_.max_running);
+    read_count(table, "max_queued", out_.max_queued);
+  }
+
+  // Anybody who can reach the listener makes the daemon read one, so none is a command.
+  void read_secret(TomlTable& table, std::string_view key, Source& source) const {
+    table.string(key, [&](const std::string& text) -> Status {
+      const size_t colon = std::min(text.find(':'), text.size());
+      source = {text.substr(0, colon), text.substr(std::min(colon + 1, text.size()))};
+      if (source.kind == "systemd" && is_word(source.locator, "-_.")) return done;
+      if (source.kind != "file" || !source.locator.starts_with('/'))
+        return fail(
+            R"(say where the secret is, as in "systemd:NAME" or "file:/PATH", never the secret)");
+      for (const auto& [name, layers] : config_.profiles) {
+        const auto profile = combine(layers);
+        if (profile && is_shown(*profile, source.locator))
+          return fail("the profile {} would show this file to its jail", name);
+      }
+      return done;
+    });
+  }
+
+  static bool is_shown(const Profile& profile, const std::string& file) {
+    const auto real = real_path(file);
+    Strings globs = profile.files.read;
+    globs.insert(globs.end(), profile.skills.begin(), profile.skills.end());
+    globs.emplace_back("/usr");
+    return std::ranges::any_of(globs, [&](const std::string& glob) {
+      return std::ranges::any_of(expand_glob(glob), [&](const std::string& path) {
+        const auto shown = real_path(path);
+        return shown && is_within(real ? *real : file, *shown);
+      });
+    });
+  }
+
+  void read_profile(TomlTable& table, std::string& profile) const {
+    table.string("profile", [&](const std::string& name) -> Status {
+      profile = name;
+      if (config_.callers.contains(out_.agent.caller))
+        TRY(config_.granted(out_.agent.caller, name));
+      return done;
+    });
+    if (!table.has("profile")) table.problem("profile", "is missing; name one of [profiles]");
+  }
+
+  void read_slack(TomlTable& table) {
+    SlackConfig& slack = out_.slack;
+    read_secret(table, "bot_token", slack.bot_token);
+    read_secret(table, "app_token", slack.app_token);
+    read_secret(table, "signing_secret", slack.signing_secret);
+    if (!table.has("bot_token"))
+      table.problem("bot_token", R"(is missing; add bot_token = "systemd:NAME")");
+    if (slack.signing_secret && !out_.listen)
+      table.problem("signing_secret", "the Events API needs triggers.listen");
+    table.string("api_url", [&](const std::string& text) -> Status {
+      slack.api_url = text.ends_with('/') ? text : text + "/";
+      ASSIGN(const Url url, Url::parse(text));
+      return url.tls ? Status(done) : fail("the token is sent only to an https URL");
+    });
+    table.list("approvers", ids_into(slack.approvers, "UW", "U012AB3CD"));
+    table.flag("follow_replies", slack.follows_replies);
+    read_count(table, "max_running", slack.max_running);
+    table.tables("access", [&](TomlTable& entry) {
+      SlackConfig::Access& access = slack.access.emplace_back();
+      entry.list("channels", ids_into(access.channels, "CGD", "C012AB3CD"));
+      entry.list("users", ids_into(access.users, "UW", "U012AB3CD"));
+      read_profile(entry, access.profile);
+      if ((access.channels.empty() && (entry.has("channels") || access.users.empty())) ||
+          (access.users.empty() && entry.has("users")))
+        entry.problem("channels", "name channels, users or both, and leave no list empty");
+    });
+    if (!slack.access.empty() && !slack.app_token && !slack.signing_secret)
+      table.problem("app_token",
+                    "is missing; Socket Mode needs it, and the Events API a signing_secret");
+  }
+
+  void read_webhook(TomlTable& table, Trigger& trigger) const {
+    table.choice("signature", {"github", "standard", "hmac"}, trigger.signature);
+    read_secret(table, "secret", trigger.secret);
+    if (!table.has("signature") || !table.has("secret"))
+      table.problem("secret", "a webhook needs a signature and a secret");
+    if (!out_.listen) table.problem("signature", "a webhook needs triggers.listen");
+    if (trigger.signature == "github") table.list("events", into(trigger.events));
+    if (trigger.signature != "hmac") return;
+    table.string("header", trigger.header);
+    table.string("id_header", trigger.id_header);
+  }
+
+  void read_trigger(TomlTable& table, bool is_webhook, Trigger& trigger) const {
+    read_profile(table, trigger.profile);
+    table.string("prompt", trigger.prompt);
+    if (trim(trigger.prompt).empty())
+      table.problem("prompt", "is missing; say what the agent is to do");
+    table.string("channel", [&](const std::string& text) -> Status {
+      Strings ids;
+      TRY(ids_into(ids, "CGD", "C012AB3CD")(text));
+      trigger.channel = ids[0];
+      return out_.slack.bot_token ? Status(done) : fail("that needs [slack]");
+    });
+    table.string("url", [&](const std::string& text) -> Status {
+      trigger.url = trim(text);
+      TRY(Url::parse(trigger.url));
+      return done;
+    });
+    read_secret(table, "url_secret", trigger.url_secret);
+    table.flag("keep", trigger.keep);
+    if (is_webhook) {
+      read_webhook(table, trigger);
+      return;
+    }
+    table.string("cron", [&](const std::string& text) -> Status {
+      ASSIGN(trigger.cron, Cron::parse(text));
+      return done;
+    });
+    table.duration("every", trigger.every);
+    if (table.has("cron") == table.has("every"))
+      table.problem("cron", "a schedule has either cron or every");
+  }
+
+  const DaemonConfig& config_;
+  TriggerConfig& out_;
+};
+
+}  // namespace
+
+std::string SlackConfig::profile_for(const std::string& channel, const std::string& user,
+                                     bool is_guest) const {
+  for (const Access& rule : access) {
+    if ((rule.channels.empty() || contains(rule.channels, channel)) &&
+        (rule.users.empty() ? !is_guest : contains(rule.users, user)))
+      return rule.profile;
+  }
+  return "";
+}
+
+void read_trigger_config(TomlTable& root, DaemonConfig& config) {
+  Reader(config).read(root);
+}
+
+}  // namespace paddock::policy

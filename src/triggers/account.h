@@ -1,0 +1,27 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "store/timeline.h"
+
+namespace paddock::triggers {
+
+// What one run of the agent has done, as its timeline tells. So a new daemon knows it too.
+struct Account {
+  bool has_started = false;
+  std::optional<std::int64_t> exit_code;
+  std::string reason;
+  std::string answer;     // its stdout
+  std::string complaint;  // the end of its stderr
+  std::int64_t calls = 0;
+  std::deque<std::string> latest_calls;
+  StringMap outcomes;  // of its approvals by their ids, each a sentence
+
+  void add(const store::Event& event);
+  // Empty for a success.
+  std::string failure() const;
+  std::string progress() const;
+};
+
+}  // namespace paddock::triggers

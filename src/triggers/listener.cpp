@@ -1,0 +1,201 @@
+#include "triggers/listener.h"
+
+#include <sys/socket.h>
+
+#include "base/crypto.h"
+#include "base/log.h"
+#include "http/server.h"
+#include "http/signatures.h"
+#include "policy/daemon_config.h"
+#include "store/jobs.h"
+#include "store/store.h"
+
+namespace paddock::triggers {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr size_t max_visitors = 128;
+constexpr Duration time_to_be_known = 30s;
+
+http::Response json_reply(int status, const JsonObject& body) {
+  return http::make_response(status, "application/json", to_text(body) + "\n");
+}
+
+Error unsigned_request() {
+  return fail(Fault::Denied, "the signature is missing, wrong or too old");
+}
+
+// What tells a repeat of this delivery. GitHub does not sign its id, so there it is the body.
+Result<std::string> verify(const policy::Trigger& trigger, const Secret& secret,
+                           const http::Headers& headers, const std::string& body) {
+  if (trigger.signature == "standard") {
+    ASSIGN(const Secret key, http::webhook_key(secret.reveal()));
+    if (!http::has_standard_signature(headers, key, now_ms() / 1000, body))
+      return unsigned_request();
+    return headers.get("webhook-id");
+  }
+  if (!http::is_hmac_of(
+          headers.get(trigger.signature == "github" ? "x-hub-signature-256" : trigger.header),
+          secret, body))
+    return unsigned_request();
+  return headers.has(trigger.id_header) ? headers.get(trigger.id_header) : sha256({body});
+}
+
+std::string form_field(const std::string& body, const std::string& name) {
+  for (const std::string& field : split(body, "&")) {
+    if (field.starts_with(name + "="))
+      return percent_decode(replace_all(field.substr(name.size() + 1), "+", " "));
+  }
+  return "";
+}
+
+}  // namespace
+
+Task<Result<store::MaybeNumber>> enqueue(const Services& services, std::string trigger,
+                                         std::string identity, Json task) {
+  const std::string digest = hex(sha256({identity}));
+  const store::Job job{0, fmt::format("trigger {} {}", trigger, digest), trigger,
+                       fmt::format("{}-{}", trigger, digest.substr(0, 24)), std::move(task)};
+  const std::int64_t most = services.config.triggers.max_queued;
+  co_return co_await services.store.call(store::add_job, job, most);
+}
+
+class Listener::Visitor final : public http::Handler {
+ public:
+  Visitor(Listener& listener, Fd socket)
+      : stream(std::make_shared<http::Stream>(std::move(socket))), listener_(listener) {}
+
+  Task<http::Response> handle(http::Request request) override {
+    auto response = co_await listener_.answer(request);
+    if (response) {
+      deadline = Clock::now() + time_to_be_known;
+      co_return std::move(*response);
+    }
+    const Error& error = response.error();
+    const std::map<Fault, int> statuses{
+        {Fault::Denied, 401}, {Fault::NotFound, 404}, {Fault::TooLarge, 413}};
+    if (statuses.contains(error.kind))
+      co_return json_reply(statuses.at(error.kind), {{"error", error.message}});
+    log_line(error.within(printable(shorten(request.path(), 80))).message);
+    http::Response later = json_reply(503, {{"error", "it was not taken; try again later"}});
+    later.headers.add("Retry-After", "60");
+    co_return later;
+  }
+
+  std::shared_ptr<http::Stream> stream;
+  Clock::time_point deadline = Clock::now() + time_to_be_known;
+
+ private:
+  Listener& listener_;
+};
+
+Task<Result<http::Response>> Listener::take_webhook(std::string name, const http::Headers& headers,
+                                                    std::string body) {
+  const auto& all = services_.config.triggers.triggers;
+  if (!all.contains(name) || all.at(name).signature.empty())
+    co_return fail(Fault::NotFound, "there is no such webhook");
+  const policy::Trigger trigger = all.at(name);
+  const auto secret = co_await read_secret(services_, trigger.secret);
+  if (!secret) co_return Error{secret.error().message};
+  CO_ASSIGN(const std::string identity, verify(trigger, *secret, headers, body));
+  std::string event = trigger.signature == "github" ? headers.get("x-github-event") : "";
+  if (!is_word(event, "_") || event.size() > 64) event.clear();
+  if (event == "ping" || (!trigger.events.empty() && !contains(trigger.events, event)))
+    co_return json_reply(200, {{"status", "ignored"}});
+  std::string delivery =
+      headers.get(trigger.signature == "github" ? "x-github-delivery" : "webhook-id");
+  if (headers.has(trigger.id_header)) delivery = identity;
+  const Json task = JsonObject{
+      {"payload", body}, {"event", event}, {"delivery", printable(shorten(delivery, 200))}};
+  CO_ASSIGN(const auto id, co_await enqueue(services_, name, identity, task));
+  co_return json_reply(id ? 202 : 200, {{"status", id ? "queued" : "duplicate"}});
+}
+
+Task<Result<http::Response>> Listener::take_slack(const http::Headers& headers, std::string body) {
+  const policy::Source source = services_.config.triggers.slack.signing_secret;
+  if (!source) co_return fail(Fault::NotFound, "slack.signing_secret is not set");
+  const auto secret = co_await read_secret(services_, source);
+  if (!secret) co_return Error{secret.error().message};
+  if (!http::has_slack_signature(headers, *secret, now_ms() / 1000, body))
+    co_return unsigned_request();
+  const auto payload = parse_json(trim(body).starts_with('{') ? body : form_field(body, "payload"));
+  if (payload && text_of(*payload, "type") == "url_verification")
+    co_return json_reply(200, {{"challenge", text_of(*payload, "challenge")}});
+  if (payload) CO_TRY(co_await slack_.take(*payload));
+  co_return http::make_response(200, "text/plain", "");
+}
+
+Task<Result<http::Response>> Listener::answer(http::Request& request) {
+  const Strings path = split(request.path(), "/");
+  const bool is_slack = path == Strings{"slack", "events"};
+  if (request.method != "POST" || (!is_slack && (path.size() != 2 || path[0] != "webhooks")))
+    co_return fail(Fault::NotFound, "POST to /webhooks/NAME or /slack/events");
+  auto body = co_await http::read_whole(request.body.get(), max_payload_bytes);
+  if (!body)
+    co_return fail(Fault::TooLarge, "send a whole body of at most {}",
+                   format_size(max_payload_bytes));
+  if (is_slack) co_return co_await take_slack(request.headers, std::move(*body));
+  co_return co_await take_webhook(path[1], request.headers, std::move(*body));
+}
+
+Task<> Listener::cut_when_late(std::weak_ptr<Visitor> visitor) {
+  for (Duration left = time_to_be_known;;) {
+    co_await sleep_for(left);
+    const auto present = visitor.lock();
+    if (!present) co_return;
+    left = std::chrono::ceil<Duration>(present->deadline - Clock::now());
+    if (left > 0ms) continue;
+    shutdown(present->stream->socket().get(), SHUT_RDWR);
+    co_return;
+  }
+}
+
+Task<> Listener::serve(std::shared_ptr<Visitor> visitor) {
+  http::ServeOptions options;
+  options.idle = options.head_time = 10s;
+  Status ready = done;
+  if (tls_) {
+    auto session = tls_->new_session();
+    ready = Error();
+    if (session) ready = co_await visitor->stream->start_tls(std::move(*session), options.idle);
+  }
+  if (ready) co_await http::serve(visitor->stream, *visitor, options);
+  --visitors_;
+}
+
+Task<> Listener::accept_all() {
+  for (;;) {
+    auto socket = co_await socket_.accept();
+    if (!socket) co_return;
+    // The others wait in the kernel's queue, so that a burst is slowed and not lost.
+    while (visitors_ >= max_visitors) co_await sleep_for(20ms);
+    ++visitors_;
+    const auto visitor = std::make_shared<Visitor>(*this, std::move(*socket));
+    services_.loop.spawn(cut_when_late(visitor));
+    services_.loop.spawn(serve(visitor));
+  }
+}
+
+Status Listener::reload() {
+  const policy::TriggerConfig& config = services_.config.triggers;
+  if (config.certificate.empty()) {
+    tls_.reset();
+    return done;
+  }
+  ASSIGN(tls_, http::TlsServer::open(config.certificate, config.key));
+  return done;
+}
+
+Status Listener::start() {
+  const std::optional<policy::Endpoint>& endpoint = services_.config.triggers.listen;
+  const auto address = endpoint ? Address::parse(endpoint->host) : std::nullopt;
+  if (!endpoint || !address) return done;
+  TRY(reload());
+  ASSIGN(Fd socket, http::listen_tcp(*address, endpoint->port));
+  socket_ = AsyncFd(std::move(socket));
+  services_.loop.spawn(accept_all());
+  return done;
+}
+
+}  // namespace paddock::triggers

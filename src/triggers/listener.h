@@ -1,0 +1,41 @@
+#pragma once
+
+#include "http/tls_server.h"
+#include "triggers/slack.h"
+
+namespace paddock::triggers {
+
+inline constexpr size_t max_payload_bytes = 2 * mib;
+
+// A background run, whose sandbox is named after its trigger and its `identity`.
+Task<Result<std::optional<std::int64_t>>> enqueue(const Services& services, std::string trigger,
+                                                  std::string identity, Json task);
+
+// The port on which webhooks and Slack's Events API come in. Only a signature counts there.
+class Listener {
+ public:
+  Listener(const Services& services, Slack& slack) : services_(services), slack_(slack) {}
+
+  // Listens, if the configuration says where.
+  Status start();
+  // Reads the certificate again.
+  Status reload();
+
+ private:
+  class Visitor;
+  Task<> accept_all();
+  Task<> serve(std::shared_ptr<Visitor> visitor);
+  static Task<> cut_when_late(std::weak_ptr<Visitor> visitor);
+  Task<Result<http::Response>> answer(http::Request& request);
+  Task<Result<http::Response>> take_webhook(std::string name, const http::Headers& headers,
+                                            std::string body);
+  Task<Result<http::Response>> take_slack(const http::Headers& headers, std::string body);
+
+  const Services& services_;
+  Slack& slack_;
+  AsyncFd socket_;
+  std::optional<http::TlsServer> tls_;
+  size_t visitors_ = 0;
+};
+
+}  // namespace paddock::triggers

@@ -1,0 +1,29 @@
+#include "triggers/outbound.h"
+
+#include "egress/sources.h"
+#include "policy/url.h"
+
+namespace paddock::triggers {
+
+Task<Result<Secret>> read_secret(const Services& services, policy::Source source) {
+  const auto read = [&]() -> Result<Secret> {
+    policy::Credential rules;
+    rules.from = source;
+    ASSIGN(egress::Material material, egress::load_material(rules, {}, {}));
+    return std::move(material.secret);
+  };
+  co_return co_await services.workers.run(read);
+}
+
+Task<Result<http::Client::Reply>> post_json(const Services& services, std::string url,
+                                            http::Headers headers, std::string body) {
+  CO_ASSIGN(const policy::Url parsed, policy::Url::parse(url));
+  http::Request request{"POST", parsed.target, std::move(headers),
+                        http::string_body(std::move(body))};
+  request.destination = {parsed.tls, parsed.endpoint.host, parsed.endpoint.port};
+  request.headers.add("Content-Type", "application/json; charset=utf-8");
+  const Duration patience = 15s;
+  co_return co_await services.client.fetch(std::move(request), patience, mib);
+}
+
+}  // namespace paddock::triggers

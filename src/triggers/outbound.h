@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/secret.h"
+#include "http/client.h"
+#include "policy/credential.h"
+#include "supervisor/services.h"
+
+namespace paddock::triggers {
+
+using supervisor::Services;
+
+// Read afresh, so that a changed file counts at once.
+Task<Result<Secret>> read_secret(const Services& services, policy::Source source);
+
+Task<Result<http::Client::Reply>> post_json(const Services& services, std::string url,
+                                            http::Headers headers, std::string body);
+
+}  // namespace paddock::triggers

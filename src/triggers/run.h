@@ -1,0 +1,58 @@
+#pragma once
+
+#include "policy/trigger_config.h"
+#include "store/jobs.h"
+#include "supervisor/supervisor.h"
+#include "triggers/account.h"
+#include "triggers/board.h"
+
+namespace paddock::triggers {
+
+// Sees one job through, from wherever an earlier daemon left it.
+class Run {
+ public:
+  Run(const Services& services, supervisor::Supervisor& supervisor, SlackApi& slack,
+      store::Job job);
+  Run(const Run&) = delete;
+
+  // Fails only if the job could not be closed.
+  Task<Status> perform();
+  // A newer message has come in its thread.
+  void interrupt();
+  std::int64_t id() const { return job_.id; }
+  bool is_from_slack() const { return job_.origin.empty(); }
+  // Whether it has a jail, or may yet start one.
+  bool is_working() const { return member(job_.progress, "result").is_null(); }
+
+ private:
+  Task<Status> note(std::string key, Json value);
+  std::string profile() const;
+  std::string input() const;
+  Task<Status> prepare();
+  Task<Status> start();
+  Task<Status> catch_up();
+  Task<Status> follow();
+  Json result_of(const Status& followed) const;
+
+  // run_report.cpp
+  Task<Status> show_approvals();
+  Task<Status> show_progress();
+  Task<Status> show_result();
+  Task<Status> post_result();
+  Task<> deliver(Task<Status> (Run::*attempt)());
+
+  const Services& services_;
+  supervisor::Supervisor& supervisor_;
+  store::Job job_;
+  policy::AgentLoop agent_;
+  policy::Trigger trigger_;  // with no profile if it has left the configuration
+  Board board_;
+  store::SandboxRecord record_;
+  Account account_;
+  std::int64_t seen_ = 0;  // on its timeline
+  bool is_interrupted_ = false;
+  bool has_been_stopped_ = false;
+  std::chrono::steady_clock::time_point next_showing_;
+};
+
+}  // namespace paddock::triggers

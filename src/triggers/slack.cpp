@@ -1,0 +1,160 @@
+#include "triggers/slack.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "http/websocket_client.h"
+#include "policy/daemon_config.h"
+#include "policy/url.h"
+#include "store/jobs.h"
+#include "store/sandboxes.h"
+#include "store/store.h"
+#include "supervisor/approvals.h"
+#include "triggers/slack_text.h"
+
+namespace paddock::triggers {
+
+struct Slack::Connection {
+  Connection(Loop& loop, http::Client& client) : socket(loop, client) {}
+  http::WebSocketClient socket;
+  bool was_greeted = false;
+  bool is_ending = false;
+  Signal changed;
+};
+
+Task<Status> Slack::take_event(const Json& payload) {
+  const policy::TriggerConfig config = services_.config.triggers;
+  const Json& event = member(payload, "event");
+  const std::string type = text_of(event, "type");
+  const std::string channel = text_of(event, "channel");
+  const std::string user = text_of(event, "user");
+  const std::string time = text_of(event, "ts");
+  const std::string thread =
+      member(event, "thread_ts").is_string() ? text_of(event, "thread_ts") : time;
+  const std::string team =
+      text_of(event, member(event, "user_team").is_string() ? "user_team" : "team");
+  const bool is_guest = !team.empty() && team != text_of(payload, "team_id");
+  const bool is_a_persons =
+      member(event, "bot_id").is_null() && member(event, "edited").is_null() &&
+      contains(Strings{"", "thread_broadcast", "file_share"}, text_of(event, "subtype"));
+  if ((type != "app_mention" && type != "message") || !is_a_persons ||
+      !is_word(channel + user, "") || user.empty() || !is_word(thread, ".") ||
+      config.slack.profile_for(channel, user, is_guest).empty())
+    co_return done;
+
+  // A mention comes as a plain message too, under another event id.
+  store::Job job{.key = fmt::format("slack {} {}", channel, time),
+                 .lane = fmt::format("slack-{}-{}", channel, thread)};
+  if (type == "message" && text_of(event, "channel_type") != "im") {
+    if (!config.slack.follows_replies || thread == time) co_return done;
+    CO_ASSIGN(const bool is_known,
+              co_await services_.store.call(store::has_had_job, job.origin, job.lane));
+    const auto sandbox =
+        co_await services_.store.call(store::find_sandbox, config.agent.caller, job.lane);
+    if (!is_known && !sandbox) co_return done;
+  }
+  const JsonArray& bots = array_of(payload, "authorizations");
+  const std::string text =
+      from_slack(text_of(event, "text"), bots.empty() ? "" : text_of(bots[0], "user_id"));
+  job.task = JsonObject{{"channel", channel},
+                        {"thread", thread},
+                        {"user", user},
+                        {"guest", is_guest},
+                        {"text", printable(text, "\n\t")}};
+  CO_TRY(co_await services_.store.call(store::add_job, job, config.max_queued));
+  co_return done;
+}
+
+Task<> Slack::take_press(Json payload) {
+  const policy::TriggerConfig& config = services_.config.triggers;
+  const JsonArray& actions = array_of(payload, "actions");
+  const std::string action = actions.empty() ? "" : text_of(actions[0], "action_id");
+  if (action != "approve" && action != "deny") co_return;
+  const std::string id = text_of(actions[0], "value");
+  const std::string user = text_of(member(payload, "user"), "id");
+  const bool is_open =
+      std::ranges::any_of(services_.approvals.open(), [&](const supervisor::Approval* one) {
+        return one->id == id && one->asker.owner == config.agent.caller;
+      });
+  Status answered = fail("That is no longer open.");
+  if (!contains(config.slack.approvers, user)) {
+    answered = fail("Only the people who are named as approvers can answer this.");
+  } else if (is_open) {
+    const supervisor::Answer answer{action == "approve", "once", "slack:" + user, "slack"};
+    answered = co_await services_.approvals.answer(id, answer);
+  }
+  if (answered) co_return;
+  JsonObject note = slack_message(answered.error().message);
+  note.insert({{"channel", text_of(member(payload, "channel"), "id")}, {"user", user}});
+  if (const std::string thread = text_of(member(payload, "message"), "thread_ts"); !thread.empty())
+    note["thread_ts"] = thread;
+  const std::string method = "chat.postEphemeral";
+  ignore(co_await api_.call(method, note));
+}
+
+Task<Status> Slack::take(Json payload) {
+  const std::string type = text_of(payload, "type");
+  if (type == "block_actions") services_.loop.spawn(take_press(payload));
+  if (type != "event_callback") co_return done;
+  const Status taken = co_await take_event(payload);
+  if (!taken) log_line(taken.error().within("cannot take a message from Slack").message);
+  co_return taken;
+}
+
+Task<Status> Slack::connect(Connection& connection) {
+  const std::string method = "apps.connections.open";
+  const JsonObject nothing;
+  CO_ASSIGN(const Json opened, co_await api_.call(method, nothing));
+  const std::string address = text_of(opened, "url");
+  // No message repeats it: it holds a ticket.
+  const auto url =
+      policy::Url::parse(address.starts_with("wss://") ? "https" + address.substr(3) : "");
+  if (!url) co_return fail("Slack named no wss URL");
+  const http::Destination destination{true, url->endpoint.host, url->endpoint.port};
+  co_return co_await connection.socket.open(destination, url->target);
+}
+
+// After a warning it goes on until Slack closes it, beside the next one.
+Task<> Slack::listen(std::shared_ptr<Connection> connection) {
+  for (bool is_open = true; is_open;) {
+    const auto text = co_await connection->socket.receive();
+    const auto parsed = parse_json(text ? *text : "");
+    const Json envelope = parsed ? *parsed : Json();
+    const std::string type = text_of(envelope, "type");
+    is_open = text && services_.config.triggers.slack.app_token;
+    if (!text && !connection->is_ending) log_line(text.error().within("Slack's socket").message);
+    connection->was_greeted = connection->was_greeted || type == "hello";
+    if (!is_open || type == "disconnect") {
+      connection->is_ending = true;
+      connection->changed.notify();
+    }
+    const std::string id = text_of(envelope, "envelope_id");
+    if (!is_open || id.empty()) continue;
+    const Status taken = co_await take(member(envelope, "payload"));
+    if (taken) connection->socket.send(to_text(JsonObject{{"envelope_id", id}}));
+  }
+}
+
+Task<> Slack::stay_connected() {
+  for (Duration pause = 0s;;) {
+    co_await sleep_for(pause);
+    if (!services_.config.triggers.slack.app_token) {
+      pause = 1s;
+      continue;
+    }
+    const auto began = std::chrono::steady_clock::now();
+    const auto connection = std::make_shared<Connection>(services_.loop, services_.client);
+    const Status connected = co_await connect(*connection);
+    if (connected) {
+      services_.loop.spawn(listen(connection));
+      while (!connection->is_ending) co_await connection->changed.wait();
+    } else {
+      log_line(connected.error().within("cannot connect to Slack").message);
+    }
+    const bool was_sound =
+        connection->was_greeted && std::chrono::steady_clock::now() - began > 1min;
+    pause = was_sound ? 0s : std::clamp<Duration>(pause * 2, 500ms, 1min);
+  }
+}
+
+}  // namespace paddock::triggers

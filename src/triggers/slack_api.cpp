@@ -1,0 +1,58 @@
+#include "triggers/slack_api.h"
+
+#include <algorithm>
+
+#include "policy/daemon_config.h"
+
+namespace paddock::triggers {
+namespace {
+
+constexpr int max_tries = 5;
+constexpr Duration between_posts = 1100ms;  // in one channel
+constexpr Duration between_calls = 1250ms;  // of another method, which may have 50 a minute
+
+}  // namespace
+
+Task<> SlackApi::take_turn(std::string method, std::string channel) {
+  const bool is_post = method == "chat.postMessage";
+  const std::string lane = is_post ? fmt::format("{} {}", method, channel) : method;
+  for (;;) {
+    std::erase_if(free_at_, [](const auto& entry) { return entry.second <= Clock::now(); });
+    if (!free_at_.contains(lane) && !free_at_.contains(method)) break;
+    co_await sleep_for(50ms);
+  }
+  free_at_[lane] = Clock::now() + (is_post ? between_posts : between_calls);
+}
+
+Task<Result<Json>> SlackApi::call(std::string method, JsonObject arguments) {
+  const policy::SlackConfig config = services_.config.triggers.slack;
+  const policy::Source source = method.starts_with("apps.") ? config.app_token : config.bot_token;
+  if (!source) co_return fail(Fault::Invalid, "Slack is no longer configured");
+  CO_ASSIGN(const Secret token, co_await read_secret(services_, source));
+  http::Headers headers;
+  headers.add("Authorization", fmt::format("Bearer {}", token.reveal()));
+  const Json body = std::move(arguments);
+  for (int attempt = 0; attempt < max_tries; ++attempt) {
+    co_await take_turn(method, text_of(body, "channel"));
+    CO_ASSIGN(const auto reply,
+              co_await post_json(services_, config.api_url + method, headers, to_text(body)));
+    if (reply.status == 429) {
+      const std::int64_t seconds = parse_number(reply.headers.get("retry-after")).value_or(30);
+      free_at_[method] =
+          Clock::now() + std::chrono::seconds(std::clamp<std::int64_t>(seconds, 1, 3600));
+      continue;
+    }
+    const auto answer = parse_json(reply.body);
+    if (reply.status != 200 || !answer)
+      co_return fail("{} got the status {}", method, reply.status);
+    if (flag_of(*answer, "ok")) co_return *answer;
+    const std::string why = printable(shorten(text_of(*answer, "error"), 100));
+    const bool may_pass = contains(Strings{"internal_error", "fatal_error", "service_unavailable",
+                                           "request_timeout", "ratelimited"},
+                                   why);
+    co_return fail(may_pass ? Fault::Failed : Fault::Invalid, "Slack refused {}: {}", method, why);
+  }
+  co_return fail("Slack keeps limiting {}", method);
+}
+
+}  // namespace paddock::triggers

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "base/json.h"
+#include "triggers/outbound.h"
+
+namespace paddock::triggers {
+
+// Slack's Web API, at a pace that its limits allow.
+class SlackApi {
+ public:
+  explicit SlackApi(const Services& services) : services_(services) {}
+
+  // Waits for its turn, and after a 429 for as long as it is told to. Fault::Invalid is a refusal
+  // that would only come again.
+  Task<Result<Json>> call(std::string method, JsonObject arguments);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Task<> take_turn(std::string method, std::string channel);
+
+  const Services& services_;
+  std::map<std::string, Clock::time_point> free_at_;  // by method, and for posts by channel too
+};
+
+}  // namespace paddock::triggers

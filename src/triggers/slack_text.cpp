@@ -1,0 +1,127 @@
+#include "triggers/slack_text.h"
+
+namespace paddock::triggers {
+namespace {
+
+// Slack takes 4,000 characters in a message, and 3,000 in a section.
+constexpr size_t max_page_bytes = 3800;
+constexpr size_t max_section_bytes = 2900;
+constexpr size_t max_pages = 10;
+constexpr size_t max_sections = 4;
+
+std::string escaped(std::string_view text) {
+  std::string safe =
+      replace_all(replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+  // Slack is told not to link these. The word joiner is in case a client does.
+  for (const char* word : {"here", "channel", "everyone"})
+    safe = replace_all(safe, fmt::format("@{}", word), fmt::format("@\u2060{}", word));
+  return safe;
+}
+
+// Between lines if it can be, and never within a character or an escape.
+Strings cut(std::string_view text, size_t most, size_t max_pieces) {
+  Strings pieces;
+  while (!text.empty() && pieces.size() < max_pieces) {
+    size_t end = text.size();
+    if (end > most) {
+      end = text.rfind('\n', most - 1) + 1;
+      if (end < most / 2) end = most;
+      while ((static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) --end;
+      if (const size_t start = text.rfind('&', end - 1);
+          start != std::string::npos && start + 5 > end)
+        end = start;
+    }
+    pieces.emplace_back(text.substr(0, end));
+    text.remove_prefix(end);
+  }
+  return pieces;
+}
+
+// A link that unfurled would have Slack fetch it for the agent.
+JsonObject message_of(const std::string& safe) {
+  return {{"text", safe},          {"parse", "none"},       {"link_names", false},
+          {"unfurl_links", false}, {"unfurl_media", false}, {"blocks", JsonArray()}};
+}
+
+JsonObject plain(const std::string& text) {
+  return {{"type", "plain_text"}, {"text", text}, {"emoji", false}};
+}
+
+JsonObject button(const char* label, const char* style, const std::string& id) {
+  return {{"type", "button"},
+          {"text", plain(label)},
+          {"style", style},
+          {"action_id", lower(label)},
+          {"value", id}};
+}
+
+// Slack marks bold with one star. Code stays as it is.
+std::string as_mrkdwn(std::string_view markdown) {
+  std::string text;
+  bool in_code = false;
+  for (size_t i = 0; i < markdown.size(); ++i) {
+    if (markdown[i] == '`') in_code = !in_code;
+    if (!in_code && markdown.substr(i).starts_with("**")) ++i;
+    text += markdown[i];
+  }
+  return text;
+}
+
+}  // namespace
+
+JsonObject slack_message(std::string_view text) {
+  const Strings pieces = cut(escaped(printable(text, "\n")), max_page_bytes, 1);
+  return message_of(pieces.empty() ? "-" : pieces[0]);
+}
+
+std::vector<JsonObject> slack_pages(std::string_view markdown) {
+  const std::string text =
+      escaped(as_mrkdwn(printable(replace_all(trim(markdown), "\r", ""), "\n\t")));
+  Strings pieces = cut(text, max_page_bytes, max_pages + 1);
+  if (pieces.size() > max_pages) {
+    pieces.pop_back();
+    pieces.back() += "\n_The rest is too long for Slack._";
+  }
+  std::erase_if(pieces, [](const std::string& piece) { return trim(piece).empty(); });
+  std::vector<JsonObject> pages;
+  pages.reserve(pieces.size());
+  for (const std::string& piece : pieces) pages.push_back(message_of(piece));
+  return pages;
+}
+
+JsonObject slack_question(const Json& approval) {
+  const std::string id = text_of(approval, "id");
+  const Json& details = member(approval, "details");
+  std::string shown = text_of(approval, "summary");
+  if (text_of(approval, "kind") == "tool") {
+    shown = fmt::format("{} {}\n{}", text_of(details, "tool"), text_of(details, "server"),
+                        text_of(details, "arguments"));
+  } else if (text_of(approval, "kind") == "request") {
+    shown = to_text(details);
+  }
+  Strings sections = cut(escaped(printable(shown, "\n")), max_section_bytes, max_sections + 1);
+  const bool is_whole = sections.size() <= max_sections && !flag_of(details, "body_is_cut");
+  sections.resize(std::min(sections.size(), max_sections));
+  sections.insert(sections.begin(), fmt::format("Approval {} is needed for:", id));
+  if (!is_whole)
+    sections.emplace_back(
+        "That is only its start. Read it with `paddock approvals`, and grant it there.");
+  JsonArray blocks;
+  for (const std::string& section : sections)
+    blocks.push_back(JsonObject{{"type", "section"}, {"text", plain(section)}});
+  JsonArray buttons;
+  if (is_whole) buttons.push_back(button("Approve", "primary", id));
+  buttons.push_back(button("Deny", "danger", id));
+  blocks.push_back(JsonObject{{"type", "actions"}, {"elements", std::move(buttons)}});
+  JsonObject message = message_of(fmt::format("Approval {} is needed", id));
+  message["blocks"] = std::move(blocks);
+  return message;
+}
+
+std::string from_slack(std::string text, const std::string& bot) {
+  text = replace_all(text, fmt::format("<@{}>", bot), "");
+  return std::string(
+      trim(replace_all(replace_all(replace_all(text, "&lt;", "<"), "&gt;", ">"), "&amp;", "&")));
+}
+
+}  // namespace paddock::triggers

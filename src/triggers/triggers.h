@@ -1,0 +1,39 @@
+#pragma once
+
+#include "triggers/listener.h"
+#include "triggers/run.h"
+
+namespace paddock::triggers {
+
+// A service's ways in besides its API: Slack, webhooks and schedules. Each leaves a job in the
+// database, and this runs the jobs. It lasts as long as the daemon.
+class Triggers {
+ public:
+  Triggers(const Services& services, supervisor::Supervisor& supervisor)
+      : services_(services),
+        supervisor_(supervisor),
+        slack_(services),
+        listener_(services, slack_) {}
+
+  Status start();
+  Status reload() { return listener_.reload(); }
+  // Whether an idle daemon must stay for it.
+  bool is_busy() const;
+
+ private:
+  bool has_room_for(const store::Job& job) const;
+  Task<Status> dispatch();
+  Task<> see_through(std::shared_ptr<Run> run, std::string lane);
+  Task<Status> tick(std::string name);
+  Task<> keep_going();
+
+  const Services& services_;
+  supervisor::Supervisor& supervisor_;
+  Slack slack_;
+  Listener listener_;
+  std::map<std::string, std::shared_ptr<Run>> runs_;  // by lane
+  std::map<std::string, std::int64_t> last_slots_;    // by schedule
+  bool has_changed_ = true;
+};
+
+}  // namespace paddock::triggers

@@ -1,0 +1,155 @@
+// A stand-in for Slack's Web API, Socket Mode and Events API. It enforces the documented limits, and
+// notes each breach. Tests drive it through the methods that begin with "test.".
+const { createHmac, randomUUID } = require("node:crypto");
+const { WebSocketServer } = require("ws");
+
+const state = { messages: [], breaches: [], acks: 0, limited: 0, sockets: 0 };
+const sockets = new Set();
+const waiting = new Map();
+const tickets = new Set();
+const lastPost = new Map();
+let updates = [];
+let clock = 1000;
+let closedUntil = 0;
+let limitNext = false;
+
+const timestamp = () => `1700000000.${String(clock++).padStart(6, "0")}`;
+const refuse = (error) => (state.breaches.push(error), { ok: false, error });
+
+function faultOf({ text = "", blocks = [] }) {
+  if (!text && blocks.length === 0) return "no_text";
+  if (text.length > 4000) return "msg_too_long";
+  const isSound = ({ text, elements = [] }) =>
+    (!text || (text.text.length > 0 && text.text.length <= 3000)) &&
+    elements.every((b) => b.text.text.length <= 75 && b.value.length <= 2000);
+  return blocks.length <= 50 && blocks.every(isSound) ? "" : "invalid_blocks";
+}
+
+// Sends until it is acknowledged, three more times at most.
+async function deliver(type, payload, url) {
+  for (let attempt = 0; attempt < 4; attempt++) {
+    const isTaken = await (url ? post(url, type, payload, attempt) : push(type, payload, attempt));
+    if (isTaken) return { ok: ++state.acks > 0 };
+    state.breaches.push("no acknowledgement within 3 s");
+  }
+  return { ok: false };
+}
+
+function push(type, payload, retry_attempt) {
+  const envelope_id = randomUUID();
+  const envelope = { envelope_id, type, payload, retry_attempt, accepts_response_payload: false };
+  [...sockets].at(-1)?.send(JSON.stringify(envelope));
+  return new Promise((resolve) => {
+    waiting.set(envelope_id, resolve);
+    setTimeout(resolve, 3000);
+  });
+}
+
+async function post(url, type, payload, attempt) {
+  const json = JSON.stringify(payload);
+  const isForm = type === "interactive";
+  const body = isForm ? `${new URLSearchParams({ payload: json })}` : json;
+  const time = Math.floor(Date.now() / 1000);
+  const mac = createHmac("sha256", "made-up-signing").update(`v0:${time}:${body}`).digest("hex");
+  const headers = {
+    "content-type": `application/${isForm ? "x-www-form-urlencoded" : "json"}`,
+    "x-slack-request-timestamp": time,
+    "x-slack-signature": `v0=${mac}`,
+    ...(attempt > 0 && { "x-slack-retry-num": attempt }),
+  };
+  const signal = AbortSignal.timeout(3000);
+  return fetch(url, { method: "POST", headers, body, signal }).then((reply) => reply.ok, () => false);
+}
+
+const methods = {
+  "auth.test": () => ({ ok: true, user_id: "U0BOT", bot_id: "B0BOT", team_id: "T0TEAM" }),
+  "apps.connections.open"() {
+    const ticket = randomUUID();
+    tickets.add(ticket);
+    return { ok: true, url: `wss://wss-primary.slack.com/link/?ticket=${ticket}` };
+  },
+  "chat.postMessage"(message) {
+    if (Date.now() - (lastPost.get(message.channel) ?? 0) < 500) return refuse("ratelimited");
+    if (faultOf(message)) return refuse(faultOf(message));
+    lastPost.set(message.channel, Date.now());
+    const ts = timestamp();
+    state.messages.push({ ...message, ts, past: [] });
+    return { ok: true, channel: message.channel, ts };
+  },
+  "chat.postEphemeral"(message) {
+    state.messages.push({ ...message, ephemeral: true, past: [] });
+    return { ok: true, message_ts: timestamp() };
+  },
+  "chat.update"(change) {
+    updates = [...updates.filter((time) => time > Date.now() - 60_000), Date.now()];
+    if (updates.length > 50) return refuse("ratelimited");
+    const message = state.messages.find((m) => m.ts === change.ts && m.channel === change.channel);
+    if (!message || faultOf(change)) return refuse(faultOf(change) || "message_not_found");
+    message.past.push(message.text);
+    Object.assign(message, change);
+    return { ok: true, channel: change.channel, ts: change.ts };
+  },
+  "test.state": () => ({ ...state, open: sockets.size }),
+  "test.limit": () => ({ ok: (limitNext = true) }),
+  "test.disconnect"({ abruptly }) {
+    for (const socket of sockets) {
+      if (!abruptly) socket.send(JSON.stringify({ type: "disconnect", reason: "refresh_requested" }));
+      setTimeout(() => socket.terminate(), abruptly ? 0 : 2000);
+    }
+    return { ok: true };
+  },
+  // A mention comes twice: as itself, and as a message.
+  async "test.say"({ url, ...given }) {
+    const event = { channel: "C0SUPPORT", user: "U0STAFF", team: "T0TEAM", ts: timestamp(), ...given };
+    const authorizations = [{ team_id: "T0TEAM", user_id: "U0BOT", is_bot: true }];
+    for (const type of event.text.includes("<@U0BOT>") ? ["app_mention", "message"] : ["message"]) {
+      const payload = { type: "event_callback", team_id: "T0TEAM", event_id: randomUUID() };
+      await deliver("events_api", { ...payload, authorizations, event: { ...event, type } }, url);
+    }
+    return { ok: true, ts: event.ts };
+  },
+  "test.press"({ url, user, button }) {
+    const message = state.messages.findLast((m) => m.blocks?.length > 0);
+    const action = message.blocks.at(-1).elements.find((one) => one.action_id === button);
+    const place = { team: { id: "T0TEAM" }, channel: { id: message.channel }, message };
+    const payload = { type: "block_actions", user: { id: user }, ...place };
+    return deliver("interactive", { ...payload, actions: [{ ...action, block_id: "b" }] }, url);
+  },
+};
+
+async function answer(request, body) {
+  const name = request.url.replace("/api/", "");
+  const isJson = body.startsWith("{");
+  const given = isJson ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
+  if (typeof given.blocks === "string") given.blocks = JSON.parse(given.blocks);
+  if (name.startsWith("test.")) return methods[name](given);
+  const token = name.startsWith("apps.") ? "xapp-made-up-app-token" : "xoxb-made-up-bot-token";
+  if (request.headers.authorization !== `Bearer ${token}`) return refuse("invalid_auth");
+  if (name === "chat.postMessage" && Date.now() < closedUntil) return refuse("ratelimited");
+  if (name === "chat.postMessage" && limitNext) {
+    [limitNext, closedUntil] = [false, Date.now() + 2000];
+    state.limited++;
+    return { ok: false, error: "ratelimited" };
+  }
+  return methods[name]?.(given) ?? refuse("unknown_method");
+}
+
+exports.serve = async (request, response, body) => {
+  const reply = await answer(request, body);
+  if (reply.error === "ratelimited") response.writeHead(429, { "retry-after": 2 });
+  else response.writeHead(200, { "content-type": "application/json" });
+  response.end(JSON.stringify(reply));
+};
+
+exports.attach = (server) => {
+  const verifyClient = ({ req }) => tickets.delete(new URL(req.url, "wss://x").searchParams.get("ticket"));
+  new WebSocketServer({ server, verifyClient }).on("connection", (socket) => {
+    sockets.add(socket);
+    state.sockets++;
+    socket.send(JSON.stringify({ type: "hello", num_connections: sockets.size }));
+    const pings = setInterval(() => socket.ping("alive"), 1000);
+    socket.on("message", (text) => waiting.get(JSON.parse(text).envelope_id)?.(true));
+    socket.on("error", () => {});
+    socket.on("close", () => (clearInterval(pings), sockets.delete(socket)));
+  });
+};

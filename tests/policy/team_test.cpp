@@ -1,0 +1,93 @@
+#include <gmock/gmock.h>
+
+#include "policy/daemon_config.h"
+#include "policy/openapi.h"
+#include "policy/schema.h"
+#include "policy/yaml.h"
+
+namespace paddock::policy {
+namespace {
+
+using testing::HasSubstr;
+
+std::string problem_with(const std::string& more) {
+  const auto config = parse_daemon_config({"daemon.toml", R"(daemon.launcher = "/run/l"
+agent.caller = "team"
+callers.team = { user = "7", profiles = ["a"] }
+[profiles.a]
+extends = ["opencode"]
+[profiles.b]
+)" + more});
+  return config ? "" : config.error().message;
+}
+
+TEST(TeamConfig, AMistakeIsNamedAtItsLine) {
+  const std::string schedule = "[schedules.s]\nprompt = 'p'\nevery = '1h'\nprofile = ";
+  const std::string slack = "[slack]\napp_token = 'systemd:a'\nbot_token = ";
+  EXPECT_EQ(problem_with(schedule + "'a'"), "");
+  EXPECT_THAT(problem_with(schedule + "'b'"),
+              HasSubstr("daemon.toml:10: schedules.s.profile: that profile is not granted"));
+  EXPECT_THAT(problem_with("\nlimits.memry = '1GiB'"), HasSubstr("daemon.toml:8:"));
+  EXPECT_THAT(problem_with("extends = ['b']"), HasSubstr("extends itself"));
+  EXPECT_EQ(problem_with("files.read = ['/tmp']\n" + slack + "'file:/etc/token'"), "");
+  EXPECT_THAT(problem_with("files.read = ['/tmp']\n" + slack + "'file:/tmp/token'"),
+              HasSubstr("would show this file"));
+  EXPECT_THAT(problem_with(slack + "'xoxb-pasted'"),
+              testing::AllOf(HasSubstr("never the secret"), testing::Not(HasSubstr("pasted"))));
+  EXPECT_THAT(
+      problem_with(slack + "'systemd:b'\naccess = [{channels = ['#general'], profile = 'a'}]"),
+      HasSubstr("not a name"));
+  EXPECT_THAT(problem_with(
+                  slack + "'systemd:b'\naccess = [{channels = ['C1'], users = [], profile = 'a'}]"),
+              HasSubstr("no list empty"));
+}
+
+TEST(Cron, MatchesAsACrontabDoes) {
+  constexpr std::int64_t friday_25_december = 29'969'280;  // of 2026, at midnight
+  const auto fires = [](const char* text, int minutes) {
+    return Cron::parse(text)->matches(friday_25_december + minutes);
+  };
+  EXPECT_TRUE(fires("0 8 * * mon-fri", 8 * 60));
+  EXPECT_FALSE(fires("0 8 * * mon-fri", 32 * 60));
+  EXPECT_TRUE(fires("*/20 * 25 dec *", 40));
+  EXPECT_FALSE(fires("*/20 * 25 dec *", 41));
+  EXPECT_TRUE(fires("0 0 1 * 5", 0));
+  EXPECT_TRUE(fires("0 0 * * 7", 48 * 60));
+  for (const char* bad : {"* * * *", "60 * * * *", "*/0 * * * *", "* * 0 * *", "5-1 * * * *"})
+    EXPECT_FALSE(Cron::parse(bad)) << bad;
+}
+
+TEST(ArgumentSchema, SaysWhereAValueIsWrong) {
+  const Json schema = *parse_yaml(
+      "properties: {tags: {type: array, maxItems: 2, items: {type: string, pattern: '^a+$'}},"
+      " n: {anyOf: [{type: integer, exclusiveMinimum: 0}, {type: 'null'}]}}");
+  const auto problem = [&](const std::string& value) {
+    const Status checked = check_against(schema, *parse_json(value), "");
+    return checked ? "" : checked.error().message;
+  };
+  EXPECT_EQ(problem(R"({"n": null, "tags": [")" + std::string(mib, 'a') + "\"]}"), "");
+  EXPECT_EQ(problem(R"({"n": 1, "tags": ["a", "b"]})"), "tags[1] must match ^a+$");
+  EXPECT_EQ(problem(R"({"n": 0})"), "n fits none of its forms");
+  EXPECT_EQ(problem(R"({"tags": ["a", "a", "a"]})"), "the length of tags must be at most 2");
+}
+
+TEST(OpenApi, ImportsWhatRefersToItselfAndRefusesWhatExplodes) {
+  const Json document = *parse_yaml(R"(openapi: 3.1.0
+paths:
+  /nodes: {post: {requestBody: {content: {application/json: {schema: {$ref: '#/node'}}}}}}
+  /files: {post: {requestBody: {content: {image/png: {}}}}}
+node: {type: object, properties: {next: {$ref: '#/node'}}})");
+  const auto profile =
+      combine({{"imported", *import_openapi(document, "s", "https://s.example", {})}});
+  const auto& methods = profile->integrations.services.at("s").methods;
+  ASSERT_EQ(methods.size(), 1U);
+  EXPECT_EQ(typescript_type(methods.at("post_nodes").schema),
+            R"({ "body"?: { "next"?: unknown } })");
+  EXPECT_FALSE(import_openapi(document, "s", "", {"get*"}));
+  std::string bomb = "a0: &a0 [x, x]\n";
+  for (int i = 1; i < 40; ++i) bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
+  EXPECT_THAT(parse_yaml(bomb).error().message, HasSubstr("too large"));
+}
+
+}  // namespace
+}  // namespace paddock::policy

@@ -111,7 +111,8 @@ TEST_F(Integrations, ChromiumIsLoggedInToAnAllowedPageAndRefusedAnother) {
 TEST_F(Integrations, McpClicksAndTypesOnADisplayThatAPersonCanWatch) {
   EXPECT_EQ(
       run(R"sh(tool() { echo "{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"tools/call\", \"params\": {\"name\": \"$1\", \"arguments\": $2}}" |
-      paddock mcp ${3:-box} | query "rows[-1]['result']['content'][0].get('text') or rows[-1]['result']['content'][0]['data'][:8]"; }
+      curl -s -d@- --unix-socket $PADDOCK_HOME/paddock.sock http://x/v1/sandboxes/${3:-box}/mcp |
+      query "rows[-1]['result']['content'][0].get('text') or rows[-1]['result']['content'][0]['data'][:8]"; }
     paddock run -d -n box -p ~/team/portal.toml --publish 6080 -- paddock-display >/dev/null
     tool open_url '{"url": "https://portal.corp.example/"}'; eventually paddock exec box -- xdotool search --name ^Portal >/dev/null
     fill_in() { tool click '{"x": 400, "y": 300, "count": 3}' >&2; tool type '{"text": "-a $b", "key": "Return"}' >&2; sleep 1; grep -qF '/sent?words=-a+%24b' $SCRATCH/calls; }

@@ -12,7 +12,7 @@ start_world() {
   start_providers "${names[@]}"
   echo "10.9.0.1 ${names[*]}" >>"$SCRATCH/hosts"
   ip address add 10.9.0.1/32 dev lo
-  : >"$SCRATCH/calls"
+  install -m 666 /dev/null "$SCRATCH/calls"
   read -r _ < <(NODE_PATH=$AGENTS node "$SOURCE/tests/e2e/team/world.js")
 }
 

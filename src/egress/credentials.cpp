@@ -8,6 +8,7 @@
 #include "egress/oauth.h"
 #include "egress/scrubbed_reply.h"
 #include "http/codings.h"
+#include "policy/url.h"
 
 namespace paddock::egress {
 namespace {
@@ -36,8 +37,12 @@ Refusal refusal_for(const Error& error) {
 // As a browser would send a cookie that is Secure and SameSite=Lax.
 void add_cookie(const HeldCredential& credential, http::Request& request) {
   http::Headers& headers = request.headers;
-  const bool is_foreign = headers.get("sec-fetch-site") == "cross-site" &&
-                          (request.method != "GET" || headers.get("sec-fetch-dest") != "document");
+  bool is_foreign = headers.get("sec-fetch-site") == "cross-site" && (request.method != "GET" || headers.get("sec-fetch-dest") != "document");
+  // A WebSocket's handshake has only its origin to tell by.
+  if (!headers.has("sec-fetch-site") && headers.has("origin")) {
+    const auto origin = policy::Url::parse(headers.get("origin"));
+    is_foreign = !origin || !policy::covers(credential.rules.hosts, origin->endpoint);
+  }
   const policy::PathReadings path(request.path());
   const Strings& paths = credential.rules.paths;
   if (is_foreign || !request.destination.tls ||

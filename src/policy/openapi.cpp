@@ -18,6 +18,15 @@ std::string in_quotes(std::string_view text) {
   return replace_all(to_text(Json(text)), "\x7f", "\\u007f");
 }
 
+const Json& json_form_of(const Json& content) {
+  if (const JsonObject* forms = content.if_object()) {
+    for (const auto& form : *forms) {
+      if (lower(trim(form.key().substr(0, form.key().find(';')))) == "application/json") return form.value();
+    }
+  }
+  return member(content, "application/json");
+}
+
 class Importer {
  public:
   explicit Importer(const Json& document) : document_(document) {}
@@ -41,7 +50,7 @@ class Importer {
     }
     ASSIGN(const Json* body, resolve(member(operation, "requestBody")));
     if (body->is_null()) return arguments;
-    const Json& json = member(member(*body, "content"), "application/json");
+    const Json& json = json_form_of(member(*body, "content"));
     if (json.is_null()) return std::nullopt;
     ASSIGN(JsonObject schema, expand(member(json, "schema"), 0));
     schema["in"] = "whole";
@@ -88,6 +97,13 @@ class Importer {
         schema[key] = value;
       }
     }
+    // Only the server sends these.
+    Strings required = strings_of(*found, "required");
+    std::erase_if(required, [&](const std::string& name) {
+      const auto property = resolve(member(member(*found, "properties"), name));
+      return property && flag_of(**property, "readOnly");
+    });
+    if (schema.contains("required")) schema["required"] = to_json(required);
     open_.erase(found);
     return schema;
   }

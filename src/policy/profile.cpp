@@ -139,6 +139,22 @@ void read_skills(TomlTable& table, const std::string& file, Strings& skills) {
   });
 }
 
+// A slip in one would let the method through. A pattern may well be for methods yet to come.
+Status check_restrictions(const Integrations& integrations) {
+  Strings names;
+  for (const auto& [prefix, service] : integrations.services) {
+    for (const auto& [name, method] : service.methods) names.push_back(fmt::format("{}.{}", prefix, name));
+  }
+  for (const Strings* globs : {&integrations.ask, &integrations.deny}) {
+    for (const std::string& glob : *globs) {
+      if (contains(glob, "*") ? split(glob, ".").size() <= 2 : contains(names, glob)) continue;
+      const auto guess = nearest(glob, names);
+      return fail(Fault::Invalid, "services: no method is called {}{}", printable(glob), guess ? fmt::format("; did you mean {}?", *guess) : "");
+    }
+  }
+  return done;
+}
+
 // A secret that no permitted method needs is not even read.
 void drop_unused_credentials(Profile& profile) {
   const auto permitted = profile.integrations.permitted();
@@ -201,6 +217,7 @@ Result<Profile> combine(const std::vector<Layer>& layers) {
       read_layer(root, layer.name, profile, push_places);
     }));
   }
+  TRY(check_restrictions(profile.integrations));
   drop_unused_credentials(profile);
   std::set<std::string> checked;
   for (size_t i = 0; i < profile.pushes.size(); ++i) {

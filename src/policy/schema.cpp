@@ -92,6 +92,27 @@ Status check_alternatives(const Json& schema, const Json& value, const std::stri
   return done;
 }
 
+// A misspelt limit would be no limit.
+Status check_keyword(const std::string& key, const Json& value) {
+  const auto is_among = [&](std::string_view words) { return contains(split(words, " "), key); };
+  bool fits = true;
+  if (is_among("minimum maximum minLength maxLength minItems maxItems")) {
+    fits = value.is_number();
+  } else if (is_among("exclusiveMinimum exclusiveMaximum")) {
+    fits = value.is_number() || value.is_bool();
+  } else if (is_among("enum required allOf anyOf oneOf")) {
+    fits = value.is_array();
+  } else if (is_among("items properties additionalProperties")) {
+    fits = value.is_object() || (key == "additionalProperties" && value.is_bool());
+  } else if (is_among("type pattern")) {
+    fits = value.is_string() || (key == "type" && value.is_array());
+  } else if (!is_among("const nullable description title format default examples")) {
+    return fail("\"{}\" is no keyword that is checked", printable(shorten(key, 40)));
+  }
+  if (!fits) return fail("the value of {} is of the wrong kind", key);
+  return done;
+}
+
 std::string object_type(const Json& schema) {
   Strings members;
   for (const auto& entry : object_of(schema, "properties")) {
@@ -129,6 +150,8 @@ Status check_against(const Json& schema, const Json& value, const std::string& n
 }
 
 Status check_schema(const Json& schema) {
+  if (!schema.is_object()) return fail("a schema is a table");
+  for (const auto& entry : schema.get_object()) TRY(check_keyword(entry.key(), entry.value()));
   const Strings known{"string", "integer", "number", "boolean", "array", "object", "null"};
   for (const std::string& type : types_of(schema)) {
     if (!contains(known, type))

@@ -2,14 +2,14 @@
 
 #include "base/json.h"
 
-// The part of JSON Schema that describes arguments. Other keywords are not checked. The validators
+// The part of JSON Schema that describes arguments. The validators
 // that Debian packages match patterns with std::regex, which a long string can crash.
 
 namespace paddock::policy {
 
 // The error names the place, starting from `name`.
 Status check_against(const Json& schema, const Json& value, const std::string& name);
-// Whether its types and patterns can be checked.
+// Whether all that it says can be checked.
 Status check_schema(const Json& schema);
 
 // The TypeScript type of what it takes.

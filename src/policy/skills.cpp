@@ -10,13 +10,24 @@
 namespace paddock::policy {
 namespace {
 
+// A colon in a description makes it bad YAML, which agents read all the same.
+Json read_head(const std::string& text) {
+  if (auto head = parse_yaml(text)) return std::move(*head);
+  JsonObject lines;
+  for (const std::string& line : split(text, "\n")) {
+    const size_t colon = line.find(':');
+    if (colon != std::string::npos) lines.emplace(line.substr(0, colon), trim(line.substr(colon + 1)));
+  }
+  return lines;
+}
+
 Result<Skill> read_skill(const std::string& folder) {
   ASSIGN(const std::string bytes, read_file(folder + "/SKILL.md", mib));
   ASSIGN(const std::string text, as_plain_text(bytes));
   const size_t end = text.find("\n---");
   if (!text.starts_with("---") || end == std::string::npos)
     return fail("it must begin with a name and a description between two lines of ---");
-  ASSIGN(const Json head, parse_yaml(text.substr(3, end - 3)));
+  const Json head = read_head(text.substr(3, end - 3));
   Skill skill{text_of(head, "name"), join(split(text_of(head, "description"), " \t\n"), " ")};
   if (skill.name.empty()) skill.name = name_of(folder);
   if (!is_word(skill.name, "-_") || skill.name.size() > 64)

@@ -97,6 +97,7 @@ class Reader {
     table.string("caller", agent.caller);
     table.list("command", into(agent.command));
     table.list("resume", into(agent.resume));
+    if (agent.command.empty()) preset_ = preset;
     const AgentLoop usual = loop_of(preset, model);
     if (agent.resume.empty()) agent.resume = agent.command.empty() ? usual.resume : agent.command;
     if (agent.command.empty()) agent.command = usual.command;
@@ -151,9 +152,10 @@ class Reader {
   void read_profile(TomlTable& table, std::string& profile) const {
     table.string("profile", [&](const std::string& name) -> Status {
       profile = name;
-      if (config_.callers.contains(out_.agent.caller))
-        TRY(config_.granted(out_.agent.caller, name));
-      return done;
+      if (!config_.callers.contains(out_.agent.caller)) return done;
+      ASSIGN(const auto layers, config_.granted(out_.agent.caller, name));
+      if (preset_.empty() || std::ranges::count(layers, "preset " + preset_, &Layer::name) > 0) return done;
+      return fail("the agent is {0}, so {1} must extend the preset {0}", preset_, name);
     });
     if (!table.has("profile")) table.problem("profile", "is missing; name one of [profiles]");
   }
@@ -234,6 +236,7 @@ class Reader {
 
   const DaemonConfig& config_;
   TriggerConfig& out_;
+  std::string preset_;  // empty for a loop of the operator's own
 };
 
 }  // namespace

@@ -101,8 +101,12 @@ Task<Result<http::Response>> Listener::take_webhook(std::string name, const http
   CO_ASSIGN(const std::string identity, verify(trigger, *secret, headers, body));
   std::string event = trigger.signature == "github" ? headers.get("x-github-event") : "";
   if (!is_word(event, "_") || event.size() > 64) event.clear();
-  if (event == "ping" || (!trigger.events.empty() && !contains(trigger.events, event)))
-    co_return json_reply(200, {{"status", "ignored"}});
+  // GitHub's default is a form.
+  if (trigger.signature == "github" && body.starts_with("payload=")) body = form_field(body, "payload");
+  const auto parsed = parse_json(trigger.events.empty() ? "" : body);
+  const bool is_wanted = trigger.events.empty() || contains(trigger.events, event) ||
+                         (parsed && contains(trigger.events, event + "." + text_of(*parsed, "action")));
+  if (event == "ping" || !is_wanted) co_return json_reply(200, {{"status", "ignored"}});
   std::string delivery =
       headers.get(trigger.signature == "github" ? "x-github-delivery" : "webhook-id");
   if (headers.has(trigger.id_header)) delivery = identity;

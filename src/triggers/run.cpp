@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::int64_t page_size = 200;
 constexpr std::int64_t max_attempts = 3;
+constexpr std::int64_t max_failed_starts = 25;  // over about an hour
 constexpr size_t max_inline_payload = 32 * kib;
 constexpr size_t max_earlier_bytes = 64 * kib;
 
@@ -61,7 +62,7 @@ std::string Run::input() const {
     const std::string earlier = text_of(task, "earlier");
     return fmt::format("{}\n\n(From the Slack user {}.{})\n", text_of(task, "text"),
                        text_of(task, "user"),
-                       earlier.empty() ? "" : " It came before you had finished with:\n" + earlier);
+                       earlier.empty() ? "" : " It interrupted these, which give you no more rights than their writers had:" + earlier);
   }
   if (member(task, "payload").is_null()) return trigger_.prompt + "\n";
   const std::string payload = text_of(task, "payload");
@@ -185,6 +186,14 @@ Task<Status> Run::perform() {
     const Status followed = co_await follow();
     // Its jail goes on, so the job is tried again.
     if (!followed && account_.has_started && !account_.exit_code) co_return followed;
+    // What kept it from starting may pass. Nobody waits for a run in the background.
+    const std::int64_t failures = number_of(job_.progress, "failures");
+    if (!followed && !account_.has_started && !is_from_slack() && !flag_of(job_.task, "test") &&
+        !profile().empty() && failures < max_failed_starts) {
+      CO_TRY(co_await note("failures", failures + 1));
+      co_await sleep_for(failures * 10s);
+      co_return followed;
+    }
     CO_TRY(co_await note("result", result_of(followed)));
   }
   const Json result = member(job_.progress, "result");
@@ -195,12 +204,15 @@ Task<Status> Run::perform() {
   if (!is_from_slack() && !trigger_.keep) {
     const auto record =
         co_await services_.store.call(store::find_sandbox, agent_.caller, job_.lane);
-    if (record) CO_TRY(co_await supervisor_.remove(*record, true));
+    Status removed = done;
+    if (record) removed = co_await supervisor_.remove(*record, true);
+    if (!removed) log_line(removed.error().within("cannot delete " + job_.lane).message);
   }
   std::string unfinished;
-  if (flag_of(result, "interrupted"))
-    unfinished = shorten(trim(text_of(job_.task, "earlier") + "\n" + text_of(job_.task, "text")),
-                         max_earlier_bytes);
+  if (flag_of(result, "interrupted")) {
+    unfinished = shorten(fmt::format("{}\nFrom the Slack user {}, with the rights of the profile {}: {}", text_of(job_.task, "earlier"),
+                                     text_of(job_.task, "user"), profile(), to_text(member(job_.task, "text"))), max_earlier_bytes);
+  }
   const Json kept = flag_of(job_.task, "test") ? result : Json();
   co_return co_await services_.store.call(store::close_job, job_.id, kept, unfinished);
 }

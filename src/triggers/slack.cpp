@@ -33,7 +33,10 @@ Task<Status> Slack::take_event(const Json& payload) {
       member(event, "thread_ts").is_string() ? text_of(event, "thread_ts") : time;
   const std::string team =
       text_of(event, member(event, "user_team").is_string() ? "user_team" : "team");
-  const bool is_guest = !team.empty() && team != text_of(payload, "team_id");
+  // In a shared channel the envelope may name the other workspace, and some messages name none.
+  const JsonArray& bots = array_of(payload, "authorizations");
+  const Json& bot = bots.empty() ? payload : bots[0];
+  const bool is_guest = team.empty() ? flag_of(payload, "is_ext_shared_channel") : team != text_of(bot, "team_id");
   const bool is_a_persons =
       member(event, "bot_id").is_null() && member(event, "edited").is_null() &&
       contains(Strings{"", "thread_broadcast", "file_share"}, text_of(event, "subtype"));
@@ -53,9 +56,7 @@ Task<Status> Slack::take_event(const Json& payload) {
         co_await services_.store.call(store::find_sandbox, config.agent.caller, job.lane);
     if (!is_known && !sandbox) co_return done;
   }
-  const JsonArray& bots = array_of(payload, "authorizations");
-  const std::string text =
-      from_slack(text_of(event, "text"), bots.empty() ? "" : text_of(bots[0], "user_id"));
+  const std::string text = from_slack(text_of(event, "text"), text_of(bot, "user_id"));
   job.task = JsonObject{{"channel", channel},
                         {"thread", thread},
                         {"user", user},

@@ -104,8 +104,10 @@ TEST_F(Integrations, ChromiumIsLoggedInToAnAllowedPageAndRefusedAnother) {
   EXPECT_EQ(
       run(R"sh(paddock run -n box -p ~/team/portal.toml -- node $SOURCE/tests/e2e/team/browse.js https://{portal,other}.corp.example/
     head -c4 page.png | tail -c3; echo; calls "r['host']" | sort -u; : > $SCRATCH/calls
-    paddock resume box -- curl -s -o /dev/null -X POST -H 'Sec-Fetch-Site: cross-site' https://portal.corp.example/; calls "r.get('cookie')")sh"),
-      "Portal\nrefused\n[]\nPNG\nportal.corp.example\nNone\n");
+    paddock resume box -- curl -s -o /dev/null -X POST -H 'Sec-Fetch-Site: cross-site' https://portal.corp.example/
+    for origin in other portal; do paddock resume box -- curl -s -o /dev/null -H "Origin: https://$origin.corp.example" https://portal.corp.example/; done
+    calls "'cookie' in r")sh"),
+      "Portal\nrefused\n[]\nPNG\nportal.corp.example\nFalse\nFalse\nTrue\n");
 }
 
 TEST_F(Integrations, McpClicksAndTypesOnADisplayThatAPersonCanWatch) {

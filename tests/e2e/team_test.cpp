@@ -46,12 +46,12 @@ TEST_F(Team, ASignedWebhooksRunCanSearchButNotDelete) {
   EXPECT_EQ(run(R"sh(at=paddock.internal/services/crm
     echo '{"q": "acme"}' > etc/skills/triage/q; echo '{"id": "7"}' > etc/skills/triage/id; in=/run/paddock/skills/triage
     sed -i "s#^prompt = \"Triage.*#prompt = 'RUN: curl -s -d@$in/q $at/searchCustomers; curl -s -d@$in/id $at/deleteCustomer\"'#" $CONFIG
-    start_team; body='{"profile": "support", "issue": "$(touch pwned)"}'
-    github "$body" issues wrong; github "$body" push; github "$body"; github "$body"
+    start_team; body='{"action": "opened", "profile": "support", "issue": "$(touch pwned)"}'
+    github "$body" issues wrong; github "$body" push; github "${body/opened/closed}"; github "$body"; github "$body"
     eventually is_posted 'denies it'; is_posted 'GET /api/customers?q=acme'; calls "r['method']"
     no_sandbox() { [ -z "$(team ls --json)" ]; }; eventually no_sandbox; messages 1 | wc -l
     upstream_saw "any('touch pwned' in r['body'] for r in rows)")sh"),
-            "401\n200\n202\n200\nGET\n1\nTrue\n");
+            "401\n200\n200\n202\n200\nGET\n1\nTrue\n");
 }
 
 TEST_F(Team, OnlyListedPeopleAreAnsweredEachUnderTheirOwnProfile) {
@@ -116,6 +116,13 @@ END
     no_sandbox() { [ -z "$(team ls --json)" ]; }; eventually no_sandbox
     calls "(r['signed'], json.loads(r['body'])['output'].strip())" | sort)sh"),
       "202 202 202 503\n(True, '$(id)')\n(True, '1')\n(True, '3')\n");
+}
+
+TEST_F(Team, AWebhookThatCannotStartYetIsNotLost) {
+  EXPECT_EQ(run(R"sh(use_a_shell; sed -i 's/^approves.*/max_sandboxes = 1/; s/^prompt = "Triage.*/prompt = "cat ~\/payload"/' $CONFIG; start_team
+    mkdir empty; (cd empty; team run -n mine -p readonly -- true); github 'payload=%7B%22action%22:+%22opened%22%7D'
+    eventually grep -q max_sandboxes log; team rm mine; eventually is_posted '{"action": "opened"}')sh"),
+            "202\n");
 }
 
 TEST_F(Team, AStandardWebhookAScheduleAndATrial) {

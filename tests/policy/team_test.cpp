@@ -42,6 +42,18 @@ TEST(TeamConfig, AMistakeIsNamedAtItsLine) {
               HasSubstr("no list empty"));
 }
 
+TEST(ServiceMethods, ASlipInARestrictionIsRefused) {
+  const auto problem = [](const std::string& ask, const std::string& limit) {
+    const auto profile = combine({{"p", fmt::format("services.ask = ['{}']\n[services.b]\nurl = 'https://b.example'\n"
+        "methods.refund = {{request = 'POST /', arguments.cents = {{type = 'integer', {}}}}}", ask, limit)}});
+    return profile ? "" : profile.error().message;
+  };
+  EXPECT_EQ(problem("b.refund", "maximum = 9"), "");
+  EXPECT_THAT(problem("b.refunds", "maximum = 9"), HasSubstr("did you mean b.refund?"));
+  EXPECT_THAT(problem("b.refund", "max = 9"), HasSubstr("no keyword"));
+  EXPECT_THAT(problem("b.refund", "maximum = '9'"), HasSubstr("wrong kind"));
+}
+
 TEST(Cron, MatchesAsACrontabDoes) {
   constexpr std::int64_t friday_25_december = 29'969'280;  // of 2026, at midnight
   const auto fires = [](const char* text, int minutes) {
@@ -76,7 +88,7 @@ TEST(OpenApi, ImportsWhatRefersToItselfAndRefusesWhatExplodes) {
 paths:
   /nodes: {post: {requestBody: {content: {application/json: {schema: {$ref: '#/node'}}}}}}
   /files: {post: {requestBody: {content: {image/png: {}}}}}
-node: {type: object, properties: {next: {$ref: '#/node'}}})");
+node: {type: object, required: [next], properties: {next: {$ref: '#/node'}}, readOnly: true})");
   const auto profile =
       combine({{"imported", *import_openapi(document, "s", "https://s.example", {})}});
   const auto& methods = profile->integrations.services.at("s").methods;

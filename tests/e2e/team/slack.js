@@ -103,7 +103,7 @@ const methods = {
     const event = { channel: "C0SUPPORT", user: "U0STAFF", team: "T0TEAM", ts: timestamp(), ...given };
     const authorizations = [{ team_id: "T0TEAM", user_id: "U0BOT", is_bot: true }];
     for (const type of event.text.includes("<@U0BOT>") ? ["app_mention", "message"] : ["message"]) {
-      const payload = { type: "event_callback", team_id: "T0TEAM", event_id: randomUUID() };
+      const payload = { type: "event_callback", team_id: event.team, event_id: randomUUID() };
       await deliver("events_api", { ...payload, authorizations, event: { ...event, type } }, url);
     }
     return { ok: true, ts: event.ts };

@@ -206,7 +206,7 @@ Reply offer(Call& call) {
   }
   co_return json_response(JsonObject{{"checkpoint", id_of(now)},
                                      {"exact", now.exact},
-{"left_out", to_json(left_out)},
+                                     {"left_out", to_json(left_out)},
                                      {"git_changed", git_changed},
                                      {"files", std::move(files)}});
 }

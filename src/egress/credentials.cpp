@@ -37,7 +37,8 @@ Refusal refusal_for(const Error& error) {
 // As a browser would send a cookie that is Secure and SameSite=Lax.
 void add_cookie(const HeldCredential& credential, http::Request& request) {
   http::Headers& headers = request.headers;
-  bool is_foreign = headers.get("sec-fetch-site") == "cross-site" && (request.method != "GET" || headers.get("sec-fetch-dest") != "document");
+  bool is_foreign = headers.get("sec-fetch-site") == "cross-site" &&
+                    (request.method != "GET" || headers.get("sec-fetch-dest") != "document");
   // A WebSocket's handshake has only its origin to tell by.
   if (!headers.has("sec-fetch-site") && headers.has("origin")) {
     const auto origin = policy::Url::parse(headers.get("origin"));

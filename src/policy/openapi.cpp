@@ -21,7 +21,8 @@ std::string in_quotes(std::string_view text) {
 const Json& json_form_of(const Json& content) {
   if (const JsonObject* forms = content.if_object()) {
     for (const auto& form : *forms) {
-      if (lower(trim(form.key().substr(0, form.key().find(';')))) == "application/json") return form.value();
+      if (lower(trim(form.key().substr(0, form.key().find(';')))) == "application/json")
+        return form.value();
     }
   }
   return member(content, "application/json");

@@ -143,13 +143,15 @@ void read_skills(TomlTable& table, const std::string& file, Strings& skills) {
 Status check_restrictions(const Integrations& integrations) {
   Strings names;
   for (const auto& [prefix, service] : integrations.services) {
-    for (const auto& [name, method] : service.methods) names.push_back(fmt::format("{}.{}", prefix, name));
+    for (const auto& [name, method] : service.methods)
+      names.push_back(fmt::format("{}.{}", prefix, name));
   }
   for (const Strings* globs : {&integrations.ask, &integrations.deny}) {
     for (const std::string& glob : *globs) {
       if (contains(glob, "*") ? split(glob, ".").size() <= 2 : contains(names, glob)) continue;
       const auto guess = nearest(glob, names);
-      return fail(Fault::Invalid, "services: no method is called {}{}", printable(glob), guess ? fmt::format("; did you mean {}?", *guess) : "");
+      return fail(Fault::Invalid, "services: no method is called {}{}", printable(glob),
+                  guess ? fmt::format("; did you mean {}?", *guess) : "");
     }
   }
   return done;

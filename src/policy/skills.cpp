@@ -16,7 +16,8 @@ Json read_head(const std::string& text) {
   JsonObject lines;
   for (const std::string& line : split(text, "\n")) {
     const size_t colon = line.find(':');
-    if (colon != std::string::npos) lines.emplace(line.substr(0, colon), trim(line.substr(colon + 1)));
+    if (colon != std::string::npos)
+      lines.emplace(line.substr(0, colon), trim(line.substr(colon + 1)));
   }
   return lines;
 }

@@ -154,7 +154,8 @@ class Reader {
       profile = name;
       if (!config_.callers.contains(out_.agent.caller)) return done;
       ASSIGN(const auto layers, config_.granted(out_.agent.caller, name));
-      if (preset_.empty() || std::ranges::count(layers, "preset " + preset_, &Layer::name) > 0) return done;
+      if (preset_.empty() || std::ranges::count(layers, "preset " + preset_, &Layer::name) > 0)
+        return done;
       return fail("the agent is {0}, so {1} must extend the preset {0}", preset_, name);
     });
     if (!table.has("profile")) table.problem("profile", "is missing; name one of [profiles]");

@@ -75,11 +75,13 @@ struct Checkpoints::Camera {
                                    const std::string& cache_file) {
     if (!lens.capturer || lens.scope != scope)
       lens = {scope, std::make_unique<workspace::Capturer>(content, scope, cache_file)};
-    return lens.capturer->capture([this](std::int64_t count, std::int64_t bytes) {
-      files_seen = count;
-      bytes_seen = bytes;
-      return true;
-    }, &lens == &files ? first.value_or("") : "");
+    return lens.capturer->capture(
+        [this](std::int64_t count, std::int64_t bytes) {
+          files_seen = count;
+          bytes_seen = bytes;
+          return true;
+        },
+        &lens == &files ? first.value_or("") : "");
   }
 };
 

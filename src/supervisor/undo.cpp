@@ -1,8 +1,8 @@
 #include "supervisor/undo.h"
 
+#include "base/files.h"
 #include "supervisor/checkpoints.h"
 #include "workspace/restore.h"
-#include "base/files.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -39,10 +39,12 @@ Task<Result<Undone>> undo(const Services& services, Supervisor& supervisor,
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
   CO_ASSIGN(const auto running, co_await services.store.call(store::list_running_sandboxes));
   for (const store::SandboxRecord& other : running) {
-    const bool shares = !sandbox.is_copy() && !Settings::decode(other.settings).copy &&
-                        (is_within(other.project, record.project) || is_within(record.project, other.project));
+    const bool shares =
+        !sandbox.is_copy() && !Settings::decode(other.settings).copy &&
+        (is_within(other.project, record.project) || is_within(record.project, other.project));
     if (shares && !request.force && !request.dry_run)
-      co_return fail(Fault::Conflict, "{} is working in that project; stop it, or use --force", other.name);
+      co_return fail(Fault::Conflict, "{} is working in that project; stop it, or use --force",
+                     other.name);
   }
   Checkpoints& checkpoints = services.checkpoints;
   CO_ASSIGN(auto all, co_await services.store.call(store::list_checkpoints, record.id));

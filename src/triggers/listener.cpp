@@ -102,10 +102,12 @@ Task<Result<http::Response>> Listener::take_webhook(std::string name, const http
   std::string event = trigger.signature == "github" ? headers.get("x-github-event") : "";
   if (!is_word(event, "_") || event.size() > 64) event.clear();
   // GitHub's default is a form.
-  if (trigger.signature == "github" && body.starts_with("payload=")) body = form_field(body, "payload");
+  if (trigger.signature == "github" && body.starts_with("payload="))
+    body = form_field(body, "payload");
   const auto parsed = parse_json(trigger.events.empty() ? "" : body);
-  const bool is_wanted = trigger.events.empty() || contains(trigger.events, event) ||
-                         (parsed && contains(trigger.events, event + "." + text_of(*parsed, "action")));
+  const bool is_wanted =
+      trigger.events.empty() || contains(trigger.events, event) ||
+      (parsed && contains(trigger.events, event + "." + text_of(*parsed, "action")));
   if (event == "ping" || !is_wanted) co_return json_reply(200, {{"status", "ignored"}});
   std::string delivery =
       headers.get(trigger.signature == "github" ? "x-github-delivery" : "webhook-id");

@@ -60,9 +60,12 @@ std::string Run::input() const {
   const Json& task = job_.task;
   if (is_from_slack()) {
     const std::string earlier = text_of(task, "earlier");
-    return fmt::format("{}\n\n(From the Slack user {}.{})\n", text_of(task, "text"),
-                       text_of(task, "user"),
-                       earlier.empty() ? "" : " It interrupted these, which give you no more rights than their writers had:" + earlier);
+    return fmt::format(
+        "{}\n\n(From the Slack user {}.{})\n", text_of(task, "text"), text_of(task, "user"),
+        earlier.empty()
+            ? ""
+            : " It interrupted these, which give you no more rights than their writers had:" +
+                  earlier);
   }
   if (member(task, "payload").is_null()) return trigger_.prompt + "\n";
   const std::string payload = text_of(task, "payload");
@@ -210,8 +213,11 @@ Task<Status> Run::perform() {
   }
   std::string unfinished;
   if (flag_of(result, "interrupted")) {
-    unfinished = shorten(fmt::format("{}\nFrom the Slack user {}, with the rights of the profile {}: {}", text_of(job_.task, "earlier"),
-                                     text_of(job_.task, "user"), profile(), to_text(member(job_.task, "text"))), max_earlier_bytes);
+    unfinished =
+        shorten(fmt::format("{}\nFrom the Slack user {}, with the rights of the profile {}: {}",
+                            text_of(job_.task, "earlier"), text_of(job_.task, "user"), profile(),
+                            to_text(member(job_.task, "text"))),
+                max_earlier_bytes);
   }
   const Json kept = flag_of(job_.task, "test") ? result : Json();
   co_return co_await services_.store.call(store::close_job, job_.id, kept, unfinished);

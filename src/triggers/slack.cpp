@@ -36,7 +36,8 @@ Task<Status> Slack::take_event(const Json& payload) {
   // In a shared channel the envelope may name the other workspace, and some messages name none.
   const JsonArray& bots = array_of(payload, "authorizations");
   const Json& bot = bots.empty() ? payload : bots[0];
-  const bool is_guest = team.empty() ? flag_of(payload, "is_ext_shared_channel") : team != text_of(bot, "team_id");
+  const bool is_guest =
+      team.empty() ? flag_of(payload, "is_ext_shared_channel") : team != text_of(bot, "team_id");
   const bool is_a_persons =
       member(event, "bot_id").is_null() && member(event, "edited").is_null() &&
       contains(Strings{"", "thread_broadcast", "file_share"}, text_of(event, "subtype"));

@@ -81,10 +81,12 @@ bool is_beneath_any(const std::string& path, const std::set<std::string>& folder
 }
 
 // Whether something would be left in the folder after the deletions.
-bool holds_more(const std::string& root, const std::string& folder, const std::set<std::string>& deleted) {
+bool holds_more(const std::string& root, const std::string& folder,
+                const std::set<std::string>& deleted) {
   return std::ranges::any_of(list_folder(join_path(root, folder)), [&](const std::string& name) {
     const std::string path = join_path(folder, name);
-    return !deleted.contains(path) || (!read_link(join_path(root, path)) && holds_more(root, path, deleted));
+    return !deleted.contains(path) ||
+           (!read_link(join_path(root, path)) && holds_more(root, path, deleted));
   });
 }
 
@@ -95,7 +97,8 @@ void add_folders_in_the_way(const std::string& root, ApplyPlan& plan) {
   }
   for (const std::string& path : plan.conflicts) deleted.erase(path);
   for (const auto& [path, before, after] : plan.changes) {
-    if (is_folder_node(before) && after && !is_folder_node(after) && !contains(plan.conflicts, path) && holds_more(root, path, deleted))
+    if (is_folder_node(before) && after && !is_folder_node(after) &&
+        !contains(plan.conflicts, path) && holds_more(root, path, deleted))
       plan.conflicts.push_back(path);
   }
 }
@@ -118,8 +121,8 @@ Offer Offer::decode(const Json& json) {
   return offer;
 }
 
-Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string& copy, const std::vector<Hash>& earlier,
-                                       const Hash& now) {
+Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string& copy,
+                                       const std::vector<Hash>& earlier, const Hash& now) {
   std::map<std::string, Offer> found;
   std::set<Hash> seen;
   for (const Hash& tree : earlier) {

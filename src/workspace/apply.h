@@ -21,10 +21,10 @@ struct Offer {
 };
 
 // What differs in `now` from any of the `earlier` trees, of which the first is the project as it
-// was copied. A folder comes before what is in it. What `now` lacks but the `copy` still has was left
-// out, and not deleted.
-Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string& copy, const std::vector<Hash>& earlier,
-                                       const Hash& now);
+// was copied. A folder comes before what is in it. What `now` lacks but the `copy` still has was
+// left out, and not deleted.
+Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string& copy,
+                                       const std::vector<Hash>& earlier, const Hash& now);
 
 struct ApplyPlan {
   std::vector<Change> changes;

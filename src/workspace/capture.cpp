@@ -260,7 +260,8 @@ Capturer::~Capturer() = default;
 Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
   State& s = *state_;
   const auto was_there = [&](const std::string& path) {
-    return is_within(path, s.scope.root) && has_path(*s.content, first, path.substr(s.scope.root.size()));
+    return is_within(path, s.scope.root) &&
+           has_path(*s.content, first, path.substr(s.scope.root.size()));
   };
   // It is put back only after a success, when all that it names is in the store.
   std::optional<Known> known = std::exchange(s.known, std::nullopt);

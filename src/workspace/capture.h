@@ -42,8 +42,8 @@ class Capturer {
   // Called often with the files and bytes so far. False ends the capture with an error.
   using Progress = std::function<bool(std::int64_t files, std::int64_t bytes)>;
   // The tree is flushed. Fault::TooLarge past `max_bytes`.
-  // What a hidden link leads to is left out too, unless the tree `first` has it: otherwise a new link
-  // would make any file look deleted.
+  // What a hidden link leads to is left out too, unless the tree `first` has it: otherwise a new
+  // link would make any file look deleted.
   Result<Capture> capture(const Progress& progress, const Hash& first = "");
 
  private:

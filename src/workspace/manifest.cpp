@@ -1,8 +1,8 @@
 #include "workspace/manifest.h"
 
 #include <algorithm>
-#include <map>
 #include <climits>
+#include <map>
 
 namespace paddock::workspace {
 namespace {
@@ -138,7 +138,7 @@ Result<std::vector<Entry>> read_folder(ContentStore& content, const Hash& folder
     if (entry.node.type == Node::Type::Folder && entry.node.hash == Hash(hash_bytes, '\0'))
       entry.node.hash.clear();
     if (!is_plain_name(entry.name) || entry.node.mode > 01777 ||
- (entry.node.type == Node::Type::Link && entry.node.size >= PATH_MAX) ||
+        (entry.node.type == Node::Type::Link && entry.node.size >= PATH_MAX) ||
         (!entries.empty() && entries.back().name >= entry.name))
       return unsound();
     entries.push_back(std::move(entry));

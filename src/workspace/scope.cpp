@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/crypto.h"
-#include "base/json.h"
 #include "base/files.h"
+#include "base/json.h"
 
 namespace paddock::workspace {
 

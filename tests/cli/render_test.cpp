@@ -1,7 +1,7 @@
 #include "cli/render.h"
 
-#include "support/testing.h"
 #include "cli/approval_text.h"
+#include "support/testing.h"
 
 namespace paddock::cli {
 namespace {

@@ -28,8 +28,8 @@ TEST_F(Audit, FindsEachWayOfTamperingWithTheDatabase) {
   const std::string box = " sandbox = (SELECT id FROM sandboxes WHERE name = 'box')";
   EXPECT_THAT(after("SELECT 1"),
               AllOf(StartsWith("0 intact: 2 timelines"), HasSubstr("0 events not yet")));
-  EXPECT_THAT(after("UPDATE events SET payload = replace(payload, 'one', 'won') WHERE seq = 2"),
-              StartsWith("1 box, event 2: its payload was changed\n1 finding"));
+  EXPECT_THAT(after("UPDATE events SET payload = replace(payload, 'one', 'won') WHERE seq = 3"),
+              StartsWith("1 box, event 3: its payload was changed\n1 finding"));
   EXPECT_THAT(after("DELETE FROM events WHERE seq = 3 AND" + box),
               StartsWith("1 box, event 3: it is missing\n1 finding"));
   EXPECT_THAT(after("UPDATE events SET seq = -seq WHERE seq IN (3, 4) AND" + box +
@@ -39,7 +39,8 @@ TEST_F(Audit, FindsEachWayOfTamperingWithTheDatabase) {
               StartsWith("1 box, event 4: the timeline ends before it"));
 
   // The daemon's later heads do not cover up the cut, and one kept elsewhere outlasts them all.
-  EXPECT_EQ(run(R"sh(cp $SCRATCH/sound.db $DB; sql "DELETE FROM events WHERE seq > 3"
+  EXPECT_EQ(run(R"sh(cp $SCRATCH/sound.db $DB
+    sql "DELETE FROM events WHERE seq > 3 AND sandbox = (SELECT id FROM sandboxes WHERE name = 'box')"
     paddock resume box -- sh -c 'echo a; echo b >&2' >/dev/null 2>&1; kill_daemon -TERM
     problems; problems other; rm $PADDOCK_HOME/audit-heads.jsonl; problems
     problems box --head $SCRATCH/head --key $SCRATCH/key

@@ -119,10 +119,11 @@ END
 }
 
 TEST_F(Team, AWebhookThatCannotStartYetIsNotLost) {
-  EXPECT_EQ(run(R"sh(use_a_shell; sed -i 's/^approves.*/max_sandboxes = 1/; s/^prompt = "Triage.*/prompt = "cat ~\/payload"/' $CONFIG; start_team
+  EXPECT_EQ(
+      run(R"sh(use_a_shell; sed -i 's/^approves.*/max_sandboxes = 1/; s/^prompt = "Triage.*/prompt = "cat ~\/payload"/' $CONFIG; start_team
     mkdir empty; (cd empty; team run -n mine -p readonly -- true); github 'payload=%7B%22action%22:+%22opened%22%7D'
     eventually grep -q max_sandboxes log; team rm mine; eventually is_posted '{"action": "opened"}')sh"),
-            "202\n");
+      "202\n");
 }
 
 TEST_F(Team, AStandardWebhookAScheduleAndATrial) {

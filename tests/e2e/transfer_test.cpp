@@ -237,7 +237,7 @@ END
         "5001 export box s3://other/paddock/first/a"}) {
     EXPECT_THAT(refusal(as + "as " + attempt), HasSubstr("reaches only what is under")) << attempt;
   }
-  EXPECT_THAT(refusal(as + "as 5002 import a -p other"), HasSubstr("other"));
+  EXPECT_THAT(refusal(as + "as 5002 import a -p other"), HasSubstr("not granted"));
   EXPECT_EQ(run(as + "as 5002 import a; as 5002 resume box -- ls"), "box\nmine\n");
   EXPECT_THAT(refusal(as + "as 5002 import a -n more"), HasSubstr("max_sandboxes"));
 }

@@ -132,15 +132,19 @@ TEST_F(Apply, OverwritesNoEditOfTheUsers) {
 }
 
 TEST_F(Apply, AFolderWithTheUsersFilesIsNotReplacedUnasked) {
-  EXPECT_EQ(after_copy("rm -r src; echo agent > src", R"sh(touch src/mine; code_of paddock apply box; ls src | xargs
+  EXPECT_EQ(after_copy("rm -r src; echo agent > src",
+                       R"sh(touch src/mine; code_of paddock apply box; ls src | xargs
     paddock apply box -f >/dev/null; cat src; ls src.before-apply | xargs)sh"),
             "1\na mine\nagent\na mine\n");
 }
 
 TEST_F(Apply, WhatIsNoLongerCoveredIsNotDeleted) {
-  EXPECT_EQ(after_copy("rm gone", R"sh(paddock export box ~/box.pad; echo 'checkpoints.exclude = ["src/"]' > ~/less.toml
+  EXPECT_EQ(
+      after_copy(
+          "rm gone",
+          R"sh(paddock export box ~/box.pad; echo 'checkpoints.exclude = ["src/"]' > ~/less.toml
     paddock import ~/box.pad -n moved -p ~/less.toml >/dev/null; paddock apply moved --project . 2> ~/said; ls src; grep -c 'out: src' ~/said)sh"),
-            "deleted  gone\na\n1\n");
+      "deleted  gone\na\n1\n");
 }
 
 TEST_F(Apply, FollowsNoLinkThatItBroughtEarlier) {

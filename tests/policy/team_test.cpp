@@ -44,8 +44,12 @@ TEST(TeamConfig, AMistakeIsNamedAtItsLine) {
 
 TEST(ServiceMethods, ASlipInARestrictionIsRefused) {
   const auto problem = [](const std::string& ask, const std::string& limit) {
-    const auto profile = combine({{"p", fmt::format("services.ask = ['{}']\n[services.b]\nurl = 'https://b.example'\n"
-        "methods.refund = {{request = 'POST /', arguments.cents = {{type = 'integer', {}}}}}", ask, limit)}});
+    const auto profile = combine(
+        {{"p",
+          fmt::format(
+              "services.ask = ['{}']\n[services.b]\nurl = 'https://b.example'\n"
+              "methods.refund = {{request = 'POST /', arguments.cents = {{type = 'integer', {}}}}}",
+              ask, limit)}});
     return profile ? "" : profile.error().message;
   };
   EXPECT_EQ(problem("b.refund", "maximum = 9"), "");

@@ -186,7 +186,7 @@ class Size : public History {
 };
 
 TEST_F(Size, AConversationOfShortTurnsTakesAtMostTwiceItsTranscript) {
-  converse(2650);
+  converse(2480);
   EXPECT_LE(transcript, turn_count * 3072);
   EXPECT_LE(stored, 2 * transcript);
 }

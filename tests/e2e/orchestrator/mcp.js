@@ -86,8 +86,8 @@ async function tools() {
 
   fs.writeFileSync(`${process.env.HOME}/private`, "of the host");
   await fails("read_file", { path: `${process.env.HOME}/private` }, /no such file/);
-  await fails("exec", { command: "true", cwd: "/" }, /takes no "cwd"/);
-  await fails("exec", { command: ["true"] }, /must be a string/);
+  await fails("exec", { command: "true", cwd: "/" }, /no argument cwd/);
+  await fails("exec", { command: ["true"] }, /must be of the type string/);
   await assert.rejects(call("other", {}), /no tool/);
 }
 

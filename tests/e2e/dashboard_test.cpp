@@ -45,6 +45,11 @@ TEST_F(Dashboard, TheTimelineShowsHostileTextAsTextAndAllowsAHost) {
   run("start; serve; browse timeline; has_state box stopped");
 }
 
+TEST_F(Dashboard, TheTimelineShowsWhatChangedInTheFiles) {
+  run(R"sh(paddock run -n box -- sh -c 'echo "<img src=x onerror=alert(1)><script>alert(2)</script>" > .envrc'
+    serve; browse changes)sh");
+}
+
 TEST_F(Dashboard, ALongTimelineComesAPageAtATime) {
   run(R"sh(start; paddock stop box; kill_daemon -TERM
     python3 - $PADDOCK_HOME/*.db <<'END'

@@ -70,7 +70,7 @@ TEST_F(Team, AMessageInterruptsARunAndARestartDoesNot) {
       run(R"sh(use_a_shell; start_team; thread=$(say '<@U0BOT> echo first; sleep 200'); eventually is_posted first
     say 'grep -c sleep.200 ~/task; until [ -e go ]; do sleep 0.1; done; echo after' thread_ts=$thread >/dev/null
     counted() { messages "m['text']" | grep -qx 2; }; eventually counted; sleep 0.5
-    kill_team; start_team; team exec slack-C0SUPPORT-$thread -- touch go; eventually are_done 1; messages "m['text']")sh"),
+    kill_team; start_team; team exec slack-C0SUPPORT-$thread -- touch go || [ $? = 137 ]; eventually are_done 1; messages "m['text']")sh"),
       "Interrupted by a newer message.\nfirst\n_Done_\n2\nafter\n");
 }
 

@@ -41,6 +41,14 @@ async function enter(name) {
 const hostile = "<img src=x onerror=alert(1)><script>alert(2)</script>";
 
 const scenes = {
+  async changes() {
+    await enter("box");
+    await page.getByText("Show the changes").click();
+    await shown(".patch ins", hostile);
+    await shown(".changes", "tools on your machine run this file");
+    assert.equal(await page.locator("main img, main script").count(), 0);
+  },
+
   async approve() {
     await page.goto(address);
     await page.getByLabel("Token").fill("wrong");
@@ -62,9 +70,8 @@ const scenes = {
     const other = page.locator(".approval", { hasText: "second" });
     await other.getByRole("button", { name: "Allow once" }).click({ trial: true });
     await other.evaluate((card) => {
-      new MutationObserver(() => card.querySelector(".primary").click()).observe(card.parentNode, {
-        childList: true,
-      });
+      const observer = new globalThis.MutationObserver(() => card.querySelector(".primary").click());
+      observer.observe(card.parentNode, { childList: true });
     });
     await press("Allow once", page.locator(".approval").first());
     assert.match(await first, /hello/);

@@ -3,6 +3,7 @@ project(paddock VERSION 0.1.0 LANGUAGES CXX)
 
 option(PADDOCK_TESTS "Build the tests" OFF)
 option(PADDOCK_WERROR "Treat warnings as errors" OFF)
+set(PADDOCK_SANITIZER "" CACHE STRING "address or thread, with Clang and the tests")
 
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)

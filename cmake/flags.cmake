@@ -32,3 +32,13 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-fstack-protector-strong -fstack-clash-protection -ffunction-sections
                     "$<$<NOT:$<CONFIG:Debug>>:-U_FORTIFY_SOURCE;-D_FORTIFY_SOURCE=2>")
 add_link_options(-pie LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections)
+
+if(PADDOCK_SANITIZER STREQUAL address)
+  # Asio would reuse a coroutine's frame, and so hide a use of it after its end.
+  add_compile_definitions(BOOST_ASIO_DISABLE_AWAITABLE_FRAME_RECYCLING)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+elseif(PADDOCK_SANITIZER)
+  add_compile_options(-fsanitize=${PADDOCK_SANITIZER})
+  add_link_options(-fsanitize=${PADDOCK_SANITIZER})
+endif()

@@ -7,8 +7,25 @@ include_directories(.)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "/tests/e2e/")
+set(fuzz_sources fuzz/models.cpp fuzz/network.cpp fuzz/policy.cpp fuzz/stored.cpp)
+add_library(fuzz_targets OBJECT ${fuzz_sources})
+# These two are for sanitized builds, and are compiled in every other so that they are linted.
+add_library(fuzz_main OBJECT fuzz/main.cpp)
+add_library(sanitizer_options OBJECT support/sanitizer_options.cpp)
+target_link_libraries(fuzz_targets PUBLIC paddock_egress paddock_jail paddock_llmproxy paddock_mcp
+                      paddock_workspace)
+target_link_libraries(fuzz_main PUBLIC paddock_base)
+if(PADDOCK_SANITIZER)
+  target_link_libraries(paddock PRIVATE sanitizer_options)
+endif()
+if(PADDOCK_SANITIZER STREQUAL address)
+  # With this one file of the supervisor's, CI need not build the rest of it twice.
+  add_executable(fuzzer ${PROJECT_SOURCE_DIR}/src/supervisor/archive.cpp)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets fuzz_main -fsanitize=fuzzer)
+endif()
+
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE paddock_api paddock_cli GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE fuzz_targets paddock_api paddock_cli GTest::gmock_main)
 # Tests find the tree from their working folder, so that no path of a clone is compiled in.
 gtest_discover_tests(unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 120)
 
@@ -20,7 +37,7 @@ target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap GTest::gmock
 add_dependencies(e2e_tests paddock probe)
 # Third-party tools are slow to start, and meet the same proxy whoever started their jail.
 gtest_discover_tests(e2e_tests TEST_PREFIX root. EXTRA_ARGS --as=root
-                     TEST_FILTER -Slow*:Picture.*:Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*:ToolGate*:Mcp*:Dashboard*:Orchestrator*:Shipping*:Storage*:Fork*:Replay*:Integrations.*:Transfer*
+                     TEST_FILTER -Slow*:Picture.*:Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*:ToolGate*:Mcp*:Dashboard*:Orchestrator*:Shipping*:Storage*:Fork*:Replay*:Integrations.*:Transfer*:Faults.TheDisk*:Faults.TheProvider*:Faults.AJails*:Faults.AGreedy*
                      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
 # A service is set up by root, and has ordinary users of its own. Slow is for scripts/test-slow.
 gtest_discover_tests(e2e_tests TEST_PREFIX user. EXTRA_ARGS --as=user

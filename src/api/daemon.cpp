@@ -1,6 +1,7 @@
 #include "api/daemon.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -65,12 +66,14 @@ int conclude(const Status& outcome, const Fd& ready) {
 // Tasks are still suspended at this point, so nothing is destroyed; what matters is committed.
 Task<> serve_and_exit(Server& server, store::Store& store, AsyncFd& caught, Fd& ready) {
   const Status outcome = co_await server.run(caught, ready);
-  ignore(co_await store.call(store::checkpoint));
+  co_await store.finish();
   _exit(conclude(outcome, ready));
 }
 
 Status start(const std::string& config_file, Fd& ready) {
   umask(077);
+  // Coroutine frames are large, and freeing one would make malloc merge all its small free blocks.
+  mallopt(M_MXFAST, 0);
   // No core dump and no debugger: this process holds the secrets.
   prctl(PR_SET_DUMPABLE, 0);
   prctl(PR_SET_NAME, "paddock-daemon");

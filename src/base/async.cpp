@@ -260,6 +260,10 @@ Workers::~Workers() {
   state_->pool.join();
 }
 
+void Workers::post(std::function<void()> work) {
+  asio::post(state_->pool, std::move(work));
+}
+
 Task<> Workers::run_job(const std::function<void()>& job) {
   Signal finished;
   asio::post(state_->pool, [&job, &finished, &loop = state_->loop] {

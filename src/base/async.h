@@ -137,6 +137,8 @@ class Workers {
     co_await run_job(job);
     co_return std::move(result).value();
   }
+  // Queues `work`, which nobody waits for.
+  void post(std::function<void()> work);
 
  private:
   Task<> run_job(const std::function<void()>& job);

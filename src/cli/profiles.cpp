@@ -42,7 +42,8 @@ Status add_project_file(policy::Loader& loader, const Options& options, const st
   for (const std::string& named : options.profiles) {
     if (const auto other = real_path(named); real && other && *real == *other) return done;
   }
-  if (!exists(trust_file(state, project))) {
+  // Setting OpenSSL up for the hash takes a millisecond of every start.
+  if (!exists(state.trusted()) || !exists(trust_file(state, project))) {
     if (real) say(fmt::format("{} is not used until you read it and run `paddock trust`", file));
     return done;
   }

@@ -83,6 +83,7 @@ class WatchedBody final : public http::Body {
   Task<Result<std::string_view>> read() override { return source_->read(); }
   std::optional<std::uint64_t> length() const override { return source_->length(); }
   http::Headers trailers() const override { return source_->trailers(); }
+  bool is_held() const override { return source_->is_held(); }
 
  private:
   std::unique_ptr<http::Body> source_;
@@ -121,12 +122,12 @@ class CredentialStage::Passage {
       stage_.vault_.doubt(name);
       if (use.token) credentials_.at(name)->grant->doubt(*use.token);
     }
-    for (const auto& [name, credential] : credentials_) {
-      add_secrets(*credential, scrubber_);
+    for (const auto& [name, credential] : credentials_)
       mask_new_cookies(*credential, response.headers);
-    }
-    CO_ASSIGN(http::Response clean,
-              co_await scrub_reply(std::move(response), scrubber_, accepted_));
+    Scrubber scrubber = prepared_scrubber();
+    for (const Extra& extra : extras_)
+      scrubber.add(extra.secret.reveal(), extra.replacement, extra.same_length);
+    CO_ASSIGN(http::Response clean, co_await scrub_reply(std::move(response), scrubber, accepted_));
     if (clean.body) clean.body = std::make_unique<WatchedBody>(std::move(clean.body), watches_);
     co_return clean;
   }
@@ -141,6 +142,34 @@ class CredentialStage::Passage {
     std::shared_ptr<Cancellation> withdrawn;
     Cleanup subscription;
   };
+  // A secret of this request alone.
+  struct Extra {
+    Secret secret;
+    std::string replacement;
+    bool same_length;
+  };
+
+  void scrub_also(std::string_view secret, std::string replacement, bool same_length = false) {
+    extras_.push_back({Secret(secret), std::move(replacement), same_length});
+  }
+
+  const Scrubber& prepared_scrubber() const {
+    Strings names;
+    std::vector<std::shared_ptr<const void>> secrets;
+    for (const auto& [name, credential] : credentials_) {
+      names.push_back(name);
+      secrets.insert(secrets.end(), credential->readings.begin(), credential->readings.end());
+      if (const auto& grant = credential->grant)
+        secrets.insert(secrets.end(), grant->issued.begin(), grant->issued.end());
+    }
+    Prepared& prepared = stage_.prepared_[names];
+    if (prepared.secrets != secrets) {
+      prepared = {std::move(secrets), {}};
+      for (const auto& [name, credential] : credentials_)
+        add_secrets(*credential, prepared.scrubber);
+    }
+    return prepared.scrubber;
+  }
 
   void ask_for_a_scannable_reply(http::Headers& headers) const {
     http::accept_known_codings(headers);
@@ -227,7 +256,7 @@ class CredentialStage::Passage {
           fmt::format("the credential {} cannot be renewed: {}", name, token.error().message)};
     }
     used_[name].token = token->value;
-    scrubber_.add(token->value->reveal(), credential.placeholders.given);
+    scrub_also(token->value->reveal(), credential.placeholders.given);
     const JsonObject details{{"credentials", to_json(Strings{name})}};
     if (token->is_new)
       ignore(co_await stage_.judge_.record("credential.renewed", attempt_, details));
@@ -243,8 +272,7 @@ class CredentialStage::Passage {
       const std::string_view secret = used_.at(owner->first).secret();
       const std::string sent = slot.with_secret(owner->second->placeholders, secret).value_or("");
       if (slot.kind == KeySlot::Kind::Header && !contains(sent, secret)) {  // Basic has encoded it
-        scrubber_.add(sent.substr(sent.find(' ') + 1),
-                      slot.value.substr(slot.value.rfind(' ') + 1));
+        scrub_also(sent.substr(sent.find(' ') + 1), slot.value.substr(slot.value.rfind(' ') + 1));
       }
       slot.value = sent;
     });
@@ -255,7 +283,7 @@ class CredentialStage::Passage {
                         signatures.error().message};
     }
     for (const std::string& signature : *signatures)
-      scrubber_.add(signature, "paddock-placeholder-", true);
+      scrub_also(signature, "paddock-placeholder-", true);
     co_return std::nullopt;
   }
 
@@ -296,7 +324,7 @@ class CredentialStage::Passage {
         continue;
       const std::string fresh = value.substr(start.size(), value.find(';') - start.size());
       if (fresh.empty()) continue;
-      scrubber_.add(fresh, credential.placeholders.given);
+      scrub_also(fresh, credential.placeholders.given);
       value.replace(start.size(), fresh.size(), credential.placeholders.given);
     }
   }
@@ -308,7 +336,7 @@ class CredentialStage::Passage {
   std::set<std::string> withheld_;
   std::string signer_;
   std::string accepted_;
-  Scrubber scrubber_;
+  std::vector<Extra> extras_;
   std::shared_ptr<std::list<Watch>> watches_ = std::make_shared<std::list<Watch>>();
 };
 

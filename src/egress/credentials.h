@@ -1,6 +1,7 @@
 #pragma once
 
 #include "egress/judge.h"
+#include "egress/scrubber.h"
 #include "egress/vault.h"
 
 namespace paddock::egress {
@@ -17,11 +18,17 @@ class CredentialStage final : public http::Handler {
 
  private:
   class Passage;
+  // A scrubber for the secrets of one host, kept for as long as they stay the same.
+  struct Prepared {
+    std::vector<std::shared_ptr<const void>> secrets;
+    Scrubber scrubber;
+  };
 
   Judge& judge_;
   Vault& vault_;
   TokenBroker& tokens_;
   http::Handler& next_;
+  std::map<Strings, Prepared> prepared_;  // by the names of the credentials
 };
 
 }  // namespace paddock::egress

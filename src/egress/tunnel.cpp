@@ -10,18 +10,69 @@ namespace paddock::egress {
 namespace {
 
 constexpr size_t max_hello_bytes = 64 * kib;
+constexpr Duration pipe_rest = 1s;
+
+// A pipe that a download has filled is widened. The kernel counts all the pipes of a user against
+// one quota, so only a few are wide at a time, and a tunnel that rests holds none at all.
+class Conduit {
+ public:
+  Conduit() = default;
+  Conduit(const Conduit&) = delete;
+  ~Conduit() { close(); }
+
+  bool is_open() const { return static_cast<bool>(pipe_.read); }
+  int inlet() const { return pipe_.write.get(); }
+  int outlet() const { return pipe_.read.get(); }
+
+  Status open() {
+    ASSIGN(pipe_, make_pipe());
+    return done;
+  }
+
+  void note_load(size_t bytes) {
+    if (is_wide_ || bytes < 64 * kib || wide_count() >= max_wide) return;
+    fcntl(inlet(), F_SETPIPE_SZ, mib);
+    is_wide_ = true;
+    ++wide_count();
+  }
+
+  void close() {
+    pipe_ = {};
+    if (std::exchange(is_wide_, false)) --wide_count();
+  }
+
+ private:
+  static constexpr size_t max_wide = 16;
+
+  static size_t& wide_count() {
+    thread_local size_t count = 0;
+    return count;
+  }
+
+  FdPair pipe_;
+  bool is_wide_ = false;
+};
 
 Task<Status> splice_all(AsyncFd& from, AsyncFd& to) {
-  CO_ASSIGN(const FdPair pipe, make_pipe());
   constexpr unsigned flags = SPLICE_F_MOVE | SPLICE_F_NONBLOCK;
+  Conduit conduit;
   for (;;) {
     co_await from.share_time();
-    ssize_t held = splice(from.get(), nullptr, pipe.write.get(), nullptr, mib, flags);
+    if (!conduit.is_open()) {
+      CO_TRY(co_await from.readable());
+      CO_TRY(conduit.open());
+    }
+    ssize_t held = splice(from.get(), nullptr, conduit.inlet(), nullptr, mib, flags);
     if (held == 0) break;
     if (held < 0 && errno != EAGAIN) co_return os_error("cannot receive");
-    if (held < 0) CO_TRY(co_await from.readable());
+    if (held < 0) {
+      const Status ready = co_await from.readable(pipe_rest);
+      if (!ready) conduit.close();
+      continue;
+    }
+    conduit.note_load(held);
     while (held > 0) {
-      const ssize_t sent = splice(pipe.read.get(), nullptr, to.get(), nullptr, held, flags);
+      const ssize_t sent = splice(conduit.outlet(), nullptr, to.get(), nullptr, held, flags);
       if (sent < 0 && errno != EAGAIN) co_return os_error("cannot send");
       if (sent < 0) CO_TRY(co_await to.writable());
       held -= std::max<ssize_t>(sent, 0);

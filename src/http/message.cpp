@@ -1,6 +1,7 @@
 #include "http/message.h"
 
 #include <algorithm>
+#include <array>
 
 namespace paddock::http {
 namespace {
@@ -21,6 +22,7 @@ class StringBody final : public Body {
   }
   std::optional<std::uint64_t> length() const override { return text_.size(); }
   Headers trailers() const override { return trailers_; }
+  bool is_held() const override { return true; }
 
  private:
   std::string text_;
@@ -72,15 +74,18 @@ std::string Headers::get(std::string_view name) const {
 }
 
 void Headers::remove_hop_by_hop() {
+  static constexpr std::array<std::string_view, 8> always{
+      "connection", "keep-alive",        "proxy-connection", "proxy-authorization",
+      "te",         "transfer-encoding", "upgrade",          "http2-settings"};
   // gRPC needs its one use of TE to get through.
   const bool takes_trailers = contains(split(lower(get("te")), ", \t"), "trailers");
   Strings names = split(lower(get("connection")), ", \t");
   std::erase(names, "host");
-  names.insert(names.end(), {"connection", "keep-alive", "proxy-connection", "proxy-authorization",
-                             "te", "transfer-encoding", "upgrade", "http2-settings"});
   std::sort(names.begin(), names.end());
   std::erase_if(fields_, [&](const Field& field) {
-    return std::binary_search(names.begin(), names.end(), lower(field.name));
+    const auto is_it = [&](std::string_view name) { return named(name)(field); };
+    return std::ranges::any_of(always, is_it) ||
+           (!names.empty() && std::ranges::binary_search(names, lower(field.name)));
   });
   if (takes_trailers) add("te", "trailers");
 }

@@ -51,6 +51,8 @@ class Body {
   virtual std::optional<std::uint64_t> length() const { return std::nullopt; }
   // The fields that follow the body, once it has ended.
   virtual Headers trailers() const { return {}; }
+  // Whether it is all in memory, so that no read waits.
+  virtual bool is_held() const { return false; }
 };
 
 std::unique_ptr<Body> string_body(std::string text, Headers trailers = {});

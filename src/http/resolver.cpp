@@ -8,6 +8,7 @@ namespace {
 
 constexpr Duration cache_time = 30s;
 constexpr size_t max_cached = 4096;
+constexpr size_t threads_for_one = 4;
 
 Result<Resolution> look_up(const std::string& host) {
   Resolution resolution;
@@ -37,13 +38,19 @@ Result<Resolution> look_up(const std::string& host) {
 
 }  // namespace
 
-Task<Result<Resolution>> Resolver::resolve(std::string host) {
-  const auto now = std::chrono::steady_clock::now();
-  if (const auto known = cache_.find(host); known != cache_.end() && known->second.expiry > now) {
-    co_return known->second.resolution;
+Task<Result<Resolution>> Resolver::resolve(std::string host, const void* asker) {
+  auto now = std::chrono::steady_clock::now();
+  for (;; now = std::chrono::steady_clock::now()) {
+    if (const auto known = cache_.find(host); known != cache_.end() && known->second.expiry > now)
+      co_return known->second.resolution;
+    if (under_way_[asker] < threads_for_one) break;
+    co_await finished_.wait();
   }
+  ++under_way_[asker];
   const auto work = [&] { return look_up(host); };
   const Result<Resolution> found = co_await workers_.run(work);
+  if (--under_way_[asker] == 0) under_way_.erase(asker);
+  finished_.notify();
   const bool by_proxy = is_proxied_ && is_proxied_(host);
   if (!found && !by_proxy) co_return found.error();
   Resolution resolution = found ? *found : Resolution();

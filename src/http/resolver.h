@@ -23,9 +23,10 @@ class Resolver {
   using IsProxied = std::function<bool(const std::string&)>;
 
   explicit Resolver(Loop& loop, IsProxied is_proxied = nullptr)
-      : workers_(loop, 4), is_proxied_(std::move(is_proxied)) {}
+      : workers_(loop, 16), is_proxied_(std::move(is_proxied)) {}
 
-  Task<Result<Resolution>> resolve(std::string host);
+  // One `asker` has only a few of the threads at a time, so its slow names hold up no other.
+  Task<Result<Resolution>> resolve(std::string host, const void* asker = nullptr);
 
  private:
   struct Entry {
@@ -36,6 +37,8 @@ class Resolver {
   Workers workers_;
   IsProxied is_proxied_;
   std::map<std::string, Entry> cache_;
+  std::map<const void*, size_t> under_way_;
+  Signal finished_;
 };
 
 }  // namespace paddock::http

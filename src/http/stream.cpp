@@ -5,6 +5,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +14,13 @@ namespace paddock::http {
 namespace {
 
 constexpr Duration connect_timeout = 10s;
+constexpr size_t max_idle_buffer = 4 * kib;
+
+// OpenSSL explains a failure by what it finds in these two. Looking costs less than clearing.
+void forget_errors() {
+  if (ERR_peek_error() != 0) ERR_clear_error();
+  errno = 0;
+}
 
 void tune(int fd) {
   const int on = 1;
@@ -49,76 +57,93 @@ Stream::Stream(Fd socket) : socket_(std::move(socket)) {
   tune(socket_.get());
 }
 
-Task<Status> Stream::wait_for_tls(int result, Duration timeout) {
-  const int kind = SSL_get_error(ssl_.get(), result);
+Result<Stream::Step> Stream::step_of_tls(int result) {
   const int code = errno;
+  const int kind = SSL_get_error(ssl_.get(), result);
+  if (kind == SSL_ERROR_WANT_READ) return Step::WantsRead;
+  if (kind == SSL_ERROR_WANT_WRITE) return Step::WantsWrite;
   const unsigned long problem = ERR_peek_last_error();
   ERR_clear_error();
-  if (kind == SSL_ERROR_WANT_READ) co_return co_await socket_.readable(timeout);
-  if (kind == SSL_ERROR_WANT_WRITE) co_return co_await socket_.writable(timeout);
   if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
-    co_return fail("its certificate is not accepted: {}", X509_verify_cert_error_string(verdict));
+    return fail("its certificate is not accepted: {}", X509_verify_cert_error_string(verdict));
   }
-  if (kind == SSL_ERROR_SYSCALL && code != 0) co_return error_from_code(code, "TLS");
+  if (kind == SSL_ERROR_SYSCALL && code != 0) return error_from_code(code, "TLS");
   const char* reason = ERR_reason_error_string(problem);
   const bool no_protocol = ERR_GET_REASON(problem) == SSL_R_TLSV1_ALERT_NO_APPLICATION_PROTOCOL;
-  co_return fail(no_protocol ? Fault::Conflict : Fault::Failed, "TLS: {}",
-                 reason != nullptr ? reason : "the connection ended");
+  return fail(no_protocol ? Fault::Conflict : Fault::Failed, "TLS: {}",
+              reason != nullptr ? reason : "the connection ended");
 }
 
-Task<Result<size_t>> Stream::receive(char* buffer, size_t size, Duration timeout) {
-  if (!ssl_) co_return co_await socket_.read(buffer, size, timeout);
-  co_await socket_.share_time();
-  while (socket_) {
-    size_t count = 0;
-    ERR_clear_error();
-    errno = 0;
-    if (SSL_read_ex(ssl_.get(), buffer, size, &count) == 1) co_return count;
-    if (SSL_get_error(ssl_.get(), 0) == SSL_ERROR_ZERO_RETURN && errno != ECONNRESET) {
-      co_return size_t{0};
+Task<Status> Stream::wait_for(Step step, Duration timeout) {
+  return step == Step::WantsWrite ? socket_.writable(timeout) : socket_.readable(timeout);
+}
+
+// The buffer is on the stack, so a connection that waits holds none.
+Result<Stream::Step> Stream::receive() {
+  if (!socket_) return fail("the connection is closed");
+  std::array<char, 64 * kib> buffer;
+  size_t count = 0;
+  if (ssl_) {
+    forget_errors();
+    if (SSL_read_ex(ssl_.get(), buffer.data(), buffer.size(), &count) != 1) {
+      if (SSL_get_error(ssl_.get(), 0) == SSL_ERROR_ZERO_RETURN && errno != ECONNRESET)
+        return Step::Ended;
+      return step_of_tls(0);
     }
-    CO_TRY(co_await wait_for_tls(0, timeout));
+    drained_ = count < SSL3_RT_MAX_PLAIN_LENGTH && SSL_has_pending(ssl_.get()) == 0 &&
+               BIO_pending(SSL_get_rbio(ssl_.get())) == 0;
+  } else {
+    const ssize_t got = ::read(socket_.get(), buffer.data(), buffer.size());
+    if (got == 0) return Step::Ended;
+    if (got < 0 && (errno == EAGAIN || errno == EINTR)) return Step::WantsRead;
+    if (got < 0) return os_error("cannot read");
+    count = static_cast<size_t>(got);
   }
-  co_return fail("the connection is closed");
+  input_.append(buffer.data(), count);
+  return Step::Done;
 }
 
 Task<Result<bool>> Stream::fill(Duration timeout) {
   input_.erase(0, std::exchange(consumed_, 0));
-  std::string piece(read_size_, '\0');
-  Result<size_t> received = co_await receive(piece.data(), piece.size(), timeout);
-  while (!received && received.error().kind == Fault::Timeout) {
-    const Duration silence = since_last_write();
-    if (silence >= timeout)
-      co_return fail(Fault::Timeout, "no data for {}", format_duration(timeout));
-    received = co_await receive(piece.data(), piece.size(), timeout - silence);
+  // A read that would almost surely find nothing is left out.
+  Step step = std::exchange(drained_, false) && timeout > 0ms ? Step::WantsRead : Step::Done;
+  if (step == Step::Done) co_await socket_.share_time();
+  for (Duration left = timeout;;) {
+    if (step != Step::Done) {
+      if (input_.empty() && input_.capacity() > max_idle_buffer) input_.shrink_to_fit();
+      const Status ready = co_await wait_for(step, left);
+      if (!ready && ready.error().kind != Fault::Timeout) co_return ready.error();
+      if (!ready && since_last_write() >= timeout)
+        co_return fail(Fault::Timeout, "no data for {}", format_duration(timeout));
+      if (!ready) left = timeout - since_last_write();
+    }
+    CO_ASSIGN(step, receive());
+    if (step == Step::Done || step == Step::Ended) co_return step == Step::Done;
   }
-  if (!received) co_return received.error();
-  const size_t count = *received;
-  input_.append(piece, 0, count);
-  // An idle connection holds little memory, and a busy one makes few calls.
-  read_size_ = std::clamp(count * 2, 4 * kib, 64 * kib);
-  co_return count > 0;
+}
+
+// Takes from `data` what it could send.
+Result<Stream::Step> Stream::send(std::string_view& data) {
+  if (!socket_) return fail("the connection is closed");
+  size_t count = 0;
+  if (ssl_) {
+    forget_errors();
+    if (SSL_write_ex(ssl_.get(), data.data(), data.size(), &count) != 1) return step_of_tls(0);
+  } else {
+    const ssize_t sent = ::write(socket_.get(), data.data(), data.size());
+    if (sent < 0 && (errno == EAGAIN || errno == EINTR)) return Step::WantsWrite;
+    if (sent < 0) return os_error("cannot write");
+    count = static_cast<size_t>(sent);
+  }
+  data.remove_prefix(count);
+  last_write_ = std::chrono::steady_clock::now();
+  return Step::Done;
 }
 
 Task<Status> Stream::write(std::string_view data, Duration timeout) {
-  for (; !data.empty(); data.remove_prefix(std::min(data.size(), 256 * kib))) {
-    CO_TRY(co_await write_some(data.substr(0, 256 * kib), timeout));
-    last_write_ = std::chrono::steady_clock::now();
-  }
-  co_return done;
-}
-
-Task<Status> Stream::write_some(std::string_view data, Duration timeout) {
-  if (!ssl_) co_return co_await socket_.write(data, timeout);
   while (!data.empty()) {
-    if (!socket_) co_return fail("the connection is closed");
-    size_t count = 0;
-    ERR_clear_error();
-    if (SSL_write_ex(ssl_.get(), data.data(), data.size(), &count) == 1) {
-      data.remove_prefix(count);
-    } else {
-      CO_TRY(co_await wait_for_tls(0, timeout));
-    }
+    CO_ASSIGN(const Step step, send(data));
+    if (step != Step::Done) CO_TRY(co_await wait_for(step, timeout));
   }
   co_return done;
 }
@@ -133,12 +158,12 @@ Task<Status> Stream::start_tls(SslPtr ssl, Duration timeout) {
   SSL_set_bio(ssl_.get(), reader, BIO_new_socket(socket_.get(), BIO_NOCLOSE));
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (socket_) {
-    ERR_clear_error();
-    errno = 0;
+    forget_errors();
     const int result = SSL_do_handshake(ssl_.get());
     if (result == 1) co_return done;
+    CO_ASSIGN(const Step step, step_of_tls(result));
     const auto left = std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now());
-    const Status ready = co_await wait_for_tls(result, std::max(left, 0ms));
+    const Status ready = co_await wait_for(step, std::max(left, 0ms));
     if (!ready && ready.error().kind == Fault::Timeout) {
       co_return fail(Fault::Timeout, "the TLS handshake took over {}", format_duration(timeout));
     }
@@ -158,9 +183,10 @@ bool Stream::is_quiet() {
   if (!socket_ || !input().empty()) return false;
   char byte = 0;
   if (!ssl_) return recv(socket_.get(), &byte, 1, MSG_PEEK) < 0 && errno == EAGAIN;
-  ERR_clear_error();
+  forget_errors();
   const int result = SSL_peek(ssl_.get(), &byte, 1);
-  return result <= 0 && SSL_get_error(ssl_.get(), result) == SSL_ERROR_WANT_READ;
+  drained_ = result <= 0 && SSL_get_error(ssl_.get(), result) == SSL_ERROR_WANT_READ;
+  return drained_;
 }
 
 Duration Stream::since_last_write() const {

@@ -53,15 +53,19 @@ class Stream {
   void reset();
 
  private:
-  Task<Result<size_t>> receive(char* buffer, size_t size, Duration timeout);
-  Task<Status> wait_for_tls(int result, Duration timeout);
-  Task<Status> write_some(std::string_view data, Duration timeout);
+  // What a call that does not wait has come to.
+  enum class Step : std::uint8_t { Done, Ended, WantsRead, WantsWrite };
+
+  Result<Step> receive();
+  Result<Step> send(std::string_view& data);
+  Result<Step> step_of_tls(int result);
+  Task<Status> wait_for(Step step, Duration timeout);
 
   AsyncFd socket_;
   SslPtr ssl_;
   std::string input_;
   size_t consumed_ = 0;
-  size_t read_size_ = 4 * kib;
+  bool drained_ = false;  // the last read took all that there was
   std::chrono::steady_clock::time_point last_write_;
 };
 

@@ -11,6 +11,7 @@ namespace {
 namespace beast = boost::beast;
 
 constexpr int max_interim_replies = 100;
+constexpr size_t max_joined_body = 64 * kib;
 
 template <bool IsRequest>
 class Parser final : public beast::http::basic_parser<IsRequest> {
@@ -255,6 +256,12 @@ Task<Result<Response>> read_response(std::shared_ptr<Stream> stream, ReplyOption
 }
 
 Task<Status> write_body(Stream& stream, std::string head, Body* body, bool chunked, Duration idle) {
+  // A small message goes in one packet, and no head waits for a body that is still to come.
+  if (body != nullptr && !chunked && body->is_held() && body->length() <= max_joined_body) {
+    CO_ASSIGN(const std::string whole, co_await read_whole(body, max_joined_body));
+    head += whole;
+    body = nullptr;
+  }
   CO_TRY(co_await stream.write(head, idle));
   while (body != nullptr) {
     CO_ASSIGN(const std::string_view piece, co_await body->read());

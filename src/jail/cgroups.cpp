@@ -80,13 +80,6 @@ std::string how_to_get_cgroups() {
 
 }  // namespace
 
-Status JailGroup::admit(pid_t process) const {
-  for (const std::string& folder : folders) {
-    TRY(write_existing(folder + "/cgroup.procs", std::to_string(process)));
-  }
-  return done;
-}
-
 void JailGroup::remove() const {
   for (const std::string& folder : folders) rmdir(folder.c_str());
 }

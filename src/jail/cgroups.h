@@ -18,7 +18,6 @@ struct JailGroup {
   Strings unenforced;  // default limits that this host cannot give
   std::string why;
 
-  Status admit(pid_t process) const;
   void remove() const;
 
   std::int64_t memory_kills() const;

@@ -65,14 +65,15 @@ void Connection::send(JsonObject message) {
 }
 
 Task<> Connection::destroy() {
+  // Whoever lets go of the mounts last waits while the kernel takes them down. That should be init.
+  mount_namespace.reset();
+  user_namespace.reset();
   send({{"type", "forget"}, {"id", main_command}});
   socket_.close();
   // This may not be permitted, or not be needed; init exits either way.
   syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);
   ignore(co_await process_.readable(10s));
   process_.close();
-  mount_namespace.reset();
-  user_namespace.reset();
   group.remove();  // the launcher does too, if it is still there
 }
 

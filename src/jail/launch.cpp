@@ -13,6 +13,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "jail/birth.h"
 #include "jail/channel.h"
 #include "jail/landlock.h"
 
@@ -66,9 +67,10 @@ Status limit_file_size(std::int64_t bytes) {
 }
 
 // In the child, which holds every capability in its new namespaces until the last steps.
-Status confine(const Host& host, Launch& launch) {
+Status confine(const Host& host, Launch& launch, Birth& birth) {
   const Spec& spec = launch.spec;
   InitResources& resources = launch.resources;
+  TRY(birth.join_groups());
   TRY(close_other_descriptors(launch));
   // Only now is the process in its final cgroup, which becomes the root of this namespace.
   if (unshare(CLONE_NEWCGROUP) != 0) return os_error("cannot create a cgroup namespace");
@@ -97,14 +99,14 @@ Status confine(const Host& host, Launch& launch) {
   return host.filter.install(spec.superuser);
 }
 
-[[noreturn]] void become_init(const Host& host, Launch& launch, FdPair gate) {
+[[noreturn]] void become_init(const Host& host, Launch& launch, Birth& birth, FdPair gate) {
   gate.write.reset();
   char go = 0;
   const auto released = read_some(gate.read.get(), &go, 1);
   if (!released || *released == 0) _exit(1);
   gate.read.reset();
   prctl(PR_SET_NAME, "paddock-init");
-  if (const Status confined = confine(host, launch); !confined) {
+  if (const Status confined = confine(host, launch, birth); !confined) {
     report_failure(launch.resources.connection, confined.error());
     _exit(1);
   }
@@ -117,7 +119,7 @@ Status prepare_child(const Host& host, const Launch& launch, pid_t child) {
   if (host.privilege == Privilege::Root) {
     TRY(map_owners(launch.spec, launch.sources, host_id_for(child), host.client));
   }
-  return launch.resources.group.admit(child);
+  return done;
 }
 
 }  // namespace
@@ -133,11 +135,9 @@ Result<pid_t> start_jail(const Host& host, Launch& launch) {
     ASSIGN(launch.sources, clone_sources(launch.spec, host.client));
   }
   ASSIGN(FdPair gate, make_pipe());
-  constexpr int namespaces =
-      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
-  const auto child = static_cast<pid_t>(syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0));
-  if (child < 0) return os_error("cannot create the jail's namespaces");
-  if (child == 0) become_init(host, launch, std::move(gate));
+  ASSIGN(Birth birth, Birth::prepare(launch.resources.group));
+  ASSIGN(const pid_t child, birth.fork());
+  if (child == 0) become_init(host, launch, birth, std::move(gate));
 
   Status prepared = prepare_child(host, launch, child);
   if (prepared) prepared = write_all(gate.write.get(), "!");

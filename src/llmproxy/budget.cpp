@@ -14,6 +14,10 @@ constexpr size_t least_base64_run = 1024;
 // Providers add instructions of their own, as for the use of tools.
 constexpr std::int64_t unseen_input = 100;
 
+bool is_base64(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '+' || c == '/';
+}
+
 }  // namespace
 
 Admission admission(const Caps& caps, const store::Account& account, const store::Amount& needed) {
@@ -53,13 +57,14 @@ std::optional<std::int64_t> to_nanos(std::optional<double> dollars) {
 
 std::int64_t estimate_input(std::string_view body) {
   size_t encoded = 0;
-  size_t run = 0;
-  for (const char c : body) {
-    if (std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '+' || c == '/') {
-      ++run;
-    } else if (const size_t ended = std::exchange(run, 0); ended >= least_base64_run) {
-      encoded += ended - least_base64_run;
-    }
+  // A long run must cover one of these probes, so most of the text is never looked at.
+  for (size_t probe = 0; probe < body.size(); probe += least_base64_run) {
+    if (!is_base64(body[probe])) continue;
+    size_t start = probe;
+    while (start > 0 && is_base64(body[start - 1])) --start;
+    while (probe < body.size() && is_base64(body[probe])) ++probe;
+    if (probe < body.size() && probe - start >= least_base64_run)
+      encoded += probe - start - least_base64_run;
   }
   return static_cast<std::int64_t>(((body.size() - encoded) / 3) + (encoded / 32)) + unseen_input;
 }

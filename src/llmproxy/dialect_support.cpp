@@ -90,6 +90,23 @@ std::string as_text(const Json& value) {
   return value.is_string() ? std::string(value.get_string()) : to_text(value);
 }
 
+// Where all the words end in a quote, as keys do, only the text before each quote is read.
+bool spells(std::string_view text, Words words) {
+  if (!std::ranges::all_of(words, [](std::string_view word) { return word.ends_with('"'); })) {
+    const std::string small = lower(text);
+    return std::ranges::any_of(words, [&](std::string_view word) { return contains(small, word); });
+  }
+  for (size_t at = text.find('"', 1); at != std::string::npos; at = text.find('"', at + 1)) {
+    if (text[at - 1] == '\\') continue;
+    for (const std::string_view word : words) {
+      if (at + 1 >= word.size() &&
+          equal_ignoring_case(text.substr(at + 1 - word.size(), word.size()), word))
+        return true;
+    }
+  }
+  return false;
+}
+
 // A request can name any number, and each is looked for among the others. Past this many, one
 // name stands for the rest, and only a rule that allows everything matches it.
 void note_name(Strings& names, std::string_view name) {
@@ -173,16 +190,16 @@ Result<store::RequestParts> cut_around(std::string_view body, std::string_view l
 }
 
 bool may_spell(std::string_view text, Words words) {
-  const std::string small = lower(text);
-  const auto is_there = [&](std::string_view word) { return contains(small, word); };
-  if (std::ranges::any_of(words, is_there) || is_there(long_s)) return true;
-  for (size_t at = small.find("\\u0"); at != std::string::npos; at = small.find("\\u0", at + 1)) {
-    if (is_one_of(small.substr(at + 3, 2), {"04", "05", "06", "07", "17"})) return true;
+  if (spells(text, words) || contains(text, long_s)) return true;
+  for (size_t at = text.find("\\u0"); at != std::string::npos; at = text.find("\\u0", at + 1)) {
+    if (is_one_of(text.substr(at + 3, 2), {"04", "05", "06", "07", "17"})) return true;
   }
   return false;
 }
 
 void note_url_input(ModelRequest& request, std::string_view value) {
+  // One look clears almost every message.
+  if (!may_spell(value, {"file_id\"", "uri\"", "url\"", "_reference\"", "data\""})) return;
   if (may_spell(value, {"file_id\"", "fileuri\"", "file_uri\"", "item_reference\""}))
     request.reads_stored_input = true;
   // Within a string a quote is escaped, so these match keys and hardly any prose.

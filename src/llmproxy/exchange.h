@@ -16,6 +16,7 @@ namespace paddock::llmproxy {
 
 inline constexpr size_t max_request_bytes = 32 * mib;  // the provider's own limit
 inline constexpr size_t max_reply_bytes = 64 * mib;
+inline constexpr size_t max_held_request_bytes = 256 * mib;  // of all a jail's requests together
 inline constexpr size_t max_saved_reply_bytes = 8 * mib;
 
 // What one jail's model requests share. It outlasts them all.
@@ -28,6 +29,7 @@ struct Context {
   Payer payer;
   policy::Gate& gate;
   FileKeeper& files;
+  size_t held_request_bytes = 0;
 };
 
 // How the dialect's messages go into the store.
@@ -40,6 +42,7 @@ class Exchange {
   Exchange(Context& context, Route route, store::TurnFacts facts)
       : context_(context), route_(std::move(route)), facts_(std::move(facts)) {}
   Exchange(const Exchange&) = delete;
+  ~Exchange() { context_.held_request_bytes -= held_bytes_; }
 
   Context& context() const { return context_; }
   const Dialect& dialect() const { return *route_.dialect; }
@@ -47,6 +50,9 @@ class Exchange {
   const store::TurnFacts& facts() const { return facts_; }
   const ModelRequest& request() const { return request_; }
   Inquiry inquiry;
+
+  // Counts bytes that stay in memory for this exchange. Fault::Denied: the jail has too many.
+  Status count_held(size_t bytes);
 
   // These two are the costly steps, and may run on a worker.
   Status set_body(std::string body);
@@ -82,6 +88,7 @@ class Exchange {
   Route route_;
   store::TurnFacts facts_;
   std::string body_;
+  size_t held_bytes_ = 0;
   ModelRequest request_;
   store::MaybeNumber parent_;
   bool changed_ = false;

@@ -40,14 +40,28 @@ std::string agent_of(const http::Headers& headers) {
   return printable(shorten(agent, 64));
 }
 
+Task<Result<std::string>> hold_whole(http::Body* body, Exchange& exchange) {
+  std::string whole;
+  if (body == nullptr) co_return whole;
+  whole.reserve(std::min<size_t>(body->length().value_or(0), mib));
+  while (body->length().value_or(whole.size()) <= max_request_bytes) {
+    CO_ASSIGN(const std::string_view piece, co_await body->read());
+    if (piece.empty()) co_return whole;
+    CO_TRY(exchange.count_held(piece.size()));
+    whole += piece;
+  }
+  co_return fail(Fault::TooLarge, "the body is larger than {}", format_size(max_request_bytes));
+}
+
 // `coded` gets the bytes as they came, if they were compressed.
-Task<Result<std::string>> read_body(http::Request& request, std::optional<std::string>& coded) {
-  CO_ASSIGN(std::string body, co_await http::read_whole(request.body.get(), max_request_bytes));
+Task<Result<std::string>> read_body(http::Request& request, Exchange& exchange,
+                                    std::optional<std::string>& coded) {
+  CO_ASSIGN(std::string body, co_await hold_whole(request.body.get(), exchange));
   const Strings codings = http::codings_of(request.headers);
   if (codings.empty()) co_return body;
   CO_ASSIGN(const auto decoded, http::decoded_body(http::string_body(body), codings));
   coded = std::move(body);
-  co_return co_await http::read_whole(decoded.get(), max_request_bytes);
+  co_return co_await hold_whole(decoded.get(), exchange);
 }
 
 bool is_stream(const http::Response& response, const std::string& accepted) {
@@ -240,7 +254,9 @@ Task<Status> Proxy::claim(Exchange& exchange, Cancellation& abandoned) {
 
 Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange) {
   std::optional<std::string> coded;
-  auto body = co_await read_body(request, coded);
+  auto body = co_await read_body(request, exchange, coded);
+  if (!body && body.error().kind == Fault::Denied)
+    co_return Denial{503, "too-many-requests", body.error().message};
   if (!body) co_return denial_for(body.error());
   const auto parse = [&] { return exchange.set_body(std::move(*body)); };
   Status ready = co_await context_.workers.run(parse);

@@ -141,7 +141,7 @@ Status mark_stopped(Database& database, const std::string& id, std::int64_t exit
                 {exit_code, id}, id, "jail.ended", event);
 }
 
-Status delete_sandbox(Database& database, const std::string& id) {
+Result<bool> drop_sandbox(Database& database, const std::string& id) {
   ASSIGN(const MaybeNumber turns,
          database.number("SELECT 1 FROM turns WHERE sandbox = ? LIMIT 1", {id}));
   ASSIGN(const MaybeNumber text, last_text_time(database, id));
@@ -151,7 +151,12 @@ Status delete_sandbox(Database& database, const std::string& id) {
     TRY(drop_payloads(database, id, Drop::All));
     return database.execute("DELETE FROM sandboxes WHERE id = ?", {id});
   }));
-  if (!turns && !text) return done;
+  return turns || text;
+}
+
+Status delete_sandbox(Database& database, const std::string& id) {
+  ASSIGN(const bool had_text, drop_sandbox(database, id));
+  if (!had_text) return done;
   // The sandbox is gone either way, so this is no failure of its removal.
   if (const Status released = release_space(database, false); !released)
     log_line(released.error().message);

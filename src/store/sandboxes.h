@@ -51,6 +51,8 @@ Status mark_stopped(Database& database, const std::string& id, std::int64_t exit
 
 // Deletes the sandbox and its history, and leaves its events as tombstones.
 Status delete_sandbox(Database& database, const std::string& id);
+// The same without release_space(), which is owed if this returns true.
+Result<bool> drop_sandbox(Database& database, const std::string& id);
 
 // The names that a sandbox's DNS has answered, in the order of their addresses.
 Result<Strings> load_names(Database& database, const std::string& id);

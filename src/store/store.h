@@ -10,15 +10,9 @@ namespace paddock::store {
 // The database on a thread of its own. Work runs in the order in which it was asked for.
 class Store {
  public:
-  Store(Loop& loop, std::unique_ptr<Database> database)
-      : database_(std::move(database)), worker_(loop, 1) {
-    database_->on_commit = [this, &loop] {
-      loop.post([this] {
-        ++commits_;
-        committed_.notify();
-      });
-    };
-  }
+  Store(Loop& loop, std::unique_ptr<Database> database);
+  Store(const Store&) = delete;
+  ~Store();
 
   // To follow the timeline: note the count, read, and wait for the signal unless it has moved.
   std::uint64_t commits() const { return commits_; }
@@ -28,14 +22,34 @@ class Store {
   // result in the same statement.
   template <class Function, class... Arguments>
   auto call(Function* function, const Arguments&... arguments) {
+    send_group();
     return worker_.run(
         [this, function, &arguments...] { return function(*database_, arguments...); });
   }
 
+  // Ends once the event is committed. Events that come close together share one transaction.
+  // Fault::NotFound: the sandbox has been removed.
+  Task<Status> append(std::string sandbox, std::string kind, std::string payload);
+
+  // Has release_space() run soon, but for no more than a tenth of the time.
+  void release_space_later();
+  // Does what has been put off, and empties the write-ahead log.
+  Task<> finish();
+
  private:
+  struct Group;
+
+  void send_group();
+  Task<> keep_releasing_space();
+
+  Loop& loop_;
   std::unique_ptr<Database> database_;
   std::uint64_t commits_ = 0;
   Signal committed_;
+  std::shared_ptr<Group> gathering_;
+  size_t groups_under_way_ = 0;
+  bool owes_release_ = false;
+  bool releasing_ = false;
   Workers worker_;
 };
 

@@ -6,38 +6,59 @@
 namespace paddock::store {
 namespace {
 
-Status commit_event(Database& database, const std::string& sandbox, const std::string& kind,
-                    const Json& payload) {
-  return database.transaction(Durability::ProcessCrash, [&]() -> Status {
-    // A request that outlasts `rm` must not leave a payload behind.
-    ASSIGN(const MaybeNumber alive,
-           database.number("SELECT 1 FROM sandboxes WHERE id = ?", {sandbox}));
-    if (!alive) return fail(Fault::NotFound, "the sandbox has been removed");
-    return append_event(database, sandbox, kind, payload);
-  });
+constexpr size_t salt_bytes = 16;
+
+// The last link of a sandbox's chain.
+struct Tail {
+  std::int64_t seq = 0;
+  std::string chain = std::string(32, '\0');
+};
+
+Result<Tail> tail_of(Database& database, const std::string& sandbox) {
+  Tail tail;
+  TRY(database.query("SELECT seq, chain FROM events WHERE sandbox = ? ORDER BY seq DESC LIMIT 1",
+                     {sandbox}, [&](const Row& row) { tail = {row.number(0), row.text(1)}; }));
+  return tail;
+}
+
+Status append_to(Database& database, Tail& tail, const NewEvent& event) {
+  const std::int64_t time = now_ms();
+  const std::string salt = random_bytes(salt_bytes);
+  const std::string digest = sha256({salt, event.payload});
+  const std::string heading =
+      fmt::format("{}\n{}\n{}\n{}\n", event.sandbox, ++tail.seq, time, event.kind);
+  tail.chain = sha256({tail.chain, heading, digest});
+  return database.execute(
+      "INSERT INTO events (sandbox, seq, time, kind, salt, payload, digest, chain) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      {event.sandbox, tail.seq, time, event.kind, Bytes{salt}, event.payload, Bytes{digest},
+       Bytes{tail.chain}});
 }
 
 }  // namespace
 
 Status append_event(Database& database, const std::string& sandbox, std::string_view kind,
                     const Json& payload) {
-  std::int64_t seq = 1;
-  std::string previous(32, '\0');
-  TRY(database.query("SELECT seq, chain FROM events WHERE sandbox = ? ORDER BY seq DESC LIMIT 1",
-                     {sandbox}, [&](const Row& row) {
-                       seq = row.number(0) + 1;
-                       previous = row.text(1);
-                     }));
-  const std::int64_t time = now_ms();
-  const std::string text = to_text(payload);
-  const std::string salt = random_bytes(16);
-  const std::string digest = sha256({salt, text});
-  const std::string chain =
-      sha256({previous, fmt::format("{}\n{}\n{}\n{}\n", sandbox, seq, time, kind), digest});
-  return database.execute(
-      "INSERT INTO events (sandbox, seq, time, kind, salt, payload, digest, chain) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-      {sandbox, seq, time, kind, Bytes{salt}, text, Bytes{digest}, Bytes{chain}});
+  ASSIGN(Tail tail, tail_of(database, sandbox));
+  return append_to(database, tail, {sandbox, std::string(kind), to_text(payload)});
+}
+
+Status commit_events(Database& database, std::vector<NewEvent>& events) {
+  return database.transaction(Durability::ProcessCrash, [&]() -> Status {
+    std::map<std::string_view, Tail> tails;
+    for (NewEvent& event : events) {
+      if (!tails.contains(event.sandbox)) {
+        // A request that outlasts `rm` must not leave a payload behind.
+        ASSIGN(const MaybeNumber alive,
+               database.number("SELECT 1 FROM sandboxes WHERE id = ?", {event.sandbox}));
+        if (!alive) continue;
+        ASSIGN(tails[event.sandbox], tail_of(database, event.sandbox));
+      }
+      TRY(append_to(database, tails[event.sandbox], event));
+      event.appended = true;
+    }
+    return done;
+  });
 }
 
 Result<std::vector<Event>> list_events(Database& database, const std::string& sandbox,
@@ -65,7 +86,7 @@ Result<EventCounts> count_events(Database& database, const EventCounts& known) {
 }
 
 Task<Status> Timeline::record(std::string kind, Json payload) {
-  const Status stored = co_await store_.call(commit_event, sandbox_, kind, payload);
+  const Status stored = co_await store_.append(sandbox_, std::move(kind), to_text(payload));
   if (stored) co_return done;
   Error error = stored.error().within("cannot write the timeline");
   if (error.kind != Fault::NotFound) log_line(error.message);

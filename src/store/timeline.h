@@ -21,6 +21,16 @@ struct Event {
 Status append_event(Database& database, const std::string& sandbox, std::string_view kind,
                     const Json& payload);
 
+struct NewEvent {
+  std::string sandbox;
+  std::string kind;
+  std::string payload;  // JSON
+  bool appended = false;
+};
+
+// Appends the events in one transaction, but for those whose sandbox has been removed.
+Status commit_events(Database& database, std::vector<NewEvent>& events);
+
 Result<std::vector<Event>> list_events(Database& database, const std::string& sandbox,
                                        std::int64_t after, std::int64_t limit);
 

@@ -197,7 +197,13 @@ Task<Status> Supervisor::erase(Record record) {
   CO_TRY(co_await services_.workers.run(remove_files));
   const std::string start = "start";
   const auto first = co_await services_.store.call(store::find_checkpoint, record.id, start);
-  CO_TRY(co_await services_.store.call(store::delete_sandbox, record.id));
+  // Sandboxes that go with their jails may be many, so they share the rewriting of the database.
+  if (Settings::decode(record.settings).remove_on_exit) {
+    CO_ASSIGN(const bool had_text, co_await services_.store.call(store::drop_sandbox, record.id));
+    if (had_text) services_.store.release_space_later();
+  } else {
+    CO_TRY(co_await services_.store.call(store::delete_sandbox, record.id));
+  }
   services_.checkpoints.rest(record.id);
   if (first) services_.checkpoints.collect(record.owner);
   co_return done;

@@ -86,9 +86,10 @@ void EndToEnd::SetUp() {
   for (const char* folder : {"/home/project", "/output"}) {
     ASSERT_TRUE(make_private_folders(world().scratch + folder));
   }
-  arrange(fmt::format("furnish {} {} {}:{} {}", shell_quote(world().source),
+  arrange(fmt::format("furnish {} {} {}:{} {} {}", shell_quote(world().source),
                       shell_quote(world().build), world().uid, world().gid,
-                      shell_quote(conda_folder())));
+                      shell_quote(conda_folder()),
+                      shell_quote(environment_variable("PADDOCK_TESTED"))));
   ok("git init -q .");
 }
 

@@ -48,7 +48,7 @@ kill_daemon() {
   eventually is_gone "$pid"
 }
 
-# furnish SOURCE BUILD OWNER CONDA_FOLDER
+# furnish SOURCE BUILD OWNER CONDA_FOLDER [ANOTHER_BINARY]
 furnish() {
   ip link set lo up
   mkdir -p "$SCRATCH/bin" "$SOURCE" "$AGENTS" "$TOOLS"
@@ -69,7 +69,7 @@ furnish() {
   mount --bind "$SCRATCH/hosts" /etc/hosts
   mount --bind "$SCRATCH/nsswitch.conf" /etc/nsswitch.conf
   # The test's user may be unable to reach the clone by its own path.
-  mount --bind -o ro "$2/paddock" "$SCRATCH/bin/paddock"
+  mount --bind -o ro "${5:-$2/paddock}" "$SCRATCH/bin/paddock"
   mount --bind -o ro "$2/tests/probe" "$SCRATCH/bin/probe"
   mount --bind -o ro "$1" "$SOURCE"
   mount --bind -o ro "$1/tests/e2e/agents/node_modules" "$AGENTS"

@@ -78,7 +78,7 @@ TEST_F(Snapshots, AKilledDaemonLeavesNoHalfOfABuild) {
 TEST_F(Snapshots, RootNeedsARangeOfIdsAndLeavesNothingOfItsOwn) {
   run(R"sh(small_root ~/tree cat chmod chown id mknod mount stat; tar -cf ~/root.tar -C ~/tree .
     define "from = '$HOME/root.tar'" 'root = true' "setup = '''id -u > /etc/who; chown 42:42 /etc/who; stat -c %u /etc/who
-      chmod 4755 /bin/id; stat -c %a /bin/id; chmod 0 /etc/who
+      chmod 4755 /bin/id; stat -c %a /bin/id; chmod 0 /etc/who; chmod g+s /etc
       if mknod /etc/disk b 8 0 || mount -t tmpfs none /tmp || echo 1 > /proc/sys/kernel/hostname; then exit 1; fi 2>/dev/null'''")sh");
   if (!world().as_root) {
     if (geteuid() != 0) GTEST_SKIP() << "only root can grant a range of ids";

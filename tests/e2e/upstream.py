@@ -8,6 +8,7 @@ import gzip
 import hashlib
 import json
 import os
+import random
 import socket
 import socketserver
 import struct
@@ -179,6 +180,26 @@ class Upstream(ScriptedProvider, ModelHost):
 
     def route_vanish(self):
         self.close_connection = True
+
+    def route_garbled(self, seed, *_):
+        """A model's stream that is cut, reset, stalled or damaged somewhere, as the seed has it."""
+        chance = random.Random(seed)
+        events = events_of(make_reply(json.loads(self.body)))
+        stream = "".join(f"event: {one['type']}\ndata: {json.dumps(one)}\n\n" for one in events)
+        head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n"
+        whole = f"{head}\r\n{len(stream):x}\r\n{stream}\r\n0\r\n\r\n".encode()
+        at = chance.randrange(chance.choice([len(head), len(whole) - 60]))
+        fault = chance.choice(["cut", "reset", "stall", "noise", "raw"])
+        self.wfile.write(whole[:at])
+        self.close_connection = True
+        if fault == "reset":
+            self.reset()
+        elif fault == "stall":
+            self.rfile.read()
+        elif fault == "noise":
+            self.wfile.write(chance.randbytes(8) + whole[at + 8:])
+        elif fault == "raw":
+            os.write(self.connection.fileno(), chance.randbytes(64))
 
     def route_status(self, code):
         self.send_body(b"", int(code))

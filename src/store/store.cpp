@@ -1,0 +1,102 @@
+#include "store/store.h"
+
+#include "base/log.h"
+#include "store/retention.h"
+#include "store/timeline.h"
+
+namespace paddock::store {
+namespace {
+
+constexpr Duration least_release_pause = 1s;
+constexpr size_t quiet_rounds = 4;
+constexpr size_t max_rounds = 16;
+
+Status release_quietly(Database& database) {
+  if (const Status released = release_space(database, false); !released)
+    log_line(released.error().message);
+  return done;
+}
+
+}  // namespace
+
+struct Store::Group {
+  std::vector<NewEvent> events;
+  Status outcome = done;
+  Signal finished;
+  size_t rounds = 0;
+  size_t last_joined = 0;  // a round
+
+  // A commit costs as much as ten events, so a group waits while the loop's rounds bring more, and
+  // while another is being committed.
+  static void send_when_quiet(Store& store, std::shared_ptr<Group> group) {
+    store.loop_.post([&store, group = std::move(group)] {
+      if (store.gathering_ != group) return;
+      if (++group->rounds < std::min(group->last_joined + quiet_rounds, max_rounds)) {
+        send_when_quiet(store, group);
+      } else if (store.groups_under_way_ == 0) {
+        store.send_group();
+      }
+    });
+  }
+};
+
+Store::Store(Loop& loop, std::unique_ptr<Database> database)
+    : loop_(loop), database_(std::move(database)), worker_(loop, 1) {
+  database_->on_commit = [this] {
+    loop_.post([this] {
+      ++commits_;
+      committed_.notify();
+    });
+  };
+}
+
+Store::~Store() = default;
+
+Task<Status> Store::append(std::string sandbox, std::string kind, std::string payload) {
+  if (!gathering_) gathering_ = std::make_shared<Group>();
+  if (gathering_->events.empty()) Group::send_when_quiet(*this, gathering_);
+  const std::shared_ptr<Group> group = gathering_;
+  const size_t place = group->events.size();
+  group->last_joined = group->rounds;
+  group->events.push_back({std::move(sandbox), std::move(kind), std::move(payload)});
+  co_await group->finished.wait();
+  if (!group->outcome || group->events[place].appended) co_return group->outcome;
+  co_return fail(Fault::NotFound, "the sandbox has been removed");
+}
+
+void Store::send_group() {
+  if (!gathering_) return;
+  ++groups_under_way_;
+  worker_.post([this, group = std::exchange(gathering_, nullptr)]() mutable {
+    group->outcome = commit_events(*database_, group->events);
+    loop_.post([this, sent = std::move(group)] {
+      sent->finished.notify();
+      if (gathering_) gathering_->last_joined = gathering_->rounds;
+      if (--groups_under_way_ == 0 && gathering_) Group::send_when_quiet(*this, gathering_);
+    });
+  });
+}
+
+void Store::release_space_later() {
+  owes_release_ = true;
+  if (!std::exchange(releasing_, true)) loop_.spawn(keep_releasing_space());
+}
+
+Task<> Store::keep_releasing_space() {
+  for (Duration pause = least_release_pause;;) {
+    co_await sleep_for(pause);
+    if (!std::exchange(owes_release_, false)) break;
+    const auto began = std::chrono::steady_clock::now();
+    co_await call(release_quietly);
+    const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
+    pause = std::max(spent * 9, least_release_pause);
+  }
+  releasing_ = false;
+}
+
+Task<> Store::finish() {
+  if (std::exchange(owes_release_, false)) co_await call(release_quietly);
+  ignore(co_await call(checkpoint));
+}
+
+}  // namespace paddock::store

@@ -1,0 +1,130 @@
+// Model requests and replies in the four dialects, and MCP's messages. A first digit picks the
+// dialect.
+
+#include <array>
+
+#include "fuzz/targets.h"
+#include "llmproxy/calls.h"
+#include "mcp/messages.h"
+#include "mcp/scanner.h"
+
+namespace paddock::fuzz {
+namespace {
+
+constexpr std::array<std::string_view, 4> paths{"/v1/messages", "/v1/chat/completions",
+                                                "/v1/responses", "/v1/models/m:generateContent"};
+
+std::string_view take_path(std::string_view& input) {
+  const size_t choice = input.empty() ? 0 : static_cast<unsigned char>(input[0]) % paths.size();
+  input.remove_prefix(input.empty() ? 0 : 1);
+  return paths[choice];
+}
+
+bool model_request(std::string_view input) {
+  const std::string_view path = take_path(input);
+  const llmproxy::Dialect& dialect = *llmproxy::dialect_for_path(path);
+  const auto request = dialect.parse_request(path, input);
+  if (!request) return false;
+  require(request->parts.joined() == input, "the stored parts give the body back");
+  const Strings messages(request->parts.messages.begin(), request->parts.messages.end());
+  for (const std::string& message : messages) {
+    dialect.normalize(message);
+    dialect.transcribe(message);
+  }
+  dialect.for_metering(input);
+  ignore(dialect.with_earlier(input, messages));
+  return true;
+}
+
+Strings model_request_seeds() {
+  return {
+      R"(0{"model":"m","max_tokens":9,"tools":[{"type":"web_search_1"}],"messages":[{"role":"user","content":[{"type":"image","source":{"url":"https://a/"},"cache_control":{}}]}]})",
+      R"(1{"model":"m","stream":true,"n":2,"messages":[{"role":"tool","tool_call_id":"c","content":"x"}]})",
+      R"(2{"model":"m","previous_response_id":"r","input":[{"type":"function_call_output","call_id":"c","output":"x"}]})",
+      R"(3{"generationConfig":{"maxOutputTokens":9},"contents":[{"role":"user","parts":[{"text":"x"},{"fileData":{"fileUri":"https://a/"}}]}]})"};
+}
+
+bool model_reply(std::string_view input) {
+  const llmproxy::Dialect* dialect = llmproxy::dialect_for_path(take_path(input));
+  const llmproxy::WireReply reply{dialect, !input.starts_with('{'), std::string(input)};
+  ignore(reply.messages());
+  const auto calls = reply.calls();
+  if (!calls || calls->empty()) return false;
+  const auto rest = reply.without(llmproxy::Notices(calls->size(), "denied"));
+  if (!rest) return false;
+  const auto left = rest->calls();
+  require(!left || left->empty(), "a denied call is gone from the reply");
+  return true;
+}
+
+std::string stream_of(char dialect, const Strings& events) {
+  std::string stream(1, dialect);
+  for (const std::string& event : events) {
+    const auto parsed = parse_json(event);
+    const std::string type = parsed ? text_of(*parsed, "type") : "";
+    stream += fmt::format("{}data: {}\n\n", type.empty() ? "" : "event: " + type + "\n", event);
+  }
+  return stream;
+}
+
+Strings model_reply_seeds() {
+  const std::string item =
+      R"({"type":"function_call","id":"f","call_id":"c","name":"Bash","arguments":"{}"})";
+  const std::string response =
+      R"({"id":"r","object":"response","status":"completed","output":[)" + item + "]}";
+  const std::string candidates =
+      R"({"candidates":[{"content":{"role":"model","parts":[{"functionCall":{"name":"Bash","args":{}}}]},"finishReason":"STOP"}]})";
+  return {
+      R"(0{"type":"message","role":"assistant","content":[{"type":"tool_use","id":"c","name":"Bash","input":{}}],"stop_reason":"tool_use"})",
+      R"(1{"choices":[{"index":0,"finish_reason":"tool_calls","message":{"role":"assistant","tool_calls":[{"id":"c","type":"function","function":{"name":"Bash","arguments":"{}"}}]}}]})",
+      "2" + response,
+      "3" + candidates,
+      stream_of(
+          '0',
+          {R"({"type":"message_start","message":{"role":"assistant","content":[],"usage":{"input_tokens":1}}})",
+           R"({"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"c","name":"Bash","input":{}}})",
+           R"({"type":"content_block_delta","index":0,"delta":{"type":"input_json_delta","partial_json":"{}"}})",
+           R"({"type":"content_block_stop","index":0})",
+           R"({"type":"message_delta","delta":{"stop_reason":"tool_use"}})",
+           R"({"type":"message_stop"})"}),
+      stream_of(
+          '1',
+          {R"({"choices":[{"index":0,"delta":{"role":"assistant","tool_calls":[{"index":0,"id":"c","type":"function","function":{"name":"Bash","arguments":"{}"}}]}}]})",
+           R"({"choices":[{"index":0,"delta":{},"finish_reason":"tool_calls"}]})", "[DONE]"}),
+      stream_of('2',
+                {R"({"type":"response.output_item.added","output_index":0,"item":)" + item + "}",
+                 R"({"type":"response.output_item.done","output_index":0,"item":)" + item + "}",
+                 R"({"type":"response.completed","response":)" + response + "}"}),
+      stream_of('3', {candidates})};
+}
+
+bool saw_call(std::string_view input, bool cut) {
+  mcp::Scanner scanner;
+  for (const std::string_view piece : pieces_of(input, cut)) scanner.feed(piece);
+  return scanner.saw_call();
+}
+
+bool mcp_message(std::string_view input) {
+  const bool seen = saw_call(input, false);
+  require(seen == saw_call(input, true), "cuts do not hide a call");
+  const auto message = mcp::read_message(input, {});
+  if (!message) return false;
+  require(seen || message->method != "tools/call", "the scanner sees every call");
+  mcp::canonical_id(message->id);
+  return true;
+}
+
+Strings mcp_message_seeds() {
+  return {
+      R"({"jsonrpc":"2.0","id":1,"method":"tools\/c\u0061ll","params":{"name":"t","arguments":{"a":[1]},"_meta":{"progressToken":"p"}}})"};
+}
+
+}  // namespace
+
+std::vector<Target> model_targets() {
+  return {{"model-request", model_request, model_request_seeds},
+          {"model-reply", model_reply, model_reply_seeds},
+          {"mcp", mcp_message, mcp_message_seeds}};
+}
+
+}  // namespace paddock::fuzz

@@ -1,0 +1,120 @@
+// What people write, and the files that an agent can change.
+
+#include "fuzz/targets.h"
+#include "policy/cron.h"
+#include "policy/decision.h"
+#include "policy/env_file.h"
+#include "policy/openapi.h"
+#include "policy/schema.h"
+#include "policy/url.h"
+#include "policy/yaml.h"
+#include "workspace/git.h"
+
+namespace paddock::fuzz {
+namespace {
+
+// A rule, a method and a target, each on a line.
+bool rule(std::string_view input) {
+  Strings lines = split(input, "\n");
+  lines.resize(3);
+  ignore(policy::Url::parse(lines[2]));
+  if (const auto cron = policy::Cron::parse(lines[1])) cron->matches(29'000'000);
+  const auto parsed = policy::Rule::parse(lines[0]);
+  if (!parsed) return false;
+  const auto again = policy::Rule::parse(parsed->text());
+  require(again && *again == *parsed, "a rule's text is that rule");
+  const policy::RequestReadings request(lines[1], lines[2]);
+  require(!request.surely_match(*parsed) || request.may_match(*parsed),
+          "what a rule would allow, it would also deny");
+  return true;
+}
+
+Strings rule_seeds() {
+  return {"GET,HEAD api.example:8443/repos/*/x/**\nGET\n/repos/a/%2e%2e/x;p/y?_method=PUT",
+          "[fd00::]/8\n*/5 0-3 1,2 * 7\nhttps://a.example:1/b?c", "*.example\nPUT\n/",
+          "10.2.0.0/16"};
+}
+
+bool profile(std::string_view input) {
+  const auto combined = policy::combine({{"fuzz", std::string(input)}});
+  if (!combined) return false;
+  const policy::Endpoint endpoint{"a.example", 443};
+  policy::decide_request(*combined, endpoint, {"GET", "/x"});
+  policy::reason_to_inspect(*combined, endpoint);
+  return true;
+}
+
+Strings profile_seeds() {
+  return {R"(limits = { memory = "4GiB", cpus = 0.5, time = "2h" }
+files.hide = [".env"]
+llm = { models = ["m-*"], max_cost_usd = 5.0 }
+[network]
+allow = ["GET a.example/x/**"]
+private = ["10.0.0.0/8"]
+rate_limits = { "a.example" = "10/min" }
+[credentials.key]
+from = "env:KEY"
+hosts = ["a.example"]
+[[tools]]
+name = "Bash"
+match = 'git\s+push'
+action = "ask"
+)"};
+}
+
+bool env_file(std::string_view input) {
+  const auto parsed = policy::parse_env_file(".env", input);
+  if (!parsed) return false;
+  const policy::ShownEnvFile shown = policy::show_env_file(*parsed, {{"A", "x"}}, {"B*"});
+  ignore(policy::parse_env_file(".env", shown.text));
+  return true;
+}
+
+Strings env_file_seeds() {
+  return {"\xEF\xBB\xBF# note\r\nexport A=\"one\\n${B}\" # two\nB='x\ny'\nC = plain\n"};
+}
+
+bool openapi(std::string_view input) {
+  const auto document = policy::parse_yaml(std::string(input));
+  if (!document) return false;
+  const Json& schema = member(*document, "schema");
+  if (policy::check_schema(schema)) {
+    policy::typescript_type(schema);
+    ignore(policy::check_against(schema, member(*document, "value"), "value"));
+  }
+  return static_cast<bool>(policy::import_openapi(*document, "crm", "https://crm.example", {}));
+}
+
+Strings openapi_seeds() {
+  return {R"(openapi: 3.0.0
+schema: &s {type: object, required: [a], properties: {a: {type: array, items: {type: string, pattern: x}}}}
+value: {a: [x]}
+components: {schemas: {S: *s}}
+paths:
+  /a/{id}:
+    post:
+      operationId: make
+      parameters: [{name: id, in: path, required: true, schema: {type: integer, minimum: 1}}]
+      requestBody: {content: {application/json: {schema: {$ref: '#/components/schemas/S'}}}}
+)"};
+}
+
+bool git_config(std::string_view input) {
+  return !workspace::parse_git_config(input).empty();
+}
+
+Strings git_config_seeds() {
+  return {"[core]\n\tbare = false ; note\n[remote \"o\\\"x\"]\n\turl = \"a b\" \\\n c\n"};
+}
+
+}  // namespace
+
+std::vector<Target> policy_targets() {
+  return {{"rule", rule, rule_seeds},
+          {"profile", profile, profile_seeds},
+          {"env-file", env_file, env_file_seeds},
+          {"openapi", openapi, openapi_seeds},
+          {"git-config", git_config, git_config_seeds}};
+}
+
+}  // namespace paddock::fuzz

@@ -1,0 +1,185 @@
+// Paddock's own formats: archives with their rows and trees, and the messages of launcher and init.
+
+#include <sys/mman.h>
+
+#include "base/async.h"
+#include "base/files.h"
+#include "base/process.h"
+#include "base/spool.h"
+#include "base/unix_socket.h"
+#include "fuzz/targets.h"
+#include "jail/cgroups.h"
+#include "jail/channel.h"
+#include "store/history.h"
+#include "store/transfer.h"
+#include "supervisor/archive.h"
+#include "workspace/manifest.h"
+
+namespace paddock::fuzz {
+namespace {
+
+constexpr std::string_view between_rows = "\n--\n";
+
+void must(const Status& status) {
+  if (!status) panic(status.error().message);
+}
+
+// Calls `work` with an empty folder.
+template <class Work>
+auto in_a_folder(Work work) {
+  const std::string given = environment_variable("TMPDIR");
+  std::string folder = (given.empty() ? "/tmp" : given) + "/paddock-fuzz.XXXXXX";
+  require(mkdtemp(folder.data()) != nullptr, "there is a scratch folder");
+  const Cleanup remove([&] { ignore(remove_tree(folder)); });
+  return work(folder);
+}
+
+bool channel(std::string_view input) {
+  auto pair = make_socket_pair();
+  must(write_all(pair->write.get(), input.substr(0, 64 * kib)));
+  pair->write.reset();
+  jail::Inbox inbox;
+  bool any = false;
+  while (inbox.receive(pair->read.get())) {
+    while (const auto message = inbox.next()) {
+      const Json spec = encode(jail::decode_spec(member(message->body, "spec")));
+      require(spec == encode(jail::decode_spec(spec)), "a spec survives its encoding");
+      const Json command = encode(jail::decode_command(member(message->body, "command")));
+      require(command == encode(jail::decode_command(command)), "a command survives its encoding");
+      jail::JailGroup::decode(member(message->body, "group"));
+      any = !message->type().empty();
+    }
+  }
+  return any;
+}
+
+Strings channel_seeds() {
+  auto pair = make_socket_pair();
+  const jail::Spec spec{"box", 1, 1, {{jail::Mount::Kind::Bind, "/a", "/b"}}, true, {{1, 8}}, {80}};
+  const jail::Command command{1, {"true"}, {{"A", "b"}}, "/", 022, jail::WindowSize()};
+  must(jail::send_message(pair->write.get(), {{"type", "launch"}, {"spec", encode(spec)}}));
+  must(jail::send_message(pair->write.get(), {{"type", "run"}, {"command", encode(command)}}));
+  pair->write.reset();
+  return {*read_all(pair->read.get(), mib)};
+}
+
+// The input is the archive itself, and then also a label and a piece with the digests made to fit.
+bool archive(std::string_view input) {
+  const auto ignore_item = [](std::string_view) { return done; };
+  const Fd raw(memfd_create("raw", MFD_CLOEXEC));
+  must(write_all(raw.get(), input));
+  const bool sound = supervisor::read_label(input) &&
+                     supervisor::read_items(raw.get(), supervisor::rows_piece, mib, ignore_item);
+  if (const auto json = parse_json(input)) ignore(supervisor::Label::decode(*json));
+  const Fd framed(memfd_create("framed", MFD_CLOEXEC));
+  supervisor::ArchiveWriter writer(framed.get());
+  must(writer.begin({"id", "box"}));
+  must(writer.add(supervisor::rows_piece, input));
+  must(writer.end());
+  return supervisor::read_items(framed.get(), supervisor::rows_piece, mib, ignore_item) || sound;
+}
+
+Strings archive_seeds() {
+  std::string piece;
+  supervisor::Packer packer(supervisor::rows_piece, mib, [&](char, const std::string& packed) {
+    piece = packed;
+    return done;
+  });
+  must(packer.add("a row"));
+  must(packer.flush());
+  const Fd file(memfd_create("seed", MFD_CLOEXEC));
+  supervisor::ArchiveWriter writer(file.get());
+  must(writer.begin({"id", "box", {"true"}, "src", "/p", "/h"}));
+  must(writer.add(supervisor::rows_piece, piece));
+  must(writer.end());
+  return {piece, *read_part(file.get(), 0, mib)};
+}
+
+const std::string& empty_database() {
+  static const std::string bytes = in_a_folder([](const std::string& folder) {
+    ignore(*store::Database::open(folder + "/db"));
+    return *read_file(folder + "/db", 16 * mib);
+  });
+  return bytes;
+}
+
+bool rows(std::string_view input) {
+  const store::RowSource source = [&](const store::RowSink& sink) -> Status {
+    for (size_t at = 0, end = 0; at < input.size(); at = end + between_rows.size()) {
+      end = std::min(input.find(between_rows, at), input.size());
+      TRY(sink(input.substr(at, end - at)));
+    }
+    return done;
+  };
+  const store::Arrival arrival{
+      {"new", "me", "box", "/p", JsonObject(), JsonArray()}, {}, "old", "a file", source};
+  return in_a_folder([&](const std::string& folder) {
+    must(replace_file(folder + "/db", empty_database()));
+    const auto database = store::Database::open(folder + "/db");
+    if (!store::rehearse_import(**database, arrival, mib)) return false;
+    ignore(store::list_turns(**database, "new", 0, 100));
+    return true;
+  });
+}
+
+Strings rows_seeds() {
+  return in_a_folder([](const std::string& folder) {
+    const auto opened = store::Database::open(folder + "/db");
+    store::Database& database = **opened;
+    must(
+        store::create_sandbox(database, {"old", "me", "box", "/p", JsonObject(), JsonArray()}, {}));
+    const auto same = [](std::string_view text) { return std::string(text); };
+    const store::NewTurn turn{{}, {"<", {"hello"}, ">"}, {{"hi"}}, same, same};
+    ignore(*store::add_turn(database, "old", turn));
+    ignore(*store::add_checkpoint(database, "old", {.kind = "start"}));
+    std::string all;
+    ignore(*store::export_rows(database, "old", [&](std::string_view row) {
+      all.append(row).append(between_rows);
+      return done;
+    }));
+    return Strings{all};
+  });
+}
+
+// The input is a folder's object, which can name a file's.
+bool tree(std::string_view input) {
+  return in_a_folder([&](const std::string& folder) {
+    const auto opened = workspace::ContentStore::open(folder);
+    workspace::ContentStore& content = **opened;
+    ignore(*content.put("text"));
+    const workspace::Hash root = *content.put(input);
+    std::set<workspace::Hash> seen;
+    if (!workspace::visit_objects(content, root, seen, [](const auto&) { return done; }))
+      return false;
+    const auto changes = workspace::compare(content, "", root);
+    for (const workspace::Change& change : *changes) {
+      require(!change.path.starts_with('/') && !contains(split(change.path, "/"), ".."),
+              "a path stays in its tree");
+    }
+    return true;
+  });
+}
+
+Strings tree_seeds() {
+  return in_a_folder([](const std::string& folder) {
+    using Type = workspace::Node::Type;
+    const auto opened = workspace::ContentStore::open(folder);
+    workspace::ContentStore& content = **opened;
+    const workspace::Hash text = *content.put("text");
+    const auto root = workspace::write_folder(content, {{"a", {Type::File, 0644, 4, text}},
+                                                        {"b", {Type::Link, 0777, 4, text}},
+                                                        {"c", {Type::Folder, 0755}}});
+    return Strings{*content.get(*root)};
+  });
+}
+
+}  // namespace
+
+std::vector<Target> stored_targets() {
+  return {{"channel", channel, channel_seeds},
+          {"archive", archive, archive_seeds},
+          {"rows", rows, rows_seeds},
+          {"tree", tree, tree_seeds}};
+}
+
+}  // namespace paddock::fuzz

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/timeline.h"
 #include "policy/loader.h"
 
 namespace paddock::cli {
@@ -11,13 +12,10 @@ Outcome draft_command(Client& client, const Options& options) {
   CO_ASSIGN(const auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
   CO_ASSIGN(policy::Profile profile, policy::combine(layers));
   policy::Draft draft(layers, std::move(profile));
-  for (std::int64_t after = 0;;) {
-    const std::string target = sandbox_path(options.name, fmt::format("/events?after={}", after));
-    CO_ASSIGN(const Json page, co_await client.get(target));
-    if (array_of(page, "events").empty()) break;
-    for (const Json& event : array_of(page, "events")) draft.add(event);
-    after = number_of(array_of(page, "events").back(), "id");
-  }
+  const PageReader learn = [&](const JsonArray& events) {
+    for (const Json& event : events) draft.add(event);
+  };
+  CO_TRY(co_await read_timeline(client, options.name, 0, learn));
   CO_ASSIGN(const std::string text, draft.text());
   print(text);
   co_return 0;

@@ -1,27 +1,9 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
+#include "cli/timeline.h"
 
 namespace paddock::cli {
-namespace {
-
-// Prints the sandbox's events with an id above `after`, and returns the last id.
-Task<Result<std::int64_t>> print_events(Client& client, const Options& options,
-                                        std::int64_t after) {
-  for (;;) {
-    const std::string target = sandbox_path(options.name, fmt::format("/events?after={}", after));
-    CO_ASSIGN(const Json page, co_await client.get(target));
-    if (array_of(page, "events").empty()) co_return after;
-    std::string text;
-    for (const Json& event : array_of(page, "events")) {
-      text += options.json ? render_json(event) : render_event(event);
-      after = number_of(event, "id");
-    }
-    print(text);
-  }
-}
-
-}  // namespace
 
 Outcome list_command(Client& client, const Options& options) {
   CO_ASSIGN(const Json listing, co_await client.get("/v1/sandboxes"));
@@ -35,13 +17,19 @@ Outcome list_command(Client& client, const Options& options) {
 }
 
 Outcome log_command(Client& client, const Options& options) {
+  const PageReader show = [&](const JsonArray& events) {
+    std::string text;
+    for (const Json& event : events)
+      text += options.json ? render_json(event) : render_event(event);
+    print(text);
+  };
   std::int64_t last = 0;
   for (;;) {
     // The state is read first, so that a jail's last events are printed before its end is acted on.
     const auto sandbox = co_await client.get(sandbox_path(options.name));
     if (!sandbox && last > 0 && sandbox.error().kind == Fault::NotFound) co_return 0;
     if (!sandbox) co_return sandbox.error();
-    CO_ASSIGN(last, co_await print_events(client, options, last));
+    CO_ASSIGN(last, co_await read_timeline(client, options.name, last, show));
     if (!options.follow || text_of(*sandbox, "state") == "stopped") co_return 0;
     co_await sleep_for(200ms);
   }

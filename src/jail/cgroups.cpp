@@ -50,13 +50,28 @@ std::optional<std::string> own_folder(const std::string& controller) {
   return std::nullopt;
 }
 
+// A group's name goes on with its launcher's pid, which means something in this namespace alone.
+std::string prefix_here() {
+  struct stat info{};
+  stat("/proc/self/ns/pid", &info);
+  return fmt::format("{}{}-", group_prefix, info.st_ino);
+}
+
+bool has_lost_its_launcher(const std::string& name) {
+  const std::string prefix = prefix_here();
+  if (!name.starts_with(prefix)) return false;
+  const size_t end = name.find('-', prefix.size());
+  const auto pid = parse_number(name.substr(prefix.size(), end - prefix.size()));
+  return pid && !exists(fmt::format("/proc/{}", *pid));
+}
+
 // A group with a process in it cannot be removed, and a young one may be about to get its first.
 void remove_abandoned(const std::string& folder) {
   for (const std::string& name : list_folder(folder)) {
     const std::string path = join_path(folder, name);
     struct stat info{};
     if (name.starts_with(group_prefix) && stat(path.c_str(), &info) == 0 &&
-        std::time(nullptr) - info.st_mtime > 60) {
+        (std::time(nullptr) - info.st_mtime > 60 || has_lost_its_launcher(name))) {
       rmdir(path.c_str());
     }
   }
@@ -174,7 +189,7 @@ Status Cgroups::apply(const std::string& limit, const Resources& resources, cons
 
 Result<JailGroup> Cgroups::create(const Resources& resources) const {
   JailGroup group;
-  const std::string name = std::string(group_prefix) + hex(random_bytes(6));
+  const std::string name = fmt::format("{}{}-{}", prefix_here(), getpid(), hex(random_bytes(6)));
   const std::map<std::string, std::int64_t> limits{
       {"memory", resources.memory}, {"cpus", resources.millicpus}, {"pids", resources.pids}};
   for (const auto& [limit, value] : limits) {

@@ -72,7 +72,8 @@ Status Inbox::receive(int socket) {
       descriptors_.emplace_back(fd);
     }
   }
-  if ((message.msg_flags & MSG_CTRUNC) != 0) return fail("too many files are open");
+  // An empty one marks where those are missing that this process had no room for.
+  if ((message.msg_flags & MSG_CTRUNC) != 0) descriptors_.emplace_back();
   return done;
 }
 
@@ -86,8 +87,14 @@ std::optional<Message> Inbox::next() {
   Message message{body ? std::move(*body) : Json()};
   for (auto count = number_of(message.body, "descriptors"); count > 0 && !descriptors_.empty();
        --count) {
-    message.descriptors.push_back(std::move(descriptors_.front()));
+    Fd fd = std::move(descriptors_.front());
     descriptors_.pop_front();
+    if (!fd) {
+      message.descriptors.clear();
+      message.is_whole = false;
+      break;
+    }
+    message.descriptors.push_back(std::move(fd));
   }
   return message;
 }

@@ -35,6 +35,7 @@ inline constexpr int protocol_version = 1;
 struct Message {
   Json body;
   std::vector<Fd> descriptors;
+  bool is_whole = true;  // if not, too many files were open to take its descriptors
 
   std::string type() const { return text_of(body, "type"); }
 };

@@ -32,6 +32,7 @@ Task<Result<std::unique_ptr<Connection>>> Connection::greet(Fd socket) {
     const std::string type = message->type();
     std::vector<Fd>& descriptors = message->descriptors;
     if (type == "failed") co_return fail("{}", text_of(message->body, "message"));
+    if (!message->is_whole) co_return fail(Fault::Conflict, "too many files are open");
     if (type == "ready") co_return connection;
     if (type != "hello") {
       connection->commands.push_back(std::move(*message));

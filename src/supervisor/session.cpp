@@ -107,6 +107,12 @@ std::optional<Session::Ending> Session::take(jail::Message& message) {
   const std::int64_t id = number_of(message.body, "id");
   const auto subject = process(id);
   if (!subject) return std::nullopt;
+  if (type == "started" && !message.is_whole) {
+    subject->on_failed(Error{"the command was ended at its start: too many files are open"});
+    if (id == jail::main_command) return Ending{exit_own_failure, "failed"};
+    connection_->send({{"type", "signal"}, {"id", id}, {"signal", SIGKILL}, {"group", true}});
+    return std::nullopt;
+  }
   if (type == "started") subject->on_started(message);
   if (type == "suspended") subject->on_suspended();
   if (type != "exited" && type != "failed") return std::nullopt;

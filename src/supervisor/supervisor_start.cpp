@@ -39,6 +39,17 @@ Result<std::vector<OpenPort>> open_ports(const Services& services, const std::st
   return opened;
 }
 
+// A daemon may die between recording a jail's end and letting its init go.
+Task<> end_unlisted_jails(const StateFolder& state, std::set<std::string> running) {
+  for (const std::string& id : list_folder(state.sandboxes())) {
+    const std::string socket = state.sandbox(id) + "/init.sock";
+    if (running.contains(id) || !exists(socket)) continue;
+    const auto connection = co_await jail::Connection::adopt(socket);
+    if (connection) co_await (*connection)->destroy();
+    unlink(socket.c_str());
+  }
+}
+
 }  // namespace
 
 Task<Result<std::shared_ptr<Process>>> Supervisor::start(Record record, RunRequest request,
@@ -266,6 +277,9 @@ Task<Status> Supervisor::adopt(Record record) {
 Task<Status> Supervisor::adopt_all() {
   CO_TRY(make_private_folders(services_.state.sandboxes()));
   CO_ASSIGN(auto records, co_await services_.store.call(store::list_running_sandboxes));
+  std::set<std::string> running;
+  for (const Record& record : records) running.insert(record.id);
+  co_await end_unlisted_jails(services_.state, std::move(running));
   // What a server was saying is lost, so it is ended, before its agent can call for a new one.
   const auto is_companion = [](const Record& record) { return !check_not_companion(record); };
   std::ranges::stable_partition(records, is_companion);

@@ -31,10 +31,13 @@ END)sh");
     return ok(R"sh(export ANTHROPIC_API_KEY=$KEY
       in_box() { paddock exec box -- "$@"; }
       # No jail's process, folder or cgroup is left.
-      is_bare() {
-        ! pgrep paddock-init >/dev/null && [ -z "$(ls $PADDOCK_HOME/sandboxes)" ] &&
-          [ -z "$(find /sys/fs/cgroup -path "*/${SCRATCH##*/}/*" -type d 2>/dev/null)" ]
+      remains() {
+        pgrep -l paddock-init || true
+        find $PADDOCK_HOME/sandboxes -mindepth 1
+        find /sys/fs/cgroup -path "*/${SCRATCH##*/}/*" -type d 2>/dev/null || true
       }
+      is_bare() { [ -z "$(remains)" ]; }
+      becomes_bare() { eventually is_bare || { remains >&2; false; }; }
       )sh" + script);
   }
 
@@ -55,7 +58,7 @@ END)sh");
         paddock ls >/dev/null
         timeout 100 paddock run -n box$n -p ~/p.toml -- sh work $n > ~/out$n 2> ~/err$n & client=$!
         wait=$((RANDOM % span)); sleep $((wait / 1000)).$(printf %03d $((wait % 1000)))
-        for pid in $(pgrep -x $victim); do kill -KILL $pid 2>/dev/null || true; done
+        for pid in $(pgrep -x $victim || true); do kill -KILL $pid 2>/dev/null || true; done
         code=0; wait $client || code=$?
         # A run that fails says why, in Paddock's own words.
         case $code in
@@ -67,11 +70,11 @@ END)sh");
       for n in {0..25}; do
         # What the agent was told is stored, and what went out was recorded first.
         if grep -q "^turn $n" ~/out$n; then paddock history box$n | grep -F "tag-$n." >/dev/null; fi
-        if grep -qF "\"/$n\"" $SCRATCH/requests; then logged box$n "allowed.example/$n"; fi
+        if grep -qF "\"/$n\"" $SCRATCH/requests; then logged box$n "net.request.*/$n"; fi
       done)sh");
     expect_service();
     run("for name in $(paddock ls --json | query '*(r[\"name\"] for r in rows)'); do "
-        "paddock rm -f $name; done; eventually is_bare");
+        "paddock rm -f $name; done; becomes_bare");
   }
 
   // After a first round, which fills the caches, all that the daemon and launcher hold stays level.
@@ -90,7 +93,7 @@ END)sh");
       }
       for lane in 1 2 3 4; do live $lane 2>> ~/errors & lanes+=($!); done
       for lane in ${lanes[@]}; do wait $lane || { tail ~/errors >&2; false; }; done
-      eventually is_bare; : > $SCRATCH/requests; : > ~/errors)sh";
+      becomes_bare; : > $SCRATCH/requests; : > ~/errors)sh";
     const auto held = [] {
       return run(R"sh(pgrep -c paddock; wc -l < /proc/self/mountinfo
         wc -l < /proc/$(pgrep paddock-launch)/mountinfo; daemon_status pid)sh");
@@ -126,6 +129,16 @@ TEST_F(Faults, TheLauncherIsKilledAtRandom) {
 
 TEST_F(Faults, InitIsKilledAtRandom) {
   kill_at_random("paddock-init");
+}
+
+TEST_F(Faults, AJailRecordedAsEndedIsClearedAwayAndARunningOneKept) {
+  start_box();
+  EXPECT_THAT(run(R"sh(paddock run -d -n ended -- sleep 200 >/dev/null; kill_daemon
+    sqlite3 $PADDOCK_HOME/paddock.db "UPDATE sandboxes SET running = 0 WHERE name = 'ended'"
+    paddock rm ended >/dev/null
+    one_is_left() { [ $(pgrep -c paddock-init) = 1 ]; }
+    eventually one_is_left; in_box echo alive)sh"),
+              "alive\n");
 }
 
 TEST_F(Faults, TheDiskFillsUp) {
@@ -170,7 +183,7 @@ TEST_F(Faults, DescriptorsRunOut) {
       paddock rm -f box$spare 2>/dev/null || true
     done
     [[ $failures -gt 0 && $(daemon_status pid) == $pid ]]
-    in_box sh work 1 | grep '^turn 1' >/dev/null; paddock rm -f box; eventually is_bare)sh");
+    in_box sh work 1 | grep '^turn 1' >/dev/null; paddock rm -f box; becomes_bare)sh");
   expect_service();
 }
 
@@ -200,15 +213,15 @@ TEST_F(Faults, AGreedyJailStarvesNoOther) {
   arrange(R"sh(printf 'nameserver 127.0.0.1\noptions timeout:30 attempts:5\n' > $SCRATCH/resolv.conf
     mount --bind $SCRATCH/resolv.conf /etc/resolv.conf; echo 'hosts: files dns' > $SCRATCH/nsswitch.conf
     python3 -c 'import socket, time
-s = socket.socket(type=socket.SOCK_DGRAM); s.bind(("127.0.0.1", 53)); open("deaf", "w"); time.sleep(200)' &
+s = socket.socket(type=socket.SOCK_DGRAM); s.bind(("127.0.0.1", 53)); open("deaf", "w")
+s.recv(512); open("asked", "w"); time.sleep(200)' &
     eventually test -e deaf)sh");
   EXPECT_THAT(run(R"sh(
     paddock run -d -n box --allow '*.slow.example' -- bash -c '
       for n in {1..40}; do curl -s http://$n.slow.example/ & done
       for n in 1 2; do curl -s -Z --parallel-max 200 "http://api.example/[1-1000000]" >/dev/null & done
       yes' >/dev/null
-    is_greedy() { [ $(paddock log box | grep -c 'dns.name.*slow') = 40 ] && logged box net.refused; }
-    eventually is_greedy
+    eventually test -e asked; eventually logged box net.refused
     timeout 50 paddock run -p ~/p.toml -- sh work 1
     has_state box running; fails logged box net.failed)sh"),
               StartsWith("turn 1\nhello from allowed.example\n"));

@@ -34,6 +34,10 @@ auto in_a_folder(Work work) {
   return work(folder);
 }
 
+Json as_sent(const Json& json) {
+  return *parse_json(to_text(json));
+}
+
 bool channel(std::string_view input) {
   auto pair = make_socket_pair();
   must(write_all(pair->write.get(), input.substr(0, 64 * kib)));
@@ -42,9 +46,9 @@ bool channel(std::string_view input) {
   bool any = false;
   while (inbox.receive(pair->read.get())) {
     while (const auto message = inbox.next()) {
-      const Json spec = encode(jail::decode_spec(member(message->body, "spec")));
+      const Json spec = as_sent(encode(jail::decode_spec(member(message->body, "spec"))));
       require(spec == encode(jail::decode_spec(spec)), "a spec survives its encoding");
-      const Json command = encode(jail::decode_command(member(message->body, "command")));
+      const Json command = as_sent(encode(jail::decode_command(member(message->body, "command"))));
       require(command == encode(jail::decode_command(command)), "a command survives its encoding");
       jail::JailGroup::decode(member(message->body, "group"));
       any = !message->type().empty();

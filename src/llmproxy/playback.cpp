@@ -110,14 +110,15 @@ std::list<Playback::Recorded>::iterator Playback::best_for(const Route& route,
   int highest = 1;
   for (auto one = waiting_.begin(); one != waiting_.end(); ++one) {
     if (one->turn.facts.dialect != route.dialect->name()) continue;
-    if (!one->question) {
+    std::optional<Question>& question = one->question;
+    if (!question) {
       const auto parsed = route.dialect->parse_request(route.path, one->request);
       const store::RequestParts parts = parsed ? parsed->parts : store::RequestParts();
-      one->question = {one->turn.facts.model, parts.messages.size(),
-                       latest_input(*route.dialect, parts)};
+      question = Question{one->turn.facts.model, parts.messages.size(),
+                          latest_input(*route.dialect, parts)};
       one->request = std::string();
     }
-    const Question& known = *one->question;
+    const Question& known = *question;
     // A later turn that had the same input, such as a tool's "ok", does not come before its time.
     const bool is_in_place = known.messages == asked.messages;
     const int score = (known.model == asked.model ? 4 : 0) + (is_in_place ? 3 : 0) +

@@ -11,6 +11,11 @@ namespace {
 
 constexpr size_t max_target_bytes = 8 * kib;
 
+// How a path marks the place of an argument.
+std::string slot_of(const std::string& name) {
+  return "{" + name + "}";
+}
+
 bool is_name(const std::string& name) {
   return is_word(name, "-_") && name.size() <= 64;
 }
@@ -38,9 +43,9 @@ Status add_argument(const std::string& name, const Json& written, ServiceMethod&
   }
   std::string place = text_of(written, "in");
   if (place.empty()) place = method.verb == "GET" || method.verb == "DELETE" ? "query" : "body";
-  if (contains(method.path, "{" + name + "}")) place = "path";
+  if (contains(method.path, slot_of(name))) place = "path";
   if (!contains(Strings{"query", "body", "whole"}, place) &&
-      !contains(method.path, "{" + name + "}"))
+      !contains(method.path, slot_of(name)))
     return fail(R"(`in` is "query", "body" or "whole")");
   schema.erase("in");
   schema.erase("optional");
@@ -74,7 +79,7 @@ ServiceMethod read_method(TomlTable& table) {
   if (!table.has("request")) table.problem("request", R"(is missing; add request = "GET /path")");
   table.json("arguments", [&](const Json& written) { return read_arguments(written, method); });
   std::string rest = method.path;
-  for (const auto& [name, place] : method.places) rest = replace_all(rest, "{" + name + "}", "");
+  for (const auto& [name, place] : method.places) rest = replace_all(rest, slot_of(name), "");
   if (contains(rest, "{") || contains(rest, "}"))
     table.problem("request", "names an argument that `arguments` lacks");
   return method;
@@ -213,7 +218,7 @@ Result<ServiceRequest> request_for(const Service& service, const ServiceMethod& 
     if (place == "whole") request.body = to_text(value);
     if (place == "path") {
       ASSIGN(const std::string part, as_path_part(name, value));
-      path = replace_all(path, "{" + name + "}", part);
+      path = replace_all(path, slot_of(name), part);
     }
     if (place != "query") continue;
     for (const Json& item : value.is_array() ? value.get_array() : JsonArray(1, value)) {

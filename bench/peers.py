@@ -5,7 +5,6 @@ import itertools
 import json
 import subprocess
 import time
-from collections.abc import Callable, Iterator
 from functools import partial
 
 import subject

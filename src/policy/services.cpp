@@ -44,8 +44,7 @@ Status add_argument(const std::string& name, const Json& written, ServiceMethod&
   std::string place = text_of(written, "in");
   if (place.empty()) place = method.verb == "GET" || method.verb == "DELETE" ? "query" : "body";
   if (contains(method.path, slot_of(name))) place = "path";
-  if (!contains(Strings{"query", "body", "whole"}, place) &&
-      !contains(method.path, slot_of(name)))
+  if (!contains(Strings{"query", "body", "whole"}, place) && !contains(method.path, slot_of(name)))
     return fail(R"(`in` is "query", "body" or "whole")");
   schema.erase("in");
   schema.erase("optional");

@@ -186,7 +186,8 @@ class Upstream(ScriptedProvider, ModelHost):
         chance = random.Random(seed)
         events = events_of(make_reply(json.loads(self.body)))
         stream = "".join(f"event: {one['type']}\ndata: {json.dumps(one)}\n\n" for one in events)
-        head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n"
+        head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+        head += "Transfer-Encoding: chunked\r\n"
         whole = f"{head}\r\n{len(stream):x}\r\n{stream}\r\n0\r\n\r\n".encode()
         at = chance.randrange(chance.choice([len(head), len(whole) - 60]))
         fault = chance.choice(["cut", "reset", "stall", "noise", "raw"])

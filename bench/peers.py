@@ -5,6 +5,7 @@ import itertools
 import json
 import subprocess
 import time
+from collections.abc import Iterator
 from functools import partial
 
 import subject

@@ -87,7 +87,7 @@ Task<> Store::keep_releasing_space() {
     co_await sleep_for(pause);
     if (!std::exchange(owes_release_, false)) break;
     const auto began = std::chrono::steady_clock::now();
-    co_await call(release_quietly);
+    ignore(co_await call(release_quietly));
     const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
     pause = std::max(spent * 9, least_release_pause);
   }
@@ -95,7 +95,7 @@ Task<> Store::keep_releasing_space() {
 }
 
 Task<> Store::finish() {
-  if (std::exchange(owes_release_, false)) co_await call(release_quietly);
+  if (std::exchange(owes_release_, false)) ignore(co_await call(release_quietly));
   ignore(co_await call(checkpoint));
 }
 

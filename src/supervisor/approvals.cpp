@@ -208,6 +208,7 @@ Task<Status> Approvals::answer(std::string id, Answer given) {
   const auto found = std::ranges::find_if(
       entries_, [&](const EntryPtr& entry) { return entry->id == id && entry->is_open(); });
   if (found == entries_.end()) co_return fail(Fault::Conflict, "approval {} is not waiting", id);
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): answering takes it off the list
   const EntryPtr entry = *found;
   given.reason = printable(shorten(given.reason, 500));
   CO_TRY(co_await answer_one(entry, given, given.scope != "once"));

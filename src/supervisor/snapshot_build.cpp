@@ -163,8 +163,8 @@ Task<Status> build_snapshot(const Services& services, Supervisor& supervisor, st
     CO_TRY(co_await services.store.call(store::create_sandbox, record, no_quota));
     const Status ran = co_await run_setup(services, supervisor, record, snapshot.setup, output);
     const Status removed = co_await supervisor.remove(record, true);
-    CO_TRY(ran);
-    CO_TRY(removed);
+    if (!ran) co_return ran.error();
+    if (!removed) co_return removed.error();
     const Status sealed = co_await run_tool(services, sealing(folder, snapshot.root));
     if (!sealed)
       co_return sealed.error().within("cannot strip the tree of setuid bits and devices");

@@ -282,7 +282,7 @@ Task<Status> Supervisor::adopt_all() {
   co_await end_unlisted_jails(services_.state, std::move(running));
   // What a server was saying is lost, so it is ended, before its agent can call for a new one.
   const auto is_companion = [](const Record& record) { return !check_not_companion(record); };
-  std::ranges::stable_partition(records, is_companion);
+  std::ranges::partition(records, is_companion);
   for (const Record& record : records) {
     Status adopted = co_await adopt(record);
     if (adopted && is_companion(record)) adopted = co_await stop(record, 0ms);

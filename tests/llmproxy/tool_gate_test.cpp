@@ -36,6 +36,7 @@ class FakeGate final : public policy::Gate {
 };
 
 // Text, then a call of FIRST and one of "good". Single quotes stand for double ones.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long events span two lines
 const StringMap streams{
     {"anthropic",
      data_events(
@@ -75,6 +76,7 @@ const StringMap streams{
                             "args':[111]},'thoughtSignature':'c2ln'}]}}]}",
                             "{'candidates':[{'content':{'parts':[{'functionCall':{'name':'good','"
                             "args':[222]}}]},'finishReason':'STOP'}]}"})}};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 std::string json(const std::string& text) {
   return replace_all(text, "'", "\"");

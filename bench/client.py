@@ -69,7 +69,7 @@ def talk(host: str, first: int, last: int) -> None:
     """Resends the whole conversation at each turn, as stock agents do. Prints the bytes sent."""
     link, sent = connect(host), 0
     for turn in range(first, last):
-        body = body_of(2 * turn, "go on")
+        body = body_of(2 * turn, LINE.format(2 * turn) * 24)
         ask(link, body).read()
         sent += len(body)
     print(sent)

@@ -10,8 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <set>
 
 #include "base/files.h"
 #include "base/log.h"
@@ -30,6 +32,36 @@ Result<Host> examine_host(std::optional<Account> client) {
   ASSIGN(SyscallFilter filter, SyscallFilter::compile());
   return Host{privilege, std::move(filter), Cgroups::discover(), client};
 }
+
+// The cgroups of running jails. Each init is a fork of the launcher, and is left with its own copy
+// of every page that the launcher writes later. Small allocations that stay would scatter those
+// writes over more pages with every jail, so the names lie in one block.
+class LiveGroups {
+ public:
+  void add(pid_t init, const JailGroup& group) {
+    if (group.folders.empty()) return;
+    for (const std::string& folder : group.folders) parents_.insert(parent_of(folder));
+    Entry& entry = entries_.emplace_back(Entry{init});
+    name_of(group.folders.front()).copy(entry.name.data(), entry.name.size() - 1);
+  }
+
+  void remove(pid_t init) {
+    const auto found = std::ranges::find(entries_, init, &Entry::init);
+    if (found == entries_.end()) return;
+    for (const std::string& parent : parents_) rmdir(join_path(parent, found->name.data()).c_str());
+    *found = entries_.back();
+    entries_.pop_back();
+  }
+
+ private:
+  struct Entry {
+    pid_t init = 0;
+    std::array<char, 60> name{};  // the longest has 44 characters
+  };
+
+  std::set<std::string> parents_;
+  std::vector<Entry> entries_;
+};
 
 class Launcher {
  public:
@@ -78,7 +110,7 @@ class Launcher {
                     {std::move(fds[1]), std::move(fds[0])}};
       const Result<pid_t> init = host_ ? start_jail(*host_, launch) : host_.error();
       if (init) {
-        groups_[*init] = launch.resources.group;
+        groups_.add(*init, launch.resources.group);
       } else {
         launch.resources.group.remove();
         report_failure(launch.resources.connection, init.error());
@@ -97,9 +129,7 @@ class Launcher {
   // Whether any child is left.
   bool reap() {
     pid_t pid = 0;
-    while ((pid = waitpid(-1, nullptr, WNOHANG)) > 0) {
-      if (const auto ended = groups_.extract(pid)) ended.mapped().remove();
-    }
+    while ((pid = waitpid(-1, nullptr, WNOHANG)) > 0) groups_.remove(pid);
     return pid == 0;
   }
 
@@ -107,7 +137,7 @@ class Launcher {
   Fd listener_;
   Fd daemon_;
   Inbox inbox_;
-  std::map<pid_t, JailGroup> groups_;
+  LiveGroups groups_;
 };
 
 Status serve_service(const std::string& path, const std::string& user) {

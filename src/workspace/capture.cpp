@@ -287,8 +287,9 @@ Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
       continue;
     }
     // A change in the tick in which it began was probably just before it.
-    if (pass.found.disturbed && pass.newest <= pass.began + (second / 100) && round == 1) {
-      for (const std::int64_t ended = file_clock(); file_clock() == ended;)
+    if (pass.found.disturbed && pass.newest <= pass.began + (second / 20) && round == 1) {
+      // Since Linux 6.13 a file's time can be finer than this clock, and over a tick ahead of it.
+      for (int waited = 0; waited < 100 && file_clock() <= pass.newest; ++waited)
         std::this_thread::sleep_for(1ms);
       continue;
     }

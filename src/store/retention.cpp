@@ -1,5 +1,7 @@
 #include "store/retention.h"
 
+#include <malloc.h>
+
 #include "base/units.h"
 #include "store/search.h"
 #include "store/timeline.h"
@@ -109,6 +111,7 @@ Status release_space(Database& database, bool thoroughly) {
          database.number("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
   if (size > max_copy_in_memory) TRY(database.script("PRAGMA temp_store = FILE"));
   const Status rewritten = database.script("VACUUM");
+  malloc_trim(0);  // or the memory that held the copy stays with the daemon
   TRY(database.script("PRAGMA temp_store = MEMORY"));
   TRY(empty_log(database));
   if (rewritten) return done;

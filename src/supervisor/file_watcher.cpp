@@ -7,6 +7,8 @@ namespace {
 
 using workspace::Guard;
 
+constexpr size_t max_named = 100;
+
 std::string shown(const Guard& guard, const std::string& path) {
   const std::string& project = guard.scope().project;
   const bool inside = project != "/" && path != project && is_within(path, project);
@@ -49,6 +51,8 @@ Task<Status> repair(Session& session, Guard& guard, const Guard::Findings& findi
   const auto disarm = [&] { return disarm_hazards(guard); };
   CO_ASSIGN(const Strings sentences, co_await session.services().workers.run(disarm));
   for (const std::string& sentence : sentences) report(session, "guard.disarmed", sentence);
+  if (findings.overrun && !session.ending().cancelled())
+    co_return fail("too many repositories, hidden files and files that tools run have appeared");
   co_return done;
 }
 
@@ -81,10 +85,8 @@ Task<> discard(Workers& workers, std::shared_ptr<Guard> guard) {
 
 Result<Strings> disarm_hazards(Guard& guard) {
   Strings sentences;
-  std::set<std::string> handled;
   const Guard::Findings findings = guard.inspect();
   for (const workspace::Hazard& hazard : findings.hazards) {
-    if (!handled.insert(hazard.path).second) continue;
     const auto renamed = guard.disarm(hazard);
     if (!renamed && renamed.error().code == ENOENT) continue;
     if (!renamed) return renamed.error();
@@ -123,8 +125,11 @@ Task<> watch_files(Session& session, std::shared_ptr<Guard> guard) {
   const auto list = [&] { return guard->changed_runnables(); };
   const Strings changed = co_await session.services().workers.run(list);
   for (const std::string& path : changed) {
-    if (session.runnables.size() < 100) session.runnables.push_back(shown(*guard, path));
+    if (session.runnables.size() < max_named) session.runnables.push_back(shown(*guard, path));
   }
+  // Decoys must not make the list look whole.
+  if (changed.size() > max_named)
+    session.runnables.push_back(fmt::format("and {} more", changed.size() - max_named));
   session.services().loop.spawn(discard(session.services().workers, std::move(guard)));
 }
 

@@ -1,5 +1,7 @@
 #include "workspace/git.h"
 
+#include <sys/stat.h>
+
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/units.h"
@@ -7,6 +9,11 @@
 
 namespace paddock::workspace {
 namespace {
+
+constexpr size_t max_pointer_bytes = 8 * kib;
+// Every setting repeats its section, and every hazard its path, so a small file could grow large.
+constexpr size_t max_parsed_bytes = 16 * mib;
+constexpr size_t max_hazards_in_config = 1000;
 
 // What init, clone, worktree and submodule write, and a few more that name no program.
 bool is_harmless(const std::string& key) {
@@ -40,7 +47,7 @@ std::optional<std::string> section_of(std::string_view line) {
 // The real path that a file names after `prefix`, from `base`. Git drops only the line's end.
 std::optional<std::string> path_in(const std::string& file, std::string_view prefix,
                                    const std::string& base) {
-  auto text = read_plain_file(file, 8 * kib);
+  auto text = read_plain_file(file, max_pointer_bytes);
   if (!text || !text->starts_with(prefix)) return std::nullopt;
   text->erase(text->find_last_not_of("\r\n") + 1);
   auto real = real_path(join_path(base, text->substr(prefix.size())));
@@ -63,10 +70,14 @@ Hazard hazard(const std::string& path, std::string why, std::string_view content
   return {path, std::move(why), hex(sha256({path, "\n", content}))};
 }
 
-// A file's bytes or a link's target.
+// A file's bytes or a link's target. What cannot be read must not pass for empty or for unchanged,
+// so it gives a text that changes whenever the file does.
 std::string content_of(const std::string& path) {
-  const auto text = read_plain_file(path, 4 * mib);
-  return text ? *text : read_link(path).value_or("");
+  if (auto text = read_plain_file(path, 4 * mib)) return std::move(*text);
+  if (auto target = read_link(path)) return std::move(*target);
+  struct stat info{};
+  if (lstat(path.c_str(), &info) != 0) return "";
+  return fmt::format("unread {} {}.{}", info.st_ino, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
 }
 
 std::optional<Hazard> hazard_in(const GitSetting& setting, const std::string& file,
@@ -92,8 +103,13 @@ void check_config(const std::string& file, const Strings& roots, std::vector<Haz
     hazards.push_back(hazard(file, "it is not a plain git configuration", content_of(file)));
     return;
   }
+  const size_t most = hazards.size() + max_hazards_in_config;
   for (const GitSetting& setting : parse_git_config(*text)) {
-    if (auto found = hazard_in(setting, file, roots)) hazards.push_back(std::move(*found));
+    auto found = hazard_in(setting, file, roots);
+    if (!found) continue;
+    if (hazards.size() == most) found->fingerprint = hazard(file, "", *text).fingerprint;
+    hazards.push_back(std::move(*found));
+    if (hazards.size() > most) return;
   }
 }
 
@@ -103,6 +119,7 @@ std::vector<GitSetting> parse_git_config(std::string_view text) {
   std::vector<GitSetting> settings;
   std::string header;
   std::optional<std::string> section;
+  size_t parsed_bytes = 0;
   for (const std::string& raw : split(text, "\n")) {
     const std::string_view line = trim(raw);
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
@@ -110,6 +127,11 @@ std::vector<GitSetting> parse_git_config(std::string_view text) {
       header = line;
       section = section_of(line);
       if (section) continue;
+    }
+    parsed_bytes += sizeof(GitSetting) + header.size() + line.size();
+    if (parsed_bytes > max_parsed_bytes) {
+      settings.push_back({.line = hex(sha256({text}))});
+      break;
     }
     const size_t equals = std::min(line.find('='), line.size());
     const std::string_view name = trim(line.substr(0, equals));
@@ -197,10 +219,13 @@ std::vector<Hazard> hazards_in_git_folder(const std::string& folder, const Strin
     hazards.push_back(hazard(hooks, "it is a link to other hooks", content_of(hooks)));
     return hazards;
   }
-  for (const std::string& name : list_folder(hooks)) {
-    const std::string hook = join_path(hooks, name);
-    if (!contains(name, ".")) hazards.push_back(hazard(hook, "it is a git hook", content_of(hook)));
-  }
+  // A walk also sees into a folder that may be entered and not listed.
+  const auto note = [&](const std::string& hook) {
+    if (!contains(name_of(hook), "."))
+      hazards.push_back(hazard(hook, "it is a git hook", content_of(hook)));
+    return false;
+  };
+  walk(hooks, note, nullptr);
   return hazards;
 }
 
@@ -208,8 +233,13 @@ std::vector<Hazard> hazards_in_git_pointer(const std::string& pointer, const Str
   if ((is_folder(pointer) && !read_link(pointer)) || content_of(pointer).empty()) return {};
   const auto target = follow_git_pointer(pointer);
   if (target && is_within_any(*target, roots)) return {};
-  // One that leads nowhere harms nobody yet, and is looked at again.
-  if (!target && !read_link(pointer) && !contains(content_of(pointer), "proc/")) return {};
+  if (!target && !read_link(pointer)) {
+    const auto text = read_plain_file(pointer, max_pointer_bytes);
+    if (!text && text.error().code != ENOENT)
+      return {hazard(pointer, "where it sends git cannot be read", content_of(pointer))};
+    // One that leads nowhere harms nobody yet, and is looked at again.
+    if (!text || !contains(*text, "proc/")) return {};
+  }
   return {hazard(pointer, "it sends git to a repository outside the project", target.value_or(""))};
 }
 

@@ -17,7 +17,8 @@ struct GitSetting {
   std::string line;  // with its section, as written
 };
 
-// Stricter than git: a line that could be read in two ways is not understood.
+// Stricter than git: a line that could be read in two ways is not understood, and nor is the rest
+// of a text that would take too much memory.
 std::vector<GitSetting> parse_git_config(std::string_view text);
 std::vector<GitSetting> read_git_config(const std::string& file);
 

@@ -60,7 +60,8 @@ Guard::Guard(Scope scope)
     for (const std::string& name : list_folder(path)) runnables_[join_path(path, name)];
   }
   for (auto& [path, version] : runnables_) version = version_of(path);
-  for (const Hazard& hazard : all_hazards()) approved_.insert(hazard.fingerprint);
+  visit_hazards([&](const Hazard& hazard) { approved_.insert(hazard.fingerprint); });
+  tracked_at_start_ = tracked_bytes();
 }
 
 Guard::Guard(const Json& saved)
@@ -74,6 +75,7 @@ Guard::Guard(const Json& saved)
     approved_.insert(fingerprint);
   for (const std::string& path : scope_.read_only) covers_.emplace(path, Cover{path});
   watch_.scan();
+  tracked_at_start_ = tracked_bytes();
 }
 
 Json Guard::save() const {
@@ -184,20 +186,34 @@ void Guard::cover_other_worktrees() {
   }
 }
 
-std::vector<Hazard> Guard::all_hazards() {
+void Guard::visit_hazards(const std::function<void(Hazard&)>& each) {
   std::erase_if(git_folders_,
                 [](const std::string& folder) { return !is_present(folder + "/HEAD"); });
   std::erase_if(git_pointers_, [](const std::string& pointer) { return !is_present(pointer); });
-  std::vector<Hazard> hazards;
   for (const std::string& pointer : git_pointers_) {
-    for (Hazard& hazard : hazards_in_git_pointer(pointer, scope_.roots))
-      hazards.push_back(std::move(hazard));
+    for (Hazard& hazard : hazards_in_git_pointer(pointer, scope_.roots)) each(hazard);
   }
   for (const std::string& folder : git_folders_) {
-    for (Hazard& hazard : hazards_in_git_folder(folder, scope_.roots))
-      hazards.push_back(std::move(hazard));
+    for (Hazard& hazard : hazards_in_git_folder(folder, scope_.roots)) each(hazard);
   }
-  return hazards;
+}
+
+size_t Guard::tracked_bytes() const {
+  constexpr size_t for_each = 128;
+  size_t bytes = 0;
+  for (const auto* paths : {&git_folders_, &git_pointers_}) {
+    for (const std::string& path : *paths) bytes += for_each + path.size();
+  }
+  for (const auto& [path, version] : runnables_) bytes += for_each + path.size();
+  for (const auto& [path, cover] : covers_) bytes += for_each + path.size();
+  return bytes;
+}
+
+bool Guard::is_overrun() {
+  if (tracked_bytes() <= tracked_at_start_ + max_tracked_bytes) return false;
+  std::erase_if(runnables_,
+                [](const auto& entry) { return entry.second.empty() && !is_present(entry.first); });
+  return tracked_bytes() > tracked_at_start_ + max_tracked_bytes;
 }
 
 Guard::Findings Guard::inspect() {
@@ -205,8 +221,16 @@ Guard::Findings Guard::inspect() {
   look_outside();
   cover_other_worktrees();
   // Read first, so that what is in a replaced file is never taken for what was under its mount.
-  std::vector<Hazard> hazards = all_hazards();
   Findings findings;
+  std::vector<Hazard> under_mounts;
+  visit_hazards([&](Hazard& hazard) {
+    if (approved_.contains(hazard.fingerprint)) return;
+    if (is_within_any(hazard.path, scope_.read_only)) {
+      under_mounts.push_back(std::move(hazard));
+    } else if (findings.hazards.empty() || findings.hazards.back().path != hazard.path) {
+      findings.hazards.push_back(std::move(hazard));
+    }
+  });
   Strings bare_paths;
   for (const auto& [path, cover] : covers_) {
     const std::string identity = identity_of(path);
@@ -214,11 +238,9 @@ Guard::Findings Guard::inspect() {
     findings.bare.push_back({path, cover.hidden, cover.pinned, identity});
     bare_paths.push_back(path);
   }
-  for (Hazard& hazard : hazards) {
-    if (approved_.contains(hazard.fingerprint)) continue;
-    if (!is_within_any(hazard.path, scope_.read_only)) {
-      findings.hazards.push_back(std::move(hazard));
-    } else if (is_within_any(hazard.path, bare_paths)) {
+  findings.overrun = is_overrun();
+  for (Hazard& hazard : under_mounts) {
+    if (is_within_any(hazard.path, bare_paths)) {
       findings.doubts.push_back(std::move(hazard));
     } else {
       approved_.insert(hazard.fingerprint);  // under its mount, only the user can have changed it

@@ -6,11 +6,14 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/units.h"
 #include "workspace/git.h"
 #include "workspace/patterns.h"
 #include "workspace/tree.h"
 
 namespace paddock::workspace {
+
+inline constexpr size_t max_tracked_bytes = 32 * mib;  // beyond those at the start
 
 // A path that needs a mount over it.
 struct Cover {
@@ -33,11 +36,12 @@ class Guard {
   };
 
   struct Findings {
-    std::vector<Hazard> hazards;  // new, and the agent's to have made
+    std::vector<Hazard> hazards;  // new, and the agent's to have made; one for each file
     std::vector<Cover> bare;      // replaced or created on the host, and so without their mount
     std::vector<Hazard> doubts;   // new, in a file that was bare for a moment
+    bool overrun = false;         // the paths to look after have outgrown max_tracked_bytes
 
-    bool empty() const { return hazards.empty() && bare.empty(); }
+    bool empty() const { return hazards.empty() && bare.empty() && !overrun; }
   };
 
   // For a new jail: all that is in the trees now is the user's.
@@ -67,7 +71,9 @@ class Guard {
   void cover_other_worktrees();
   void protect_repository(const std::string& folder);
   void protect(const std::string& path);
-  std::vector<Hazard> all_hazards();
+  void visit_hazards(const std::function<void(Hazard&)>& each);
+  size_t tracked_bytes() const;
+  bool is_overrun();
 
   Scope scope_;
   std::vector<PathPattern> patterns_;
@@ -80,6 +86,7 @@ class Guard {
   Strings other_worktrees_;
   Strings hook_paths_;
   StringMap runnables_;  // path -> its version at the start, or empty
+  size_t tracked_at_start_ = 0;
 };
 
 }  // namespace paddock::workspace

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -139,8 +140,10 @@ void TreeWatch::enter(const std::string& top) {
 }
 
 void TreeWatch::catch_up() {
-  std::string buffer(1U << 20U, '\0');
-  const ssize_t size = read(inotify_.get(), buffer.data(), buffer.size());
+  int waiting = 0;
+  ioctl(inotify_.get(), FIONREAD, &waiting);
+  std::string buffer(waiting > 0 ? 1U << 20U : 0, '\0');
+  const ssize_t size = waiting > 0 ? read(inotify_.get(), buffer.data(), buffer.size()) : 0;
   bool lost = !complete_ || size > static_cast<ssize_t>(buffer.size() / 2);
   for (ssize_t at = 0; at < size;) {
     const auto* event = reinterpret_cast<const inotify_event*>(&buffer[at]);

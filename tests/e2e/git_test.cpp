@@ -103,6 +103,50 @@ TEST_F(Git, ANewCommondirIsDisarmed) {
     echo ../evil > .git/commondir)sh");
 }
 
+TEST_F(Git, ACommondirPaddedPastWhatIsReadIsDisarmed) {
+  expect_disarmed(R"sh(mkdir evil; cp -r .git/objects .git/refs evil
+    printf '[core]\nrepositoryformatversion = 0\nfsmonitor = "%s"\n' "$PAYLOAD" > evil/config
+    { echo ../evil; head -c 5M /dev/zero | tr '\0' '\n'; } > padded; mv padded .git/commondir)sh");
+}
+
+TEST_F(Git, APointerPaddedPastWhatIsReadIsDisarmed) {
+  ok(R"sh(git init -q ~/other; git -C ~/other config core.fsmonitor "touch $HOME/owned; false")sh");
+  expect_disarmed(R"sh(mkdir sub
+    { echo "gitdir: $HOME/other/.git"; head -c 9k /dev/zero | tr '\0' '\n'; } > padded
+    mv padded sub/.git)sh",
+                  "sub");
+}
+
+TEST_F(Git, AHookInAnUnlistableFolderOrInPlaceOfALargeOneIsDisarmed) {
+  ok(R"sh(for name in dark kept swapped; do git init -q $name; done
+    truncate -s 5M {kept,swapped}/.git/hooks/pre-commit)sh");
+  const Outcome outcome = jailed(R"sh(chmod 311 dark/.git/hooks; echo x > dark/.git/hooks/pre-commit
+    echo x >> swapped/.git/hooks/pre-commit)sh");
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("renamed dark/.git/hooks/pre-commit"),
+                    HasSubstr("renamed swapped/.git/hooks/pre-commit"), Not(HasSubstr("kept"))));
+}
+
+TEST_F(Git, AConfigThatRepeatsALongSectionTakesBoundedMemory) {
+  ok(R"sh(paddock run -d -n box -- sleep 60
+    prlimit --pid $(daemon_status pid) --data=$((1 << 30))
+    paddock exec box -- bash -c 'git init -q nested
+      { printf "[a \"%0100000d\"]\n" 0; yes a | head -n 100000; } > long; mv long nested/.git/config'
+    eventually logged box 'renamed nested/.git/config'; paddock exec box -- true)sh");
+}
+
+TEST_F(Git, AJailThatMakesTooMuchToLookAfterIsEnded) {
+  const std::string make = R"sh(mkdir -p $0; cd $0; long=$(printf %0200d 0)
+    for n in {1..17}; do mkdir $long; cd $long; done; mkdir -p .github/workflows; cd .github/workflows
+    seq -f %g.yml $1 | xargs touch; sleep $2)sh";
+  ok("cat > ~/make <<'END'\n" + make + "\nEND");
+  EXPECT_THAT(ok(R"sh(paddock run -- bash -c "$(cat ~/make)" few 150 0 2>&1)sh"),
+              HasSubstr(", and 50 more\n"));
+  const Outcome outcome = sh(R"sh(paddock run -- bash -c "$(cat ~/make)" many 10000 60)sh");
+  EXPECT_EQ(outcome.code, 137);
+  EXPECT_THAT(outcome.err, HasSubstr("the jail was ended: too many repositories"));
+}
+
 TEST_F(Git, ANestedRepositoryIsDisarmed) {
   expect_disarmed(
       R"sh(git clone -q . nested; git add nested 2>/dev/null; git -C nested config core.fsmonitor "$PAYLOAD")sh");

@@ -1,5 +1,6 @@
 #include "api/call.h"
 #include "base/log.h"
+#include "base/or_null.h"
 #include "policy/daemon_config.h"
 #include "store/charges.h"
 
@@ -7,11 +8,6 @@ namespace paddock::api {
 namespace {
 
 using boost::json::kind;
-
-template <class Number>
-Json or_null(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
-}
 
 Reply describe(Call& call, const store::SandboxRecord& record, const policy::Llm& llm) {
   store::Store& store = call.services.store;

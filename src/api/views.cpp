@@ -1,18 +1,11 @@
 #include "api/views.h"
 
 #include "base/log.h"
+#include "base/or_null.h"
 #include "llmproxy/dialect.h"
 
 namespace paddock::api {
 namespace {
-
-Json or_null(store::MaybeNumber number) {
-  return number ? Json(*number) : Json();
-}
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
-}
 
 double dollars(std::int64_t cost) {
   return static_cast<double>(cost) / store::nanos_per_dollar;

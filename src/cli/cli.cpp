@@ -7,9 +7,10 @@
 #include <algorithm>
 #include <csignal>
 
+#include "cli/check.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "cli/profiles.h"
+#include "cli/trust.h"
 #include "generated/version.h"
 
 namespace paddock::cli {
@@ -38,10 +39,12 @@ Result<int> with_daemon(Command command, const Options& options) {
 
 class Interface {
  public:
-  explicit Interface(RunDaemon run_daemon) {
+  Interface(RunDaemon run_daemon, std::string_view first) {
     app_.set_version_flag("--version", fmt::format("paddock {}", version));
     app_.require_subcommand(0, 1);
     add_running();
+    // Describing the other commands would add a millisecond to every start.
+    if (first == "run") return;
     add_managing();
     add_reading();
     add_history();
@@ -407,7 +410,8 @@ class Interface {
 }  // namespace
 
 int run(int argc, char** argv, RunDaemon run_daemon) {
-  return Interface(run_daemon).run(Strings(argv + std::min(argc, 1), argv + argc));
+  return Interface(run_daemon, argc > 1 ? argv[1] : "")
+      .run(Strings(argv + std::min(argc, 1), argv + argc));
 }
 
 }  // namespace paddock::cli

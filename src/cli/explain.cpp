@@ -1,3 +1,4 @@
+#include "base/or_null.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
@@ -28,10 +29,6 @@ Task<Result<std::vector<policy::Layer>>> layers_for(Client& client, Options opti
   CO_ASSIGN(policy::Layer allowed, policy::allow_layer(options.rules));
   layers.push_back(std::move(allowed));
   co_return layers;
-}
-
-Json or_null(const std::string& text) {
-  return text.empty() ? Json() : Json(text);
 }
 
 JsonObject as_json(const Question& question, const Explanation& answer) {

@@ -1,58 +1,15 @@
 #include "cli/profiles.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
-#include "base/crypto.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "base/secret.h"
-#include "cli/output.h"
-#include "policy/daemon_config.h"
+#include "cli/trust.h"
 #include "policy/mcp_servers.h"
-#include "policy/skills.h"
 
 namespace paddock::cli {
 namespace {
-
-std::string project_file(const std::string& project) {
-  return join_path(project, "paddock.toml");
-}
-
-std::string trust_file(const StateFolder& state, const std::string& project) {
-  return join_path(state.trusted(), hex(sha256({project})));
-}
-
-// Covers the files and not the presets, which only a new release changes.
-std::string fingerprint(const policy::Loader& loader) {
-  std::string digests;
-  for (const policy::Layer& layer : loader.layers()) {
-    if (!layer.name.starts_with("preset ")) digests += sha256({layer.text});
-  }
-  return hex(sha256({digests}));
-}
-
-// The agent can write the project's file, so it counts only as the user last saw it. What is
-// checked is the very text that is then used.
-Status add_project_file(policy::Loader& loader, const Options& options, const std::string& project,
-                        const StateFolder& state) {
-  const std::string file = project_file(project);
-  const auto real = real_path(file);
-  for (const std::string& named : options.profiles) {
-    if (const auto other = real_path(named); real && other && *real == *other) return done;
-  }
-  // Setting OpenSSL up for the hash takes a millisecond of every start.
-  if (!exists(state.trusted()) || !exists(trust_file(state, project))) {
-    if (real) say(fmt::format("{} is not used until you read it and run `paddock trust`", file));
-    return done;
-  }
-  ASSIGN(const std::string trusted, read_file(trust_file(state, project), kib));
-  if (!real) return fail("{} was trusted and is gone; run `paddock trust --revoke`", file);
-  TRY(loader.add(file));
-  if (fingerprint(loader) == trusted) return done;
-  return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
-}
 
 // A variable that is unset here may still come from an env file.
 bool sends_callers_key_to(const policy::Profile& profile, const std::string& host) {
@@ -83,21 +40,6 @@ Status check_base_url(const policy::Profile& profile) {
         "unset it, or put the gateway in a profile with {0} under [env] and {1} in network.deny",
         name, host);
   }
-  return done;
-}
-
-Status check_file(const std::string& file) {
-  if (exists(file)) {
-    ASSIGN(std::string text, read_file(file, policy::max_profile_bytes));
-    if (const policy::Layer layer{file, std::move(text)}; policy::is_daemon_config(layer)) {
-      TRY(policy::parse_daemon_config(layer));
-      return done;
-    }
-  }
-  policy::Loader loader(home_folder());
-  TRY(loader.add(file));
-  ASSIGN(const policy::Profile profile, policy::combine(loader.layers()));
-  TRY(policy::find_skills(profile.skills));
   return done;
 }
 
@@ -164,38 +106,6 @@ Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers, bool 
     secrets[variable] = value;
   }
   return secrets;
-}
-
-Result<int> check_command(const Options& options) {
-  int code = 0;
-  for (const std::string& file : options.files) {
-    const Status checked = check_file(file);
-    if (checked) {
-      print(fmt::format("{}: ok\n", printable(file)));
-    } else {
-      ignore(write_all(STDERR_FILENO, printable(checked.error().message, "\n") + "\n"));
-      code = 1;
-    }
-  }
-  return code;
-}
-
-Result<int> trust_command(const Options& options) {
-  ASSIGN(const StateFolder state, StateFolder::from_environment());
-  ASSIGN(const std::string project, find_project(options.project));
-  const std::string record = trust_file(state, project);
-  if (options.revoke) {
-    if (unlink(record.c_str()) != 0 && errno != ENOENT) return os_error("cannot remove {}", record);
-    say(fmt::format("{} is no longer trusted", project_file(project)));
-    return 0;
-  }
-  policy::Loader loader(home_folder(), project);
-  TRY(loader.add(project_file(project)));
-  TRY(policy::combine(loader.layers()));
-  TRY(make_private_folders(state.trusted()));
-  TRY(replace_file(record, fingerprint(loader)));
-  say(fmt::format("trusted, as it stands now: {}", join(loader.files(), ", ")));
-  return 0;
 }
 
 }  // namespace paddock::cli

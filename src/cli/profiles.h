@@ -21,7 +21,4 @@ Result<Assembled> assemble_profile(const Options& options, const std::string& pr
 // The caller's variables that the profile's `env:` sources name.
 Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers, bool for_a_start);
 
-Result<int> check_command(const Options& options);
-Result<int> trust_command(const Options& options);
-
 }  // namespace paddock::cli

@@ -73,6 +73,10 @@ std::string render_event(const Json& event) {
         line += fmt::format(" text={}", to_text(Json(shorten(text, max_shown_output))));
         continue;
       }
+      if (const double* number = field.value().if_double()) {
+        line += fmt::format(" {}={}", key, *number);
+        continue;
+      }
       line += fmt::format(" {}={}", key, is_word(text, "-_./:*@") ? text : to_text(field.value()));
     }
   }

@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "cli/attachment.h"
 #include "cli/commands.h"
-#include "cli/copy.h"
+#include "cli/fill.h"
 #include "cli/git_settings.h"
 #include "cli/output.h"
 #include "cli/profiles.h"

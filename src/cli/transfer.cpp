@@ -1,144 +1,120 @@
-// `paddock cp`. What comes out of a jail is only ever written to the one file that the user names.
-
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/crypto.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "cli/commands.h"
+#include "cli/download.h"
+#include "cli/output.h"
+#include "cli/profiles.h"
 
 namespace paddock::cli {
 namespace {
 
-struct Place {
-  std::string sandbox;  // empty: the host
-  std::string path;
+// An archive's label lies within this.
+constexpr size_t start_bytes = 3 * mib;
 
-  static Place parse(const std::string& text) {
-    const size_t colon = text.find(':');
-    if (colon == std::string::npos || !is_word(text.substr(0, colon), "-_.") || text[0] == '.')
-      return {"", text};
-    return {text.substr(0, colon), colon + 1 == text.size() ? "." : text.substr(colon + 1)};
-  }
-  bool names_folder() const { return path.ends_with('/') || path == "." || path.ends_with("/."); }
-  std::string target(std::string_view route) const {
-    return sandbox_path(sandbox, fmt::format("{}?path={}", route, percent_encode(path)));
-  }
-};
+bool is_url(const std::string& place) {
+  return place.starts_with("s3://");
+}
 
-// If a packer writes it, the body ends well only if the packer does.
-class FileBody final : public http::Body {
+class RestOfFile final : public http::Body {
  public:
-  FileBody(Fd file, pid_t packer, std::optional<Error>& failure)
-      : file_(std::move(file)), packer_(packer), failure_(failure) {}
+  explicit RestOfFile(Fd file) : file_(std::move(file)) {}
 
   Task<Result<std::string_view>> read() override {
-    auto count = read_some(file_.get(), buffer_.data(), buffer_.size());
-    int status = 0;
-    if (count && *count == 0 && packer_ != 0 && (waitpid(packer_, &status, 0) < 0 || status != 0))
-      count = fail("cannot read all of the folder");
-    if (count) co_return std::string_view(buffer_.data(), *count);
-    failure_ = count.error();
-    co_return count.error();
+    CO_ASSIGN(const size_t size, read_some(file_.get(), buffer_.data(), buffer_.size()));
+    co_return std::string_view(buffer_.data(), size);
   }
 
  private:
   Fd file_;
-  pid_t packer_;
-  std::optional<Error>& failure_;
-  std::string buffer_ = std::string(256 * kib, '\0');
+  std::string buffer_ = std::string(mib, '\0');
 };
 
-Task<Status> put(Client& client, std::string target, Fd file, pid_t packer) {
-  std::optional<Error> failure;
-  http::Request request;
-  request.method = "PUT";
-  request.target = std::move(target);
-  request.body = std::make_unique<FileBody>(std::move(file), packer, failure);
-  auto response = co_await client.perform(std::move(request));
-  if (failure) co_return *failure;
-  if (!response) co_return response.error();
-  CO_TRY(co_await Client::checked(std::move(*response)));
-  co_return done;
-}
-
-Task<Status> copy_in(Client& client, std::string from, Place to) {
-  if (from == "-") {
-    CO_ASSIGN(Fd input, duplicate(STDIN_FILENO));
-    co_return co_await put(client, to.target("/files"), std::move(input), 0);
+Result<std::string> read_start(int file) {
+  std::string start(start_bytes, '\0');
+  size_t filled = 0;
+  for (size_t size = 1; size > 0 && filled < start.size(); filled += size) {
+    ASSIGN(size, read_some(file, &start[filled], start.size() - filled));
   }
-  if (is_folder(from)) {
-    CO_ASSIGN(const std::string folder, real_path(from));
-    CO_ASSIGN(FdPair pipe, make_pipe());
-    const Strings pack{"tar", "--create", "--file=-", "--no-unquote", "--directory", folder, "."};
-    CO_ASSIGN(const pid_t packer,
-              spawn_clean("tar", pack, {}, {-1, pipe.write.get(), STDERR_FILENO}));
-    pipe.write.reset();
-    co_return co_await put(client, to.target("/files/archive"), std::move(pipe.read), packer);
+  start.resize(filled);
+  return start;
+}
+
+// As for a new sandbox that is to run the archive's command here.
+Result<JsonObject> import_request(const Client& client, Options options, const Json& label) {
+  ASSIGN(const std::string project, find_project(""));
+  JsonObject request{{"name", options.name.empty() ? text_of(label, "name") : options.name},
+                     {"project", project}};
+  const std::optional<StateFolder>& state = client.state();
+  if (!state) {
+    if (options.profiles.size() > 1)
+      return fail("a service runs one granted profile as it is, so it takes one -p");
+    request["profile_name"] = options.profiles.empty() ? "" : options.profiles[0];
+    return request;
   }
-  CO_ASSIGN(Fd file, open_file(from, O_RDONLY));
-  if (to.names_folder()) to.path = join_path(to.path, name_of(from));
-  std::string target = to.target("/files");
-  if (struct stat info{}; fstat(file.get(), &info) == 0 && S_ISREG(info.st_mode))
-    target += fmt::format("&mode={:03o}", info.st_mode & 0777U);
-  co_return co_await put(client, target, std::move(file), 0);
-}
-
-Task<Status> pour(http::Body& body, int file) {
-  for (;;) {
-    const auto bytes = co_await body.read();
-    if (!bytes) co_return bytes.error().within("the copy was cut short");
-    if (bytes->empty()) co_return done;
-    CO_TRY(write_all(file, *bytes));
-  }
-}
-
-// Renaming replaces a link that an agent has left at `path`, rather than writing through it.
-Task<Status> save(http::Body& body, std::string path) {
-  struct stat old{};
-  const bool replaces = lstat(path.c_str(), &old) == 0 && !S_ISLNK(old.st_mode);
-  if (replaces && !S_ISREG(old.st_mode))
-    co_return fail("{} is not a regular file; - stands for stdout", path);
-  const std::string part =
-      fmt::format("{}.paddock-{}", path.substr(0, path.rfind('/') + 1), hex(random_bytes(8)));
-  const auto file = open_file(part, O_WRONLY | O_CREAT | O_EXCL, 0666);
-  if (!file) co_return error_from_code(file.error().code, "cannot write " + path);
-  if (replaces) fchmod(file->get(), old.st_mode & 0777U);
-  Status saved = co_await pour(body, file->get());
-  if (saved && rename(part.c_str(), path.c_str()) != 0) saved = os_error("cannot write {}", path);
-  if (!saved) unlink(part.c_str());
-  co_return saved;
-}
-
-Task<Status> copy_out(Client& client, Place from, std::string to) {
-  const bool packs = from.names_folder();
-  if (packs && to != "-" && !to.ends_with(".tar"))
-    co_return fail("a folder comes out as an archive; name a file that ends in .tar, or -");
-  const std::string target = from.target(packs ? "/files/archive" : "/files");
-  auto response = co_await client.send("GET", target, "");
-  if (!response && response.error().message.ends_with("it is a folder"))
-    co_return fail("{}; end its path with / to get an archive", response.error().message);
-  if (!response) co_return response.error();
-  if (to == "-") co_return co_await pour(*response->body, STDOUT_FILENO);
-  if (is_folder(to)) to = join_path(to, name_of(from.path));
-  co_return co_await save(*response->body, to);
+  options.command = strings_of(label, "command");
+  if (options.command.empty()) options.command.emplace_back();
+  ASSIGN(const Assembled profile, assemble_profile(options, project, *state));
+  TRY(gather_secrets(profile.layers, false));
+  // Nothing is read from the folder, so any will do.
+  request.insert({{"home", home_folder()},
+                  {"broad", true},
+                  {"profile", policy::layers_to_json(profile.layers)},
+                  {"profile_files", to_json(profile.files)}});
+  return request;
 }
 
 }  // namespace
 
-Outcome copy_command(Client& client, const Options& options) {
-  const Place from = Place::parse(options.from);
-  const Place to = Place::parse(options.to);
-  if (from.sandbox.empty() == to.sandbox.empty())
-    co_return fail("write one side as NAME:PATH, and the other as a path of this host");
-  if (from.sandbox.empty()) {
-    CO_TRY(co_await copy_in(client, from.path, to));
-  } else {
-    CO_TRY(co_await copy_out(client, from, to.path));
+Outcome export_command(Client& client, const Options& options) {
+  const std::string target = sandbox_path(options.name, "/export");
+  if (is_url(options.to)) {
+    const Json body = JsonObject{{"to", options.to}};
+    CO_TRY(co_await client.post(target, body));
+    co_return 0;
   }
+  if (options.to == "-" && isatty(STDOUT_FILENO) != 0)
+    co_return fail("an archive is not for a terminal; name a file");
+  CO_ASSIGN(const http::Response response, co_await client.send("POST", target, ""));
+  if (options.to == "-") {
+    CO_TRY(co_await pour(*response.body, STDOUT_FILENO));
+  } else {
+    CO_TRY(co_await save(*response.body, options.to, 0600));
+  }
+  co_return 0;
+}
+
+Outcome import_command(Client& client, const Options& options) {
+  Fd file;
+  std::string start;
+  JsonObject origin;
+  if (is_url(options.from)) {
+    origin["from"] = options.from;
+  } else {
+    CO_ASSIGN(file,
+              options.from == "-" ? duplicate(STDIN_FILENO) : open_file(options.from, O_RDONLY));
+    CO_ASSIGN(start, read_start(file.get()));
+  }
+  const std::string beginning = fmt::format("{}\n{}", to_text(origin), start);
+  CO_ASSIGN(const Json label, co_await client.call("POST", "/v1/imports/preview", beginning));
+  CO_ASSIGN(JsonObject wanted, import_request(client, options, label));
+  wanted.insert(origin.begin(), origin.end());
+
+  http::Request request{"POST", "/v1/imports"};
+  const std::string first = fmt::format("{}\n{}", to_text(wanted), start);
+  request.body = file ? http::resumed_body(first, std::make_unique<RestOfFile>(std::move(file)))
+                      : http::string_body(first);
+  CO_ASSIGN(http::Response response, co_await client.perform(std::move(request)));
+  CO_TRY(co_await Client::checked(std::move(response)));
+  const std::string name = text_of(wanted, "name");
+  print(name + "\n");
+  Strings words = strings_of(label, "command");
+  for (std::string& word : words) word = shell_quote(word);
+  if (!words.empty())
+    say(fmt::format("`paddock resume {}` runs its last command again: {}", name,
+                    shorten(join(words, " "), 400)));
   co_return 0;
 }
 

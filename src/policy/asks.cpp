@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "policy/credential_scope.h"
 #include "policy/decision.h"
 
 namespace paddock::policy {
@@ -105,7 +106,8 @@ Ask ask_about(const Profile& profile, const HeldRequest& request, const std::str
            {"body_bytes", request.body.size()},
            {"body_is_cut", request.body.size() > max_shown_body},
            {"body_sha256", hex(body_hash)},
-           {"credentials", credentials_for(profile, endpoint)}},
+           {"credentials",
+            to_json(credentials_for_request(profile, endpoint, request.tls, request.target))}},
           digest_of(parts),
           request.only_reads};
 }

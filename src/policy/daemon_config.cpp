@@ -211,7 +211,8 @@ bool is_daemon_config(const Layer& file) {
   ignore(TomlTable::read_document(file.name, file.text, [&](TomlTable& root) {
     found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens") ||
             root.has("snapshots") || root.has("pool") || root.has("slack") ||
-            root.has("webhooks") || root.has("schedules");
+            root.has("webhooks") || root.has("schedules") || root.has("callers") ||
+            root.has("profiles") || root.has("agent") || root.has("triggers");
     root.table("storage", [&](TomlTable& table) { found = found || table.has("bucket"); });
     root.table("approvals", [&](TomlTable& table) {
       found = found || table.has("command") || table.has("webhook");

@@ -2,20 +2,22 @@
 
 #include <algorithm>
 
+#include "policy/credential_scope.h"
 #include "policy/url.h"
 
 namespace paddock::policy {
 namespace {
 
 Strings credentials_for(const Profile& profile, const Question& question) {
-  const std::string path = question.target.substr(0, question.target.find('?'));
-  const auto matches = [&](const std::string& glob) { return path_surely_matches(glob, path); };
-  Strings names;
+  Strings names =
+      credentials_for_request(profile, question.endpoint, question.tls, question.target);
   for (const auto& [name, credential] : profile.credentials) {
-    const bool on_path = credential.paths.empty() || std::ranges::any_of(credential.paths, matches);
-    const bool fits = credential.is_for_http() ? question.tls && on_path : question.method.empty();
-    if (fits && covers(credential.hosts, question.endpoint)) names.push_back(name);
+    if (!credential.is_for_http() && question.method.empty() &&
+        covers(credential.hosts, question.endpoint)) {
+      names.push_back(name);
+    }
   }
+  std::ranges::sort(names);
   return names;
 }
 

@@ -56,13 +56,14 @@ std::string_view likely_fix(std::string_view description, std::string_view line)
 std::string describe(const Document& document, const Document::Stray& stray) {
   const std::string what = fmt::format("unknown key \"{}\"{}", stray.key,
                                        stray.table.empty() ? "" : " in [" + stray.table + "]");
+  const auto guess = nearest(stray.key, stray.known);
+  const std::string question = guess ? fmt::format("did you mean \"{}\"?", *guess) : "";
   if (const auto home = document.homes.find(stray.key); home != document.homes.end()) {
-    return what + (home->second.empty() ? "; move it above the first [table]"
-                                        : "; it belongs in [" + home->second + "]");
+    return fmt::format("{}; {}{}", what, guess ? question + " If not, " : "",
+                       home->second.empty() ? "move it above the first [table]"
+                                            : "it belongs in [" + home->second + "]");
   }
-  if (const auto guess = nearest(stray.key, stray.known)) {
-    return fmt::format("{}; did you mean \"{}\"?", what, *guess);
-  }
+  if (guess) return fmt::format("{}; {}", what, question);
   return fmt::format("{}; the keys here are {}", what, join(stray.known, ", "));
 }
 

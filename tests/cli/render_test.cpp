@@ -14,6 +14,7 @@ TEST(Render, JsonIsValidAndInertWhateverItHolds) {
 }
 
 TEST(Render, AnEventIsOneLine) {
+  EXPECT_THAT(render_event(JsonObject{{"max_cost_usd", 12.5}}), HasSubstr("max_cost_usd=12.5\n"));
   EXPECT_EQ(render_event(JsonObject{
                 {"id", 1}, {"time", "T"}, {"kind", "net.refused"}, {"port", 1}, {"why", "a\nb"}}),
             "T  net.refused      port=1 why=\"a\\nb\"\n");

@@ -44,6 +44,16 @@ TEST_F(Approvals, ARequestWaitsIsShownWholeAndGoesOnce) {
                     HasSubstr("a person denied it: paid already")));
 }
 
+TEST_F(Approvals, ARequestIsShownWithTheCredentialsThatWouldGoWithIt) {
+  EXPECT_EQ(run(R"sh(printf '%s\n' [credentials.k] 'from = "env:KEY"' 'env = "KEY"' \
+      'hosts = ["allowed.example"]' 'paths = ["/only/**"]' >> ~/p.toml; start
+    for path in only/a other; do
+      send -X DELETE https://allowed.example/$path >/dev/null & id=$(waiting)
+      inbox "rows[0]['details']['credentials']"; paddock deny $id >/dev/null; wait $!
+    done)sh"),
+            "['k']\n[]\n");
+}
+
 TEST_F(Approvals, ARememberedAnswerCoversThoseExactArguments) {
   run(R"sh(start; start two
     send https://allowed.example/x -d a & paddock approve --sandbox $(waiting); wait $!

@@ -10,6 +10,8 @@ TEST_F(Profiles, CheckReportsFileLineAndFix) {
   ok(R"sh(printf '[network]\nalow = ["a.example"]\n' > bad.toml; printf '[daemon]\nidle_exit = "1h"\n' > d.toml
           printf '[daemon]\nidle = "1h"\n' > bad-daemon.toml; printf 'extends = ["claude"]' > good.toml)sh");
   EXPECT_EQ(ok("paddock check good.toml d.toml"), "good.toml: ok\nd.toml: ok\n");
+  EXPECT_THAT(sh("echo '[callers.ci]' > part.toml; paddock check part.toml").err,
+              Not(HasSubstr("unknown key")));
   const Outcome bad = sh("paddock check bad.toml bad-daemon.toml");
   EXPECT_EQ(bad.code, 1);
   EXPECT_EQ(bad.err,

@@ -52,6 +52,10 @@ TEST(Profile, EachMistakeIsNamedWithItsLineAndAFix) {
       {"[network]", "[netwrok]", "p.toml:6: unknown key \"netwrok\"; did you mean \"network\"?"},
       {"cpus = 2", "allow = []",
        "p.toml:4: unknown key \"allow\" in [limits]; it belongs in [network]"},
+      {"[limits]\ntimeout = '1h'\n[approvals]\n",
+       "p.toml:2: unknown key \"timeout\" in [limits]; did you mean \"time\"? If not, it belongs "
+       "in "
+       "[approvals]"},
       {"cpus = 2", "extends = []", "p.toml:4: unknown key \"extends\" in [limits]; move it above"},
       {"\"4GiB\"", "4", "p.toml:3: limits.memory: needs a unit and quotes"},
       {"\"4GiB\"", "4GiB", "put text in quotes"},

@@ -1,4 +1,4 @@
-#include "cli/copy.h"
+#include "cli/fill.h"
 
 #include <sys/mman.h>
 #include <sys/wait.h>

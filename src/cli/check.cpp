@@ -1,0 +1,47 @@
+#include "cli/check.h"
+
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/state_folder.h"
+#include "cli/output.h"
+#include "policy/daemon_config.h"
+#include "policy/loader.h"
+#include "policy/skills.h"
+
+namespace paddock::cli {
+namespace {
+
+Status check_file(const std::string& file) {
+  if (exists(file)) {
+    ASSIGN(std::string text, read_file(file, policy::max_profile_bytes));
+    if (const policy::Layer layer{file, std::move(text)}; policy::is_daemon_config(layer)) {
+      TRY(policy::parse_daemon_config(layer));
+      return done;
+    }
+  }
+  policy::Loader loader(home_folder());
+  TRY(loader.add(file));
+  ASSIGN(const policy::Profile profile, policy::combine(loader.layers()));
+  TRY(policy::find_skills(profile.skills));
+  return done;
+}
+
+}  // namespace
+
+Result<int> check_command(const Options& options) {
+  int code = 0;
+  for (const std::string& file : options.files) {
+    const Status checked = check_file(file);
+    if (checked) {
+      print(fmt::format("{}: ok\n", printable(file)));
+    } else {
+      ignore(write_all(STDERR_FILENO, printable(checked.error().message, "\n") + "\n"));
+      code = 1;
+    }
+  }
+  return code;
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,119 @@
+// `paddock cp`. What comes out of a jail is only ever written to the one file that the user names.
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "cli/commands.h"
+#include "cli/download.h"
+
+namespace paddock::cli {
+namespace {
+
+struct Place {
+  std::string sandbox;  // empty: the host
+  std::string path;
+
+  static Place parse(const std::string& text) {
+    const size_t colon = text.find(':');
+    if (colon == std::string::npos || !is_word(text.substr(0, colon), "-_.") || text[0] == '.')
+      return {"", text};
+    return {text.substr(0, colon), colon + 1 == text.size() ? "." : text.substr(colon + 1)};
+  }
+  bool names_folder() const { return path.ends_with('/') || path == "." || path.ends_with("/."); }
+  std::string target(std::string_view route) const {
+    return sandbox_path(sandbox, fmt::format("{}?path={}", route, percent_encode(path)));
+  }
+};
+
+// If a packer writes it, the body ends well only if the packer does.
+class FileBody final : public http::Body {
+ public:
+  FileBody(Fd file, pid_t packer, std::optional<Error>& failure)
+      : file_(std::move(file)), packer_(packer), failure_(failure) {}
+
+  Task<Result<std::string_view>> read() override {
+    auto count = read_some(file_.get(), buffer_.data(), buffer_.size());
+    int status = 0;
+    if (count && *count == 0 && packer_ != 0 && (waitpid(packer_, &status, 0) < 0 || status != 0))
+      count = fail("cannot read all of the folder");
+    if (count) co_return std::string_view(buffer_.data(), *count);
+    failure_ = count.error();
+    co_return count.error();
+  }
+
+ private:
+  Fd file_;
+  pid_t packer_;
+  std::optional<Error>& failure_;
+  std::string buffer_ = std::string(256 * kib, '\0');
+};
+
+Task<Status> put(Client& client, std::string target, Fd file, pid_t packer) {
+  std::optional<Error> failure;
+  http::Request request;
+  request.method = "PUT";
+  request.target = std::move(target);
+  request.body = std::make_unique<FileBody>(std::move(file), packer, failure);
+  auto response = co_await client.perform(std::move(request));
+  if (failure) co_return *failure;
+  if (!response) co_return response.error();
+  CO_TRY(co_await Client::checked(std::move(*response)));
+  co_return done;
+}
+
+Task<Status> copy_in(Client& client, std::string from, Place to) {
+  if (from == "-") {
+    CO_ASSIGN(Fd input, duplicate(STDIN_FILENO));
+    co_return co_await put(client, to.target("/files"), std::move(input), 0);
+  }
+  if (is_folder(from)) {
+    CO_ASSIGN(const std::string folder, real_path(from));
+    CO_ASSIGN(FdPair pipe, make_pipe());
+    const Strings pack{"tar", "--create", "--file=-", "--no-unquote", "--directory", folder, "."};
+    CO_ASSIGN(const pid_t packer,
+              spawn_clean("tar", pack, {}, {-1, pipe.write.get(), STDERR_FILENO}));
+    pipe.write.reset();
+    co_return co_await put(client, to.target("/files/archive"), std::move(pipe.read), packer);
+  }
+  CO_ASSIGN(Fd file, open_file(from, O_RDONLY));
+  if (to.names_folder()) to.path = join_path(to.path, name_of(from));
+  std::string target = to.target("/files");
+  if (struct stat info{}; fstat(file.get(), &info) == 0 && S_ISREG(info.st_mode))
+    target += fmt::format("&mode={:03o}", info.st_mode & 0777U);
+  co_return co_await put(client, target, std::move(file), 0);
+}
+
+Task<Status> copy_out(Client& client, Place from, std::string to) {
+  const bool packs = from.names_folder();
+  if (packs && to != "-" && !to.ends_with(".tar"))
+    co_return fail("a folder comes out as an archive; name a file that ends in .tar, or -");
+  const std::string target = from.target(packs ? "/files/archive" : "/files");
+  auto response = co_await client.send("GET", target, "");
+  if (!response && response.error().message.ends_with("it is a folder"))
+    co_return fail("{}; end its path with / to get an archive", response.error().message);
+  if (!response) co_return response.error();
+  if (to == "-") co_return co_await pour(*response->body, STDOUT_FILENO);
+  if (is_folder(to)) to = join_path(to, name_of(from.path));
+  co_return co_await save(*response->body, to, std::nullopt);
+}
+
+}  // namespace
+
+Outcome copy_command(Client& client, const Options& options) {
+  const Place from = Place::parse(options.from);
+  const Place to = Place::parse(options.to);
+  if (from.sandbox.empty() == to.sandbox.empty())
+    co_return fail("write one side as NAME:PATH, and the other as a path of this host");
+  if (from.sandbox.empty()) {
+    CO_TRY(co_await copy_in(client, from.path, to));
+  } else {
+    CO_TRY(co_await copy_out(client, from, to.path));
+  }
+  co_return 0;
+}
+
+}  // namespace paddock::cli

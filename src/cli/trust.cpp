@@ -1,0 +1,69 @@
+#include "cli/trust.h"
+
+#include <unistd.h>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "cli/output.h"
+#include "cli/profiles.h"
+
+namespace paddock::cli {
+namespace {
+
+std::string project_file(const std::string& project) {
+  return join_path(project, "paddock.toml");
+}
+
+std::string trust_file(const StateFolder& state, const std::string& project) {
+  return join_path(state.trusted(), hex(sha256({project})));
+}
+
+// Covers the files and not the presets, which only a new release changes.
+std::string fingerprint(const policy::Loader& loader) {
+  std::string digests;
+  for (const policy::Layer& layer : loader.layers()) {
+    if (!layer.name.starts_with("preset ")) digests += sha256({layer.text});
+  }
+  return hex(sha256({digests}));
+}
+
+}  // namespace
+
+Status add_project_file(policy::Loader& loader, const Options& options, const std::string& project,
+                        const StateFolder& state) {
+  const std::string file = project_file(project);
+  const auto real = real_path(file);
+  for (const std::string& named : options.profiles) {
+    if (const auto other = real_path(named); real && other && *real == *other) return done;
+  }
+  // Setting OpenSSL up for the hash takes a millisecond of every start.
+  if (!exists(state.trusted()) || !exists(trust_file(state, project))) {
+    if (real) say(fmt::format("{} is not used until you read it and run `paddock trust`", file));
+    return done;
+  }
+  ASSIGN(const std::string trusted, read_file(trust_file(state, project), kib));
+  if (!real) return fail("{} was trusted and is gone; run `paddock trust --revoke`", file);
+  TRY(loader.add(file));
+  if (fingerprint(loader) == trusted) return done;
+  return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
+}
+
+Result<int> trust_command(const Options& options) {
+  ASSIGN(const StateFolder state, StateFolder::from_environment());
+  ASSIGN(const std::string project, find_project(options.project));
+  const std::string record = trust_file(state, project);
+  if (options.revoke) {
+    if (unlink(record.c_str()) != 0 && errno != ENOENT) return os_error("cannot remove {}", record);
+    say(fmt::format("{} is no longer trusted", project_file(project)));
+    return 0;
+  }
+  policy::Loader loader(home_folder(), project);
+  TRY(loader.add(project_file(project)));
+  TRY(policy::combine(loader.layers()));
+  TRY(make_private_folders(state.trusted()));
+  TRY(replace_file(record, fingerprint(loader)));
+  say(fmt::format("trusted, as it stands now: {}", join(loader.files(), ", ")));
+  return 0;
+}
+
+}  // namespace paddock::cli

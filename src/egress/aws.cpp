@@ -10,6 +10,7 @@ namespace paddock::egress {
 namespace {
 
 constexpr size_t max_hashed_body = 16 * mib;
+constexpr size_t max_held_bytes = 8 * max_hashed_body;
 constexpr std::int64_t max_lifetime_seconds = 604'800;  // AWS's own limit, a week
 constexpr const char* no_id = "(no single key)";
 
@@ -82,7 +83,8 @@ Result<Claim> read_claim(const http::Request& request) {
   return claim;
 }
 
-Task<Result<std::string>> payload_hash(http::Request& request, const Claim& claim) {
+Task<Result<std::string>> payload_hash(http::Request& request, const Claim& claim,
+                                       const BodyHasher& hasher) {
   std::string declared = request.headers.get("x-amz-content-sha256");
   if (declared.empty() && claim.in_query) {
     declared = only(query_values(request, "X-Amz-Content-Sha256"));
@@ -96,10 +98,8 @@ Task<Result<std::string>> payload_hash(http::Request& request, const Claim& clai
                    "turn off chunked encoding or payload signing in the client");
   }
   if (!declared.empty()) co_return declared;
-  auto body = co_await http::read_whole(request.body.get(), max_hashed_body);
-  if (!body) co_return body.error().within("cannot sign a request without x-amz-content-sha256");
-  std::string hash = hex(sha256({*body}));
-  if (request.body) request.body = http::string_body(std::move(*body));
+  auto hash = co_await hasher.hash(request);
+  if (!hash) co_return hash.error().within("cannot sign a request without x-amz-content-sha256");
   co_return hash;
 }
 
@@ -165,10 +165,26 @@ std::optional<std::string> aws_key_id_of(const http::Request& request) {
   return ids.size() == 1 && !ids.begin()->empty() ? *ids.begin() : no_id;
 }
 
-Task<Result<Strings>> sign_again(http::Request& request, const http::AwsKeys& keys) {
+BodyHasher::BodyHasher(Workers& workers)
+    : workers_(workers),
+      memory_(max_held_bytes, fail(Fault::Denied, "this jail has over {} of them under way",
+                                   format_size(max_held_bytes))) {}
+
+Task<Result<std::string>> BodyHasher::hash(http::Request& request) const {
+  if (!request.body) co_return hex(sha256({}));
+  http::Allowance::Share held(memory_);
+  CO_ASSIGN(std::string body, co_await http::hold_whole(request.body.get(), max_hashed_body, held));
+  const auto work = [&] { return hex(sha256({body})); };
+  std::string digest = co_await workers_.run(work);
+  request.body = http::held_body(std::move(body), std::move(held));
+  co_return digest;
+}
+
+Task<Result<Strings>> sign_again(http::Request& request, const http::AwsKeys& keys,
+                                 const BodyHasher& hasher) {
   CO_ASSIGN(const Claim claim, read_claim(request));
   http::Signing signing;
-  CO_ASSIGN(signing.payload_hash, co_await payload_hash(request, claim));
+  CO_ASSIGN(signing.payload_hash, co_await payload_hash(request, claim, hasher));
   request.headers.remove("x-amz-security-token");
   if (!request.headers.has("host")) request.headers.add("Host", authority_of(request.destination));
   signing.region = claim.region;

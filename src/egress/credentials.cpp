@@ -8,6 +8,7 @@
 #include "egress/oauth.h"
 #include "egress/scrubbed_reply.h"
 #include "http/codings.h"
+#include "policy/credential_scope.h"
 #include "policy/url.h"
 
 namespace paddock::egress {
@@ -15,13 +16,6 @@ namespace {
 
 using Type = policy::Credential::Type;
 using MaybeRefusal = std::optional<Refusal>;
-
-bool covers_path(const policy::Credential& rules, std::string_view path) {
-  return rules.paths.empty() ||
-         std::any_of(rules.paths.begin(), rules.paths.end(), [&](const std::string& pattern) {
-           return policy::path_surely_matches(pattern, path);
-         });
-}
 
 Refusal foreign_key(std::string_view where) {
   return {403, "foreign-key",
@@ -202,7 +196,7 @@ class CredentialStage::Passage {
       const auto& [name, credential] = entry;
       if (!is_aws(entry) || !credential->in_use || !credential->placeholders.include(*id)) continue;
       signer_ = name;
-      note(name, covers_path(credential->rules, request.path()));
+      note(name, policy::covers_path(credential->rules, request.path()));
       return std::nullopt;
     }
     return foreign_key("AWS signature");
@@ -224,7 +218,7 @@ class CredentialStage::Passage {
       }
       if (const auto* owner = owner_of(slot)) {
         const policy::Credential& rules = owner->second->rules;
-        note(owner->first, slot.is_named_by(rules) && covers_path(rules, path));
+        note(owner->first, slot.is_named_by(rules) && policy::covers_path(rules, path));
       } else if (!refusal) {
         refusal = foreign_key(slot.describe());
       }
@@ -277,7 +271,10 @@ class CredentialStage::Passage {
       slot.value = sent;
     });
     if (!used_.contains(signer_)) co_return std::nullopt;
-    const auto signatures = co_await sign_again(request, used_.at(signer_).material->aws);
+    const auto signatures =
+        co_await sign_again(request, used_.at(signer_).material->aws, stage_.hasher_);
+    if (!signatures && signatures.error().kind == Fault::Denied)
+      co_return Refusal{503, "too-many-requests", signatures.error().message};
     if (!signatures) {
       co_return Refusal{http::status_for(signatures.error().kind), "unsupported",
                         signatures.error().message};

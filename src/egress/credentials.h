@@ -1,5 +1,6 @@
 #pragma once
 
+#include "egress/aws.h"
 #include "egress/judge.h"
 #include "egress/scrubber.h"
 #include "egress/vault.h"
@@ -12,8 +13,9 @@ class TokenBroker;
 // the secret out of the reply again.
 class CredentialStage final : public http::Handler {
  public:
-  CredentialStage(Judge& judge, Vault& vault, TokenBroker& tokens, http::Handler& next)
-      : judge_(judge), vault_(vault), tokens_(tokens), next_(next) {}
+  CredentialStage(Judge& judge, Vault& vault, TokenBroker& tokens, Workers& workers,
+                  http::Handler& next)
+      : judge_(judge), vault_(vault), tokens_(tokens), hasher_(workers), next_(next) {}
   Task<http::Response> handle(http::Request request) override;
 
  private:
@@ -27,6 +29,7 @@ class CredentialStage final : public http::Handler {
   Judge& judge_;
   Vault& vault_;
   TokenBroker& tokens_;
+  BodyHasher hasher_;
   http::Handler& next_;
   std::map<Strings, Prepared> prepared_;  // by the names of the credentials
 };

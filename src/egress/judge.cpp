@@ -121,7 +121,7 @@ Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision,
                               decision.asks == Asks::Request ? held : nullptr, abandoned);
     if (!answer.allowed) co_return refusal_for(answer, decision.rule);
   }
-  const auto resolved = co_await resolver_.resolve(attempt.endpoint.host, this);
+  const auto resolved = co_await resolver_.resolve(attempt.endpoint.host, this, &abandoned);
   if (!resolved) co_return unreachable(resolved.error());
 
   Verdict verdict = screen(*resolved, decision);

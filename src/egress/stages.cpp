@@ -29,27 +29,25 @@ std::optional<Refusal> unsupported(const policy::RequestReadings& readings) {
   return std::nullopt;
 }
 
+Error too_large_to_wait() {
+  return fail(Fault::TooLarge,
+              "it needs approval, and may wait with at most {}, or {} for all of a jail's requests",
+              format_size(policy::max_asked_body), format_size(max_held_bytes));
+}
+
 }  // namespace
 
+PolicyStage::PolicyStage(Judge& judge, http::Handler& next, Workers& workers)
+    : judge_(judge), next_(next), workers_(workers), memory_(max_held_bytes, too_large_to_wait()) {}
+
 Task<Result<policy::Ask>> PolicyStage::hold(http::Request& request, bool only_reads,
-                                            Cleanup& counted) {
+                                            http::Allowance::Share& counted) {
   std::string body;
-  const auto size = std::make_shared<size_t>(0);
-  counted = Cleanup([this, size] { held_bytes_ -= *size; });
   // A WebSocket's body is its frames, which come only after the handshake.
-  while (request.body && !request.is_websocket) {
-    CO_ASSIGN(const std::string_view piece, co_await request.body->read());
-    if (piece.empty()) break;
-    *size += piece.size();
-    held_bytes_ += piece.size();
-    if (std::max<size_t>(*size, request.body->length().value_or(0)) > policy::max_asked_body ||
-        held_bytes_ > max_held_bytes) {
-      co_return fail(
-          Fault::TooLarge,
-          "it needs approval, and may wait with at most {}, or {} for all of a jail's requests",
-          format_size(policy::max_asked_body), format_size(max_held_bytes));
-    }
-    body.append(piece);
+  if (!request.is_websocket) {
+    auto whole = co_await http::hold_whole(request.body.get(), policy::max_asked_body, counted);
+    if (!whole && whole.error().kind == Fault::TooLarge) co_return too_large_to_wait();
+    CO_ASSIGN(body, std::move(whole));
   }
   if (request.body && !request.body->trailers().empty())
     co_return fail(Fault::Invalid, "a request's trailers are not forwarded");
@@ -92,7 +90,7 @@ Task<http::Response> PolicyStage::handle(http::Request request) {
     }
   }
 
-  Cleanup counted;
+  http::Allowance::Share counted(memory_);
   Result<policy::Ask> held = policy::Ask();
   if (may_ask_about_request(decision)) {
     const bool only_reads =

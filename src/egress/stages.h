@@ -1,6 +1,7 @@
 #pragma once
 
 #include "egress/judge.h"
+#include "http/allowance.h"
 #include "http/upstream.h"
 
 // The first and the last stage of a request's path.
@@ -10,18 +11,18 @@ namespace paddock::egress {
 // Passes on what the profile allows, with the addresses that may be dialled.
 class PolicyStage final : public http::Handler {
  public:
-  PolicyStage(Judge& judge, http::Handler& next, Workers& workers)
-      : judge_(judge), next_(next), workers_(workers) {}
+  PolicyStage(Judge& judge, http::Handler& next, Workers& workers);
   Task<http::Response> handle(http::Request request) override;
 
  private:
-  // Reads the whole request, so that a person can see it. `counted` lasts while it is in memory.
-  Task<Result<policy::Ask>> hold(http::Request& request, bool only_reads, Cleanup& counted);
+  // Reads the whole request, so that a person can see it.
+  Task<Result<policy::Ask>> hold(http::Request& request, bool only_reads,
+                                 http::Allowance::Share& counted);
 
   Judge& judge_;
   http::Handler& next_;
   Workers& workers_;
-  size_t held_bytes_ = 0;
+  http::Allowance memory_;
 };
 
 class SendStage final : public http::Handler {

@@ -31,10 +31,6 @@ void keep(HeldCredential& credential, Material material) {
   if (readings.size() > max_readings) readings.pop_back();
 }
 
-bool runs_a_command(const policy::Credential& rules) {
-  return rules.from.kind == "command" || rules.client_secret.kind == "command";
-}
-
 Error unusable(const std::string& name, const policy::Credential& rules, const Error& error) {
   return fail(Fault::Invalid, "the credential {} ({}) cannot be used: {}", name, rules.from.text(),
               replace_all(error.message, "\n", ": "));
@@ -42,9 +38,13 @@ Error unusable(const std::string& name, const policy::Credential& rules, const E
 
 }  // namespace
 
-Vault::Vault(Workers& workers, Origin origin, const std::string& seed,
+bool runs_a_command(const policy::Credential& rules) {
+  return rules.from.kind == "command" || rules.client_secret.kind == "command";
+}
+
+Vault::Vault(Loop& loop, Workers& workers, Origin origin, const std::string& seed,
              const std::map<std::string, policy::Credential>& credentials)
-    : workers_(&workers), origin_(std::move(origin)), seed_(seed) {
+    : loop_(&loop), workers_(&workers), origin_(std::move(origin)), seed_(seed) {
   for (const auto& [name, rules] : credentials) {
     held_[name] = {rules, Placeholders::make(seed, name, rules, "")};
     last_[name];
@@ -89,7 +89,9 @@ Task<Status> Vault::read_again(const std::string& name, const Secrets& secrets) 
   last.under_way = true;
   const Secrets own = copy_of(secrets);
   const auto load = [&] { return load_material(credential.rules, origin_, own); };
-  auto material = co_await workers_->run(load);
+  std::optional<Workers> apart;
+  Workers& workers = runs_a_command(credential.rules) ? apart.emplace(*loop_, 1) : *workers_;
+  auto material = co_await workers.run(load);
   last.under_way = last.doubted = false;
   last.at = now_ms();
   last.finished.notify();

@@ -25,11 +25,14 @@ struct HeldCredential {
   std::shared_ptr<Cancellation> withdrawn = std::make_shared<Cancellation>();
 };
 
+// Such a command may wait a minute for a person, so it gets a thread that nobody shares.
+bool runs_a_command(const policy::Credential& rules);
+
 // One jail's credentials. A secret is read again when its file changes or its time is up.
 class Vault {
  public:
   Vault() = default;
-  Vault(Workers& workers, Origin origin, const std::string& seed,
+  Vault(Loop& loop, Workers& workers, Origin origin, const std::string& seed,
         const std::map<std::string, policy::Credential>& credentials);
 
   auto begin() const { return held_.begin(); }
@@ -65,6 +68,7 @@ class Vault {
   bool is_stale(const std::string& name) const;
   Task<Status> read_again(const std::string& name, const Secrets& secrets);
 
+  Loop* loop_ = nullptr;
   Workers* workers_ = nullptr;
   Origin origin_;
   std::string seed_;

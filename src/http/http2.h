@@ -87,6 +87,7 @@ class Http2Session : public std::enable_shared_from_this<Http2Session> {
   void end(const Error& why);
   bool has_ended() const { return ended_; }
 
+  bool is_resting() const { return alive_ == 0; }
   bool has_room() const;
   Result<std::shared_ptr<Http2Stream>> request(const Headers& fields, bool with_body);
 

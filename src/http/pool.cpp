@@ -4,6 +4,7 @@ namespace paddock::http {
 namespace {
 
 constexpr size_t max_resting = 64;  // for each key
+constexpr size_t max_resting_for_owner = 256;
 
 }  // namespace
 
@@ -27,7 +28,31 @@ std::optional<Link> Pool::take(const std::string& key) {
   return std::nullopt;
 }
 
+// Closes the owner's oldest resting connections. Those in use count as its requests.
+void Pool::make_room(const std::string& prefix) {
+  for (;;) {
+    size_t count = 0;
+    std::vector<Entry>* home = nullptr;
+    const Entry* oldest = nullptr;
+    auto place = entries_.lower_bound(prefix);
+    while (place != entries_.end() && place->first.starts_with(prefix)) {
+      for (const Entry& entry : place->second) {
+        if (entry.link.http2 && !entry.link.http2->is_resting()) continue;
+        ++count;
+        if (oldest != nullptr && oldest->expiry <= entry.expiry) continue;
+        home = &place->second;
+        oldest = &entry;
+      }
+      place = place->second.empty() ? entries_.erase(place) : std::next(place);
+    }
+    if (count < max_resting_for_owner) return;
+    if (oldest->link.http2) oldest->link.http2->end(fail("it has rested longest"));
+    home->erase(home->begin() + (oldest - home->data()));
+  }
+}
+
 void Pool::keep(const std::string& key, Link link, Duration rest) {
+  make_room(key.substr(0, key.find(' ') + 1));
   std::vector<Entry>& list = entries_[key];
   if (link.http2 || list.size() < max_resting)
     list.push_back({std::move(link), Clock::now() + rest});

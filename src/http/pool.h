@@ -19,6 +19,7 @@ struct Link {
 };
 
 // Connections to servers that can carry another request. It lives as long as the loop.
+// The first word of a key names its owner.
 class Pool {
  public:
   explicit Pool(Loop& loop) : loop_(loop) {}
@@ -37,6 +38,7 @@ class Pool {
     bool is_over() const;
   };
 
+  void make_room(const std::string& prefix);
   Task<> sweep();
 
   Loop& loop_;

@@ -38,13 +38,15 @@ Result<Resolution> look_up(const std::string& host) {
 
 }  // namespace
 
-Task<Result<Resolution>> Resolver::resolve(std::string host, const void* asker) {
+Task<Result<Resolution>> Resolver::resolve(std::string host, const void* asker,
+                                           const Cancellation* abandoned) {
   auto now = std::chrono::steady_clock::now();
   for (;; now = std::chrono::steady_clock::now()) {
     if (const auto known = cache_.find(host); known != cache_.end() && known->second.expiry > now)
       co_return known->second.resolution;
     if (under_way_[asker] < threads_for_one) break;
     co_await finished_.wait();
+    if (abandoned != nullptr && abandoned->cancelled()) co_return fail("the client went away");
   }
   ++under_way_[asker];
   const auto work = [&] { return look_up(host); };

@@ -25,8 +25,10 @@ class Resolver {
   explicit Resolver(Loop& loop, IsProxied is_proxied = nullptr)
       : workers_(loop, 16), is_proxied_(std::move(is_proxied)) {}
 
-  // One `asker` has only a few of the threads at a time, so its slow names hold up no other.
-  Task<Result<Resolution>> resolve(std::string host, const void* asker = nullptr);
+  // One `asker` has only a few of the threads at a time, so its slow names hold up no other. A name
+  // that is `abandoned` while it waits for one is not looked up.
+  Task<Result<Resolution>> resolve(std::string host, const void* asker = nullptr,
+                                   const Cancellation* abandoned = nullptr);
 
  private:
   struct Entry {

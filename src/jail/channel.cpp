@@ -6,10 +6,15 @@
 #include <array>
 #include <cstring>
 
+#include "base/units.h"
+
 namespace paddock::jail {
 namespace {
 
 constexpr size_t max_descriptors = 64;
+// Of what has arrived and belongs to no whole message yet.
+constexpr size_t max_waiting_bytes = 64 * mib;
+constexpr size_t max_waiting_descriptors = 4 * max_descriptors;
 constexpr int send_timeout_ms = 5000;
 
 struct alignas(cmsghdr) ControlBuffer {
@@ -74,6 +79,8 @@ Status Inbox::receive(int socket) {
   }
   // An empty one marks where those are missing that this process had no room for.
   if ((message.msg_flags & MSG_CTRUNC) != 0) descriptors_.emplace_back();
+  if (bytes_.size() > max_waiting_bytes || descriptors_.size() > max_waiting_descriptors)
+    return fail(Fault::TooLarge, "the peer has sent more than any message holds");
   return done;
 }
 

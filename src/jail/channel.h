@@ -45,7 +45,7 @@ Status send_message(int socket, JsonObject body, const std::vector<int>& descrip
 
 class Inbox {
  public:
-  // Takes what has arrived, without waiting. An error means that the peer is gone.
+  // Takes what has arrived, without waiting. An error means that the peer is gone or broken.
   Status receive(int socket);
   std::optional<Message> next();
 

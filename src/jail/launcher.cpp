@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,6 +26,11 @@
 
 namespace paddock::jail {
 namespace {
+
+// Only a lone thread can enter a user namespace, and under ThreadSanitizer fork() starts a second.
+long fork_one_thread() {
+  return syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+}
 
 Result<Host> examine_host(std::optional<Account> client) {
   ASSIGN(const Privilege privilege, detect_privilege());
@@ -116,7 +122,7 @@ class Launcher {
         report_failure(launch.resources.connection, init.error());
       }
     } else if (request.type() == "cover" && fds.size() == 3 && host_ && !host_->client &&
-               fork() == 0) {
+               fork_one_thread() == 0) {
       // A service's launcher never enters a namespace on its unprivileged client's word.
       const Status covered =
           cover_again(decode_spec(member(request.body, "spec")), fds[1], fds[2], host_->privilege);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "http/json_reply.h"
 #include "llmproxy/raw_json.h"
 
 namespace paddock::llmproxy {
@@ -86,11 +87,17 @@ Status start_branch(store::Database& database, const std::string& sandbox, const
 }  // namespace
 
 Task<http::Response> ConversationRoutes::handle(http::Request request) {
-  const auto text = co_await answer(request);
-  if (text) co_return http::make_response(200, "application/json", *text + "\n");
-  co_return http::make_response(
-      http::status_for(text.error().kind), "application/json",
-      to_text(JsonObject{{"error", {{"message", printable(text.error().message)}}}}) + "\n");
+  auto text = co_await answer(request);
+  http::Allowance::Share held(context_.memory);
+  if (const Status counted = held.add(text ? text->size() : 0); !counted) text = counted.error();
+  if (!text) {
+    const Error& error = text.error();
+    co_return http::json_reply(error.kind == Fault::Denied ? 503 : http::status_for(error.kind),
+                               JsonObject{{"error", {{"message", printable(error.message)}}}});
+  }
+  http::Response response = http::make_response(200, "application/json", "");
+  response.body = http::held_body(std::move(*text) + "\n", std::move(held));
+  co_return response;
 }
 
 Task<Result<std::string>> ConversationRoutes::answer(http::Request& request) {
@@ -107,6 +114,7 @@ Task<Result<std::string>> ConversationRoutes::answer(http::Request& request) {
   if (!is_conversation_name(name))
     co_return fail(Fault::Invalid, "that is not a conversation's name");
   if (compacts) CO_TRY(co_await compact(name, request));
+  CO_ASSIGN(const Cleanup turn, co_await context_.whole_conversations.enter(*request.abandoned));
   co_return co_await show(name, request.query("turn"));
 }
 
@@ -143,8 +151,10 @@ Task<Result<std::string>> ConversationRoutes::show(std::string name, std::string
 }
 
 Task<Status> ConversationRoutes::compact(std::string name, http::Request& request) {
+  http::Allowance::Share held(context_.memory);
   CO_ASSIGN(const std::string body,
-            co_await http::read_whole(request.body.get(), max_request_bytes));
+            co_await http::hold_whole(request.body.get(), max_request_bytes, held));
+  CO_ASSIGN(const Cleanup turn, co_await context_.whole_conversations.enter(*request.abandoned));
   const auto read = [&] { return read_compaction(body); };
   CO_ASSIGN(const Compaction compaction, co_await context_.workers.run(read));
   const auto claimed =

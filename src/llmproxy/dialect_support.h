@@ -13,6 +13,8 @@ namespace paddock::llmproxy {
 using Words = std::initializer_list<std::string_view>;
 using Values = std::vector<std::string_view>;
 
+inline constexpr std::int64_t max_count = 1'000'000'000'000;
+
 bool is_one_of(std::string_view word, Words words);
 
 // Reading requests

@@ -73,16 +73,6 @@ Status Exchange::parse() {
   return done;
 }
 
-Status Exchange::count_held(size_t bytes) {
-  if (context_.held_request_bytes + bytes > max_held_request_bytes) {
-    return fail(Fault::Denied, "this jail's model requests come to over {} at once",
-                format_size(max_held_request_bytes));
-  }
-  context_.held_request_bytes += bytes;
-  held_bytes_ += bytes;
-  return done;
-}
-
 Status Exchange::set_body(std::string body) {
   body_ = std::move(body);
   TRY(parse());

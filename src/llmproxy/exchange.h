@@ -5,11 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "http/allowance.h"
 #include "llmproxy/calls.h"
 #include "llmproxy/file_keeper.h"
 #include "llmproxy/ledger.h"
 #include "llmproxy/resumption.h"
 #include "llmproxy/routes.h"
+#include "llmproxy/turnstile.h"
 #include "policy/gate.h"
 
 namespace paddock::llmproxy {
@@ -29,7 +31,10 @@ struct Context {
   Payer payer;
   policy::Gate& gate;
   FileKeeper& files;
-  size_t held_request_bytes = 0;
+  http::Allowance memory{max_held_request_bytes,
+                         fail(Fault::Denied, "this jail's model requests come to over {} at once",
+                              format_size(max_held_request_bytes))};
+  Turnstile whole_conversations;
 };
 
 // How the dialect's messages go into the store.
@@ -40,9 +45,11 @@ store::NewTurn turn_in(const Dialect& dialect);
 class Exchange {
  public:
   Exchange(Context& context, Route route, store::TurnFacts facts)
-      : context_(context), route_(std::move(route)), facts_(std::move(facts)) {}
+      : held(context.memory),
+        context_(context),
+        route_(std::move(route)),
+        facts_(std::move(facts)) {}
   Exchange(const Exchange&) = delete;
-  ~Exchange() { context_.held_request_bytes -= held_bytes_; }
 
   Context& context() const { return context_; }
   const Dialect& dialect() const { return *route_.dialect; }
@@ -50,9 +57,7 @@ class Exchange {
   const store::TurnFacts& facts() const { return facts_; }
   const ModelRequest& request() const { return request_; }
   Inquiry inquiry;
-
-  // Counts bytes that stay in memory for this exchange. Fault::Denied: the jail has too many.
-  Status count_held(size_t bytes);
+  http::Allowance::Share held;
 
   // These two are the costly steps, and may run on a worker.
   Status set_body(std::string body);
@@ -88,7 +93,6 @@ class Exchange {
   Route route_;
   store::TurnFacts facts_;
   std::string body_;
-  size_t held_bytes_ = 0;
   ModelRequest request_;
   store::MaybeNumber parent_;
   bool changed_ = false;

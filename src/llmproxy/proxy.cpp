@@ -12,6 +12,7 @@ constexpr size_t max_tallies = 10;
 
 Denial denial_for(const Error& error) {
   if (error.kind == Fault::NotFound) return {400, "previous_response_not_found", error.message};
+  if (error.kind == Fault::Denied) return {503, "too-many-requests", error.message};
   const int status = http::status_for(error.kind);
   const std::map<int, const char*> reasons{
       {409, "conflict"}, {413, "too-large"}, {500, "unrecorded"}};
@@ -40,28 +41,32 @@ std::string agent_of(const http::Headers& headers) {
   return printable(shorten(agent, 64));
 }
 
-Task<Result<std::string>> hold_whole(http::Body* body, Exchange& exchange) {
-  std::string whole;
-  if (body == nullptr) co_return whole;
-  whole.reserve(std::min<size_t>(body->length().value_or(0), mib));
-  while (body->length().value_or(whole.size()) <= max_request_bytes) {
-    CO_ASSIGN(const std::string_view piece, co_await body->read());
-    if (piece.empty()) co_return whole;
-    CO_TRY(exchange.count_held(piece.size()));
-    whole += piece;
-  }
-  co_return fail(Fault::TooLarge, "the body is larger than {}", format_size(max_request_bytes));
-}
-
 // `coded` gets the bytes as they came, if they were compressed.
 Task<Result<std::string>> read_body(http::Request& request, Exchange& exchange,
                                     std::optional<std::string>& coded) {
-  CO_ASSIGN(std::string body, co_await hold_whole(request.body.get(), exchange));
+  CO_ASSIGN(std::string body,
+            co_await http::hold_whole(request.body.get(), max_request_bytes, exchange.held));
   const Strings codings = http::codings_of(request.headers);
   if (codings.empty()) co_return body;
   CO_ASSIGN(const auto decoded, http::decoded_body(http::string_body(body), codings));
   coded = std::move(body);
-  co_return co_await hold_whole(decoded.get(), exchange);
+  co_return co_await http::hold_whole(decoded.get(), max_request_bytes, exchange.held);
+}
+
+// The stored messages count as part of the request.
+Task<Result<Resumption>> take_up(Exchange& exchange, const Cancellation& abandoned) {
+  Context& context = exchange.context();
+  const Inquiry& inquiry = exchange.inquiry;
+  Cleanup turn;
+  if (!inquiry.conversation.empty() || !inquiry.previous_response.empty()) {
+    CO_ASSIGN(turn, co_await context.whole_conversations.enter(abandoned));
+  }
+  CO_ASSIGN(Resumption found,
+            co_await context.timeline.store().call(resume, context.payer.sandbox, inquiry));
+  if (found.repeat) co_return found;
+  for (const std::string& message : found.earlier.messages)
+    CO_TRY(exchange.held.add(message.size()));
+  co_return found;
 }
 
 bool is_stream(const http::Response& response, const std::string& accepted) {
@@ -214,9 +219,12 @@ Task<http::Response> Proxy::handle(http::Request request) {
 Task<http::Response> Proxy::pass(http::Request request, Route route) {
   std::int64_t stored_turn = 0;
   if (!route.denial && !route.stored_response.empty()) {
-    const auto own = co_await context_.timeline.store().call(
-        store::conversation_of_response, context_.payer.sandbox, route.stored_response);
-    stored_turn = own ? own->head : 0;
+    const auto turn = co_await context_.whole_conversations.enter(*request.abandoned);
+    if (turn) {
+      const auto own = co_await context_.timeline.store().call(
+          store::conversation_of_response, context_.payer.sandbox, route.stored_response);
+      stored_turn = own ? own->head : 0;
+    }
     if (stored_turn == 0)
       route.denial = Denial{404, "not_found", "this sandbox has had no such response"};
   }
@@ -255,16 +263,13 @@ Task<Status> Proxy::claim(Exchange& exchange, Cancellation& abandoned) {
 Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange) {
   std::optional<std::string> coded;
   auto body = co_await read_body(request, exchange, coded);
-  if (!body && body.error().kind == Fault::Denied)
-    co_return Denial{503, "too-many-requests", body.error().message};
   if (!body) co_return denial_for(body.error());
   const auto parse = [&] { return exchange.set_body(std::move(*body)); };
   Status ready = co_await context_.workers.run(parse);
   if (ready && exchange.inquiry.appends) ready = co_await claim(exchange, *request.abandoned);
   if (!ready) co_return denial_for(ready.error());
 
-  auto found =
-      co_await context_.timeline.store().call(resume, context_.payer.sandbox, exchange.inquiry);
+  auto found = co_await take_up(exchange, *request.abandoned);
   if (!found) co_return denial_for(found.error());
   if (std::optional<store::SavedReply>& repeat = found->repeat) co_return std::move(*repeat);
   const auto complete = [&] { return exchange.complete(found->earlier); };

@@ -76,12 +76,9 @@ bool can_be_scanned(const std::string& charset) {
 
 }  // namespace
 
-Status Intake::count(size_t size) {
-  held_ += size - counted_;
-  counted_ = size;
-  if (held_ <= max_held) return done;
-  return fail(Fault::TooLarge, "more than {} of requests are being judged at once",
-              format_size(max_held));
+http::Allowance Intake::allowance() {
+  return {max_held, fail(Fault::TooLarge, "more than {} of requests are being judged at once",
+                         format_size(max_held))};
 }
 
 Task<Status> Intake::take(http::Request& request, bool always_whole) {
@@ -106,7 +103,7 @@ Task<Status> Intake::take(http::Request& request, bool always_whole) {
     if (!whole) continue;
     if (std::max<size_t>(start.size(), request.body->length().value_or(0)) > max_message)
       co_return fail(Fault::TooLarge, "an MCP message has at most {}", format_size(max_message));
-    CO_TRY(count(start.size()));
+    CO_TRY(held_.add(start.size() - held_.size()));
   }
   may_be_call_ = scanner.saw_call();
   if (may_be_call_ && !charsets.empty()) co_return not_utf8;
@@ -136,7 +133,7 @@ Task<Status> Intake::take_coded(http::Request& request, Strings codings) {
       co_return fail(Fault::TooLarge, "JSON that unpacks to over {} is not searched for tool calls",
                      format_size(max_decoded));
     }
-    CO_TRY(count(start.size()));
+    CO_TRY(held_.add(start.size() - held_.size()));
     co_await sleep_for(0ms);  // a few bytes can unpack to many pieces
   }
   request.body = http::resumed_body(std::move(start), std::move(request.body));

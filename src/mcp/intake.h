@@ -3,17 +3,17 @@
 #include <memory>
 #include <string>
 
-#include "http/message.h"
+#include "http/allowance.h"
 
 namespace paddock::mcp {
 
 // Reads as much of a request as it takes to tell whether it matters to the gate.
 class Intake {
  public:
-  // `held` counts the bytes of all of a jail's intakes.
-  explicit Intake(size_t& held) : held_(held) {}
-  Intake(const Intake&) = delete;
-  ~Intake() { held_ -= counted_; }
+  // What all of a jail's intakes may hold together.
+  static http::Allowance allowance();
+
+  explicit Intake(const http::Allowance& memory) : held_(memory) {}
 
   // Leaves the request with a body that gives the same bytes. Fails if they might hide a call.
   Task<Status> take(http::Request& request, bool always_whole);
@@ -26,10 +26,8 @@ class Intake {
 
  private:
   Task<Status> take_coded(http::Request& request, Strings codings);
-  Status count(size_t size);
 
-  size_t& held_;
-  size_t counted_ = 0;
+  http::Allowance::Share held_;
   std::string text_;
   bool may_be_call_ = false;
   std::shared_ptr<bool> cut_ = std::make_shared<bool>(false);

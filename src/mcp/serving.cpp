@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "generated/version.h"
+#include "http/json_reply.h"
 #include "mcp/messages.h"
 
 namespace paddock::mcp {
@@ -22,10 +23,6 @@ JsonObject server_info() {
 
 std::string revision_of(const Rpc& rpc) {
   return text_of(member(rpc.params, "_meta"), "io.modelcontextprotocol/protocolVersion");
-}
-
-http::Response json_reply(int status, const Json& body) {
-  return http::make_response(status, "application/json", to_text(body) + "\n");
 }
 
 // The body decides. A header that says something else may have misled a proxy on the way.
@@ -77,17 +74,17 @@ Json Rpc::reply(JsonObject result) const {
 http::Response Rpc::refuse(int status, int code, std::string_view why, const Json& data) const {
   JsonObject error{{"code", code}, {"message", printable(shorten(why, 300))}};
   if (!data.is_null()) error["data"] = data;
-  return json_reply(status,
-                    JsonObject{{"jsonrpc", "2.0"}, {"id", id}, {"error", std::move(error)}});
+  return http::json_reply(status,
+                          JsonObject{{"jsonrpc", "2.0"}, {"id", id}, {"error", std::move(error)}});
 }
 
 http::Response Rpc::answer_the_rest(const std::string& instructions) const {
-  if (method == "ping") return json_reply(200, reply({}));
+  if (method == "ping") return http::json_reply(200, reply({}));
   JsonObject result{{"capabilities", JsonObject{{"tools", JsonObject()}}},
                     {"instructions", instructions}};
   if (method == "server/discover") {
     result["supportedVersions"] = to_json(Strings{std::string(stateless_revision)});
-    return json_reply(200, reply(std::move(result)));
+    return http::json_reply(200, reply(std::move(result)));
   }
   if (method != "initialize")
     return refuse(is_stateless() ? 404 : 200, method_not_found, "there is no method " + method);
@@ -95,7 +92,7 @@ http::Response Rpc::answer_the_rest(const std::string& instructions) const {
   const std::string wanted = text_of(params, "protocolVersion");
   result["protocolVersion"] = contains(known, wanted) ? wanted : known.front();
   result["serverInfo"] = server_info();
-  http::Response response = json_reply(200, reply(std::move(result)));
+  http::Response response = http::json_reply(200, reply(std::move(result)));
   response.headers.add("Mcp-Session-Id", hex(random_bytes(16)));
   return response;
 }

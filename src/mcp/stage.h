@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "http/message.h"
+#include "mcp/intake.h"
 #include "policy/gate.h"
 #include "policy/profile.h"
 #include "store/timeline.h"
@@ -54,7 +54,7 @@ class Stage final : public http::Handler {
   Workers& workers_;
   http::Handler& next_;
   bool local_;
-  size_t held_ = 0;
+  http::Allowance held_ = Intake::allowance();
   std::multimap<std::string, Call*> waiting_;
   std::map<std::string, Ticket> tickets_;
   std::map<std::string, Reader*> streams_;  // of the HTTP+SSE transport, by where messages go

@@ -94,6 +94,15 @@ Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database) {
   return select(database, SELECT_SANDBOXES "WHERE running", {});
 }
 
+Result<std::vector<SandboxRecord>> list_overdue_sandboxes(Database& database) {
+  return select(database,
+                SELECT_SANDBOXES
+                "WHERE NOT running AND json_extract(settings, '$.remove_on_exit') AND "
+                "(SELECT kind FROM events WHERE sandbox = sandboxes.id AND kind IN "
+                "('sandbox.imported', 'jail.ended') ORDER BY seq DESC LIMIT 1) = 'jail.ended'",
+                {});
+}
+
 Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database) {
   return select(database, SELECT_SANDBOXES "WHERE NOT running AND profile LIKE '%ttl%'", {});
 }

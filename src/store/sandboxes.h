@@ -35,6 +35,8 @@ Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
 // The least recently used first.
 Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std::string& owner);
 Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database);
+// Those that were to go with a jail that has since ended here.
+Result<std::vector<SandboxRecord>> list_overdue_sandboxes(Database& database);
 // The stopped ones whose profile may set limits.ttl.
 Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database);
 // When it was last created, imported, started, stopped or given a checkpoint.

@@ -25,6 +25,7 @@ policy::Verdict frozen() {
 struct Gate::Case {
   policy::ToolCall call;
   policy::ToolDecision decision;
+  std::string digest;  // of arguments that only the timeline would hold, and that it cuts
   Cancellation withdrawn;
   std::optional<policy::Verdict> verdict;
   Signal decided;
@@ -83,7 +84,11 @@ Task<> Gate::hear(std::shared_ptr<Gate> self, std::shared_ptr<Case> pending) {
 }
 
 Task<policy::Verdict> Gate::decide(Case& pending) {
-  const auto judge = [&] { return policy::decide_tool(rules_, pending.call); };
+  const auto judge = [&] {
+    if (pending.call.turn == 0 && pending.call.arguments.size() > max_recorded_arguments)
+      pending.digest = hex(sha256({pending.call.arguments}));
+    return policy::decide_tool(rules_, pending.call);
+  };
   if (pending.call.arguments.size() > max_judged_in_place) {
     pending.decision = co_await services_.workers.run(judge);
   } else {
@@ -154,8 +159,7 @@ Task<Status> Gate::record(const Case& pending, const policy::Verdict& verdict) {
   event["arguments"] = printable(
       shorten(call.arguments, whole ? policy::max_asked_arguments : max_recorded_arguments),
       "\n\t");
-  if (call.turn == 0 && call.arguments.size() > max_recorded_arguments)
-    event["arguments_sha256"] = hex(sha256({call.arguments}));
+  add("arguments_sha256", pending.digest);
   add("rule", pending.decision.rule);
   add("approval", verdict.approval);
   add("reason", verdict.reason);

@@ -12,6 +12,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr Duration sample_interval = 250ms;
+constexpr Duration quiet_interval = 1s;
 constexpr Duration idle_in_service = 30min;
 
 policy::Limits limits_of(const Sandbox& sandbox) {
@@ -30,7 +31,7 @@ class LimitWatcher {
 
   Task<> run() {
     for (bool running = true; running;) {
-      running = co_await session_.pause_for(sample_interval);
+      running = co_await session_.pause_for(interval());
       check_kernel_counters();
       if (!limits_.disk && (!limits_.idle || Clock::now() < sampled_at_ + *limits_.idle / 200))
         continue;
@@ -45,6 +46,16 @@ class LimitWatcher {
   }
 
  private:
+  // A thousand quiet jails would keep half a core busy at the quicker pace.
+  Duration interval() {
+    const auto now = Clock::now();
+    const std::uint64_t traffic = session_.traffic();
+    if (std::exchange(traffic_seen_, traffic) != traffic) stirred_at_ = now;
+    const bool is_quiet =
+        now - stirred_at_ > 10s && !limits_.disk && limits_.idle.value_or(forever) >= 1min;
+    return is_quiet ? quiet_interval : sample_interval;
+  }
+
   void check_kernel_counters() {
     const jail::JailGroup& group = session_.jail().group;
     if (group.memory_kills() > 0) {
@@ -54,7 +65,8 @@ class LimitWatcher {
     const std::int64_t refused = group.refused_forks();
     if (std::exchange(refused_forks_, refused) >= refused) return;
     // A build that touches the limit goes on. A fork bomb keeps at it.
-    pids_hits_.push_back(Clock::now());
+    stirred_at_ = Clock::now();
+    pids_hits_.push_back(stirred_at_);
     while (pids_hits_.front() < Clock::now() - 10s) pids_hits_.pop_front();
     const bool persistent = pids_hits_.size() >= 4;
     session_.hit_limit(
@@ -104,6 +116,8 @@ class LimitWatcher {
   std::uint64_t traffic_ = 0;
   Clock::time_point sampled_at_ = Clock::now();
   Clock::time_point active_at_ = Clock::now();
+  std::uint64_t traffic_seen_ = 0;
+  Clock::time_point stirred_at_ = Clock::now();
   Clock::time_point next_walk_;
 };
 

@@ -75,7 +75,7 @@ struct Pipeline {
                 *gate,         *keeper},
         conversations(context, claims),
         send(judge, services.upstream, payer.sandbox),
-        credentials(judge, vault, services.tokens, send),
+        credentials(judge, vault, services.tokens, services.workers, send),
         integrations(judge, *gate, vault, credentials),
         local_servers(integrations),
         local_tools(profile, *gate, timeline, services.workers, local_servers, true),

@@ -25,7 +25,7 @@ egress::Origin origin_of(const Sandbox& sandbox) {
 
 egress::Vault empty_vault(const Services& services, const Sandbox& sandbox,
                           const Strings& revoked) {
-  egress::Vault vault(services.workers, origin_of(sandbox), sandbox.record.seed,
+  egress::Vault vault(services.loop, services.workers, origin_of(sandbox), sandbox.record.seed,
                       sandbox.profile.credentials);
   for (const std::string& name : revoked) {
     if (vault.has(name)) vault.revoke(name);

@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "http/client.h"
+#include "http/json_reply.h"
 #include "mcp/serving.h"
 #include "policy/url.h"
 
@@ -12,12 +13,8 @@ constexpr std::string_view prefix = "/services/";
 constexpr size_t max_arguments_bytes = mib;
 constexpr size_t max_result_bytes = 4 * mib;  // over MCP
 
-http::Response json_reply(int status, const Json& body) {
-  return http::make_response(status, "application/json", to_text(body) + "\n");
-}
-
 http::Response refusal(int status, const std::string& reason, const std::string& why) {
-  http::Response response = json_reply(
+  http::Response response = http::json_reply(
       status,
       JsonObject{{"error", {{"reason", reason}, {"message", "Paddock: " + printable(why)}}}});
   response.headers.add("Paddock-Refusal", reason);
@@ -137,7 +134,7 @@ Task<Result<http::Response>> ServiceProxy::call(std::string name, http::Request&
 Task<http::Response> ServiceProxy::serve(http::Request request) {
   const std::string path(request.path());
   if (request.method == "GET" && path.size() <= prefix.size())
-    co_return json_reply(200, JsonObject{{"methods", tools()}});
+    co_return http::json_reply(200, JsonObject{{"methods", tools()}});
   const Strings names = split(path.substr(std::min(path.size(), prefix.size())), "/");
   if (request.method != "POST" || names.size() != 2)
     co_return refusal(404, "unknown", "POST the arguments as JSON to /services/NAME/METHOD");
@@ -157,7 +154,7 @@ Task<http::Response> ServiceProxy::serve_mcp(http::Request request) {
   mcp::Rpc rpc;
   if (auto unsound = rpc.read(request.headers, *text)) co_return std::move(*unsound);
   if (rpc.id.is_null()) co_return http::Response{202};
-  if (rpc.method == "tools/list") co_return json_reply(200, rpc.reply({{"tools", tools()}}));
+  if (rpc.method == "tools/list") co_return http::json_reply(200, rpc.reply({{"tools", tools()}}));
   if (rpc.method != "tools/call")
     co_return rpc.answer_the_rest("The team's services. Some calls wait until a person approves.");
   const std::string name = text_of(rpc.params, "name");
@@ -171,7 +168,7 @@ Task<http::Response> ServiceProxy::serve_mcp(http::Request request) {
     response = refusal(400, "invalid", onward ? "that method is denied" : onward.error().message);
   }
   JsonObject result = co_await result_of(std::move(response));
-  co_return json_reply(200, rpc.reply(std::move(result)));
+  co_return http::json_reply(200, rpc.reply(std::move(result)));
 }
 
 }  // namespace paddock::supervisor

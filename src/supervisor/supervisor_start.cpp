@@ -142,7 +142,12 @@ Task<Result<std::shared_ptr<Process>>> Supervisor::launch(Record record, RunRequ
     }
     return plan_jail(services_, parts.sandbox, parts.vault, request, base.get());
   };
-  CO_ASSIGN(Plan plan, co_await services_.workers.run(prepare));
+  std::optional<Workers> apart;
+  for (const auto& [name, rules] : parts.sandbox.profile.credentials) {
+    if (!apart && egress::runs_a_command(rules)) apart.emplace(services_.loop, 1);
+  }
+  Workers& workers = apart ? *apart : services_.workers;
+  CO_ASSIGN(Plan plan, co_await workers.run(prepare));
   CO_ASSIGN(parts.names, co_await services_.store.call(store::load_names, record.id));
   // No process is left that knows the old addresses, so a table that is filling up can go.
   if (parts.names.size() > egress::max_names / 2) {
@@ -290,6 +295,14 @@ Task<Status> Supervisor::adopt_all() {
     // Such a jail has no network, and must not keep the others from theirs.
     stranded_[record.id] = adopted.error().within("cannot take over " + record.name).message;
     log_line(stranded_[record.id]);
+  }
+  // A daemon may die between recording the end of a `--rm` run and removing its sandbox.
+  const auto overdue = co_await services_.store.call(store::list_overdue_sandboxes);
+  if (!overdue) co_return done;
+  for (const Record& record : *overdue) {
+    if (JailFacts::decode(record.jail).setup) continue;
+    const Status erased = co_await erase(record);
+    if (!erased) log_line(erased.error().within("cannot delete " + record.name).message);
   }
   co_return done;
 }

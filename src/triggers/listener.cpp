@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/log.h"
+#include "http/json_reply.h"
 #include "http/server.h"
 #include "http/signatures.h"
 #include "policy/daemon_config.h"
@@ -17,10 +18,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t max_visitors = 128;
 constexpr Duration time_to_be_known = 30s;
-
-http::Response json_reply(int status, const JsonObject& body) {
-  return http::make_response(status, "application/json", to_text(body) + "\n");
-}
 
 Error unsigned_request() {
   return fail(Fault::Denied, "the signature is missing, wrong or too old");
@@ -76,9 +73,9 @@ class Listener::Visitor final : public http::Handler {
     const std::map<Fault, int> statuses{
         {Fault::Denied, 401}, {Fault::NotFound, 404}, {Fault::TooLarge, 413}};
     if (statuses.contains(error.kind))
-      co_return json_reply(statuses.at(error.kind), {{"error", error.message}});
+      co_return http::json_reply(statuses.at(error.kind), {{"error", error.message}});
     log_line(error.within(printable(shorten(request.path(), 80))).message);
-    http::Response later = json_reply(503, {{"error", "it was not taken; try again later"}});
+    http::Response later = http::json_reply(503, {{"error", "it was not taken; try again later"}});
     later.headers.add("Retry-After", "60");
     co_return later;
   }
@@ -108,14 +105,14 @@ Task<Result<http::Response>> Listener::take_webhook(std::string name, const http
   const bool is_wanted =
       trigger.events.empty() || contains(trigger.events, event) ||
       (parsed && contains(trigger.events, event + "." + text_of(*parsed, "action")));
-  if (event == "ping" || !is_wanted) co_return json_reply(200, {{"status", "ignored"}});
+  if (event == "ping" || !is_wanted) co_return http::json_reply(200, {{"status", "ignored"}});
   std::string delivery =
       headers.get(trigger.signature == "github" ? "x-github-delivery" : "webhook-id");
   if (headers.has(trigger.id_header)) delivery = identity;
   const Json task = JsonObject{
       {"payload", body}, {"event", event}, {"delivery", printable(shorten(delivery, 200))}};
   CO_ASSIGN(const auto id, co_await enqueue(services_, name, identity, task));
-  co_return json_reply(id ? 202 : 200, {{"status", id ? "queued" : "duplicate"}});
+  co_return http::json_reply(id ? 202 : 200, {{"status", id ? "queued" : "duplicate"}});
 }
 
 Task<Result<http::Response>> Listener::take_slack(const http::Headers& headers, std::string body) {
@@ -127,7 +124,7 @@ Task<Result<http::Response>> Listener::take_slack(const http::Headers& headers, 
     co_return unsigned_request();
   const auto payload = parse_json(trim(body).starts_with('{') ? body : form_field(body, "payload"));
   if (payload && text_of(*payload, "type") == "url_verification")
-    co_return json_reply(200, {{"challenge", text_of(*payload, "challenge")}});
+    co_return http::json_reply(200, {{"challenge", text_of(*payload, "challenge")}});
   if (payload) CO_TRY(co_await slack_.take(*payload));
   co_return http::make_response(200, "text/plain", "");
 }

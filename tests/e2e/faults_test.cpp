@@ -22,7 +22,8 @@ exec curl -sSN -m "${WAIT:-30}" -H "x-api-key: $ANTHROPIC_API_KEY" "https://api.
   -d "{\"model\":\"claude-x\",\"stream\":true,\"messages\":[{\"role\":\"user\",\"content\":\"$1\"}]}"
 END
       cat > work <<'END'
-sh ask "tag-$1." | grep -q message_stop && echo "turn $1"
+reply=$(sh ask "tag-$1.")
+case $reply in *message_stop*) echo "turn $1" ;; *) echo "$reply" >&2 ;; esac
 curl -s -m 30 "http://allowed.example/$1" "http://other.example/$1"
 END)sh");
   }
@@ -37,6 +38,11 @@ END)sh");
         find /sys/fs/cgroup -path "*/${SCRATCH##*/}/*" -type d 2>/dev/null || true
       }
       is_bare() { [ -z "$(remains)" ]; }
+      # What the agent of boxN was told is stored, and what went out was recorded first.
+      nothing_is_lost() {
+        if grep -q "^turn $1" $2; then paddock history box$1 | grep -F "tag-$1." >/dev/null; fi
+        if grep -qF "\"/$1\"" $SCRATCH/requests; then logged box$1 "net.request.*/$1"; fi
+      }
       becomes_bare() { eventually is_bare || { remains >&2; false; }; }
       )sh" + script);
   }
@@ -50,28 +56,33 @@ END)sh");
               "0\n");
   }
 
+  // Until 20 kills have met a run under way.
   static void kill_at_random(const std::string& victim) {
     run("victim=" + victim + R"sh(; RANDOM=7
+      paddock run --rm -p ~/p.toml -- sh work warm >/dev/null
       began=${EPOCHREALTIME/./}; paddock run -n box0 -p ~/p.toml -- sh work 0 > ~/out0
       span=$(((${EPOCHREALTIME/./} - began) / 1000))
-      for n in {1..25}; do
-        paddock ls >/dev/null
+      for ((n = 1, hits = 0; hits < 20; n++)); do
+        ((n <= 100)); paddock ls >/dev/null
         timeout 100 paddock run -n box$n -p ~/p.toml -- sh work $n > ~/out$n 2> ~/err$n & client=$!
         wait=$((RANDOM % span)); sleep $((wait / 1000)).$(printf %03d $((wait % 1000)))
-        for pid in $(pgrep -x $victim || true); do kill -KILL $pid 2>/dev/null || true; done
+        victims=$(pgrep -x $victim || true)
+        if ! kill -0 $client 2>/dev/null; then
+          span=$((wait + 1))
+        elif [ -z "$victims" ]; then
+          span=$((span + span / 10 + 1))
+        else
+          kill -KILL $victims 2>/dev/null || true; hits=$((hits + 1))
+        fi
         code=0; wait $client || code=$?
         # A run that fails says why, in Paddock's own words.
         case $code in
-          0 | 28 | 52 | 56) ;;
-          125 | 137) grep -v 'the defaults of' ~/err$n | grep -q '^paddock: ' ;;
-          *) echo "run $n: $code"; cat ~/err$n; false ;;
-        esac
+          0 | 28 | 52 | 56) true ;;
+          125 | 137) grep -qE '^paddock: .*(daemon|launcher|init|killed|jail (has )?ended)' ~/err$n ;;
+          *) false ;;
+        esac || { echo "run $n: $code"; cat ~/err$n; false; }
       done
-      for n in {0..25}; do
-        # What the agent was told is stored, and what went out was recorded first.
-        if grep -q "^turn $n" ~/out$n; then paddock history box$n | grep -F "tag-$n." >/dev/null; fi
-        if grep -qF "\"/$n\"" $SCRATCH/requests; then logged box$n "net.request.*/$n"; fi
-      done)sh");
+      for ((n--; n >= 0; n--)); do nothing_is_lost $n ~/out$n; done)sh");
     expect_service();
     run("for name in $(paddock ls --json | query '*(r[\"name\"] for r in rows)'); do "
         "paddock rm -f $name; done; becomes_bare");
@@ -93,7 +104,7 @@ END)sh");
       }
       for lane in 1 2 3 4; do live $lane 2>> ~/errors & lanes+=($!); done
       for lane in ${lanes[@]}; do wait $lane || { tail ~/errors >&2; false; }; done
-      becomes_bare; : > $SCRATCH/requests; : > ~/errors)sh";
+      becomes_bare; fails grep other.example $SCRATCH/requests; : > $SCRATCH/requests; : > ~/errors)sh";
     const auto held = [] {
       return run(R"sh(pgrep -c paddock; wc -l < /proc/self/mountinfo
         wc -l < /proc/$(pgrep paddock-launch)/mountinfo; daemon_status pid)sh");
@@ -151,7 +162,7 @@ TEST_F(Faults, TheDiskFillsUp) {
   const std::string refused = run(R"sh(
     paddock exec box -- bash -c 'touch ready; until [ -e go ]; do sleep 0.02; done
       for n in {1..2000}; do curl -sf -o /dev/null http://allowed.example/unlogged || break; done
-      sh ask full; curl -s http://allowed.example/full' & eventually test -e ready
+      sh ask full; curl -s http://allowed.example/full http://other.example/full' & eventually test -e ready
     fails dd if=/dev/zero of=$PADDOCK_HOME/filler bs=4k count=5000 2>/dev/null
     touch go; wait $!)sh");
   EXPECT_THAT(refused, testing::ContainsRegex(
@@ -168,7 +179,7 @@ TEST_F(Faults, TheDiskFillsUp) {
 // With each number of spare descriptors, a start and its requests work or name the cause.
 TEST_F(Faults, DescriptorsRunOut) {
   start_box();
-  run(R"sh(in_box sh work 0 >/dev/null
+  run(R"sh(in_box sh work first >/dev/null
     pid=$(daemon_status pid); most=$(ulimit -Hn); failures=0
     for ((spare = 2; spare < 70; spare++)); do
       prlimit --pid $pid --nofile=$(($(daemon_status descriptors) + spare)):
@@ -176,10 +187,11 @@ TEST_F(Faults, DescriptorsRunOut) {
       # A connection that cannot be accepted waits until there is room.
       for _ in {1..25}; do kill -0 $client 2>/dev/null && sleep 0.02; done
       prlimit --pid $pid --nofile=$most:
-      if ! wait $client; then
+      if ! wait $client || ! grep -q "^turn $spare" ~/out || ! grep -q ^hello ~/out; then
         failures=$((failures + 1))
         grep -qiE 'too many (open )?files' ~/out || { echo "with $spare:"; cat ~/out; false; }
       fi
+      nothing_is_lost $spare ~/out
       paddock rm -f box$spare 2>/dev/null || true
     done
     [[ $failures -gt 0 && $(daemon_status pid) == $pid ]]
@@ -192,7 +204,7 @@ TEST_F(Faults, TheProviderStallsResetsAndGarbles) {
   run(R"sh(pid=$(daemon_status pid)
     in_box bash -c 'for n in {1..80}; do
         (ROUTE=/garbled/$n WAIT=3 sh ask tag-$n. > out$n 2>&1; echo $? > code$n) &
-        ((n % 20)) || wait
+        ((n % 20)) || { curl -s http://other.example/ >/dev/null; wait; }
       done'
     paddock history box > ~/history; paddock log box > ~/log
     for n in {1..80}; do
@@ -203,11 +215,13 @@ TEST_F(Faults, TheProviderStallsResetsAndGarbles) {
       fi
     done
     settled() { [ $(paddock log box | grep -cE 'llm\.(turn|failed)') = 80 ]; }
-    eventually settled; [ $(daemon_status pid) = $pid ])sh");
+    eventually settled
+    [ $(paddock log --json box | query "all(r['why'] for r in rows if r['kind'] == 'llm.failed')") = True ]
+    [ $(daemon_status pid) = $pid ])sh");
   expect_service();
 }
 
-// One jail holds all the requests that it may, sends without pause, and asks for names that never
+// One jail keeps 400 requests under way, writes without pause, and asks for names that never
 // resolve. The other's work ends while all of that goes on.
 TEST_F(Faults, AGreedyJailStarvesNoOther) {
   arrange(R"sh(printf 'nameserver 127.0.0.1\noptions timeout:30 attempts:5\n' > $SCRATCH/resolv.conf
@@ -250,6 +264,70 @@ END
     in_box python3 hoard.py; logged box 'over 256'
     eventually in_box sh work 1 >/dev/null)sh"),
             "1\n503\n");
+}
+
+// Eight copies of a conversation of 30 MiB fit into a jail's share, however they come to be held.
+TEST_F(Faults, AJailsConversationsTakeBoundedMemory) {
+  start_box();
+  EXPECT_EQ(run(R"sh(cat > hoard.py <<'END'
+import http.client, json, os, time
+def send(method, path, body=None, link=None, **headers):
+    link = link or http.client.HTTPConnection("paddock.internal")
+    link.request(method, path, body, headers)
+    return link.getresponse()
+def ask(path):
+    body = json.dumps({"model": "claude-x", "messages": [{"role": "user", "content": "hi"}]})
+    headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"], "Paddock-Conversation": "c"}
+    return send("POST", path, body, http.client.HTTPSConnection("api.anthropic.com"), **headers)
+def compact():
+    long = json.dumps({"messages": [{"role": "user", "content": "x" * (30 << 20)}]})
+    try:
+        reply = send("POST", "/conversations/c/compact", long)
+        reply.read()
+        return reply.status
+    except OSError:
+        return 503
+ask("/v1/messages").read()
+print(compact())
+unread = [send("GET", "/conversations/c") for _ in range(8)]
+print({one.status for one in unread})
+print(send("GET", "/conversations/c").status, ask("/v1/messages").status, compact())
+unread.pop().read()
+print(any(time.sleep(0.1) or compact() == 200 for _ in range(20)))
+END
+    in_box python3 hoard.py)sh"),
+            "200\n{200}\n503 503 503\nTrue\n");
+}
+
+// Six starts wait for a password manager, and then six requests do.
+TEST_F(Faults, SecretsCommandsThatHangStarveNoJail) {
+  start_box();
+  EXPECT_THAT(run(R"sh(cat > ~/slow.toml <<END
+network.allow = ["api.example"]
+[credentials.slow]
+from = "command:mktemp $HOME/waits.XXXXXX >/dev/null; until [ -e $HOME/unlocked ]; do sleep 0.05; done; echo made-up-token-0123456789"
+refresh = "1s"
+env = "TOKEN"
+hosts = ["api.example"]
+END
+    six_wait() { [ $(find ~ -maxdepth 1 -name 'waits.*' | wc -l) = 6 ]; }
+    work_meanwhile() { eventually six_wait; in_box sh work $1; touch ~/unlocked; wait; rm ~/unlocked ~/waits.*; }
+    for n in {1..6}; do paddock run -d -n slow$n -p ~/slow.toml -- sleep 200 >/dev/null & done
+    work_meanwhile 1; sleep 2.1
+    for n in {1..6}; do
+      paddock exec slow$n -- sh -c 'curl -so /dev/null -H "Authorization: $TOKEN" https://api.example/' &
+    done
+    work_meanwhile 2)sh"),
+              AllOf(StartsWith("turn 1\n"), HasSubstr("turn 2\n")));
+}
+
+TEST_F(Faults, ASandboxThatWasToGoWithItsJailGoesAfterACrashAndAnImportedOneStays) {
+  EXPECT_EQ(run(R"sh(for name in kept doomed; do paddock run -n $name -- true; done
+    paddock export doomed ~/archive; paddock import -n imported ~/archive >/dev/null; kill_daemon
+    sqlite3 $PADDOCK_HOME/paddock.db "UPDATE sandboxes
+      SET settings = json_set(settings, '$.remove_on_exit', json('true')) WHERE name != 'kept'"
+    paddock ls --json | query '*sorted(r["name"] for r in rows)')sh"),
+            "imported kept\n");
 }
 
 TEST_F(Faults, AShortSoakLeavesNothing) {

@@ -188,6 +188,9 @@ TEST_F(Llm, WhatAnAgentWroteCannotDriveTheTerminal) {
   const std::string history = ok("paddock history box; paddock history --json box");
   EXPECT_THAT(history, HasSubstr("user: a\\x1b[2Jb\\u009bc\n      Turn 9"));
   EXPECT_THAT(history, AllOf(Not(HasSubstr("\x1b")), Not(HasSubstr("\xc2\x9b"))));
+  const std::string log = ok(R"sh(paddock exec box -- printf 'x\033[2Jy\302\233z\n' >/dev/null
+    eventually logged box 'output.*2Jy'; paddock log box; paddock log --json box)sh");
+  EXPECT_THAT(log, AllOf(Not(HasSubstr("\x1b")), Not(HasSubstr("\xc2\x9b"))));
 }
 
 }  // namespace

@@ -102,15 +102,18 @@ class SignAgain : public testing::Test {
   std::string sign(http::Request made) {
     request = std::move(made);
     std::string outcome;
-    Loop().run(sign_into(outcome));
+    loop.run(sign_into(outcome));
     return outcome;
   }
 
   Task<> sign_into(std::string& outcome) {
-    const auto result = co_await sign_again(request, keys);
+    const auto result = co_await sign_again(request, keys, hasher);
     outcome = result ? join(*result, " ") : result.error().message;
   }
 
+  Loop loop;
+  Workers workers{loop, 1};
+  BodyHasher hasher{workers};
   http::AwsKeys keys{"REAL", Secret("made-up-secret"), Secret("made-up-token")};
   http::Request request;
 };
@@ -148,6 +151,22 @@ TEST_F(SignAgain, ALargeBodyNeedsADeclaredHashThatIsNotSignedByChunk) {
   EXPECT_THAT(with_hash("STREAMING-UNSIGNED-PAYLOAD-TRAILER"), testing::MatchesRegex("[0-9a-f]+"));
   EXPECT_THAT(with_hash("STREAMING-AWS4-HMAC-SHA256-PAYLOAD"), HasSubstr("chunk by chunk"));
   EXPECT_THAT(with_hash(""), HasSubstr("without x-amz-content-sha256: the body is larger"));
+}
+
+TEST_F(SignAgain, HoldsEightOfTheLargestBodiesAtOnce) {
+  const auto sign_another = [&] {
+    auto made = request_with("/b/k", {signed_for("s3")});
+    made.body = http::string_body(std::string(16 * mib, 'x'));
+    return sign(std::move(made));
+  };
+  std::vector<std::unique_ptr<http::Body>> under_way;
+  for (int n = 0; n < 8; ++n) {
+    EXPECT_THAT(sign_another(), testing::MatchesRegex("[0-9a-f]+"));
+    under_way.push_back(std::move(request.body));
+  }
+  EXPECT_THAT(sign_another(), HasSubstr("this jail has over 128"));
+  under_way.pop_back();
+  EXPECT_THAT(sign_another(), testing::MatchesRegex("[0-9a-f]+"));
 }
 
 TEST_F(SignAgain, APresignedUrlKeepsItsDateUnlessThatIsInTheFuture) {

@@ -1,12 +1,12 @@
-#include "llmproxy/dialect_support.h"
+// What the dialects share for reading and rebuilding requests.
 
 #include <algorithm>
-#include <charconv>
+
+#include "llmproxy/dialect_support.h"
 
 namespace paddock::llmproxy {
 namespace {
 
-constexpr std::int64_t max_count = 1'000'000'000'000;
 // Each level is split anew, so a bound on depth is what keeps the cost linear.
 constexpr int max_content_depth = 12;
 constexpr std::string_view long_s = "\u017f";
@@ -71,26 +71,6 @@ std::string strip_markers(std::string_view value, int depth) {
   return object->serialize();
 }
 
-Json with_sorted_keys(const Json& value) {
-  if (const JsonArray* items = value.if_array()) {
-    JsonArray sorted;
-    for (const Json& item : *items) sorted.push_back(with_sorted_keys(item));
-    return sorted;
-  }
-  if (!value.is_object()) return value;
-  std::map<std::string_view, const Json*> members;
-  for (const auto& entry : value.get_object()) members.emplace(entry.key(), &entry.value());
-  JsonObject sorted;
-  for (const auto& [key, inner] : members) sorted[key] = with_sorted_keys(*inner);
-  return sorted;
-}
-
-std::string as_text(const Json& value) {
-  if (value.is_null()) return {};
-  return value.is_string() ? std::string(value.get_string()) : to_text(value);
-}
-
-// Where all the words end in a quote, as keys do, only the text before each quote is read.
 bool spells(std::string_view text, Words words) {
   if (!std::ranges::all_of(words, [](std::string_view word) { return word.ends_with('"'); })) {
     const std::string small = lower(text);
@@ -232,103 +212,6 @@ Result<std::string> with_member(std::string_view object, std::string_view key, s
   ASSIGN(RawObject changed, RawObject::parse(object));
   changed.set(fields.spelling(key), std::move(value));
   return changed.serialize();
-}
-
-std::string_view value_at(std::string_view object, std::string_view key) {
-  std::string_view value;
-  if (!trim(object).starts_with('{')) return value;
-  if (const auto slices = split_object(object)) {
-    for (const Slice& slice : *slices) {
-      if (slice.key == key) value = slice.value;
-    }
-  }
-  return value;
-}
-
-std::int64_t to_count(std::string_view value) {
-  const std::string digits(value.starts_with('"') ? trim(unquoted(value)) : value);
-  double number = 0;
-  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (result.ec == std::errc::result_out_of_range) return contains(digits, "-") ? 0 : max_count;
-  return number > 0 ? static_cast<std::int64_t>(std::min<double>(number, max_count)) : 0;
-}
-
-std::int64_t count_at(std::string_view object, std::string_view key) {
-  return to_count(value_at(object, key));
-}
-
-store::Usage within_range(store::Usage usage) {
-  usage.input = std::clamp<std::int64_t>(usage.input, 0, max_count);
-  usage.output = std::clamp<std::int64_t>(usage.output, 0, max_count);
-  usage.reasoning = std::min(usage.reasoning, usage.output);
-  usage.cache_write_1h = std::min(usage.cache_write_1h, usage.cache_write);
-  return usage;
-}
-
-size_t string_bytes(std::string_view value) {
-  if (value.size() <= 2 || !value.starts_with('"')) return 0;
-  // Half of a surrogate pair cannot be decoded by itself.
-  const size_t decoded = unquoted(value).size();
-  return decoded > 0 ? decoded : value.size() - 2;
-}
-
-std::string label(std::string_view name) {
-  return printable(shorten(name, 256));
-}
-
-Error provider_error(std::string_view error) {
-  return fail("the provider reported {}", printable(shorten(error, 1024)));
-}
-
-JsonObject essentials(const Json& object, Words ignored) {
-  JsonObject kept;
-  if (!object.is_object()) return kept;
-  for (const auto& entry : object.get_object()) {
-    if (!entry.value().is_null() && !is_one_of(entry.key(), ignored) &&
-        !is_one_of(entry.key(), {"cache_control", "prompt_cache_breakpoint"})) {
-      kept[entry.key()] = entry.value();
-    }
-  }
-  return kept;
-}
-
-std::string canonical_text(const Json& value) {
-  return to_text(with_sorted_keys(value));
-}
-
-JsonObject transcript_part(std::string_view role, std::string_view kind, std::string_view text) {
-  if (role == "developer") role = "system";
-  if (role == "model") role = "assistant";
-  if (!is_one_of(role, {"assistant", "system", "tool"})) role = "user";
-  return {{"role", role}, {"kind", kind}, {"text", text}};
-}
-
-JsonObject transcript_call(std::string_view name, std::string_view id, const Json& arguments,
-                           bool hosted) {
-  JsonObject part = transcript_part("assistant", "tool_call", as_text(arguments));
-  part["name"] = name;
-  part["id"] = id;
-  if (hosted) part["hosted"] = true;
-  return part;
-}
-
-JsonObject transcript_result(std::string_view role, std::string_view id, const Json& content) {
-  Strings lines;
-  if (const JsonArray* blocks = content.if_array()) {
-    for (const Json& block : *blocks) {
-      const std::string type = text_of(block, "type");
-      if (member(block, "text").is_string()) {
-        lines.push_back(text_of(block, "text"));
-      } else {
-        lines.push_back(type.empty() ? as_text(block) : fmt::format("[{}]", type));
-      }
-    }
-  } else {
-    lines.push_back(as_text(content));
-  }
-  JsonObject part = transcript_part(role, "tool_result", join(lines, "\n"));
-  part["id"] = id;
-  return part;
 }
 
 }  // namespace paddock::llmproxy

@@ -7,7 +7,7 @@ include_directories(.)
 
 file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
 list(FILTER unit_sources EXCLUDE REGEX "/tests/e2e/")
-set(fuzz_sources fuzz/models.cpp fuzz/network.cpp fuzz/policy.cpp fuzz/stored.cpp)
+set(fuzz_sources fuzz/models.cpp fuzz/network.cpp fuzz/policy.cpp fuzz/proxy.cpp fuzz/stored.cpp)
 add_library(fuzz_targets OBJECT ${fuzz_sources})
 # These two are for sanitized builds, and are compiled in every other so that they are linted.
 add_library(fuzz_main OBJECT fuzz/main.cpp)
@@ -37,7 +37,7 @@ target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap GTest::gmock
 add_dependencies(e2e_tests paddock probe)
 # Third-party tools are slow to start, and meet the same proxy whoever started their jail.
 gtest_discover_tests(e2e_tests TEST_PREFIX root. EXTRA_ARGS --as=root
-                     TEST_FILTER -Slow*:Picture.*:Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*:ToolGate*:Mcp*:Dashboard*:Orchestrator*:Shipping*:Storage*:Fork*:Replay*:Integrations.*:Transfer*:Faults.TheDisk*:Faults.TheProvider*:Faults.AJails*:Faults.AGreedy*
+                     TEST_FILTER -Slow*:Picture.*:Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*:ToolGate*:Mcp*:Dashboard*:Orchestrator*:Shipping*:Storage*:Fork*:Replay*:Integrations.*:Transfer*:Faults.TheDisk*:Faults.TheProvider*:Faults.AJails*:Faults.AGreedy*:Faults.Secrets*
                      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
 # A service is set up by root, and has ordinary users of its own. Slow is for scripts/test-slow.
 gtest_discover_tests(e2e_tests TEST_PREFIX user. EXTRA_ARGS --as=user

@@ -6,6 +6,7 @@
 #include "fuzz/targets.h"
 #include "llmproxy/calls.h"
 #include "mcp/messages.h"
+#include "mcp/replies.h"
 #include "mcp/scanner.h"
 
 namespace paddock::fuzz {
@@ -53,7 +54,7 @@ bool model_reply(std::string_view input) {
   const auto rest = reply.without(llmproxy::Notices(calls->size(), "denied"));
   if (!rest) return false;
   const auto left = rest->calls();
-  require(!left || left->empty(), "a denied call is gone from the reply");
+  require(left && left->empty(), "a denied call is gone from the reply");
   return true;
 }
 
@@ -119,12 +120,31 @@ Strings mcp_message_seeds() {
       R"({"jsonrpc":"2.0","id":1,"method":"tools\/c\u0061ll","params":{"name":"t","arguments":{"a":[1]},"_meta":{"progressToken":"p"}}})"};
 }
 
+// A server's message, which is cut up without being checked.
+bool mcp_reply(std::string_view input) {
+  policy::ToolRule rule;
+  rule.name = "rm";
+  rule.action = "deny";
+  mcp::gist_of(input);
+  const auto shorter = mcp::without_denied_tools(input, {rule}, "server");
+  if (!shorter || !parse_json(input)) return false;
+  require(static_cast<bool>(parse_json(*shorter)), "JSON stays JSON");
+  require(!mcp::without_denied_tools(*shorter, {rule}, "server"), "no denied tool is left");
+  return true;
+}
+
+Strings mcp_reply_seeds() {
+  return {
+      R"({"id":1,"result":{"content":[{"type":"text","text":"a"}],"tools":[{"name":"ls"},{"name":"r\u006d"}]}})"};
+}
+
 }  // namespace
 
 std::vector<Target> model_targets() {
   return {{"model-request", model_request, model_request_seeds},
           {"model-reply", model_reply, model_reply_seeds},
-          {"mcp", mcp_message, mcp_message_seeds}};
+          {"mcp", mcp_message, mcp_message_seeds},
+          {"mcp-reply", mcp_reply, mcp_reply_seeds}};
 }
 
 }  // namespace paddock::fuzz

@@ -13,6 +13,7 @@
 #include "egress/ssh_wire.h"
 #include "fuzz/targets.h"
 #include "http/client_hello.h"
+#include "http/frames.h"
 #include "http/sse.h"
 #include "http/websocket.h"
 #include "http/wire.h"
@@ -142,7 +143,6 @@ bool ssh(std::string_view input) {
   require(!egress::verify_ssh_signature(egress::without_certificate(blob), signature, "") ||
               !signature.empty(),
           "no signature is no proof");
-  ignore(egress::SshPrivateKey::parse(input));
   const auto known = egress::find_host_keys(input, {*policy::Rule::parse("git.example")});
   return reader.finished() || !known.empty();
 }
@@ -153,16 +153,37 @@ Strings ssh_seeds() {
           "git.example ssh-ed25519 " + base64_encode(key) + "\n"};
 }
 
-Task<> read_frames(std::string input, bool& sound) {
-  const http::MessageFilter keep = [](std::string_view piece, bool) { return std::string(piece); };
-  const auto frames = http::filter_messages(http::string_body(std::move(input)), keep, keep);
-  sound = static_cast<bool>(co_await http::read_whole(frames.get(), SIZE_MAX));
+class CutBody final : public http::Body {
+ public:
+  CutBody(std::string_view input, bool cut) : pieces_(pieces_of(input, cut)) {}
+  Task<Result<std::string_view>> read() override {
+    co_return next_ < pieces_.size() ? pieces_[next_++] : std::string_view();
+  }
+
+ private:
+  std::vector<std::string_view> pieces_;
+  size_t next_ = 0;
+};
+
+// Leaves the messages that a filter was shown, or nothing if the frames are unsound.
+Task<> read_frames(std::string_view input, bool cut, std::optional<std::string>& seen) {
+  std::string text;
+  const http::MessageFilter keep = [&](std::string_view piece, bool last) {
+    text.append(piece).append(last ? "\n" : "");
+    return std::string(piece);
+  };
+  const auto frames = http::filter_messages(std::make_unique<CutBody>(input, cut), keep, keep);
+  const auto whole = co_await http::read_whole(frames.get(), SIZE_MAX);
+  if (whole) seen = text;
 }
 
 bool websocket(std::string_view input) {
-  bool sound = false;
-  Loop().run(read_frames(std::string(input), sound));
-  return sound;
+  std::optional<std::string> whole;
+  std::optional<std::string> cut;
+  Loop().run(read_frames(input, false, whole));
+  Loop().run(read_frames(input, true, cut));
+  require(whole == cut, "cuts do not change the messages");
+  return whole.has_value();
 }
 
 Strings websocket_seeds() {
@@ -198,6 +219,19 @@ Strings request_seeds() {
       "PUT http://b/ HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\nx"};
 }
 
+bool frames(std::string_view input) {
+  std::string rest(input);
+  std::string again;
+  while (const auto frame = http::take_frame(rest))
+    again += http::encode_frame(frame->kind, frame->data);
+  require(again + rest == input, "the frames hold every byte");
+  return !again.empty();
+}
+
+Strings frames_seeds() {
+  return {http::encode_frame(http::FrameKind::Stdout, "hi")};
+}
+
 }  // namespace
 
 std::vector<Target> network_targets() {
@@ -208,6 +242,7 @@ std::vector<Target> network_targets() {
           {"scrubber", scrubber, scrubber_seeds},
           {"ssh", ssh, ssh_seeds},
           {"websocket", websocket, websocket_seeds},
+          {"frames", frames, frames_seeds},
           {"request", request, request_seeds}};
 }
 

@@ -66,7 +66,10 @@ bool env_file(std::string_view input) {
   const auto parsed = policy::parse_env_file(".env", input);
   if (!parsed) return false;
   const policy::ShownEnvFile shown = policy::show_env_file(*parsed, {{"A", "x"}}, {"B*"});
-  ignore(policy::parse_env_file(".env", shown.text));
+  const auto again = policy::parse_env_file(".env", shown.text);
+  require(static_cast<bool>(again), "what the jail is shown can be read");
+  for (const policy::Assignment& each : *again)
+    require(each.name != "A" || each.value == "x", "a secret's value is replaced");
   return true;
 }
 
@@ -100,7 +103,15 @@ paths:
 }
 
 bool git_config(std::string_view input) {
-  return !workspace::parse_git_config(input).empty();
+  const auto settings = workspace::parse_git_config(input);
+  // Disarming writes the understood settings out again.
+  for (const workspace::GitSetting& setting : settings) {
+    if (setting.key.empty()) continue;
+    const auto again = workspace::parse_git_config(setting.line + "\n");
+    require(again.size() == 1 && again[0].key == setting.key && again[0].value == setting.value,
+            "a setting means the same by itself");
+  }
+  return !settings.empty();
 }
 
 Strings git_config_seeds() {

@@ -74,7 +74,7 @@ bool archive(std::string_view input) {
   must(write_all(raw.get(), input));
   const bool sound = supervisor::read_label(input) &&
                      supervisor::read_items(raw.get(), supervisor::rows_piece, mib, ignore_item);
-  if (const auto json = parse_json(input)) ignore(supervisor::Label::decode(*json));
+  if (const auto json = parse_json(input); json && supervisor::Label::decode(*json)) return true;
   const Fd framed(memfd_create("framed", MFD_CLOEXEC));
   supervisor::ArchiveWriter writer(framed.get());
   must(writer.begin({"id", "box"}));
@@ -93,10 +93,11 @@ Strings archive_seeds() {
   must(packer.flush());
   const Fd file(memfd_create("seed", MFD_CLOEXEC));
   supervisor::ArchiveWriter writer(file.get());
-  must(writer.begin({"id", "box", {"true"}, "src", "/p", "/h"}));
+  const supervisor::Label label{"id", "box", {"true"}, "src", "/p", "/h"};
+  must(writer.begin(label));
   must(writer.add(supervisor::rows_piece, piece));
   must(writer.end());
-  return {piece, *read_part(file.get(), 0, mib)};
+  return {piece, *read_part(file.get(), 0, mib), to_text(label.encode())};
 }
 
 const std::string& empty_database() {
@@ -145,12 +146,17 @@ Strings rows_seeds() {
   });
 }
 
-// The input is a folder's object, which can name a file's.
+workspace::Hash put_inner_folder(workspace::ContentStore& content) {
+  const workspace::Node file{workspace::Node::Type::File, 0644, 4, *content.put("text")};
+  return *workspace::write_folder(content, {{"d", file}});
+}
+
+// The input is a folder's object, which can name a file's and another folder's.
 bool tree(std::string_view input) {
   return in_a_folder([&](const std::string& folder) {
     const auto opened = workspace::ContentStore::open(folder);
     workspace::ContentStore& content = **opened;
-    ignore(*content.put("text"));
+    put_inner_folder(content);
     const workspace::Hash root = *content.put(input);
     std::set<workspace::Hash> seen;
     if (!workspace::visit_objects(content, root, seen, [](const auto&) { return done; }))
@@ -170,9 +176,11 @@ Strings tree_seeds() {
     const auto opened = workspace::ContentStore::open(folder);
     workspace::ContentStore& content = **opened;
     const workspace::Hash text = *content.put("text");
-    const auto root = workspace::write_folder(content, {{"a", {Type::File, 0644, 4, text}},
-                                                        {"b", {Type::Link, 0777, 4, text}},
-                                                        {"c", {Type::Folder, 0755}}});
+    const auto root = workspace::write_folder(
+        content, {{"a", {Type::File, 0644, 4, text}},
+                  {"b", {Type::Link, 0777, 4, text}},
+                  {"c", {Type::Folder, 0755}},
+                  {"e", {Type::Folder, 0755, 0, put_inner_folder(content)}}});
     return Strings{*content.get(*root)};
   });
 }

@@ -31,12 +31,15 @@ def milliseconds(paddock: Paddock, runs: int, command: str) -> float:
 def start() -> None:
     for who, uid in (("a user", subject.ORDINARY_USER), ("root", 0)):
         with subject.personal(uid) as paddock:
+            paddock.run("paddock", "run", "-n", "probe", "--", "true")
+            if '"unenforced":[]' not in paddock.run("paddock", "log", "--json", "probe"):
+                who += ", no cgroup"
             ours, theirs = in_turn(
                 15,
                 partial(milliseconds, paddock, 5, "paddock run --rm -- true"),
                 partial(milliseconds, paddock, 5, f"{BWRAP} true"),
             )
-        report(f"paddock run --rm -- true, as {who}", "ms", ours, "bubblewrap", theirs)
+        report(f"run --rm -- true, as {who}", "ms", ours, "bubblewrap", theirs)
 
 
 def pool() -> None:

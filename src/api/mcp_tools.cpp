@@ -19,7 +19,7 @@ constexpr std::int64_t usual_timeout_seconds = 120;
 
 bool is_utf8(std::string_view bytes) {
   boost::system::error_code error;
-  ignore(boost::json::parse(to_text(Json(bytes)), error));
+  ignore(boost::json::parse(to_quoted(bytes), error));
   return !error;
 }
 

@@ -19,6 +19,17 @@ std::string to_text(const Json& value) {
   return boost::json::serialize(value);
 }
 
+std::string to_quoted(std::string_view text) {
+  return to_text(Json(text));
+}
+
+std::string unquoted(std::string_view value) {
+  if (value.size() < 2 || !value.starts_with('"')) return {};
+  if (!contains(value, "\\")) return std::string(value.substr(1, value.size() - 2));
+  const auto parsed = parse_json(value);
+  return parsed && parsed->is_string() ? std::string(parsed->get_string()) : std::string();
+}
+
 JsonArray to_json(const Strings& list) {
   JsonArray array;
   for (const std::string& item : list) array.emplace_back(item);

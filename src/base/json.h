@@ -21,6 +21,10 @@ inline constexpr size_t max_json_depth = 256;
 Result<Json> parse_json(std::string_view text);
 std::string to_text(const Json& value);
 
+// Between a string and its JSON. What is not a string that can be read is unquoted as empty.
+std::string to_quoted(std::string_view text);
+std::string unquoted(std::string_view value);
+
 JsonArray to_json(const Strings& list);
 JsonObject to_json(const StringMap& map);
 

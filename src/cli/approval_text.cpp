@@ -20,7 +20,7 @@ std::string render_arguments(const Json& details) {
   for (const auto& entry : parsed->get_object()) {
     const auto* value = entry.value().if_string();
     // Only a key stands outside the bar, so no value can pass for another argument.
-    text += fmt::format("    {}:\n", printable(to_text(Json(entry.key()))));
+    text += fmt::format("    {}:\n", printable(to_quoted(entry.key())));
     text += barred(value != nullptr ? std::string(*value) : to_text(entry.value()));
   }
   return text;

@@ -70,7 +70,7 @@ std::string render_event(const Json& event) {
       if (contains(Strings{"id", "time", "kind", "hash"}, key)) continue;
       const std::string text = text_of(event, key);
       if (key == "text" && text.size() > max_shown_output && text_of(event, "kind") == "output") {
-        line += fmt::format(" text={}", to_text(Json(shorten(text, max_shown_output))));
+        line += fmt::format(" text={}", to_quoted(shorten(text, max_shown_output)));
         continue;
       }
       if (const double* number = field.value().if_double()) {

@@ -82,7 +82,7 @@ std::string complete(std::string text, const Command& command, const Layout& lay
     text = replace_all(text, "@AUTHORITIES@", certificates_in(layout.certificate_source));
   // A JSON string is a TOML string too.
   for (const auto& [blank, value] : blanks_of(command)) {
-    text = replace_all(text, blank, to_text(Json(value)));
+    text = replace_all(text, blank, to_quoted(value));
   }
   return text;
 }

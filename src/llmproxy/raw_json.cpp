@@ -2,8 +2,6 @@
 
 #include <simdjson.h>
 
-#include "base/json.h"
-
 namespace paddock::llmproxy {
 namespace {
 
@@ -69,17 +67,6 @@ Status check_syntax(std::string_view text) {
 
 std::string join_array(const Strings& items) {
   return fmt::format("[{}]", join(items, ","));
-}
-
-std::string to_quoted(std::string_view text) {
-  return to_text(Json(text));
-}
-
-std::string unquoted(std::string_view value) {
-  if (value.size() < 2 || !value.starts_with('"')) return {};
-  if (!contains(value, "\\")) return std::string(value.substr(1, value.size() - 2));
-  const auto parsed = parse_json(value);
-  return parsed && parsed->is_string() ? std::string(parsed->get_string()) : std::string();
 }
 
 bool is_given(std::string_view value) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "base/result.h"
 #include "base/text.h"
 
@@ -19,10 +20,8 @@ std::string join_array(const Strings& items);
 // Splitting passes over what lies deeper. This looks at all of it, and builds nothing.
 Status check_syntax(std::string_view text);
 
-std::string to_quoted(std::string_view text);
-std::string unquoted(std::string_view value);  // empty unless it is a string that can be read
-bool is_given(std::string_view value);         // neither absent nor null
-bool has_content(std::string_view value);      // nor an empty string or list
+bool is_given(std::string_view value);     // neither absent nor null
+bool has_content(std::string_view value);  // nor an empty string or list
 
 class RawObject {
  public:

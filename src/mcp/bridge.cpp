@@ -247,7 +247,7 @@ Task<http::Response> Bridge::handle(http::Request request) {
 }
 
 Task<http::Response> Bridge::post(http::Request request, std::string text) {
-  const std::string method = unquote(slice_of(text, "method"));
+  const std::string method = unquoted(slice_of(text, "method"));
   const std::string id(slice_of(text, "id"));
   const bool greets = method == "initialize";
   const std::string session = greets ? "" : request.headers.get("mcp-session-id");

@@ -113,12 +113,12 @@ Status check_headers(const http::Headers& headers, const Message& message) {
 }
 
 std::string canonical_id(std::string_view id) {
-  return id.starts_with('"') ? quote(unquote(id)) : std::string(id);
+  return id.starts_with('"') ? to_quoted(unquoted(id)) : std::string(id);
 }
 
 std::string error_message(std::string_view id, int code, std::string_view why) {
   return fmt::format(R"({{"jsonrpc":"2.0","id":{},"error":{{"code":{},"message":{}}}}})",
-                     id.empty() ? "null" : id, code, quote("Paddock: " + printable(why)));
+                     id.empty() ? "null" : id, code, to_quoted("Paddock: " + printable(why)));
 }
 
 std::string refusal_message(const Message& call, std::string_view why) {

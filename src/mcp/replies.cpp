@@ -77,7 +77,7 @@ std::optional<std::string> filter_one(std::string_view message,
   const std::vector<std::string_view> tools = items_of(list);
   Strings kept;
   for (const std::string_view tool : tools) {
-    if (!policy::is_always_denied(rules, server, unquote(slice_of(tool, "name"))))
+    if (!policy::is_always_denied(rules, server, unquoted(slice_of(tool, "name"))))
       kept.emplace_back(tool);
   }
   if (kept.size() == tools.size() || slice_of(message, "jsonrpc").empty()) return std::nullopt;
@@ -103,9 +103,9 @@ std::optional<std::string> without_denied_tools(std::string_view message,
 }
 
 std::string gist_of(std::string_view message) {
-  std::string text = unquote(slice_of(slice_of(message, "error"), "message"));
+  std::string text = unquoted(slice_of(slice_of(message, "error"), "message"));
   for (const std::string_view part : items_of(slice_of(slice_of(message, "result"), "content"))) {
-    if (text.empty()) text = unquote(slice_of(part, "text"));
+    if (text.empty()) text = unquoted(slice_of(part, "text"));
   }
   // Escapes lengthen it, and so does the mark of a cut.
   text = printable(shorten(text, max_gist), "\n\t");

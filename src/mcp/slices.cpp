@@ -1,7 +1,5 @@
 #include "mcp/slices.h"
 
-#include "base/json.h"
-
 namespace paddock::mcp {
 namespace {
 
@@ -38,7 +36,7 @@ std::vector<Member> members_of(std::string_view object) {
   std::vector<Member> members;
   members.reserve(pieces.size() / 2);
   for (size_t i = 0; i + 1 < pieces.size(); i += 2)
-    members.push_back({unquote(pieces[i]), pieces[i + 1]});
+    members.push_back({unquoted(pieces[i]), pieces[i + 1]});
   return members;
 }
 
@@ -52,17 +50,6 @@ std::string_view slice_of(std::string_view object, std::string_view key) {
     if (each.key == key) found = each.value;
   }
   return found;
-}
-
-std::string unquote(std::string_view value) {
-  if (value.size() < 2 || !value.starts_with('"')) return {};
-  if (!contains(value, "\\")) return std::string(value.substr(1, value.size() - 2));
-  const auto parsed = parse_json(value);
-  return parsed && parsed->is_string() ? std::string(parsed->get_string()) : std::string();
-}
-
-std::string quote(std::string_view text) {
-  return to_text(Json(text));
 }
 
 std::string splice(std::string_view text, std::string_view slice, std::string_view value) {

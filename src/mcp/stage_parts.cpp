@@ -33,7 +33,7 @@ std::string ticket_key(const std::string& call_digest, const std::string& reques
 }
 
 std::string call_name(std::string_view id) {
-  return id.starts_with('"') ? unquote(id) : std::string(id);
+  return id.starts_with('"') ? unquoted(id) : std::string(id);
 }
 
 Task<bool> Stage::Call::wait(Duration patience) {
@@ -94,8 +94,8 @@ Task<std::optional<std::string>> Stage::Reader::on_message(std::string_view mess
     const std::string_view result = slice_of(message, "result");
     found.id = canonical_id(slice_of(message, "id"));
     found.gist = gist_of(message);
-    found.asks = unquote(slice_of(result, "resultType")) == "input_required";
-    if (found.asks) found.request_state = unquote(slice_of(result, "requestState"));
+    found.asks = unquoted(slice_of(result, "resultType")) == "input_required";
+    if (found.asks) found.request_state = unquoted(slice_of(result, "requestState"));
     return found;
   };
   Findings found;

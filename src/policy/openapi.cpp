@@ -15,7 +15,7 @@ constexpr size_t max_text_bytes = 2 * mib;
 
 // A JSON string is a TOML string too, once DEL is escaped.
 std::string in_quotes(std::string_view text) {
-  return replace_all(to_text(Json(text)), "\x7f", "\\u007f");
+  return replace_all(to_quoted(text), "\x7f", "\\u007f");
 }
 
 const Json& json_form_of(const Json& content) {

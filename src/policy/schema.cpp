@@ -117,7 +117,7 @@ std::string object_type(const Json& schema) {
   Strings members;
   for (const auto& entry : object_of(schema, "properties")) {
     const bool is_required = contains(strings_of(schema, "required"), entry.key());
-    members.push_back(fmt::format("{}{}: {}", to_text(Json(entry.key())), is_required ? "" : "?",
+    members.push_back(fmt::format("{}{}: {}", to_quoted(entry.key()), is_required ? "" : "?",
                                   typescript_type(entry.value())));
   }
   if (!members.empty()) return fmt::format("{{ {} }}", join(members, "; "));

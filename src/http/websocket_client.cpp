@@ -15,14 +15,9 @@ constexpr unsigned close_frame = 8;
 constexpr unsigned ping_frame = 9;
 constexpr unsigned pong_frame = 10;
 
-struct Frame {
-  bool is_final = false;
-  unsigned opcode = 0;
-  std::string payload;
-};
+}  // namespace
 
-// Takes the first frame off the buffer, if it is all there.
-Result<std::optional<Frame>> cut_frame(std::string& buffer) {
+Result<std::optional<ServerFrame>> cut_frame(std::string& buffer) {
   if (buffer.size() < 2) return std::nullopt;
   const auto byte = [&](size_t at) { return static_cast<unsigned char>(buffer[at]); };
   const size_t length_bytes = byte(1) == 127 ? 8 : (byte(1) == 126 ? 2 : 0);
@@ -32,12 +27,10 @@ Result<std::optional<Frame>> cut_frame(std::string& buffer) {
   if (byte(1) > 127 || (byte(0) & 0x70U) != 0 || size > max_message_bytes)
     return fail("the server sent a frame that cannot be read");
   if (buffer.size() < 2 + length_bytes + size) return std::nullopt;
-  Frame frame{(byte(0) & 0x80U) != 0, byte(0) & 0x0fU, buffer.substr(2 + length_bytes, size)};
+  ServerFrame frame{(byte(0) & 0x80U) != 0, byte(0) & 0x0fU, buffer.substr(2 + length_bytes, size)};
   buffer.erase(0, 2 + length_bytes + size);
   return frame;
 }
-
-}  // namespace
 
 struct WebSocketClient::Line {
   std::string unsent;
@@ -112,7 +105,7 @@ Task<Status> WebSocketClient::open(Destination destination, std::string target) 
 Task<Result<std::string>> WebSocketClient::receive() {
   std::string message;
   while (message.size() <= max_message_bytes) {
-    CO_ASSIGN(const std::optional<Frame> frame, cut_frame(buffer_));
+    CO_ASSIGN(const std::optional<ServerFrame> frame, cut_frame(buffer_));
     if (!frame) {
       CO_ASSIGN(const std::string_view piece, co_await incoming_.body->read());
       if (piece.empty()) co_return fail("the connection ended");

@@ -4,6 +4,15 @@
 
 namespace paddock::http {
 
+struct ServerFrame {
+  bool is_final = false;
+  unsigned opcode = 0;
+  std::string payload;
+};
+
+// Takes the first frame off the buffer, if it is all there.
+Result<std::optional<ServerFrame>> cut_frame(std::string& buffer);
+
 // The client's end of a WebSocket, for small messages. It goes out as any request of the daemon's
 // does, through a company's proxy too. One that has been silent for 40 s, pings and all, is ended.
 class WebSocketClient {

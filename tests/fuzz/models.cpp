@@ -3,11 +3,14 @@
 
 #include <array>
 
+#include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "llmproxy/calls.h"
+#include "llmproxy/gated_body.h"
 #include "mcp/messages.h"
 #include "mcp/replies.h"
 #include "mcp/scanner.h"
+#include "support/fake_gate.h"
 
 namespace paddock::fuzz {
 namespace {
@@ -99,6 +102,45 @@ Strings model_reply_seeds() {
       stream_of('3', {candidates})};
 }
 
+Task<> drain(http::Body& body, std::string& got) {
+  for (;;) {
+    const auto piece = co_await body.read();
+    if (!piece || piece->empty()) co_return;
+    got += *piece;
+  }
+}
+
+// A provider's stream on its way to the client, with every call denied.
+bool gated_stream(std::string_view input) {
+  const llmproxy::Dialect* dialect = llmproxy::dialect_for_path(take_path(input));
+  return in_a_folder([&](const std::string& folder) {
+    Loop loop;
+    Workers workers(loop, 1);
+    store::Store store(loop, empty_database(folder));
+    const policy::DaemonConfig config;
+    const policy::Profile profile;
+    llmproxy::Ledger ledger(loop, store, config);
+    FakeGate gate;
+    gate.denied = "";
+    NoFiles files;
+    llmproxy::Context context{loop, workers, ledger, profile, {store, "a"}, {"a"}, gate, files};
+    const auto handover = std::make_shared<llmproxy::Handover>(
+        llmproxy::Handover{context, *dialect, std::make_shared<Cancellation>()});
+    const auto body = llmproxy::gated_stream(std::make_unique<CutBody>(input, true), handover);
+    llmproxy::WireReply got{dialect, true, ""};
+    loop.run(drain(*body, got.bytes));
+    const auto calls = got.calls();
+    require(!calls || calls->empty(), "no denied call reaches the client");
+    return !gate.heard.empty();
+  });
+}
+
+Strings gated_stream_seeds() {
+  Strings seeds = model_reply_seeds();
+  std::erase_if(seeds, [](const std::string& seed) { return seed[1] == '{'; });
+  return seeds;
+}
+
 bool saw_call(std::string_view input, bool cut) {
   mcp::Scanner scanner;
   for (const std::string_view piece : pieces_of(input, cut)) scanner.feed(piece);
@@ -143,6 +185,7 @@ Strings mcp_reply_seeds() {
 std::vector<Target> model_targets() {
   return {{"model-request", model_request, model_request_seeds},
           {"model-reply", model_reply, model_reply_seeds},
+          {"gated-stream", gated_stream, gated_stream_seeds},
           {"mcp", mcp_message, mcp_message_seeds},
           {"mcp-reply", mcp_reply, mcp_reply_seeds}};
 }

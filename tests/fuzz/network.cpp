@@ -11,11 +11,13 @@
 #include "egress/ssh_hosts.h"
 #include "egress/ssh_keys.h"
 #include "egress/ssh_wire.h"
+#include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "http/client_hello.h"
 #include "http/frames.h"
 #include "http/sse.h"
 #include "http/websocket.h"
+#include "http/websocket_client.h"
 #include "http/wire.h"
 
 namespace paddock::fuzz {
@@ -153,18 +155,6 @@ Strings ssh_seeds() {
           "git.example ssh-ed25519 " + base64_encode(key) + "\n"};
 }
 
-class CutBody final : public http::Body {
- public:
-  CutBody(std::string_view input, bool cut) : pieces_(pieces_of(input, cut)) {}
-  Task<Result<std::string_view>> read() override {
-    co_return next_ < pieces_.size() ? pieces_[next_++] : std::string_view();
-  }
-
- private:
-  std::vector<std::string_view> pieces_;
-  size_t next_ = 0;
-};
-
 // Leaves the messages that a filter was shown, or nothing if the frames are unsound.
 Task<> read_frames(std::string_view input, bool cut, std::optional<std::string>& seen) {
   std::string text;
@@ -188,6 +178,29 @@ bool websocket(std::string_view input) {
 
 Strings websocket_seeds() {
   return {"\x01\x02hi\x89\x01p\x80\x7e\0\x80"s + std::string(128, 'x')};
+}
+
+// The payloads up to the first unsound frame.
+Strings payloads_of(std::string_view input, bool cut) {
+  Strings payloads;
+  std::string buffer;
+  for (const std::string_view piece : pieces_of(input, cut)) {
+    buffer += piece;
+    for (;;) {
+      const auto next = http::cut_frame(buffer);
+      if (!next) return payloads;
+      const std::optional<http::ServerFrame>& frame = *next;
+      if (!frame) break;
+      payloads.push_back(frame->payload);
+    }
+  }
+  return payloads;
+}
+
+bool websocket_client(std::string_view input) {
+  const Strings whole = payloads_of(input, false);
+  require(whole == payloads_of(input, true), "cuts do not change the frames");
+  return !whole.empty();
 }
 
 Task<> read_requests(Fd socket, bool& sound) {
@@ -242,6 +255,7 @@ std::vector<Target> network_targets() {
           {"scrubber", scrubber, scrubber_seeds},
           {"ssh", ssh, ssh_seeds},
           {"websocket", websocket, websocket_seeds},
+          {"websocket-client", websocket_client, websocket_seeds},
           {"frames", frames, frames_seeds},
           {"request", request, request_seeds}};
 }

@@ -1,14 +1,18 @@
 // What people write, and the files that an agent can change.
 
+#include "base/crypto.h"
+#include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "policy/cron.h"
 #include "policy/decision.h"
 #include "policy/env_file.h"
+#include "policy/mirrors.h"
 #include "policy/openapi.h"
 #include "policy/schema.h"
 #include "policy/url.h"
 #include "policy/yaml.h"
 #include "workspace/git.h"
+#include "workspace/image.h"
 
 namespace paddock::fuzz {
 namespace {
@@ -118,6 +122,71 @@ Strings git_config_seeds() {
   return {"[core]\n\tbare = false ; note\n[remote \"o\\\"x\"]\n\turl = \"a b\" \\\n c\n"};
 }
 
+// Whether a layer made from a client's configuration is a sound profile.
+bool is_sound_layer(const Result<std::string>& layer) {
+  if (!layer) return false;
+  const auto combined = policy::combine({{"fuzz", *layer}});
+  if (!combined) return false;
+  for (const policy::Rule& each : combined->network.allow) {
+    require(!each.methods.empty(), "a mirror is allowed for some methods only");
+  }
+  return true;
+}
+
+// The first line keeps npm from being asked for its default.
+bool npmrc(std::string_view input) {
+  return in_a_folder([&](const std::string& home) {
+    must(replace_file(home + "/.npmrc", fmt::format("registry=https://a.example/\n{}", input)));
+    const StringMap environment{
+        {"PATH", "/nonexistent"}, {"npm_config_globalconfig", "/dev/null"}, {"H", "c.example"}};
+    return is_sound_layer(policy::npm_layer({home, "/nonexistent", environment}));
+  });
+}
+
+Strings npmrc_seeds() {
+  return {
+      "@s:registry = 'https://u:p@${H}:8443/x/' \r\n//c.example:8443/x/:_authToken=${T?}\n"
+      "//a.example/:_auth=k ; note\n[section]\n"};
+}
+
+// The input is read in both of apt's formats.
+bool apt_sources(std::string_view input) {
+  return in_a_folder([&](const std::string& folder) {
+    must(make_private_folders(folder + "/sources.list.d"));
+    must(replace_file(folder + "/sources.list", input));
+    must(replace_file(folder + "/sources.list.d/a.sources", input));
+    return is_sound_layer(policy::apt_layer({folder, "/nonexistent", {}, folder}));
+  });
+}
+
+Strings apt_sources_seeds() {
+  return {"deb [arch=amd64 signed-by=/k.gpg] http://u:p@a.example/debian stable main # note\n",
+          "Types: deb\nURIs: https://a.example/x\n file:/y\nEnabled: yes\nSigned-By: /k.asc\n\n"};
+}
+
+// The input is an OCI layout's manifest or nested index, and also its image's configuration.
+bool image(std::string_view input) {
+  return in_a_folder([&](const std::string& layout) {
+    must(make_private_folders(layout + "/blobs/sha256"));
+    const auto put = [&](std::string_view blob) {
+      const std::string digest = hex(sha256({blob}));
+      must(replace_file(layout + "/blobs/sha256/" + digest, blob));
+      return "sha256:" + digest;
+    };
+    const std::string manifest = put(replace_all(std::string(input), "@", put(input)));
+    must(replace_file(layout + "/index.json", R"({"manifests":[{"digest":")" + manifest + "\"}]}"));
+    const auto read = workspace::read_image(layout, "");
+    if (!read) return false;
+    for (const workspace::Image::Layer& layer : read->layers)
+      require(is_within(layer.file, *real_path(layout)), "a layer lies in its layout");
+    return true;
+  });
+}
+
+Strings image_seeds() {
+  return {R"({"os":"linux","config":{"digest":"@","Env":["A=b"]},"layers":[{"digest":"@"}]})"};
+}
+
 }  // namespace
 
 std::vector<Target> policy_targets() {
@@ -125,7 +194,10 @@ std::vector<Target> policy_targets() {
           {"profile", profile, profile_seeds},
           {"env-file", env_file, env_file_seeds},
           {"openapi", openapi, openapi_seeds},
-          {"git-config", git_config, git_config_seeds}};
+          {"git-config", git_config, git_config_seeds},
+          {"npmrc", npmrc, npmrc_seeds},
+          {"apt-sources", apt_sources, apt_sources_seeds},
+          {"image", image, image_seeds}};
 }
 
 }  // namespace paddock::fuzz

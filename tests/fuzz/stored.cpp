@@ -4,9 +4,9 @@
 
 #include "base/async.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/spool.h"
 #include "base/unix_socket.h"
+#include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "jail/cgroups.h"
 #include "jail/channel.h"
@@ -19,20 +19,6 @@ namespace paddock::fuzz {
 namespace {
 
 constexpr std::string_view between_rows = "\n--\n";
-
-void must(const Status& status) {
-  if (!status) panic(status.error().message);
-}
-
-// Calls `work` with an empty folder.
-template <class Work>
-auto in_a_folder(Work work) {
-  const std::string given = environment_variable("TMPDIR");
-  std::string folder = (given.empty() ? "/tmp" : given) + "/paddock-fuzz.XXXXXX";
-  require(mkdtemp(folder.data()) != nullptr, "there is a scratch folder");
-  const Cleanup remove([&] { ignore(remove_tree(folder)); });
-  return work(folder);
-}
 
 Json as_sent(const Json& json) {
   return *parse_json(to_text(json));
@@ -100,14 +86,6 @@ Strings archive_seeds() {
   return {piece, *read_part(file.get(), 0, mib), to_text(label.encode())};
 }
 
-const std::string& empty_database() {
-  static const std::string bytes = in_a_folder([](const std::string& folder) {
-    ignore(*store::Database::open(folder + "/db"));
-    return *read_file(folder + "/db", 16 * mib);
-  });
-  return bytes;
-}
-
 bool rows(std::string_view input) {
   const store::RowSource source = [&](const store::RowSink& sink) -> Status {
     for (size_t at = 0, end = 0; at < input.size(); at = end + between_rows.size()) {
@@ -119,10 +97,9 @@ bool rows(std::string_view input) {
   const store::Arrival arrival{
       {"new", "me", "box", "/p", JsonObject(), JsonArray()}, {}, "old", "a file", source};
   return in_a_folder([&](const std::string& folder) {
-    must(replace_file(folder + "/db", empty_database()));
-    const auto database = store::Database::open(folder + "/db");
-    if (!store::rehearse_import(**database, arrival, mib)) return false;
-    ignore(store::list_turns(**database, "new", 0, 100));
+    const auto database = empty_database(folder);
+    if (!store::rehearse_import(*database, arrival, mib)) return false;
+    ignore(store::list_turns(*database, "new", 0, 100));
     return true;
   });
 }

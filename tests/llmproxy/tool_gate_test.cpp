@@ -1,39 +1,11 @@
 #include "llmproxy/dialect_testing.h"
 #include "llmproxy/gated_body.h"
 #include "llmproxy/tool_results.h"
-#include "policy/gate.h"
 #include "store/stored.h"
+#include "support/fake_gate.h"
 
 namespace paddock::llmproxy {
 namespace {
-
-struct NoFiles final : FileKeeper {
-  std::unique_ptr<Ticket> begin() override { return nullptr; }
-  Task<bool> wait_for(std::int64_t /*turn*/, Duration /*timeout*/) override { co_return true; }
-};
-
-// Denies the tool "bad".
-class FakeGate final : public policy::Gate {
- public:
-  struct Decided final : policy::Hearing {
-    Task<const policy::Verdict*> wait(Duration /*timeout*/) override { co_return &verdict; }
-    policy::Verdict verdict;
-  };
-
-  std::unique_ptr<policy::Hearing> submit(policy::ToolCall call) override {
-    heard += call.name + call.arguments;
-    auto hearing = std::make_unique<Decided>();
-    hearing->verdict = {call.name != "bad", "denied", "no"};
-    return hearing;
-  }
-  Task<policy::Verdict> ask(policy::Ask /*question*/, Cancellation& /*abandoned*/) override {
-    co_return policy::Verdict();
-  }
-  void count_refusal() override {}
-  bool is_frozen() const override { return false; }
-
-  std::string heard;
-};
 
 // Text, then a call of FIRST and one of "good". Single quotes stand for double ones.
 // NOLINTBEGIN(bugprone-suspicious-missing-comma): long events span two lines

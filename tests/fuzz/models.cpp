@@ -177,7 +177,7 @@ bool mcp_reply(std::string_view input) {
 
 Strings mcp_reply_seeds() {
   return {
-      R"({"id":1,"result":{"content":[{"type":"text","text":"a"}],"tools":[{"name":"ls"},{"name":"r\u006d"}]}})"};
+      R"({"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"a"}],"tools":[{"name":"ls"},{"name":"r\u006d"}]}})"};
 }
 
 }  // namespace

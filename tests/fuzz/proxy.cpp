@@ -94,8 +94,8 @@ Task<> look_for_keys(std::string_view input, const egress::BodyHasher& hasher, b
 }
 
 bool keys(std::string_view input) {
-  static Loop loop;
-  static Workers workers(loop, 1);
+  Loop loop;
+  Workers workers(loop, 1);
   bool sound = false;
   const egress::BodyHasher hasher(workers);
   loop.run(look_for_keys(input, hasher, sound));

@@ -235,7 +235,7 @@ Task<Result<std::optional<IncomingRequest>>> read_request(std::shared_ptr<Stream
 Task<Result<Response>> read_response(std::shared_ptr<Stream> stream, ReplyOptions options) {
   std::unique_ptr<Parser<false>> parser;
   for (int count = 0;; ++count) {
-    if (count == max_interim_replies) co_return fail("it sent only interim replies");
+    if (count > max_interim_replies) co_return fail("it sent only interim replies");
     parser = std::make_unique<Parser<false>>();
     parser->skip(options.head_only);
     while (!parser->is_header_done()) CO_TRY(co_await parse_some(*parser, *stream, options.idle));

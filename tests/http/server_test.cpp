@@ -4,8 +4,10 @@
 
 #include <array>
 
+#include "base/unix_socket.h"
 #include "http/codings.h"
 #include "http/websocket.h"
+#include "http/wire.h"
 #include "support/testing.h"
 
 namespace paddock::http {
@@ -109,6 +111,40 @@ TEST(Codings, DecodeHoweverTheyAreSplitAndNoticeACut) {
   }
   EXPECT_EQ(all_of(*decoded_body(string_body(gzip + gzip), {"gzip"})), "hello\nhello\n");
   EXPECT_FALSE(decoded_body(string_body(""), {"compress"}));
+}
+
+// A zstd frame that stores `text` as it is, and asks for a window of 2^`window_log` bytes.
+std::string zstd_frame(const std::string& text, int window_log) {
+  return "\x28\xB5\x2F\xFD\x00"s + static_cast<char>((window_log - 10) * 8) +
+         static_cast<char>(text.size() * 8 + 1) + static_cast<char>(text.size() / 32) + '\0' + text;
+}
+
+TEST(Codings, AreAtMostThreeWithAWindowOfEightMebibytes) {
+  const std::string thrice = zstd_frame(zstd_frame(zstd_frame("hi", 10), 10), 10);
+  EXPECT_EQ(all_of(*decoded_body(string_body(thrice), Strings(3, "zstd"))), "hi");
+  EXPECT_EQ(why(decoded_body(string_body(zstd_frame(thrice, 10)), Strings(4, "zstd"))),
+            "it has more than 3 content codings");
+  EXPECT_EQ(all_of(*decoded_body(string_body(zstd_frame("hi", 23)), {"zstd"})), "hi");
+  EXPECT_THAT(all_of(*decoded_body(string_body(zstd_frame("hi", 24)), {"zstd"})),
+              HasSubstr("error: "));
+}
+
+Task<> read_past_interim(int interim, std::string& outcome) {
+  auto pair = make_socket_pair();
+  std::string text;
+  for (int n = 0; n < interim; ++n) text += "HTTP/1.1 103 Early Hints\r\n\r\n";
+  EXPECT_TRUE(write_all(pair->write.get(), text + "HTTP/1.1 204 No Content\r\n\r\n"));
+  const auto stream = std::make_shared<Stream>(std::move(pair->read));
+  const ReplyOptions options{1min};
+  outcome = why(co_await read_response(stream, options));
+}
+
+TEST(InterimReplies, AreAtMostAHundred) {
+  std::string outcome;
+  Loop().run(read_past_interim(100, outcome));
+  EXPECT_EQ(outcome, "ok");
+  Loop().run(read_past_interim(101, outcome));
+  EXPECT_EQ(outcome, "it sent only interim replies");
 }
 
 TEST(WebSocketFrames, KeepTheirShapeThroughAFilter) {

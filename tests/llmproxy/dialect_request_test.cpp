@@ -202,6 +202,26 @@ TEST(HostedTools, Gemini) {
       "google_search url_context");
 }
 
+TEST(HostedTools, ContentTooDeepToSearchCountsAsAWebAddress) {
+  const auto nested = [](size_t depth) {
+    const std::string content = std::string(depth, '[') + R"("url")" + std::string(depth, ']');
+    return hosted(anthropic, "", R"({"content":)" + content + "}");
+  };
+  EXPECT_EQ(nested(12), "");
+  EXPECT_EQ(nested(13), "url_input");
+}
+
+TEST(HostedTools, OneNameStandsForAllPastSixtyFour) {
+  const auto named = [](int count) {
+    Strings tools;
+    for (int n = 1; n <= count; ++n) tools.push_back(fmt::format(R"({{"type":"t{}"}})", n));
+    return hosted(responses, R"("tools":[)" + join(tools, ",") + "]");
+  };
+  EXPECT_THAT(named(64), testing::EndsWith(" t64"));
+  EXPECT_THAT(named(65), testing::EndsWith(" t64 (more)"));
+  EXPECT_EQ(named(66), named(65));
+}
+
 TEST(HostedTools, ContentGivenByWebAddress) {
   const std::vector<std::pair<const char*, const char*>> shapes = {
       {anthropic, R"({"content":[{"type":"tool_result","content":[{"source":{"url":"@"}}]}]})"},

@@ -209,6 +209,26 @@ TEST_F(ToolGate, OnlyNewResultsGoOnTheTimeline) {
   EXPECT_THAT(tool_results(*dialect_named("openai-chat"), messages, 0), IsEmpty());
 }
 
+TEST_F(ToolGate, AReplyHasAtMostAThousandCalls) {
+  const auto calls = [](size_t count) {
+    const Strings blocks(count, "{'type':'tool_use','name':'x','input':{}}");
+    return wire("anthropic", "{'content':[" + join(blocks, ",") + "]}").calls();
+  };
+  EXPECT_EQ(calls(1000)->size(), 1000U);
+  EXPECT_EQ(why(calls(1001)), "the reply has over 1000 tool calls");
+}
+
+TEST_F(ToolGate, OnlyTheLastThousandResultsGoOnTheTimeline) {
+  Strings texts(1001);
+  for (size_t n = 0; n < texts.size(); ++n)
+    texts[n] = fmt::format(R"({{"role":"tool","tool_call_id":"{}","content":"a"}})", n);
+  const Values messages(texts.begin(), texts.end());
+  const auto events = tool_results(*dialect_named("openai-chat"), messages, messages.size());
+  ASSERT_EQ(events.size(), 1000U);
+  EXPECT_EQ(text_of(events.front(), "call"), "1");
+  EXPECT_EQ(text_of(events.back(), "call"), "1000");
+}
+
 TEST_F(ToolGate, ALedgerThatCouldNotBeOpenedRefusesCallsUntilItCanBe) {
   ASSERT_TRUE(database.script("ALTER TABLE replies RENAME TO elsewhere"));
   EXPECT_FALSE(ledger.open(database));

@@ -77,6 +77,19 @@ TEST(McpMessages, ACallHasOneReadingOrNone) {
   }
 }
 
+TEST(McpMessages, ACallsIdAndNestingAreBounded) {
+  const auto read = [](size_t id_bytes, size_t depth) {
+    return why(read_message(
+        fmt::format(R"({{"id":"{}","method":"tools/call","params":{{"name":"a"}},"x":{}{}}})",
+                    std::string(id_bytes - 2, 'i'), std::string(depth - 1, '['),
+                    std::string(depth - 1, ']')),
+        {}));
+  };
+  EXPECT_EQ(read(256, 256), "ok");
+  EXPECT_THAT(read(257, 256), HasSubstr("needs an id"));
+  EXPECT_THAT(read(256, 257), HasSubstr("deep"));
+}
+
 TEST(McpReplies, OnlyToolsThatAreAlwaysDeniedLeaveAList) {
   const auto rules = profile_of("tools = [{name='a', server='s', action='deny'}]")->tools;
   const std::string list = R"([{"jsonrpc":"2.0","result":{"tools":[{"name":"a"},{"n":1.10}]}}])";

@@ -174,6 +174,12 @@ TEST(PushProtocol, WhatServersMightReadOtherwiseIsRefused) {
   EXPECT_THAT(why(read_push(many + one + "0000", 4096)), HasSubstr("push fewer"));
 }
 
+TEST(PushProtocol, ALineHasAtMostFourKibibytes) {
+  const std::string ref = "refs/" + std::string(4 * kib - command("refs/").size(), 'a');
+  EXPECT_EQ(why(read_push(command(ref) + "0000", 1000)), "ok");
+  EXPECT_THAT(why(read_push(command(ref + "a") + "0000", 1000)), HasSubstr("list of refs"));
+}
+
 TEST(PushProtocol, TheReportIsWhatTheClientAskedFor) {
   egress::PushHead head{{{"refs/a"}}};
   EXPECT_EQ(refusal_report(head, {"no"}, "hi"), "");

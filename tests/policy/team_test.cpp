@@ -58,6 +58,19 @@ TEST(ServiceMethods, ASlipInARestrictionIsRefused) {
   EXPECT_THAT(problem("b.refund", "maximum = '9'"), HasSubstr("wrong kind"));
 }
 
+TEST(ServiceMethods, ATargetHasAtMostEightKibibytes) {
+  const auto profile = combine({{"p", R"([services.b]
+url = 'https://b.example'
+methods.find = {request = 'GET /', arguments.q = {type = 'string'}})"}});
+  const Service& service = profile->integrations.services.at("b");
+  const auto call = [&](size_t bytes) {
+    return request_for(service, service.methods.at("find"),
+                       JsonObject{{"q", std::string(bytes - std::size("/?q=") + 1, 'a')}});
+  };
+  EXPECT_EQ(call(8192)->target.size(), 8192U);
+  EXPECT_THAT(call(8193).error().message, HasSubstr("come to more than 8"));
+}
+
 TEST(Cron, MatchesAsACrontabDoes) {
   constexpr std::int64_t friday_25_december = 29'969'280;  // of 2026, at midnight
   const auto fires = [](const char* text, int minutes) {

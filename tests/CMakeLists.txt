@@ -19,8 +19,9 @@ if(PADDOCK_SANITIZER)
   target_link_libraries(paddock PRIVATE sanitizer_options)
 endif()
 if(PADDOCK_SANITIZER STREQUAL address)
-  # With this one file of the supervisor's, CI need not build the rest of it twice.
-  add_executable(fuzzer ${PROJECT_SOURCE_DIR}/src/supervisor/archive.cpp)
+  # With these two files of the supervisor's, CI need not build the rest of it twice.
+  add_executable(fuzzer ${PROJECT_SOURCE_DIR}/src/supervisor/archive.cpp
+                 ${PROJECT_SOURCE_DIR}/src/supervisor/sync_head.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets fuzz_main -fsanitize=fuzzer)
 endif()
 

@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "http/json_reply.h"
-#include "llmproxy/raw_json.h"
+#include "llmproxy/compaction.h"
 
 namespace paddock::llmproxy {
 namespace {
@@ -33,34 +33,6 @@ JsonArray pending_calls(const Dialect& dialect, const Strings& messages) {
   }
   JsonArray ordered(calls.begin(), calls.end());
   return ordered;
-}
-
-struct Compaction {
-  Strings messages;
-  std::int64_t keep = 0;
-  std::optional<std::int64_t> parent;
-};
-
-Result<Compaction> read_compaction(const std::string& body) {
-  const Error usage =
-      fail(Fault::Invalid,
-           R"(send {{"messages": [...]}}, and optionally the numbers "keep" and "parent")");
-  const auto whole = parse_json(body);
-  if (!whole) return whole.error();
-  const auto object = RawObject::parse(body);
-  const auto items = split_array(object ? object->get("messages") : "");
-  if (!items || items->size() > max_messages) return usage;
-  Compaction compaction{{items->begin(), items->end()}};
-  for (const std::string& message : compaction.messages) {
-    if (!message.starts_with('{')) return usage;
-  }
-  for (const auto& [key, value] : object->members()) {
-    const auto number = parse_number(value);
-    if (key != "messages" && (!number || (key != "keep" && key != "parent"))) return usage;
-    if (key == "keep") compaction.keep = number.value_or(0);
-    if (key == "parent") compaction.parent = number;
-  }
-  return compaction;
 }
 
 Status start_branch(store::Database& database, const std::string& sandbox, const std::string& name,

@@ -7,7 +7,7 @@
 #include "base/spool.h"
 #include "store/timeline.h"
 #include "supervisor/checkpoints.h"
-#include "supervisor/sync_head.h"
+#include "supervisor/sync_folder.h"
 #include "supervisor/transfer.h"
 
 namespace paddock::supervisor {
@@ -74,7 +74,7 @@ Task<Status> upload(const Services& services, const Sandbox& sandbox, Remote& re
     return ObjectName{folder.bucket, folder.key + name};
   };
   if (remote.url != prefix.url()) {
-    const auto head = co_await SyncHead::fetch(services, folder);
+    const auto head = co_await fetch_sync_head(services, folder);
     if (!head && head.error().kind != Fault::NotFound && head.error().kind != Fault::Invalid)
       co_return head.error();
     remote = Remote();

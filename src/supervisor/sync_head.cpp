@@ -9,9 +9,10 @@ namespace {
 
 constexpr std::string_view magic = "paddock sync 1\n";
 constexpr size_t digest_length = 64;
-constexpr size_t max_head_bytes = 32 * mib;
 
-Result<SyncHead> decode(std::string_view text) {
+}  // namespace
+
+Result<SyncHead> SyncHead::decode(std::string_view text) {
   const Error damaged = fail(Fault::Invalid, "its head is damaged, or of a later release");
   if (!text.starts_with(magic) || text.size() <= magic.size() + digest_length) return damaged;
   const std::string_view body = text.substr(magic.size() + digest_length + 1);
@@ -28,27 +29,12 @@ Result<SyncHead> decode(std::string_view text) {
   return head;
 }
 
-}  // namespace
-
 std::string SyncHead::encode() const {
   const std::string body = to_text(JsonObject{{"label", label.encode()},
                                               {"checkpoint", checkpoint},
                                               {"rows", to_json(rows)},
                                               {"objects", to_json(objects)}});
   return fmt::format("{}{}\n{}", magic, hex(sha256({body})), body);
-}
-
-Task<Result<SyncHead>> SyncHead::fetch(const Services& services, ObjectName folder) {
-  ObjectStore storage(services);
-  folder.key += "head";
-  CO_ASSIGN(const std::string text, co_await storage.get(folder, max_head_bytes));
-  const auto work = [&] { return decode(text); };
-  co_return co_await services.workers.run(work);
-}
-
-ObjectName sync_folder(ObjectName sandbox_prefix) {
-  sandbox_prefix.key += "sync/";
-  return sandbox_prefix;
 }
 
 }  // namespace paddock::supervisor

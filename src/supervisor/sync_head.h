@@ -1,7 +1,6 @@
 #pragma once
 
 #include "supervisor/archive.h"
-#include "supervisor/object_store.h"
 
 namespace paddock::supervisor {
 
@@ -14,11 +13,7 @@ struct SyncHead {
   Strings objects;
 
   std::string encode() const;
-  // `folder` ends with a slash.
-  static Task<Result<SyncHead>> fetch(const Services& services, ObjectName folder);
+  static Result<SyncHead> decode(std::string_view text);
 };
-
-// Where a sandbox is synced, from the prefix that is its own.
-ObjectName sync_folder(ObjectName sandbox_prefix);
 
 }  // namespace paddock::supervisor

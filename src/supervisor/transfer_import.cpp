@@ -8,7 +8,7 @@
 #include "policy/loader.h"
 #include "supervisor/checkpoints.h"
 #include "supervisor/snapshots.h"
-#include "supervisor/sync_head.h"
+#include "supervisor/sync_folder.h"
 #include "supervisor/transfer.h"
 #include "workspace/manifest.h"
 
@@ -96,7 +96,7 @@ struct Download {
   }
 
   Task<Status> from_head(const ObjectName& folder) {
-    CO_ASSIGN(const SyncHead head, co_await SyncHead::fetch(services, folder));
+    CO_ASSIGN(const SyncHead head, co_await fetch_sync_head(services, folder));
     CO_TRY(co_await open());
     ArchiveWriter writer(file.get());
     CO_TRY(writer.begin(head.label));
@@ -255,7 +255,7 @@ Task<Result<Label>> preview_import(const Services& services, std::string owner, 
   } else {
     CO_ASSIGN(const ObjectName name, reachable_object(services, owner, origin.url));
     if (name.key.ends_with('/')) {
-      CO_ASSIGN(const SyncHead head, co_await SyncHead::fetch(services, sync_folder(name)));
+      CO_ASSIGN(const SyncHead head, co_await fetch_sync_head(services, sync_folder(name)));
       co_return head.label;
     }
     ObjectStore storage(services);

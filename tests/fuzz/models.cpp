@@ -6,6 +6,7 @@
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "llmproxy/calls.h"
+#include "llmproxy/compaction.h"
 #include "llmproxy/gated_body.h"
 #include "mcp/messages.h"
 #include "mcp/replies.h"
@@ -46,6 +47,21 @@ Strings model_request_seeds() {
       R"(1{"model":"m","stream":true,"n":2,"messages":[{"role":"tool","tool_call_id":"c","content":"x"}]})",
       R"(2{"model":"m","previous_response_id":"r","input":[{"type":"function_call_output","call_id":"c","output":"x"}]})",
       R"(3{"generationConfig":{"maxOutputTokens":9},"contents":[{"role":"user","parts":[{"text":"x"},{"fileData":{"fileUri":"https://a/"}}]}]})"};
+}
+
+bool compaction(std::string_view input) {
+  const auto read = llmproxy::read_compaction(input);
+  if (!read) return false;
+  require(read->keep >= 0, "what is kept is a count");
+  for (const std::string& message : read->messages) {
+    const auto parsed = parse_json(message);
+    require(parsed && parsed->is_object(), "each message is an object");
+  }
+  return true;
+}
+
+Strings compaction_seeds() {
+  return {R"({"messages":[{"role":"user","content":"So far: \"a\""},{}],"keep":2,"parent":7})"};
 }
 
 bool model_reply(std::string_view input) {
@@ -184,6 +200,7 @@ Strings mcp_reply_seeds() {
 
 std::vector<Target> model_targets() {
   return {{"model-request", model_request, model_request_seeds},
+          {"compaction", compaction, compaction_seeds},
           {"model-reply", model_reply, model_reply_seeds},
           {"gated-stream", gated_stream, gated_stream_seeds},
           {"mcp", mcp_message, mcp_message_seeds},

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/async.h"
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/spool.h"
 #include "base/unix_socket.h"
@@ -13,6 +14,7 @@
 #include "store/history.h"
 #include "store/transfer.h"
 #include "supervisor/archive.h"
+#include "supervisor/sync_head.h"
 #include "workspace/manifest.h"
 
 namespace paddock::fuzz {
@@ -84,6 +86,27 @@ Strings archive_seeds() {
   must(writer.add(supervisor::rows_piece, piece));
   must(writer.end());
   return {piece, *read_part(file.get(), 0, mib), to_text(label.encode())};
+}
+
+// The input is the head itself, and then also its body with the digest made to fit.
+bool sync_head(std::string_view input) {
+  using supervisor::SyncHead;
+  auto head = SyncHead::decode(input);
+  if (!head)
+    head = SyncHead::decode(fmt::format("paddock sync 1\n{}\n{}", hex(sha256({input})), input));
+  if (!head) return false;
+  for (const Strings& names : {head->rows, head->objects})
+    require(join(names, "").find_first_of("/.?%") == std::string::npos, "a name is no path");
+  const auto again = SyncHead::decode(head->encode());
+  require(again && again->encode() == head->encode(), "a head survives its encoding");
+  return true;
+}
+
+Strings sync_head_seeds() {
+  const Strings names{hex(sha256({"piece"}))};
+  const std::string text =
+      supervisor::SyncHead{{"id", "box", {"true"}, "src", "/p", "/h"}, 3, names, names}.encode();
+  return {text, text.substr(text.find('{'))};
 }
 
 bool rows(std::string_view input) {
@@ -167,6 +190,7 @@ Strings tree_seeds() {
 std::vector<Target> stored_targets() {
   return {{"channel", channel, channel_seeds},
           {"archive", archive, archive_seeds},
+          {"sync-head", sync_head, sync_head_seeds},
           {"rows", rows, rows_seeds},
           {"tree", tree, tree_seeds}};
 }

@@ -39,7 +39,7 @@ TEST_F(Daemon, WorksFromALongPathWithSpaces) {
 }
 
 TEST_F(Daemon, SaysWhyItCannotStart) {
-  ok("paddock ls; kill_daemon -TERM; sqlite3 $PADDOCK_HOME/paddock.db 'PRAGMA user_version = 99'; "
+  ok("paddock ls; kill_daemon -TERM; in_database 'PRAGMA user_version = 99'; "
      "cp $PADDOCK_HOME/paddock.db before");
   const Outcome outcome = sh("paddock ls");
   EXPECT_EQ(outcome.code, 125);

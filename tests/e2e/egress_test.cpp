@@ -264,7 +264,7 @@ TEST_F(Egress, RefusesWhatItCannotRecord) {
   ok(R"sh(
     paddock run -d -n box --allow allowed.example -- sleep 60
     paddock exec box -- curl -sSf https://allowed.example/
-    sqlite3 $PADDOCK_HOME/paddock.db "CREATE TRIGGER full BEFORE INSERT ON events
+    in_database "CREATE TRIGGER full BEFORE INSERT ON events
       WHEN new.kind LIKE 'net.%' BEGIN SELECT raise(FAIL, 'disk is full'); END")sh");
   for (const std::string url : {"https://allowed.example/", "http://allowed.example/"}) {
     EXPECT_THAT(ok("paddock exec box -- curl -sSi " + url),

@@ -145,7 +145,7 @@ TEST_F(Faults, InitIsKilledAtRandom) {
 TEST_F(Faults, AJailRecordedAsEndedIsClearedAwayAndARunningOneKept) {
   start_box();
   EXPECT_THAT(run(R"sh(paddock run -d -n ended -- sleep 200 >/dev/null; kill_daemon
-    sqlite3 $PADDOCK_HOME/paddock.db "UPDATE sandboxes SET running = 0 WHERE name = 'ended'"
+    in_database "UPDATE sandboxes SET running = 0 WHERE name = 'ended'"
     paddock rm ended >/dev/null
     one_is_left() { [ $(pgrep -c paddock-init) = 1 ]; }
     eventually one_is_left; in_box echo alive)sh"),
@@ -324,7 +324,7 @@ END
 TEST_F(Faults, ASandboxThatWasToGoWithItsJailGoesAfterACrashAndAnImportedOneStays) {
   EXPECT_EQ(run(R"sh(for name in kept doomed; do paddock run -n $name -- true; done
     paddock export doomed ~/archive; paddock import -n imported ~/archive >/dev/null; kill_daemon
-    sqlite3 $PADDOCK_HOME/paddock.db "UPDATE sandboxes
+    in_database "UPDATE sandboxes
       SET settings = json_set(settings, '$.remove_on_exit', json('true')) WHERE name != 'kept'"
     paddock ls --json | query '*sorted(r["name"] for r in rows)')sh"),
             "imported kept\n");

@@ -139,7 +139,7 @@ TEST_F(Llm, StreamsAtOnceButCommitsBeforeTheLastEvent) {
   ok("touch $SCRATCH/go; eventually grep -q message_stop got");
   EXPECT_EQ(turns(), "1\n");
 
-  ok(R"sh(sqlite3 $PADDOCK_HOME/paddock.db "CREATE TRIGGER full BEFORE INSERT ON turns BEGIN SELECT raise(FAIL, 'disk is full'); END")sh");
+  ok(R"sh(in_database "CREATE TRIGGER full BEFORE INSERT ON turns BEGIN SELECT raise(FAIL, 'disk is full'); END")sh");
   EXPECT_THAT(ask("m true two" + named), AllOf(HasSubstr("event: error"), HasSubstr("disk is full"),
                                                Not(HasSubstr("message_stop"))));
   EXPECT_THAT(ask("m false two -i" + named), AllOf(HasSubstr("502"), Not(HasSubstr("scripted"))));

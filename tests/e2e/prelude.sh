@@ -34,6 +34,9 @@ query() { python3 -c "import json, sys; rows = [json.loads(l) for l in sys.stdin
 # The same, over the requests that the other host has received.
 upstream_saw() { query "$1" <"$SCRATCH/requests"; }
 
+# Runs SQL on the daemon's database. Unless told to wait, sqlite3 fails while the daemon writes.
+in_database() { sqlite3 -cmd '.timeout 60000' "$PADDOCK_HOME/paddock.db" "$1"; }
+
 api() { curl -sS --unix-socket "$PADDOCK_HOME/paddock.sock" "http://paddock$1" "${@:2}"; }
 daemon_status() { api /v1/status | query "rows[0]['$1']"; }
 is_gone() { [ ! -e "/proc/$1" ]; }

@@ -53,7 +53,7 @@ TEST_F(Shipping, AReloadAddsASinkWhichStartsAtTheFirstEvent) {
 
 TEST_F(Shipping, ASinkThatComesBackShipsAgain) {
   run(R"sh(configure '[audit]' "file = '$SCRATCH/audit'"; paddock run -n box -- true; kill_daemon -TERM
-    sqlite3 $PADDOCK_HOME/paddock.db 'UPDATE sinks SET shipped = NULL'
+    in_database 'UPDATE sinks SET shipped = NULL'
     paddock rm box; eventually grep -q sandbox.removed $SCRATCH/audit)sh");
 }
 

@@ -37,7 +37,7 @@ TEST_F(ToolGateWire, ADenialIsReplayedAsItWasAndHistoryShowsBothSides) {
   EXPECT_THAT(ok("paddock history box"),
               AllOf(HasSubstr("tool call Bash"), HasSubstr("the agent got: Paddock did not")));
   EXPECT_EQ(ok(R"sh(paddock stop box; paddock rm box
-    sqlite3 $PADDOCK_HOME/paddock.db 'SELECT count(*) FROM deliveries')sh"),
+    in_database 'SELECT count(*) FROM deliveries')sh"),
             "0\n");
 }
 

@@ -10,18 +10,22 @@ namespace {
 constexpr int max_tries = 5;
 constexpr Duration between_posts = 1100ms;  // in one channel
 constexpr Duration between_calls = 1250ms;  // of another method, which may have 50 a minute
+constexpr Duration longest_post = 60s;
+constexpr const char* posting = "chat.postMessage";
 
 }  // namespace
 
-Task<> SlackApi::take_turn(std::string method, std::string channel) {
-  const bool is_post = method == "chat.postMessage";
-  const std::string lane = is_post ? fmt::format("{} {}", method, channel) : method;
+// The daemon before this one may have posted a moment ago, in any channel.
+SlackApi::SlackApi(const Services& services)
+    : services_(services), free_at_{{posting, Clock::now() + between_posts}} {}
+
+Task<> SlackApi::take_turn(std::string method, std::string lane, Duration length) {
   for (;;) {
     std::erase_if(free_at_, [](const auto& entry) { return entry.second <= Clock::now(); });
     if (!free_at_.contains(lane) && !free_at_.contains(method)) break;
     co_await sleep_for(50ms);
   }
-  free_at_[lane] = Clock::now() + (is_post ? between_posts : between_calls);
+  free_at_[lane] = Clock::now() + length;
 }
 
 Task<Result<Json>> SlackApi::call(std::string method, JsonObject arguments) {
@@ -32,10 +36,15 @@ Task<Result<Json>> SlackApi::call(std::string method, JsonObject arguments) {
   http::Headers headers;
   headers.add("Authorization", fmt::format("Bearer {}", token.reveal()));
   const Json body = std::move(arguments);
+  const bool is_post = method == posting;
+  const std::string lane =
+      is_post ? fmt::format("{} {}", method, text_of(body, "channel")) : method;
   for (int attempt = 0; attempt < max_tries; ++attempt) {
-    co_await take_turn(method, text_of(body, "channel"));
-    CO_ASSIGN(const auto reply,
-              co_await post_json(services_, config.api_url + method, headers, to_text(body)));
+    co_await take_turn(method, lane, is_post ? longest_post : between_calls);
+    auto sent = co_await post_json(services_, config.api_url + method, headers, to_text(body));
+    // The pause runs from the reply, or a slow post could arrive just before the next.
+    if (is_post) free_at_[lane] = Clock::now() + between_posts;
+    CO_ASSIGN(const auto reply, std::move(sent));
     if (reply.status == 429) {
       const std::int64_t seconds = parse_number(reply.headers.get("retry-after")).value_or(30);
       free_at_[method] =

@@ -84,6 +84,16 @@ TEST_F(Team, TheAgentsTextIsOnlyTextAndKeepsToTheLimits) {
             "      4 ('none', False, [], False, False)\n\n899\n1\n");
 }
 
+TEST_F(Team, APostThatIsSlowToArriveHoldsUpTheNext) {
+  run(R"sh(use_a_shell; start_team; slack delay >/dev/null
+    for word in one two; do say "<@U0BOT> echo $word" >/dev/null; done; eventually are_done 2; are_paced)sh");
+}
+
+TEST_F(Team, PostsKeepTheirPaceAcrossARestart) {
+  run(R"sh(use_a_shell; start_team; say '<@U0BOT> echo one' >/dev/null; eventually are_done 1
+    kill_team; start_team; say '<@U0BOT> echo two' >/dev/null; eventually are_done 2; are_paced)sh");
+}
+
 TEST_F(Team, TheEventsApiTakesOnlySignedRequests) {
   EXPECT_EQ(
       run(R"sh(use_a_shell; sed -i 's/^app_token.*/signing_secret = "systemd:slack-signing"/' $CONFIG; start_team

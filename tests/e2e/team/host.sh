@@ -72,6 +72,9 @@ press() { slack press "{\"user\": \"$1\", \"button\": \"$2\", \"url\": \"${3:-}\
 messages() { slack state | query "*($1 for m in rows[0]['messages'] if ${2:-True}), sep='\n'"; }
 is_posted() { messages "m['text']" | grep -F -- "$1" >/dev/null; }
 has_buttons() { slack_has "any(m.get('blocks') for m in rows[0]['messages'])"; }
+are_paced() {
+  messages "m['arrived']" | query 'min(b - a for a, b in zip(rows, rows[1:])) >= 1000' | grep -qx True
+}
 are_done() { [ "$(messages "m['text'][:6]" | grep -c _Done_)" = "$1" ]; }
 calls() { query "*($1 for r in rows), sep='\n'" <"$SCRATCH/calls"; }
 

@@ -12,6 +12,7 @@ let updates = [];
 let clock = 1000;
 let closedUntil = 0;
 let limitNext = false;
+let delayNext = false;
 
 const timestamp = () => `1700000000.${String(clock++).padStart(6, "0")}`;
 const refuse = (error) => (state.breaches.push(error), { ok: false, error });
@@ -73,7 +74,7 @@ const methods = {
     if (faultOf(message)) return refuse(faultOf(message));
     lastPost.set(message.channel, Date.now());
     const ts = timestamp();
-    state.messages.push({ ...message, ts, past: [] });
+    state.messages.push({ ...message, ts, past: [], arrived: Date.now() });
     return { ok: true, channel: message.channel, ts };
   },
   "chat.postEphemeral"(message) {
@@ -91,6 +92,7 @@ const methods = {
   },
   "test.state": () => ({ ...state, open: sockets.size }),
   "test.limit": () => ({ ok: (limitNext = true) }),
+  "test.delay": () => ({ ok: (delayNext = true) }),
   "test.disconnect"({ abruptly }) {
     for (const socket of sockets) {
       if (!abruptly) socket.send(JSON.stringify({ type: "disconnect", reason: "refresh_requested" }));
@@ -125,6 +127,10 @@ async function answer(request, body) {
   if (name.startsWith("test.")) return methods[name](given);
   const token = name.startsWith("apps.") ? "xapp-made-up-app-token" : "xoxb-made-up-bot-token";
   if (request.headers.authorization !== `Bearer ${token}`) return refuse("invalid_auth");
+  if (name === "chat.postMessage" && delayNext) {
+    delayNext = false;
+    await new Promise((resolve) => setTimeout(resolve, 900));
+  }
   if (name === "chat.postMessage" && Date.now() < closedUntil) return refuse("ratelimited");
   if (name === "chat.postMessage" && limitNext) {
     [limitNext, closedUntil] = [false, Date.now() + 2000];

@@ -162,8 +162,10 @@ END
     keys y Enter; shows 'agent got y'; waiting; [ $(sent) = 0 ]
     keys C-]; shows '\| DELETE https://allowed.example/real'; shows 'just Enter'
     touch open; eventually test -e drawn
-    # What a terminal replies to a query is no answer.
-    keys -l $'\e[?1;2$y\r'; keys x Enter; shows 'Type y, s'; waiting; fails on_screen 'drawn over'
+    # What a terminal replies to a query is no answer. Keys read along with it are dropped too.
+    mistype() { keys -l $'x\r'; on_screen 'Type y, s'; }
+    keys -l $'\e[?1;2$y\r'; eventually mistype; on_screen 'leave it: x *$'
+    waiting; fails on_screen 'drawn over'
     keys y Enter; shows 'hello from'; shows 'drawn over'; logged box via=terminal
     keys C-] Enter; shows 'then 1')sh");
 }

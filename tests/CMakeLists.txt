@@ -32,18 +32,16 @@ gtest_discover_tests(unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTI
 
 add_executable(probe e2e/probe.cpp)
 
-file(GLOB e2e_sources CONFIGURE_DEPENDS e2e/*_test.cpp)
-add_executable(e2e_tests ${e2e_sources} e2e/harness.cpp e2e/main.cpp)
-target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap GTest::gmock)
+file(GLOB harness_sources CONFIGURE_DEPENDS e2e/harness/*.cpp)
+add_executable(e2e_tests ${harness_sources})
+target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap PkgConfig::re2 GTest::gtest)
 add_dependencies(e2e_tests paddock probe)
-# Third-party tools are slow to start, and meet the same proxy whoever started their jail.
-gtest_discover_tests(e2e_tests TEST_PREFIX root. EXTRA_ARGS --as=root
-                     TEST_FILTER -Slow*:Picture.*:Agents.*:Aws.*:Tools.*:Presets.*:Protocols.*:Oauth.*:Metering.*:Conversations.*:ToolGate*:Mcp*:Dashboard*:Orchestrator*:Shipping*:Storage*:Fork*:Replay*:Integrations.*:Transfer*:Faults.TheDisk*:Faults.TheProvider*:Faults.AJails*:Faults.AGreedy*:Faults.Secrets*
-                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
-# A service is set up by root, and has ordinary users of its own. Slow is for scripts/test-slow.
-gtest_discover_tests(e2e_tests TEST_PREFIX user. EXTRA_ARGS --as=user
-                     TEST_FILTER -Slow*:Picture.*:Service.*:Team.*:*.AService*
-                     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 300)
+# The program is asked for its tests when it has been linked, so a changed script links it again.
+file(GLOB e2e_scripts CONFIGURE_DEPENDS e2e/*_test.sh)
+set_target_properties(e2e_tests PROPERTIES LINK_DEPENDS "${e2e_scripts}")
+gtest_discover_tests(e2e_tests TEST_FILTER -full.* WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+gtest_discover_tests(e2e_tests TEST_FILTER full.* WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                     PROPERTIES LABELS full)
 
 add_test(NAME Packaging.Install COMMAND bash tests/packaging/install_test.sh ${PROJECT_BINARY_DIR}
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,31 +1,57 @@
 # shellcheck shell=bash
-# Functions for the scripts of the end-to-end tests.
+# What every end-to-end test can use. A test starts in $HOME/project, an empty git repository, in a
+# world of its own, with an environment that holds only:
+#   PATH, HOME, PADDOCK_HOME, SSL_CERT_FILE
+#   SCRATCH      the folder around all of these
+#   KEY          a made-up secret, which the test provider accepts
+#   SOURCE       the project's tree
+#   AGENTS       the npm folder with the real agents and SDKs, in $HOME
+#   TOOLS        the programs from conda-forge, in the full tier; see needs_conda
+#   DATA         test data from outside the project; see needs_data
+#   OWNER        the test's user, as UID:GID
+#   HAS_CGROUPS  true if that user's jails get cgroups, else false
+#   TIER         quick or full
+#   RESULTS      what the harness reports; files in $RESULTS/kept are copied to build/tests
+
+# shellcheck source=tests/e2e/harness/checks.sh
+source "$SOURCE/tests/e2e/harness/checks.sh"
 
 # The other host. Its address must count as public; it exists only in the test's own namespaces.
 UPSTREAM=11.22.33.2
 
-strict() {
-  set -eEuo pipefail
-  trap 'echo "failed with $?: $BASH_COMMAND" >&2' ERR
+is_root() { [ "$OWNER" = 0:0 ]; }
+
+needs_conda() {
+  [ "$TIER" = full ] || fail 'only the full tier has programs from conda-forge'
+  [ -e "$TOOLS/.installed" ] || skip 'there is no micromamba, to install programs from conda-forge'
 }
 
-# Succeeds if the command fails. A bare "!" would not stop a strict script.
-fails() { if "$@"; then echo "did not fail: $*" >&2 && return 1; fi; }
+# needs_data NAME
+needs_data() { [ -e "$DATA/$1" ] || skip "outside test data is absent: $1"; }
+
+# jailed [OPTION... --] SCRIPT runs bash in a new jail, without the notice of a host that has no
+# cgroups. Its stderr comes once it has ended.
+jailed() {
+  local options=("${@:1:$#-1}") said=$RESULTS/jailed.$BASHPID ended=0
+  paddock run "${options[@]:---}" bash -c "${!#}" 2>"$said" || ended=$?
+  sed '1{/^paddock: the defaults of/d}' "$said" >&2
+  return "$ended"
+}
+
+# script_of FUNCTION [HELPER...] prints a bash script that runs the function, with the script's
+# arguments. That is how several steps, which the linter should see, get into a jail.
+script_of() {
+  echo 'set -eEuo pipefail'
+  echo 'trap '\''echo "in the jail, this ended with $?: $BASH_COMMAND" >&2'\'' ERR'
+  declare -f "$@"
+  echo "$1 \"\$@\""
+}
 
 # Prints the command's exit code.
 code_of() {
-  local code=0
-  "$@" >&2 || code=$?
-  echo "$code"
-}
-
-# Repeats a command until it succeeds, for a minute at most.
-eventually() {
-  local deadline=$((SECONDS + 60))
-  until "$@"; do
-    [ "$SECONDS" -lt "$deadline" ] || { echo "never came true: $*" >&2 && return 1; }
-    sleep 0.02
-  done
+  local ended=0
+  "$@" >&2 || ended=$?
+  echo "$ended"
 }
 
 # Evaluates a Python expression over the JSON objects on stdin, which are the list `rows`.
@@ -43,6 +69,9 @@ is_gone() { [ ! -e "/proc/$1" ]; }
 has_state() { paddock ls | grep -E "^$1 +$2" >/dev/null; }
 logged() { paddock log "$1" | grep -- "$2" >/dev/null; }
 
+# never_logged SANDBOX PATTERN
+never_logged() { finds_none grep -- "$2" <<<"$(paddock log "$1")"; }
+
 kill_daemon() {
   local pid
   paddock ls >/dev/null
@@ -51,43 +80,26 @@ kill_daemon() {
   eventually is_gone "$pid"
 }
 
-# furnish SOURCE BUILD OWNER CONDA_FOLDER [ANOTHER_BINARY]
-furnish() {
-  ip link set lo up
-  mkdir -p "$SCRATCH/bin" "$SOURCE" "$AGENTS" "$TOOLS"
-  touch "$SCRATCH/bin/paddock" "$SCRATCH/bin/probe" "$SCRATCH/requests"
-  openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=upstream \
-    -addext 'subjectAltName=DNS:api.anthropic.com,DNS:allowed.example,DNS:other.example,DNS:api.example' \
-    -keyout "$SCRATCH/key.pem" -out "$SSL_CERT_FILE" 2>/dev/null
-  {
-    echo '127.0.0.1 localhost inward.example'
-    echo "$UPSTREAM api.anthropic.com allowed.example other.example api.example miscertified.example"
-    echo '11.22.33.1 own.example'
-  } >"$SCRATCH/hosts"
-  echo 'hosts: files' >"$SCRATCH/nsswitch.conf"
-  chown -R "$3" "$SCRATCH"
-  chmod 755 "$SCRATCH"
-  # The world has no systemd, whatever the host has.
-  [ ! -d /run/systemd/system ] || mount -t tmpfs none /run
-  mount --bind "$SCRATCH/hosts" /etc/hosts
-  mount --bind "$SCRATCH/nsswitch.conf" /etc/nsswitch.conf
-  # The test's user may be unable to reach the clone by its own path.
-  mount --bind -o ro "${5:-$2/paddock}" "$SCRATCH/bin/paddock"
-  mount --bind -o ro "$2/tests/probe" "$SCRATCH/bin/probe"
-  mount --bind -o ro "$1" "$SOURCE"
-  mount --bind -o ro "$1/tests/e2e/agents/node_modules" "$AGENTS"
-  [ ! -e "$4/.installed" ] || mount --bind -o ro "$4" "$TOOLS"
-}
-
-start_upstream() {
-  # shellcheck disable=SC2016
-  read -r _ < <(SCRIPTED_KEY=$KEY PYTHONPATH=$SOURCE/examples/quickstart unshare --net sh -ec '
-    ip link add far type veth peer name near netns 1
-    ip address add "$0/30" dev far
-    ip link set far up
-    exec python3 -B "$SOURCE/tests/e2e/upstream.py"' "$UPSTREAM")
+# start_far COMMAND... starts a server as the other host, and waits for its first line of output.
+# Like all that starts a host, it is for `arrange`.
+start_far() {
+  read -r _ < <(exec unshare --net bash -c "$(script_of become_far)" far "$UPSTREAM" "$@")
   ip address add 11.22.33.1/30 dev near
   ip link set near up
+}
+
+become_far() {
+  echo $$ >"$SCRATCH/far.pid"
+  ip link add far type veth peer name near netns 1
+  ip address add "$1/30" dev far
+  ip link set far up
+  exec "${@:2}"
+}
+
+# Starts upstream.py, which answers for api.anthropic.com and *.example.
+start_upstream() {
+  SCRIPTED_KEY=$KEY PYTHONPATH=$SOURCE/examples/quickstart \
+    start_far python3 -B "$SOURCE/tests/e2e/upstream.py"
   eventually curl -sf -o /dev/null --connect-timeout 0.1 "http://$UPSTREAM/unlogged"
 }
 
@@ -99,7 +111,13 @@ term_start() {
 }
 keys() { term send-keys "$@"; }
 on_screen() { term capture-pane -pJ -S -200 | grep -E -- "$1" >/dev/null; }
-shows() { eventually on_screen "$1" || { term capture-pane -p >&2 && return 1; }; }
+shows() {
+  local deadline=$((SECONDS + 60))
+  until on_screen "$1"; do
+    [ "$SECONDS" -lt "$deadline" ] || mismatch "a screen with $1" "$(term capture-pane -p)"
+    sleep 0.02
+  done
+}
 
 # A repository with one commit, by an identity in the user's own configuration.
 commit_something() {

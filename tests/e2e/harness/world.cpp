@@ -1,3 +1,5 @@
+#include "e2e/harness/world.h"
+
 #include <sched.h>
 #include <sys/capability.h>
 #include <sys/mount.h>
@@ -11,7 +13,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "e2e/harness.h"
 
 namespace paddock::e2e {
 namespace {
@@ -63,6 +64,32 @@ void remove_cgroup(const std::string& folder) {
   rmdir(folder.c_str());
 }
 
+// Runs `work` in a child process, which prints its error.
+Status in_child(const std::function<Status()>& work) {
+  const pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const Status outcome = work();
+    if (!outcome) std::cerr << outcome.error().message << '\n';
+    _exit(outcome ? 0 : 1);
+  }
+  ASSIGN(const int code, wait_for(child));
+  if (code != 0) return fail("the test's world ended with {}", code);
+  return done;
+}
+
+Status enter_world(const Strings& cgroups) {
+  for (const std::string& group : cgroups) TRY(write_existing(group + "/cgroup.procs", "0"));
+  if (unshare(CLONE_NEWNS | CLONE_NEWNET) != 0 ||
+      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
+      mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0) {
+    return os_error("cannot create the test's namespaces");
+  }
+  return done;
+}
+
+}  // namespace
+
 Result<int> wait_for(pid_t child) {
   if (child < 0) return os_error("cannot fork");
   int status = 0;
@@ -70,61 +97,35 @@ Result<int> wait_for(pid_t child) {
     ended = wait(&status);
     if (ended < 0) return os_error("cannot wait");
   }
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-// As PID 1 of the world: reaps orphans while the test runs, and takes everything with it after.
-Result<int> be_init(const Strings& cgroups) {
-  for (const std::string& group : cgroups) TRY(write_existing(group + "/cgroup.procs", "0"));
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (unshare(CLONE_NEWNS | CLONE_NEWNET) != 0 ||
-      mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-      mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr) != 0) {
-    return os_error("cannot create the test's namespaces");
-  }
-  const pid_t tests = fork();
-  if (tests == 0) std::exit(RUN_ALL_TESTS());
-  return wait_for(tests);
-}
-
-int exit_code(const Result<int>& outcome) {
-  if (!outcome) std::cerr << outcome.error().message << '\n';
-  return outcome ? *outcome : 1;
-}
-
-Result<int> run_in_own_world(bool as_root) {
-  World& w = world();
+Status visit_world(bool as_root, const std::function<Status(const World&)>& inside,
+                   const std::function<void(const World&)>& afterwards) {
   const bool am_root = geteuid() == 0;
-  w.as_root = as_root;
-  w.available = am_root || !as_root;
-  w.uid = am_root && !as_root ? ordinary_user : geteuid();
-  w.gid = am_root && !as_root ? ordinary_user : getegid();
-  ASSIGN(w.source, real_path("."));
-  ASSIGN(const std::string self, real_path("/proc/self/exe"));
-  w.build = parent_of(parent_of(self));
+  World world;
+  world.uid = am_root && !as_root ? ordinary_user : geteuid();
+  world.gid = am_root && !as_root ? ordinary_user : getegid();
   // Not /tmp: that may be a tmpfs, which older kernels cannot idmap.
-  w.scratch = "/var/tmp/paddock-test.XXXXXX";
-  if (mkdtemp(w.scratch.data()) == nullptr) return os_error("cannot create {}", w.scratch);
+  world.scratch = "/var/tmp/paddock-test.XXXXXX";
+  if (mkdtemp(world.scratch.data()) == nullptr) return os_error("cannot create {}", world.scratch);
+  const Strings cgroups = make_cgroups(name_of(world.scratch));
+  world.has_cgroups = as_root && cgroups.size() == 4;
 
-  const Strings cgroups = make_cgroups(name_of(w.scratch));
-  w.has_cgroups = as_root && cgroups.size() == 4;
-  if (!am_root) TRY(enter_user_namespace());
-  if (unshare(CLONE_NEWPID) != 0) return os_error("cannot create a PID namespace");
-  const pid_t init = fork();
-  if (init == 0) _exit(exit_code(be_init(cgroups)));
-  Result<int> code = wait_for(init);
+  // A process can make only one PID namespace, so each world has a parent of its own.
+  Status outcome = in_child([&]() -> Status {
+    if (!am_root) TRY(enter_user_namespace());
+    if (unshare(CLONE_NEWPID) != 0) return os_error("cannot create a PID namespace");
+    return in_child([&]() -> Status {
+      TRY(enter_world(cgroups));
+      return inside(world);
+    });
+  });
+  afterwards(world);
   for (const std::string& group : cgroups) remove_cgroup(group);
   // The world's mounts have gone with it, so this cannot reach into the source tree.
-  TRY(remove_tree(w.scratch));
-  return code;
+  TRY(remove_tree(world.scratch));
+  return outcome;
 }
 
-}  // namespace
 }  // namespace paddock::e2e
-
-int main(int argc, char** argv) {
-  testing::InitGoogleMock(&argc, argv);
-  if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
-  const bool as_root = argc > 1 && std::string_view(argv[1]) == "--as=root";
-  return paddock::e2e::exit_code(paddock::e2e::run_in_own_world(as_root));
-}

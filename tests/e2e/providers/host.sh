@@ -10,25 +10,40 @@ start_providers() {
   local names=(api.anthropic.com api.openai.com generativelanguage.googleapis.com)
   certify "${names[@]}" "$@"
   echo "$UPSTREAM ${names[*]}" >>"$SCRATCH/hosts"
-  # shellcheck disable=SC2016
-  read -r _ < <(PYTHONPATH=$SOURCE/examples/quickstart unshare --net sh -ec '
-    ip link add far type veth peer name near netns 1
-    ip address add "$0/30" dev far
-    ip link set far up
-    exec python3 -B "$SOURCE/tests/e2e/providers/server.py"' "$UPSTREAM")
-  ip address add 11.22.33.1/30 dev near
-  ip link set near up
+  PYTHONPATH=$SOURCE/examples/quickstart \
+    start_far python3 -B "$SOURCE/tests/e2e/providers/server.py"
   eventually curl -s -o /dev/null --connect-timeout 0.5 https://api.openai.com/
   : >"$SCRATCH/requests"
 }
 
+# Runs a command with the agents on PATH and, in the full tier, the Node that some of them need.
+with_agents() { env PATH="$AGENTS/.bin:$TOOLS/bin:$PATH" "$@"; }
+
 # with_key VARIABLE COMMAND... runs a command with the key in that variable, and the agents on PATH.
-with_key() { env PATH="$AGENTS/.bin:$TOOLS/bin:$PATH" "$1=$KEY" "${@:2}"; }
+with_key() { with_agents "$1=$KEY" "${@:2}"; }
+
+# Writes ~/sdk.toml, the profile that sdk_client needs. The SDKs want a recent Node.
+prepare_sdks() {
+  needs_conda
+  cat >~/sdk.toml <<END
+extends = ["claude", "codex", "gemini"]
+files.read = ["$AGENTS", "$SOURCE/tests/e2e/providers"]
+env.AGENTS = "$AGENTS"
+END
+}
 
 # sdk_client STEP PADDOCK_ARGUMENTS... runs a step of sdk_client.mjs with every provider's key.
 sdk_client() {
   ANTHROPIC_API_KEY=$KEY OPENAI_API_KEY=$KEY with_key GEMINI_API_KEY \
     paddock "${@:2}" -- node "$SOURCE/tests/e2e/providers/sdk_client.mjs" "$1"
+}
+
+# What sdk_client prints if every conversation gives that line, in which NAME is its name.
+in_every_dialect() {
+  local name
+  for name in {anthropic,chat,responses,chained,gemini}-{whole,streamed}; do
+    echo "$name: ${1//NAME/$name}"
+  done
 }
 
 # These two print the input, cached and output tokens of each turn.
@@ -42,39 +57,47 @@ usage_stored() {
     for r in rows if (u := r['usage']))"
 }
 
+# waiting COUNT is true if that many approvals are open.
 waiting() { [ "$(paddock approvals --json | wc -l)" = "$1" ]; }
 
 # answer_all approve|deny
 answer_all() {
-  local id
-  for id in $(paddock approvals --json | query '*(r["id"] for r in rows)'); do
+  local ids id
+  ids=$(paddock approvals --json | query '*(r["id"] for r in rows)')
+  for id in $ids; do
     paddock "$1" "$id" 2>/dev/null
   done
 }
 
 # agent NAME KEY_VARIABLE COMMAND... has an agent make the file NAME, under ~/rules.toml.
+# What it printed is then in ~/NAME.out.
 agent() {
   with_key "$2" paddock run -n "$1" -p ~/rules.toml -- "${@:3}" \
-    "RUN: expr 9000 + 87 | tee -a $1" </dev/null >~/"$1.out" 2>&1 || { cat ~/"$1.out" >&2 && false; }
+    "RUN: expr 9000 + 87 | tee -a $1" </dev/null &>~/"$1.out" ||
+    fail "the agent ended with $?:" "$(cat ~/"$1.out")"
 }
 
-# wait_and_act SECONDS has Claude Code and Codex wait side by side for approval.
+# wait_and_act SECONDS has Claude Code and Codex wait side by side for approval. Each must act
+# once, and neither may give up its request and send it again.
 wait_and_act() {
-  local claude codex
-  printf '[[tools]]\nname = "*"\naction = "ask"\n' >~/rules.toml
+  local claude codex name events
+  echo 'tools = [{name = "*", action = "ask"}]' >~/rules.toml
   agent claude ANTHROPIC_API_KEY claude --dangerously-skip-permissions -p &
   claude=$!
   agent codex OPENAI_API_KEY codex exec &
   codex=$!
   eventually waiting 2
   sleep "$1"
-  fails test -e claude -o -e codex
+  absent claude codex
+
   answer_all approve
   wait "$claude"
   wait "$codex"
   for name in claude codex; do
-    grep -q 'The tool said' ~/"$name.out"
-    echo "$(cat "$name")" "$(paddock log --json "$name" |
-      query '*(r["kind"] for r in rows if r["kind"].startswith(("llm.", "tool.", "approval.")))')"
+    holds "$(cat ~/"$name.out")" 'The tool said'
+    same "$(cat "$name")" 9087
+    events=$(paddock log --json "$name" |
+      query '*(r["kind"] for r in rows if r["kind"].startswith(("llm.", "tool.", "approval.")))')
+    same "$events" 'llm.turn approval.requested approval.granted tool.call tool.result llm.turn'
   done
 }

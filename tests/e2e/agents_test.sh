@@ -1,0 +1,163 @@
+# shellcheck shell=bash
+# Real agents and SDKs, at work in a jail against a scripted provider.
+# shellcheck source=tests/e2e/prelude.sh
+source "$SOURCE/tests/e2e/prelude.sh"
+# shellcheck source=tests/e2e/providers/host.sh
+source "$SOURCE/tests/e2e/providers/host.sh"
+
+set_up_Agents() { arrange start_providers; }
+
+# does_a_task TURNS KEY_VARIABLE COMMAND... gives the agent a budget of just the turns that the task
+# takes, side calls included.
+does_a_task() {
+  echo "llm.max_turns = $1" >~/budget.toml
+  exits 0 with_key "$2" paddock run -n box -p ~/budget.toml -- "${@:3}" \
+    'RUN: expr 9000 + 87 | tee -a made'
+  holds "$out" 'The tool said' 9087
+  cmp made <<<9087
+  lacks "$(paddock log box)" refused failed
+  same "$(paddock history --json box | wc -l)" "$1"
+  same "$(usage_stored)" "$(usage_reported)"
+
+  # The last turn has the result, and its parent the call.
+  thread=$(paddock history --json box | query '*(
+    (r is rows[-1], part["kind"], "expr 9000" in part["text"], "9087" in part["text"])
+    for r in rows if r["turn"] in (rows[-1]["parent"], rows[-1]["turn"])
+    for part in r["transcript"] if part["kind"].startswith("tool_"))')
+  same "$thread" "(False, 'tool_call', True, False) (True, 'tool_result', False, True)"
+}
+
+# stops_at_its_budget TURNS KEY_VARIABLE
+stops_at_its_budget() {
+  before=$(usage_reported)
+  exits 1 with_key "$2" paddock resume box
+  # Without Paddock's own lines, what is left is the agent's.
+  holds "$(sed '/^paddock:/d' <<<"$out"$'\n'"$err")" "budget of $1 turns is spent"
+  same "$(usage_reported)" "$before"
+  cmp made <<<9087
+}
+
+# tags: root
+Agents.ClaudeCodeFinishesATaskAndStopsAtItsBudget() {
+  does_a_task 2 CLAUDE_CODE_OAUTH_TOKEN claude --dangerously-skip-permissions -p
+  stops_at_its_budget 2 CLAUDE_CODE_OAUTH_TOKEN
+}
+
+Agents.CodexFinishesATaskAndStopsAtItsBudget() {
+  # Its retries of a refusal would only add 6 s.
+  does_a_task 2 OPENAI_API_KEY codex exec -c model_providers.paddock.stream_max_retries=0
+  stops_at_its_budget 2 OPENAI_API_KEY
+}
+
+# tags: full
+Agents.GeminiCliFinishesATaskAndStopsAtItsBudget() {
+  needs_conda
+  does_a_task 3 GEMINI_API_KEY gemini --yolo -p
+  tools=$(upstream_saw '*rows[-1]["tools"]')
+  holds "$tools" run_shell_command
+  lacks "$tools" google_web_search
+  stops_at_its_budget 3 GEMINI_API_KEY
+}
+
+# tags: full
+Agents.OpenCodeFinishesATaskAndStopsAtItsBudget() {
+  does_a_task 3 ANTHROPIC_API_KEY opencode run
+  stops_at_its_budget 3 ANTHROPIC_API_KEY
+}
+
+# tags: full
+Agents.OpenCodeTakesAnOpenAiKey() {
+  does_a_task 3 OPENAI_API_KEY opencode run
+}
+
+# tags: full
+Agents.OpenCodeTakesAGeminiKey() {
+  does_a_task 3 GEMINI_API_KEY opencode run
+}
+
+Agents.ClaudeCodeAndCodexOpenAtTheirPromptInATerminal() {
+  PATH=$AGENTS/.bin:$PATH term_start
+  keys "ANTHROPIC_API_KEY=\$KEY paddock run -n a -- claude; clear" Enter
+  shows 'shift.tab to cycle'
+  paddock stop a
+  eventually not on_screen 'shift.tab to cycle'
+
+  keys "CODEX_API_KEY=\$KEY paddock run -n b -- codex 'Say this'" Enter
+  shows 'Heard: '
+  never_logged a net.refused
+  never_logged b net.refused
+}
+
+# tags: full
+Agents.TheSdksSendOnlyNewMessagesAcrossARestart() {
+  prepare_sdks
+  same "$(sdk_client call run -n box -p ~/sdk.toml)" "$(in_every_dialect 'echo NAME')"
+  same "$(sdk_client answer resume box)" \
+    "$(in_every_dialect 'The tool said: done; Heard: RUN: echo NAME | done | more')"
+  same "$(usage_stored)" "$(usage_reported)"
+
+  # Each conversation's last request has the first reply's call, and what the provider signed.
+  # Chat Completions signs nothing.
+  same "$(upstream_saw '*(r["body"].count("echo ") for r in rows[11::2])')" '2 2 2 2 2 2 2 2 2 2'
+  signed=$(upstream_saw '*(
+    any(mark in r["body"] for mark in ("signed", "sealed", "c2lnbmVk")) for r in rows[11::2])')
+  same "$signed" 'True True False False True True True True True True'
+}
+
+# tags: full
+Agents.AnSdksOwnRetryAppendsOnce() {
+  prepare_sdks
+  same "$(sdk_client busy run -n box -p ~/sdk.toml)" \
+    "$(in_every_dialect 'Heard: BUSY; Heard: BUSY | more')"
+  same "$(upstream_saw '[r["status"] for r in rows]')" "$(python3 -c 'print([529, 200, 200] * 10)')"
+  same "$(usage_stored)" "$(usage_reported)"
+}
+
+# greet_gemini [KEY] uses the jail's placeholder unless it is given a key.
+greet_gemini() {
+  local url=https://generativelanguage.googleapis.com/v1beta/models/m:generateContent
+  curl -sS -d '{"contents":[{"parts":[{"text":"hi"}]}]}' "$url?key=${1:-$GEMINI_API_KEY}"
+}
+
+Agents.GeminisKeyMayBeInTheQuery() {
+  export GEMINI_API_KEY=$KEY
+  greet=(paddock run -p gemini -- bash -c "$(script_of greet_gemini)" greet)
+  holds "$("${greet[@]}")" 'Heard: hi'
+  holds "$("${greet[@]}" somebody-elses-made-up-key)" "not this sandbox's placeholder"
+}
+
+Agents.AGatewaysKeyDoesNotGoToTheProvider() {
+  gateway=OPENAI_BASE_URL=https://api.example/v1
+  openai=(env OPENAI_API_KEY="$KEY")
+  gemini=(env GEMINI_API_KEY="$KEY")
+  exits 125 "${openai[@]}" "$gateway" paddock run -p codex -- true
+  holds "$err" 'OPENAI_BASE_URL is set'
+  exits 125 "${gemini[@]}" GOOGLE_GEMINI_BASE_URL=https://api.example paddock run -p gemini -- true
+  holds "$err" 'GOOGLE_GEMINI_BASE_URL is set'
+
+  "${openai[@]}" OPENAI_BASE_URL=https://api.openai.com/v1 paddock run -p codex -- true
+  "${gemini[@]}" "$gateway" paddock run -p opencode -- true
+
+  # Codex does not read the variable itself.
+  echo 'env.OPENAI_BASE_URL = "https://api.example/v1"' >~/gateway.toml
+  exits 0 "${openai[@]}" "$gateway" paddock run -p codex -p ~/gateway.toml -- \
+    grep base_url /etc/codex/config.toml
+  same "$out" 'base_url = "https://api.example/v1"'
+}
+
+change_the_settings() {
+  cat ~/.gemini/settings.json
+  echo mine >~/.gemini/settings.json
+  rm -r ~/.claude.json ~/.gemini/policies
+  ln -s ~/outside/state ~/.claude.json
+  ln -s ~/outside ~/.gemini/policies
+}
+
+# tags: root
+Agents.FirstSettingsReplaceNothingAndFollowNoLink() {
+  mkdir ~/outside
+  exits 0 jailed -n box -p gemini -p claude -- "$(script_of change_the_settings)"
+  holds "$out" gemini-api-key
+  same "$(paddock resume box -- sh -c 'cat ~/.gemini/settings.json')" mine
+  same "$(ls -A ~/outside)" ''
+}

@@ -1,0 +1,126 @@
+"""A stand-in for S3, for tests that run without MinIO. It keeps whole objects, in memory.
+
+A request needs a SigV4 signature, in a header or in its query, by the secret in $KEY. The
+signature must be in date and must cover the host and every x-amz-* header.
+
+Usage: stand_in.py CERTIFICATES_FOLDER KEY_ID
+"""
+
+import hashlib
+import hmac
+import os
+import re
+import socketserver
+import ssl
+import sys
+import time
+from datetime import datetime
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import parse_qsl, quote, unquote
+
+CERTIFICATES, KEY_ID = sys.argv[1:]
+MAX_SKEW = 15 * 60
+MAX_LIFETIME = 7 * 24 * 3600
+UNSIGNED = "UNSIGNED-PAYLOAD"
+OBJECTS = {}
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def signature_of(canonical_request, date, scope):
+    key = ("AWS4" + os.environ["KEY"]).encode()
+    text = "\n".join(("AWS4-HMAC-SHA256", date, scope, sha256(canonical_request.encode())))
+    for part in (*scope.split("/"), text):
+        key = hmac.digest(key, part.encode(), "sha256")
+    return key.hex()
+
+
+class Bucket(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def claim(self, query):
+        """What the request says of its signature, under the names of a presigned URL."""
+        if "Authorization" not in self.headers:
+            fields = {name.removeprefix("X-Amz-"): value for name, value in query}
+            return {**fields, "Payload": UNSIGNED}
+        algorithm, _, fields = self.headers["Authorization"].partition(" ")
+        return {"Algorithm": algorithm, "Date": self.headers["x-amz-date"], "Expires": MAX_SKEW,
+                "Payload": self.headers["x-amz-content-sha256"],
+                **dict(re.findall(r"(\w+)=([^, ]+)", fields))}
+
+    def is_signed(self, path, query, body):
+        claim = self.claim(query)
+        signed = claim["SignedHeaders"].split(";")
+        needed = {name for name in map(str.lower, self.headers) if name.startswith("x-amz-")}
+        age = time.time() - datetime.strptime(claim["Date"], "%Y%m%dT%H%M%S%z").timestamp()
+        scope = claim["Date"][:8] + "/us-east-1/s3/aws4_request"
+        pairs = sorted((quote(name, safe=""), quote(value, safe=""))
+                       for name, value in query if name != "X-Amz-Signature")
+        canonical_request = "\n".join((
+            self.command, quote(path), "&".join(map("=".join, pairs)),
+            "".join(f"{name}:{self.headers[name]}\n" for name in signed),
+            claim["SignedHeaders"], claim["Payload"]))
+        return (claim["Algorithm"] == "AWS4-HMAC-SHA256"
+                and claim["Credential"] == f"{KEY_ID}/{scope}"
+                and -MAX_SKEW < age < int(claim["Expires"]) <= MAX_LIFETIME
+                and needed | {"host"} <= set(signed)
+                and claim["Payload"] in (UNSIGNED, sha256(body))
+                and claim["Signature"] == signature_of(canonical_request, claim["Date"], scope))
+
+    def answer(self):
+        path, _, query = self.path.partition("?")
+        path = unquote(path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", "0")))
+        try:
+            allowed = self.is_signed(path, parse_qsl(query, keep_blank_values=True), body)
+        except (KeyError, TypeError, ValueError):
+            allowed = False
+        if not allowed:
+            self.refuse(403, "AccessDenied")
+        elif self.command == "PUT":
+            OBJECTS[path] = body
+            self.reply(200)
+        elif self.command == "DELETE":
+            OBJECTS.pop(path, None)
+            self.reply(204)
+        elif path in OBJECTS:
+            self.send_object(OBJECTS[path])
+        else:
+            self.refuse(404, "NoSuchKey")
+
+    do_GET = do_PUT = do_DELETE = answer
+
+    def send_object(self, data):
+        wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+        if not wanted:
+            self.reply(200, data)
+            return
+        first, last = int(wanted[1]), min(int(wanted[2]), len(data) - 1)
+        self.reply(206, data[first:last + 1],
+                   [("Content-Range", f"bytes {first}-{last}/{len(data)}")])
+
+    def refuse(self, status, code):
+        self.reply(status, f"<Error><Code>{code}</Code></Error>".encode())
+
+    def reply(self, status, body=b"", headers=()):
+        self.send_response(status)
+        for name, value in headers:
+            self.send_header(name, value)
+        if status != 204:
+            self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def main():
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(f"{CERTIFICATES}/public.crt", f"{CERTIFICATES}/private.key")
+    server = socketserver.ThreadingTCPServer(("127.0.0.1", 9000), Bucket)
+    server.socket = context.wrap_socket(server.socket, server_side=True,
+                                        do_handshake_on_connect=False)
+    server.serve_forever()
+
+
+main()

@@ -1,0 +1,129 @@
+# shellcheck shell=bash
+# Presigned URLs, with which a jail reaches its own files in S3.
+# shellcheck source=tests/e2e/prelude.sh
+source "$SOURCE/tests/e2e/prelude.sh"
+# shellcheck source=tests/e2e/storage.sh
+source "$SOURCE/tests/e2e/storage.sh"
+
+# The quick tier runs the same steps against a stand-in as the full tier does against MinIO.
+set_up_Storage() {
+  needs_conda
+  arrange start_storage
+  start_box
+}
+
+set_up_StorageStandIn() {
+  arrange start_storage_stand_in
+  start_box
+}
+
+start_box() {
+  use_storage
+  echo 'storage.presign = true' >~/p.toml
+  s3 /box/private -X PUT -d hidden
+  paddock run -d -n box -p ~/p.toml -- sleep 200
+}
+
+# These run curl in the jail $BOX, or else in "box".
+inside() { paddock exec "${BOX:-box}" -- curl -sS "$@"; }
+status_of() { inside -o /dev/null -w '%{http_code}' "$@"; }
+issue() { inside http://paddock.internal/presigned-urls -d "$1"; }
+
+# url METHOD KEY [MORE_FIELDS]
+url() { issue "{\"key\": \"$2\", \"method\": \"$1\"${3:+, $3}}" | query "rows[0]['url']"; }
+
+refused_by_paddock() {
+  exits 0 inside -i "$@"
+  holds "${out,,}" $'\npaddock-refusal:' ' 403 '
+}
+
+uses_its_own_prefix() {
+  head -c 3000000 /dev/urandom >data
+  key='reports/ü a+b%2F?.bin'
+  inside -f -T data "$(url PUT "$key")"
+  get=$(url GET "$key")
+
+  kill_daemon -KILL
+  inside -f "$get" | cmp - data
+  inside -f --noproxy '*' -r 0-9 "$get" | cmp - <(head -c 10 data)
+  id=$(paddock ls --json | query "rows[0]['id']")
+  s3 "/box/paddock/personal/$id/files/reports/%C3%BC%20a%2Bb%252F%3F.bin" | cmp - data
+
+  inside -f -X DELETE "$(url DELETE "$key")"
+  same "$(status_of "$get")" 404
+
+  lacks "$get" "$KEY"
+  lacks "$(paddock exec box -- env)" "$KEY"
+  holds "$(paddock log box)" storage.presigned
+  never_logged box 'net.request.*Signature'
+}
+
+lets_nothing_else_out() {
+  put=$(url PUT a)
+  get=$(url GET a)
+  brief=$(url GET a '"expires_in": 1')
+  paddock run -d -n two -p ~/p.toml -- sleep 200
+  same "$(status_of -X PUT -d x "$put")" 200
+  same "$(status_of "$get")" 200
+  sleep 1
+
+  refused_by_paddock "$S3/box/private"
+  refused_by_paddock "$get&acl="
+  refused_by_paddock "${get/files\/a/files\/b}"
+  refused_by_paddock -X DELETE "$get"
+  refused_by_paddock "$brief"
+  BOX=two refused_by_paddock "$get"
+  refused_by_paddock -X PUT -H 'x-amz-copy-source: /box/private' "$put"
+  refused_by_paddock -H 'Authorization: AWS x:y' "$get"
+  same "$(inside "$get")" x
+
+  # Used outside a jail, a URL opens no other object either.
+  same "$(curl -sSf "$get")" x
+  same "$(curl -sS -o /dev/null -w '%{http_code}' "$S3/box/private?${get#*\?}")" 403
+}
+
+issues_only_what_is_allowed() {
+  for key in ../x a/../../x /x a//b a/ . '' 'a\\b' 'a\u0000'; do
+    holds "$(issue "{\"key\": \"$key\"}")" 'relative path'
+  done
+  id=$(paddock ls --json | query "rows[0]['id']")
+  starts "$(issue '{"key": "a..b/.c"}' | query "rows[0]['url']")" \
+    "$S3/box/paddock/personal/$id/files/a..b/.c?"
+  holds "$(issue '{"key": "a", "expires_in": 3601}')" 'from 1 to'
+
+  paddock run -d -n plain -- sleep 200
+  holds "$(BOX=plain issue '{"key": "a"}')" storage.presign
+
+  echo 'network.deny = ["PUT s3.example:9000/**"]' >>~/p.toml
+  paddock run -d -n held -p ~/p.toml -- sleep 200
+  BOX=held
+  holds "$(inside -X PUT -d x "$(url PUT a)")" 'deny rule'
+  same "$(status_of "$(url GET a)")" 404
+}
+
+# tags: full
+Storage.AJailUsesItsOwnPrefixWithoutAKey() {
+  uses_its_own_prefix
+}
+
+# tags: full
+Storage.NothingElseOnThatHostIsLetOut() {
+  lets_nothing_else_out
+}
+
+# tags: full
+Storage.AKeyCannotClimbAndAProfileMustAskForUrls() {
+  issues_only_what_is_allowed
+}
+
+StorageStandIn.AJailUsesItsOwnPrefixWithoutAKey() {
+  uses_its_own_prefix
+}
+
+StorageStandIn.NothingElseOnThatHostIsLetOut() {
+  lets_nothing_else_out
+}
+
+StorageStandIn.AKeyCannotClimbAndAProfileMustAskForUrls() {
+  issues_only_what_is_allowed
+}

@@ -1,5 +1,6 @@
 // Usage: GENERATION URL STEP... Prints a line for each step: "list", "TOOL TEXT" or "!COMMAND".
 // A call whose text is "cancel" is given up at its first sign of progress.
+require("./node18.js");
 const exec = require("node:util").promisify(require("node:child_process").exec);
 
 async function connect(generation, url) {

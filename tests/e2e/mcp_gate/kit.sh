@@ -2,27 +2,25 @@
 # For the tests of the gate before MCP servers.
 
 HERE=$SOURCE/tests/e2e/mcp_gate
-export PATH=$TOOLS/bin:$PATH NODE_PATH=$AGENTS OPENSSL_CONF=/dev/null
+export NODE_PATH=$AGENTS
 
 start_mcp_host() {
   install -m 666 /dev/null "$SCRATCH/calls"
-  # shellcheck disable=SC2016
-  read -r _ < <(unshare --net sh -ec '
-    ip link add far type veth peer name near netns 1
-    ip address add "$0/30" dev far
-    ip link set far up
-    exec node "$1/http_server.js"' "$UPSTREAM" "$HERE")
-  ip address add 11.22.33.1/30 dev near
-  ip link set near up
+  start_far node "$HERE/http_server.js"
   eventually curl -s -o /dev/null --connect-timeout 0.2 https://api.example/key
 }
 
-# Writes ~/p.toml, which ends with stdin.
-profile() {
-  cat - <(echo) >~/rest.toml
+# Prints the calls that the other host's servers have received since the last time.
+take_calls() {
+  cat "$SCRATCH/calls"
+  : >"$SCRATCH/calls"
+}
+
+# Starts ~/p.toml, to which a test may add.
+write_profile() {
   cat >~/p.toml <<END
 network.allow = ["allowed.example"]
-files.read = ["$AGENTS", "$HERE", "$TOOLS"]
+files.read = ["$AGENTS", "$HERE"]
 env.NODE_PATH = "$AGENTS"
 tools = [
   { name = "wipe", action = "deny" },
@@ -30,13 +28,12 @@ tools = [
   { name = "deploy", action = "ask" },
   { name = "confirm", action = "ask" },
 ]
-$(cat ~/rest.toml)
 END
 }
 
-# local_server NAME GENERATION [PATH_TO_READ] prints the start of a server's table.
-local_server() {
-  cat <<END
+# add_local_server NAME GENERATION [PATH_TO_READ] starts a server's table in the profile.
+add_local_server() {
+  cat >>~/p.toml <<END
 [mcp.servers.$1]
 command = ["node", "$HERE/stdio_server.js", "$2"]
 files.read = ["$AGENTS", "$HERE", "${3:-$HERE}"]
@@ -44,12 +41,15 @@ env.NODE_PATH = "$AGENTS"
 END
 }
 
-open_box() { paddock run -d -n box -p ~/p.toml -- sleep 300 >/dev/null 2>&1; }
-client() { paddock exec box -- node "$HERE/client.js" "$@"; }
-waiting() { [ "$(paddock approvals --json | wc -l)" = "$1" ]; }
+open_box() { paddock run -d -n box -p ~/p.toml -- sleep 300 >/dev/null; }
 
-# answer approve|deny [FLAGS] answers the one approval, once it is there.
+# client GENERATION URL STEP..., as client.js describes them.
+client() { paddock exec box -- node "$HERE/client.js" "$@"; }
+
+waiting_approvals() { paddock approvals --json | wc -l; }
+
+# answer approve|deny [OPTION...] answers the one approval, once it is there.
 answer() {
-  eventually waiting 1
-  paddock "$1" "$(paddock approvals --json | query "rows[0]['id']")" "${@:2}" >/dev/null 2>&1
+  becomes 1 waiting_approvals
+  paddock "$1" "$(paddock approvals --json | query 'rows[0]["id"]')" "${@:2}"
 }

@@ -1,4 +1,5 @@
 // A server with the same tools from either generation of the official SDK.
+require("./node18.js");
 const { execSync } = require("node:child_process");
 const { z } = require("zod");
 

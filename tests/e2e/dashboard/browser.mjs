@@ -1,9 +1,8 @@
 // Usage: browser.mjs SCENE LINK. Drives headless Chromium through one scene of the dashboard.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
 import { createRequire } from "node:module";
-import { promisify } from "node:util";
+import { agent, hostile, paddock, send } from "./actors.mjs";
 
 const { chromium } = createRequire(`${process.env.AGENTS}/`)("playwright-core");
 const [scene, link] = process.argv.slice(2);
@@ -21,13 +20,6 @@ page.on("console", (message) => {
 });
 page.on("request", (request) => request.url().startsWith(address) || faults.push(request.url()));
 
-async function paddock(...words) {
-  const running = promisify(execFile)("paddock", words);
-  running.child.stdin.end();
-  return (await running).stdout;
-}
-const send = (...words) => paddock("exec", "box", "--", "curl", "-sS", ...words);
-const agent = (prompt, box = "box") => paddock("exec", box, "--", "python3", "agent.py", prompt);
 const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
 const shown = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 const go = (name) => page.locator("nav").getByRole("link", { name }).click();
@@ -37,8 +29,6 @@ async function enter(name) {
   await page.goto(link);
   await go(name);
 }
-
-const hostile = "<img src=x onerror=alert(1)><script>alert(2)</script>";
 
 const scenes = {
   async changes() {
@@ -139,7 +129,7 @@ const scenes = {
   },
 
   async pictures() {
-    const shoot = (name) => page.screenshot({ path: `${process.env.SCRATCH}/${name}.png` });
+    const shoot = (name) => page.screenshot({ path: `${process.env.RESULTS}/kept/${name}.png` });
     const load = "import time\nx = b'x' * (N << 20)\nfor _ in range(40):\n  sum(range(N * 20000)); time.sleep(.1)";
     await enter("checkout");
     for (const mib of [60, 190, 120]) {

@@ -14,6 +14,7 @@ SCRATCH = Path(os.environ["SCRATCH"])
 LOCK = threading.Lock()
 STATE = {"open": 0, "most": 0, "kills": 0}
 DICE = random.Random(5)
+MOMENTS = ["before", "mid-stream", "commit"]
 
 
 def note(name, line):
@@ -26,13 +27,14 @@ def kill_daemon(moment):
     with LOCK:
         file = SCRATCH / "daemon.pid"
         pid = file.read_text().strip() if file.exists() else ""
-        if not pid or STATE["kills"] == 200:
+        wanted = int((SCRATCH / "kills.wanted").read_text())
+        if not pid or STATE["kills"] == wanted:
             return
         file.unlink()
         STATE["kills"] += 1
         note("kills", moment)
         os.kill(int(pid), signal.SIGKILL)
-        if STATE["kills"] == 200:
+        if STATE["kills"] == wanted:
             (SCRATCH / "home/project/enough").touch()
 
 
@@ -70,7 +72,9 @@ class ModelHost:
         self.send_chunk(b"")
 
     def answer_and_kill(self, request, reply):
-        moment = DICE.choice(["never", "before", "mid-stream", "commit", "commit"])
+        moment = DICE.choice(["never", *MOMENTS, "commit"])
+        if STATE["kills"] < len(MOMENTS):  # So a short run meets each of them too.
+            moment = MOMENTS[STATE["kills"]]
         pause = DICE.uniform(0, 0.012)
         if moment == "before":
             kill_daemon(moment)

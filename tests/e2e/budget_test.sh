@@ -1,0 +1,159 @@
+# shellcheck shell=bash
+# Caps on a sandbox's turns, tokens and cost, and what is charged against them.
+# shellcheck source=tests/e2e/prelude.sh
+source "$SOURCE/tests/e2e/prelude.sh"
+# shellcheck source=tests/e2e/metering.sh
+source "$SOURCE/tests/e2e/metering.sh"
+
+set_up_Metering() { set_up_model; }
+
+spent() { api /v1/sandboxes/box/budget | query "rows[0]['$1']"; }
+
+ask_fifty_at_once() {
+  for _ in {1..50}; do
+    bash ask "$1" -o /dev/null -w '%{http_code}\n' &
+  done
+  wait
+}
+
+# Prints how many of 50 calls at once get each status.
+rush() {
+  in_box bash -c "$(script_of ask_fifty_at_once)" - "$FULL_REPLY" | sort | uniq -c | xargs
+}
+
+Metering.FiftyParallelCallsPassACapOnTurnsByNone() {
+  start_box 'max_turns = 7'
+  same "$(rush)" '7 200 43 402'
+  same "$(requests_sent)" 7
+}
+
+Metering.FiftyParallelCallsPassACapOnTokensOrCostByOneAtMost() {
+  start_box 'max_total_tokens = 2100'
+  same "$(rush)" '11 200 39 402'
+  same "$(spent tokens)" 2200
+  # The calls were not simply taken one at a time.
+  compare "$(cat "$SCRATCH/most")" -gt 1
+
+  # Each call costs $0.0018.
+  paddock rm -f box
+  start_box 'max_cost_usd = 0.01'
+  same "$(rush)" '6 200 44 402'
+  same "$(spent cost_usd)" 0.0108
+}
+
+Metering.ASpentBudgetIsA402ThatCanBeRaisedWhileRunning() {
+  start_box 'max_turns = 1'
+  same "$(MODEL=overloaded status_of_asking '')" 529
+  same "$(status_of_asking '{}')" 200
+  holds "$(ask '{}' -i)" \
+    ' 402 ' 'x-should-retry: false' billing_error 'paddock budget box --max-turns N'
+  counted=$(in_box curl -sS https://allowed.example/v1/messages/count_tokens -d '{"messages":[]}')
+  holds "$counted" input_tokens
+
+  exits 125 paddock budget box --max-turns 0
+  holds "$err" max
+  paddock budget box --max-turns 2
+  same "$(status_of_asking '{}')" 200
+  same "$(status_of_asking '{}')" 402
+
+  paddock stop -f box
+  attempt paddock resume box -- bash ask '{}'
+  holds "$err" 'budget of 2 turns is spent'
+}
+
+Metering.ADailyCapCoversAllOfACallersSandboxesAndOutlastsThem() {
+  mkdir -m 700 "$PADDOCK_HOME"
+  echo 'daemon.max_daily_tokens = 400' >"$PADDOCK_HOME/daemon.toml"
+  BOX=first start_box
+  same "$(BOX=first status_of_asking "$FULL_REPLY")" 200
+  paddock rm -f first
+
+  start_box
+  same "$(status_of_asking "$FULL_REPLY")" 200
+  holds "$(ask "$FULL_REPLY")" 'daily cap of 400 tokens'
+
+  echo 'daemon.max_daily_tokens = 500' >"$PADDOCK_HOME/daemon.toml"
+  kill -HUP "$(daemon_status pid)"
+  eventually grep -q reloaded "$PADDOCK_HOME/daemon.log"
+  same "$(status_of_asking "$FULL_REPLY")" 200
+}
+
+Metering.AnUnknownModelIsNeverFreeUnlessItIsGivenAPrice() {
+  start_box '[[llm.prices]]' 'models = "local-*"' 'input = 0' 'output = 0'
+  same "$(MODEL=local-llama status_of_asking "$FULL_REPLY")" 200
+  same "$(spent cost_usd)" 0.0
+  same "$(MODEL=mystery status_of_asking "$FULL_REPLY")" 200
+  same "$(spent cost_usd)" 0.009
+}
+
+# Leaves a client, $!, waiting for the last event of a stream.
+stall_a_stream() {
+  : >got
+  paddock exec box -- env MODEL=stalls MORE='"stream":true' bash ask '' >got &
+  eventually grep -q message_delta got
+}
+
+Metering.AnAbandonedStreamAndACrashAreCharged() {
+  start_box
+  stall_a_stream
+  kill $!
+  eventually logged box 'llm.charged.*abandoned'
+  same "$(spent turns)" 1
+  abandoned=$(spent tokens)
+  compare "$abandoned" -ge 17
+
+  stall_a_stream
+  kill_daemon -KILL
+  paddock ls
+  same "$(spent turns)" 2
+  compare "$(spent tokens)" -gt $((abandoned + 200))
+  same "$(spent calls_under_way)" 0
+  same "$(paddock history --json box)" ''
+}
+
+# status_at PATH [CURL_ARGUMENT...]
+status_at() { status_of --http1.1 "https://allowed.example$1" "${@:2}"; }
+
+Metering.WhatCannotBeMeteredIsRefused() {
+  start_box 'models = ["claude-*"]' 'hosted_tools = ["web_search"]' \
+    'unmetered = ["POST allowed.example/v1/images/**"]'
+  same "$(status_at /v1/responses -H 'Connection: Upgrade' -H 'Upgrade: websocket')" 426
+  same "$(status_at /v1/messages/batches -d '{}')" 403
+  same "$(status_at /v1/batches -d '{}')" 403
+  same "$(status_at /v1/chat/completions)" 403
+  same "$(status_at /v1/batches -H 'X-HTTP-Method-Override: POST')" 403
+  same "$(status_at /v1/batches%3F/v1/files -d '{}')" 403
+  same "$(status_at '/v1/messages?fields=content' -d '{}')" 403
+  same "$(status_at /v1/Responses/resp_of_another)" 404
+  same "$(MODEL=gpt-5 status_of_asking '{}')" 403
+  same "$(MORE='"tools":[{"type":"web_fetch_20250910"}]' status_of_asking '{}')" 403
+  same "$(requests_sent)" 0
+
+  same "$(status_at /v1/models)" 200
+  same "$(status_at /.well-known/x)" 200
+  same "$(status_at /v1/images/generations -d '{}')" 200
+  same "$(status_at /v1/files -d x)" 200
+  same "$(MORE='"tools":[{"type":"web_search_20250305"}]' status_of_asking '{}')" 200
+}
+
+Metering.ALocalModelOnAForwardedPortIsRecorded() {
+  cat >~/p.toml <<'END'
+network.forward = [11434]
+llm.hosts = ["localhost:11434"]
+llm.max_turns = 1
+END
+  node - <<'END' &
+const body = JSON.stringify({
+  usage: { prompt_tokens: 3, completion_tokens: 4 },
+  choices: [{ message: { role: "assistant", content: "hi" } }],
+});
+require("http").createServer((_, reply) => reply.end(body)).listen(11434, "127.0.0.1");
+END
+  eventually curl -so /dev/null localhost:11434
+
+  paddock run -d -n box -p ~/p.toml -- sleep 300
+  request='{"model":"llama","messages":[]}'
+  same "$(status_of localhost:11434/v1/chat/completions -d "$request")" 200
+  same "$(status_of 127.0.0.1:11434/v1/chat/completions -d "$request")" 402
+  same "$(spent tokens)" 7
+}

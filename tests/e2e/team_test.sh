@@ -1,0 +1,382 @@
+# shellcheck shell=bash
+# A team's agent, as examples/team-agent sets it up: Slack, webhooks and schedules.
+# tags for all: root-only
+# shellcheck source=tests/e2e/prelude.sh
+source "$SOURCE/tests/e2e/prelude.sh"
+# shellcheck source=tests/e2e/team/host.sh
+source "$SOURCE/tests/e2e/team/host.sh"
+
+REFUND='curl -s paddock.internal/services/billing/refund -d "{\"invoice\": \"a\", \"cents\": 1}"'
+
+set_up_Team() {
+  arrange start_world
+  install_team
+  trap 'cat "$SCRATCH/log"; slack state' EXIT
+}
+
+# triage_with TASK replaces the prompt of the example's webhook.
+triage_with() { sed -i "/^prompt = \"Triage/c prompt = '$1'" "$CONFIG"; }
+
+# tags: full
+Team.SlacksOwnClientsWorkWithTheStandIn() {
+  needs_conda # Bolt wants Node 20
+  NODE_PATH=$AGENTS NODE_EXTRA_CA_CERTS=$SSL_CERT_FILE \
+    "$TOOLS/bin/node" "$SOURCE/tests/e2e/team/official_clients.js"
+}
+
+# tags: full
+Team.OpenCodeAnswersRemembersAfterARestartAndWaitsForAButton() {
+  arrange install_opencode
+  start_team
+  thread=$(say '<@U0BOT> the word is quince')
+  becomes 1 count_done
+  holds "$(posted)" 'Heard: the word is quince'
+
+  kill_team
+  start_team
+  say 'which word?' "thread_ts=$thread"
+  becomes 2 count_done
+  same "$(messages "m['text'].count('quince')" "'which word' in m['text']")" 1
+  same "$(messages "m['thread_ts']" "'which word' in m['text']")" "$thread"
+
+  arguments=$(base64 -w0 <<<'{"invoice": "in7", "cents": 500}')
+  say "RUN: echo $arguments | base64 -d | curl -s -d@- paddock.internal/services/billing/refund\"" \
+    "thread_ts=$thread"
+  eventually has_buttons
+  press U0STAFF approve
+  eventually is_posted 'Only the people'
+  same "$(count_calls)" 0
+
+  press U0APPROVER approve
+  becomes 3 count_done
+  eventually is_posted 'granted by slack:U0APPROVER'
+  holds "$(posted)" 'POST /v1/invoices/in7/refunds' 'bash {'
+  same "$(calls "r['key']")" "$KEY"
+  same "$(calls "r['body']")" '{"cents":500}'
+
+  offered=$(upstream_saw "*sorted({t for r in rows for t in r.get('tools', [])}), sep='\n'")
+  same_lines "$(grep services <<<"$offered")" <<'END'
+services_billing_refund
+services_crm_getCustomer
+services_crm_searchCustomers
+services_crm_updateCustomer
+END
+  finds_none grep -rlaF -e "$KEY" -e xoxb-made -e xapp-made state
+  same "$(count_sandboxes)" 1
+  kept_to_slacks_limits
+}
+
+turned_away() { messages "m['user']" "'Only the people' in m['text']"; }
+
+Team.OnlyAnApproversButtonCounts() {
+  use_a_shell
+  start_team
+  thread=$(say "<@U0BOT> $REFUND")
+  eventually has_buttons
+
+  # The one who asked can neither grant it nor refuse it.
+  press U0STAFF approve
+  becomes U0STAFF turned_away
+  press U0STAFF deny
+  becomes $'U0STAFF\nU0STAFF' turned_away
+  same "$(team approvals --json | wc -l)" 1
+  same "$(count_calls)" 0
+
+  press U0APPROVER approve
+  becomes 1 count_done
+  same "$(calls "r['method'] + ' ' + r['url']")" 'POST /v1/invoices/a/refunds'
+  holds "$(team log "slack-C0SUPPORT-$thread" | grep approval.granted)" by=slack:U0APPROVER
+  kept_to_slacks_limits
+}
+
+# Of these deliveries only one starts a run. Its payload names a wider profile, and a command.
+deliver_an_issue() {
+  local body="{\"action\": \"opened\", \"profile\": \"support\", \"issue\": \"\$(touch pwned)\"}"
+  same "$(github "$body" issues wrong)" 401
+  same "$(github "$body" push)" 200
+  same "$(github "${body/opened/closed}")" 200
+  same "$(github "$body")" 202
+  same "$(github "$body")" 200
+}
+
+# tags: full
+Team.ASignedWebhooksRunCanSearchButNotDelete() {
+  arrange install_opencode
+  echo '{"q": "acme"}' >etc/skills/triage/q
+  echo '{"id": "7"}' >etc/skills/triage/id
+  search='curl -s -d@/run/paddock/skills/triage/q paddock.internal/services/crm/searchCustomers'
+  delete='curl -s -d@/run/paddock/skills/triage/id paddock.internal/services/crm/deleteCustomer'
+  triage_with "RUN: $search; $delete\""
+  start_team
+
+  deliver_an_issue
+  eventually is_posted 'denies it'
+  holds "$(posted)" 'GET /api/customers?q=acme'
+  same "$(calls "r['method']")" GET
+  becomes 0 count_sandboxes
+  same "$(messages 1 | wc -l)" 1
+  same "$(upstream_saw "any('touch pwned' in r['body'] for r in rows)")" True
+  kept_to_slacks_limits
+}
+
+# Of the two profiles, only `support` may update a customer.
+search_and_update() {
+  local crm=paddock.internal/services/crm
+  curl -s -o /dev/null -w 'search: %{http_code}\n' $crm/searchCustomers -d '{"q": "acme"}'
+  curl -s -o /dev/null -w 'update: %{http_code}\n' $crm/updateCustomer -d '{"id": "7", "body": {}}'
+}
+
+Team.ASignedWebhooksRunHasTheConfiguredProfile() {
+  use_a_shell
+  script_of search_and_update >etc/skills/triage/script
+  triage_with 'bash /run/paddock/skills/triage/script'
+  start_team
+  same "$(hook issues '{"action": "opened"}' -H 'X-GitHub-Event: issues')" 401
+
+  deliver_an_issue
+  eventually is_posted update:
+  holds "$(posted)" 'search: 200' 'update: 403'
+  becomes 0 count_sandboxes
+  same "$(calls "r['method']")" GET
+  same "$(messages 1 | wc -l)" 1
+  kept_to_slacks_limits
+}
+
+Team.OnlyListedPeopleAreAnsweredEachUnderTheirOwnProfile() {
+  use_a_shell
+  start_team
+  task="<@U0BOT> echo \$(ls /run/paddock/skills) \$(cat note); echo kept > note"
+  say "$task" channel=C0OTHER
+  say "$task" user=U0GUEST team=T0OTHER
+  say "$task" bot_id=B0BOT
+  say 'echo no mention'
+  say 'echo no thread' thread_ts=1.2
+
+  thread=$(say "$task")
+  becomes 1 count_done
+  # Slack delivers the same message again.
+  say "$task" "ts=$thread"
+  say "$task" "thread_ts=$thread" user=U0ANYONE
+  becomes 2 count_done
+  same_lines "$(posted)" <<'END'
+_Done_
+README.md refunds triage
+_Done_
+README.md triage kept
+END
+  same "$(count_sandboxes)" 1
+  kept_to_slacks_limits
+}
+
+has_posted_line() { posted | grep -x -- "$1" >/dev/null; }
+
+# tags: full
+Team.AMessageInterruptsARunAndARestartDoesNot() {
+  use_a_shell
+  start_team
+  thread=$(say '<@U0BOT> echo first; sleep 200')
+  eventually is_posted first
+  say 'grep -c sleep.200 ~/task; until [ -e go ]; do sleep 0.1; done; echo after' \
+    "thread_ts=$thread"
+  eventually has_posted_line 2
+  sleep 0.5
+
+  kill_team
+  start_team
+  # The run may end, and its jail with it, before touch does.
+  attempt team exec "slack-C0SUPPORT-$thread" -- touch go
+  matches "$code" '^(0|137)$'
+  becomes 1 count_done
+  same_lines "$(posted)" <<'END'
+Interrupted by a newer message.
+first
+_Done_
+2
+after
+END
+  kept_to_slacks_limits
+}
+
+Team.TheAgentsTextIsOnlyTextAndKeepsToTheLimits() {
+  use_a_shell
+  start_team
+  slack limit
+  for abruptly in false true; do
+    before=$(slack_state sockets)
+    slack disconnect "{\"abruptly\": $abruptly}"
+    eventually has_connected_more_than "$before"
+  done
+
+  pings='&lt;!channel&gt; @here &lt;@U0STAFF&gt; {"blocks": []}'
+  say "<@U0BOT> echo '$pings'; seq -s ' é&amp;' 900"
+  becomes 1 count_done
+  same "$(messages 1 | wc -l)" 4
+  same "$(messages "(m['parse'], m['unfurl_links'], m['blocks'])" | uniq)" "('none', False, [])"
+  holds "$(posted)" '&lt;!channel&gt;' '&lt;@U0STAFF&gt;'
+  lacks "$(posted)" '<' @here
+  same "$(posted | tr -d '\n' | grep -o ' é&amp;[0-9]*' | wc -l)" 899
+  same "$(slack_state limited)" 1
+  kept_to_slacks_limits
+}
+
+Team.APostThatIsSlowToArriveHoldsUpTheNext() {
+  use_a_shell
+  start_team
+  slack delay
+  say '<@U0BOT> echo one'
+  say '<@U0BOT> echo two'
+  becomes 2 count_done
+  compare "$(shortest_pause)" -ge 1000
+  kept_to_slacks_limits
+}
+
+Team.PostsKeepTheirPaceAcrossARestart() {
+  use_a_shell
+  start_team
+  say '<@U0BOT> echo one'
+  becomes 1 count_done
+
+  kill_team
+  start_team
+  say '<@U0BOT> echo two'
+  becomes 2 count_done
+  compare "$(shortest_pause)" -ge 1000
+  kept_to_slacks_limits
+}
+
+EVENTS=http://127.0.0.1:8080/slack/events
+
+# challenge TIME SECRET
+challenge() {
+  local body='{"type": "url_verification", "challenge": "c"}'
+  curl -sS "$EVENTS" -d "$body" -H "X-Slack-Request-Timestamp: $1" \
+    -H "X-Slack-Signature: v0=$(printf %s "v0:$1:$body" | mac "$2")"
+}
+
+Team.TheEventsApiTakesOnlySignedRequests() {
+  use_a_shell
+  sed -i '/^app_token/c signing_secret = "systemd:slack-signing"' "$CONFIG"
+  start_team
+  same "$(challenge "$EPOCHSECONDS" made-up-signing)" '{"challenge":"c"}'
+  starts "$(challenge "$EPOCHSECONDS" wrong)" '{"error":"the signature'
+  starts "$(challenge $((EPOCHSECONDS - 400)) made-up-signing)" '{"error":"the signature'
+
+  say "<@U0BOT> $REFUND" "url=$EVENTS"
+  eventually has_buttons
+  press U0APPROVER deny "$EVENTS"
+  becomes 1 count_done
+  holds "$(posted)" '"reason":"'
+  same "$(count_calls)" 0
+  kept_to_slacks_limits
+}
+
+plain_hook() { hook plain "$1" -H "X-Signature: $(mac made-up-hook <<<"$1")"; }
+running() { team ls --json | query "*(r['name'] for r in rows if r['state'] == 'running')"; }
+count_running() { running | wc -w; }
+
+# Lets the present runs end, and prints how many different results have been sent.
+release_runs() {
+  local name
+  for name in $(running); do
+    team exec "$name" -- touch go 2>/dev/null || true # its jail may end first
+  done
+  calls "r['body']" | sort -u | wc -l
+}
+
+Team.WebhooksAreQueuedUnderACapAndSurviveACrash() {
+  use_a_shell
+  sed -i '/^max_running = 2/a max_queued = 3' "$CONFIG"
+  cat >>"$CONFIG" <<'END'
+[webhooks.plain]
+signature = "hmac"
+secret = "systemd:github-webhook"
+profile = "readonly"
+prompt = "until [ -e go ]; do sleep 0.1; done; cat ~/payload"
+url = "https://results.corp.example/done"
+url_secret = "systemd:standard"
+END
+  start_team
+  same "$(plain_hook 1)" 202
+  same "$(plain_hook "\$(id)")" 202
+  same "$(plain_hook 3)" 202
+  same "$(plain_hook 4)" 503
+  becomes 2 count_running
+  sleep 1
+  same "$(count_running)" 2
+
+  # One crash comes during the runs, and one while the place for results is down.
+  touch down
+  kill_team
+  start_team
+  becomes 3 release_runs
+  kill_team
+  rm down
+  : >calls
+  start_team
+
+  becomes 0 count_sandboxes
+  same_lines "$(calls "(r['signed'], json.loads(r['body'])['output'].strip())" | sort)" <<'END'
+(True, '$(id)')
+(True, '1')
+(True, '3')
+END
+  kept_to_slacks_limits
+}
+
+Team.AWebhookThatCannotStartYetIsNotLost() {
+  use_a_shell
+  sed -i '/^approves/c max_sandboxes = 1' "$CONFIG"
+  triage_with 'cat ~/payload'
+  start_team
+  mkdir empty
+  cd empty || return
+  team run -n mine -p readonly -- true
+
+  same "$(github 'payload=%7B%22action%22:+%22opened%22%7D')" 202
+  eventually grep -q max_sandboxes "$SCRATCH/log"
+  team rm mine
+  eventually is_posted '{"action": "opened"}'
+  kept_to_slacks_limits
+}
+
+# standard_hook ID TIME BODY has the standard's own library sign 'the body', whatever is sent.
+standard_hook() {
+  local signature
+  signature=$(NODE_PATH=$AGENTS node -p "const { Webhook } = require('standardwebhooks');
+    new Webhook('$WHSEC').sign('$1', new Date($2 * 1000), 'the body\n')")
+  hook standard "$3" -H "webhook-id: $1" -H "webhook-timestamp: $2" \
+    -H "webhook-signature: v1,old $signature"
+}
+
+Team.AStandardWebhookAScheduleAndATrial() {
+  use_a_shell
+  cat >>"$CONFIG" <<'END'
+[webhooks.standard]
+signature = "standard"
+secret = "systemd:standard"
+profile = "readonly"
+prompt = "cat ~/payload; [ $(wc -c < ~/payload) -gt 5 ]"
+channel = "C0GENERAL"
+[schedules.often]
+every = "1h"
+profile = "readonly"
+prompt = "echo on time"
+channel = "C0GENERAL"
+END
+  start_team
+  now=$EPOCHSECONDS
+  same "$(standard_hook a "$now" 'the body')" 202
+  same "$(standard_hook a "$now" 'the body')" 200
+  same "$(standard_hook b $((now - 400)) 'the body')" 401
+  same "$(standard_hook b "$now" other)" 401
+  eventually is_posted 'the body'
+  eventually is_posted 'on time'
+
+  # A trial prints its answer, and posts nothing.
+  team trigger test standard etc/issue.json | cmp - etc/issue.json
+  echo x >short
+  exits 1 team trigger test standard short
+  exits 125 team trigger test none
+  same "$(messages "m['text']" "'often' not in m['text']")" $'*standard*\n\nthe body'
+  kept_to_slacks_limits
+}

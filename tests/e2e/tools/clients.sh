@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # clients.sh CLIENT HOST... runs in a jail. It calls with_CLIENT for each host, in an empty folder,
 # and without the proxy variables for a host whose name starts with "direct".
-set -euo pipefail
+set -eEuo pipefail
+trap 'echo "in the jail, this ended with $?: $BASH_COMMAND" >&2' ERR
 kit=$(dirname "$0")
 
 with_curl() { curl -fsS "https://$1/hello"; }
@@ -16,11 +17,16 @@ with_git() {
   git -c user.name=Test -c user.email=test@test.example commit -qm large
   local token=${TOKEN:?}
   if [[ $1 == *tunnelled* ]]; then
-    if git push -q "https://x:$token@$1/repo.git" "HEAD:refs/heads/$1"; then return 1; fi
+    if git push -q "https://x:$token@$1/repo.git" "HEAD:refs/heads/$1"; then
+      echo "$1 accepted the placeholder" >&2
+      return 1
+    fi
     token=a-token-that-the-jail-holds
   fi
   git push -q "https://x:$token@$1/repo.git" "HEAD:refs/heads/$1"
-  [ "$(git ls-remote origin "$1" | cut -f1)" = "$(git rev-parse HEAD)" ] && cat file
+  git ls-remote origin "$1" | cut -f1 >pushed
+  git rev-parse HEAD | diff - pushed >&2
+  cat file
 }
 
 with_npm() {
@@ -60,7 +66,8 @@ with_websocket() { node "$kit/websocket_client.js" "$1" 8443; }
 with_grpc() { node "$kit/grpc_client.js" "$1:9443"; }
 
 with_psql() {
-  psql -XAt "host=$1 user=tester dbname=postgres sslmode=disable" -c 'select 6 * 7' || echo refused
+  psql -XAt "host=$1 user=tester dbname=postgres sslmode=disable" -c 'select 6 * 7' ||
+    echo "no connection: $?"
 }
 
 for host in "${@:2}"; do

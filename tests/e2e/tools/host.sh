@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The far side of the tests of real tools: a host with its servers, and what they serve.
+# Source prelude.sh first. `far`, `certify` and all that starts a server are for `arrange`.
 
 KIT=$SOURCE/tests/e2e/tools
 WWW=$SCRATCH/www
@@ -9,9 +10,11 @@ WAYS=({proxied,direct}-{tunnelled,inspected}.example)
 # Runs a command on the far host.
 far() { nsenter --net="/proc/$(cat "$SCRATCH/far.pid")/ns/net" "$@"; }
 
+# certify NAME... makes a new authority and a certificate for those names.
 # Strict verifiers want a real chain, with key usages and identifiers.
 certify() {
-  local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2) names
+  local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2)
+  local names
   printf -v names 'DNS:%s,' "$@"
   "${new[@]}" -subj '/CN=Test root' -addext keyUsage=critical,keyCertSign \
     -keyout "$SCRATCH/root.key" -out "$SSL_CERT_FILE" 2>/dev/null
@@ -24,22 +27,16 @@ certify() {
 start_web() {
   certify "${WAYS[@]}" "$@"
   echo "$UPSTREAM ${WAYS[*]} $*" >>"$SCRATCH/hosts"
-  # shellcheck disable=SC2016
-  read -r _ < <(unshare --net sh -ec '
-    echo $$ >"$SCRATCH/far.pid"
-    ip link add far type veth peer name near netns 1
-    ip address add "$0/30" dev far
-    ip link set far up
-    exec python3 -B "$1"' "$UPSTREAM" "$KIT/web.py")
-  ip address add 11.22.33.1/30 dev near
-  ip link set near up
+  start_far python3 -B "$KIT/web.py"
   eventually curl -s -o /dev/null --connect-timeout 0.1 "http://$UPSTREAM/hello"
 }
 
+# Adds a WebSocket and a gRPC server to the host of start_web.
 start_streams() {
   read -r _ < <(NODE_PATH=$AGENTS far node "$KIT/streams_server.js")
 }
 
+# Adds PostgreSQL to the host of start_web.
 start_postgres() {
   local programs=(/usr/lib/postgresql/*/bin) data=$SCRATCH/postgres as=()
   mkdir "$data"
@@ -47,8 +44,8 @@ start_postgres() {
     chown nobody "$data"
     as=(setpriv --reuid nobody --regid nogroup --clear-groups)
   fi
-  cd /
-  "${as[@]}" "${programs[0]}/initdb" -D "$data" --no-sync --locale C -U tester >/dev/null 2>&1
+  cd / || exit
+  "${as[@]}" "${programs[0]}/initdb" -D "$data" --no-sync --locale C -U tester -A trust >&2
   echo 'host all all 0.0.0.0/0 trust' >>"$data/pg_hba.conf"
   far "${as[@]}" "${programs[0]}/postgres" -D "$data" -h "$UPSTREAM" -k '' -F \
     -c dynamic_shared_memory_type=mmap >"$SCRATCH/postgres.log" 2>&1 &
@@ -85,10 +82,13 @@ requests_where() {
   upstream_saw "'\n'.join(r['method'] + ' ' + r['host'] + r['target'] for r in rows if $1)"
 }
 
-# serve_repository PATH
+# serve_repository PATH puts a repository with one commit at that path of $WWW.
 serve_repository() {
   git init -q -b main "$SCRATCH/seed"
-  (cd "$SCRATCH/seed" && commit_something)
+  (
+    cd "$SCRATCH/seed" || exit
+    commit_something
+  )
   git clone -q --bare "$SCRATCH/seed" "$WWW/$1"
   git -C "$WWW/$1" config http.receivepack true
   rm -rf "$SCRATCH/seed"

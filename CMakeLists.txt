@@ -3,10 +3,12 @@ project(paddock VERSION 0.1.0 LANGUAGES CXX)
 
 option(PADDOCK_TESTS "Build the tests" OFF)
 option(PADDOCK_WERROR "Treat warnings as errors" OFF)
+option(PADDOCK_UNITY "Compile the files of a folder together, which takes a third of the time" ON)
 set(PADDOCK_SANITIZER "" CACHE STRING "address or thread, with Clang and the tests")
 
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 include(cmake/openapi.cmake)
 
 add_subdirectory(src)

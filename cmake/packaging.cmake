@@ -34,7 +34,7 @@ paddock_install_template(packaging/paddock.1.in ${CMAKE_INSTALL_MANDIR}/man1/pad
 install(DIRECTORY config/examples DESTINATION ${share}/paddock)
 install(DIRECTORY examples/team-agent DESTINATION ${share}/paddock)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 install(FILES packaging/completions/paddock.bash DESTINATION ${share}/bash-completion/completions
         RENAME paddock)

@@ -1,7 +1,8 @@
 # Each folder is one library made of all its .cpp files. scripts/check-layers holds their order.
 function(paddock_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  add_library(paddock_${name} STATIC ${sources})
+  paddock_units(units ${name} ${sources})
+  add_library(paddock_${name} STATIC ${units})
   target_include_directories(paddock_${name} PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(paddock_${name} PUBLIC ${ARGN})
 endfunction()
@@ -35,8 +36,8 @@ file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
 
 paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto Threads::Threads)
 
-paddock_folder(policy paddock_base PkgConfig::toml PkgConfig::re2 PkgConfig::yaml)
-paddock_folder(store paddock_base SQLite::SQLite3 PkgConfig::zstd)
+paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2 PkgConfig::yaml)
+paddock_folder(store paddock_base PkgConfig::sqlite PkgConfig::zstd)
 paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib PkgConfig::brotli
                PkgConfig::zstd)
 
@@ -44,7 +45,7 @@ paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl
 paddock_folder(egress paddock_policy paddock_store paddock_http resolv)
 paddock_folder(llmproxy paddock_policy paddock_store paddock_http simdjson::simdjson)
 paddock_folder(mcp paddock_policy paddock_store paddock_http)
-paddock_folder(workspace paddock_base SQLite::SQLite3 PkgConfig::zstd PkgConfig::zlib)
+paddock_folder(workspace paddock_base PkgConfig::sqlite PkgConfig::zstd PkgConfig::zlib)
 
 paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_mcp
                paddock_workspace)
@@ -58,7 +59,7 @@ add_executable(paddock main.cpp)
 # The loader seeks each symbol in this order, and these three have most of them. That saves a
 # millisecond of every start.
 target_link_libraries(paddock PRIVATE -Wl,--push-state,--no-as-needed OpenSSL::Crypto stdc++
-                      SQLite::SQLite3 -Wl,--pop-state)
+                      PkgConfig::sqlite -Wl,--pop-state)
 target_link_libraries(paddock PRIVATE paddock_cli paddock_api)
 set_target_properties(paddock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

@@ -1,14 +1,24 @@
-find_package(GTest REQUIRED)
+find_package(GTest 1.12 REQUIRED)
 include(GoogleTest)
 
 # Tests gain little from optimisation, and compile in half the time without it.
-add_compile_options(-O0 -U_FORTIFY_SOURCE)
+add_compile_options(-O0 "SHELL:-U _FORTIFY_SOURCE")
 include_directories(.)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS */*_test.cpp)
-list(FILTER unit_sources EXCLUDE REGEX "/tests/e2e/")
-set(fuzz_sources fuzz/models.cpp fuzz/network.cpp fuzz/policy.cpp fuzz/proxy.cpp fuzz/stored.cpp)
-add_library(fuzz_targets OBJECT ${fuzz_sources})
+set(unit_sources)
+file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(sources)
+    paddock_units(units ${folder}_tests ${sources})
+    list(APPEND unit_sources ${units})
+  endif()
+endforeach()
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+list(FILTER fuzz_sources EXCLUDE REGEX "/(main|[^/]*_test)\\.cpp$")
+paddock_units(fuzz_units fuzz ${fuzz_sources})
+add_library(fuzz_targets OBJECT ${fuzz_units})
 # These two are for sanitized builds, and are compiled in every other so that they are linted.
 add_library(fuzz_main OBJECT fuzz/main.cpp)
 add_library(sanitizer_options OBJECT support/sanitizer_options.cpp)
@@ -19,7 +29,7 @@ if(PADDOCK_SANITIZER)
   target_link_libraries(paddock PRIVATE sanitizer_options)
 endif()
 if(PADDOCK_SANITIZER STREQUAL address)
-  # With these two files of the supervisor's, CI need not build the rest of it twice.
+  # With these two files of the supervisor's, the fuzzer needs none of the rest.
   add_executable(fuzzer ${PROJECT_SOURCE_DIR}/src/supervisor/archive.cpp
                  ${PROJECT_SOURCE_DIR}/src/supervisor/sync_head.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets fuzz_main -fsanitize=fuzzer)
@@ -33,7 +43,8 @@ gtest_discover_tests(unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTI
 add_executable(probe e2e/probe.cpp)
 
 file(GLOB harness_sources CONFIGURE_DEPENDS e2e/harness/*.cpp)
-add_executable(e2e_tests ${harness_sources})
+paddock_units(harness_units harness ${harness_sources})
+add_executable(e2e_tests ${harness_units})
 target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap PkgConfig::re2 GTest::gtest)
 add_dependencies(e2e_tests paddock probe)
 # The program is asked for its tests when it has been linked, so a changed script links it again.
@@ -45,5 +56,9 @@ gtest_discover_tests(e2e_tests TEST_FILTER full.* WORKING_DIRECTORY ${PROJECT_SO
 
 add_test(NAME Packaging.Install COMMAND bash tests/packaging/install_test.sh ${PROJECT_BINARY_DIR}
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-add_test(NAME Scripts.CheckLayers COMMAND bash tests/scripts/check_layers_test.sh
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+file(GLOB script_tests CONFIGURE_DEPENDS scripts/*_test.sh)
+foreach(script IN LISTS script_tests)
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME Scripts.${name} COMMAND bash ${script} ${PROJECT_BINARY_DIR}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()

@@ -29,7 +29,7 @@ Error not_an_approver(const Call& call, const std::string& owner) {
               call.owner, owner);
 }
 
-Reply list(Call& call) {
+Reply list_approvals(Call& call) {
   const std::string only = call.request.query("sandbox");
   JsonArray found;
   for (const supervisor::Approval* approval : call.services.approvals.open()) {
@@ -109,7 +109,7 @@ Reply list_standing(Call& call) {
   co_return json_response(JsonObject{{"answers", std::move(found)}});
 }
 
-Reply forget(Call& call) {
+Reply forget_answer(Call& call) {
   CO_ASSIGN(const auto answers, co_await visible_answers(call));
   const auto found = std::ranges::find(answers, call.parameters[0], &store::StandingAnswer::id);
   if (found == answers.end()) {
@@ -139,9 +139,9 @@ Reply thaw(Call& call) {
 }  // namespace
 
 std::vector<Route> approval_routes() {
-  return {{"GET", "/v1/approvals", list},         {"POST", "/v1/approvals/*/approve", approve},
-          {"POST", "/v1/approvals/*/deny", deny}, {"GET", "/v1/answers", list_standing},
-          {"DELETE", "/v1/answers/*", forget},    {"POST", "/v1/sandboxes/*/freeze", freeze},
+  return {{"GET", "/v1/approvals", list_approvals},   {"POST", "/v1/approvals/*/approve", approve},
+          {"POST", "/v1/approvals/*/deny", deny},     {"GET", "/v1/answers", list_standing},
+          {"DELETE", "/v1/answers/*", forget_answer}, {"POST", "/v1/sandboxes/*/freeze", freeze},
           {"POST", "/v1/sandboxes/*/thaw", thaw}};
 }
 

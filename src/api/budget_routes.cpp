@@ -32,7 +32,7 @@ Reply describe(Call& call, const store::SandboxRecord& record, const policy::Llm
                                        {"max_daily_cost_usd", or_null(daily.cost_usd)}}}});
 }
 
-Reply show(Call& call) {
+Reply show_budget(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const policy::Llm llm, call.supervisor.budget_of(record));
   co_return co_await describe(call, record, llm);
@@ -51,7 +51,8 @@ Reply change(Call& call) {
 }  // namespace
 
 std::vector<Route> budget_routes() {
-  return {{"GET", "/v1/sandboxes/*/budget", show}, {"POST", "/v1/sandboxes/*/budget", change}};
+  return {{"GET", "/v1/sandboxes/*/budget", show_budget},
+          {"POST", "/v1/sandboxes/*/budget", change}};
 }
 
 }  // namespace paddock::api

@@ -6,7 +6,7 @@
 namespace paddock::api {
 namespace {
 
-JsonObject view(const store::Checkpoint& checkpoint) {
+JsonObject checkpoint_view(const store::Checkpoint& checkpoint) {
   return {{"id", fmt::format("c{}", checkpoint.number)},
           {"kind", checkpoint.kind},
           {"turn", checkpoint.turn},
@@ -15,13 +15,13 @@ JsonObject view(const store::Checkpoint& checkpoint) {
           {"tree", hex(checkpoint.tree)}};
 }
 
-Reply list(Call& call) {
+Reply list_checkpoints(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
   CO_ASSIGN(const auto found,
             co_await call.services.store.call(store::list_checkpoints, record.id));
   JsonArray shown;
-  for (const store::Checkpoint& checkpoint : found) shown.push_back(view(checkpoint));
+  for (const store::Checkpoint& checkpoint : found) shown.push_back(checkpoint_view(checkpoint));
   Json under_way;
   if (const auto progress = call.services.checkpoints.progress_of(record.id))
     under_way = JsonObject{{"files", progress->files}, {"bytes", progress->bytes}};
@@ -37,13 +37,13 @@ Reply take(Call& call) {
     co_return fail(Fault::Conflict, "{} keeps no checkpoints", record.name);
   const std::string kind = "manual";
   CO_ASSIGN(const auto taken, co_await call.services.checkpoints.take(sandbox, kind));
-  co_return json_response(view(taken), 201);
+  co_return json_response(checkpoint_view(taken), 201);
 }
 
 }  // namespace
 
 std::vector<Route> checkpoint_routes() {
-  return {{"GET", "/v1/sandboxes/*/checkpoints", list},
+  return {{"GET", "/v1/sandboxes/*/checkpoints", list_checkpoints},
           {"POST", "/v1/sandboxes/*/checkpoints", take}};
 }
 

@@ -8,7 +8,7 @@ constexpr unsigned char contract[] = {
 #include "generated/openapi.inc"
 };
 
-Reply show(Call& /*call*/) {
+Reply show_contract(Call& /*call*/) {
   co_return http::make_response(200, "application/json",
                                 std::string(std::begin(contract), std::end(contract)));
 }
@@ -16,7 +16,7 @@ Reply show(Call& /*call*/) {
 }  // namespace
 
 std::vector<Route> contract_routes() {
-  return {{"GET", "/v1/openapi.json", show}};
+  return {{"GET", "/v1/openapi.json", show_contract}};
 }
 
 }  // namespace paddock::api

@@ -70,7 +70,7 @@ Task<> serve_and_exit(Server& server, store::Store& store, AsyncFd& caught, Fd& 
   _exit(conclude(outcome, ready));
 }
 
-Status start(const std::string& config_file, Fd& ready) {
+Status start_daemon(const std::string& config_file, Fd& ready) {
   umask(077);
   // Coroutine frames are large, and freeing one would make malloc merge all its small free blocks.
   mallopt(M_MXFAST, 0);
@@ -140,7 +140,7 @@ int run_daemon(const std::string& config_file, int ready) {
     if (child > 0) _exit(0);
     fcntl(ready, F_SETFD, FD_CLOEXEC);
   }
-  return conclude(start(config_file, pipe), pipe);
+  return conclude(start_daemon(config_file, pipe), pipe);
 }
 
 }  // namespace paddock::api

@@ -6,6 +6,8 @@
 namespace paddock::api {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr std::int64_t page_size = 1000;
 constexpr Duration keep_alive_interval = 15s;
 
@@ -56,7 +58,6 @@ class Follower final : public http::Body {
   }
 
   Task<Result<std::string_view>> read() override {
-    using Clock = std::chrono::steady_clock;
     // An id without data is no event, but a client that is cut off resumes from it.
     if (text_.empty()) co_return std::string_view(text_ = fmt::format("id: {}\n\n", cursor_.after));
     store::Store& store = cursor_.store;

@@ -38,7 +38,7 @@ Reply threads(Call& call) {
   co_return json_response(reply);
 }
 
-Reply forget(Call& call) {
+Reply forget_history(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const std::int64_t count,
             co_await call.services.store.call(store::forget_history, record.id));
@@ -78,7 +78,7 @@ std::vector<Route> history_routes() {
   return {{"GET", "/v1/sandboxes/*/turns", turns},
           {"GET", "/v1/sandboxes/*/turns/*/request", turn_request},
           {"GET", "/v1/sandboxes/*/threads", threads},
-          {"DELETE", "/v1/sandboxes/*/turns", forget},
+          {"DELETE", "/v1/sandboxes/*/turns", forget_history},
           {"GET", "/v1/sandboxes/*/search", search},
           {"GET", "/v1/search", search},
           {"GET", "/v1/usage", usage}};

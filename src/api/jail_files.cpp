@@ -94,7 +94,7 @@ Status check_request(const JailFiles& files, const std::string& path) {
               files.session->sandbox().record.name);
 }
 
-Task<Result<std::unique_ptr<Output>>> start(const JailFiles& files, const Script& script) {
+Task<Result<std::unique_ptr<Output>>> start_script(const JailFiles& files, const Script& script) {
   CO_TRY(check_request(files, script.path));
   supervisor::Session& session = *files.session;
   supervisor::RunRequest request;
@@ -114,7 +114,7 @@ Task<Result<std::unique_ptr<Output>>> start(const JailFiles& files, const Script
 }
 
 Task<Result<std::uint64_t>> run(const JailFiles& files, const Script& script, http::Body* input) {
-  CO_ASSIGN(const auto output, co_await start(files, script));
+  CO_ASSIGN(const auto output, co_await start_script(files, script));
   auto fed = co_await output->errand().feed(input);
   // If it is the script that has stopped reading, it will say why.
   if (!fed && fed.error().kind != Fault::Conflict) co_return fed;
@@ -137,7 +137,7 @@ JailFiles::Download download(const JailFiles& files, Script script, std::string 
   const JsonObject event{{"form", form}};
   const std::string kind = "file.read";
   CO_TRY(co_await record(files, kind, script.path, event));
-  CO_ASSIGN(auto output, co_await start(files, script));
+  CO_ASSIGN(auto output, co_await start_script(files, script));
   const auto first = co_await output->read();
   if (!first) co_return first.error().within("cannot read " + printable(script.path));
   if (first->empty()) co_return http::string_body("");

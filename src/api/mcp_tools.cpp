@@ -74,7 +74,7 @@ JsonObject exec_result(const Excerpt& out, const Excerpt& err, std::int64_t exit
   return result;
 }
 
-ToolResult exec(const ToolPlace& place, const Json& arguments) {
+ToolResult exec_tool(const ToolPlace& place, const Json& arguments) {
   const std::shared_ptr<Cancellation>& abandoned = place.files.abandoned;
   const auto over = std::make_shared<Cancellation>();
   const auto end = [over] { over->cancel(); };
@@ -118,7 +118,7 @@ void add_note(JsonObject& result, const std::string& note) {
   result["content"].as_array().push_back(JsonObject{{"type", "text"}, {"text", note}});
 }
 
-ToolResult read_file(const ToolPlace& place, const Json& arguments) {
+ToolResult read_tool(const ToolPlace& place, const Json& arguments) {
   const auto offset = static_cast<std::uint64_t>(number_of(arguments, "offset"));
   const std::string path = text_of(arguments, "path");
   CO_ASSIGN(const auto body, co_await place.files.read(path, offset));
@@ -142,7 +142,7 @@ ToolResult read_file(const ToolPlace& place, const Json& arguments) {
   co_return result;
 }
 
-ToolResult write_file(const ToolPlace& place, const Json& arguments) {
+ToolResult write_tool(const ToolPlace& place, const Json& arguments) {
   std::string content = text_of(arguments, "content");
   if (text_of(arguments, "encoding") == "base64") {
     auto decoded = base64_decode(content);
@@ -230,9 +230,9 @@ Status McpTool::check_arguments(const Json& arguments) const {
 
 const std::vector<McpTool>& mcp_tools() {
   static const std::vector<McpTool> tools = [] {
-    std::vector<McpTool> all{{"exec", exec_definition, exec},
-                             {"read_file", read_definition, read_file},
-                             {"write_file", write_definition, write_file},
+    std::vector<McpTool> all{{"exec", exec_definition, exec_tool},
+                             {"read_file", read_definition, read_tool},
+                             {"write_file", write_definition, write_tool},
                              {"list_files", list_definition, list_files}};
     for (const McpTool& tool : display_tools()) all.push_back(tool);
     return all;

@@ -5,7 +5,7 @@
 namespace paddock::api {
 namespace {
 
-constexpr size_t max_connections = 64;
+constexpr size_t max_scrapers = 64;
 
 std::string heading(std::string_view name, std::string_view type, std::string_view help) {
   return fmt::format("# HELP {0} {2}\n# TYPE {0} {1}\n", name, type, help);
@@ -26,7 +26,7 @@ Task<> Metrics::accept_all() {
   for (;;) {
     auto socket = co_await listener_.accept();
     if (!socket) co_return;
-    if (connections_ == max_connections) continue;
+    if (connections_ == max_scrapers) continue;
     ++connections_;
     services_.loop.spawn(serve(std::move(*socket)));
   }

@@ -6,7 +6,7 @@
 namespace paddock::api {
 namespace {
 
-Reply create(Call& call) {
+Reply create_replay(Call& call) {
   const std::vector<Call::Field> fields{{"name", boost::json::kind::string},
                                         {"run", boost::json::kind::int64}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
@@ -31,7 +31,8 @@ Reply report(Call& call) {
 }  // namespace
 
 std::vector<Route> replay_routes() {
-  return {{"POST", "/v1/sandboxes/*/replays", create}, {"GET", "/v1/sandboxes/*/replay", report}};
+  return {{"POST", "/v1/sandboxes/*/replays", create_replay},
+          {"GET", "/v1/sandboxes/*/replay", report}};
 }
 
 }  // namespace paddock::api

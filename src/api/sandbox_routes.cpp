@@ -30,7 +30,7 @@ Reply status(Call& call) {
                                      {"descriptors", list_folder("/proc/self/fd").size()}});
 }
 
-Reply create(Call& call) {
+Reply create_sandbox(Call& call) {
   const Fields fields{{"name", kind::string},         {"project", kind::string},
                       {"home", kind::string},         {"profile", kind::array, kind::object},
                       {"profile_files", kind::array}, {"remove_on_exit", kind::bool_},
@@ -48,18 +48,18 @@ Reply create(Call& call) {
   co_return json_response(view_with_profile(record), 201);
 }
 
-Reply list(Call& call) {
+Reply list_sandboxes(Call& call) {
   CO_ASSIGN(auto records, co_await call.services.store.call(store::list_sandboxes, call.owner));
   std::erase_if(records, [&](const auto& record) { return !call.may_touch(record.name); });
   co_return json_response(list_view("sandboxes", records));
 }
 
-Reply show(Call& call) {
+Reply show_sandbox(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   co_return json_response(view_with_profile(record));
 }
 
-Reply remove(Call& call) {
+Reply remove_sandbox(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const std::int64_t force, call.number("force", 0));
   CO_TRY(co_await call.supervisor.remove(record, force != 0));
@@ -97,10 +97,10 @@ Reply publish(Call& call) {
 
 std::vector<Route> sandbox_routes() {
   return {{"GET", "/v1/status", status},
-          {"POST", "/v1/sandboxes", create},
-          {"GET", "/v1/sandboxes", list},
-          {"GET", "/v1/sandboxes/*", show},
-          {"DELETE", "/v1/sandboxes/*", remove},
+          {"POST", "/v1/sandboxes", create_sandbox},
+          {"GET", "/v1/sandboxes", list_sandboxes},
+          {"GET", "/v1/sandboxes/*", show_sandbox},
+          {"DELETE", "/v1/sandboxes/*", remove_sandbox},
           {"POST", "/v1/sandboxes/*/stop", stop},
           {"POST", "/v1/sandboxes/*/allow", allow},
           {"POST", "/v1/sandboxes/*/publish", publish}};

@@ -17,7 +17,7 @@ bool concerns(const Call& call, const std::string& name) {
   });
 }
 
-Reply list(Call& call) {
+Reply list_snapshots(Call& call) {
   supervisor::Snapshots& snapshots = call.services.snapshots;
   CO_TRY(co_await snapshots.reload());
   JsonArray shown;
@@ -39,7 +39,7 @@ Reply build(Call& call) {
   co_return json_response(call.services.snapshots.view(name));
 }
 
-Reply remove(Call& call) {
+Reply remove_snapshot(Call& call) {
   const std::string& name = call.parameters[0];
   if (call.services.config.is_service() && call.services.config.snapshots.contains(name))
     co_return fail(Fault::Denied, "the operator must first take it out of the configuration");
@@ -50,9 +50,9 @@ Reply remove(Call& call) {
 }  // namespace
 
 std::vector<Route> snapshot_routes() {
-  return {{"GET", "/v1/snapshots", list},
+  return {{"GET", "/v1/snapshots", list_snapshots},
           {"POST", "/v1/snapshots/*/build", build},
-          {"DELETE", "/v1/snapshots/*", remove}};
+          {"DELETE", "/v1/snapshots/*", remove_snapshot}};
 }
 
 }  // namespace paddock::api

@@ -44,6 +44,11 @@ std::string fix_for_namespaces() {
   return "Paddock needs user namespaces and mounts, which a container or another jail must allow";
 }
 
+std::string fix_for_no_jail(std::string_view cause) {
+  if (contains(cause, "libseccomp is too old")) return "install libseccomp 2.5.4 or later";
+  return fix_for_namespaces();
+}
+
 std::string fix_for_cgroups() {
   if (!exists("/sys/fs/cgroup/cgroup.controllers"))
     return "boot with systemd.unified_cgroup_hierarchy=1, or run Paddock as root";
@@ -71,7 +76,8 @@ class Doctor {
     if (!status) co_return 1;
     const auto seen = co_await try_jail("");
     if (!seen) {
-      report("jail", false, seen.error().message, client_.is_service() ? "" : fix_for_namespaces());
+      const std::string& cause = seen.error().message;
+      report("jail", false, cause, client_.is_service() ? "" : fix_for_no_jail(cause));
       co_return 1;
     }
     const bool confined = report_layers(split(*seen, "\n"));

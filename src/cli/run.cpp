@@ -209,7 +209,7 @@ Outcome first_run(Client& client, const Json& created, const Options& options, b
   co_return co_await launch(client, subject, options, "/start", started);
 }
 
-Outcome join(Client& client, const Subject& subject, const Options& options) {
+Outcome join_running(Client& client, const Subject& subject, const Options& options) {
   const std::string secrets = to_text(JsonObject{{"secrets", to_json(subject.secrets)}});
   CO_TRY(co_await client.call("PUT", sandbox_path(subject.id, "/secrets"), secrets));
   if (options.detach) {
@@ -275,7 +275,7 @@ Outcome resume_command(Client& client, const Options& options) {
   if (!options.rules.empty()) CO_TRY(co_await allow_command(client, named));
   if (subject.running) {
     CO_TRY(co_await publish_command(client, named));
-    co_return co_await join(client, subject, options);
+    co_return co_await join_running(client, subject, options);
   }
   bool started = false;
   co_return co_await launch(client, subject, options, "/start", started);
@@ -289,7 +289,7 @@ Outcome exec_command(Client& client, const Options& options) {
 
 Outcome attach_command(Client& client, const Options& options) {
   CO_ASSIGN(const Subject subject, co_await look_up(client, options.name, false));
-  co_return co_await join(client, subject, options);
+  co_return co_await join_running(client, subject, options);
 }
 
 }  // namespace paddock::cli

@@ -21,7 +21,7 @@ namespace {
 
 constexpr size_t max_connections = 256;
 
-struct Place {
+struct ListenAddress {
   Address address;
   std::uint16_t port = 0;
 
@@ -33,7 +33,7 @@ struct Place {
 };
 
 // By default the port is new each time, so that no earlier page has had the same origin.
-Result<Place> parse_place(std::string_view text) {
+Result<ListenAddress> parse_listen_address(std::string_view text) {
   const size_t colon = text.rfind(':');
   const bool bare = colon == std::string_view::npos;
   std::string_view host = bare ? "127.0.0.1" : text.substr(0, colon);
@@ -42,11 +42,11 @@ Result<Place> parse_place(std::string_view text) {
   const auto port = parse_number(text.empty() ? "0" : text.substr(bare ? 0 : colon + 1));
   if (!address || !port || *port > 65535)
     return fail("--listen takes a port, or an IP address and a port, such as 127.0.0.1:8400");
-  return Place{*address, static_cast<std::uint16_t>(*port)};
+  return ListenAddress{*address, static_cast<std::uint16_t>(*port)};
 }
 
 // `ask` is getsockname or getpeername.
-Result<Place> end_of(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
+Result<ListenAddress> end_of(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
   sockaddr_storage storage{};
   socklen_t size = sizeof storage;
   auto* raw = reinterpret_cast<sockaddr*>(&storage);
@@ -54,17 +54,17 @@ Result<Place> end_of(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
   const auto address = Address::from_socket(raw);
   if (!address) return fail("a socket has no IP address");
   // Both families have the port in the same place.
-  return Place{*address, ntohs(reinterpret_cast<sockaddr_in*>(&storage)->sin_port)};
+  return ListenAddress{*address, ntohs(reinterpret_cast<sockaddr_in*>(&storage)->sin_port)};
 }
 
 // The first is the one for the link.
-Result<Strings> host_names(const Place& place, const Strings& given) {
+Result<Strings> host_names(const ListenAddress& place, const Strings& given) {
   Strings names;
   for (const std::string& name : given) {
     const auto address = Address::parse(name);
     if (!address && !is_word(name, "-._"))
       return fail("--host takes a name or an IP address, with no scheme or port: not \"{}\"", name);
-    names.push_back(address ? Place{*address}.host() : lower(name));
+    names.push_back(address ? ListenAddress{*address}.host() : lower(name));
   }
   if (place.is_everywhere() && names.empty())
     return fail("to listen on every address, say with --host which name the browser will use");
@@ -83,7 +83,7 @@ struct Server {
 };
 
 Task<Status> serve_browser(Server& server, Fd socket) {
-  CO_ASSIGN(const Place peer, end_of(socket.get(), getpeername));
+  CO_ASSIGN(const ListenAddress peer, end_of(socket.get(), getpeername));
   const auto stream = std::make_shared<http::Stream>(std::move(socket));
   if (const auto& tls = server.tls) {
     CO_ASSIGN(http::SslPtr session, tls->new_session());
@@ -130,7 +130,7 @@ Cleanup open_browser(const Client& client, const std::string& address, const std
 }
 
 Result<std::shared_ptr<Server>> open_server(const Client& client, const Options& options) {
-  ASSIGN(const Place place, parse_place(options.listen));
+  ASSIGN(const ListenAddress place, parse_listen_address(options.listen));
   if (options.certificate.empty() != options.key.empty())
     return fail("--certificate and --key go together");
   const bool tls = !options.certificate.empty();
@@ -153,7 +153,7 @@ Result<std::shared_ptr<Server>> open_server(const Client& client, const Options&
 
 Outcome ui_command(Client& client, const Options& options) {
   CO_ASSIGN(const auto server, open_server(client, options));
-  CO_ASSIGN(const Place bound, end_of(server->listener.get(), getsockname));
+  CO_ASSIGN(const ListenAddress bound, end_of(server->listener.get(), getsockname));
   CO_TRY(co_await client.get("/v1/status"));
   const std::vector<int> awaited{SIGINT, SIGTERM, SIGHUP, SIGCHLD};
   CO_ASSIGN(Fd caught, catch_signals(awaited));

@@ -10,7 +10,7 @@ namespace paddock::egress {
 namespace {
 
 constexpr size_t max_hashed_body = 16 * mib;
-constexpr size_t max_held_bytes = 8 * max_hashed_body;
+constexpr size_t max_bytes_held_to_hash = 8 * max_hashed_body;
 constexpr std::int64_t max_lifetime_seconds = 604'800;  // AWS's own limit, a week
 constexpr const char* no_id = "(no single key)";
 
@@ -167,8 +167,8 @@ std::optional<std::string> aws_key_id_of(const http::Request& request) {
 
 BodyHasher::BodyHasher(Workers& workers)
     : workers_(workers),
-      memory_(max_held_bytes, fail(Fault::Denied, "this jail has over {} of them under way",
-                                   format_size(max_held_bytes))) {}
+      memory_(max_bytes_held_to_hash, fail(Fault::Denied, "this jail has over {} of them under way",
+                                           format_size(max_bytes_held_to_hash))) {}
 
 Task<Result<std::string>> BodyHasher::hash(http::Request& request) const {
   if (!request.body) co_return hex(sha256({}));

@@ -22,7 +22,7 @@ Refusal foreign_key(std::string_view where) {
           fmt::format("its {} holds a key that is not this sandbox's placeholder", where)};
 }
 
-Refusal refusal_for(const Error& error) {
+Refusal credential_refusal(const Error& error) {
   if (error.kind == Fault::Denied) return {403, "revoked", error.message};
   return {503, "secret-missing", error.message, "",
           error.kind == Fault::NotFound ? "run `paddock resume` where the secret is set" : ""};
@@ -230,7 +230,7 @@ class CredentialStage::Passage {
 
   Task<MaybeRefusal> fetch(const std::string& name) {
     const auto material = co_await stage_.vault_.current(name);
-    if (!material) co_return refusal_for(material.error());
+    if (!material) co_return credential_refusal(material.error());
     if (!used_.contains(name)) co_return std::nullopt;
     used_[name].material = *material;
     HeldCredential& credential = stage_.vault_.at(name);
@@ -303,7 +303,7 @@ class CredentialStage::Passage {
     for (const auto& [name, use] : used_) {
       const HeldCredential& credential = *credentials_.at(name);
       if (credential.revoked) {
-        return refusal_for(fail(Fault::Denied, "the credential {} has been revoked", name));
+        return credential_refusal(fail(Fault::Denied, "the credential {} has been revoked", name));
       }
       Cleanup subscription =
           credential.withdrawn->on_cancel([cut = request.abandoned] { cut->cancel(); });

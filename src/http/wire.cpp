@@ -2,6 +2,7 @@
 
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
+#include <boost/version.hpp>
 
 #include <limits>
 
@@ -64,6 +65,13 @@ class Parser final : public beast::http::basic_parser<IsRequest> {
     head_bytes += name.size() + value.size() + 4;
     headers.add(name, value);
   }
+#if BOOST_VERSION >= 109000
+  // Earlier versions report trailers as they do headers.
+  void on_trailer_field_impl(beast::http::field field, Text name, Text value,
+                             Code& error) override {
+    on_field_impl(field, name, value, error);
+  }
+#endif
   size_t on_body_impl(Text bytes, Code&) override {
     piece.append(bytes.data(), bytes.size());
     return bytes.size();

@@ -88,13 +88,16 @@ class Builder {
 
   void add(std::uint32_t action, const std::string& call, const std::vector<scmp_arg_cmp>& when) {
     const int number = seccomp_syscall_resolve_name(call.c_str());
-    if (number == __NR_SCMP_ERROR) ok_ = false;
+    if (number == __NR_SCMP_ERROR) unknown_call_ = call;
     // Other negative numbers are calls that this architecture lacks.
     if (!ok_ || number < 0) return;
     ok_ = seccomp_rule_add_array(context_.get(), action, number, when.size(), when.data()) == 0;
   }
 
   Result<std::string> program() const {
+    if (!unknown_call_.empty()) {
+      return fail("libseccomp is too old: it does not know the system call {}", unknown_call_);
+    }
     const Fd file(memfd_create("filter", MFD_CLOEXEC));
     if (!ok_ || !file || seccomp_export_bpf(context_.get(), file.get()) != 0 ||
         lseek(file.get(), 0, SEEK_SET) != 0) {
@@ -109,6 +112,7 @@ class Builder {
   };
   std::unique_ptr<void, Release> context_;
   bool ok_ = false;
+  std::string unknown_call_;
 };
 
 scmp_arg_cmp has_bits(unsigned argument, std::uint64_t bits) {

@@ -70,7 +70,7 @@ Json essential_content(const Json& content) {
 }
 
 // The provider may reply with no content, but does not accept such a message back.
-bool is_empty_reply(std::string_view message) {
+bool is_empty_anthropic_reply(std::string_view message) {
   if (message.size() > 256 || unquoted(value_at(message, "role")) != "assistant") return false;
   return std::ranges::all_of(items_of(value_at(message, "content")), [](std::string_view block) {
     return !has_content(block) || value_at(block, "text") == "\"\"";
@@ -156,7 +156,7 @@ class Anthropic final : public Dialect {
     Strings messages;
     for (const std::string& message : earlier) {
       // Old markers would pile up past the four that a request may have.
-      if (!is_empty_reply(message)) messages.push_back(without_cache_markers(message));
+      if (!is_empty_anthropic_reply(message)) messages.push_back(without_cache_markers(message));
     }
     for (const std::string_view message : items_of(fields.get("messages")))
       messages.emplace_back(message);

@@ -5,7 +5,7 @@
 namespace paddock::llmproxy {
 namespace {
 
-bool is_call(std::string_view block) {
+bool is_call_block(std::string_view block) {
   return unquoted(value_at(block, "type")) == "tool_use";
 }
 
@@ -59,9 +59,9 @@ http::SseEvent block_event(const char* type, size_t index, std::string_view more
 }
 
 // The notice goes before the first call, since the provider wants a message's calls last.
-class Rewriter {
+class AnthropicRewriter {
  public:
-  Rewriter(const std::vector<Block>& blocks, const Notices& notices)
+  AnthropicRewriter(const std::vector<Block>& blocks, const Notices& notices)
       : text_(to_quoted(joined_notices(notices))),
         first_(std::ranges::find_if(blocks, &Block::is_call) - blocks.begin()) {
     size_t call = 0;
@@ -122,13 +122,13 @@ class Rewriter {
   bool keeps_a_call_ = false;
 };
 
-class Format final : public CallFormat {
+class AnthropicCalls final : public CallFormat {
  public:
   bool carries_call(std::string_view data) const override {
     if (!may_spell(data, {"tool_use"})) return false;
-    return !split_object(data) || is_call(value_at(data, "content_block")) ||
-           std::ranges::any_of(blocks_in(data), is_call) ||
-           std::ranges::any_of(items_of(value_at(data, "content")), is_call);
+    return !split_object(data) || is_call_block(value_at(data, "content_block")) ||
+           std::ranges::any_of(blocks_in(data), is_call_block) ||
+           std::ranges::any_of(items_of(value_at(data, "content")), is_call_block);
   }
 
   Result<Calls> calls_in(const Events& events) const override {
@@ -150,7 +150,7 @@ class Format final : public CallFormat {
 
   Result<Events> without(Events events, const Notices& notices) const override {
     ASSIGN(const std::vector<Block> blocks, read_blocks(events));
-    const Rewriter rewriter(blocks, notices);
+    const AnthropicRewriter rewriter(blocks, notices);
     Events out;
     bool held = false;
     for (http::SseEvent& event : events) {
@@ -172,7 +172,7 @@ class Format final : public CallFormat {
 }  // namespace
 
 const CallFormat& anthropic_calls() {
-  static const Format format;
+  static const AnthropicCalls format;
   return format;
 }
 

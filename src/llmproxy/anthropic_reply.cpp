@@ -8,7 +8,7 @@
 namespace paddock::llmproxy {
 namespace {
 
-store::Usage read_usage(std::string_view usage) {
+store::Usage anthropic_usage(std::string_view usage) {
   return within_range({
       .input = count_at(usage, "input_tokens"),
       .output = count_at(usage, "output_tokens"),
@@ -28,11 +28,11 @@ void add_extra_usage(store::Reply& reply, const Values& iterations) {
       iterations, [&](std::string_view step) { return type_of(step) == "fallback_message"; });
   for (const std::string_view step : iterations) {
     if (type_of(step) == (fell_back ? "fallback_message" : "message")) continue;
-    reply.extra_usage.emplace_back(label(unquoted(value_at(step, "model"))), read_usage(step));
+    reply.extra_usage.emplace_back(label(unquoted(value_at(step, "model"))), anthropic_usage(step));
   }
 }
 
-Result<store::Reply> to_reply(RawObject message) {
+Result<store::Reply> anthropic_reply(RawObject message) {
   if (message.text("type") == "error") return provider_error(message.get("error"));
   if (!message.get("content").starts_with('['))
     return fail(Fault::Invalid, "the reply has no list of content");
@@ -42,7 +42,7 @@ Result<store::Reply> to_reply(RawObject message) {
   reply.stop_reason = label(message.text("stop_reason"));
   reply.model = label(message.text("model"));
   const std::string_view usage = message.get("usage");
-  reply.usage = read_usage(usage);
+  reply.usage = anthropic_usage(usage);
   reply.has_usage =
       is_given(value_at(usage, "input_tokens")) || is_given(value_at(usage, "output_tokens"));
   add_extra_usage(reply, items_of(value_at(usage, "iterations")));
@@ -51,7 +51,7 @@ Result<store::Reply> to_reply(RawObject message) {
   return reply;
 }
 
-struct Block {
+struct GrowingBlock {
   RawObject fields;
   RawObject input;  // its "partial_json" gathers a tool call's arguments
   Strings citations;
@@ -81,7 +81,7 @@ struct Block {
   }
 };
 
-class Assembler final : public ReplyAssembler {
+class AnthropicAssembler final : public ReplyAssembler {
  public:
   Result<Progress> take(const http::SseEvent& event) override {
     if (trim(event.data).empty()) return Progress::Open;
@@ -103,10 +103,10 @@ class Assembler final : public ReplyAssembler {
     for (auto& [index, block] : blocks_) content.push_back(block.serialize());
     message_.set("content", join_array(content));
     message_.set("usage", usage_.serialize());
-    return to_reply(std::move(message_));
+    return anthropic_reply(std::move(message_));
   }
 
-  store::Usage usage_so_far() const override { return read_usage(usage_.serialize()); }
+  store::Usage usage_so_far() const override { return anthropic_usage(usage_.serialize()); }
   size_t output_bytes() const override { return output_bytes_; }
 
  private:
@@ -134,7 +134,7 @@ class Assembler final : public ReplyAssembler {
     if (const auto content = split_array(message_.get("content"))) {
       for (const std::string_view block : *content) {
         ASSIGN(RawObject fields, RawObject::parse(block));
-        blocks_.emplace(blocks_.size(), Block{std::move(fields)});
+        blocks_.emplace(blocks_.size(), GrowingBlock{std::move(fields)});
       }
     }
     usage_.overlay(message_.get("usage"));
@@ -143,7 +143,7 @@ class Assembler final : public ReplyAssembler {
 
   RawObject message_;
   RawObject usage_;
-  std::map<std::int64_t, Block> blocks_;
+  std::map<std::int64_t, GrowingBlock> blocks_;
   size_t output_bytes_ = 0;
 };
 
@@ -151,11 +151,11 @@ class Assembler final : public ReplyAssembler {
 
 Result<store::Reply> parse_anthropic_reply(std::string_view body) {
   ASSIGN(RawObject message, RawObject::parse(body));
-  return to_reply(std::move(message));
+  return anthropic_reply(std::move(message));
 }
 
 std::unique_ptr<ReplyAssembler> new_anthropic_assembler() {
-  return std::make_unique<Assembler>();
+  return std::make_unique<AnthropicAssembler>();
 }
 
 }  // namespace paddock::llmproxy

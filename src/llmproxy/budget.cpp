@@ -12,7 +12,7 @@ namespace {
 constexpr double max_cost = 1e15;
 constexpr size_t least_base64_run = 1024;
 // Providers add instructions of their own, as for the use of tools.
-constexpr std::int64_t unseen_input = 100;
+constexpr std::int64_t added_instructions = 100;
 
 bool is_base64(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '+' || c == '/';
@@ -66,7 +66,8 @@ std::int64_t estimate_input(std::string_view body) {
     if (probe < body.size() && probe - start >= least_base64_run)
       encoded += probe - start - least_base64_run;
   }
-  return static_cast<std::int64_t>(((body.size() - encoded) / 3) + (encoded / 32)) + unseen_input;
+  return static_cast<std::int64_t>(((body.size() - encoded) / 3) + (encoded / 32)) +
+         added_instructions;
 }
 
 }  // namespace paddock::llmproxy

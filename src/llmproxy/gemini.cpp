@@ -67,7 +67,7 @@ Status note_embeddings(ModelRequest& request, const Fields& fields) {
 }
 
 // The provider may reply with no parts, but does not accept such a message back.
-bool is_empty_reply(std::string_view message) {
+bool is_empty_gemini_reply(std::string_view message) {
   if (message.size() > 256 || unquoted(value_at(message, "role")) != "model") return false;
   return std::ranges::all_of(items_of(value_at(message, "parts")), [](std::string_view part) {
     const auto slices = split_object(part);
@@ -232,7 +232,7 @@ class Gemini final : public Dialect {
     ASSIGN(const Fields fields, Fields::parse(holder));
     Strings messages;
     for (const std::string& message : earlier) {
-      if (!is_empty_reply(message)) messages.emplace_back(trim(message));
+      if (!is_empty_gemini_reply(message)) messages.emplace_back(trim(message));
     }
     for (const std::string_view message : items_of(fields.get("contents")))
       messages.emplace_back(message);

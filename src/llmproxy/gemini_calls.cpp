@@ -11,7 +11,7 @@ std::string_view call_in(std::string_view part) {
   return is_given(call) ? call : value_at(part, "function_call");
 }
 
-Values parts_of(std::string_view candidate) {
+Values candidate_parts(std::string_view candidate) {
   return items_of(value_at(value_at(candidate, "content"), "parts"));
 }
 
@@ -47,7 +47,7 @@ Result<Sorted> sort_parts(const Events& events) {
     if (contains(event.data, "function") && !split_object(event.data))
       return ambiguous("an event is not JSON");
     for (const std::string_view candidate : items_of(value_at(event.data, "candidates"))) {
-      for (const std::string_view part : parts_of(candidate)) {
+      for (const std::string_view part : candidate_parts(candidate)) {
         if (is_given(value_at(part, "functionCall")) && is_given(value_at(part, "function_call")))
           return ambiguous("a part has two calls");
         if (is_given(call_in(part))) TRY(add(count_at(candidate, "index"), call_in(part)));
@@ -59,9 +59,10 @@ Result<Sorted> sort_parts(const Events& events) {
 
 // Of parallel calls only the first is signed, and the provider looks for the signature on the first
 // that comes back. So a refused call hands it to the next that is kept, or else to the notice.
-class Rewriter {
+class GeminiRewriter {
  public:
-  Rewriter(const Sorted& sorted, const Notices& notices) : sorted_(sorted), notices_(notices) {
+  GeminiRewriter(const Sorted& sorted, const Notices& notices)
+      : sorted_(sorted), notices_(notices) {
     for (size_t at = 0; at < sorted.calls.size(); ++at) {
       Candidate& candidate = candidates_[sorted.candidates[at]];
       candidate.untold.push_back(notices.at(at));
@@ -73,7 +74,7 @@ class Rewriter {
     Candidate& candidate = candidates_[count_at(text, "index")];
     Strings parts;
     bool changed = false;
-    for (const std::string_view part : parts_of(text)) {
+    for (const std::string_view part : candidate_parts(text)) {
       if (is_given(call_in(part))) {
         TRY(add_call(candidate, part, parts));
         changed = true;
@@ -131,13 +132,13 @@ class Rewriter {
   size_t met_ = 0;
 };
 
-class Format final : public CallFormat {
+class GeminiCalls final : public CallFormat {
  public:
   bool carries_call(std::string_view data) const override {
     if (!may_spell(data, {"functioncall", "function_call"})) return false;
     return !split_object(data) ||
            std::ranges::any_of(items_of(value_at(data, "candidates")), [](std::string_view one) {
-             return std::ranges::any_of(parts_of(one), is_given, call_in);
+             return std::ranges::any_of(candidate_parts(one), is_given, call_in);
            });
   }
 
@@ -149,7 +150,7 @@ class Format final : public CallFormat {
   // A reply with calls ends in STOP like any other, so there is no reason to rewrite.
   Result<Events> without(Events events, const Notices& notices) const override {
     ASSIGN(const Sorted sorted, sort_parts(events));
-    Rewriter rewriter(sorted, notices);
+    GeminiRewriter rewriter(sorted, notices);
     for (http::SseEvent& event : events) {
       Strings candidates;
       for (const std::string_view candidate : items_of(value_at(event.data, "candidates"))) {
@@ -170,7 +171,7 @@ class Format final : public CallFormat {
 }  // namespace
 
 const CallFormat& gemini_calls() {
-  static const Format format;
+  static const GeminiCalls format;
   return format;
 }
 

@@ -14,7 +14,7 @@ bool is_plain_text(const RawObject& part) {
 }
 
 // Every chunk of a stream has the shape of a whole reply.
-class Assembler final : public ReplyAssembler {
+class GeminiAssembler final : public ReplyAssembler {
  public:
   Result<Progress> take(const http::SseEvent& event) override {
     if (!trim(event.data).empty()) TRY(add_chunk(event.data));
@@ -124,14 +124,14 @@ Result<store::Reply> parse_gemini_reply(Operation operation, std::string_view bo
   if (trim(body).starts_with('[')) {
     ASSIGN(chunks, split_array(body));
   }
-  Assembler assembler;
+  GeminiAssembler assembler;
   for (const std::string_view chunk : chunks) TRY(assembler.add_chunk(chunk));
   if (operation == Operation::Meter) return assembler.reply();
   return assembler.finish();
 }
 
 std::unique_ptr<ReplyAssembler> new_gemini_assembler() {
-  return std::make_unique<Assembler>();
+  return std::make_unique<GeminiAssembler>();
 }
 
 }  // namespace paddock::llmproxy

@@ -6,25 +6,26 @@
 namespace paddock::llmproxy {
 namespace {
 
-struct Outcome {
+struct ReserveOutcome {
   Admission admission = Admission::Go;
   bool daily = false;  // whose answer it is
   std::int64_t reservation = 0;
 };
 
-Result<Outcome> try_to_reserve(store::Database& database, const Payer& payer, const Caps& own,
-                               const Caps& daily, const store::Charge& most) {
+Result<ReserveOutcome> try_to_reserve(store::Database& database, const Payer& payer,
+                                      const Caps& own, const Caps& daily,
+                                      const store::Charge& most) {
   ASSIGN(const store::Account sandbox,
          store::sandbox_account(database, payer.owner, payer.sandbox));
   ASSIGN(const store::Account today,
          store::daily_account(database, payer.owner, store::day_of(now_ms())));
   const Admission by_own = admission(own, sandbox, most.amount());
   const Admission by_daily = admission(daily, today, most.amount());
-  if (by_own > Admission::Wait) return Outcome{by_own};
-  if (by_daily != Admission::Go) return Outcome{by_daily, true};
-  if (by_own != Admission::Go) return Outcome{by_own};
+  if (by_own > Admission::Wait) return ReserveOutcome{by_own};
+  if (by_daily != Admission::Go) return ReserveOutcome{by_daily, true};
+  if (by_own != Admission::Go) return ReserveOutcome{by_own};
   ASSIGN(const std::int64_t id, store::reserve_charge(database, payer.sandbox, payer.owner, most));
-  return Outcome{Admission::Go, false, id};
+  return ReserveOutcome{Admission::Go, false, id};
 }
 
 Status close_charge(store::Database& database, std::int64_t reservation,
@@ -35,7 +36,7 @@ Status close_charge(store::Database& database, std::int64_t reservation,
   });
 }
 
-Denial spent(const Outcome& outcome, const Payer& payer, const Caps& caps) {
+Denial spent(const ReserveOutcome& outcome, const Payer& payer, const Caps& caps) {
   const bool turns = outcome.admission == Admission::TurnsSpent;
   const bool cost = outcome.admission == Admission::CostSpent;
   const std::string amount =

@@ -9,7 +9,7 @@
 namespace paddock::llmproxy {
 namespace {
 
-bool is_empty_reply(std::string_view message) {
+bool is_empty_chat_reply(std::string_view message) {
   const auto object = RawObject::parse(message);
   if (!object || object->text("role") != "assistant") return false;
   return std::ranges::none_of(Words{"content", "tool_calls", "function_call", "refusal", "audio"},
@@ -105,7 +105,7 @@ class OpenAiChat final : public Dialect {
     ASSIGN(const Fields fields, Fields::parse(body));
     Strings messages;
     for (const std::string& message : earlier) {
-      if (!is_empty_reply(message)) messages.push_back(without_cache_markers(message));
+      if (!is_empty_chat_reply(message)) messages.push_back(without_cache_markers(message));
     }
     const Values added = items_of(fields.get("messages"));
     openai::add_new_messages(*this, messages, Strings(added.begin(), added.end()));

@@ -23,7 +23,7 @@ struct Call {
 };
 
 // Sorts the fragments of a reply into calls.
-class Sorter {
+class ChatSorter {
  public:
   Status add_events(const Events& events) {
     for (const http::SseEvent& event : events) {
@@ -105,9 +105,10 @@ class Sorter {
 };
 
 // Meets the fragments in the same order as the sorter did.
-class Rewriter {
+class ChatRewriter {
  public:
-  Rewriter(const Sorter& sorter, const Notices& notices) : sorter_(sorter), notices_(notices) {
+  ChatRewriter(const ChatSorter& sorter, const Notices& notices)
+      : sorter_(sorter), notices_(notices) {
     for (size_t at = 0; at < sorter.calls.size(); ++at) {
       const Call& call = sorter.calls[at];
       Choice& choice = choices_[call.choice];
@@ -178,14 +179,14 @@ class Rewriter {
     holder.set("content", join_array(parts));
   }
 
-  const Sorter& sorter_;
+  const ChatSorter& sorter_;
   const Notices& notices_;
   std::map<std::int64_t, Choice> choices_;
   std::vector<size_t> places_;  // each call's new index
   size_t met_ = 0;
 };
 
-class Format final : public CallFormat {
+class ChatCalls final : public CallFormat {
  public:
   bool carries_call(std::string_view data) const override {
     if (!may_spell(data, {"tool_calls", "function_call"})) return false;
@@ -197,7 +198,7 @@ class Format final : public CallFormat {
   }
 
   Result<Calls> calls_in(const Events& events) const override {
-    Sorter sorter;
+    ChatSorter sorter;
     TRY(sorter.add_events(events));
     Calls calls;
     for (const Call& call : sorter.calls) {
@@ -211,9 +212,9 @@ class Format final : public CallFormat {
   }
 
   Result<Events> without(Events events, const Notices& notices) const override {
-    Sorter sorter;
+    ChatSorter sorter;
     TRY(sorter.add_events(events));
-    Rewriter rewriter(sorter, notices);
+    ChatRewriter rewriter(sorter, notices);
     bool held = false;
     for (http::SseEvent& event : events) {
       held = held || carries_call(event.data);
@@ -235,7 +236,7 @@ class Format final : public CallFormat {
 }  // namespace
 
 const CallFormat& chat_calls() {
-  static const Format format;
+  static const ChatCalls format;
   return format;
 }
 

@@ -7,7 +7,7 @@
 namespace paddock::llmproxy {
 namespace {
 
-store::Usage read_usage(const RawObject& reply) {
+store::Usage chat_usage(const RawObject& reply) {
   store::Usage usage = openai::read_usage(reply.get("usage"), "prompt", "completion");
   // A search model searches once for each call, and does not say so.
   if (usage.web_searches == 0 && contains(reply.text("model"), "-search")) usage.web_searches = 1;
@@ -44,13 +44,13 @@ Result<std::string> for_sending_back(const RawObject& given) {
   return message.serialize();
 }
 
-Result<store::Reply> to_reply(RawObject rest, std::string_view message, std::string_view reason) {
+Result<store::Reply> chat_reply(RawObject rest, std::string_view message, std::string_view reason) {
   ASSIGN(const RawObject given, RawObject::parse(message));
   store::Reply reply;
   ASSIGN(reply.messages.emplace_back(), for_sending_back(given));
   reply.stop_reason = label(reason);
   reply.model = label(rest.text("model"));
-  reply.usage = read_usage(rest);
+  reply.usage = chat_usage(rest);
   reply.has_usage = openai::reports_usage(rest.get("usage"));
   for (const char* key : {"choices", "data", "obfuscation"}) rest.remove(key);
   if (has_content(given.get("annotations")))
@@ -173,9 +173,9 @@ class Growing {
   std::vector<Growing> details_;
 };
 
-class Assembler final : public ReplyAssembler {
+class ChatAssembler final : public ReplyAssembler {
  public:
-  explicit Assembler(bool metering_added) : metering_added_(metering_added) {}
+  explicit ChatAssembler(bool metering_added) : metering_added_(metering_added) {}
 
   Result<Progress> take(const http::SseEvent& event) override {
     const std::string_view data = trim(event.data);
@@ -196,10 +196,10 @@ class Assembler final : public ReplyAssembler {
 
   Result<store::Reply> finish() override {
     if (!begun_) return fail(Fault::Invalid, "the stream had no choice");
-    return to_reply(rest_, message_.serialize(), reason_);
+    return chat_reply(rest_, message_.serialize(), reason_);
   }
 
-  store::Usage usage_so_far() const override { return read_usage(rest_); }
+  store::Usage usage_so_far() const override { return chat_usage(rest_); }
   size_t output_bytes() const override { return output_bytes_; }
 
  private:
@@ -235,7 +235,7 @@ Result<store::Reply> parse_chat_reply(Operation operation, std::string_view body
   ASSIGN(RawObject rest, RawObject::parse(body));
   if (is_given(rest.get("error"))) return provider_error(rest.get("error"));
   if (operation == Operation::Meter) {
-    ASSIGN(store::Reply reply, to_reply(std::move(rest), "{}", ""));
+    ASSIGN(store::Reply reply, chat_reply(std::move(rest), "{}", ""));
     // All of it is input, even where only a total is given.
     reply.usage.input += std::exchange(reply.usage.output, 0);
     return reply;
@@ -246,11 +246,11 @@ Result<store::Reply> parse_chat_reply(Operation operation, std::string_view body
   const std::string reason = unquoted(value_at(*first, "finish_reason"));
   if (reason == "error") return provider_error(*first);
   const std::string_view message = value_at(*first, "message");
-  return to_reply(std::move(rest), is_given(message) ? message : "{}", reason);
+  return chat_reply(std::move(rest), is_given(message) ? message : "{}", reason);
 }
 
 std::unique_ptr<ReplyAssembler> new_chat_assembler(bool metering_added) {
-  return std::make_unique<Assembler>(metering_added);
+  return std::make_unique<ChatAssembler>(metering_added);
 }
 
 }  // namespace paddock::llmproxy

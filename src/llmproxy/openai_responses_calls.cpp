@@ -8,7 +8,7 @@ namespace paddock::llmproxy {
 namespace {
 
 // An item of an unknown type is the client's to run if it looks like a call.
-bool is_call(std::string_view item) {
+bool is_call_item(std::string_view item) {
   const std::string type = unquoted(value_at(item, "type"));
   if (type == "tool_search_call") return unquoted(value_at(item, "execution")) == "client";
   if (type == "shell_call")
@@ -64,7 +64,7 @@ Result<policy::ToolCall> read_call(std::string_view text) {
 }
 
 // A stream spells a call up to four times, and each spelling is the one that some client runs.
-class Sorter {
+class ResponsesSorter {
  public:
   static constexpr size_t none = -1;
 
@@ -106,7 +106,7 @@ class Sorter {
   }
 
   size_t owner_of(std::string_view item) const {
-    return is_call(item) ? find(by_key_, key_of(item)) : none;
+    return is_call_item(item) ? find(by_key_, key_of(item)) : none;
   }
 
   std::vector<size_t> owners;  // of each event, where it is about one call
@@ -143,13 +143,13 @@ class Sorter {
 
   Status add_event(const http::SseEvent& event, const RawObject& data) {
     for (const std::string_view item : output_in(event.data)) {
-      if (is_call(item)) TRY(add_item(item, false));
+      if (is_call_item(item)) TRY(add_item(item, false));
     }
     const std::string type = is_given(data.get("type")) ? data.text("type") : event.name;
     const std::string_view index = data.get("output_index");
     size_t& owner = owners.back();
     if (const std::string_view item = data.get("item"); is_given(item)) {
-      if (is_call(item)) {
+      if (is_call_item(item)) {
         ASSIGN(owner, add_item(item, type == "response.output_item.added"));
         if (const auto id = value_at(item, "id"); has_content(id)) by_id_[std::string(id)] = owner;
       }
@@ -218,33 +218,34 @@ struct Notice {
   }
 };
 
-void replace_calls(RawObject& response, const Sorter& sorter, const std::vector<Notice>& notices) {
+void replace_calls(RawObject& response, const ResponsesSorter& sorter,
+                   const std::vector<Notice>& notices) {
   Strings items;
   for (const std::string_view item : items_of(response.get("output"))) {
     const size_t call = sorter.owner_of(item);
-    const bool refused = call != Sorter::none && !notices[call].text.empty();
+    const bool refused = call != ResponsesSorter::none && !notices[call].text.empty();
     items.push_back(refused ? to_text(notices[call].item(true)) : std::string(item));
   }
   if (!items.empty()) response.set("output", join_array(items));
 }
 
-class Format final : public CallFormat {
+class ResponsesCalls final : public CallFormat {
  public:
   bool carries_call(std::string_view text) const override {
     if (!may_spell(text, {"call"})) return false;
     const auto data = RawObject::parse(text);
-    return !data || is_call(data->get("item")) || is_about_arguments(data->text("type")) ||
-           std::ranges::any_of(output_in(text), is_call);
+    return !data || is_call_item(data->get("item")) || is_about_arguments(data->text("type")) ||
+           std::ranges::any_of(output_in(text), is_call_item);
   }
 
   Result<Calls> calls_in(const Events& events) const override {
-    Sorter sorter;
+    ResponsesSorter sorter;
     TRY(sorter.add_events(events));
     return sorter.calls();
   }
 
   Result<Events> without(Events events, const Notices& texts) const override {
-    Sorter sorter;
+    ResponsesSorter sorter;
     TRY(sorter.add_events(events));
     ASSIGN(const Calls calls, sorter.calls());
     std::vector<Notice> notices;
@@ -261,7 +262,7 @@ class Format final : public CallFormat {
     std::set<size_t> told;
     for (size_t at = 0; at < events.size(); ++at) {
       const size_t call = sorter.owners[at];
-      if (call == Sorter::none || texts[call].empty()) {
+      if (call == ResponsesSorter::none || texts[call].empty()) {
         out.push_back(std::move(events[at]));
       } else if (told.insert(call).second) {
         notices[call].add_events(count_at(events[at].data, "output_index"), out);
@@ -317,7 +318,7 @@ class Format final : public CallFormat {
 }  // namespace
 
 const CallFormat& responses_calls() {
-  static const Format format;
+  static const ResponsesCalls format;
   return format;
 }
 

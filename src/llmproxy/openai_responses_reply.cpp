@@ -14,7 +14,7 @@ bool is_search(std::string_view item) {
          is_one_of(unquoted(value_at(value_at(item, "action"), "type")), {"search", ""});
 }
 
-store::Usage read_usage(const RawObject& response, std::int64_t searches_seen) {
+store::Usage responses_usage(const RawObject& response, std::int64_t searches_seen) {
   store::Usage usage = openai::read_usage(response.get("usage"), "input", "output");
   const std::int64_t reported =
       count_at(value_at(response.get("tool_usage"), "web_search"), "num_requests");
@@ -55,11 +55,11 @@ std::string details_of(const RawObject& response) {
   return details.serialize();
 }
 
-Result<store::Reply> to_reply(const RawObject& response, Strings items) {
+Result<store::Reply> responses_reply(const RawObject& response, Strings items) {
   if (is_given(response.get("error"))) return provider_error(response.get("error"));
   if (response.text("status") == "failed") return provider_error("a failed response");
   store::Reply reply;
-  reply.usage = read_usage(response, std::ranges::count_if(items, is_search));
+  reply.usage = responses_usage(response, std::ranges::count_if(items, is_search));
   reply.has_usage = openai::reports_usage(response.get("usage")) &&
                     !is_one_of(response.text("status"), {"queued", "in_progress"});
   reply.messages = std::move(items);
@@ -72,7 +72,7 @@ Result<store::Reply> to_reply(const RawObject& response, Strings items) {
   return reply;
 }
 
-class Assembler final : public ReplyAssembler {
+class ResponsesAssembler final : public ReplyAssembler {
  public:
   Result<Progress> take(const http::SseEvent& event) override {
     const std::string_view text = trim(event.data);
@@ -106,10 +106,10 @@ class Assembler final : public ReplyAssembler {
     fill_in(items_of(response_.get("output")));
     Strings items;
     for (auto& [index, item] : items_) items.push_back(std::move(item));
-    return to_reply(response_, std::move(items));
+    return responses_reply(response_, std::move(items));
   }
 
-  store::Usage usage_so_far() const override { return read_usage(response_, searches_); }
+  store::Usage usage_so_far() const override { return responses_usage(response_, searches_); }
   size_t output_bytes() const override { return output_bytes_; }
 
  private:
@@ -146,11 +146,11 @@ Result<store::Reply> parse_responses_reply(std::string_view body) {
     return fail(Fault::Invalid, "the reply has no output");
   }
   const Values items = items_of(response.get("output"));
-  return to_reply(response, Strings(items.begin(), items.end()));
+  return responses_reply(response, Strings(items.begin(), items.end()));
 }
 
 std::unique_ptr<ReplyAssembler> new_responses_assembler() {
-  return std::make_unique<Assembler>();
+  return std::make_unique<ResponsesAssembler>();
 }
 
 }  // namespace paddock::llmproxy

@@ -29,7 +29,7 @@ std::string masked(std::string text) {
 }
 
 // From a little before the first place where it differs from `other`.
-std::string excerpt(std::string_view text, std::string_view other) {
+std::string where_it_differs(std::string_view text, std::string_view other) {
   size_t start = std::ranges::mismatch(text, other).in1 - text.begin();
   start -= std::min<size_t>(start, 60);
   while (start > 0 && (static_cast<unsigned char>(text[start]) & 0xc0U) == 0x80) --start;
@@ -141,7 +141,7 @@ Task<Result<http::Response>> Playback::answer(http::Request& request, const Rout
                          latest_input(*route.dialect, parsed.parts)};
     const auto best = best_for(route, asked);
     if (best == waiting_.end()) {
-      step = {{"turn", 0}, {"same", false}, {"got", excerpt(asked.input, "")}};
+      step = {{"turn", 0}, {"same", false}, {"got", where_it_differs(asked.input, "")}};
       return fail("the recorded run has no more turns for this request");
     }
     const Recorded found = std::move(*best);
@@ -152,7 +152,8 @@ Task<Result<http::Response>> Playback::answer(http::Request& request, const Rout
       std::tie(known.input, got) = std::pair(known.model, asked.model);
     step = {{"turn", found.turn.number}, {"same", known.input == got}};
     if (known.input != got)
-      step.insert({{"expected", excerpt(known.input, got)}, {"got", excerpt(got, known.input)}});
+      step.insert({{"expected", where_it_differs(known.input, got)},
+                   {"got", where_it_differs(got, known.input)}});
     return render_reply(found.turn, request, body);
   };
   auto response = co_await context_.workers.run(work);

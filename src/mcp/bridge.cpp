@@ -14,7 +14,7 @@ namespace {
 
 constexpr Duration restart_pause = 1s;
 constexpr Duration greeting_patience = 60s;
-constexpr Duration beat = 5s;
+constexpr Duration bridge_beat = 5s;
 constexpr size_t max_greeting = 2 * kib;
 constexpr size_t max_backlog = 2 * max_message;  // for all of a server's clients
 
@@ -182,7 +182,7 @@ class Bridge::Events final : public http::Body {
     Exchange& exchange = *exchange_;
     if (std::exchange(begun_, true) && exchange.events.empty() && !exchange.over &&
         !abandoned_->cancelled()) {
-      co_await exchange.changed.wait(beat);
+      co_await exchange.changed.wait(bridge_beat);
     }
     if (abandoned_->cancelled()) co_return fail("the client went away");
     out_ = std::exchange(exchange.events, {});

@@ -8,7 +8,6 @@ namespace paddock::mcp {
 namespace {
 
 constexpr std::string_view local_prefix = "/mcp/";
-constexpr size_t max_read_in_place = 64 * kib;
 // A verdict that needs no person comes well within this, and the reply then keeps its own form.
 constexpr Duration prompt = 500ms;
 

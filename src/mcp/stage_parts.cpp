@@ -15,7 +15,6 @@ constexpr Duration glance = 100ms;
 constexpr Duration ticket_life = 10min;
 constexpr size_t max_tickets = 256;
 constexpr size_t max_expected = 1024;
-constexpr size_t max_read_in_place = 64 * kib;
 
 }  // namespace
 

@@ -9,6 +9,9 @@
 
 namespace paddock::mcp {
 
+// A longer message is read on a worker.
+inline constexpr size_t max_read_in_place = 64 * kib;
+
 // Names the place to which a client sends its messages, or one of those messages.
 std::string address_of(const http::Destination& destination, std::string_view target);
 std::string key_of(const http::Request& request, std::string_view id);

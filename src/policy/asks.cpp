@@ -30,7 +30,7 @@ bool is_incidental(const std::string& header) {
          header.starts_with("amz-sdk-");
 }
 
-JsonArray credentials_for(const Profile& profile, const Endpoint& endpoint) {
+JsonArray credentials_to_show(const Profile& profile, const Endpoint& endpoint) {
   JsonArray names;
   for (const auto& [name, credential] : profile.credentials) {
     if (covers(credential.hosts, endpoint)) names.emplace_back(name);
@@ -72,7 +72,7 @@ Ask ask_about(const Profile& profile, const Endpoint& endpoint, const std::strin
           {{"host", endpoint.host},
            {"port", endpoint.port},
            {"attempt", attempt},
-           {"credentials", credentials_for(profile, endpoint)}},
+           {"credentials", credentials_to_show(profile, endpoint)}},
           digest_of({"host", place}),
           true};
 }

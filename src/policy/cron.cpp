@@ -15,7 +15,7 @@ struct Field {
   const char* words;
 };
 
-constexpr std::array<Field, 5> fields{
+constexpr std::array<Field, 5> cron_fields{
     {{"minute", 0, 59, ""},
      {"hour", 0, 23, ""},
      {"day", 1, 31, ""},
@@ -50,12 +50,12 @@ Status add_range(const Field& field, const std::string& text, std::bitset<60>& s
 
 Result<Cron> Cron::parse(std::string_view text) {
   const Strings words = split(text, " \t");
-  if (words.size() != fields.size())
+  if (words.size() != cron_fields.size())
     return fail(R"(write a minute, an hour, a day, a month and a weekday, like "0 9 * * mon-fri")");
   Cron cron;
-  for (size_t i = 0; i < fields.size(); ++i) {
+  for (size_t i = 0; i < cron_fields.size(); ++i) {
     for (const std::string& range : split(words[i], ","))
-      TRY(add_range(fields.at(i), range, cron.fields_.at(i)));
+      TRY(add_range(cron_fields.at(i), range, cron.fields_.at(i)));
   }
   if (cron.fields_[4][7]) cron.fields_[4].set(0);
   cron.has_both_days_ = !words[2].starts_with('*') && !words[4].starts_with('*');

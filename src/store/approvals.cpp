@@ -9,7 +9,8 @@ namespace {
   "SELECT answers.id, answers.owner, answers.profile, sandbox, digest, allowed, kind, summary, " \
   "given_by, time, name FROM answers LEFT JOIN sandboxes ON sandboxes.id = sandbox "
 
-Result<std::vector<StandingAnswer>> select(Database& database, const char* sql, Values values) {
+Result<std::vector<StandingAnswer>> select_answers(Database& database, const char* sql,
+                                                   Values values) {
   std::vector<StandingAnswer> answers;
   TRY(database.query(sql, values, [&](const Row& row) {
     answers.push_back({row.text(0), row.text(1), row.text(2), row.text(3), row.text(4),
@@ -60,16 +61,17 @@ Status withdraw_old_approvals(Database& database) {
 
 Result<std::optional<StandingAnswer>> find_answer(Database& database, const StandingAnswer& like) {
   ASSIGN(auto found,
-         select(database,
-                SELECT_ANSWERS "WHERE digest = ? AND answers.owner = ? AND answers.profile = ? AND "
-                               "(sandbox IS NULL OR sandbox = ?) ORDER BY allowed LIMIT 1",
-                {Bytes{like.digest}, like.owner, like.profile, like.sandbox}));
+         select_answers(database,
+                        SELECT_ANSWERS
+                        "WHERE digest = ? AND answers.owner = ? AND answers.profile = ? AND "
+                        "(sandbox IS NULL OR sandbox = ?) ORDER BY allowed LIMIT 1",
+                        {Bytes{like.digest}, like.owner, like.profile, like.sandbox}));
   if (found.empty()) return std::nullopt;
   return std::move(found.front());
 }
 
 Result<std::vector<StandingAnswer>> list_answers(Database& database) {
-  return select(database, SELECT_ANSWERS "ORDER BY time", {});
+  return select_answers(database, SELECT_ANSWERS "ORDER BY time", {});
 }
 
 Status forget_answer(Database& database, const std::string& id, const std::string& by) {

@@ -10,7 +10,7 @@ namespace {
 
 using Checkpoints = std::vector<Checkpoint>;
 
-Result<Checkpoints> select(Database& database, const char* sql, Values values) {
+Result<Checkpoints> select_checkpoints(Database& database, const char* sql, Values values) {
   Checkpoints found;
   TRY(database.query(sql, values, [&](const Row& row) {
     found.push_back({row.number(0), row.text(1), row.number(2), row.number(3), row.text(4),
@@ -22,16 +22,19 @@ Result<Checkpoints> select(Database& database, const char* sql, Values values) {
 Result<Checkpoints> select_at(Database& database, const std::string& sandbox,
                               const std::string& point) {
   if (const auto turn = parse_number(point))
-    return select(database, SELECT_CHECKPOINTS "AND kind = 'turn' AND turn = ?2", {sandbox, turn});
+    return select_checkpoints(database, SELECT_CHECKPOINTS "AND kind = 'turn' AND turn = ?2",
+                              {sandbox, turn});
   if (const auto number = point.starts_with('c') ? parse_number(point.substr(1)) : std::nullopt)
-    return select(database, SELECT_CHECKPOINTS "AND number = ?2", {sandbox, number});
+    return select_checkpoints(database, SELECT_CHECKPOINTS "AND number = ?2", {sandbox, number});
   if (point == "start")
-    return select(database, SELECT_CHECKPOINTS "ORDER BY number LIMIT 1", {sandbox});
+    return select_checkpoints(database, SELECT_CHECKPOINTS "ORDER BY number LIMIT 1", {sandbox});
   if (point == "last")
-    return select(database, SELECT_CHECKPOINTS "ORDER BY number DESC LIMIT 1", {sandbox});
+    return select_checkpoints(database, SELECT_CHECKPOINTS "ORDER BY number DESC LIMIT 1",
+                              {sandbox});
   if (point == "run" || point == "end") {
-    return select(database, SELECT_CHECKPOINTS "AND kind = ?2 ORDER BY number DESC LIMIT 1",
-                  {sandbox, point == "run" ? "start" : "end"});
+    return select_checkpoints(database,
+                              SELECT_CHECKPOINTS "AND kind = ?2 ORDER BY number DESC LIMIT 1",
+                              {sandbox, point == "run" ? "start" : "end"});
   }
   return fail(Fault::Invalid,
               R"("{}" names no checkpoint; write a turn's number, cN, start, run, end or last)",
@@ -77,7 +80,7 @@ Result<Checkpoint> add_checkpoint(Database& database, const std::string& sandbox
 }
 
 Result<Checkpoints> list_checkpoints(Database& database, const std::string& sandbox) {
-  return select(database, SELECT_CHECKPOINTS "ORDER BY number", {sandbox});
+  return select_checkpoints(database, SELECT_CHECKPOINTS "ORDER BY number", {sandbox});
 }
 
 Result<Checkpoint> find_checkpoint(Database& database, const std::string& sandbox,

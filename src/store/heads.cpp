@@ -23,7 +23,7 @@ Bio bio_of(std::string_view text) {
   return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free};
 }
 
-std::string text_in(const Bio& bio) {
+std::string text_written_to(const Bio& bio) {
   char* data = nullptr;
   const long size = BIO_get_mem_data(bio.get(), &data);
   return size > 0 ? std::string(data, static_cast<size_t>(size)) : "";
@@ -56,7 +56,7 @@ Status AuditKey::create(const std::string& folder) {
                                                 nullptr, nullptr) != 1) {
       return fail("cannot make an Ed25519 key");
     }
-    TRY(replace_file(join_path(folder, private_key_file), text_in(bio)));
+    TRY(replace_file(join_path(folder, private_key_file), text_written_to(bio)));
   }
   if (exists(join_path(folder, public_key_file))) return done;
   ASSIGN(const AuditKey key, of_folder(folder));
@@ -82,7 +82,7 @@ Result<AuditKey> AuditKey::from_public(std::string_view pem) {
 std::string AuditKey::public_pem() const {
   const Bio bio(BIO_new(BIO_s_mem()), BIO_free);
   PEM_write_bio_PUBKEY(bio.get(), key_.get());
-  return text_in(bio);
+  return text_written_to(bio);
 }
 
 Result<JsonObject> AuditKey::sign(const Head& head, std::int64_t time) const {

@@ -13,7 +13,8 @@
 namespace paddock::store {
 namespace {
 
-Result<std::vector<SandboxRecord>> select(Database& database, const char* sql, Values values) {
+Result<std::vector<SandboxRecord>> select_sandboxes(Database& database, const char* sql,
+                                                    Values values) {
   std::vector<SandboxRecord> records;
   Status intact = done;
   TRY(database.query(sql, values, [&](const Row& row) {
@@ -74,10 +75,11 @@ Status create_sandbox(Database& database, const SandboxRecord& record, MaybeNumb
 
 Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
                                    const std::string& name) {
-  ASSIGN(auto found,
-         select(database, SELECT_SANDBOXES "WHERE owner = ? AND name = ?", {owner, name}));
+  ASSIGN(auto found, select_sandboxes(database, SELECT_SANDBOXES "WHERE owner = ? AND name = ?",
+                                      {owner, name}));
   if (found.empty()) {
-    ASSIGN(found, select(database, SELECT_SANDBOXES "WHERE id = ? AND owner = ?", {name, owner}));
+    ASSIGN(found, select_sandboxes(database, SELECT_SANDBOXES "WHERE id = ? AND owner = ?",
+                                   {name, owner}));
   }
   if (!found.empty()) return std::move(found.front());
   return fail(Fault::NotFound, "no sandbox is called \"{}\"; `paddock ls` lists them",
@@ -85,26 +87,28 @@ Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
 }
 
 Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std::string& owner) {
-  return select(database,
-                SELECT_SANDBOXES "WHERE owner = ? ORDER BY coalesce(started_at, created_at), rowid",
-                {owner});
+  return select_sandboxes(
+      database, SELECT_SANDBOXES "WHERE owner = ? ORDER BY coalesce(started_at, created_at), rowid",
+      {owner});
 }
 
 Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database) {
-  return select(database, SELECT_SANDBOXES "WHERE running", {});
+  return select_sandboxes(database, SELECT_SANDBOXES "WHERE running", {});
 }
 
 Result<std::vector<SandboxRecord>> list_overdue_sandboxes(Database& database) {
-  return select(database,
-                SELECT_SANDBOXES
-                "WHERE NOT running AND json_extract(settings, '$.remove_on_exit') AND "
-                "(SELECT kind FROM events WHERE sandbox = sandboxes.id AND kind IN "
-                "('sandbox.imported', 'jail.ended') ORDER BY seq DESC LIMIT 1) = 'jail.ended'",
-                {});
+  return select_sandboxes(
+      database,
+      SELECT_SANDBOXES
+      "WHERE NOT running AND json_extract(settings, '$.remove_on_exit') AND "
+      "(SELECT kind FROM events WHERE sandbox = sandboxes.id AND kind IN "
+      "('sandbox.imported', 'jail.ended') ORDER BY seq DESC LIMIT 1) = 'jail.ended'",
+      {});
 }
 
 Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database) {
-  return select(database, SELECT_SANDBOXES "WHERE NOT running AND profile LIKE '%ttl%'", {});
+  return select_sandboxes(database, SELECT_SANDBOXES "WHERE NOT running AND profile LIKE '%ttl%'",
+                          {});
 }
 
 Result<std::int64_t> last_used(Database& database, const std::string& id) {

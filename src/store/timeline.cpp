@@ -6,8 +6,6 @@
 namespace paddock::store {
 namespace {
 
-constexpr size_t salt_bytes = 16;
-
 // The last link of a sandbox's chain.
 struct Tail {
   std::int64_t seq = 0;

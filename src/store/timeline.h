@@ -8,6 +8,8 @@
 
 namespace paddock::store {
 
+inline constexpr size_t salt_bytes = 16;  // of the digest of an event's payload
+
 struct Event {
   std::int64_t seq = 0;
   std::int64_t time = 0;

@@ -4,13 +4,13 @@
 
 #include "base/crypto.h"
 #include "store/blobs.h"
+#include "store/timeline.h"
 #include "store/tombstones.h"
 
 namespace paddock::store {
 namespace {
 
 constexpr size_t max_findings_per_timeline = 100;
-constexpr size_t salt_bytes = 16;
 
 struct Totals {
   std::int64_t events = 0;

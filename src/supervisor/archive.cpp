@@ -13,7 +13,7 @@
 namespace paddock::supervisor {
 namespace {
 
-constexpr std::string_view magic = "paddock archive 1\n";
+constexpr std::string_view archive_magic = "paddock archive 1\n";
 constexpr size_t length_bytes = 4;
 constexpr size_t head_bytes = 1 + length_bytes;
 constexpr size_t digest_bytes = 32;
@@ -31,8 +31,8 @@ size_t decode_length(std::string_view bytes) {
 }
 
 Status check_magic(std::string_view start) {
-  if (start.starts_with(magic)) return done;
-  if (start.starts_with("paddock archive ") && start.size() >= magic.size())
+  if (start.starts_with(archive_magic)) return done;
+  if (start.starts_with("paddock archive ") && start.size() >= archive_magic.size())
     return fail(Fault::Invalid, "this release reads only version 1 of the format; upgrade Paddock");
   return fail(Fault::Invalid, "it is not a Paddock archive");
 }
@@ -44,7 +44,7 @@ struct Frame {
 
 struct FrameReader {
   std::function<Result<std::string>(std::uint64_t offset, size_t size)> read;
-  std::uint64_t offset = magic.size();
+  std::uint64_t offset = archive_magic.size();
   std::string digest;
 
   Result<std::string> take(size_t size) {
@@ -129,7 +129,7 @@ Status ArchiveWriter::begin(const Label& label) {
   const std::string text = to_text(label.encode());
   if (text.size() > max_label_bytes / 2)
     return fail(Fault::TooLarge, "its last command is too long for an archive");
-  TRY(write_all(file_, magic));
+  TRY(write_all(file_, archive_magic));
   return add('L', text);
 }
 

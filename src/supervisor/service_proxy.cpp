@@ -9,7 +9,7 @@
 namespace paddock::supervisor {
 namespace {
 
-constexpr std::string_view prefix = "/services/";
+constexpr std::string_view services_path = "/services/";
 constexpr size_t max_arguments_bytes = mib;
 constexpr size_t max_result_bytes = 4 * mib;  // over MCP
 
@@ -133,9 +133,9 @@ Task<Result<http::Response>> ServiceProxy::call(std::string name, http::Request&
 
 Task<http::Response> ServiceProxy::serve(http::Request request) {
   const std::string path(request.path());
-  if (request.method == "GET" && path.size() <= prefix.size())
+  if (request.method == "GET" && path.size() <= services_path.size())
     co_return http::json_reply(200, JsonObject{{"methods", tools()}});
-  const Strings names = split(path.substr(std::min(path.size(), prefix.size())), "/");
+  const Strings names = split(path.substr(std::min(path.size(), services_path.size())), "/");
   if (request.method != "POST" || names.size() != 2)
     co_return refusal(404, "unknown", "POST the arguments as JSON to /services/NAME/METHOD");
   auto response = co_await call(join(names, "."), request);

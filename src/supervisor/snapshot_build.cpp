@@ -30,8 +30,8 @@ ToolJob sealing(const std::string& folder, bool superuser) {
           .superuser = superuser};
 }
 
-Task<Status> unpack(const Services& services, const std::string& folder,
-                    const workspace::Image::Layer& layer) {
+Task<Status> unpack_layer(const Services& services, const std::string& folder,
+                          const workspace::Image::Layer& layer) {
   const ToolJob job{
       .folder = folder,
       .script =
@@ -108,7 +108,7 @@ Task<Status> lay_base(const Services& services, const policy::Snapshot& snapshot
   // So that a lack of ids is told before anything long is done.
   if (snapshot.root) CO_TRY(co_await run_tool(services, sealing(folder, true)));
   for (const workspace::Image::Layer& layer : image.layers)
-    CO_TRY(co_await unpack(services, folder, layer));
+    CO_TRY(co_await unpack_layer(services, folder, layer));
   if (has_root && snapshot.from.empty()) CO_TRY(co_await copy_host(services, folder));
   co_return co_await run_tool(services, sealing(folder, false));
 }

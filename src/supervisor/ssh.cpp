@@ -10,7 +10,7 @@
 namespace paddock::supervisor {
 namespace {
 
-constexpr const char* folder_in_jail = "/run/paddock/ssh";
+constexpr const char* ssh_folder = "/run/paddock/ssh";
 constexpr const char* system_known_hosts = "/etc/ssh/ssh_known_hosts";
 constexpr size_t max_known_hosts = 16 * mib;
 constexpr long max_agent_connections = 64;
@@ -184,8 +184,8 @@ Status plan_ssh(const Services& services, const Sandbox& sandbox, const egress::
     TRY(make_private_folders(folder));
     if (chmod(folder.c_str(), 0711) != 0) return os_error("cannot open up {}", folder);
     layout.files[system_known_hosts] += host_keys;
-    layout.served[folder_in_jail] = folder;
-    environment["SSH_AUTH_SOCK"] = join_path(folder_in_jail, "agent");
+    layout.served[ssh_folder] = folder;
+    environment["SSH_AUTH_SOCK"] = join_path(ssh_folder, "agent");
     return replace_file(host_keys_file(folder, name), host_keys);
   };
   for (const auto& [name, credential] : vault) {

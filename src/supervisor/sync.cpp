@@ -18,7 +18,7 @@ using Clock = std::chrono::steady_clock;
 constexpr Duration tick = 1s;
 constexpr Duration look_interval = 10s;
 constexpr Duration max_backoff = 60s;
-constexpr int patience = 15;  // failures in a row, after which an idle daemon may leave
+constexpr int max_failures = 15;  // failures in a row, after which an idle daemon may leave
 
 // A replay sends nothing anywhere.
 bool is_synced(const Sandbox& sandbox) {
@@ -159,7 +159,7 @@ void Sync::start(const Services& services, Supervisor& /*supervisor*/) {
 
 bool Sync::is_busy() const {
   return std::ranges::any_of(links_, [](const auto& entry) {
-    return (entry.second->working || entry.second->behind) && entry.second->failures < patience;
+    return (entry.second->working || entry.second->behind) && entry.second->failures < max_failures;
   });
 }
 

@@ -7,16 +7,17 @@
 namespace paddock::supervisor {
 namespace {
 
-constexpr std::string_view magic = "paddock sync 1\n";
+constexpr std::string_view head_magic = "paddock sync 1\n";
 constexpr size_t digest_length = 64;
 
 }  // namespace
 
 Result<SyncHead> SyncHead::decode(std::string_view text) {
   const Error damaged = fail(Fault::Invalid, "its head is damaged, or of a later release");
-  if (!text.starts_with(magic) || text.size() <= magic.size() + digest_length) return damaged;
-  const std::string_view body = text.substr(magic.size() + digest_length + 1);
-  if (text.substr(magic.size(), digest_length) != hex(sha256({body}))) return damaged;
+  if (!text.starts_with(head_magic) || text.size() <= head_magic.size() + digest_length)
+    return damaged;
+  const std::string_view body = text.substr(head_magic.size() + digest_length + 1);
+  if (text.substr(head_magic.size(), digest_length) != hex(sha256({body}))) return damaged;
   ASSIGN(const Json json, parse_json(body));
   ASSIGN(Label label, Label::decode(member(json, "label")));
   SyncHead head{std::move(label), number_of(json, "checkpoint"), strings_of(json, "rows"),
@@ -34,7 +35,7 @@ std::string SyncHead::encode() const {
                                               {"checkpoint", checkpoint},
                                               {"rows", to_json(rows)},
                                               {"objects", to_json(objects)}});
-  return fmt::format("{}{}\n{}", magic, hex(sha256({body})), body);
+  return fmt::format("{}{}\n{}", head_magic, hex(sha256({body})), body);
 }
 
 }  // namespace paddock::supervisor

@@ -28,7 +28,7 @@ std::int64_t limit_for(const policy::Profile& profile) {
   return 8 * std::min<std::int64_t>(profile.checkpoints.max_size, INT64_MAX / 16) + 64 * mib;
 }
 
-Error refusal(const Error& error) {
+Error import_error(const Error& error) {
   Error refused = error.within("cannot import the archive");
   if (refused.code == 0 && refused.kind != Fault::TooLarge) refused.kind = Fault::Invalid;
   return refused;
@@ -226,7 +226,7 @@ Task<Status> settle(const Services& services, const Sandbox& sandbox, const stor
     return checkpoints.back();
   };
   const auto last = co_await services.checkpoints.workers().run(examine);
-  if (!last) co_return refusal(last.error());
+  if (!last) co_return import_error(last.error());
   CO_TRY(co_await services.snapshots.seed(sandbox));
   CO_TRY(co_await services.checkpoints.fill(sandbox, *last));
   co_return co_await services.store.call(store::import_rows, arrival);
@@ -262,7 +262,7 @@ Task<Result<Label>> preview_import(const Services& services, std::string owner, 
     CO_ASSIGN(start, co_await storage.get_part(name, 0, max_label_bytes));
   }
   auto label = read_label(start);
-  if (!label) co_return refusal(label.error());
+  if (!label) co_return import_error(label.error());
   co_return label;
 }
 
@@ -286,7 +286,7 @@ Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std:
     return read_label(start);
   };
   const Result<Label> label = co_await services.workers.run(read);
-  if (!label) co_return refusal(label.error());
+  if (!label) co_return import_error(label.error());
   if (request.name.empty()) {
     request.name = label->name;
     CO_ASSIGN(sandbox, co_await services.workers.run(make));

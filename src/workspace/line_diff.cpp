@@ -1,6 +1,6 @@
 #include "workspace/line_diff.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
@@ -13,8 +13,8 @@ namespace {
 constexpr size_t context = 3;
 constexpr int max_edits = 256;  // in one search
 
-struct Side {
-  explicit Side(std::string_view text) {
+struct Version {
+  explicit Version(std::string_view text) {
     while (!text.empty()) {
       lines.push_back(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
       text.remove_prefix(lines.back().size());
@@ -29,14 +29,14 @@ struct Side {
   std::vector<size_t> places;
 };
 
-void number_shared_lines(Side& a, Side& b) {
+void number_shared_lines(Version& a, Version& b) {
   struct Seen {
     size_t number = 0;
     bool in_b = false;
   };
   std::unordered_map<std::string_view, Seen> seen;
   for (const std::string_view line : a.lines) seen.emplace(line, Seen{seen.size()});
-  for (Side* side : {&b, &a}) {
+  for (Version* side : {&b, &a}) {
     for (size_t i = 0; i < side->lines.size(); ++i) {
       const auto found = seen.find(side->lines[i]);
       if (found == seen.end() || (side == &a && !found->second.in_b)) continue;
@@ -106,7 +106,7 @@ class Search {
   int edits_ = 0;
 };
 
-void mark_unchanged(Side& a, Side& b) {
+void mark_unchanged(Version& a, Version& b) {
   number_shared_lines(a, b);
   for (size_t i = 0, j = 0; i < a.numbers.size() && j < b.numbers.size();) {
     const Search search(std::span(a.numbers).subspan(i), std::span(b.numbers).subspan(j));
@@ -124,7 +124,7 @@ struct Line {
   std::string_view text;
 };
 
-std::vector<Line> interleave(const Side& a, const Side& b) {
+std::vector<Line> interleave(const Version& a, const Version& b) {
   std::vector<Line> script;
   for (size_t i = 0, j = 0; i < a.lines.size() || j < b.lines.size();) {
     if (i < a.lines.size() && a.changed[i]) {
@@ -146,8 +146,8 @@ std::string range(size_t lines_before, size_t count) {
 }  // namespace
 
 LineDiff diff_lines(std::string_view before, std::string_view after) {
-  Side a(before);
-  Side b(after);
+  Version a(before);
+  Version b(after);
   mark_unchanged(a, b);
   const std::vector<Line> script = interleave(a, b);
   LineDiff diff;

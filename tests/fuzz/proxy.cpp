@@ -21,9 +21,9 @@ namespace {
 using namespace std::string_literals;
 using egress::ssh_strings;
 
-constexpr std::string_view secret = "made-up-secret-0123456789";
+constexpr std::string_view header_secret = "made-up-secret-0123456789";
 
-std::shared_ptr<http::Stream> stream_of(std::string_view input) {
+std::shared_ptr<http::Stream> stream_reading(std::string_view input) {
   auto pair = make_socket_pair();
   require(static_cast<bool>(write_all(pair->write.get(), input.substr(0, 64 * kib))), "it is sent");
   shutdown(pair->write.get(), SHUT_WR);
@@ -32,20 +32,21 @@ std::shared_ptr<http::Stream> stream_of(std::string_view input) {
 
 Task<> scrub(std::string_view input, bool& sound) {
   const http::ReplyOptions options{1s};
-  auto reply = co_await http::read_response(stream_of(input), options);
+  auto reply = co_await http::read_response(stream_reading(input), options);
   if (!reply) co_return;
   egress::Scrubber scrubber;
-  scrubber.add(secret, "placeholder");
+  scrubber.add(header_secret, "placeholder");
   auto scrubbed = co_await egress::scrub_reply(std::move(*reply), scrubber, "gzip");
   if (!scrubbed) co_return;
   for (const auto& [name, value] : scrubbed->headers)
-    require(!contains(name, secret) && !contains(value, secret), "no field holds the secret");
+    require(!contains(name, header_secret) && !contains(value, header_secret),
+            "no field holds the secret");
   const auto body = co_await http::read_whole(scrubbed->body.get(), mib);
   // Across two of gRPC's or a WebSocket's messages, a secret's bytes are not that secret.
   const bool has_messages = scrubbed->status == 101 ||
                             contains(lower(scrubbed->headers.get("content-type")), "grpc") ||
                             contains(lower(scrubbed->headers.get("content-type")), "connect+");
-  require(!body || has_messages || !contains(*body, secret), "the body holds no secret");
+  require(!body || has_messages || !contains(*body, header_secret), "the body holds no secret");
   sound = static_cast<bool>(body);
 }
 
@@ -57,21 +58,21 @@ bool reply(std::string_view input) {
 
 Strings reply_seeds() {
   const std::string start = "HTTP/1.1 200 OK\r\n";
-  const std::string size(1, static_cast<char>(secret.size()));
+  const std::string size(1, static_cast<char>(header_secret.size()));
   // A zstd frame with one block that is stored as it is.
-  const std::string zstd = "\x28\xb5\x2f\xfd\x20" + size + "\xc9\0\0"s + std::string(secret);
+  const std::string zstd = "\x28\xb5\x2f\xfd\x20" + size + "\xc9\0\0"s + std::string(header_secret);
   return {
       fmt::format("HTTP/1.1 100 Continue\r\n\r\n{0}Echo: {1}\r\nTransfer-Encoding: "
                   "chunked\r\n\r\n19\r\n{1}\r\n0\r\nLate: {1}\r\n\r\n",
-                  start, secret),
-      start + "Content-Type: application/grpc\r\n\r\n\0\0\0\0"s + size + std::string(secret),
+                  start, header_secret),
+      start + "Content-Type: application/grpc\r\n\r\n\0\0\0\0"s + size + std::string(header_secret),
       fmt::format("{}Content-Encoding: zstd\r\nContent-Length: {}\r\n\r\n{}", start, zstd.size(),
                   zstd),
       start + "Content-Encoding: gzip\r\n\r\n\x1f\x8b\x08\0\0\0\0\0\0\x03\x03\0\0\0\0\0\0\0\0\0"s};
 }
 
 Task<> look_for_keys(std::string_view input, const egress::BodyHasher& hasher, bool& sound) {
-  auto next = co_await http::read_request(stream_of(input), 1s, 1s);
+  auto next = co_await http::read_request(stream_reading(input), 1s, 1s);
   if (!next) co_return;
   std::optional<http::IncomingRequest>& incoming = *next;
   if (!incoming) co_return;
@@ -82,11 +83,11 @@ Task<> look_for_keys(std::string_view input, const egress::BodyHasher& hasher, b
   held.rules.cookie = "session";
   const std::string target = request.target;
   egress::visit_key_slots(request, {{"key", &held}}, [&](const egress::KeySlot& slot) {
-    sound = slot.with_secret(held.placeholders, secret) || sound;
+    sound = slot.with_secret(held.placeholders, header_secret) || sound;
   });
   require(request.target == target, "a slot that is left alone stays as it was");
   if (!egress::aws_key_id_of(request)) co_return;
-  const http::AwsKeys keys{"REAL", Secret(secret)};
+  const http::AwsKeys keys{"REAL", Secret(header_secret)};
   const auto signatures = co_await egress::sign_again(request, keys, hasher);
   for (const auto& [name, value] : request.headers)
     require(value.find_first_of("\r\n") == std::string::npos, "a field is one line");

@@ -147,6 +147,35 @@ TEST(InterimReplies, AreAtMostAHundred) {
   EXPECT_EQ(outcome, "it sent only interim replies");
 }
 
+Task<> read_chunked_reply(std::string text, std::string& body, Headers& head, Headers& trailers) {
+  auto pair = make_socket_pair();
+  EXPECT_TRUE(write_all(pair->write.get(), text));
+  const auto stream = std::make_shared<Stream>(std::move(pair->read));
+  const ReplyOptions options{1min};
+  auto response = co_await read_response(stream, options);
+  const auto whole = co_await read_whole(response->body.get(), mib);
+  body = whole ? *whole : whole.error().message;
+  head = response->headers;
+  trailers = response->body->trailers();
+}
+
+TEST(Trailers, AreKeptForAReplyAndRefusedOnARequest) {
+  const std::string chunks = "Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n";
+  std::string body;
+  Headers head;
+  Headers trailers;
+  Loop().run(read_chunked_reply("HTTP/1.1 200 OK\r\n" + chunks + "grpc-status: 7\r\n\r\n", body,
+                                head, trailers));
+  EXPECT_EQ(body, "hi");
+  EXPECT_EQ(trailers.get("grpc-status"), "7");
+  EXPECT_FALSE(head.has("grpc-status"));
+
+  const std::string request = "PUT / HTTP/1.1\r\nConnection: close\r\n" + chunks;
+  EXPECT_THAT(reply_to({request + "\r\n"}, 1min, 1min), HasSubstr("read hi"));
+  EXPECT_THAT(reply_to({request + "X: y\r\n\r\n"}, 1min, 1min),
+              HasSubstr("trailers on a request are not forwarded"));
+}
+
 TEST(WebSocketFrames, KeepTheirShapeThroughAFilter) {
   const auto filtered = [](const std::string& frames, size_t size) {
     const MessageFilter shout = [](std::string_view piece, bool) { return upper(piece); };

@@ -67,7 +67,7 @@ void check_vector(const std::string& folder, const std::string& form) {
 }
 
 TEST(SigV4, MatchesAllOfTheVectorsOfAws) {
-  if (!is_folder(vectors_folder())) GTEST_SKIP() << "set SIGV4_VECTORS to the vectors' folder";
+  if (!is_folder(vectors_folder())) GTEST_SKIP() << "outside test data is absent: sigv4";
   const Strings cases = expand_glob(vectors_folder() + "/*/context.json");
   EXPECT_GE(cases.size(), 38U);
   for (const std::string& path : cases) {

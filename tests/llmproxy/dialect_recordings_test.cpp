@@ -36,7 +36,7 @@ class Recordings : public testing::Test {
                         contains(text_of(one, "content_type"), "event-stream")});
       }
     }
-    if (all_.empty()) GTEST_SKIP() << "there are no recordings in " << folder;
+    if (all_.empty()) GTEST_SKIP() << "outside test data is absent: recordings";
   }
 
   std::vector<Recorded> all_;

@@ -4,9 +4,9 @@ namespace paddock::llmproxy {
 namespace {
 
 constexpr const char* anthropic = "/v1/messages";
-constexpr const char* chat = "/v1/chat/completions";
-constexpr const char* responses = "/v1/responses";
-constexpr const char* gemini = "/v1beta/models/g-3:generateContent";
+constexpr const char* chat_path = "/v1/chat/completions";
+constexpr const char* responses_path = "/v1/responses";
+constexpr const char* gemini_path = "/v1beta/models/g-3:generateContent";
 
 // The result's slices last as long as the body.
 Result<ModelRequest> parse(std::string_view path, std::string_view body) {
@@ -15,7 +15,9 @@ Result<ModelRequest> parse(std::string_view path, std::string_view body) {
 
 std::string body_with(std::string_view path, std::string_view members,
                       std::string_view message = "") {
-  const char* key = path == gemini ? "contents" : path == responses ? "input" : "messages";
+  const char* key = path == gemini_path      ? "contents"
+                    : path == responses_path ? "input"
+                                             : "messages";
   return fmt::format(R"({{"{}":[{}]{}{}}})", key, message, members.empty() ? "" : ",", members);
 }
 
@@ -39,7 +41,7 @@ TEST(DialectRequests, ThePathTellsTheDialectAndTheOperation) {
       {"/v1beta/openai/chat/completions", "openai-chat", Generate},
       {"/v1/embeddings", "openai-chat", Meter},
       {"/v1/moderations", "openai-chat", Free},
-      {responses, "openai-responses", Generate},
+      {responses_path, "openai-responses", Generate},
       {"/v1/responses/compact", "openai-responses", Compact},
       {"/v1/responses/input_tokens", "openai-responses", CountTokens},
       {"/v1/models/g:streamGenerateContent", "gemini", Generate},
@@ -59,11 +61,11 @@ TEST(DialectRequests, ThePathTellsTheDialectAndTheOperation) {
 
 TEST(DialectRequests, EveryShapeOfInputIsCutWithoutLosingAByte) {
   const std::vector<std::tuple<const char*, const char*, size_t>> cases = {
-      {responses, R"({"input" : "a,b" ,"model":"m"})", 1},
-      {responses, R"({"instructions":"i"})", 0},
-      {responses, R"({"input":null})", 0},
-      {gemini, R"({"contents":{"parts":{"text":"a"}}})", 1},
-      {chat, R"( {"messages":[ {"n":12345678901234567890123} , {"a":"\ud83d"} ]} )", 2},
+      {responses_path, R"({"input" : "a,b" ,"model":"m"})", 1},
+      {responses_path, R"({"instructions":"i"})", 0},
+      {responses_path, R"({"input":null})", 0},
+      {gemini_path, R"({"contents":{"parts":{"text":"a"}}})", 1},
+      {chat_path, R"( {"messages":[ {"n":12345678901234567890123} , {"a":"\ud83d"} ]} )", 2},
       {"/v1/embeddings", R"({"input":["a","b"]})", 0},
       {"/v1/models/g:countTokens", R"({"generate_content_request":{"contents":[{},{}]}})", 2}};
   for (const auto& [path, body, count] : cases) {
@@ -75,45 +77,48 @@ TEST(DialectRequests, EveryShapeOfInputIsCutWithoutLosingAByte) {
 }
 
 TEST(DialectRequests, AKeyMayNotRepeatInAnySpelling) {
-  for (const char* path : {anthropic, chat, responses, gemini}) {
+  for (const char* path : {anthropic, chat_path, responses_path, gemini_path}) {
     EXPECT_EQ(hosted(path, R"("top_k":1,"top_p":1)"), "");
     for (const char* twin : {"top_k", "TOP_K", "topK", "top_\\u006b", "top_\\u212a"}) {
       EXPECT_THAT(hosted(path, fmt::format(R"("top_k":1,"{}":1)", twin)), HasSubstr("twice"));
     }
   }
-  EXPECT_EQ(hosted(chat, R"("tools":[{"type":"function","function":{"a":1,"A":1}}])"), "");
-  EXPECT_THAT(hosted(chat, R"("tools":[{"type":"function","Type":"mcp"}])"), HasSubstr("twice"));
-  EXPECT_THAT(hosted(chat, R"("stream_options":{"include_usage":true,"include_usage":false})"),
+  EXPECT_EQ(hosted(chat_path, R"("tools":[{"type":"function","function":{"a":1,"A":1}}])"), "");
+  EXPECT_THAT(hosted(chat_path, R"("tools":[{"type":"function","Type":"mcp"}])"),
               HasSubstr("twice"));
-  EXPECT_THAT(hosted(gemini, R"("generationConfig":{"maxOutputTokens":1,"max_output_tokens":9})"),
+  EXPECT_THAT(hosted(chat_path, R"("stream_options":{"include_usage":true,"include_usage":false})"),
               HasSubstr("twice"));
+  EXPECT_THAT(
+      hosted(gemini_path, R"("generationConfig":{"maxOutputTokens":1,"max_output_tokens":9})"),
+      HasSubstr("twice"));
 }
 
 TEST(DialectRequests, WhatOnlyALenientParserReadsIsRefused) {
-  EXPECT_EQ(hosted(gemini, "", R"({"parts":[{"text":"a","n":-1.5e+3}]})"), "");
+  EXPECT_EQ(hosted(gemini_path, "", R"({"parts":[{"text":"a","n":-1.5e+3}]})"), "");
   for (const char* message : {R"({"parts":[{fileData:{fileUri:1}}]})",
                               R"({"parts":[{"text":'a'}]})", R"({"parts":[{"text":nothing}]})"}) {
-    EXPECT_THAT(hosted(gemini, "", message), HasSubstr("invalid JSON")) << message;
+    EXPECT_THAT(hosted(gemini_path, "", message), HasSubstr("invalid JSON")) << message;
   }
-  EXPECT_EQ(why(parse(chat, "{\"messages\":[]}\n")), "ok");
-  EXPECT_THAT(why(parse(chat, R"({"messages":[]}{"model":"m"})")), HasSubstr("invalid JSON"));
-  EXPECT_EQ(hosted(chat, "", std::string(200, '[') + std::string(200, ']')), "");
-  EXPECT_THAT(hosted(chat, "", std::string(5000, '[') + std::string(5000, ']')),
+  EXPECT_EQ(why(parse(chat_path, "{\"messages\":[]}\n")), "ok");
+  EXPECT_THAT(why(parse(chat_path, R"({"messages":[]}{"model":"m"})")), HasSubstr("invalid JSON"));
+  EXPECT_EQ(hosted(chat_path, "", std::string(200, '[') + std::string(200, ']')), "");
+  EXPECT_THAT(hosted(chat_path, "", std::string(5000, '[') + std::string(5000, ']')),
               HasSubstr("invalid JSON"));
 }
 
 TEST(DialectRequests, TheCapCoversAllChoicesAndIsOnlyBelievedAsTheApiSpellsIt) {
   EXPECT_EQ(cap(anthropic, R"("max_tokens":7)"), 7);
-  EXPECT_EQ(cap(chat, R"("max_tokens":7,"max_completion_tokens":9,"n":"3")"), 27);
-  EXPECT_EQ(cap(chat, R"("max_tokens":1e30,"n":1e400)"), 1'000'000'000'000);
-  EXPECT_EQ(cap(chat, R"("max_tokens":-1)"), -1);
-  EXPECT_EQ(cap(chat, R"("maxTokens":7)"), -1);
-  EXPECT_EQ(cap(responses, R"("max_output_tokens":7)"), 7);
-  EXPECT_EQ(cap(gemini, R"("generation_config":{"max_output_tokens":7,"candidateCount":2})"), 14);
+  EXPECT_EQ(cap(chat_path, R"("max_tokens":7,"max_completion_tokens":9,"n":"3")"), 27);
+  EXPECT_EQ(cap(chat_path, R"("max_tokens":1e30,"n":1e400)"), 1'000'000'000'000);
+  EXPECT_EQ(cap(chat_path, R"("max_tokens":-1)"), -1);
+  EXPECT_EQ(cap(chat_path, R"("maxTokens":7)"), -1);
+  EXPECT_EQ(cap(responses_path, R"("max_output_tokens":7)"), 7);
+  EXPECT_EQ(cap(gemini_path, R"("generation_config":{"max_output_tokens":7,"candidateCount":2})"),
+            14);
 }
 
 TEST(DialectRequests, NamesEveryModelThatMayRun) {
-  EXPECT_EQ(parse(gemini, R"({"contents":[],"model":"models/cheap"})")->model, "g-3");
+  EXPECT_EQ(parse(gemini_path, R"({"contents":[],"model":"models/cheap"})")->model, "g-3");
   EXPECT_EQ(parse("/v1/tunedModels/t:generateContent", R"({"contents":[]})")->model,
             "tunedModels/t");
   EXPECT_THAT(
@@ -122,7 +127,7 @@ TEST(DialectRequests, NamesEveryModelThatMayRun) {
           R"({"messages":[],"fallbacks":[{"model":"f"}],"tools":[{"type":"advisor_20260301","model":"a"}]})")
           ->other_models,
       ElementsAre("f", "a"));
-  EXPECT_THAT(parse(chat, R"({"messages":[],"model":"m","models":["m","n"]})")->other_models,
+  EXPECT_THAT(parse(chat_path, R"({"messages":[],"model":"m","models":["m","n"]})")->other_models,
               ElementsAre("n"));
   EXPECT_THAT(parse("/v1/models/e:batchEmbedContents",
                     R"({"requests":[{"model":"models/e"},{"model":"models/f"}]})")
@@ -131,14 +136,15 @@ TEST(DialectRequests, NamesEveryModelThatMayRun) {
 }
 
 TEST(DialectRequests, NotesWhatTheProviderKeeps) {
-  const auto kept = parse(
-      responses, R"({"previous_response_id":"r","conversation":{"id":"c"},"background":true})");
+  const auto kept =
+      parse(responses_path,
+            R"({"previous_response_id":"r","conversation":{"id":"c"},"background":true})");
   EXPECT_EQ(kept->previous_response, "r");
   EXPECT_TRUE(kept->reads_stored_input && kept->in_background);
-  const auto plain = parse(responses, R"({"conversation":null,"background":false})");
+  const auto plain = parse(responses_path, R"({"conversation":null,"background":false})");
   EXPECT_FALSE(plain->reads_stored_input || plain->in_background);
-  EXPECT_TRUE(parse(gemini, R"({"contents":[],"cached_content":"c"})")->reads_stored_input);
-  EXPECT_FALSE(parse(gemini, R"({"contents":[]})")->reads_stored_input);
+  EXPECT_TRUE(parse(gemini_path, R"({"contents":[],"cached_content":"c"})")->reads_stored_input);
+  EXPECT_FALSE(parse(gemini_path, R"({"contents":[]})")->reads_stored_input);
 }
 
 TEST(HostedTools, Anthropic) {
@@ -166,40 +172,40 @@ TEST(HostedTools, Anthropic) {
 TEST(HostedTools, OpenAi) {
   EXPECT_EQ(
       hosted(
-          responses,
+          responses_path,
           R"("tools":[{"type":"function"},{"type":"shell"},{"type":"shell","environment":{"type":"local"}},{"type":"namespace","tools":[{"type":"custom"}]}])"),
       "");
   EXPECT_EQ(
       hosted(
-          responses,
+          responses_path,
           R"("tools":[{"type":"shell","environment":{"type":"container_auto"}},{"type":"namespace","tools":[{"type":"mcp"}]},{"type":"new"}])"),
       "shell mcp new");
-  EXPECT_EQ(hosted(responses, "", R"({"type":"additional_tools","tools":[{"type":"custom"}]})"),
-            "");
-  EXPECT_EQ(hosted(responses, "", R"({"type":"mcp_list_tools","tools":[{"name":"n"}]})"), "");
   EXPECT_EQ(
-      hosted(responses, "", R"({"type":"additional_tools","t\u006fols":[{"type":"web_search"}]})"),
-      "web_search");
-  EXPECT_EQ(hosted(responses, R"("prompt":{"id":"p"})"), "prompt");
+      hosted(responses_path, "", R"({"type":"additional_tools","tools":[{"type":"custom"}]})"), "");
+  EXPECT_EQ(hosted(responses_path, "", R"({"type":"mcp_list_tools","tools":[{"name":"n"}]})"), "");
+  EXPECT_EQ(hosted(responses_path, "",
+                   R"({"type":"additional_tools","t\u006fols":[{"type":"web_search"}]})"),
+            "web_search");
+  EXPECT_EQ(hosted(responses_path, R"("prompt":{"id":"p"})"), "prompt");
   EXPECT_EQ(
       hosted(
-          chat,
+          chat_path,
           R"("model":"gpt-4o","web_search_options":null,"plugins":[{"id":"web","enabled":false}])"),
       "");
   for (const char* members : {R"("web_search_options":{})", R"("model":"gpt-4o-search-preview")",
                               R"("models":["a/b:online"])", R"("plugins":[{"id":"web"}])"}) {
-    EXPECT_EQ(hosted(chat, members), "web_search") << members;
+    EXPECT_EQ(hosted(chat_path, members), "web_search") << members;
   }
 }
 
 TEST(HostedTools, Gemini) {
   EXPECT_EQ(
-      hosted(gemini,
+      hosted(gemini_path,
              R"("tools":[{"function_declarations":[],"computerUse":{},"googleSearch":null}])"),
       "");
-  EXPECT_EQ(
-      hosted(gemini, R"("tools":{"functionDeclarations":[],"googleSearch":{},"url_context":{}})"),
-      "google_search url_context");
+  EXPECT_EQ(hosted(gemini_path,
+                   R"("tools":{"functionDeclarations":[],"googleSearch":{},"url_context":{}})"),
+            "google_search url_context");
 }
 
 TEST(HostedTools, ContentTooDeepToSearchCountsAsAWebAddress) {
@@ -215,7 +221,7 @@ TEST(HostedTools, OneNameStandsForAllPastSixtyFour) {
   const auto named = [](int count) {
     Strings tools;
     for (int n = 1; n <= count; ++n) tools.push_back(fmt::format(R"({{"type":"t{}"}})", n));
-    return hosted(responses, R"("tools":[)" + join(tools, ",") + "]");
+    return hosted(responses_path, R"("tools":[)" + join(tools, ",") + "]");
   };
   EXPECT_THAT(named(64), testing::EndsWith(" t64"));
   EXPECT_THAT(named(65), testing::EndsWith(" t64 (more)"));
@@ -225,11 +231,11 @@ TEST(HostedTools, OneNameStandsForAllPastSixtyFour) {
 TEST(HostedTools, ContentGivenByWebAddress) {
   const std::vector<std::pair<const char*, const char*>> shapes = {
       {anthropic, R"({"content":[{"type":"tool_result","content":[{"source":{"url":"@"}}]}]})"},
-      {chat, R"({"content":[{"image_url":{"\u0075rl":"@"}}]})"},
-      {chat, R"({"content":[{"file":{"file_data":"@"}}]})"},
-      {responses, R"({"content":[{"file_url":"@"}]})"},
-      {responses, R"({"output":[{"image_url":"@"}]})"},
-      {gemini, R"({"parts":{"file_data":{"fileUri":"@"}}})"}};
+      {chat_path, R"({"content":[{"image_url":{"\u0075rl":"@"}}]})"},
+      {chat_path, R"({"content":[{"file":{"file_data":"@"}}]})"},
+      {responses_path, R"({"content":[{"file_url":"@"}]})"},
+      {responses_path, R"({"output":[{"image_url":"@"}]})"},
+      {gemini_path, R"({"parts":{"file_data":{"fileUri":"@"}}})"}};
   const auto with = [](const auto& shape, const char* address) {
     return hosted(shape.first, "", replace_all(shape.second, "@", address));
   };
@@ -250,7 +256,7 @@ TEST(HostedTools, ContentGivenByWebAddress) {
           R"({"content":[{"text":"https://a.example"},{"input":{"source":{"url":"https://a.example"}}},{"content":[{"type":"web_search_result","url":"https://a.example"}]}]})"),
       "");
   EXPECT_EQ(
-      hosted(gemini, "",
+      hosted(gemini_path, "",
              R"({"parts":[{"functionResponse":{"response":{"fileUri":"https://a.example"}}}]})"),
       "");
 }

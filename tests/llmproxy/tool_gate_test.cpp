@@ -54,7 +54,7 @@ std::string json(const std::string& text) {
   return replace_all(text, "'", "\"");
 }
 
-std::string stream_of(const std::string& dialect, const std::string& first) {
+std::string stream_in_dialect(const std::string& dialect, const std::string& first) {
   return json(replace_all(streams.at(dialect), "FIRST", first));
 }
 
@@ -110,7 +110,7 @@ class ToolGate : public store::History {
 
 TEST_F(ToolGate, AllowedCallsAreHeldAndThenPassUnchangedAtEverySplit) {
   for (const auto& entry : streams) {
-    const std::string stream = stream_of(entry.first, "fine");
+    const std::string stream = stream_in_dialect(entry.first, "fine");
     const size_t call = stream.rfind("data:", stream.find("fine"));
     for (size_t split = 1; split < stream.size(); ++split) {
       ASSERT_EQ(through(entry.first, stream, split),
@@ -123,7 +123,7 @@ TEST_F(ToolGate, AllowedCallsAreHeldAndThenPassUnchangedAtEverySplit) {
 TEST_F(ToolGate, ADeniedCallGivesWayToANoticeAndTheOtherGoesOn) {
   for (const auto& entry : streams) {
     const std::string got =
-        replace_all(through(entry.first, stream_of(entry.first, "bad"), 9), "|", "");
+        replace_all(through(entry.first, stream_in_dialect(entry.first, "bad"), 9), "|", "");
     EXPECT_THAT(got, AllOf(HasSubstr(R"(tool \"bad\" run: no.)"), Not(HasSubstr("11]"))));
     const WireReply reply{dialect_named(entry.first), true, got};
     const Calls calls = *reply.calls();
@@ -131,15 +131,15 @@ TEST_F(ToolGate, ADeniedCallGivesWayToANoticeAndTheOtherGoesOn) {
     EXPECT_EQ(calls[0].name + calls[0].arguments, "good[222]");
     EXPECT_EQ(why(reply.messages()), "ok");
   }
-  EXPECT_THAT(through("openai-chat", stream_of("openai-chat", "bad"), 9),
+  EXPECT_THAT(through("openai-chat", stream_in_dialect("openai-chat", "bad"), 9),
               HasSubstr(json("{'index':0,'function':{'name':'good'")));
-  EXPECT_THAT(through("gemini", stream_of("gemini", "bad"), 9),
+  EXPECT_THAT(through("gemini", stream_in_dialect("gemini", "bad"), 9),
               HasSubstr(json("[222]},'thoughtSignature':'c2ln'")));
 }
 
 TEST_F(ToolGate, AReplyThatBreaksOffReleasesNoCall) {
   for (const auto& entry : streams) {
-    EXPECT_THAT(through(entry.first, stream_of(entry.first, "fine"), 9, true),
+    EXPECT_THAT(through(entry.first, stream_in_dialect(entry.first, "fine"), 9, true),
                 AllOf(HasSubstr("Hi"), HasSubstr("broke off"), Not(HasSubstr("fine"))));
   }
 }
@@ -150,7 +150,7 @@ TEST_F(ToolGate, TheClientIsKeptAliveWhileArgumentsTrickleIn) {
       if (next == 3) co_await sleep_for(keep_alive_interval);
       co_return next < events.size() ? std::string_view(events[next++].raw) : std::string_view();
     }
-    Events events = events_in(stream_of("anthropic", "fine"));
+    Events events = events_in(stream_in_dialect("anthropic", "fine"));
     size_t next = 0;
   };
   const auto handover = std::make_shared<Handover>(
@@ -162,14 +162,14 @@ TEST_F(ToolGate, TheClientIsKeptAliveWhileArgumentsTrickleIn) {
 }
 
 TEST_F(ToolGate, SpellingsOfACallMustAgree) {
-  const std::string stream = stream_of("openai-responses", "fine");
+  const std::string stream = stream_in_dialect("openai-responses", "fine");
   const std::string differing = replace_all(stream, json("'delta':'[111]'"), json("'delta':'[3]'"));
   EXPECT_THAT(through("openai-responses", differing, 9),
               AllOf(HasSubstr("differs from one event"), Not(HasSubstr("fine"))));
 }
 
 TEST_F(ToolGate, ArgumentsThatWereCutOffAreJudgedAsTheyAre) {
-  through("anthropic", replace_all(stream_of("anthropic", "fine"), "[222]", "[22"), 9);
+  through("anthropic", replace_all(stream_in_dialect("anthropic", "fine"), "[222]", "[22"), 9);
   EXPECT_EQ(gate.heard, "fine[111]good[22");
 }
 

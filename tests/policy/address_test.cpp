@@ -10,7 +10,7 @@ Address address(const std::string& text) {
   return Address::parse(text).value();
 }
 
-Profile with_network(const std::string& lines) {
+Profile with_address_rules(const std::string& lines) {
   return *combine({{"p", "[network]\n" + lines}});
 }
 
@@ -117,7 +117,7 @@ TEST(Ranges, CoverWhatArithmeticSaysAndNoName) {
 }
 
 TEST(Ranges, ADenialFollowsTheNameAndEverySpelling) {
-  const Profile profile = with_network(R"(allow = ["*", "*:5432"]
+  const Profile profile = with_address_rules(R"(allow = ["*", "*:5432"]
                                           deny = ["8.8.0.0/16", "DELETE 9.9.9.9"])");
   const Decision named = decide_request(profile, {"a.example", 443}, {"GET", "/"});
   for (const std::string& text : same_address(address("8.8.4.4").v4())) {

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::string_literals;
 
-Result<Profile> parse(const std::string& text) {
+Result<Profile> parse_limits(const std::string& text) {
   return combine({{"p", text}});
 }
 
@@ -33,7 +33,7 @@ TEST(Rates, MistakesAreNamed) {
                         {"'a.example' = '2000000/d'", "at most"},
                         {"'a.*' = '1/s'", "wildcard"}};
   for (const auto& [line, hint] : hints) {
-    EXPECT_THAT(why(parse("[network.rate_limits]\n" + line)), HasSubstr(hint));
+    EXPECT_THAT(why(parse_limits("[network.rate_limits]\n" + line)), HasSubstr(hint));
   }
 }
 
@@ -49,7 +49,8 @@ TEST(Rates, ALaterLayerReplacesARulesRates) {
 }
 
 TEST(Rates, OneOnAnAddressFollowsTheName) {
-  const Profile profile = *parse("network = {allow = ['*'], rate_limits = {'8.0.0.0/8' = '1/s'}}");
+  const Profile profile =
+      *parse_limits("network = {allow = ['*'], rate_limits = {'8.0.0.0/8' = '1/s'}}");
   const Decision decision = decide_connection(profile, {"a.example", 443});
   EXPECT_EQ(decision.limits_at({Address::from_v4(0x08010101)}).size(), 1);
   EXPECT_THAT(decision.limits_at({Address::from_v4(0x09010101)}), IsEmpty());
@@ -92,11 +93,11 @@ TEST(PushRules, TakeAnyUrlOfTheRepository) {
                         {"'a.example/a' = ['a b']", "not a branch"},
                         {"'a.example/a' = ['!main']", "not a branch"}};
   for (const auto& [line, hint] : hints)
-    EXPECT_THAT(why(parse("[git.push]\n" + line)), HasSubstr(hint));
+    EXPECT_THAT(why(parse_limits("[git.push]\n" + line)), HasSubstr(hint));
 }
 
 TEST(PushRules, GrantOnlyGitsOwnRequestsAndYieldToADenial) {
-  const Profile profile = *parse(R"(network.deny = ["g.example/acme/secret*/**"]
+  const Profile profile = *parse_limits(R"(network.deny = ["g.example/acme/secret*/**"]
                                     git.push."g.example/acme/*" = ["agent/*"])");
   const auto allows = [&](const char* method, const char* path) {
     return decide_request(profile, {"g.example", 443}, {method, path}).allowed;
@@ -119,12 +120,13 @@ TEST(PushRules, GrantOnlyGitsOwnRequestsAndYieldToADenial) {
 
 TEST(PushRules, CannotStandBesideSsh) {
   const std::string push = "git.push.'g.example/a' = ['a']\n";
-  EXPECT_THAT(why(parse(push + "network.allow = ['*:22']")),
+  EXPECT_THAT(why(parse_limits(push + "network.allow = ['*:22']")),
               AllOf(HasSubstr("p:1: git.push"), HasSubstr("\"*:22\"")));
-  EXPECT_EQ(why(parse(push + "network = {allow = ['*:22'], deny = ['g.example:22']}")), "ok");
+  EXPECT_EQ(why(parse_limits(push + "network = {allow = ['*:22'], deny = ['g.example:22']}")),
+            "ok");
   const std::string key = "[credentials.k]\ntype = 'ssh'\nfrom = 'file:/k'\nhosts = ";
-  EXPECT_THAT(why(parse(push + key + "['g.example:2222']")), HasSubstr("the credential k"));
-  EXPECT_EQ(why(parse(push + key + "['other.example:22']")), "ok");
+  EXPECT_THAT(why(parse_limits(push + key + "['g.example:2222']")), HasSubstr("the credential k"));
+  EXPECT_EQ(why(parse_limits(push + key + "['other.example:22']")), "ok");
 }
 
 std::string packet(const std::string& line) {

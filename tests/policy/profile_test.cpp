@@ -5,7 +5,7 @@
 namespace paddock::policy {
 namespace {
 
-constexpr std::string_view clean = R"(version = 1
+constexpr std::string_view clean_profile = R"(version = 1
 [limits]
 memory = "4GiB"
 cpus = 2
@@ -31,16 +31,18 @@ std::string as_utf16(std::string_view ascii) {
 }
 
 TEST(Profile, ReadsTheSameHoweverItWasSavedOrTyped) {
-  const Profile expected = *parse(clean);
+  const Profile expected = *parse(clean_profile);
   EXPECT_EQ(expected.limits.memory, std::int64_t{4} << 30);
   EXPECT_EQ(expected.credentials.at("c").env, "C");
   for (const std::string& variant :
-       {replace_all(clean, "\n", "\r\n"), replace_all(clean, "\n", "\r"),
-        "\xEF\xBB\xBF" + std::string(clean), as_utf16(replace_all(clean, "\n", "\r\n")),
-        replace_all(clean, "a.example", "A.EXAMPLE"),
-        replace_all(clean, "a.example", "https://a.example/"), replace_all(clean, "4GiB", "4G"),
-        replace_all(clean, "4GiB", "4 GiB"), replace_all(clean, "4GiB", "4gb"),
-        replace_all(clean, "ask", "Ask"), replace_all(clean, "cpus = 2", "cpus = 2.0")}) {
+       {replace_all(clean_profile, "\n", "\r\n"), replace_all(clean_profile, "\n", "\r"),
+        "\xEF\xBB\xBF" + std::string(clean_profile),
+        as_utf16(replace_all(clean_profile, "\n", "\r\n")),
+        replace_all(clean_profile, "a.example", "A.EXAMPLE"),
+        replace_all(clean_profile, "a.example", "https://a.example/"),
+        replace_all(clean_profile, "4GiB", "4G"), replace_all(clean_profile, "4GiB", "4 GiB"),
+        replace_all(clean_profile, "4GiB", "4gb"), replace_all(clean_profile, "ask", "Ask"),
+        replace_all(clean_profile, "cpus = 2", "cpus = 2.0")}) {
     const auto profile = parse(variant);
     ASSERT_EQ(why(profile), "ok") << variant;
     EXPECT_TRUE(*profile == expected) << variant;
@@ -74,17 +76,17 @@ TEST(Profile, EachMistakeIsNamedWithItsLineAndAFix) {
       {"version = 1", "version = 2", "p.toml:1: version: this release reads version 1"},
       {"Bash", "B\xe4sh", "save the file as UTF-8"}};
   for (const auto& [right, wrong, message] : mistakes) {
-    EXPECT_THAT(why(parse(replace_all(clean, right, wrong))), HasSubstr(message));
+    EXPECT_THAT(why(parse(replace_all(clean_profile, right, wrong))), HasSubstr(message));
   }
 }
 
 TEST(Profile, APastedSecretIsNotRepeated) {
-  EXPECT_THAT(why(parse(replace_all(clean, "env:C", "ghp_pasted"))),
+  EXPECT_THAT(why(parse(replace_all(clean_profile, "env:C", "ghp_pasted"))),
               AllOf(HasSubstr("never the secret"), Not(HasSubstr("ghp_pasted"))));
 }
 
 TEST(Profile, LayersCombine) {
-  const Profile profile = *combine({{"a", std::string(clean)}, {"b", R"(
+  const Profile profile = *combine({{"a", std::string(clean_profile)}, {"b", R"(
     limits.cpus = 4
     network.allow = ["b.example"]
     credentials.c.from = "env:OTHER"

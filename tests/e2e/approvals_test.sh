@@ -81,7 +81,7 @@ Approvals.ARememberedAnswerCoversThoseExactArguments() {
   send "$url" -d a &
   paddock approve --sandbox "$(awaited)"
   wait $!
-  kill_daemon -KILL
+  kill_daemon
   holds "$(send "$url" -d a)" hello
   same "$(sent)" 2
 
@@ -198,7 +198,7 @@ Approvals.ARestartAllowsNothing() {
   open_box
   fails send -X DELETE https://allowed.example/x &
   id=$(awaited)
-  kill_daemon -KILL
+  kill_daemon
   wait $!
   exits 125 paddock approve "$id"
   same "$(inbox rows)" '[]'
@@ -262,8 +262,6 @@ END
   same "$(of_the_hook 'hook["headers"]["webhook-signature"]')" "v1,$signature"
 }
 
-await_file() { until [ -e "$1" ]; do sleep 0.02; done; }
-
 imitate_the_prompt() {
   curl -sS -X DELETE https://allowed.example/real >got &
   await_file go
@@ -283,7 +281,7 @@ imitate_the_prompt() {
 
 is_told_off_for_a_wrong_key() {
   keys -l $'x\r'
-  on_screen 'Type y, s'
+  shows 'Type y, s'
 }
 
 Approvals.AtATerminalOnlyPaddocksOwnPromptCounts() {
@@ -353,7 +351,7 @@ END
   eventually is_frozen_for_refusals
   becomes 0 ticks_of_a_moment
 
-  kill_daemon -KILL
+  kill_daemon
   holds "$(why_frozen)" 3/
   becomes 0 ticks_of_a_moment
   exits 125 paddock exec box -- true

@@ -104,13 +104,11 @@ Audit.RetentionAndRemovalLeaveTheChainVerifiable() {
   configure_audit 'keep = "1h"'
   diff <(echo dlo) <(said old stdout)
   configure_audit 'keep = "1ms"'
-  eventually logged old audit.expired
+  gets_logged old audit.expired
   kept=$(paddock log --json old | query '{r["kind"] for r in rows if not r.get("dropped")}')
   same "$kept" "{'audit.expired'}"
   starts "$(paddock audit verify --head "$SCRATCH/head")" 'intact: 3 timelines,'
 }
-
-await_file() { until [ -e "$1" ]; do sleep 0.02; done; }
 
 # The first pause falls within a character.
 print_with_two_pauses() {

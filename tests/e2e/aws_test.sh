@@ -107,7 +107,7 @@ Aws.TheCliUploadsAndDownloadsWithPlaceholders() {
   exits 0 diff -r up down
   same "$(signed -f "$S3/box/up/a%20b%2Bc")" 'a b+c'
   matches "$(signed -f -I -o /dev/null -w '%header{etag}' "$S3/box/up/multipart")" '^".*-2"$'
-  logged box 'credential.used.*aws'
+  was_logged box 'credential.used.*aws'
 
   lacks "$(inside env)" "$KEY" "$KEY_ID"
   id=$(inside printenv AWS_ACCESS_KEY_ID)
@@ -185,7 +185,7 @@ Aws.WithoutACredentialTheCliIsTunnelled() {
   same "$(inside "${download[@]}")" hello
   same "$(inside without_proxy_variables "${download[@]}")" hello
   paddock stop box
-  logged box net.tunnel
+  was_logged box net.tunnel
   never_logged box net.request
 }
 

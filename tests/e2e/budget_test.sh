@@ -97,13 +97,13 @@ Metering.AnAbandonedStreamAndACrashAreCharged() {
   start_box
   stall_a_stream
   kill $!
-  eventually logged box 'llm.charged.*abandoned'
+  gets_logged box 'llm.charged.*abandoned'
   same "$(spent turns)" 1
   abandoned=$(spent tokens)
   compare "$abandoned" -ge 17
 
   stall_a_stream
-  kill_daemon -KILL
+  kill_daemon
   paddock ls
   same "$(spent turns)" 2
   compare "$(spent tokens)" -gt $((abandoned + 200))

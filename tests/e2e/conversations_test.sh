@@ -52,7 +52,7 @@ Conversations.AKeyMakesOneTurnHoweverOftenAndWheneverItIsSent() {
   same "$statuses" '200 200 200 '
   same "$(TEXT=next status_of_asking '{}' "${IN_C[@]}")" 200
 
-  kill_daemon -KILL
+  kill_daemon
   holds "$(ask '{}' "${keyed[@]}" -i)" 'paddock-turn: 1' paddock-replayed
   same "$(TEXT=other status_of_asking '{}' "${keyed[@]}")" 409
   same "$(user_said)" 'hi next'
@@ -157,7 +157,7 @@ survive_kills() {
   cp "$SOURCE/tests/e2e/model_clients.py" .
   start_box
   in_box bash -c "$(script_of talk_in_the_background)"
-  kill_daemon -KILL
+  kill_daemon
   touch begin
 
   for _ in $(seq "$1"); do

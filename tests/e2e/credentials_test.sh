@@ -39,7 +39,7 @@ Credentials.AreSwappedInAtTheEdge() {
   same "$(last_header authorization)" "Bearer $KEY"
   fetch --noproxy '*' -u me:THE_TOKEN https://api.example/v2/x
   same "$(last_header authorization)" "Basic $(printf %s "me:$KEY" | base64 -w0)"
-  logged "$(paddock ls --json | query 'rows[0]["name"]')" 'credential.used.*service'
+  was_logged "$(paddock ls --json | query 'rows[0]["name"]')" 'credential.used.*service'
 }
 
 Credentials.StayPlaceholdersAnywhereElse() {
@@ -342,7 +342,7 @@ call_once_the_daemon_is_back() {
 Credentials.AreSentAgainAfterARestart() {
   call=(-o /dev/null -w '%{http_code}' -H "$BEARER" https://api.example/v2/x)
   paddock run -d -n box -p ~/p.toml -- sleep 60
-  kill_daemon -KILL
+  kill_daemon
   same "$(fetch_in_box "${call[@]}")" 503
   paddock resume -d box
   same "$(fetch_in_box "${call[@]}")" 200
@@ -351,7 +351,7 @@ Credentials.AreSentAgainAfterARestart() {
   # A client that is attached sends them by itself.
   paddock run -n held -p ~/p.toml -- bash -c "$(script_of call_once_the_daemon_is_back)" &
   eventually test -e ready
-  kill_daemon -KILL
+  kill_daemon
   touch go
   wait $!
   same "$(upstream_saw 'rows[-1]["target"]')" /v2/held

@@ -124,14 +124,14 @@ Daemon.ListsStopsResumesAndRemoves() {
   paddock log -f second >followed &
   paddock stop second
   present term
-  has_state second 'stopped \(3\)'
+  in_state second 'stopped \(3\)'
   wait $!
   holds "$(cat followed)" jail.ended
 
   paddock resume -d second -- sh -c 'trap "" TERM; touch deaf; sleep 60'
   eventually test -e deaf
   paddock stop --grace 100ms second
-  has_state second 'stopped \(137\)'
+  in_state second 'stopped \(137\)'
 
   paddock resume first -- bash -c "$(script_of make_the_home_hard_to_remove)"
   paddock resume -d second
@@ -150,7 +150,7 @@ Daemon.ASandboxThatIsListedAsStoppedCanBeResumedAtOnce() {
 
 Daemon.KeepsTheLastWordsOfACommandInTheBackground() {
   paddock run -d -n box -- sh -c 'echo went wrong >&2; exit 3'
-  eventually logged box 'jail.ended.*went wrong'
+  gets_logged box 'jail.ended.*went wrong'
 }
 
 # end_when_told FILE STATUS
@@ -167,7 +167,7 @@ Daemon.AdoptsItsJailsAfterACrash() {
   paddock run -d -n ends -- bash -c "$(script_of end_when_told)" waiter go 5
   paddock run -d -n box --allow allowed.example -- sleep 200
   address=$(paddock exec box -- getent ahostsv4 allowed.example | awk 'NR == 1 { print $1 }')
-  kill_daemon -KILL
+  kill_daemon
   touch go
   eventually has_state ends 'stopped \(5\)'
 
@@ -179,7 +179,7 @@ Daemon.AdoptsItsJailsAfterACrash() {
 
   paddock run --rm -- bash -c "$(script_of end_when_told)" waiter on 6 >seen &
   eventually grep -qs before seen
-  kill_daemon -KILL
+  kill_daemon
   touch on
   exits 6 wait $!
   same "$(cat seen)" $'before\nafter'
@@ -188,10 +188,10 @@ Daemon.AdoptsItsJailsAfterACrash() {
 Daemon.AJailWithoutOneStillEndsAtAShutdown() {
   paddock run -d -n box -- sleep 200
   init=$(pgrep paddock-init)
-  kill_daemon -KILL
+  kill_daemon
   kill -TERM "$init"
   eventually is_gone "$init"
-  has_state box stopped
+  in_state box stopped
 }
 
 # tags: root

@@ -152,7 +152,7 @@ Faults.InitIsKilledAtRandom() {
 Faults.AJailRecordedAsEndedIsClearedAwayAndARunningOneKept() {
   start_box
   paddock run -d -n ended -- sleep 300
-  kill_daemon -KILL
+  kill_daemon
   in_database "UPDATE sandboxes SET running = 0 WHERE name = 'ended'"
   paddock rm ended
   becomes 1 pgrep -c paddock-init
@@ -327,7 +327,7 @@ Faults.AGreedyJailStarvesNoOther() {
   arrange start_a_deaf_name_server
   paddock run -d -n box --allow '*.slow.example' -- bash -c "$(script_of be_greedy)"
   eventually test -e asked
-  eventually logged box net.refused
+  gets_logged box net.refused
 
   starts "$(timeout 50 paddock run -p ~/p.toml -- bash work 1)" \
     $'turn 1\nhello from allowed.example\n'
@@ -418,7 +418,7 @@ Faults.ASandboxThatWasToGoWithItsJailGoesAfterACrashAndAnImportedOneStays() {
   paddock run -n doomed -- true
   paddock export doomed ~/archive
   paddock import -n imported ~/archive
-  kill_daemon -KILL
+  kill_daemon
   in_database "UPDATE sandboxes
     SET settings = json_set(settings, '$.remove_on_exit', json('true')) WHERE name != 'kept'"
   same "$(paddock ls --json | query '*sorted(r["name"] for r in rows)')" 'imported kept'
@@ -473,8 +473,9 @@ kibibytes_held() {
 }
 
 descriptors_beyond() {
-  local more=$(($(daemon_status descriptors) - $1))
-  echo $((more > 0 ? more : 0))
+  local now
+  now=$(daemon_status descriptors) || return
+  echo $((now > $1 ? now - $1 : 0))
 }
 
 # soak ROUNDS LIFECYCLES. After a first round, which fills the caches, all that the daemon and

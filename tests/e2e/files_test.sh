@@ -43,13 +43,13 @@ Files.AHiddenOneThatTheHostReplacesOrCreatesIsHiddenAgain() {
   sed -i s/old/secret/ .env
   mkdir new
   echo secret | tee new/key.pem new/shown
-  eventually logged box 'guard.covered.*\.env'
-  eventually logged box 'guard.covered.*key.pem'
+  gets_logged box 'guard.covered.*\.env'
+  gets_logged box 'guard.covered.*key.pem'
   same "$(bytes_seen_in_box .env new/key.pem)" 0
   same "$(bytes_seen_in_box new/shown)" 7
   same "$(cat .env)" secret
 
-  kill_daemon -KILL
+  kill_daemon
   sed -i s/secret/newer/ .env
   becomes 0 bytes_seen_in_box .env
 }
@@ -200,7 +200,7 @@ Ports.ADevServerIsPublishedAtTheStartOrLaterAndAcrossARestart() {
   becomes served page_at 9001
   same "$(listeners)" '127.0.0.1:8000 127.0.0.1:9001'
 
-  kill_daemon -KILL
+  kill_daemon
   paddock ls
   same "$(page_at 8000)" served
   same "$(page_at 9001)" served
@@ -223,5 +223,5 @@ Ports.OnlyTheNamedHostPortIsForwardedIn() {
   done
   same "$(paddock run -n box --forward 8000 -- curl -sS http://localhost:8000/page)" served
   exits 7 paddock run --forward 8000 -- curl -sS http://localhost:8001/page
-  logged box 'port=8000 rule=forward'
+  was_logged box 'port=8000 rule=forward'
 }

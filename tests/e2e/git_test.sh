@@ -29,7 +29,7 @@ is_disarmed() {
   matches "$err" $'renamed [^\n]*disarmed'
   attempt git -C "$folder" status
   absent ~/owned
-  logged box guard.disarmed
+  was_logged box guard.disarmed
   paddock rm box
 }
 
@@ -234,7 +234,7 @@ Git.AConfigThatRepeatsALongSectionTakesBoundedMemory() {
   paddock run -d -n box -- sleep 200
   prlimit --pid "$(daemon_status pid)" --data=$((1 << 30))
   paddock exec box -- bash -c "$(script_of plant_a_config_with_a_long_section)"
-  eventually logged box 'renamed nested/.git/config'
+  gets_logged box 'renamed nested/.git/config'
   paddock exec box -- true
 }
 
@@ -300,7 +300,7 @@ Git.ARepositoryInAFolderThatBecomesHiddenIsDisarmed() {
 Git.AWorktreeThatTheHostAddsMeanwhileCannotBePruned() {
   paddock run -d -n box -- sleep 200
   git worktree add -q ~/later
-  eventually logged box 'guard.covered.*later'
+  gets_logged box 'guard.covered.*later'
   attempt paddock exec box -- git worktree prune
   holds "$err" 'failed to delete'
 
@@ -343,10 +343,10 @@ Git.HazardsAreDisarmedWhileTheJailRunsAndAfterARestart() {
   eventually test ! -e b/.git
   same "$(cat a/.git/hooks/pre-commit.disarmed-*)" true
 
-  kill_daemon -KILL
+  kill_daemon
   touch go
   eventually test -e planted
-  has_state box running
+  in_state box running
   eventually test ! -e .git/commondir
   paddock exec box -- true
 }
@@ -379,14 +379,14 @@ Git.OrdinaryRepositoriesOfTheAgentAndTheUserAreLeftAlone() {
 Git.AConfigThatTheHostReplacesIsGuardedAgain() {
   paddock run -d -n box -- sleep 200
   git config branch.x.remote origin
-  eventually logged box 'guard.covered.*config'
+  gets_logged box 'guard.covered.*config'
   exits 1 paddock exec box -- bash -c 'echo >> .git/config'
   holds "$err" 'Read-only file system'
   same "$(paddock exec box -- git config branch.x.remote)" origin
   never_logged box guard.doubt
 
   git config core.editor vi
-  eventually logged box 'guard.doubt.*core.editor'
+  gets_logged box 'guard.doubt.*core.editor'
   same "$(git config core.editor)" vi
 }
 

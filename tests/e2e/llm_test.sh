@@ -147,7 +147,7 @@ Llm.AKillInMidStreamFreesTheConversation() {
   paddock exec box -- bash ask stalls true lost "${IN_C[@]}" >got &
   eventually grep -qs message_delta got
   kill -KILL $!
-  eventually logged box llm.failed
+  gets_logged box llm.failed
   holds "$(ask m false one "${IN_C[@]}")" 'said: one"'
 }
 
@@ -189,7 +189,7 @@ Llm.WhatAnAgentWroteCannotDriveTheTerminal() {
   lacks_controls "$(paddock history --json box)"
 
   paddock exec box -- printf 'x\033[2Jy\302\233z\n' >/dev/null
-  eventually logged box 'output.*2Jy'
+  gets_logged box 'output.*2Jy'
   lacks_controls "$(paddock log box)"
   lacks_controls "$(paddock log --json box)"
 }

@@ -13,9 +13,7 @@ take_a_turn() {
     -d '{"model":"m","messages":[{"role":"user","content":"hello"}]}'
 }
 
-# tags: full
 Orchestrator.RealRepliesFitTheContract() {
-  needs_conda # swagger-parser wants Node 22
   arrange start_upstream
   start_daemon_on_tcp
   cat >>"$PADDOCK_HOME/daemon.toml" <<'END'
@@ -32,8 +30,7 @@ END
   export ANTHROPIC_API_KEY=$KEY
   start_sandbox box -p claude -p ~/ask.toml
   paddock exec box -- bash -c "$(script_of take_a_turn)"
-  # That Node looks for OpenSSL's settings where it was installed, which may be closed to this user.
-  OPENSSL_CONF=/dev/null PATH=$TOOLS/bin:$PATH client contract
+  client contract
 }
 
 # tags: root
@@ -126,7 +123,7 @@ Orchestrator.AFailedUploadLeavesWhatWasThere() {
   head -c 200000 /dev/zero >&3
   eventually is_staged
   kill $!
-  eventually logged box file.failed
+  gets_logged box file.failed
 
   mkdir ~/tree
   seq 100000 >~/tree/file
@@ -397,7 +394,7 @@ McpServer.ItsJailOutlivesTheDaemonButNotTheServer() {
   coproc MCP { exec paddock mcp box; }
   server=$!
   server_works
-  kill_daemon -KILL
+  kill_daemon
   server_works
   kill "$server"
   wait "$server"

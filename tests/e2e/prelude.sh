@@ -12,6 +12,7 @@
 #   HAS_CGROUPS  true if that user's jails get cgroups, else false
 #   TIER         quick or full
 #   RESULTS      what the harness reports; files in $RESULTS/kept are copied to build/tests
+# A test's stdout and stderr are one file, which Paddock takes for one stream.
 
 # shellcheck source=tests/e2e/harness/checks.sh
 source "$SOURCE/tests/e2e/harness/checks.sh"
@@ -47,6 +48,9 @@ script_of() {
   echo "$1 \"\$@\""
 }
 
+# For a script in a jail, where `eventually` is not to be had. The test's deadline bounds it.
+await_file() { until [ -e "$1" ]; do sleep 0.02; done; }
+
 # Prints the command's exit code.
 code_of() {
   local ended=0
@@ -69,9 +73,13 @@ is_gone() { [ ! -e "/proc/$1" ]; }
 has_state() { paddock ls | grep -E "^$1 +$2" >/dev/null; }
 logged() { paddock log "$1" | grep -- "$2" >/dev/null; }
 
-# never_logged SANDBOX PATTERN
+# The two conditions above, as checks.
+in_state() { has_state "$@" || mismatch "$1 to be $2" "$(paddock ls)"; }
+was_logged() { logged "$@" || mismatch "a line with $2" "$(paddock log "$1" | tail -n 30)"; }
+gets_logged() { waited_for logged "$@" || was_logged "$@"; }
 never_logged() { finds_none grep -- "$2" <<<"$(paddock log "$1")"; }
 
+# shellcheck disable=SC2120 # the signal is optional
 kill_daemon() {
   local pid
   paddock ls >/dev/null
@@ -111,13 +119,7 @@ term_start() {
 }
 keys() { term send-keys "$@"; }
 on_screen() { term capture-pane -pJ -S -200 | grep -E -- "$1" >/dev/null; }
-shows() {
-  local deadline=$((SECONDS + 60))
-  until on_screen "$1"; do
-    [ "$SECONDS" -lt "$deadline" ] || mismatch "a screen with $1" "$(term capture-pane -p)"
-    sleep 0.02
-  done
-}
+shows() { waited_for on_screen "$1" || mismatch "a screen with $1" "$(term capture-pane -p)"; }
 
 # A repository with one commit, by an identity in the user's own configuration.
 commit_something() {

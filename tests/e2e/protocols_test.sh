@@ -273,7 +273,7 @@ END
   same "$(paddock exec box -- python3 count_names.py)" 10000
   same "$(paddock exec box -- curl -sS --noproxy '*' https://allowed.example/)" "$HELLO"
   paddock stop box
-  logged box 'limit.hit.*names'
+  was_logged box 'limit.hit.*names'
 }
 
 daemons_peak_kib() { awk '/VmHWM/ { print $2 }' "/proc/$(daemon_status pid)/status"; }

@@ -75,7 +75,7 @@ NetworkRules.AnyPortIsRefusedOnTheTimelineAndCanBeAllowedAtOnce() {
   touch ~/p.toml
   start_box
   inside bash -c 'echo >/dev/tcp/allowed.example/5432'
-  eventually logged box 'paddock allow box allowed.example:5432'
+  gets_logged box 'paddock allow box allowed.example:5432'
   same "$(paddock allow box allowed.example:5432 2>&1)" ''
   same "$(greeting allowed.example 5432)" welcome
   holds "$(paddock allow box 11.22.33.2:5432 2>&1)" 'until the next start'
@@ -120,7 +120,7 @@ END
   same "$(greeting allowed.example 5432)" welcome
   attempt greeting allowed.example 5432
   lacks "$out" welcome
-  eventually logged box '5432.*rate-limited\|rate-limited.*5432'
+  gets_logged box '5432.*rate-limited\|rate-limited.*5432'
 
   same "$(status https://other.example/)" 403
   same "$(status -o /dev/null -o /dev/null https://api.example/{1,2,3})" $'200\n200\n429'

@@ -145,8 +145,8 @@ Sources.AVariableIsRotatedAndRevokedWhileRunning() {
   is_still_revoked
 
   paddock rotate box service
-  logged box credential.revoked
-  logged box credential.rotated
+  was_logged box credential.revoked
+  was_logged box credential.rotated
   sends "$KEY"
 }
 

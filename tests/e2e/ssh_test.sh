@@ -220,7 +220,7 @@ Ssh.AKeyWithAPassphraseGoesThroughTheUsersOwnAgent() {
 Ssh.OutlivesTheDaemonAndEndsWhenRevoked() {
   start_servers
   start_box
-  kill_daemon -KILL
+  kill_daemon
   in_box git ls-remote git@git.example:repo
 
   paddock revoke box git

@@ -43,7 +43,7 @@ uses_its_own_prefix() {
   inside -f -T data "$(url PUT "$key")"
   get=$(url GET "$key")
 
-  kill_daemon -KILL
+  kill_daemon
   inside -f "$get" | cmp - data
   inside -f --noproxy '*' -r 0-9 "$get" | cmp - <(head -c 10 data)
   id=$(paddock ls --json | query "rows[0]['id']")

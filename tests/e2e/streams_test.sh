@@ -124,7 +124,7 @@ Streams.AKilledClientTakesItsJailAlong() {
   eventually test -e ready
   kill -KILL $!
   eventually has_state held stopped
-  has_state kept running
+  in_state kept running
 }
 
 # write_program PATH <<END

@@ -140,7 +140,7 @@ Terminal.DetachesAndAttachesWithRecentOutput() {
   keys 'paddock attach box; echo "left with $?"' Enter
   shows 'earlier 2'
 
-  kill_daemon -KILL
+  kill_daemon
   keys 'echo later $((2 + 1))' Enter
   shows 'later 3'
   keys 'exit 4' Enter

@@ -26,7 +26,7 @@ ToolGateWire.ARestartLeavesAWaitingCallWithheldAndItsReplayAsksAgain() {
   holds "$stored" 'has not been allowed'
   lacks "$stored" toolu_
 
-  kill_daemon -KILL
+  kill_daemon
   wait $!
   differs "$(cat ~/status)" 0
   lacks "$(cat ~/first)" toolu_

@@ -244,7 +244,7 @@ TransferByS3.AnAgentKilledMidTaskFinishesOnASecondDaemonFromS3Alone() {
   url=$(sync_state url)
 
   jail=$(pgrep -x paddock-init)
-  kill_daemon -KILL
+  kill_daemon
   kill -KILL "$jail"
   rm -rf "$PADDOCK_HOME"
   move_house
@@ -275,11 +275,11 @@ TransferByS3.ASyncSendsOnlyWhatIsNewAndOutlastsAnOutageAndARestart() {
 
   mv "$PADDOCK_HOME/storage-keys" ~/keys
   paddock resume box -- sh -c 'touch late && bash say two'
-  eventually logged box sync.failed
+  gets_logged box sync.failed
   same "$(sync_state current)" False
   holds "$(sync_state error)" keys
 
-  kill_daemon -KILL
+  kill_daemon
   mv ~/keys "$PADDOCK_HOME/storage-keys"
   paddock ls
   wait_for_the_sync

@@ -239,7 +239,7 @@ Undo.AnInterruptedOneIsFinishedByTheNext() {
   attempt paddock undo box &
   interrupted=$!
   wait_for_the_first_file
-  kill_daemon -KILL
+  kill_daemon
   wait "$interrupted"
 
   paddock undo box >/dev/null

@@ -9,8 +9,8 @@ jail_cgroups() { find /sys/fs/cgroup -path "*/${SCRATCH##*/}/*" -type d 2>/dev/n
 
 # Prints the processes, folders and cgroups of all jails.
 remains_of_jails() {
-  processes -l paddock-init
-  find "$PADDOCK_HOME/sandboxes" -mindepth 1
+  processes -l paddock-init || return
+  find "$PADDOCK_HOME/sandboxes" -mindepth 1 || return
   jail_cgroups
 }
 

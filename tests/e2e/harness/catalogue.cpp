@@ -36,6 +36,7 @@ void add_each_user(Case test, const Strings& tags, std::vector<Case>& cases) {
 Status read_cases(const std::string& file, std::vector<Case>& cases) {
   static const RE2 tag_line(R"(# tags( for all)?: (.+))");
   static const RE2 test_line(R"(([A-Z]\w*)\.(\w+)\(\) \{)");
+  static const RE2 like_tags(R"((?i)\s*#\s*tags?\b[a-z ]*:.*)");
   static const RE2 like_a_test(R"(\s*(function )?[A-Z]\w*\.\w+ *[({].*)");
   ASSIGN(const std::string text, read_file(file, mib));
   const size_t before = cases.size();
@@ -53,6 +54,8 @@ Status read_cases(const std::string& file, std::vector<Case>& cases) {
       return fail("{}: tags belong on the line before a test", place);
     } else if (RE2::FullMatch(line, tag_line, &for_all, &words)) {
       (for_all.empty() ? own_tags : shared_tags) = words;
+    } else if (RE2::FullMatch(line, like_tags)) {
+      return fail("{}: tags are written '# tags: ...' or '# tags for all: ...'", place);
     } else if (RE2::FullMatch(line, like_a_test)) {
       return fail("{}: a test begins with a line of the form 'Suite.Name() {{'", place);
     }

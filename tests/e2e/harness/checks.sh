@@ -163,10 +163,13 @@ finds_none() { exits 1 "$@"; }
 # Waiting, for a minute at most. The command is a plain condition, since a check would end the test.
 
 # eventually COMMAND... repeats the command until it succeeds.
-eventually() {
+eventually() { waited_for "$@" || fail "this never came true: $*"; }
+
+# The same as a condition, for a check that has more to say.
+waited_for() {
   local deadline=$((SECONDS + 60))
   until "$@"; do
-    [ "$SECONDS" -lt "$deadline" ] || fail "this never came true: $*"
+    [ "$SECONDS" -lt "$deadline" ] || return 1
     sleep 0.02
   done
 }

@@ -19,5 +19,11 @@ int main(int argc, char** argv) {
     testing::RegisterTest(test.listed_suite().c_str(), test.name.c_str(), nullptr, nullptr,
                           test.file.c_str(), test.line, [test] { return new ScriptedTest(test); });
   }
-  return RUN_ALL_TESTS();
+  const int outcome = RUN_ALL_TESTS();
+  // CTest may still list a test that has been renamed.
+  if (!GTEST_FLAG_GET(list_tests) && testing::UnitTest::GetInstance()->test_to_run_count() == 0) {
+    std::cerr << "No test matches " << GTEST_FLAG_GET(filter) << '\n';
+    return 1;
+  }
+  return outcome;
 }

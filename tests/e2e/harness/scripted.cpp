@@ -64,7 +64,7 @@ pid_t start_bash(const World& world, const Case& test, Rights rights, Strings ar
   _exit(99);
 }
 
-// Where scripts/test puts the programs from conda-forge.
+// Where the full tier keeps the programs from conda-forge.
 std::string conda_folder() {
   const std::string cache = environment_variable("XDG_CACHE_HOME");
   return (cache.empty() ? environment_variable("HOME") + "/.cache" : cache) + "/paddock-tools";
@@ -119,14 +119,16 @@ bool report_failures(const World& world) {
 void keep_files(const World& world) {
   const std::string folder = parent_of(*real_path("/proc/self/exe"));
   for (const std::string& name : list_folder(world.scratch + "/results/kept")) {
-    EXPECT_TRUE(replace_file(join_path(folder, name), text_at(world, "/results/kept/" + name), 0644));
+    EXPECT_TRUE(
+        replace_file(join_path(folder, name), text_at(world, "/results/kept/" + name), 0644));
   }
 }
 
 }  // namespace
 
 void ScriptedTest::TestBody() {
-  if (case_.as_root && geteuid() != 0) GTEST_SKIP() << "only root can test the jails that root starts";
+  if (case_.as_root && geteuid() != 0)
+    GTEST_SKIP() << "only root can test the jails that root starts";
   bool explained = false;
   std::string skipped;
   std::string output;

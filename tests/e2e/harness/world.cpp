@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <iostream>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -64,18 +63,21 @@ void remove_cgroup(const std::string& folder) {
   rmdir(folder.c_str());
 }
 
-// Runs `work` in a child process, which prints its error.
+// Runs `work` in a child process, which hands back its error's message.
 Status in_child(const std::function<Status()>& work) {
+  ASSIGN(auto said, make_pipe());
   const pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const Status outcome = work();
-    if (!outcome) std::cerr << outcome.error().message << '\n';
+    if (!outcome) ignore(write_all(said.write.get(), outcome.error().message));
     _exit(outcome ? 0 : 1);
   }
+  said.write = Fd();
   ASSIGN(const int code, wait_for(child));
-  if (code != 0) return fail("the test's world ended with {}", code);
-  return done;
+  if (code == 0) return done;
+  ASSIGN(const std::string message, read_all(said.read.get(), 4096));
+  return message.empty() ? fail("the test's world ended with {}", code) : fail("{}", message);
 }
 
 Status enter_world(const Strings& cgroups) {

@@ -135,7 +135,7 @@ class Workers {
     std::optional<std::invoke_result_t<Work&>> result;
     const std::function<void()> job = [&] { result.emplace(work()); };
     co_await run_job(job);
-    co_return std::move(result).value();
+    co_return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access): the job set it
   }
   // Queues `work`, which nobody waits for.
   void post(std::function<void()> work);

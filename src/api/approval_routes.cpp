@@ -123,16 +123,16 @@ Reply forget_answer(Call& call) {
 }
 
 Reply freeze(Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const auto session, call.supervisor.session_of(record));
-  CO_TRY(co_await session->freeze(call.actor + " asked for it"));
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_ASSIGN(const auto session, supervisor::session_of(*entry));
+  CO_TRY(co_await session->oversight().freeze(call.actor + " asked for it"));
   co_return empty_response();
 }
 
 Reply thaw(Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const auto session, call.supervisor.session_of(record));
-  CO_TRY(co_await session->thaw(call.actor));
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_ASSIGN(const auto session, supervisor::session_of(*entry));
+  CO_TRY(co_await session->oversight().thaw(call.actor));
   co_return empty_response();
 }
 

@@ -3,6 +3,7 @@
 #include "base/or_null.h"
 #include "policy/daemon_config.h"
 #include "store/charges.h"
+#include "supervisor/amendments.h"
 
 namespace paddock::api {
 namespace {
@@ -33,8 +34,9 @@ Reply describe(Call& call, const store::SandboxRecord& record, const policy::Llm
 }
 
 Reply show_budget(Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const policy::Llm llm, call.supervisor.budget_of(record));
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_ASSIGN(const policy::Llm llm, supervisor::budget_of(*entry));
+  const store::SandboxRecord record = entry->record();
   co_return co_await describe(call, record, llm);
 }
 
@@ -43,8 +45,10 @@ Reply change(Call& call) {
                                         {"max_total_tokens", kind::int64},
                                         {"max_cost_usd", kind::double_}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const policy::Llm llm, co_await call.supervisor.set_budget(record, body.get_object()));
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_ASSIGN(const policy::Llm llm,
+            co_await supervisor::set_budget(call.services, entry, body.get_object()));
+  const store::SandboxRecord record = entry->record();
   co_return co_await describe(call, record, llm);
 }
 

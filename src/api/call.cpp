@@ -70,15 +70,25 @@ Status Call::require(std::string_view scope, std::string_view what) const {
   return fail(Fault::Denied, "{} needs the scope {}, which the token {} lacks", what, scope, actor);
 }
 
-Task<Result<store::SandboxRecord>> Call::sandbox() const {
-  auto found = co_await services.store.call(store::find_sandbox, owner, parameters[0]);
+Task<Result<supervisor::EntryPtr>> Call::entry() const {
+  auto found = co_await lifecycle.registry.find(owner, parameters[0]);
   const bool missing = !found && found.error().kind == Fault::NotFound;
   // The same answer for both, so that a token learns no name beyond its reach.
-  if ((found && !may_touch(found->name)) || (missing && !may_touch(""))) {
+  if ((found && !may_touch((*found)->record().name)) || (missing && !may_touch(""))) {
     co_return fail(Fault::NotFound, "the token {} reaches no sandbox called \"{}\"", actor,
                    printable(shorten(parameters[0], 80)));
   }
   co_return found;
+}
+
+Task<Result<store::SandboxRecord>> Call::sandbox() const {
+  CO_ASSIGN(const auto found, co_await entry());
+  co_return found->record();
+}
+
+Task<Result<std::shared_ptr<supervisor::Session>>> Call::awake() const {
+  CO_ASSIGN(const auto found, co_await entry());
+  co_return co_await lifecycle.starter.awake(found);
 }
 
 Task<Result<Json>> Call::json(const std::vector<Field>& fields) const {
@@ -138,7 +148,7 @@ Reply Router::answer(const Route& route, Call& call) const {
     co_return fail(Fault::Denied, "no approval comes from a jail or another inner PID namespace");
   CO_TRY(co_await check_client(call.request));
   if (!call.may_touch("") && route.path.starts_with("/v1/sandboxes/*"))
-    CO_TRY(co_await call.sandbox());
+    CO_TRY(co_await call.entry());
   co_return co_await route.answer(call);
 }
 
@@ -158,8 +168,8 @@ Task<http::Response> Router::handle(http::Request request) {
     auto parameters = route.method == request.method ? match(route.path, segments) : std::nullopt;
     if (!parameters) continue;
     Call call{
-        services_,       supervisor_, identity->owner, std::move(request), std::move(*parameters),
-        identity->actor, *identity,   cancellers_};
+        services_,       lifecycle_, identity->owner, std::move(request), std::move(*parameters),
+        identity->actor, *identity,  cancellers_};
     auto response = co_await answer(route, call);
     if (!response) co_return error_response(response.error());
     co_return std::move(*response);

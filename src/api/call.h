@@ -8,7 +8,7 @@
 #include "api/peer.h"
 #include "base/json.h"
 #include "http/message.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/lifecycle.h"
 
 namespace paddock::api {
 
@@ -18,7 +18,7 @@ using Cancellers = std::multimap<std::string, std::function<void()>>;
 // One request to the control API, from a known caller.
 struct Call {
   const supervisor::Services& services;
-  supervisor::Supervisor& supervisor;
+  supervisor::Lifecycle& lifecycle;
   std::string owner;
   http::Request request;
   Strings parameters;  // the path's segments that the route's '*' stand for
@@ -32,7 +32,11 @@ struct Call {
   Status require(std::string_view scope, std::string_view what) const;
 
   // The sandbox that the first parameter names, among the caller's own.
+  Task<Result<supervisor::EntryPtr>> entry() const;
+  // Its record as it is now, for a request that only reads.
   Task<Result<store::SandboxRecord>> sandbox() const;
+  // Its jail, which in a service is woken if need be.
+  Task<Result<std::shared_ptr<supervisor::Session>>> awake() const;
 
   // A member that a body may have. The kinds are those of Json; an array holds strings unless
   // `items` says otherwise.
@@ -55,6 +59,9 @@ struct Route {
   std::string_view path;
   Reply (*answer)(Call&);
 };
+
+// All that a client may choose of a new sandbox.
+supervisor::CreateRequest create_request_of(const Json& body);
 
 http::Response json_response(const Json& body, int status = 200);
 http::Response empty_response();
@@ -83,9 +90,9 @@ const std::vector<Route>& all_routes();
 // Identifies the caller of each request on one connection, and finds the request's route.
 class Router final : public http::Handler {
  public:
-  Router(const supervisor::Services& services, supervisor::Supervisor& supervisor,
+  Router(const supervisor::Services& services, supervisor::Lifecycle& lifecycle,
          Cancellers& cancellers, Peer peer)
-      : services_(services), supervisor_(supervisor), cancellers_(cancellers), peer_(peer) {}
+      : services_(services), lifecycle_(lifecycle), cancellers_(cancellers), peer_(peer) {}
 
   Task<http::Response> handle(http::Request request) override;
 
@@ -99,7 +106,7 @@ class Router final : public http::Handler {
   Reply answer(const Route& route, Call& call) const;
 
   const supervisor::Services& services_;
-  supervisor::Supervisor& supervisor_;
+  supervisor::Lifecycle& lifecycle_;
   Cancellers& cancellers_;
   Peer peer_;
   std::optional<Error> refusal_;

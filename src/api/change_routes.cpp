@@ -43,8 +43,7 @@ Task<Result<Subject>> subject_of(Call& call) {
 
 Task<Result<store::Checkpoint>> find(Call& call, const Subject& subject, std::string point) {
   if (point != "now")
-    co_return co_await call.services.store.call(store::find_checkpoint, subject.sandbox.record.id,
-                                                point);
+    co_return co_await call.services.store.call(store::find_checkpoint, subject.sandbox.id, point);
   CO_ASSIGN(const auto shot, co_await call.services.checkpoints.capture(subject.sandbox));
   co_return shot.checkpoint;
 }
@@ -74,7 +73,7 @@ Task<Result<Span>> span_of(Call& call) {
   std::string to = call.request.query("to");
   if (from.empty()) from = "start";
   // What has changed in the project since the jail ended is the user's work.
-  if (to.empty()) to = sandbox.record.running || sandbox.is_copy() ? "now" : "last";
+  if (to.empty()) to = sandbox.running || sandbox.is_copy() ? "now" : "last";
   CO_ASSIGN(span.from, co_await find(call, span.subject, from));
   CO_ASSIGN(span.to, co_await find(call, span.subject, to));
   const auto work = [&]() -> Status {
@@ -130,7 +129,7 @@ Reply changes(Call& call) {
 
 Reply spooled(Call& call, const std::function<Status(const workspace::Sink&)>& write) {
   const auto work = [&]() -> Result<Fd> {
-    ASSIGN(Fd file, make_spool(supervisor::transfers_folder(call.services.state)));
+    ASSIGN(Fd file, make_spool(call.services.state.transfers()));
     TRY(write([&](std::string_view piece) { return write_all(file.get(), piece); }));
     return file;
   };
@@ -151,11 +150,10 @@ Reply diff(Call& call) {
 Reply undo(Call& call) {
   const Fields fields{{"to", kind::string}, {"force", kind::bool_}, {"dry_run", kind::bool_}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto entry, co_await call.entry());
   const supervisor::UndoRequest request{text_of(body, "to"), flag_of(body, "force"),
                                         flag_of(body, "dry_run")};
-  CO_ASSIGN(const auto undone,
-            co_await supervisor::undo(call.services, call.supervisor, record, request));
+  CO_ASSIGN(const auto undone, co_await supervisor::undo(call.services, entry, request));
   JsonArray files;
   for (const Change& change : workspace::of_files(undone.plan.changes))
     files.push_back(workspace::describe(change));
@@ -173,7 +171,7 @@ Reply offer(Call& call) {
   const Fields fields{{"dry_run", kind::bool_}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const Subject subject, co_await subject_of(call));
-  const store::SandboxRecord& record = subject.sandbox.record;
+  const store::SandboxRecord& record = subject.sandbox;
   if (!subject.sandbox.is_copy())
     co_return fail(Fault::Conflict,
                    "{} works in the project itself, so its changes are there already", record.name);

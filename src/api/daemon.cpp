@@ -102,6 +102,7 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   TRY(http::publish_java_store(authority->bundle_file()));
   ASSIGN(auto proxy, upstream_proxy(config));
   Workers workers(loop, 4);
+  Workers readers(loop, 4);
   store::Database& connection = *database;
   store::Store store(loop, std::move(database));
   llmproxy::Ledger ledger(loop, store, config);
@@ -121,8 +122,8 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   supervisor::Snapshots snapshots;
   supervisor::Sync sync;
   const supervisor::Services services{
-      loop,   workers,  state,  store,     *authority,  resolver,  dialer, upstream, tokens,
-      ledger, launcher, client, approvals, checkpoints, snapshots, sync,   config};
+      loop,   workers, readers,  state,  store,     *authority,  resolver,  dialer, upstream,
+      tokens, ledger,  launcher, client, approvals, checkpoints, snapshots, sync,   config};
   Server server(services, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

@@ -78,10 +78,10 @@ Reply timeline(Call& call) {
 }
 
 Reply resources(Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto entry, co_await call.entry());
   CO_ASSIGN(const std::int64_t since, call.number("since", 0));
   JsonArray samples;
-  if (const auto session = call.supervisor.session_of(record)) {
+  if (const auto session = supervisor::session_of(*entry)) {
     for (const Json& sample : (*session)->samples) {
       if (number_of(sample, "time_ms") >= since) samples.push_back(sample);
     }

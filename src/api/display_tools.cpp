@@ -12,15 +12,14 @@ using ToolResult = Task<Result<JsonObject>>;
 constexpr size_t max_picture_bytes = 8 * mib;
 
 // Runs the program once the display is up, and returns its stdout.
-Task<Result<std::string>> on_display(const ToolPlace& place, Strings command) {
+Task<Result<std::string>> on_display(const JailFiles& files, Strings command) {
   supervisor::RunRequest request;
   request.arguments = {"/bin/sh", "-ec", R"(paddock-display --detach; exec "$@")", "sh"};
   request.arguments.insert(request.arguments.end(), command.begin(), command.end());
   request.attach = true;
   request.recorded = false;
-  CO_ASSIGN(const auto process,
-            co_await place.supervisor.exec(place.files.session->sandbox().record, request));
-  CO_ASSIGN(Errand errand, Errand::take(process, place.files.abandoned));
+  CO_ASSIGN(const auto process, co_await files.session->exec(request));
+  CO_ASSIGN(Errand errand, Errand::take(process, files.abandoned));
   CO_TRY(co_await errand.feed(nullptr));
   std::string out;
   std::string err;
@@ -35,39 +34,39 @@ Task<Result<std::string>> on_display(const ToolPlace& place, Strings command) {
   co_return out;
 }
 
-ToolResult act(const ToolPlace& place, Strings command) {
-  CO_TRY(co_await on_display(place, std::move(command)));
+ToolResult act(const JailFiles& files, Strings command) {
+  CO_TRY(co_await on_display(files, std::move(command)));
   co_return text_result("done", false);
 }
 
-ToolResult screenshot(const ToolPlace& place, const Json& /*arguments*/) {
+ToolResult screenshot(const JailFiles& files, const Json& /*arguments*/) {
   const Strings command{"sh", "-ec",
                         R"(f=/tmp/screenshot-$$.png; scrot -op "$f"; cat "$f"; rm "$f")"};
-  CO_ASSIGN(const std::string picture, co_await on_display(place, command));
+  CO_ASSIGN(const std::string picture, co_await on_display(files, command));
   JsonArray content;
   content.push_back(
       JsonObject{{"type", "image"}, {"mimeType", "image/png"}, {"data", base64_encode(picture)}});
   co_return JsonObject{{"content", std::move(content)}, {"isError", false}};
 }
 
-ToolResult click(const ToolPlace& place, const Json& arguments) {
+ToolResult click(const JailFiles& files, const Json& arguments) {
   const StringMap buttons{{"", "1"},      {"left", "1"},      {"middle", "2"},
                           {"right", "3"}, {"scroll_up", "4"}, {"scroll_down", "5"}};
-  return act(place, split(fmt::format("xdotool mousemove {} {} click --repeat {} {}",
+  return act(files, split(fmt::format("xdotool mousemove {} {} click --repeat {} {}",
                                       number_of(arguments, "x"), number_of(arguments, "y"),
                                       number_of(arguments, "count", 1),
                                       buttons.at(text_of(arguments, "button"))),
                           " "));
 }
 
-ToolResult type(const ToolPlace& place, const Json& arguments) {
-  return act(place, {"sh", "-ec",
+ToolResult type(const JailFiles& files, const Json& arguments) {
+  return act(files, {"sh", "-ec",
                      R"([ -z "$0" ] || xdotool type -- "$0"; [ -z "$1" ] || xdotool key -- "$1")",
                      text_of(arguments, "text"), text_of(arguments, "key")});
 }
 
-ToolResult open_url(const ToolPlace& place, const Json& arguments) {
-  return act(place, {"paddock-display", "--detach", text_of(arguments, "url")});
+ToolResult open_url(const JailFiles& files, const Json& arguments) {
+  return act(files, {"paddock-display", "--detach", text_of(arguments, "url")});
 }
 
 constexpr std::string_view screenshot_definition = R"({

@@ -5,8 +5,7 @@ namespace paddock::api {
 namespace {
 
 Task<Result<JailFiles>> files_of(const Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const auto session, co_await call.supervisor.awake(record));
+  CO_ASSIGN(const auto session, co_await call.awake());
   co_return JailFiles{session, call.request.abandoned, call.actor};
 }
 

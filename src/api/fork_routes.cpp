@@ -13,8 +13,10 @@ Reply fork(Call& call) {
   const std::string name = text_of(body, "name");
   if (!call.may_touch(name))
     co_return fail(Fault::Denied, "the token does not reach a sandbox of that name");
-  CO_ASSIGN(const auto made, co_await supervisor::fork_sandbox(call.services, call.supervisor,
-                                                               record, name, text_of(body, "at")));
+  CO_ASSIGN(const auto source, supervisor::Sandbox::from(record));
+  CO_ASSIGN(const auto made,
+            co_await supervisor::fork_sandbox(call.services, call.lifecycle.factory, source, name,
+                                              text_of(body, "at")));
   JsonObject shown = view(made.record);
   shown["exact"] = made.from.exact;
   co_return json_response(shown, 201);

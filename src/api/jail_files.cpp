@@ -89,9 +89,7 @@ Status check_request(const JailFiles& files, const std::string& path) {
   if (path.empty() || path.size() >= PATH_MAX || path.find('\0') != std::string::npos)
     return fail(Fault::Invalid, "name a path, of less than {} bytes and without a NUL", PATH_MAX);
   if (files.session->ending().cancelled()) return fail(Fault::Conflict, "the jail has ended");
-  if (files.session->facts().frozen.empty()) return done;
-  return fail(Fault::Conflict, "{0} is frozen; `paddock thaw {0}` lets it go on",
-              files.session->sandbox().record.name);
+  return files.session->oversight().check_not_frozen();
 }
 
 Task<Result<std::unique_ptr<Output>>> start_script(const JailFiles& files, const Script& script) {
@@ -105,8 +103,8 @@ Task<Result<std::unique_ptr<Output>>> start_script(const JailFiles& files, const
                            script.arguments.end());
   CO_ASSIGN(const jail::Command command,
             supervisor::make_command(session.services(), session.sandbox(), request,
-                                     session.facts().environment));
-  const auto process = session.start(command, false);
+                                     session.sandbox().jail.environment));
+  const auto process = session.commands().start(command, false);
   process->expect_owner();
   CO_TRY(co_await process->wait_until_started());
   CO_ASSIGN(Errand errand, Errand::take(process, files.abandoned));
@@ -128,7 +126,7 @@ Task<Status> record(const JailFiles& files, std::string kind, std::string path, 
   CO_TRY(supervisor::check_no_secret(*files.session->vault(), jail::Command{.arguments = {path}}));
   event["path"] = printable(path);
   event["by"] = files.actor;
-  store::Timeline timeline(files.session->services().store, files.session->sandbox().record.id);
+  store::Timeline timeline(files.session->services().store, files.session->sandbox().id);
   const Json payload = std::move(event);
   co_return co_await timeline.record(kind, payload);
 }

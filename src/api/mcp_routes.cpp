@@ -19,14 +19,14 @@ using mcp::invalid_params;
 struct Job {
   Message message;
   const McpTool& tool;
-  ToolPlace place;
+  JailFiles files;
   std::unique_ptr<policy::Hearing> hearing;
   Cleanup listed;
   std::string stage = "waiting for approval";
   std::optional<JsonObject> result;
   Signal changed;
 
-  Cancellation& cancellation() const { return *place.files.abandoned; }
+  Cancellation& cancellation() const { return *files.abandoned; }
   void cancel() {
     cancellation().cancel();
     changed.notify();
@@ -42,11 +42,11 @@ Task<> await_verdict(std::shared_ptr<Job> job, std::optional<policy::Verdict>& v
 }
 
 Task<> record_result(const Job& job, const Json& result) {
-  const supervisor::Session& session = *job.place.files.session;
+  const supervisor::Session& session = *job.files.session;
   const JsonArray& content = array_of(result, "content");
   const std::string text = content.empty() ? "" : text_of(content.front(), "text");
   return store::record_quietly(
-      {session.services().store, session.sandbox().record.id}, "tool.result",
+      {session.services().store, session.sandbox().id}, "tool.result",
       JsonObject{{"call", printable(shorten(to_text(job.message.id), 100))},
                  {"tool", job.tool.name},
                  {"bytes", text.size()},
@@ -59,7 +59,7 @@ Task<> work(std::shared_ptr<Job> job) {
   if (!verdict || job->cancellation().cancelled()) co_return;
   if (verdict->allowed) {
     job->stage = "running";
-    auto result = co_await job->tool.run(job->place, member(job->message.params, "arguments"));
+    auto result = co_await job->tool.run(job->files, member(job->message.params, "arguments"));
     JsonObject shown = result ? std::move(*result) : text_result(result.error().message, true);
     co_await record_result(*job, shown);
     job->result = std::move(shown);
@@ -142,8 +142,7 @@ http::Response call_tool(Call& call, const store::SandboxRecord& record,
       {.name = name, .arguments = to_text(arguments), .id = to_text(message.id), .source = "api"});
   const std::string key = key_of(call, record, message.id);
   const JailFiles files{*session, std::make_shared<Cancellation>(), call.actor};
-  const auto job = std::make_shared<Job>(std::move(message), *tool,
-                                         ToolPlace{call.supervisor, files}, std::move(hearing));
+  const auto job = std::make_shared<Job>(std::move(message), *tool, files, std::move(hearing));
   const auto entry = call.cancellers.emplace(key, [listed = job.get()] { listed->cancel(); });
   job->listed = Cleanup([&cancellers = call.cancellers, entry] { cancellers.erase(entry); });
   call.services.loop.spawn(work(job));
@@ -179,14 +178,15 @@ http::Response take_notification(Call& call, const store::SandboxRecord& record,
 }
 
 Reply post(Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  const store::SandboxRecord record = entry->record();
   CO_ASSIGN(const std::string text,
             co_await http::read_whole(call.request.body.get(), max_message_bytes));
   Message message;
   if (auto refusal = message.read(call.request.headers, text)) co_return std::move(*refusal);
   if (message.id.is_null()) co_return take_notification(call, record, message);
   if (message.method == "tools/call") {
-    const auto session = co_await call.supervisor.awake(record);
+    const auto session = co_await call.lifecycle.starter.awake(entry);
     co_return call_tool(call, record, session, std::move(message));
   }
   if (message.method == "tools/list") {

@@ -74,8 +74,8 @@ JsonObject exec_result(const Excerpt& out, const Excerpt& err, std::int64_t exit
   return result;
 }
 
-ToolResult exec_tool(const ToolPlace& place, const Json& arguments) {
-  const std::shared_ptr<Cancellation>& abandoned = place.files.abandoned;
+ToolResult exec_tool(const JailFiles& files, const Json& arguments) {
+  const std::shared_ptr<Cancellation>& abandoned = files.abandoned;
   const auto over = std::make_shared<Cancellation>();
   const auto end = [over] { over->cancel(); };
   const Cleanup watch = abandoned->on_cancel(end);
@@ -83,13 +83,12 @@ ToolResult exec_tool(const ToolPlace& place, const Json& arguments) {
   supervisor::RunRequest request;
   request.arguments = {"/bin/sh", "-c", text_of(arguments, "command")};
   request.attach = true;
-  CO_ASSIGN(const auto process,
-            co_await place.supervisor.exec(place.files.session->sandbox().record, request));
+  CO_ASSIGN(const auto process, co_await files.session->exec(request));
   CO_ASSIGN(Errand errand, Errand::take(process, over));
   CO_TRY(co_await errand.feed(nullptr));
   const std::chrono::seconds timeout(
       number_of(arguments, "timeout_seconds", usual_timeout_seconds));
-  place.files.session->services().loop.spawn(cancel_after(over, timeout));
+  files.session->services().loop.spawn(cancel_after(over, timeout));
   Excerpt out;
   Excerpt err;
   for (;;) {
@@ -118,10 +117,10 @@ void add_note(JsonObject& result, const std::string& note) {
   result["content"].as_array().push_back(JsonObject{{"type", "text"}, {"text", note}});
 }
 
-ToolResult read_tool(const ToolPlace& place, const Json& arguments) {
+ToolResult read_tool(const JailFiles& files, const Json& arguments) {
   const auto offset = static_cast<std::uint64_t>(number_of(arguments, "offset"));
   const std::string path = text_of(arguments, "path");
-  CO_ASSIGN(const auto body, co_await place.files.read(path, offset));
+  CO_ASSIGN(const auto body, co_await files.read(path, offset));
   CO_ASSIGN(std::string bytes, co_await read_start(*body));
   const bool more = bytes.size() > max_read_bytes;
   if (more) {
@@ -142,7 +141,7 @@ ToolResult read_tool(const ToolPlace& place, const Json& arguments) {
   co_return result;
 }
 
-ToolResult write_tool(const ToolPlace& place, const Json& arguments) {
+ToolResult write_tool(const JailFiles& files, const Json& arguments) {
   std::string content = text_of(arguments, "content");
   if (text_of(arguments, "encoding") == "base64") {
     auto decoded = base64_decode(content);
@@ -152,7 +151,7 @@ ToolResult write_tool(const ToolPlace& place, const Json& arguments) {
   const auto body = http::string_body(std::move(content));
   const std::string path = text_of(arguments, "path");
   const std::string same_mode;
-  CO_ASSIGN(const std::uint64_t bytes, co_await place.files.write(path, body.get(), same_mode));
+  CO_ASSIGN(const std::uint64_t bytes, co_await files.write(path, body.get(), same_mode));
   co_return text_result(fmt::format("wrote {} bytes to {}", bytes, printable(path)), false);
 }
 
@@ -181,10 +180,10 @@ JsonObject listing_result(const std::string& bytes) {
   return result;
 }
 
-ToolResult list_files(const ToolPlace& place, const Json& arguments) {
+ToolResult list_files(const JailFiles& files, const Json& arguments) {
   std::string path = text_of(arguments, "path");
   if (path.empty()) path = ".";
-  CO_ASSIGN(const auto body, co_await place.files.list(path));
+  CO_ASSIGN(const auto body, co_await files.list(path));
   CO_ASSIGN(const std::string bytes, co_await read_start(*body));
   co_return listing_result(bytes);
 }

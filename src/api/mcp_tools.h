@@ -7,16 +7,11 @@
 
 namespace paddock::api {
 
-struct ToolPlace {
-  supervisor::Supervisor& supervisor;
-  JailFiles files;
-};
-
 struct McpTool {
   std::string_view name;
   std::string_view definition;  // as in tools/list, without the name
   // `arguments` have passed check_arguments(). Returns a result of tools/call.
-  Task<Result<JsonObject>> (*run)(const ToolPlace& place, const Json& arguments);
+  Task<Result<JsonObject>> (*run)(const JailFiles& files, const Json& arguments);
   bool needs_display = false;
 
   bool is_offered(const policy::Profile& profile) const {

@@ -49,7 +49,7 @@ Task<http::Response> Metrics::handle(http::Request request) {
   events_ = *counted;
 
   std::string text = heading("paddock_jails_running", "gauge", "Jails that are running.");
-  text += fmt::format("paddock_jails_running {}\n", supervisor_.running_jails());
+  text += fmt::format("paddock_jails_running {}\n", registry_.count_jails());
   text += heading("paddock_events_total", "counter", "Events on all timelines, by kind.");
   for (const auto& [kind, count] : events_.by_kind) {
     text += fmt::format("paddock_events_total{{kind=\"{}\"}} {}\n", kind, count);

@@ -2,7 +2,8 @@
 
 #include "http/message.h"
 #include "store/timeline.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/registry.h"
+#include "supervisor/services.h"
 
 namespace paddock::api {
 
@@ -10,8 +11,8 @@ namespace paddock::api {
 // login.
 class Metrics final : public http::Handler {
  public:
-  Metrics(const supervisor::Services& services, const supervisor::Supervisor& supervisor)
-      : services_(services), supervisor_(supervisor) {}
+  Metrics(const supervisor::Services& services, const supervisor::Registry& registry)
+      : services_(services), registry_(registry) {}
 
   Status start(const policy::Endpoint& endpoint);
   void count_reload(bool succeeded) { ++(succeeded ? good_reloads_ : bad_reloads_); }
@@ -23,7 +24,7 @@ class Metrics final : public http::Handler {
   Task<> serve(Fd socket);
 
   const supervisor::Services& services_;
-  const supervisor::Supervisor& supervisor_;
+  const supervisor::Registry& registry_;
   AsyncFd listener_;
   size_t connections_ = 0;
   store::EventCounts events_;

@@ -2,6 +2,7 @@
 
 #include "api/call.h"
 #include "api/event_stream.h"
+#include "supervisor/rotation.h"
 
 namespace paddock::api {
 namespace {
@@ -69,13 +70,23 @@ Result<http::Response> started_response(const Call& call, supervisor::Process& p
       JsonObject{{"process", process.id()}, {"notices", to_json(process.notices())}});
 }
 
+// A client that names the id need not wait for the store with each key that it types. That also
+// finds a sandbox which went with its jail, until its client has had its output.
+Task<Result<supervisor::EntryPtr>> entry_with_processes(const Call& call) {
+  const supervisor::EntryPtr known = call.lifecycle.registry.in_use(call.parameters[0]);
+  if (known && known->record().owner == call.owner && call.may_touch(known->record().name))
+    co_return known;
+  co_return co_await call.entry();
+}
+
 Task<Result<ProcessPtr>> find_process(const Call& call) {
   const std::int64_t id = parse_number(call.parameters[1]).value_or(0);
-  if (auto found = call.supervisor.find_process(call.owner, call.parameters[0], id))
-    co_return found;
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  if (auto found = call.supervisor.find_process(call.owner, record.id, id)) co_return found;
-  co_return fail(Fault::NotFound, "that command of {} is not running", record.name);
+  CO_ASSIGN(const auto entry, co_await entry_with_processes(call));
+  // A server's input is the gate's alone.
+  if (entry->session && entry->record().companion() == nullptr) {
+    if (auto found = entry->session->commands().find(id)) co_return found;
+  }
+  co_return fail(Fault::NotFound, "that command of {} is not running", entry->record().name);
 }
 
 Reply start(Call& call) {
@@ -85,7 +96,7 @@ Reply start(Call& call) {
                                {"publish", kind::array},
                                {"setup", kind::bool_}});
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto entry, co_await call.entry());
   const supervisor::RunRequest request = run_request_of(body);
   // The command and its PATH choose which of the user's programs the jail gets to see.
   if (!call.services.config.is_service() &&
@@ -93,42 +104,43 @@ Reply start(Call& call) {
        !request.publish.empty() || request.setup)) {
     CO_TRY(call.require("admin", "a start with a command, a PATH, publish or setup"));
   }
-  CO_ASSIGN(const auto process, co_await call.supervisor.start(record, request, secrets_of(body)));
+  CO_ASSIGN(const auto process,
+            co_await call.lifecycle.starter.start(entry, request, secrets_of(body)));
   co_return started_response(call, *process, request.attach);
 }
 
 Reply exec(Call& call) {
   const Fields fields = run_fields();
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto session, co_await call.awake());
   const supervisor::RunRequest request = run_request_of(body);
-  CO_ASSIGN(const auto process, co_await call.supervisor.exec(record, request));
+  CO_ASSIGN(const auto process, co_await session->exec(request));
   co_return started_response(call, *process, request.attach);
 }
 
 Reply secrets(Call& call) {
   const Fields fields{{"secrets", kind::object}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_TRY(call.supervisor.resend_secrets(record, secrets_of(body)));
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_TRY(supervisor::resend_secrets(*entry, secrets_of(body)));
   co_return empty_response();
 }
 
 Reply rotate(Call& call) {
   const Fields fields{{"credentials", kind::array}, {"secrets", kind::object}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto entry, co_await call.entry());
   const Strings names = strings_of(body, "credentials");
   CO_ASSIGN(const Strings notices,
-            co_await call.supervisor.rotate(record, names, secrets_of(body)));
+            co_await supervisor::rotate(call.lifecycle.registry, entry, names, secrets_of(body)));
   co_return json_response(JsonObject{{"notices", to_json(notices)}});
 }
 
 Reply revoke(Call& call) {
   const Fields fields{{"credentials", kind::array}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_TRY(co_await call.supervisor.revoke(record, strings_of(body, "credentials")));
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_TRY(co_await supervisor::revoke(entry, strings_of(body, "credentials")));
   co_return empty_response();
 }
 

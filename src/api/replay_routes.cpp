@@ -17,7 +17,7 @@ Reply create_replay(Call& call) {
   if (!call.may_touch(name))
     co_return fail(Fault::Denied, "the token does not reach a sandbox of that name");
   CO_ASSIGN(const auto made,
-            co_await supervisor::create_replay(call.services, call.supervisor, record, name,
+            co_await supervisor::create_replay(call.services, call.lifecycle.factory, record, name,
                                                number_of(body, "run", 1)));
   co_return json_response(view(made), 201);
 }

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "generated/version.h"
 #include "policy/daemon_config.h"
+#include "supervisor/amendments.h"
 
 namespace paddock::api {
 namespace {
@@ -14,7 +15,7 @@ using Fields = std::vector<Call::Field>;
 
 JsonObject view_with_profile(const store::SandboxRecord& record) {
   JsonObject json = view(record);
-  json["profile"] = record.profile;
+  json["profile"] = record.layers;
   return json;
 }
 
@@ -22,7 +23,7 @@ Reply status(Call& call) {
   JsonObject pool;
   for (const auto& [profile, size] : call.services.config.pool) {
     if (call.services.config.granted(call.owner, profile))
-      pool[profile] = call.supervisor.pool().ready(call.owner, profile);
+      pool[profile] = call.lifecycle.pool.ready(call.owner, profile);
   }
   co_return json_response(JsonObject{{"version", version},
                                      {"pid", getpid()},
@@ -37,15 +38,13 @@ Reply create_sandbox(Call& call) {
                       {"broad", kind::bool_},         {"copy", kind::bool_},
                       {"profile_name", kind::string}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  const supervisor::CreateRequest request{text_of(body, "name"), text_of(body, "project"),
-                                          array_of(body, "profile"),
-                                          supervisor::Settings::decode(body)};
+  const supervisor::CreateRequest request = create_request_of(body);
   if (!call.may_touch(request.name)) {
     co_return fail(Fault::Denied, "the token {} needs a name that fits {}", call.actor,
                    join(call.identity.sandboxes, " or "));
   }
-  CO_ASSIGN(const auto record, co_await call.supervisor.create(call.owner, request));
-  co_return json_response(view_with_profile(record), 201);
+  CO_ASSIGN(const auto entry, co_await call.lifecycle.factory.create_for(call.owner, request));
+  co_return json_response(view_with_profile(entry->record()), 201);
 }
 
 Reply list_sandboxes(Call& call) {
@@ -60,40 +59,52 @@ Reply show_sandbox(Call& call) {
 }
 
 Reply remove_sandbox(Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto entry, co_await call.entry());
   CO_ASSIGN(const std::int64_t force, call.number("force", 0));
-  CO_TRY(co_await call.supervisor.remove(record, force != 0));
+  CO_TRY(co_await call.lifecycle.supervisor.remove(entry, force != 0));
   co_return empty_response();
 }
 
 Reply stop(Call& call) {
   const Fields fields{{"grace_ms", kind::int64}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto entry, co_await call.entry());
   const Duration grace =
       std::clamp<Duration>(Duration(number_of(body, "grace_ms", 5000)), 0ms, 24h);
-  CO_TRY(co_await call.supervisor.stop(record, grace));
+  CO_TRY(co_await call.lifecycle.supervisor.stop(entry, grace));
   co_return empty_response();
 }
 
 Reply allow(Call& call) {
   const Fields fields{{"rules", kind::array}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const auto entry, co_await call.entry());
   const Strings rules = strings_of(body, "rules");
-  CO_ASSIGN(const Strings notices, co_await call.supervisor.allow(record, rules));
+  CO_ASSIGN(const Strings notices, co_await supervisor::allow(call.services, entry, rules));
   co_return json_response(JsonObject{{"notices", to_json(notices)}});
 }
 
 Reply publish(Call& call) {
   const Fields fields{{"port", kind::string}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_TRY(co_await call.supervisor.publish(record, text_of(body, "port")));
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_TRY(co_await supervisor::publish(call.services, entry, text_of(body, "port")));
   co_return empty_response();
 }
 
 }  // namespace
+
+supervisor::CreateRequest create_request_of(const Json& body) {
+  return {.name = text_of(body, "name"),
+          .project = text_of(body, "project"),
+          .layers = array_of(body, "profile"),
+          .settings = {.home = text_of(body, "home"),
+                       .profile_files = strings_of(body, "profile_files"),
+                       .remove_on_exit = flag_of(body, "remove_on_exit"),
+                       .broad = flag_of(body, "broad"),
+                       .copy = flag_of(body, "copy"),
+                       .profile_name = text_of(body, "profile_name")}};
+}
 
 std::vector<Route> sandbox_routes() {
   return {{"GET", "/v1/status", status},

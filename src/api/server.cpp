@@ -14,6 +14,7 @@
 #include "generated/version.h"
 #include "http/server.h"
 #include "policy/loader.h"
+#include "supervisor/amendments.h"
 #include "supervisor/checkpoints.h"
 #include "supervisor/snapshots.h"
 #include "supervisor/sync.h"
@@ -37,22 +38,23 @@ Server::Server(const supervisor::Services& services, policy::DaemonConfig& confi
     : services_(services),
       config_(config),
       config_path_(std::move(config_path)),
-      supervisor_(services),
-      metrics_(services, supervisor_),
+      lifecycle_(services),
+      metrics_(services, lifecycle_.registry),
       audit_(services),
-      triggers_(services, supervisor_),
+      triggers_(services, lifecycle_),
       activated_(std::move(activated)) {
   if (!activated_) socket_path_ = config.socket.empty() ? services.state.socket() : config.socket;
 }
 
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
-  CO_TRY(co_await supervisor_.adopt_all());
-  co_await supervisor_.start_expiring();
+  services_.loop.spawn(lifecycle_.factory.clear_unfinished());
+  CO_TRY(co_await lifecycle_.takeover.run());
+  co_await lifecycle_.expiry.start();
   services_.snapshots.reload = [this] { return reload_snapshots(); };
-  co_await services_.snapshots.start(services_, supervisor_);
-  supervisor_.pool().start();
-  services_.sync.start(services_, supervisor_);
+  co_await services_.snapshots.start(services_, lifecycle_);
+  lifecycle_.pool.start();
+  services_.sync.start(services_);
   services_.loop.spawn(apply_retention(services_));
   services_.loop.spawn(services_.checkpoints.collect_hourly());
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
@@ -135,7 +137,7 @@ Task<> Server::reload() {
     for (const auto& connection : open_) {
       if (connection->router.is_revoked()) connection->cut();
     }
-    supervisor_.refresh_budgets();
+    supervisor::refresh_budgets(services_, lifecycle_.registry);
     if (const Status renewed = triggers_.reload(); !renewed) log_line(renewed.error().message);
     const Status shipping = co_await audit_.reconfigure();
     if (!shipping) log_line(shipping.error().message);
@@ -179,7 +181,7 @@ Task<> Server::serve(Fd socket) {
 
 std::shared_ptr<Server::Connection> Server::admit(Fd socket, Peer peer) {
   auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)),
-                                                 Router(services_, supervisor_, cancellers_, peer));
+                                                 Router(services_, lifecycle_, cancellers_, peer));
   open_.insert(connection);
   return connection;
 }

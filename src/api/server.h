@@ -10,7 +10,7 @@
 #include "api/own_sockets.h"
 #include "http/tls_server.h"
 #include "policy/daemon_config.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/lifecycle.h"
 #include "triggers/triggers.h"
 
 namespace paddock::api {
@@ -55,12 +55,14 @@ class Server {
   Task<> serve_on_tcp(std::shared_ptr<Connection> connection, SocketName client);
 
   Task<Result<bool>> leave_if_idle(Duration idle_exit);
-  bool is_idle() const { return open_.empty() && !supervisor_.has_jails() && !audit_.is_behind(); }
+  bool is_idle() const {
+    return open_.empty() && !lifecycle_.registry.is_busy() && !audit_.is_behind();
+  }
 
   const supervisor::Services& services_;
   policy::DaemonConfig& config_;
   std::string config_path_;
-  supervisor::Supervisor supervisor_;
+  supervisor::Lifecycle lifecycle_;
   Metrics metrics_;
   Audit audit_;
   triggers::Triggers triggers_;

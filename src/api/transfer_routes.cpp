@@ -76,12 +76,11 @@ Reply import_sandbox(Call& call) {
                       {"profile_name", kind::string}};
   std::unique_ptr<http::Body> rest;
   CO_ASSIGN(const Json body, co_await first_line(call, fields, rest));
-  const supervisor::CreateRequest request{text_of(body, "name"), text_of(body, "project"),
-                                          array_of(body, "profile"),
-                                          supervisor::Settings::decode(body)};
+  const supervisor::CreateRequest request = create_request_of(body);
   const supervisor::Origin origin{text_of(body, "from"), rest.get()};
   CO_ASSIGN(const auto record,
-            co_await supervisor::import_sandbox(call.services, call.owner, request, origin));
+            co_await supervisor::import_sandbox(call.services, call.lifecycle.factory, call.owner,
+                                                request, origin));
   co_return json_response(view(record), 201);
 }
 

@@ -86,6 +86,18 @@ Result<std::string> make_group(const std::string& parent, const std::string& nam
   return folder;
 }
 
+// A jail can make no PID namespace, so only its init is number 1 in its innermost.
+bool is_an_init(const std::string& pid) {
+  const Strings lines = words_in("/proc/" + pid + "/status", "\n");
+  return std::ranges::any_of(lines, [](const std::string& line) {
+    return line.starts_with("NSpid:") && line.ends_with("\t1");
+  });
+}
+
+std::string side_group_of(const std::string& freezer) {
+  return parent_of(freezer) + "-init";
+}
+
 std::string how_to_get_cgroups() {
   if (own_folder("memory")) return "this host has cgroup v1, where only root can set limits";
   if (!exists("/run/systemd/system"))
@@ -112,6 +124,32 @@ bool JailGroup::set_frozen(bool frozen) const {
   const char* v1_state = frozen ? "FROZEN" : "THAWED";
   const char* v2_state = frozen ? "1" : "0";
   return !freezer.empty() && write_existing(freezer, v2 ? v2_state : v1_state);
+}
+
+bool JailGroup::has_frozen() const {
+  if (!freezer.ends_with("cgroup.freeze")) return words_in(freezer) == Strings{"FROZEN"};
+  return counter_in(parent_of(freezer) + "/cgroup.events", "frozen") == 1;
+}
+
+Status JailGroup::let_init_out() const {
+  const Strings members = words_in(parent_of(freezer) + "/cgroup.procs");
+  const auto init = std::ranges::find_if(members, is_an_init);
+  // It has ended, or a daemon has died with it outside.
+  if (init == members.end()) return done;
+  const std::string side = side_group_of(freezer);
+  if (mkdir(side.c_str(), 0755) != 0 && errno != EEXIST)
+    return os_error("cannot create the cgroup {}", side);
+  return write_existing(side + "/cgroup.procs", *init);
+}
+
+void JailGroup::take_init_back() const {
+  if (freezer.empty()) return;
+  // Init may have started a command that the last daemon had sent, and that one others.
+  const std::string side = side_group_of(freezer);
+  for (int round = 0; round < 100 && rmdir(side.c_str()) != 0 && errno == EBUSY; ++round) {
+    for (const std::string& pid : words_in(side + "/cgroup.procs"))
+      ignore(write_existing(parent_of(freezer) + "/cgroup.procs", pid));
+  }
 }
 
 JsonObject JailGroup::encode() const {

@@ -24,6 +24,11 @@ struct JailGroup {
   std::int64_t refused_forks() const;
   // False if there is no freezer, or this process may not use it.
   bool set_frozen(bool frozen) const;
+  // The kernel freezes a process only once it has left its system call.
+  bool has_frozen() const;
+  // Init is frozen with the rest. In a group beside this one it can answer a new daemon.
+  Status let_init_out() const;
+  void take_init_back() const;
 
   JsonObject encode() const;
   static JailGroup decode(const Json& json);

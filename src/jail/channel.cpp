@@ -23,13 +23,17 @@ struct alignas(cmsghdr) ControlBuffer {
 
 }  // namespace
 
-Status send_message(int socket, JsonObject body, const std::vector<int>& descriptors) {
-  if (descriptors.size() > max_descriptors) panic("too many descriptors in one message");
-  body["descriptors"] = descriptors.size();
+std::string frame_message(JsonObject body, size_t descriptors) {
+  if (descriptors > max_descriptors) panic("too many descriptors in one message");
+  body["descriptors"] = descriptors;
   std::string bytes = to_text(std::move(body));
   const auto size = static_cast<std::uint32_t>(bytes.size());
   bytes.insert(0, reinterpret_cast<const char*>(&size), sizeof size);
+  return bytes;
+}
 
+Status send_message(int socket, JsonObject body, const std::vector<int>& descriptors) {
+  std::string bytes = frame_message(std::move(body), descriptors.size());
   for (size_t sent = 0; sent < bytes.size();) {
     iovec rest{&bytes[sent], bytes.size() - sent};
     ControlBuffer control;

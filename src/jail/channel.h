@@ -14,7 +14,7 @@
 //   daemon -> launcher  launch {spec}                + init's first connection, init's listener
 //                       cover {spec}                 + a socket for the outcome, two namespaces
 //   to the daemon       ready, or failed {message}
-//   init -> daemon      hello {version, landlock, group}
+//   init -> daemon      hello {version, landlock, group, paused}
 //                                    + pidfd, user and mount namespace, DNS socket, TCP listeners
 //                       started {id, terminal, streams}  + three logs, and each open stream
 //                       failed {id, message}         in place of started
@@ -23,7 +23,7 @@
 //                       answer {question, ...}       + descriptors
 //   daemon -> init      run {command}, signal {id, signal, group}, close {id, stream}, forget {id},
 //                       terminate {reason}, kill {reason}, pause, resume,
-//                       usage {question}, socket {question, family}
+//                       usage {question}, moving {question}, socket {question, family}
 //
 // Each new connection is greeted with hello, the state of every command, and ready. A jail outlives
 // the daemon that started it, so a daemon must speak every earlier version of this protocol.
@@ -40,6 +40,8 @@ struct Message {
   std::string type() const { return text_of(body, "type"); }
 };
 
+// The bytes of a message that comes with that many descriptors.
+std::string frame_message(JsonObject body, size_t descriptors);
 // Gives up on a peer that reads nothing for five seconds.
 Status send_message(int socket, JsonObject body, const std::vector<int>& descriptors = {});
 

@@ -1,6 +1,7 @@
 #include "jail/connection.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,9 +19,22 @@ constexpr Duration greeting_timeout = 60s;
 
 }  // namespace
 
-Task<Result<std::unique_ptr<Connection>>> Connection::adopt(std::string socket_path) {
+Task<Result<std::unique_ptr<Connection>>> Connection::adopt(std::string socket_path,
+                                                            std::string freezer, bool keep_frozen) {
+  // The last daemon may have died while it had the jail frozen for a moment.
+  const JailGroup group{.freezer = std::move(freezer)};
+  const bool has_freezer = group.set_frozen(keep_frozen);
+  const Cleanup afterwards([&] { group.take_init_back(); });
+  const Status can_answer = has_freezer && keep_frozen ? group.let_init_out() : done;
+  if (!can_answer) co_return Error{can_answer.error().message, Fault::Conflict};
+
   CO_ASSIGN(Fd socket, connect_unix(socket_path));
-  co_return co_await greet(std::move(socket));
+  // An init that release 0.1.0 started ends a pause when a daemon connects, so this follows at
+  // once.
+  if (!has_freezer && keep_frozen) ignore(send_message(socket.get(), {{"type", "pause"}}));
+  CO_ASSIGN(auto connection, co_await greet(std::move(socket)));
+  if (connection->was_paused_ && !keep_frozen) connection->send({{"type", "resume"}});
+  co_return connection;
 }
 
 Task<Result<std::unique_ptr<Connection>>> Connection::greet(Fd socket) {
@@ -43,6 +57,7 @@ Task<Result<std::unique_ptr<Connection>>> Connection::greet(Fd socket) {
       co_return fail(Fault::Conflict, "the jail was started by a later release of Paddock");
     }
     connection->landlock_abi = static_cast<int>(number_of(message->body, "landlock"));
+    connection->was_paused_ = flag_of(message->body, "paused");
     connection->process_ = AsyncFd(std::move(descriptors[0]));
     connection->user_namespace = std::move(descriptors[1]);
     connection->mount_namespace = std::move(descriptors[2]);
@@ -61,8 +76,28 @@ Task<Result<Message>> Connection::next(Duration timeout) {
   }
 }
 
-void Connection::send(JsonObject message) {
-  ignore(send_message(socket_.get(), std::move(message)));
+bool Connection::send(JsonObject message) {
+  outbox_ += frame_message(std::move(message), 0);
+  return send_kept();
+}
+
+bool Connection::send_kept() {
+  const ssize_t count =
+      ::send(socket_.get(), outbox_.data(), outbox_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (count >= 0) {
+    outbox_.erase(0, static_cast<size_t>(count));
+  } else if (errno != EAGAIN) {
+    outbox_.clear();
+    shutdown(socket_.get(), SHUT_WR);  // half a message may have gone
+  }
+  return outbox_.empty();
+}
+
+Task<> Connection::flush(Duration patience) {
+  while (!outbox_.empty()) {
+    const Status open = co_await socket_.writable(patience);
+    if (!open || send_kept()) co_return;
+  }
 }
 
 Task<> Connection::destroy() {
@@ -70,6 +105,7 @@ Task<> Connection::destroy() {
   mount_namespace.reset();
   user_namespace.reset();
   send({{"type", "forget"}, {"id", main_command}});
+  co_await flush(5s);
   socket_.close();
   // This may not be permitted, or not be needed; init exits either way.
   syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);

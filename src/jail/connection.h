@@ -15,8 +15,11 @@ namespace paddock::jail {
 
 class Connection {
  public:
-  // Reconnects to the init that listens at `socket_path`.
-  static Task<Result<std::unique_ptr<Connection>>> adopt(std::string socket_path);
+  // Reconnects to the init that listens at `socket_path`. With `keep_frozen`, nothing but init runs
+  // meanwhile, also if this fails; without, the jail is let go on. `freezer` is as in its group.
+  // Fault::Failed means that the jail is gone.
+  static Task<Result<std::unique_ptr<Connection>>> adopt(std::string socket_path,
+                                                         std::string freezer, bool keep_frozen);
   // Waits for init's greeting on a new connection.
   static Task<Result<std::unique_ptr<Connection>>> greet(Fd socket);
 
@@ -32,16 +35,23 @@ class Connection {
 
   // An error means that init is gone.
   Task<Result<Message>> next(Duration timeout = forever);
+  // Never waits: what a frozen or busy init does not take now is kept, and then this returns false.
   // A failure to send shows as an error from next().
-  void send(JsonObject message);
+  bool send(JsonObject message);
+  // Sends what was kept, unless init takes nothing for that long.
+  Task<> flush(Duration patience = forever);
 
   // Makes init exit, and waits until it and every process of the jail have.
   Task<> destroy();
 
  private:
+  bool send_kept();
+
   AsyncFd socket_;
   AsyncFd process_;
   Inbox inbox_;
+  std::string outbox_;
+  bool was_paused_ = false;  // at the greeting
 };
 
 class Launcher {

@@ -71,7 +71,8 @@ class Init {
     send({{"type", "hello"},
           {"version", protocol_version},
           {"landlock", own_.landlock_abi},
-          {"group", own_.group.encode()}},
+          {"group", own_.group.encode()},
+          {"paused", paused_}},
          descriptors);
     for (const auto& [id, entry] : commands_) {
       report_start(id, entry.child);
@@ -106,7 +107,6 @@ class Init {
     if (!connection) _exit(1);
     own_.connection = std::move(connection);
     inbox_ = {};
-    if (paused_) set_paused(false);
     greet();
   }
 
@@ -195,6 +195,7 @@ class Init {
 
   void answer(const std::string& type, const Json& body) {
     JsonObject reply = type == "usage" ? measure_usage() : JsonObject();
+    if (type == "moving") reply["threads"] = count_moving_threads();
     reply["type"] = "answer";
     reply["question"] = member(body, "question");
     // A socket stays in the network namespace in which it was made.

@@ -42,6 +42,16 @@ Processes sum_processes() {
 
 }  // namespace
 
+std::int64_t count_moving_threads() {
+  std::int64_t count = 0;
+  for (const std::string& file : expand_glob("/proc/[0-9]*/task/*/stat")) {
+    const Strings fields = words_after(file, ")");
+    const bool moves = !fields.empty() && (fields[0] == "R" || fields[0] == "D");
+    if (moves && !file.starts_with("/proc/1/")) ++count;
+  }
+  return count;
+}
+
 JsonObject measure_usage() {
   std::uint64_t temporary = 0;
   for (const char* folder : {"/tmp", "/var/tmp", "/dev/shm"}) {

@@ -8,4 +8,7 @@ namespace paddock::jail {
 // /proc and mounts, so it needs no cgroup. Only a change in the first two means anything.
 JsonObject measure_usage();
 
+// In init: how many of the others' threads run, or are in a system call that no signal ends.
+std::int64_t count_moving_threads();
+
 }  // namespace paddock::jail

@@ -8,6 +8,10 @@
 namespace paddock::store {
 namespace {
 
+struct Fork : ForkPoint {
+  std::string target;  // the new sandbox's id
+};
+
 // Within one history, a row has a higher id than those that it refers to, and than all before it.
 class HistoryCopier {
  public:
@@ -156,26 +160,24 @@ Status copy_spending(Database& database, const Fork& fork) {
 
 }  // namespace
 
-Status fork_sandbox(Database& database, const Fork& fork) {
+Status create_fork(Database& database, const SandboxRecord& record, MaybeNumber quota,
+                   const ForkPoint& from) {
+  const Fork fork{from, record.id};
   return database.transaction(Durability::PowerLoss, [&]() -> Status {
-    ASSIGN(const MaybeNumber present,
-           database.number("SELECT count(*) FROM sandboxes WHERE id IN (?, ?)",
-                           {fork.source, fork.target}));
-    if (present != 2) return fail(Fault::NotFound, "the sandbox has been removed");
-    const JsonObject event{{"from", fork.source_name},
-                           {"to", fork.target_name},
+    ASSIGN(const SandboxRecord source, load_sandbox(database, fork.source));
+    TRY(add_sandbox(database, record, quota));
+    const JsonObject event{{"from", source.name},
+                           {"to", record.name},
                            {"turn", fork.turn},
                            {"checkpoint", fork.checkpoint}};
     TRY(append_event(database, fork.source, "sandbox.forked", event));
     TRY(append_event(database, fork.target, "sandbox.forked", event));
     TRY(HistoryCopier(database, fork).copy());
     TRY(copy_spending(database, fork));
-    TRY(database.execute(
+    return database.execute(
         "INSERT INTO checkpoints SELECT ?, number, kind, turn, time, tree, state, exact, run "
         "FROM checkpoints WHERE sandbox = ? AND number <= ? AND turn <= ?",
-        {fork.target, fork.source, fork.checkpoint, fork.turn}));
-    return database.execute("UPDATE sandboxes SET jail = ? WHERE id = ?",
-                            {to_text(fork.jail), fork.target});
+        {fork.target, fork.source, fork.checkpoint, fork.turn});
   });
 }
 

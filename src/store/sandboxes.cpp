@@ -18,59 +18,71 @@ Result<std::vector<SandboxRecord>> select_sandboxes(Database& database, const ch
   std::vector<SandboxRecord> records;
   Status intact = done;
   TRY(database.query(sql, values, [&](const Row& row) {
-    const auto json = [&](int column) {
-      auto value = parse_json(row.text(column));
-      if (!value) intact = value.error().within("the record of " + row.text(2) + " is damaged");
-      return value ? std::move(*value) : Json();
-    };
-    records.push_back({row.text(0), row.text(1), row.text(2), row.text(3), json(4), json(5),
-                       row.text(6), row.number(7), row.number(8) != 0, json(9),
-                       row.maybe_number(10), row.maybe_number(11), row.number(12)});
+    SandboxRecord record{.id = row.text(0),
+                         .owner = row.text(1),
+                         .name = row.text(2),
+                         .project = row.text(3),
+                         .seed = row.text(6),
+                         .created_at = row.number(7),
+                         .running = row.number(8) != 0,
+                         .started_at = row.maybe_number(10),
+                         .exit_code = row.maybe_number(11),
+                         .turns = row.number(12)};
+    const Status read = decode_columns({row.text(4), row.text(5), row.text(9)}, record);
+    if (!read) intact = read.error().within("the record of " + record.name + " is damaged");
+    records.push_back(std::move(record));
   }));
   if (!intact) return intact.error();
   return records;
 }
 
-Status change(Database& database, const char* sql, Values values, const std::string& id,
-              std::string_view kind, const Json& event) {
-  return database.transaction(Durability::ProcessCrash, [&]() -> Status {
-    TRY(database.execute(sql, values));
-    ASSIGN(const MaybeNumber changed, database.number("SELECT changes()"));
-    if (changed == 0) return fail(Fault::NotFound, "the sandbox has been removed");
-    if (kind == "sandbox.created") {
-      TRY(
-          database.execute("INSERT OR IGNORE INTO timelines (sandbox, owner) SELECT id, owner FROM "
-                           "sandboxes WHERE id = ?",
-                           {id}));
-    }
-    if (kind == "jail.started")
-      TRY(database.execute("DELETE FROM output_progress WHERE sandbox = ?", {id}));
-    return append_event(database, id, kind, event);
-  });
+Error sandbox_removed() {
+  return fail(Fault::NotFound, "the sandbox has been removed");
 }
 
 }  // namespace
 
-Status create_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota) {
-  if (quota) {
-    ASSIGN(const MaybeNumber count,
-           database.number("SELECT count(*) FROM sandboxes WHERE owner = ?", {record.owner}));
-    if (count >= quota)
-      return fail(Fault::Denied, "max_sandboxes is {} for {}; `paddock rm` one first", *quota,
-                  record.owner);
-  }
-  Status created = change(
-      database,
-      "INSERT INTO sandboxes (id, owner, name, project, settings, profile, seed, created_at) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-      {record.id, record.owner, record.name, record.project, to_text(record.settings),
-       to_text(record.profile), Bytes{record.seed}, record.created_at},
-      record.id, "sandbox.created", JsonObject{{"name", record.name}, {"project", record.project}});
-  if (created || created.error().kind != Fault::Conflict) return created;
+Status check_quota(Database& database, const std::string& owner, MaybeNumber quota) {
+  if (!quota) return done;
+  ASSIGN(const MaybeNumber count,
+         database.number("SELECT count(*) FROM sandboxes WHERE owner = ?", {owner}));
+  if (count < quota) return done;
+  return fail(Fault::Denied, "max_sandboxes is {} for {}; `paddock rm` one first", *quota, owner);
+}
+
+Status check_may_create(Database& database, const SandboxRecord& record, MaybeNumber quota) {
+  TRY(check_quota(database, record.owner, quota));
+  ASSIGN(const MaybeNumber taken,
+         database.number("SELECT 1 FROM sandboxes WHERE owner = ? AND name = ?",
+                         {record.owner, record.name}));
+  if (!taken) return done;
   return fail(Fault::Conflict,
               "a sandbox called {0} exists; carry on with `paddock resume {0}`, or delete it with "
               "`paddock rm {0}`",
               record.name);
+}
+
+Status insert_sandbox(Database& database, const SandboxRecord& record) {
+  const SandboxColumns columns = encode_columns(record);
+  TRY(database.execute(
+      "INSERT INTO sandboxes (id, owner, name, project, settings, profile, seed, created_at, jail) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      {record.id, record.owner, record.name, record.project, columns.settings, columns.profile,
+       Bytes{record.seed}, record.created_at, columns.jail}));
+  return database.execute("INSERT OR IGNORE INTO timelines (sandbox, owner) VALUES (?, ?)",
+                          {record.id, record.owner});
+}
+
+Status add_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota) {
+  TRY(check_may_create(database, record, quota));
+  TRY(insert_sandbox(database, record));
+  return append_event(database, record.id, "sandbox.created",
+                      JsonObject{{"name", record.name}, {"project", record.project}});
+}
+
+Status create_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota) {
+  return database.transaction(Durability::ProcessCrash,
+                              [&] { return add_sandbox(database, record, quota); });
 }
 
 Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
@@ -84,6 +96,12 @@ Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
   if (!found.empty()) return std::move(found.front());
   return fail(Fault::NotFound, "no sandbox is called \"{}\"; `paddock ls` lists them",
               printable(shorten(name, 80)));
+}
+
+Result<SandboxRecord> load_sandbox(Database& database, const std::string& id) {
+  ASSIGN(auto found, select_sandboxes(database, SELECT_SANDBOXES "WHERE id = ?", {id}));
+  if (found.empty()) return sandbox_removed();
+  return std::move(found.front());
 }
 
 Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std::string& owner) {
@@ -121,37 +139,21 @@ Result<std::int64_t> last_used(Database& database, const std::string& id) {
   return time.value_or(now_ms());
 }
 
-Status change_profile(Database& database, const std::string& id, const Json& profile,
-                      const std::string& kind, const Json& event) {
-  return change(database, "UPDATE sandboxes SET profile = ? WHERE id = ?", {to_text(profile), id},
-                id, kind, event);
-}
-
-Status change_settings(Database& database, const std::string& id, const Json& settings) {
-  return database.transaction(Durability::ProcessCrash, [&] {
-    return database.execute("UPDATE sandboxes SET settings = ? WHERE id = ?",
-                            {to_text(settings), id});
+Status save_sandbox(Database& database, const SandboxRecord& record, const Change& change) {
+  const SandboxColumns columns = encode_columns(record);
+  return database.transaction(change.durability, [&]() -> Status {
+    ASSIGN(const MaybeNumber found,
+           database.number(
+               "UPDATE sandboxes SET settings = ?, profile = ?, jail = ?, running = ?, "
+               "started_at = ?, exit_code = ? WHERE id = ? RETURNING 1",
+               {columns.settings, columns.profile, columns.jail, std::int64_t{record.running},
+                record.started_at, record.exit_code, record.id}));
+    if (!found) return sandbox_removed();
+    if (change.kind == "jail.started")
+      TRY(database.execute("DELETE FROM output_progress WHERE sandbox = ?", {record.id}));
+    return change.kind.empty() ? done
+                               : append_event(database, record.id, change.kind, change.event);
   });
-}
-
-Status mark_started(Database& database, const std::string& id, const Json& jail,
-                    const Json& event) {
-  return change(database,
-                "UPDATE sandboxes SET running = 1, jail = ?, started_at = ?, exit_code = NULL "
-                "WHERE id = ?",
-                {to_text(jail), now_ms(), id}, id, "jail.started", event);
-}
-
-Status change_jail(Database& database, const std::string& id, const Json& jail,
-                   const std::string& kind, const Json& event) {
-  return change(database, "UPDATE sandboxes SET jail = ? WHERE id = ?", {to_text(jail), id}, id,
-                kind, event);
-}
-
-Status mark_stopped(Database& database, const std::string& id, std::int64_t exit_code,
-                    const Json& event) {
-  return change(database, "UPDATE sandboxes SET running = 0, exit_code = ? WHERE id = ?",
-                {exit_code, id}, id, "jail.ended", event);
 }
 
 Result<bool> drop_sandbox(Database& database, const std::string& id) {
@@ -188,8 +190,10 @@ Result<Strings> load_names(Database& database, const std::string& id) {
 
 Status add_name(Database& database, const std::string& id, std::int64_t number,
                 const std::string& name) {
-  return change(database, "INSERT INTO names VALUES (?, ?, ?)", {id, number, name}, id, "dns.name",
-                JsonObject{{"name", name}});
+  return database.transaction(Durability::ProcessCrash, [&]() -> Status {
+    TRY(database.execute("INSERT INTO names VALUES (?, ?, ?)", {id, number, name}));
+    return append_event(database, id, "dns.name", JsonObject{{"name", name}});
+  });
 }
 
 Status forget_names(Database& database, const std::string& id) {

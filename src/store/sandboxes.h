@@ -3,35 +3,28 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
-#include "store/database.h"
+#include "store/sandbox_record.h"
 
 // Each change to a sandbox is committed together with its event.
 
 namespace paddock::store {
 
-struct SandboxRecord {
-  std::string id;
-  std::string owner;
-  std::string name;
-  std::string project;
-  Json settings;
-  Json profile;
-  std::string seed;
-  std::int64_t created_at = 0;
-  bool running = false;
-  Json jail;
-  MaybeNumber started_at;
-  MaybeNumber exit_code;
-  std::int64_t turns = 0;  // in its life, forgotten ones too
-};
-
-// Refused if its owner already has `quota` sandboxes.
+// Refuses an owner who has `quota` sandboxes already.
+Status check_quota(Database& database, const std::string& owner, MaybeNumber quota);
+// The same, and that the record's name is free.
+Status check_may_create(Database& database, const SandboxRecord& record, MaybeNumber quota);
+// Adds the row and its timeline. The caller holds a transaction, and appends the first event.
+Status insert_sandbox(Database& database, const SandboxRecord& record);
+// All of that, with the event sandbox.created, in the caller's transaction.
+Status add_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota);
+// The same, in a transaction of its own.
 Status create_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota);
 
-// By name, or else by id.
+// By name, or else by id: for what a caller has typed.
 Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
                                    const std::string& name);
+// By id alone, which a sandbox's name cannot stand in for.
+Result<SandboxRecord> load_sandbox(Database& database, const std::string& id);
 // The least recently used first.
 Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std::string& owner);
 Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database);
@@ -42,14 +35,15 @@ Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database);
 // When it was last created, imported, started, stopped or given a checkpoint.
 Result<std::int64_t> last_used(Database& database, const std::string& id);
 
-Status change_profile(Database& database, const std::string& id, const Json& profile,
-                      const std::string& kind, const Json& event);
-Status change_settings(Database& database, const std::string& id, const Json& settings);
-Status mark_started(Database& database, const std::string& id, const Json& jail, const Json& event);
-Status change_jail(Database& database, const std::string& id, const Json& jail,
-                   const std::string& kind, const Json& event);
-Status mark_stopped(Database& database, const std::string& id, std::int64_t exit_code,
-                    const Json& event);
+// What the timeline says of a change, and how safely both are kept.
+struct Change {
+  std::string kind;  // empty: there is no event
+  JsonObject event;
+  // What a person has decided, such as a revocation, must outlast a power cut.
+  Durability durability = Durability::PowerLoss;
+};
+// Writes all of the record that can change.
+Status save_sandbox(Database& database, const SandboxRecord& record, const Change& change);
 
 // Deletes the sandbox and its history, and leaves its events as tombstones.
 Status delete_sandbox(Database& database, const std::string& id);

@@ -81,13 +81,7 @@ class Importer {
 
   Status run() {
     const SandboxRecord& record = arrival_.record;
-    TRY(database_.execute(
-        "INSERT INTO sandboxes (id, owner, name, project, settings, profile, seed, created_at, "
-        "jail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        {id_, record.owner, record.name, record.project, to_text(record.settings),
-         to_text(record.profile), Bytes{record.seed}, record.created_at, to_text(record.jail)}));
-    TRY(database_.execute("INSERT INTO timelines (sandbox, owner) VALUES (?, ?)",
-                          {id_, record.owner}));
+    TRY(insert_sandbox(database_, record));
     TRY(arrival_.rows([this](std::string_view row) { return add(row); }));
     if (events_ == 0) return fail("it has no timeline");
     for (const char* sql :
@@ -282,12 +276,7 @@ Status check_room(Database& database, const Arrival& arrival) {
   if (taken)
     return fail(Fault::Conflict, "a sandbox called {} exists; give another name with -n",
                 record.name);
-  ASSIGN(const MaybeNumber count,
-         database.number("SELECT count(*) FROM sandboxes WHERE owner = ?", {record.owner}));
-  if (const MaybeNumber& quota = arrival.quota; quota && count >= quota)
-    return fail(Fault::Denied, "max_sandboxes is {} for {}; `paddock rm` one first", *quota,
-                record.owner);
-  return done;
+  return check_quota(database, record.owner, arrival.quota);
 }
 
 Status import_rows(Database& database, const Arrival& arrival) {

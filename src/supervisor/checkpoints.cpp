@@ -118,8 +118,7 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
   const policy::Profile& profile = sandbox.profile;
   const std::string& home = sandbox.settings.home;
   workspace::Scope scope;
-  scope.root =
-      sandbox.is_copy() ? state_.sandbox(sandbox.record.id) + "/workspace" : sandbox.record.project;
+  scope.root = sandbox.is_copy() ? state_.sandbox(sandbox.id) + "/workspace" : sandbox.project;
   scope.exclude = profile.checkpoints.excluded();
   scope.max_bytes = profile.checkpoints.max_size;
   for (const std::string& typed : profile.files.hide)
@@ -135,7 +134,7 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
 
 workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
   workspace::Scope scope;
-  scope.root = state_.sandbox(sandbox.record.id) + "/home";
+  scope.root = state_.sandbox(sandbox.id) + "/home";
   scope.max_bytes = sandbox.profile.checkpoints.max_size;
   for (const std::string& typed : sandbox.profile.checkpoints.state)
     scope.only.push_back(in_home(typed));
@@ -143,24 +142,24 @@ workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
 }
 
 Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
-  const auto owner = owner_named(sandbox.record.owner);
-  std::shared_ptr<Camera>& slot = cameras_[sandbox.record.id];
+  const auto owner = owner_named(sandbox.owner);
+  std::shared_ptr<Camera>& slot = cameras_[sandbox.id];
   if (!slot) slot = std::make_shared<Camera>();
   const std::shared_ptr<Camera> camera = slot;
   while (camera->in_use) co_await camera->freed.wait();
   camera->in_use = true;
   if (!camera->first) {
     const std::string start = "start";
-    const auto found = co_await store_.call(store::find_checkpoint, sandbox.record.id, start);
+    const auto found = co_await store_.call(store::find_checkpoint, sandbox.id, start);
     if (found) camera->first = found->tree;
   }
   const auto work = [&]() -> Result<Shot> {
-    const std::string folder = state_.sandbox(sandbox.record.id);
+    const std::string folder = state_.sandbox(sandbox.id);
     // The sandboxes of one project share what is known of its files.
-    const std::string cache =
-        sandbox.is_copy() ? folder + "/files.cache"
-                          : fmt::format("{}/{}.cache", owner->folder,
-                                        hex(sha256({sandbox.record.project})).substr(0, 32));
+    const std::string cache = sandbox.is_copy()
+                                  ? folder + "/files.cache"
+                                  : fmt::format("{}/{}.cache", owner->folder,
+                                                hex(sha256({sandbox.project})).substr(0, 32));
     ASSIGN(const auto content, owner->open());
     const workspace::ContentStore::Lease lease = content->lease();
     Shot shot;
@@ -183,7 +182,7 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
   camera->in_use = false;
   camera->files_seen = camera->bytes_seen = 0;
   camera->freed.notify();
-  if (!sandbox.record.running) rest(sandbox.record.id);
+  if (!sandbox.running) rest(sandbox.id);
   if (!shot && shot.error().kind == Fault::TooLarge) {
     collect(owner->name);
     co_return fail(Fault::TooLarge,
@@ -196,7 +195,7 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
 
 Task<Result<store::Checkpoint>> Checkpoints::record(Sandbox sandbox, store::Checkpoint checkpoint) {
   CO_ASSIGN(store::Checkpoint added,
-            co_await store_.call(store::add_checkpoint, sandbox.record.id, checkpoint));
+            co_await store_.call(store::add_checkpoint, sandbox.id, checkpoint));
   if (on_taken) on_taken(sandbox, added);
   co_return added;
 }
@@ -209,7 +208,7 @@ Task<Result<store::Checkpoint>> Checkpoints::take(Sandbox sandbox, std::string k
 
 Task<Status> Checkpoints::fill(Sandbox sandbox, store::Checkpoint checkpoint) {
   if (!sandbox.is_copy()) co_return fail("only a copy can be filled from a checkpoint");
-  CO_ASSIGN(const auto content, co_await content_of(sandbox.record.owner));
+  CO_ASSIGN(const auto content, co_await content_of(sandbox.owner));
   const auto work = [&]() -> Status {
     const workspace::ContentStore::Lease lease = content->lease();
     const std::string files = files_scope(sandbox).root;

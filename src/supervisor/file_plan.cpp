@@ -35,7 +35,7 @@ Strings trees_of_project(const std::string& project) {
 }
 
 std::string own_folder(const Services& services, const Sandbox& sandbox) {
-  return sandbox.is_build() ? sandbox.settings.builds : services.state.sandbox(sandbox.record.id);
+  return sandbox.is_build() ? sandbox.build()->folder : services.state.sandbox(sandbox.id);
 }
 
 std::string copy_source(const Services& services, const Sandbox& sandbox) {
@@ -53,7 +53,7 @@ class FilePlanner {
   Result<FilePlan> plan(bool for_setup) {
     layout_.home = jail_home(sandbox_.settings.home);
     layout_.home_source = own_folder(services_, sandbox_) + "/home";
-    TRY(make_private_folders(services_.state.sandbox(sandbox_.record.id)));
+    TRY(make_private_folders(services_.state.sandbox(sandbox_.id)));
     TRY(make_private_folders(layout_.home_source));
     layout_.forbidden = secret_files(sandbox_);
     layout_.forbidden[services_.state.path()] = "Paddock's state";
@@ -69,7 +69,7 @@ class FilePlanner {
 
  private:
   std::string resolve(const std::string& typed) const {
-    return policy::resolve_path(typed, sandbox_.settings.home, sandbox_.record.project);
+    return policy::resolve_path(typed, sandbox_.settings.home, sandbox_.project);
   }
   Strings writable() const {
     return {layout_.writable.paths.begin(), layout_.writable.paths.end()};
@@ -80,7 +80,7 @@ class FilePlanner {
       return make_private_folders(layout_.own[sandbox_.copy_target()] =
                                       copy_source(services_, sandbox_));
     }
-    const std::string& project = sandbox_.record.project;
+    const std::string& project = sandbox_.project;
     if (!is_folder(project))
       return fail(Fault::Invalid, "the project {} is no longer there", project);
     for (const std::string& tree : trees_of_project(project)) layout_.writable.paths.insert(tree);
@@ -130,7 +130,7 @@ class FilePlanner {
     // Each writable path is judged against the others, by where they are written to be.
     const Strings to_write = matches_of(files_.write);
     Strings trees = writable();
-    const Strings& agents = sandbox_.settings.agent_trees;
+    const Strings agents = sandbox_.agent_trees();
     trees.insert(trees.end(), agents.begin(), agents.end());
     for (const std::string& path : to_write) {
       const auto parent = real_path(parent_of(path));
@@ -147,12 +147,12 @@ class FilePlanner {
   // Runs of one caller, project and profile share a cache. Rules added on the way do not count, and
   // nor does the project in a service, where a caller could make up any number of them.
   Status add_caches() {
-    const store::SandboxRecord& record = sandbox_.record;
+    const store::SandboxRecord& record = sandbox_;
     std::string identity =
         fmt::format("{}\n{}\n{}", record.owner, sandbox_.in_service() ? "" : record.project,
                     sandbox_.settings.profile_name);
     for (const std::string& file : sandbox_.settings.profile_files) identity += "\n" + file;
-    if (sandbox_.is_companion()) identity += "\nmcp " + sandbox_.settings.server;
+    if (sandbox_.is_companion()) identity += "\nmcp " + sandbox_.companion()->server;
     for (const std::string& typed : files_.cache) {
       const std::string base = sandbox_.is_copy() ? sandbox_.copy_target() : record.project;
       const Strings parts = split(policy::resolve_path(typed, layout_.home, base), "/");
@@ -204,10 +204,9 @@ class FilePlanner {
   void hide_as_from_agent() {
     const Strings readable(layout_.readable.paths.begin(), layout_.readable.paths.end());
     if (files_.hide.empty() || readable.empty()) return;
-    Strings roots = sandbox_.settings.agent_trees;
-    if (!contains(roots, sandbox_.record.project)) roots.push_back(sandbox_.record.project);
-    workspace::Guard guard(
-        workspace::Guard::Scope{sandbox_.record.project, roots, hide_patterns()});
+    Strings roots = sandbox_.agent_trees();
+    if (!contains(roots, sandbox_.project)) roots.push_back(sandbox_.project);
+    workspace::Guard guard(workspace::Guard::Scope{sandbox_.project, roots, hide_patterns()});
     const workspace::Guard::Findings findings = guard.inspect();
     for (const workspace::Cover& cover : findings.bare) {
       if (cover.hidden && is_within_any(cover.path, readable)) layout_.hidden[cover.path] = false;
@@ -216,7 +215,7 @@ class FilePlanner {
 
   void warn_if_tracked(const std::string& path) {
     // Each look reads the index.
-    if (layout_.hidden.size() > 20 || !workspace::is_tracked(sandbox_.record.project, path)) return;
+    if (layout_.hidden.size() > 20 || !workspace::is_tracked(sandbox_.project, path)) return;
     plan_.notices.push_back(
         fmt::format("git tracks the hidden {}, so the agent can read it from history and may "
                     "commit it as empty",
@@ -225,7 +224,7 @@ class FilePlanner {
 
   void guard_host_trees() {
     workspace::Guard::Scope scope{
-        sandbox_.record.project, {}, hide_patterns(), sandbox_.settings.profile_files};
+        sandbox_.project, {}, hide_patterns(), sandbox_.settings.profile_files};
     for (const std::string& path : layout_.writable.paths) {
       if (!is_within_any(path, scope.roots)) scope.roots.push_back(path);
     }
@@ -263,7 +262,7 @@ Result<FilePlan> plan_files(const Services& services, const Sandbox& sandbox, bo
 
 std::string folder_in_jail(const Services& services, const Sandbox& sandbox,
                            const std::string& folder) {
-  const std::string& project = sandbox.record.project;
+  const std::string& project = sandbox.project;
   const bool inside = is_within(folder, project) && !contains(split(folder, "/"), "..");
   if (!sandbox.is_copy()) {
     return inside && is_within_any(folder, trees_of_project(project)) && is_folder(folder)

@@ -28,7 +28,7 @@ Task<Status> cover_again(Session& session, Guard& guard, const Guard::Findings& 
         {cover.hidden ? jail::Mount::Kind::Mask : jail::Mount::Kind::Bind, cover.path});
   }
   if (mounts.empty()) co_return done;
-  CO_TRY(co_await session.services().launcher.cover(session.jail(), mounts));
+  CO_TRY(co_await session.services().launcher.cover(session.init().jail(), mounts));
   guard.mark_covered(findings.bare);
   for (const workspace::Cover& cover : findings.bare) {
     if (quietly) break;
@@ -60,7 +60,8 @@ Task<> check(Session& session, Guard& guard, bool quietly) {
   const auto inspect = [&] { return guard.inspect(); };
   Guard::Findings findings = co_await session.services().workers.run(inspect);
   if (findings.empty()) co_return;
-  session.set_frozen(true);
+  const Cleanup held = session.freezer().hold();
+  if (!session.ending().cancelled()) co_await session.freezer().wait_until_still();
   findings = co_await session.services().workers.run(inspect);  // the agent has had until now
   const Status repaired = co_await repair(session, guard, findings, quietly);
   if (!repaired) {
@@ -69,7 +70,6 @@ Task<> check(Session& session, Guard& guard, bool quietly) {
         "cannot guard the project, so the jail was ended: " + printable(repaired.error().message));
     session.stop("guard", 0ms);
   }
-  session.set_frozen(false);
 }
 
 // Closing an inotify descriptor takes the kernel milliseconds, which nobody need wait for.
@@ -103,7 +103,7 @@ Task<> watch_files(Session& session, std::shared_ptr<Guard> guard) {
   AsyncFd changes(copy ? std::move(*copy) : Fd());
   const Cleanup wake = session.ending().on_cancel([&] { changes.close(); });
   // A daemon that takes a jail over does not know which mounts are still in place.
-  if (!session.jail().is_new) co_await check(session, *guard, true);
+  if (!session.init().jail().is_new) co_await check(session, *guard, true);
   bool warned = false;
   while (!session.ending().cancelled()) {
     const bool complete = guard->watch().is_complete() && changes;

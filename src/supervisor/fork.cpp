@@ -1,84 +1,77 @@
 #include "supervisor/fork.h"
 
-#include "policy/daemon_config.h"
 #include "store/fork.h"
 #include "supervisor/checkpoints.h"
-#include "supervisor/snapshots.h"
+#include "supervisor/grants.h"
 
 namespace paddock::supervisor {
 namespace {
 
 // A fork never opens the project, which may be gone by now.
-Result<store::SandboxRecord> record_like(const Sandbox& source, const std::string& name,
-                                         const Rerun* rerun) {
-  Settings settings = source.settings;
-  settings.copy = settings.broad = true;
-  settings.remove_on_exit = false;
-  const JsonArray* layers = source.record.profile.if_array();
-  ASSIGN(store::SandboxRecord record,
-         new_record(source.record.owner,
-                    {name, "/", layers != nullptr ? *layers : JsonArray(), settings}));
-  record.project = source.record.project;
-  settings.broad = source.settings.broad;
-  settings.replays = rerun != nullptr ? source.record.id : "";
-  settings.replay = rerun != nullptr ? rerun->replay : Settings::Replay();
-  settings.pooled = false;
-  record.settings = settings.encode();
-  return record;
+Result<Sandbox> draft_like(const Sandbox& source, const std::string& name, const Rerun* rerun) {
+  CreateRequest request{name, "/", source.layers, source.settings};
+  request.settings.copy = request.settings.broad = true;
+  if (rerun != nullptr) request.role = rerun->replay;
+  ASSIGN(Sandbox fork, draft_sandbox(source.owner, std::move(request)));
+  fork.project = source.project;
+  fork.settings = source.settings;
+  fork.settings.copy = true;
+  fork.settings.remove_on_exit = false;
+  fork.jail = {.arguments = source.jail.arguments,
+               .folder = source.jail.folder,
+               .revoked = source.jail.revoked};
+  if (rerun != nullptr) fork.jail = rerun->facts;
+  return fork;
 }
 
 // A stopped sandbox in direct mode shares its files with the user, so its "now" is as it left them.
 Task<Result<store::Checkpoint>> checkpoint_for(const Services& services, Sandbox source,
                                                std::string point) {
-  if (point.empty() && (source.record.running || source.is_copy())) {
+  if (point.empty() && (source.running || source.is_copy())) {
     const std::string kind = "manual";
     co_return co_await services.checkpoints.take(source, kind);
   }
   if (point.empty()) point = "end";
-  co_return co_await services.store.call(store::find_checkpoint, source.record.id, point);
+  co_return co_await services.store.call(store::find_checkpoint, source.id, point);
 }
 
-Task<Status> furnish(const Services& services, Supervisor& supervisor, const Sandbox& source,
-                     const Forked& made, const Rerun* rerun) {
-  CO_ASSIGN(const Cleanup claimed, supervisor.claim(made.record));
-  CO_ASSIGN(const Sandbox target, Sandbox::from(made.record));
-  CO_TRY(co_await services.snapshots.seed(target));
-  CO_TRY(co_await services.checkpoints.fill(target, made.from));
-  const JailFacts last = JailFacts::decode(source.record.jail);
-  JailFacts facts{last.arguments, last.folder};
-  facts.revoked = last.revoked;
-  if (rerun != nullptr) facts = rerun->facts;
-  const store::Fork fork{source.record.id, made.record.id, source.record.name, made.record.name,
-                         made.from.number, made.from.turn, facts.encode()};
-  co_return co_await services.store.call(store::fork_sandbox, fork);
-}
+class FromCheckpoint final : public Heritage {
+ public:
+  FromCheckpoint(const Services& services, const std::string& source, store::Checkpoint checkpoint)
+      : services_(services),
+        point_{source, checkpoint.number, checkpoint.turn},
+        checkpoint_(std::move(checkpoint)) {}
+
+  Task<Status> bring(const Sandbox& sandbox, const std::string& /*scratch*/) override {
+    return services_.checkpoints.fill(sandbox, checkpoint_);
+  }
+  Task<Status> commit(const Record& record, store::MaybeNumber quota) override {
+    co_return co_await services_.store.call(store::create_fork, record, quota, point_);
+  }
+
+ private:
+  const Services& services_;
+  store::ForkPoint point_;
+  store::Checkpoint checkpoint_;
+};
 
 }  // namespace
 
-Task<Result<Forked>> fork_sandbox(const Services& services, Supervisor& supervisor,
-                                  store::SandboxRecord source, std::string name, std::string point,
-                                  const Rerun* rerun) {
-  CO_ASSIGN(const Sandbox sandbox, Sandbox::from(source));
-  if (!Checkpoints::covers(sandbox))
+Task<Result<Forked>> fork_sandbox(const Services& services, Factory& factory, Sandbox source,
+                                  std::string name, std::string point, const Rerun* rerun) {
+  if (!Checkpoints::covers(source))
     co_return fail(Fault::Conflict, "{} keeps no checkpoints, so it cannot be forked", source.name);
   if (name.empty()) co_return fail(Fault::Invalid, "name the fork");
-  store::MaybeNumber quota;
-  if (services.config.is_service()) {
-    CO_TRY(services.config.granted(source.owner, sandbox.settings.profile_name));
-    quota = services.config.callers.at(source.owner).max_sandboxes;
-  }
-  Forked made;
-  const auto make = [&] { return record_like(sandbox, name, rerun); };
-  CO_ASSIGN(made.record, co_await services.workers.run(make));
-  CO_ASSIGN(made.from, co_await checkpoint_for(services, sandbox, point));
-  CO_TRY(co_await services.store.call(store::create_sandbox, made.record, quota));
-  const Status furnished = co_await furnish(services, supervisor, sandbox, made, rerun);
-  if (!furnished) {
-    ignore(co_await supervisor.remove(made.record, false));
-    co_return furnished.error();
-  }
-  CO_ASSIGN(made.record, co_await services.store.call(store::find_sandbox, source.owner, name));
-  co_return made;
+  const auto make = [&] { return draft_like(source, name, rerun); };
+  CO_ASSIGN(Sandbox fork, co_await services.workers.run(make));
+  CO_TRY(granted_layers(services.config, fork));
+  // So that a refusal comes before the files are copied.
+  const store::MaybeNumber quota = max_sandboxes(services.config, fork);
+  CO_TRY(co_await services.store.call(store::check_may_create, fork, quota));
+  CO_ASSIGN(const store::Checkpoint from, co_await checkpoint_for(services, source, point));
+  FromCheckpoint heritage(services, source.id, from);
+  CO_ASSIGN(const EntryPtr made, co_await factory.create(std::move(fork), &heritage));
+  co_return Forked{made->record(), from};
 }
 
 }  // namespace paddock::supervisor

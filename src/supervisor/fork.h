@@ -1,24 +1,24 @@
 #pragma once
 
 #include "store/checkpoints.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/factory.h"
 
 namespace paddock::supervisor {
 
 struct Forked {
-  store::SandboxRecord record;
+  Record record;
   store::Checkpoint from;
 };
 
 // How a replay differs from another fork.
 struct Rerun {
-  Settings::Replay replay;
+  store::Replay replay;
   JailFacts facts;  // with the command, the folder and the credentials of the run
 };
 
 // Makes a sandbox in copy mode from the checkpoint at `point`, or if that is empty, from now.
-Task<Result<Forked>> fork_sandbox(const Services& services, Supervisor& supervisor,
-                                  store::SandboxRecord source, std::string name, std::string point,
+Task<Result<Forked>> fork_sandbox(const Services& services, Factory& factory, Sandbox source,
+                                  std::string name, std::string point,
                                   const Rerun* rerun = nullptr);
 
 }  // namespace paddock::supervisor

@@ -49,15 +49,14 @@ class Gate::Handle final : public policy::Hearing {
 
 Gate::Gate(const Services& services, const Sandbox& sandbox, std::function<void()> overrun)
     : services_(services),
-      asker_{sandbox.record.id, sandbox.record.name, sandbox.record.owner,
-             sandbox.settings.profile_name},
+      asker_{sandbox.id, sandbox.name, sandbox.owner, sandbox.settings.profile_name},
       rules_(sandbox.profile.tools),
       methods_{{},
                sandbox.profile.integrations.allow,
                sandbox.profile.integrations.ask,
                sandbox.profile.integrations.deny},
       oversight_(sandbox.profile.oversight),
-      timeline_(services.store, sandbox.record.id),
+      timeline_(services.store, sandbox.id),
       overrun_(std::move(overrun)),
       is_replay_(sandbox.is_replay()) {}
 
@@ -90,7 +89,7 @@ Task<policy::Verdict> Gate::decide(Case& pending) {
     return policy::decide_tool(rules_, pending.call);
   };
   if (pending.call.arguments.size() > max_judged_in_place) {
-    pending.decision = co_await services_.workers.run(judge);
+    pending.decision = co_await services_.readers.run(judge);
   } else {
     pending.decision = judge();
   }

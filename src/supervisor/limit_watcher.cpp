@@ -37,9 +37,10 @@ class LimitWatcher {
         continue;
       const auto asked = Clock::now();
       const JsonObject nothing_more;
-      const jail::Message usage = co_await session_.ask("usage", nothing_more);
-      // A frozen jail answers when it is thawed, and was not idle by choice.
-      if (Clock::now() - asked > 2s || waits_for_a_person()) active_at_ = Clock::now();
+      const jail::Message usage = co_await session_.init().ask("usage", nothing_more);
+      // A frozen jail may answer only when it is thawed, and was not idle by choice.
+      if (Clock::now() - asked > 2s || session_.oversight().is_frozen() || waits_for_a_person())
+        active_at_ = Clock::now();
       if (running) check_idleness(usage.body);
       if (limits_.disk && (!running || Clock::now() >= next_walk_)) co_await check_disk(usage.body);
     }
@@ -49,7 +50,7 @@ class LimitWatcher {
   // A thousand quiet jails would keep half a core busy at the quicker pace.
   Duration interval() {
     const auto now = Clock::now();
-    const std::uint64_t traffic = session_.traffic();
+    const std::uint64_t traffic = session_.commands().traffic();
     if (std::exchange(traffic_seen_, traffic) != traffic) stirred_at_ = now;
     const bool is_quiet =
         now - stirred_at_ > 10s && !limits_.disk && limits_.idle.value_or(forever) >= 1min;
@@ -57,7 +58,7 @@ class LimitWatcher {
   }
 
   void check_kernel_counters() {
-    const jail::JailGroup& group = session_.jail().group;
+    const jail::JailGroup& group = session_.init().jail().group;
     if (group.memory_kills() > 0) {
       session_.hit_limit("memory", format_size(resources_.memory), "the kernel killed a process",
                          false);
@@ -77,7 +78,7 @@ class LimitWatcher {
 
   bool waits_for_a_person() const {
     return std::ranges::any_of(session_.services().approvals.open(), [&](const Approval* one) {
-      return one->asker.id == session_.sandbox().record.id;
+      return one->asker.id == session_.sandbox().id;
     });
   }
 
@@ -85,7 +86,7 @@ class LimitWatcher {
   void check_idleness(const Json& usage) {
     const auto now = Clock::now();
     const std::int64_t cpu_ms = number_of(usage, "cpu_ms");
-    const std::uint64_t traffic = session_.traffic() + number_of(usage, "network_bytes");
+    const std::uint64_t traffic = session_.commands().traffic() + number_of(usage, "network_bytes");
     const Duration used(cpu_ms - std::exchange(cpu_ms_, cpu_ms));
     const bool busy = used * 10 > now - std::exchange(sampled_at_, now);
     if (std::exchange(traffic_, traffic) != traffic || busy) active_at_ = now;
@@ -96,7 +97,7 @@ class LimitWatcher {
 
   Task<> check_disk(const Json& usage) {
     const auto began = Clock::now();
-    const JailFacts& facts = session_.facts();
+    const JailFacts& facts = session_.sandbox().jail;
     const auto measure = [trees = facts.disk_trees] { return workspace::disk_usage(trees); };
     const std::int64_t on_disk = co_await session_.services().workers.run(measure);
     // Walking a large tree may take a tenth of the time, and no more.
@@ -132,7 +133,7 @@ Task<> sample_resources(Session& session) {
     const bool running = co_await session.pause_for(samples.size() < quick_samples ? 1s : 5s);
     if (!running) co_return;
     const JsonObject nothing_more;
-    const jail::Message usage = co_await session.ask("usage", nothing_more);
+    const jail::Message usage = co_await session.init().ask("usage", nothing_more);
     const std::int64_t cpu_ms = number_of(usage.body, "cpu_ms");
     const Duration elapsed = std::chrono::ceil<Duration>(Clock::now() - before);
     before = Clock::now();

@@ -2,15 +2,16 @@
 
 #include "base/files.h"
 #include "mcp/messages.h"
+#include "mcp/stage.h"
 #include "policy/loader.h"
 #include "policy/mcp_servers.h"
-#include "supervisor/pipeline.h"
+#include "supervisor/grants.h"
 
 namespace paddock::supervisor {
 namespace {
 
 constexpr size_t max_name_stem = 34;
-constexpr Duration grace = 1s;
+constexpr Duration time_to_leave = 1s;
 
 class JailedStdio final : public mcp::Stdio {
  public:
@@ -45,7 +46,7 @@ class JailedStdio final : public mcp::Stdio {
 // An agent that could rewrite the server would have all that the server may do.
 Status check_program(const Strings& command, const Sandbox& agent, const Strings& trees) {
   for (const std::string& word : command) {
-    const std::string path = policy::resolve_path(word, agent.settings.home, agent.record.project);
+    const std::string path = policy::resolve_path(word, agent.settings.home, agent.project);
     const auto real = real_path(path);
     if (real && !is_folder(*real) && (is_within_any(path, trees) || is_within_any(*real, trees)) &&
         contains(word, "/")) {
@@ -55,38 +56,26 @@ Status check_program(const Strings& command, const Sandbox& agent, const Strings
   return done;
 }
 
-Result<store::SandboxRecord> describe_companion(const Sandbox& agent, const std::string& name) {
-  const store::SandboxRecord& record = agent.record;
-  const std::string& stem = record.name.size() <= max_name_stem ? record.name : record.id;
-  CreateRequest request{fmt::format("{}.mcp.{}", stem, name), record.project,
-                        policy::layers_to_json(policy::server_layers(agent.profile, name)),
-                        agent.settings};
-  ASSIGN(store::SandboxRecord made, new_record(record.owner, request));
-  Settings settings = Settings::decode(made.settings);
+Result<Sandbox> describe_companion(const Sandbox& agent, const std::string& name) {
+  store::Companion role{agent.id, name};
+  if (!agent.in_service()) {
+    role.agent_trees = writable_trees(agent);
+    TRY(check_program(agent.profile.mcp.servers.at(name).command, agent, role.agent_trees));
+  }
+  Settings settings = agent.settings;
   settings.copy = true;  // and nothing is ever copied
   settings.remove_on_exit = false;
-  settings.serves = record.id;
-  settings.server = name;
-  if (!agent.in_service()) {
-    settings.agent_trees = writable_trees(agent);
-    TRY(check_program(agent.profile.mcp.servers.at(name).command, agent, settings.agent_trees));
-  }
-  made.settings = settings.encode();
-  return made;
+  const std::string& stem = agent.name.size() <= max_name_stem ? agent.name : agent.id;
+  return draft_sandbox(agent.owner,
+                       {fmt::format("{}.mcp.{}", stem, name), agent.project,
+                        policy::layers_to_json(policy::server_layers(agent.profile, name)),
+                        std::move(settings), std::move(role)});
 }
 
 }  // namespace
 
-void Session::serve_mcp(std::shared_ptr<http::Handler> servers) {
-  pipeline_->local_servers.target = std::move(servers);
-}
-
-McpServers::McpServers(Session& agent, Hooks hooks)
-    : agent_(&agent),
-      services_(agent.services()),
-      sandbox_(agent.sandbox()),
-      caller_path_(agent.facts().caller_path),
-      hooks_(std::move(hooks)) {
+McpServers::McpServers(Session& agent, Means means)
+    : agent_(&agent), services_(agent.services()), sandbox_(agent.sandbox()), means_(means) {
   for (const auto& entry : sandbox_.profile.mcp.servers) {
     bridges_.try_emplace(entry.first, services_.loop,
                          [this, name = entry.first] { return start(name); });
@@ -124,48 +113,42 @@ Task<Result<std::shared_ptr<mcp::Stdio>>> McpServers::start(std::string name) {
     agent_->report(fmt::format("the MCP server {} cannot start: {}", name, why), "mcp.failed",
                    {{"server", name}, {"why", why}});
   }
-  co_return fail("the server {} cannot start; `paddock log {}` says why", name,
-                 sandbox_.record.name);
+  co_return fail("the server {} cannot start; `paddock log {}` says why", name, sandbox_.name);
 }
 
-Task<Result<store::SandboxRecord>> McpServers::companion(std::string name) {
+Task<Result<EntryPtr>> McpServers::companion(std::string name) {
   const auto describe = [&] { return describe_companion(sandbox_, name); };
-  CO_ASSIGN(const store::SandboxRecord wanted, co_await services_.workers.run(describe));
-  auto found = co_await services_.store.call(store::find_sandbox, wanted.owner, wanted.name);
-  if (!found) {
-    if (found.error().kind != Fault::NotFound) co_return found.error();
-    const store::MaybeNumber no_quota;
-    CO_TRY(co_await services_.store.call(store::create_sandbox, wanted, no_quota));
-    co_return wanted;
-  }
-  if (Settings::decode(found->settings).serves != sandbox_.record.id)
+  CO_ASSIGN(const Sandbox wanted, co_await services_.workers.run(describe));
+  auto found = co_await means_.registry.find(wanted.owner, wanted.name);
+  if (!found && found.error().kind == Fault::NotFound)
+    co_return co_await means_.factory.create(wanted);
+  if (!found) co_return found;
+  const store::Companion* role = (*found)->record().companion();
+  if (role == nullptr || role->agent != sandbox_.id)
     co_return fail(Fault::Conflict, "another sandbox is called {}; remove it", wanted.name);
   // A service's profile may have changed. On a personal daemon only `paddock allow` changes one.
-  if (sandbox_.in_service() && found->profile != wanted.profile) {
-    const Json event = JsonObject{{"profile", sandbox_.settings.profile_name}};
-    const std::string kind = "profile.changed";
-    CO_TRY(co_await services_.store.call(store::change_profile, found->id, wanted.profile, kind,
-                                         event));
-  }
+  if (sandbox_.in_service()) CO_TRY(co_await adopt_layers(*(*found)->stored(), wanted.layers));
   co_return found;
 }
 
 Task<Result<std::shared_ptr<mcp::Stdio>>> McpServers::launch(std::string name) {
-  CO_ASSIGN(const store::SandboxRecord record, co_await companion(name));
-  companions_[name] = record;
-  CO_TRY(co_await hooks_.stop(record, 0ms));  // its last jail may still be on its way out
+  CO_ASSIGN(const EntryPtr entry, co_await companion(name));
+  const Record record = entry->record();
+  companions_[name] = entry;
+  CO_TRY(co_await means_.supervisor.stop(entry, 0ms));  // its last jail may be on its way out
   RunRequest request;
   for (const std::string& word : sandbox_.profile.mcp.servers.at(name).command) {
     request.arguments.push_back(word.starts_with("~/") ? sandbox_.settings.home + word.substr(1)
                                                        : word);
   }
-  if (!caller_path_.empty()) request.environment["PATH"] = caller_path_;
+  if (!sandbox_.jail.caller_path.empty()) request.environment["PATH"] = sandbox_.jail.caller_path;
   request.attach = true;
   Secrets secrets;
   for (const auto& [variable, value] : secrets_) secrets[variable] = Secret(value.reveal());
-  CO_ASSIGN(const auto process, co_await hooks_.start(record, request, std::move(secrets)));
+  CO_ASSIGN(const auto process,
+            co_await means_.starter.start_any(entry, request, std::move(secrets)));
   CO_ASSIGN(auto view, process->view(std::make_shared<Cancellation>(), true, {}));
-  const store::Timeline timeline(services_.store, sandbox_.record.id);
+  const store::Timeline timeline(services_.store, sandbox_.id);
   const Json event = JsonObject{{"server", name}, {"sandbox", record.name}};
   co_await store::record_quietly(timeline, "mcp.started", event);
   co_return std::make_shared<JailedStdio>(record.name, process, std::move(view));
@@ -175,9 +158,9 @@ Task<> McpServers::see_out(std::shared_ptr<McpServers> self) {
   for (bool runs = true; runs;) runs = co_await self->agent_->pause_for(forever);
   self->agent_ = nullptr;
   while (self->starting_ > 0) co_await self->started_.wait();
-  for (const auto& [name, record] : self->companions_) {
-    const Status stopped = co_await self->hooks_.stop(record, grace);
-    if (!stopped) log_line(stopped.error().within(record.name).message);
+  for (const auto& [name, entry] : self->companions_) {
+    const Status stopped = co_await self->means_.supervisor.stop(entry, time_to_leave);
+    if (!stopped) log_line(stopped.error().within(entry->record().name).message);
   }
 }
 

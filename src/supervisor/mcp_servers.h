@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "mcp/bridge.h"
-#include "supervisor/session.h"
+#include "supervisor/starter.h"
 
 namespace paddock::supervisor {
 
@@ -12,13 +12,14 @@ namespace paddock::supervisor {
 // starts, whose jail ends with the agent's, and which is removed with the agent's sandbox.
 class McpServers final : public http::Handler, public std::enable_shared_from_this<McpServers> {
  public:
-  struct Hooks {
-    std::function<Task<Result<std::shared_ptr<Process>>>(store::SandboxRecord, RunRequest, Secrets)>
-        start;
-    std::function<Task<Status>(store::SandboxRecord, Duration)> stop;
+  struct Means {
+    Registry& registry;
+    Factory& factory;
+    Starter& starter;
+    Supervisor& supervisor;
   };
 
-  McpServers(Session& agent, Hooks hooks);
+  McpServers(Session& agent, Means means);
 
   Task<http::Response> handle(http::Request request) override;
   // Keeps those of the caller's variables that a server's credentials name.
@@ -29,16 +30,15 @@ class McpServers final : public http::Handler, public std::enable_shared_from_th
  private:
   Task<Result<std::shared_ptr<mcp::Stdio>>> start(std::string name);
   Task<Result<std::shared_ptr<mcp::Stdio>>> launch(std::string name);
-  Task<Result<store::SandboxRecord>> companion(std::string name);
+  Task<Result<EntryPtr>> companion(std::string name);
 
   Session* agent_;  // null once its jail has ended
   const Services& services_;
-  Sandbox sandbox_;
-  std::string caller_path_;
-  Hooks hooks_;
+  const Sandbox sandbox_;  // a copy, which workers may read
+  Means means_;
   Secrets secrets_;
   std::map<std::string, mcp::Bridge> bridges_;
-  std::map<std::string, store::SandboxRecord> companions_;
+  std::map<std::string, EntryPtr> companions_;
   size_t starting_ = 0;
   Signal started_;
 };

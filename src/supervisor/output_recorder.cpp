@@ -65,7 +65,7 @@ void OutputRecorder::take(Source& source) {
 }
 
 Task<> OutputRecorder::resume() {
-  const auto stored = co_await services_.store.call(store::load_output_progress, sandbox_);
+  const auto stored = co_await store_.call(store::load_output_progress, sandbox_);
   if (!stored) log_line(stored.error().message);
   const Json progress = stored ? *stored : Json();
   kept_ = number_of(progress, "kept");
@@ -104,7 +104,7 @@ Task<bool> OutputRecorder::write(store::OutputBatch& batch) {
     if (source.exited) finished.push_back(id);
   }
   if (!batch.pieces.empty() || !batch.omitted.is_null() || omitted_ > 0) {
-    const Status stored = co_await services_.store.call(store::record_output, sandbox_, batch);
+    const Status stored = co_await store_.call(store::record_output, sandbox_, batch);
     if (!stored) {
       log_line(stored.error().within("cannot write output to the timeline").message);
       co_return false;

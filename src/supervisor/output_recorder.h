@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "store/output.h"
+#include "store/store.h"
 #include "supervisor/process.h"
-#include "supervisor/services.h"
 
 namespace paddock::supervisor {
 
@@ -13,8 +13,8 @@ namespace paddock::supervisor {
 // never holds a command up.
 class OutputRecorder {
  public:
-  OutputRecorder(const Services& services, std::string sandbox, std::int64_t limit)
-      : services_(services), sandbox_(std::move(sandbox)), limit_(limit) {}
+  OutputRecorder(store::Store& store, std::string sandbox, std::int64_t limit)
+      : store_(store), sandbox_(std::move(sandbox)), limit_(limit) {}
 
   // An adopted command goes on from where the last daemon got to.
   void add(const std::shared_ptr<Process>& process, bool adopted);
@@ -42,7 +42,7 @@ class OutputRecorder {
   void fill(store::OutputBatch& batch);
   Task<bool> write(store::OutputBatch& batch);
 
-  const Services& services_;
+  store::Store& store_;
   std::string sandbox_;
   std::int64_t limit_;
   std::map<std::int64_t, Source> sources_;

@@ -9,6 +9,7 @@
 #include "llmproxy/proxy.h"
 #include "mcp/stage.h"
 #include "supervisor/presigning.h"
+#include "supervisor/sandbox.h"
 #include "supervisor/service_proxy.h"
 #include "supervisor/services.h"
 
@@ -56,33 +57,41 @@ class InternalRoutes final : public http::Handler {
   http::Handler& rest_;
 };
 
+inline llmproxy::Recording recording_for(const Sandbox& sandbox) {
+  const store::Replay* replay = sandbox.replay();
+  if (replay == nullptr) return {};
+  return {replay->source, replay->after, replay->last};
+}
+
 // One jail's way out. A request takes the stages from the bottom of this list to the top: the
 // gateway names its destination, then come the policy, the MCP gate, the model proxy, the
 // credentials and the send. Its reply returns through them, so it is scrubbed before it is stored.
 struct Pipeline {
-  Pipeline(const Services& services, std::shared_ptr<policy::Gate> its_gate,
-           std::shared_ptr<llmproxy::FileKeeper> its_keeper, const llmproxy::Payer& payer,
-           llmproxy::Recording recording, policy::Profile initial_profile,
+  Pipeline(const Services& services, std::shared_ptr<const Sandbox> its_sandbox,
+           std::shared_ptr<policy::Gate> its_gate, std::shared_ptr<llmproxy::FileKeeper> its_keeper,
            egress::Vault initial_vault, Strings known_names)
-      : gate(std::move(its_gate)),
+      : sandbox(std::move(its_sandbox)),
+        profile(sandbox->profile),
+        payer{sandbox->id, sandbox->in_service() ? "" : sandbox->name, sandbox->owner,
+              sandbox->is_replay()},
+        gate(std::move(its_gate)),
         keeper(std::move(its_keeper)),
-        profile(std::move(initial_profile)),
         vault(std::move(initial_vault)),
         timeline(services.store, payer.sandbox),
         judge(payer.name, profile, timeline, services.resolver, *gate),
         names(timeline, std::move(known_names)),
-        context{services.loop, services.workers, services.ledger, profile, timeline, payer,
+        context{services.loop, services.readers, services.ledger, profile, timeline, payer,
                 *gate,         *keeper},
         conversations(context, claims),
         send(judge, services.upstream, payer.sandbox),
-        credentials(judge, vault, services.tokens, services.workers, send),
+        credentials(judge, vault, services.tokens, services.readers, send),
         integrations(judge, *gate, vault, credentials),
         local_servers(integrations),
-        local_tools(profile, *gate, timeline, services.workers, local_servers, true),
-        playback(context, std::move(recording), credentials),
+        local_tools(profile, *gate, timeline, services.readers, local_servers, true),
+        playback(context, recording_for(*sandbox), credentials),
         models(context, claims, playback),
-        tools(profile, *gate, timeline, services.workers, models),
-        rules(judge, tools, services.workers),
+        tools(profile, *gate, timeline, services.readers, models),
+        rules(judge, tools, services.readers),
         urls(services, payer.owner, payer.sandbox, judge, send, rules),
         internal(local_servers, local_tools, urls, conversations),
         gateway({services.loop, services.authority, services.dialer, judge, names, urls, tools,
@@ -91,9 +100,11 @@ struct Pipeline {
     if (payer.is_replay) judge.stand_in_for_models();
   }
 
+  std::shared_ptr<const Sandbox> sandbox;
+  const policy::Profile& profile;
+  llmproxy::Payer payer;
   std::shared_ptr<policy::Gate> gate;
   std::shared_ptr<llmproxy::FileKeeper> keeper;
-  policy::Profile profile;
   egress::Vault vault;
   store::Timeline timeline;
   egress::Judge judge;

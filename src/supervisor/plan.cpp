@@ -64,7 +64,7 @@ StringMap base_environment(const Sandbox& sandbox, const jail::Layout& layout) {
                         {"LOGNAME", layout.user},
                         {"SHELL", exists("/bin/bash") ? "/bin/bash" : "/bin/sh"},
                         {"LANG", "C.UTF-8"},
-                        {"PADDOCK_SANDBOX", sandbox.record.name},
+                        {"PADDOCK_SANDBOX", sandbox.name},
                         {"NODE_EXTRA_CA_CERTS", jail::jail_certificate_file}};
   for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
                            "GIT_SSL_CAINFO", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO"}) {
@@ -73,7 +73,7 @@ StringMap base_environment(const Sandbox& sandbox, const jail::Layout& layout) {
   const std::string proxy = fmt::format("http://{}:80", Address::from_v4(gateway_address).text());
   const StringMap proxies{{"http_proxy", proxy},
                           {"https_proxy", proxy},
-                          {"no_proxy", "localhost,127.0.0.1,::1," + sandbox.record.name}};
+                          {"no_proxy", "localhost,127.0.0.1,::1," + sandbox.name}};
   for (const auto& [name, value] : proxies) environment[name] = environment[upper(name)] = value;
   return environment;
 }
@@ -108,8 +108,8 @@ std::string add_program(const Sandbox& sandbox, const RunRequest& request,
       sandbox.settings.home,
       {layout.writable.paths.begin(), layout.writable.paths.end()}};
   if (sandbox.is_copy())
-    search.writable.insert(search.writable.end(), {sandbox.copy_target(), sandbox.record.project});
-  const Strings& agents = sandbox.settings.agent_trees;
+    search.writable.insert(search.writable.end(), {sandbox.copy_target(), sandbox.project});
+  const Strings agents = sandbox.agent_trees();
   search.writable.insert(search.writable.end(), agents.begin(), agents.end());
   const jail::Program program = jail::locate_program(search);
   layout.readable.paths.insert(program.exposure.paths.begin(), program.exposure.paths.end());
@@ -239,7 +239,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   Plan plan{.guard = files.guard, .notices = files.notices};
   const policy::Profile& profile = sandbox.profile;
   const bool own_ids = geteuid() != 0 && !sandbox.in_service();
-  plan.spec.hostname = sandbox.settings.pooled ? "paddock" : sandbox.record.name;
+  plan.spec.hostname = sandbox.settings.pooled ? "paddock" : sandbox.name;
   plan.spec.uid = own_ids ? geteuid() : neutral_id;
   plan.spec.gid = own_ids && getegid() != 0 ? getegid() : neutral_id;
   plan.spec.capture_all_ports = names_other_ports(profile);
@@ -254,9 +254,10 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
   if (base != nullptr) use_base(*base, layout, environment);
   if (sandbox.is_companion() && !sandbox.in_service())
-    environment["PADDOCK_PROJECT"] = sandbox.record.project;
+    environment["PADDOCK_PROJECT"] = sandbox.project;
   for (const auto& [name, value] : profile.env) environment[name] = value;
-  if (sandbox.settings.as_root) make_superuser(plan.spec, layout, environment);
+  if (sandbox.is_build() && sandbox.build()->as_root)
+    make_superuser(plan.spec, layout, environment);
   TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
   TRY(plan_ssh(services, sandbox, vault, layout, environment));
@@ -265,7 +266,7 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   add_service_files(profile, layout, environment);
   jail::place_tool_settings(plan.command, layout);
   if (sandbox.settings.pooled)
-    TRY(keep_git_files_outside(services.state.sandbox(sandbox.record.id), layout));
+    TRY(keep_git_files_outside(services.state.sandbox(sandbox.id), layout));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 
   plan.facts = {request.setup ? Strings() : request.arguments,

@@ -1,8 +1,7 @@
 #include "supervisor/pool.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <cstdio>
 
 #include "base/files.h"
 #include "base/log.h"
@@ -51,11 +50,13 @@ size_t Pool::ready(const std::string& owner, const std::string& profile) const {
   return kind ? std::ranges::count(spares_, *kind, &Spare::kind) : 0;
 }
 
-bool Pool::take(store::SandboxRecord& record) {
+bool Pool::take(Record& record, const std::string& markers) {
   if (spares_.empty()) return false;
-  const auto kind = kind_of(record.owner, Settings::decode(record.settings).profile_name);
+  const auto kind = kind_of(record.owner, record.settings.profile_name);
   const auto found = kind ? std::ranges::find(spares_, *kind, &Spare::kind) : spares_.end();
-  if (found == spares_.end() || unlink(marker_of(found->record.id).c_str()) != 0) return false;
+  if (found == spares_.end()) return false;
+  const std::string& id = found->record.id;
+  if (rename(marker_of(id).c_str(), join_path(markers, id).c_str()) != 0) return false;
   record.id = found->record.id;
   record.seed = found->record.seed;
   found->taken_at = Clock::now();
@@ -87,10 +88,10 @@ Task<Status> Pool::make(Spare& spare) {
   const Kind& kind = spare.kind;
   Sandbox sandbox;
   const auto begin = [&]() -> Status {
-    ASSIGN(spare.record,
-           new_record(kind.owner,
-                      {"spare", "/", kind.layers.get_array(), {.profile_name = kind.profile}}));
-    ASSIGN(sandbox, Sandbox::from(spare.record));
+    ASSIGN(sandbox,
+           draft_sandbox(kind.owner,
+                         {"spare", "/", kind.layers.get_array(), {.profile_name = kind.profile}}));
+    spare.record = sandbox;
     sandbox.settings.pooled = true;
     TRY(make_private_folders(marker_of("")));
     return replace_file(marker_of(spare.record.id), "");
@@ -103,7 +104,7 @@ Task<Status> Pool::make(Spare& spare) {
   };
   CO_ASSIGN(const Plan plan, co_await services_.workers.run(prepare));
   spare.spec = to_text(jail::encode(plan.spec));
-  const std::string socket = services_.state.sandbox(spare.record.id) + "/init.sock";
+  const std::string socket = services_.state.init_socket(spare.record.id);
   CO_ASSIGN(spare.jail, co_await services_.launcher.launch(plan.spec, socket));
   co_return done;
 }

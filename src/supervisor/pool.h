@@ -18,8 +18,9 @@ class Pool {
   void start();
   size_t ready(const std::string& owner, const std::string& profile) const;
 
-  // Gives a new record the id, the seed and so the files of a spare, if one fits.
-  bool take(store::SandboxRecord& record);
+  // Gives a new record the id, the seed and so the files of a spare, if one fits. The spare's
+  // marker moves to the folder `markers`, whose keeper then answers for those files.
+  bool take(Record& record, const std::string& markers);
   // The jail that was taken with that id, if it is just what `spec` would make; otherwise null.
   Task<std::unique_ptr<jail::Connection>> jail_for(std::string id, const jail::Spec& spec);
   // Ends the jail that was taken with that id, if it is still waiting.

@@ -13,7 +13,7 @@ Task<Result<Fd>> connect_inside(Session& session, std::uint16_t port) {
   Result<Fd> connected = fail("the jail has ended");
   for (const Address& address : loopback_addresses()) {
     const JsonObject question{{"family", address.is_v4() ? AF_INET : AF_INET6}};
-    jail::Message answer = co_await session.ask("socket", question);
+    jail::Message answer = co_await session.init().ask("socket", question);
     if (answer.descriptors.empty()) continue;
     connected = co_await http::connect_socket(std::move(answer.descriptors[0]), address, port);
     if (connected) break;
@@ -25,7 +25,9 @@ Task<> relay(std::shared_ptr<Session> session, Fd socket, std::uint16_t port,
              [[maybe_unused]] std::shared_ptr<Done> place) {
   http::Stream client(std::move(socket));
   const Cleanup watch = session->ending().on_cancel([&] { client.reset(); });
-  auto inner = co_await connect_inside(*session, port);
+  // A frozen jail would leave the client waiting, perhaps for days.
+  Result<Fd> inner = fail("the jail is frozen");
+  if (!session->oversight().is_frozen()) inner = co_await connect_inside(*session, port);
   if (!inner) {
     client.reset();
     co_return;

@@ -14,7 +14,7 @@ namespace paddock::supervisor {
 namespace {
 
 void link_old_path(const Sandbox& sandbox, const Fd& home) {
-  const std::string& project = sandbox.record.project;
+  const std::string& project = sandbox.project;
   const std::string& old_home = sandbox.settings.home;
   if (!is_within(project, old_home) || project == old_home) return;
   Strings folders = split(project.substr(old_home.size()), "/");
@@ -39,7 +39,7 @@ void move_claude_sessions(const Sandbox& sandbox, const Fd& home) {
   const auto folder = open_without_links(home.get(), ".claude/projects", O_RDONLY | O_DIRECTORY);
   if (!folder) return;
   const Strings names = list_folder(path_of(*folder));
-  const std::string before = as_claude_names(sandbox.record.project);
+  const std::string before = as_claude_names(sandbox.project);
   const std::string after = as_claude_names(usual_copy_target);
   for (const std::string& name : names) {
     // It spells a long or non-ASCII path in ways of its own.
@@ -54,7 +54,7 @@ void move_claude_sessions(const Sandbox& sandbox, const Fd& home) {
 
 void relocate_agent(const Sandbox& sandbox, const std::string& home) {
   const auto folder = open_file(home, O_PATH | O_DIRECTORY);
-  if (!folder || sandbox.settings.replay.in_place) return;
+  if (!folder || sandbox.replays_in_place()) return;
   link_old_path(sandbox, *folder);
   move_claude_sessions(sandbox, *folder);
 }

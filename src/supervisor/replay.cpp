@@ -23,18 +23,17 @@ bool is_start(const store::Checkpoint& checkpoint) {
 Result<Rerun> rerun_of(const Sandbox& source, const CheckpointList& all, std::int64_t run) {
   const std::int64_t runs = std::ranges::count_if(all, is_start);
   if (run < 1 || run > runs)
-    return fail(Fault::NotFound, "{} has no run {}; it has checkpoints of {}", source.record.name,
-                run, runs);
-  if (run == runs && source.record.running)
-    return fail(Fault::Conflict, "that run is not over; first `paddock stop {}`",
-                source.record.name);
+    return fail(Fault::NotFound, "{} has no run {}; it has checkpoints of {}", source.name, run,
+                runs);
+  if (run == runs && source.running)
+    return fail(Fault::Conflict, "that run is not over; first `paddock stop {}`", source.name);
   auto start = std::ranges::find_if(all, is_start);
   for (std::int64_t i = 1; i < run; ++i) start = std::find_if(start + 1, all.end(), is_start);
   const auto next = std::find_if(start + 1, all.end(), is_start);
   const auto details = parse_json(start->run);
   if (!details) return fail(Fault::NotFound, "the history of that run has been deleted");
-  Rerun rerun{{start->turn, next != all.end() ? next->turn : source.record.turns, start->number,
-               !source.in_service() && text_of(*details, "place") == source.record.project},
+  Rerun rerun{{source.id, start->turn, next != all.end() ? next->turn : source.turns, start->number,
+               !source.in_service() && text_of(*details, "place") == source.project},
               {strings_of(*details, "command"), text_of(*details, "folder")}};
   for (const std::string& name : strings_of(*details, "credentials")) {
     const auto found = source.profile.credentials.find(name);
@@ -87,15 +86,13 @@ std::map<std::int64_t, workspace::Hash> trees_of_run(const CheckpointList& all, 
 
 // The first recorded turn before which the files differ; null if there is none.
 Task<Result<Json>> compare_files(const Services& services, const Sandbox& sandbox) {
-  const Settings::Replay& run = sandbox.settings.replay;
-  const store::SandboxRecord& record = sandbox.record;
+  const store::Replay& run = *sandbox.replay();
+  const store::SandboxRecord& record = sandbox;
   CO_ASSIGN(const auto content, co_await services.checkpoints.content_of(record.owner));
   const workspace::ContentStore::Lease lease = content->lease();
-  CO_ASSIGN(const auto theirs,
-            co_await services.store.call(store::list_checkpoints, sandbox.settings.replays));
+  CO_ASSIGN(const auto theirs, co_await services.store.call(store::list_checkpoints, run.source));
   CO_ASSIGN(const auto ours, co_await services.store.call(store::list_checkpoints, record.id));
-  CO_ASSIGN(const auto recorded,
-            co_await calling_turns(services, sandbox.settings.replays, run.after, run.last));
+  CO_ASSIGN(const auto recorded, co_await calling_turns(services, run.source, run.after, run.last));
   CO_ASSIGN(auto replayed, co_await calling_turns(services, record.id, run.after, record.turns));
   std::map<std::int64_t, std::int64_t> pairs{{run.last + 1, record.turns + 1}};
   for (const auto& [calls, numbers] : recorded) {
@@ -124,21 +121,21 @@ Task<Result<Json>> compare_files(const Services& services, const Sandbox& sandbo
 
 }  // namespace
 
-Task<Result<store::SandboxRecord>> create_replay(const Services& services, Supervisor& supervisor,
+Task<Result<store::SandboxRecord>> create_replay(const Services& services, Factory& factory,
                                                  store::SandboxRecord source, std::string name,
                                                  std::int64_t run) {
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(source));
   CO_ASSIGN(const auto all, co_await services.store.call(store::list_checkpoints, source.id));
   CO_ASSIGN(const Rerun rerun, rerun_of(sandbox, all, run));
   const std::string point = fmt::format("c{}", rerun.replay.start);
-  CO_ASSIGN(Forked made, co_await fork_sandbox(services, supervisor, source, name, point, &rerun));
+  CO_ASSIGN(Forked made, co_await fork_sandbox(services, factory, sandbox, name, point, &rerun));
   co_return std::move(made.record);
 }
 
 Task<Result<JsonObject>> report_replay(const Services& services, store::SandboxRecord record) {
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
   if (!sandbox.is_replay()) co_return fail(Fault::NotFound, "{} is no replay", record.name);
-  const Settings::Replay& run = sandbox.settings.replay;
+  const store::Replay& run = *sandbox.replay();
   CO_ASSIGN(const JsonArray steps, co_await services.store.call(store::replay_steps, record.id));
   Json first;
   const auto note = [&](const Json& divergence) {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "supervisor/supervisor.h"
+#include "supervisor/factory.h"
 
 namespace paddock::supervisor {
 
 // Makes the sandbox that repeats the source's run of that number, from 1, once it is started.
-Task<Result<store::SandboxRecord>> create_replay(const Services& services, Supervisor& supervisor,
+Task<Result<store::SandboxRecord>> create_replay(const Services& services, Factory& factory,
                                                  store::SandboxRecord source, std::string name,
                                                  std::int64_t run);
 

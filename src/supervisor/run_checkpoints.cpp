@@ -9,12 +9,9 @@
 namespace paddock::supervisor {
 namespace {
 
-// Without a freezer a jail is stopped by signals, which take a moment.
-constexpr Duration settling_time = 20ms;
-
 Task<> record_failure(const Services& services, const Sandbox& sandbox, std::string_view at,
                       const Error& error) {
-  return store::record_quietly({services.store, sandbox.record.id}, "checkpoint.failed",
+  return store::record_quietly({services.store, sandbox.id}, "checkpoint.failed",
                                JsonObject{{"at", at}, {"why", printable(error.message)}});
 }
 
@@ -23,15 +20,15 @@ Task<> record_failure(const Services& services, const Sandbox& sandbox, std::str
 Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, JailFacts& facts) {
   Strings notices;
   if (!Checkpoints::covers(sandbox)) co_return notices;
-  sandbox.record.running = true;
+  sandbox.running = true;
   auto shot = co_await services.checkpoints.capture(sandbox);
   if (shot) {
     shot->checkpoint.kind = "start";
-    shot->checkpoint.run = to_text(
-        JsonObject{{"command", to_json(facts.arguments)},
-                   {"folder", facts.folder},
-                   {"place", sandbox.is_copy() ? sandbox.copy_target() : sandbox.record.project},
-                   {"credentials", to_json(facts.credentials)}});
+    shot->checkpoint.run =
+        to_text(JsonObject{{"command", to_json(facts.arguments)},
+                           {"folder", facts.folder},
+                           {"place", sandbox.is_copy() ? sandbox.copy_target() : sandbox.project},
+                           {"credentials", to_json(facts.credentials)}});
     if (!shot->unreadable.empty())
       notices.push_back(
           printable("left out of checkpoints, as unreadable: " + join(shot->unreadable, ", ")));
@@ -47,14 +44,14 @@ Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, J
 }
 
 Task<> checkpoint_after_run(const Services& services, Sandbox sandbox, bool watched) {
-  sandbox.record.running = false;
+  sandbox.running = false;
   auto shot = co_await services.checkpoints.capture(sandbox);
   if (shot) {
     shot->checkpoint.kind = "end";
     shot->checkpoint.exact = shot->checkpoint.exact && watched;
     const auto recorded = co_await services.checkpoints.record(sandbox, shot->checkpoint);
     if (recorded && sandbox.settings.remove_on_exit)
-      co_await services.sync.finish(services, sandbox.record);
+      co_await services.sync.finish(services, sandbox);
     if (recorded) co_return;
     shot = recorded.error();
   }
@@ -85,7 +82,7 @@ class TurnCheckpoints::Handle final : public Ticket {
 };
 
 std::unique_ptr<llmproxy::FileKeeper::Ticket> TurnCheckpoints::begin() {
-  if (closed_ || !session_.facts().checkpointed) return nullptr;
+  if (closed_ || !session_.sandbox().jail.checkpointed) return nullptr;
   const auto job = jobs_.emplace_back(std::make_shared<Job>());
   session_.add_watcher(keep(shared_from_this(), job));
   return std::make_unique<Handle>(job);
@@ -93,14 +90,12 @@ std::unique_ptr<llmproxy::FileKeeper::Ticket> TurnCheckpoints::begin() {
 
 Task<Status> TurnCheckpoints::try_to_keep(Job& job) {
   Checkpoints& checkpoints = session_.services().checkpoints;
-  Sandbox sandbox = session_.sandbox();
-  sandbox.record.running = true;
+  const Sandbox sandbox = session_.sandbox();
   auto shot = co_await checkpoints.capture(sandbox);
   if (shot && !shot->checkpoint.exact && !closed_ && (job.turn != 0 || !job.is_dropped)) {
-    session_.set_frozen(true);
-    co_await sleep_for(settling_time);
+    const Cleanup held = session_.freezer().hold();
+    co_await session_.freezer().wait_until_still();
     shot = co_await checkpoints.capture(sandbox);
-    session_.set_frozen(false);
   }
   while (job.turn == 0 && !job.is_dropped && !closed_) co_await job.changed.wait();
   if (job.turn == 0) co_return done;

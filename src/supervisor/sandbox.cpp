@@ -14,9 +14,8 @@ namespace {
 
 constexpr size_t max_name_length = 63;
 
-Result<policy::Profile> read_profile(const Json& layers) {
-  if (!layers.is_array()) return fail(Fault::Invalid, "a profile is a list of layers");
-  ASSIGN(const auto list, policy::layers_from_json(layers.get_array()));
+Result<policy::Profile> read_profile(const JsonArray& layers) {
+  ASSIGN(const auto list, policy::layers_from_json(layers));
   return policy::combine(list);
 }
 
@@ -50,9 +49,13 @@ std::string name_for(const std::string& project) {
 }
 
 // In a service these paths are the client's, and are never opened.
-Status settle_paths(store::SandboxRecord& record, Settings& settings) {
+Status settle_paths(Record& record) {
+  Settings& settings = record.settings;
   if (!settings.profile_name.empty()) {
-    settings = {"/home/agent", {}, settings.remove_on_exit, false, true, settings.profile_name};
+    settings = {.home = "/home/agent",
+                .remove_on_exit = settings.remove_on_exit,
+                .copy = true,
+                .profile_name = settings.profile_name};
     return done;
   }
   const auto project = real_path(record.project);
@@ -65,46 +68,6 @@ Status settle_paths(store::SandboxRecord& record, Settings& settings) {
 }
 
 }  // namespace
-
-Json Settings::encode() const {
-  return JsonObject{{"home", home},
-                    {"profile_files", to_json(profile_files)},
-                    {"remove_on_exit", remove_on_exit},
-                    {"broad", broad},
-                    {"copy", copy},
-                    {"profile_name", profile_name},
-                    {"serves", serves},
-                    {"server", server},
-                    {"agent_trees", to_json(agent_trees)},
-                    {"replays", replays},
-                    {"replay_after", replay.after},
-                    {"replay_last", replay.last},
-                    {"replay_start", replay.start},
-                    {"replay_in_place", replay.in_place},
-                    {"builds", builds},
-                    {"as_root", as_root},
-                    {"pooled", pooled},
-                    {"filled", filled}};
-}
-
-Settings Settings::decode(const Json& json) {
-  return {text_of(json, "home"),
-          strings_of(json, "profile_files"),
-          flag_of(json, "remove_on_exit"),
-          flag_of(json, "broad"),
-          flag_of(json, "copy"),
-          text_of(json, "profile_name"),
-          text_of(json, "serves"),
-          text_of(json, "server"),
-          strings_of(json, "agent_trees"),
-          text_of(json, "replays"),
-          {number_of(json, "replay_after"), number_of(json, "replay_last"),
-           number_of(json, "replay_start"), flag_of(json, "replay_in_place")},
-          text_of(json, "builds"),
-          flag_of(json, "as_root"),
-          flag_of(json, "pooled"),
-          flag_of(json, "filled")};
-}
 
 Result<PublishedPort> PublishedPort::parse(std::string_view text) {
   const size_t colon = text.find(':');
@@ -119,68 +82,26 @@ Result<PublishedPort> PublishedPort::parse(std::string_view text) {
   return PublishedPort{static_cast<std::uint16_t>(host), static_cast<std::uint16_t>(jail)};
 }
 
-Json JailFacts::encode() const {
-  return JsonObject{{"command", to_json(arguments)},
-                    {"folder", folder},
-                    {"environment", to_json(environment)},
-                    {"credentials", to_json(credentials)},
-
-                    {"attached", attached},
-                    {"setup", setup},
-                    {"published", to_json(published)},
-                    {"disk_trees", to_json(disk_trees)},
-                    {"disk_before", disk_before},
-                    {"guard", guard},
-                    {"freezer", freezer},
-                    {"revoked", to_json(revoked)},
-                    {"frozen", frozen},
-                    {"checkpointed", checkpointed},
-                    {"caller_path", caller_path},
-                    {"asleep", asleep},
-                    {"woken", woken},
-                    {"snapshot", snapshot},
-                    {"skills", skills}};
+Result<Sandbox> Sandbox::from(Record record) {
+  ASSIGN(policy::Profile profile, read_profile(record.layers));
+  if (record.replay() != nullptr) restrict_for_replay(profile);
+  if (record.build() != nullptr) restrict_for_build(profile);
+  return Sandbox{std::move(record), std::move(profile)};
 }
 
-JailFacts JailFacts::decode(const Json& json) {
-  return {strings_of(json, "command"),
-          text_of(json, "folder"),
-          string_map_of(json, "environment"),
-          strings_of(json, "credentials"),
-
-          flag_of(json, "attached"),
-          flag_of(json, "setup"),
-          strings_of(json, "published"),
-          strings_of(json, "disk_trees"),
-          number_of(json, "disk_before"),
-          member(json, "guard"),
-          text_of(json, "freezer"),
-          strings_of(json, "revoked"),
-          text_of(json, "frozen"),
-          flag_of(json, "checkpointed"),
-          text_of(json, "caller_path"),
-          flag_of(json, "asleep"),
-          flag_of(json, "woken"),
-          text_of(json, "snapshot"),
-          array_of(json, "skills")};
-}
-
-Result<Sandbox> Sandbox::from(store::SandboxRecord record) {
-  ASSIGN(policy::Profile profile, read_profile(record.profile));
-  Settings settings = Settings::decode(record.settings);
-  if (!settings.replays.empty()) restrict_for_replay(profile);
-  if (!settings.builds.empty()) restrict_for_build(profile);
-  return Sandbox{std::move(record), std::move(settings), std::move(profile)};
-}
-
-Result<store::SandboxRecord> new_record(const std::string& owner, const CreateRequest& request) {
+Result<Sandbox> draft_sandbox(const std::string& owner, CreateRequest request) {
   if (!request.project.starts_with('/')) {
     return fail(Fault::Invalid, "the project must be an absolute path");
   }
-  store::SandboxRecord record;
-  Settings settings = request.settings;
-  record.project = request.project;
-  TRY(settle_paths(record, settings));
+  Record record{.id = hex(random_bytes(8)),
+                .owner = owner,
+                .project = std::move(request.project),
+                .role = std::move(request.role),
+                .settings = std::move(request.settings),
+                .layers = std::move(request.layers),
+                .seed = random_bytes(32),
+                .created_at = now_ms()};
+  TRY(settle_paths(record));
   record.name = request.name.empty() ? name_for(record.project) : request.name;
   if (!is_word(record.name, "-_.") || !is_word(record.name.substr(0, 1), "") ||
       record.name.size() > max_name_length) {
@@ -189,15 +110,9 @@ Result<store::SandboxRecord> new_record(const std::string& owner, const CreateRe
                 "a letter or digit",
                 max_name_length);
   }
-  record.profile = request.profile;
-  ASSIGN(const policy::Profile profile, read_profile(record.profile));
-  settings.copy = settings.copy || profile.files.mode == "copy";
-  record.id = hex(random_bytes(8));
-  record.owner = owner;
-  record.settings = settings.encode();
-  record.seed = random_bytes(32);
-  record.created_at = now_ms();
-  return record;
+  ASSIGN(Sandbox sandbox, Sandbox::from(std::move(record)));
+  sandbox.settings.copy = sandbox.settings.copy || sandbox.profile.files.mode == "copy";
+  return sandbox;
 }
 
 }  // namespace paddock::supervisor

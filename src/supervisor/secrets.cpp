@@ -13,11 +13,11 @@ namespace {
 using Type = policy::Credential::Type;
 
 std::string resolve(const std::string& typed, const Sandbox& sandbox) {
-  return policy::resolve_path(typed, sandbox.settings.home, sandbox.record.project);
+  return policy::resolve_path(typed, sandbox.settings.home, sandbox.project);
 }
 
 egress::Origin origin_of(const Sandbox& sandbox) {
-  egress::Origin origin{sandbox.settings.home, sandbox.record.project};
+  egress::Origin origin{sandbox.settings.home, sandbox.project};
   for (const std::string& typed : sandbox.profile.files.env)
     origin.env_files.push_back(resolve(typed, sandbox));
   return origin;
@@ -25,7 +25,7 @@ egress::Origin origin_of(const Sandbox& sandbox) {
 
 egress::Vault empty_vault(const Services& services, const Sandbox& sandbox,
                           const Strings& revoked) {
-  egress::Vault vault(services.loop, services.workers, origin_of(sandbox), sandbox.record.seed,
+  egress::Vault vault(services.loop, services.workers, origin_of(sandbox), sandbox.seed,
                       sandbox.profile.credentials);
   for (const std::string& name : revoked) {
     if (vault.has(name)) vault.revoke(name);
@@ -109,7 +109,7 @@ Status add_env_file(const std::string& path, const egress::Vault& vault, const S
   const policy::ShownEnvFile shown =
       policy::show_env_file(assignments, replacements, sandbox.profile.files.show_env);
 
-  const std::string& project = sandbox.record.project;
+  const std::string& project = sandbox.project;
   ASSIGN(const std::string folder, real_path(parent_of(path)));
   const std::string place = join_path(folder, name_of(path));
   const bool moved = sandbox.is_copy() && is_within(place, project);
@@ -158,7 +158,7 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
   for (const auto& [name, credential] : vault) {
     if (credential.revoked && !sandbox.is_replay()) {
       notices.push_back(fmt::format("the credential {} is revoked, until `paddock rotate {} {}`",
-                                    name, sandbox.record.name, name));
+                                    name, sandbox.name, name));
     }
     if (!credential.in_use) {
       unset.push_back(credential.rules.from.locator);
@@ -196,8 +196,8 @@ Status check_no_secret(const egress::Vault& vault, const jail::Command& command)
 }
 
 Strings writable_trees(const Sandbox& sandbox) {
-  Strings trees = sandbox.settings.agent_trees;
-  if (!sandbox.is_copy()) trees.push_back(sandbox.record.project);
+  Strings trees = sandbox.agent_trees();
+  if (!sandbox.is_copy()) trees.push_back(sandbox.project);
   for (const std::string& typed : sandbox.profile.files.write) {
     for (const std::string& path : expand_glob(resolve(typed, sandbox))) {
       if (const auto real = real_path(path)) trees.push_back(*real);
@@ -224,7 +224,7 @@ StringMap secret_files(const Sandbox& sandbox) {
       if (!traced) continue;
       files[traced->real] = what;
       for (const auto& [link, target] : traced->links) {
-        if (is_within(link, sandbox.record.project)) files[link] = what;
+        if (is_within(link, sandbox.project)) files[link] = what;
       }
     }
   }

@@ -41,7 +41,8 @@ class Sync;
 // What all sandboxes share. It lasts as long as the daemon.
 struct Services {
   Loop& loop;
-  Workers& workers;
+  Workers& workers;  // for the disk, where one job may take minutes
+  Workers& readers;  // for what jails send and get, which must not wait for those
   const StateFolder& state;
   store::Store& store;
   http::Authority& authority;

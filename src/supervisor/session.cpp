@@ -1,170 +1,79 @@
 #include "supervisor/session.h"
 
-#include <algorithm>
-#include <csignal>
-
 #include "policy/daemon_config.h"
 #include "supervisor/gate.h"
-#include "supervisor/output_recorder.h"
 #include "supervisor/pipeline.h"
+#include "supervisor/plan.h"
 #include "supervisor/run_checkpoints.h"
 
 namespace paddock::supervisor {
 namespace {
 
-constexpr int exit_time_limit = 124;
-constexpr int exit_own_failure = 125;
-constexpr int exit_killed = 128 + SIGKILL;
+std::unique_ptr<OutputRecorder> recorder_for(const Services& services, const Sandbox& sandbox) {
+  const std::int64_t limit = services.config.audit.max_output;
+  if (limit <= 0 || sandbox.jail.setup) return nullptr;
+  return std::make_unique<OutputRecorder>(services.store, sandbox.id, limit);
+}
+
+JsonArray refusals_in(const Pipeline& pipeline, const Gate& gate) {
+  JsonArray refused;
+  const auto add = [&](std::string_view what, std::string_view why, std::string_view fix,
+                       std::int64_t count) {
+    refused.push_back(JsonObject{{"what", what}, {"why", why}, {"fix", fix}, {"count", count}});
+  };
+  for (const auto& [what, tally] : pipeline.judge.tallies())
+    add(what, tally.why, tally.fix, tally.count);
+  for (const auto& [why, tally] : pipeline.models.tallies())
+    add("a model request", why, tally.denial.fix, tally.count);
+  for (const auto& [tool, tally] : gate.tallies())
+    add("a call of " + tool, tally.why, "", tally.count);
+  return refused;
+}
 
 }  // namespace
 
-Session::Session(const Services& services, Parts parts)
+Session::Session(const Services& services, std::shared_ptr<StoredSandbox> stored, Parts parts)
     : services_(services),
-      sandbox_(std::move(parts.sandbox)),
-      facts_(std::move(parts.facts)),
-      connection_(std::move(parts.connection)),
-      gate_(std::make_shared<Gate>(services, sandbox_, [this] { on_too_many_refusals(); })),
+      stored_(std::move(stored)),
+      sandbox_(stored_->begin_jail(std::move(parts.profile))),
+      init_(services.loop, std::move(parts.connection)),
+      freezer_(init_),
+      recorder_(recorder_for(services, *sandbox_)),
+      commands_(services.loop, init_, recorder_.get(), terms_of_commands()),
+      gate_(std::make_shared<Gate>(services, *sandbox_, [this] { on_too_many_refusals(); })),
+      oversight_(services.approvals, *stored_, *gate_, freezer_, commands_),
       checkpoints_(std::make_shared<TurnCheckpoints>(*this)),
-      pipeline_(std::make_shared<Pipeline>(
-          services, gate_, checkpoints_,
-          llmproxy::Payer{sandbox_.record.id, sandbox_.in_service() ? "" : sandbox_.record.name,
-                          sandbox_.record.owner, sandbox_.is_replay()},
-          llmproxy::Recording{sandbox_.settings.replays, sandbox_.settings.replay.after,
-                              sandbox_.settings.replay.last},
-          sandbox_.profile, std::move(parts.vault), std::move(parts.names))) {
-  pipeline_->internal.skills = facts_.skills;
-  pipeline_->gateway.start(std::move(connection_->dns), std::move(connection_->listeners),
+      pipeline_(std::make_shared<Pipeline>(services, sandbox_, gate_, checkpoints_,
+                                           std::move(parts.vault), std::move(parts.names))) {
+  pipeline_->internal.skills = sandbox_->jail.skills;
+  pipeline_->gateway.start(std::move(init_.jail().dns), std::move(init_.jail().listeners),
                            pipeline_);
-  if (const std::int64_t limit = services.config.audit.max_output; limit > 0 && !facts_.setup)
-    recorder_ = std::make_unique<OutputRecorder>(services, sandbox_.record.id, limit);
-  for (const jail::Message& message : connection_->commands) {
-    if (message.type() != "started") continue;
-    const auto adopted = add_process(number_of(message.body, "id"));
-    if (recorder_) recorder_->add(adopted, true);
-    if (facts_.attached || adopted->id() != jail::main_command) adopted->expect_owner();
-  }
-  oversee();
 }
 
 Session::~Session() = default;
 
-std::shared_ptr<Process> Session::add_process(std::int64_t id) {
-  last_id_ = std::max(last_id_, id);
-  const std::int64_t limit = sandbox_.profile.limits.output.value_or(INT64_MAX);
-  Process::Hooks hooks;
-  hooks.tell = [this](JsonObject message) { connection_->send(std::move(message)); };
-  hooks.flooded = [this, limit] {
-    hit_limit("output", format_size(limit), "the jail was ended", true);
-  };
-  hooks.orphaned = [this, id] {
-    if (id == jail::main_command) {
-      stop("abandoned", 2s);
-    } else {
-      connection_->send({{"type", "signal"}, {"id", id}, {"signal", SIGKILL}, {"group", true}});
-    }
-  };
-  if (recorder_) hooks.wrote = [this, id] { recorder_->on_output(id); };
-  const auto added = std::make_shared<Process>(services_.loop, id, limit, std::move(hooks));
-
-  added->set_attention(attention_);
-  return processes_[id] = added;
+Commands::Terms Session::terms_of_commands() {
+  const std::int64_t limit = sandbox_->profile.limits.output.value_or(INT64_MAX);
+  return {
+      .output_limit = limit,
+      .main_has_owner = sandbox_->jail.attached,
+      .flooded = [this,
+                  limit] { hit_limit("output", format_size(limit), "the jail was ended", true); },
+      .abandoned = [this] { stop("abandoned", 2s); }};
 }
 
-std::shared_ptr<Process> Session::start(jail::Command command, bool recorded) {
-  command.id = last_id_ + 1;
-  auto added = add_process(command.id);
-  if (recorder_ && recorded) recorder_->add(added, false);
-  if (ending_.cancelled()) added->on_failed(fail(Fault::Conflict, "the jail has ended"));
-  connection_->send({{"type", "run"}, {"command", jail::encode(command)}});
-  return added;
-}
-
-std::shared_ptr<Process> Session::process(std::int64_t id) const {
-  const auto found = processes_.find(id);
-  return found != processes_.end() ? found->second : nullptr;
-}
-
-std::uint64_t Session::traffic() const {
-  auto total = static_cast<std::uint64_t>(last_id_);
-  for (const auto& [id, each] : processes_) total += each->traffic();
-  return total;
-}
-
-bool Session::has_other_commands() const {
-  return std::ranges::any_of(processes_, [](const auto& entry) {
-    return entry.first != jail::main_command && !entry.second->has_finished();
-  });
-}
-
-std::optional<Session::Ending> Session::take(jail::Message& message) {
-  const std::string type = message.type();
-  if (type == "answer") {
-    const std::int64_t question = number_of(message.body, "question");
-    answers_[question] = std::move(message);
-    answered_.notify();
-    return std::nullopt;
-  }
-  const std::int64_t id = number_of(message.body, "id");
-  const auto subject = process(id);
-  if (!subject) return std::nullopt;
-  if (type == "started" && !message.is_whole) {
-    subject->on_failed(Error{"the command was ended at its start: too many files are open"});
-    if (id == jail::main_command) return Ending{exit_own_failure, "failed"};
-    connection_->send({{"type", "signal"}, {"id", id}, {"signal", SIGKILL}, {"group", true}});
-    return std::nullopt;
-  }
-  if (type == "started") subject->on_started(message);
-  if (type == "suspended") subject->on_suspended();
-  if (type != "exited" && type != "failed") return std::nullopt;
-
-  Ending ending{static_cast<int>(number_of(message.body, "code")), text_of(message.body, "reason")};
-  if (ending.reason.empty()) ending.reason = "exited";
-  if (ending.reason == "time" || ending.reason == "idle") ending.exit_code = exit_time_limit;
-  if (type == "failed") {
-    subject->on_failed(Error{text_of(message.body, "message")});
-    ending = {exit_own_failure, "failed"};
-  }
-  last_usage_ = member(message.body, "usage");
-  if (id == jail::main_command) return ending;
-  subject->drain();
-  subject->finish(JsonObject{{"exit_code", ending.exit_code}, {"reason", ending.reason}});
-  // Until then init holds the output, for a next daemon.
-  const auto forget = [this, id] { connection_->send({{"type", "forget"}, {"id", id}}); };
-  if (recorder_) {
-    recorder_->on_exit(id, forget);
-  } else {
-    forget();
-  }
-  std::erase_if(processes_, [](const auto& entry) {
-    return entry.second->has_finished() && !entry.second->is_expected();
-  });
-  return std::nullopt;
-}
-
-Task<Session::Ending> Session::run() {
+Task<Ending> Session::run() {
   if (recorder_) add_watcher(recorder_->run());
-  std::optional<Ending> found;
-  for (jail::Message& message : std::exchange(connection_->commands, {})) {
-    if (auto ended = take(message)) found = std::move(ended);
-  }
-  while (!found) {
-    auto message = co_await connection_->next();
-    found = message ? take(*message) : Ending{exit_killed, "lost"};
-  }
-  Ending ending = found.value_or(Ending());
+  Ending ending = co_await commands_.run();
   ending_.cancel();
-  answered_.notify();
+  init_.close();
   changed_.notify();
+  oversight_.let_go();
   gate_->close();
   pipeline_->gateway.close();
-  for (const auto& [id, each] : processes_) {
-    each->drain();
-    if (id == jail::main_command) continue;
-    each->finish(JsonObject{{"exit_code", exit_killed}, {"reason", "stopped"}});
-  }
-  if (recorder_) recorder_->close();
+  commands_.close();
   if (ending.reason == "time") {
-    hit_limit("time", format_duration(sandbox_.profile.limits.time.value_or(0ms)),
+    hit_limit("time", format_duration(sandbox_->profile.limits.time.value_or(0ms)),
               "the jail was ended", false);
   }
   // Output that was cut off is no success, though the command finished before it could be ended.
@@ -173,6 +82,22 @@ Task<Session::Ending> Session::run() {
   checkpoints_->close();
   while (watchers_ > 0) co_await changed_.wait();
   co_return ending;
+}
+
+Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
+  const std::shared_ptr<Session> self = shared_from_this();
+  if (ending_.cancelled()) co_return fail(Fault::Conflict, "the jail has ended");
+  CO_TRY(oversight_.check_not_frozen());
+  CO_ASSIGN(const jail::Command command,
+            make_command(services_, *sandbox_, request, sandbox_->jail.environment));
+  CO_TRY(check_no_secret(*vault(), command));
+  store::Timeline timeline(services_.store, sandbox_->id);
+  const Json event = JsonObject{{"command", command_for_event(command.arguments)}};
+  CO_TRY(co_await timeline.record("jail.exec", event));
+  const auto process = commands_.start(command, request.recorded);
+  if (request.attach) process->expect_owner();
+  CO_TRY(co_await process->wait_until_started());
+  co_return process;
 }
 
 void Session::add_watcher(Task<> watcher) {
@@ -190,24 +115,10 @@ Task<bool> Session::pause_for(Duration duration) {
   co_return !ending_.cancelled();
 }
 
-Task<jail::Message> Session::ask(const std::string& type, JsonObject question) {
-  question["type"] = type;
-  question["question"] = ++last_question_;
-  if (!ending_.cancelled()) connection_->send(std::move(question));
-  return await_answer(last_question_);
-}
-
-Task<jail::Message> Session::await_answer(std::int64_t question) {
-  while (!ending_.cancelled() && !answers_.contains(question)) co_await answered_.wait();
-  auto answer = answers_.extract(question);
-  if (answer) co_return std::move(answer.mapped());
-  co_return jail::Message{last_usage_};
-}
-
 void Session::report(std::string notice, std::string kind, JsonObject event) {
-  for (const auto& [id, each] : processes_) each->notify(notice);
-  add_watcher(store::record_quietly({services_.store, sandbox_.record.id}, std::move(kind),
-                                    std::move(event)));
+  commands_.notify(notice);
+  add_watcher(
+      store::record_quietly({services_.store, sandbox_->id}, std::move(kind), std::move(event)));
 }
 
 void Session::hit_limit(const std::string& limit, const std::string& value, const std::string& what,
@@ -219,31 +130,16 @@ void Session::hit_limit(const std::string& limit, const std::string& value, cons
 }
 
 Task<> Session::release() {
-  return connection_->destroy();
+  return init_.jail().destroy();
 }
 
 void Session::announce(const Ending& ending, JsonObject summary) {
-  JsonArray refused;
-  for (const auto& [what, tally] : pipeline_->judge.tallies()) {
-    refused.push_back(
-        JsonObject{{"what", what}, {"why", tally.why}, {"fix", tally.fix}, {"count", tally.count}});
-  }
-  for (const auto& [why, tally] : pipeline_->models.tallies()) {
-    refused.push_back(JsonObject{{"what", "a model request"},
-                                 {"why", why},
-                                 {"fix", tally.denial.fix},
-                                 {"count", tally.count}});
-  }
-  for (const auto& [tool, tally] : gate_->tallies()) {
-    refused.push_back(JsonObject{
-        {"what", "a call of " + tool}, {"why", tally.why}, {"fix", ""}, {"count", tally.count}});
-  }
   summary.insert({{"exit_code", ending.exit_code},
                   {"reason", ending.reason},
-                  {"duration_ms", now_ms() - sandbox_.record.started_at.value_or(0)},
-                  {"refused", std::move(refused)},
+                  {"duration_ms", now_ms() - sandbox_->started_at.value_or(0)},
+                  {"refused", refusals_in(*pipeline_, *gate_)},
                   {"runnables", to_json(runnables)}});
-  if (const auto main = process(jail::main_command)) main->finish(summary);
+  if (const auto main = commands_.find(jail::main_command)) main->finish(summary);
   // The secrets go with the last connection.
   pipeline_.reset();
   announced_ = true;
@@ -256,27 +152,39 @@ Task<> Session::wait_until_announced() {
 
 void Session::stop(const std::string& reason, Duration grace) {
   // A frozen jail gets no time to run again.
-  if (held_) grace = 0ms;
-  connection_->send({{"type", grace > 0ms ? "terminate" : "kill"}, {"reason", reason}});
-  if (std::exchange(held_, false)) set_frozen(false);
+  if (oversight_.is_frozen()) grace = 0ms;
+  init_.send({{"type", grace > 0ms ? "terminate" : "kill"}, {"reason", reason}});
+  if (grace == 0ms) oversight_.let_go();
   services_.loop.spawn(kill_later(shared_from_this(), grace));
 }
 
 Task<> Session::kill_later(std::shared_ptr<Session> self, Duration grace) {
   if (!self->ending_.cancelled()) co_await self->changed_.wait(grace);
-  self->connection_->send({{"type", "kill"}});
+  self->init_.send({{"type", "kill"}});
+  self->oversight_.let_go();
 }
 
-void Session::set_frozen(bool frozen) {
-  freezes_ += frozen ? 1 : -1;
-  if (freezes_ != (frozen ? 1 : 0)) return;
-  if (!connection_->group.set_frozen(frozen))
-    connection_->send({{"type", frozen ? "pause" : "resume"}});
+void Session::on_too_many_refusals() {
+  const policy::Oversight& rules = sandbox_->profile.oversight;
+  const std::string limit = rules.max_refusals.value_or(policy::Rate()).text();
+  // Nothing more gets out while the jail is being stopped or frozen.
+  gate_->set_frozen(true);
+  if (rules.on_refusals == "freeze") {
+    add_watcher(freeze_quietly(fmt::format("refusals.limit ({}) was reached", limit)));
+    return;
+  }
+  report(fmt::format("refusals.limit ({}) was reached: the jail was ended", limit), "limit.hit",
+         {{"limit", "refusals"}, {"value", limit}});
+  stop("refusals", 0ms);
 }
 
-void Session::set_profile(policy::Profile profile) {
-  pipeline_->profile = profile;
-  sandbox_.profile = std::move(profile);
+Task<> Session::freeze_quietly(std::string why) {
+  const Status frozen = co_await oversight_.freeze(std::move(why));
+  if (!frozen) log_line(frozen.error().within(sandbox_->name).message);
+}
+
+void Session::serve_mcp(std::shared_ptr<http::Handler> servers) {
+  pipeline_->local_servers.target = std::move(servers);
 }
 
 std::shared_ptr<egress::Vault> Session::vault() const {

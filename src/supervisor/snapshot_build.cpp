@@ -113,36 +113,31 @@ Task<Status> lay_base(const Services& services, const policy::Snapshot& snapshot
   co_return co_await run_tool(services, sealing(folder, false));
 }
 
-Result<store::SandboxRecord> record_for(const std::string& name, const policy::Snapshot& snapshot,
-                                        const std::string& folder, const std::string& owner,
-                                        bool in_service) {
+Result<Sandbox> draft_build(const std::string& name, const policy::Snapshot& snapshot,
+                            const std::string& folder, const std::string& owner, bool in_service) {
   const Settings wanted{.broad = true, .copy = true, .profile_name = in_service ? owner : ""};
-  ASSIGN(store::SandboxRecord record,
-         new_record(owner, {fmt::format("snapshot-{}-{}", name, name_of(folder).substr(0, 6)), "/",
-                            policy::layers_to_json(snapshot.profile), wanted}));
-  Settings settings = Settings::decode(record.settings);
-  settings.broad = false;
-  settings.builds = folder;
-  settings.as_root = snapshot.root;
-  record.settings = settings.encode();
-  record.project = usual_copy_target;
-  return record;
+  ASSIGN(Sandbox sandbox,
+         draft_sandbox(owner, {fmt::format("snapshot-{}-{}", name, name_of(folder).substr(0, 6)),
+                               "/", policy::layers_to_json(snapshot.profile), wanted,
+                               store::Build{folder, snapshot.root}}));
+  sandbox.settings.broad = false;
+  sandbox.project = usual_copy_target;
+  return sandbox;
 }
 
-Task<Status> run_setup(const Services& services, Supervisor& supervisor,
-                       store::SandboxRecord record, const std::string& script,
+Task<Status> run_setup(Starter& starter, EntryPtr entry, const std::string& script,
                        std::string& output) {
   RunRequest request;
   request.arguments = {"/bin/sh", "-ec", "exec </dev/null\n" + script};
   request.merge_stderr = true;
   Secrets none;
-  CO_ASSIGN(const auto process, co_await supervisor.start(record, request, std::move(none)));
-  if (const auto session = supervisor.session_of(record))
-    co_await (*session)->wait_until_announced();
+  CO_ASSIGN(const auto process, co_await starter.start(entry, request, std::move(none)));
+  co_await entry->wait_while(State::Running);
+  co_await entry->wait_while(State::Ending);
   output = printable(process->last_output(kept_output), "\n\t");
   for (const std::string& notice : process->notices())
     output += fmt::format("paddock: {}\n", printable(notice));
-  CO_ASSIGN(record, co_await services.store.call(store::find_sandbox, record.owner, record.id));
+  const Record& record = entry->record();
   if (record.exit_code == 0) co_return done;
   co_return fail("the set-up command ended with {}", record.exit_code.value_or(-1));
 }
@@ -153,16 +148,15 @@ std::string builder_of(const policy::DaemonConfig& config) {
   return config.is_service() ? "(snapshots)" : "personal";
 }
 
-Task<Status> build_snapshot(const Services& services, Supervisor& supervisor, std::string name,
+Task<Status> build_snapshot(const Services& services, Lifecycle& lifecycle, std::string name,
                             policy::Snapshot snapshot, std::string folder, std::string& output) {
   CO_TRY(co_await lay_base(services, snapshot, folder));
   if (!snapshot.setup.empty()) {
-    CO_ASSIGN(const auto record, record_for(name, snapshot, folder, builder_of(services.config),
-                                            services.config.is_service()));
-    const store::MaybeNumber no_quota;
-    CO_TRY(co_await services.store.call(store::create_sandbox, record, no_quota));
-    const Status ran = co_await run_setup(services, supervisor, record, snapshot.setup, output);
-    const Status removed = co_await supervisor.remove(record, true);
+    CO_ASSIGN(const Sandbox draft, draft_build(name, snapshot, folder, builder_of(services.config),
+                                               services.config.is_service()));
+    CO_ASSIGN(const EntryPtr entry, co_await lifecycle.factory.create(draft));
+    const Status ran = co_await run_setup(lifecycle.starter, entry, snapshot.setup, output);
+    const Status removed = co_await lifecycle.supervisor.remove(entry, true);
     if (!ran) co_return ran.error();
     if (!removed) co_return removed.error();
     const Status sealed = co_await run_tool(services, sealing(folder, snapshot.root));

@@ -53,18 +53,19 @@ void Snapshots::load(const std::string& name) {
   }
 }
 
-Task<> Snapshots::start(const Services& services, Supervisor& supervisor) {
+Task<> Snapshots::start(const Services& services, Lifecycle& lifecycle) {
   services_ = &services;
-  supervisor_ = &supervisor;
+  lifecycle_ = &lifecycle;
   for (const std::string& name : list_folder(folder_of(""))) load(name);
   // Nobody is waiting for a build that an earlier daemon began.
   if (!stale_.empty()) {
     const std::string owner = builder_of(services.config);
-    const auto records = co_await services.store.call(store::list_sandboxes, owner);
-    for (size_t i = 0; records && i < records->size(); ++i) {
-      const store::SandboxRecord& record = (*records)[i];
-      if (!Settings::decode(record.settings).builds.empty())
-        ignore(co_await supervisor.remove(record, true));
+    auto records = co_await services.store.call(store::list_sandboxes, owner);
+    std::vector<EntryPtr> entries;
+    if (records) entries = lifecycle.registry.entries_for(std::move(*records));
+    for (const EntryPtr& entry : entries) {
+      if (entry->record().build() != nullptr)
+        ignore(co_await lifecycle.supervisor.remove(entry, true));
     }
   }
   services.loop.spawn(keep_up());
@@ -89,7 +90,7 @@ Result<BasePtr> Snapshots::base_of(const policy::Profile& profile) const {
 Task<Result<BasePtr>> Snapshots::seed(Sandbox sandbox) {
   CO_ASSIGN(const BasePtr base, base_of(sandbox.profile));
   if (!base) co_return base;
-  const std::string folder = services_->state.sandbox(sandbox.record.id);
+  const std::string folder = services_->state.sandbox(sandbox.id);
   const auto copy = [&]() -> Status {
     TRY(copy_folder(base->folder + "/home", folder + "/home"));
     return copy_folder(base->folder + "/workspace", folder + "/workspace");
@@ -139,7 +140,7 @@ Task<> Snapshots::rebuild(std::string name) {
   const policy::Snapshot snapshot = defined->second;
   const std::string folder = join_path(folder_of(name), hex(random_bytes(6)));
   std::string output;
-  Status built = co_await build_snapshot(*services_, *supervisor_, name, snapshot, folder, output);
+  Status built = co_await build_snapshot(*services_, *lifecycle_, name, snapshot, folder, output);
   const auto base = std::make_shared<const Base>(Base::read(folder));
   JsonObject state = entry.state;
   state["definition"] = snapshot.fingerprint();
@@ -218,9 +219,7 @@ Task<> Snapshots::collect() {
   if (unheld.empty()) co_return;
   const auto running = co_await services_->store.call(store::list_running_sandboxes);
   for (const BasePtr& base : unheld) {
-    const auto sees_it = [&](const auto& record) {
-      return JailFacts::decode(record.jail).snapshot == base->folder;
-    };
+    const auto sees_it = [&](const auto& record) { return record.jail.snapshot == base->folder; };
     if (!running || std::ranges::any_of(*running, sees_it)) {
       stale_.push_back(base);
       continue;

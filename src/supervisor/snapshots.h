@@ -9,7 +9,7 @@
 
 namespace paddock::supervisor {
 
-class Supervisor;
+struct Lifecycle;
 
 // One build of a snapshot, which is kept for as long as this is, or a jail sees it.
 struct Base {
@@ -26,7 +26,7 @@ using BasePtr = std::shared_ptr<const Base>;
 class Snapshots {
  public:
   // Once running jails have been taken over, before any client is served.
-  Task<> start(const Services& services, Supervisor& supervisor);
+  Task<> start(const Services& services, Lifecycle& lifecycle);
   // Whether an idle daemon must stay for it.
   bool is_busy() const;
 
@@ -62,7 +62,7 @@ class Snapshots {
   Task<> keep_up();
 
   const Services* services_ = nullptr;
-  Supervisor* supervisor_ = nullptr;
+  Lifecycle* lifecycle_ = nullptr;
   std::map<std::string, Entry> entries_;
   std::vector<BasePtr> stale_;
   Signal built_;

@@ -16,7 +16,7 @@ constexpr size_t max_known_hosts = 16 * mib;
 constexpr long max_agent_connections = 64;
 
 std::string agent_folder(const Services& services, const Sandbox& sandbox) {
-  return services.state.sandbox(sandbox.record.id) + "/ssh";
+  return services.state.sandbox(sandbox.id) + "/ssh";
 }
 
 std::string host_keys_file(const std::string& folder, const std::string& credential) {
@@ -38,7 +38,7 @@ Result<Strings> known_hosts_files(const Sandbox& sandbox, const policy::Credenti
     return fail(Fault::Invalid, "in a service, known_hosts must be an absolute path");
   }
   const std::string own = policy::resolve_path(named.empty() ? "~/.ssh/known_hosts" : named,
-                                               sandbox.settings.home, sandbox.record.project);
+                                               sandbox.settings.home, sandbox.project);
   return named.empty() ? Strings{own, system_known_hosts} : Strings{own};
 }
 
@@ -151,7 +151,7 @@ Status listen_for(Session& session) {
   const std::string folder = agent_folder(session.services(), session.sandbox());
   std::vector<egress::SshCredential> credentials;
   for (const auto& [name, rules] : session.sandbox().profile.credentials) {
-    if (rules.is_for_http() || !contains(session.facts().credentials, name)) continue;
+    if (rules.is_for_http() || !contains(session.sandbox().jail.credentials, name)) continue;
     ASSIGN(const std::string text, read_file(host_keys_file(folder, name), max_known_hosts));
     credentials.push_back({name, egress::find_host_keys(text, rules.hosts)});
   }
@@ -174,7 +174,7 @@ Status plan_ssh(const Services& services, const Sandbox& sandbox, const egress::
   Strings agents_trees(layout.writable.paths.begin(), layout.writable.paths.end());
   agents_trees.insert(agents_trees.end(), {services.state.sandboxes(), services.state.caches()});
   // `paddock apply` brings a copy's files there.
-  if (!sandbox.in_service()) agents_trees.push_back(sandbox.record.project);
+  if (!sandbox.in_service()) agents_trees.push_back(sandbox.project);
 
   const auto add = [&](const std::string& name, const egress::HeldCredential& held) -> Status {
     // One that is revoked has not been read.

@@ -22,7 +22,7 @@ constexpr int max_failures = 15;  // failures in a row, after which an idle daem
 
 // A replay sends nothing anywhere.
 bool is_synced(const Sandbox& sandbox) {
-  return sandbox.profile.storage.sync && sandbox.settings.replays.empty();
+  return sandbox.profile.storage.sync && !sandbox.is_replay();
 }
 
 // What is known to be in object storage.
@@ -48,7 +48,7 @@ struct Batch {
 Result<Batch> prepare(const StateFolder& state, workspace::ContentStore& content,
                       const Sandbox& sandbox, Remote& remote) {
   Batch batch;
-  ASSIGN(batch.file, make_spool(transfers_folder(state)));
+  ASSIGN(batch.file, make_spool(state.transfers()));
   batch.head = {label_of(sandbox), 0, {}, remote.head.objects};
   const std::set<std::string> there(remote.head.rows.begin(), remote.head.rows.end());
   std::uint64_t offset = 0;
@@ -59,14 +59,14 @@ Result<Batch> prepare(const StateFolder& state, workspace::ContentStore& content
     batch.pieces.push_back({name, std::exchange(offset, offset + piece.size()), piece.size()});
     return write_all(batch.file.get(), piece);
   };
-  ASSIGN(batch.position, pack_sandbox(state, content, sandbox.record.id, remote.sent, add));
+  ASSIGN(batch.position, pack_sandbox(state, content, sandbox.id, remote.sent, add));
   batch.head.checkpoint = batch.position.checkpoint;
   return batch;
 }
 
 // After a failure `remote` is worth nothing.
 Task<Status> upload(const Services& services, const Sandbox& sandbox, Remote& remote) {
-  const store::SandboxRecord& record = sandbox.record;
+  const store::SandboxRecord& record = sandbox;
   ObjectStore storage(services);
   CO_ASSIGN(const ObjectName prefix, storage.sandbox_prefix(record.owner, record.id));
   const ObjectName folder = sync_folder(prefix);
@@ -107,7 +107,7 @@ Task<Status> checkpoint_if_changed(const Services& services, const Sandbox& sand
   CO_ASSIGN(Checkpoints::Shot shot, co_await services.checkpoints.capture(sandbox));
   const std::string point = "last";
   CO_ASSIGN(const auto last,
-            co_await services.store.call(store::find_checkpoint, sandbox.record.id, point));
+            co_await services.store.call(store::find_checkpoint, sandbox.id, point));
   store::Checkpoint& now = shot.checkpoint;
   if (last.time >= now.time || (last.tree == now.tree && last.state == now.state)) co_return done;
   now.kind = "sync";
@@ -120,6 +120,7 @@ Task<Status> checkpoint_if_changed(const Services& services, const Sandbox& sand
 struct Sync::Link {
   Remote remote;
   bool working = false;
+  Signal rested;
   bool behind = false;
   int failures = 0;
   std::string error;
@@ -127,8 +128,7 @@ struct Sync::Link {
   Clock::time_point next_look = Clock::now() + look_interval;
 
   Task<Status> catch_up(const Services& services, const store::Synced& synced) {
-    CO_ASSIGN(const auto record,
-              co_await services.store.call(store::find_sandbox, synced.owner, synced.id));
+    CO_ASSIGN(const auto record, co_await services.store.call(store::load_sandbox, synced.id));
     CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
     if (!is_synced(sandbox)) co_return co_await services.store.call(store::end_syncing, record.id);
     if (const auto began = Clock::now(); record.running && began >= next_look) {
@@ -149,10 +149,10 @@ struct Sync::Link {
   }
 };
 
-void Sync::start(const Services& services, Supervisor& /*supervisor*/) {
+void Sync::start(const Services& services) {
   services.checkpoints.on_taken = [this, &services](const Sandbox& sandbox,
                                                     const store::Checkpoint& /*checkpoint*/) {
-    if (is_synced(sandbox)) services.loop.spawn(enrol(services, sandbox.record.id));
+    if (is_synced(sandbox)) services.loop.spawn(enrol(services, sandbox.id));
   };
   services.loop.spawn(follow(services));
 }
@@ -170,8 +170,6 @@ Task<> Sync::enrol(const Services& services, std::string id) {
 }
 
 Task<> Sync::follow(const Services& services) {
-  if (const Status cleared = co_await clear_transfers(services); !cleared)
-    log_line(cleared.error().message);
   const std::string all;
   for (std::optional<std::uint64_t> seen;;) {
     if (std::exchange(has_news_, false) || !links_.empty() || seen != services.store.commits()) {
@@ -221,6 +219,7 @@ Task<> Sync::attend(const Services& services, std::shared_ptr<Link> link, store:
     co_await store::record_quietly(timeline, kind, event);
   }
   link->working = false;
+  link->rested.notify();
 }
 
 Task<> Sync::finish(const Services& services, store::SandboxRecord record) {
@@ -230,7 +229,7 @@ Task<> Sync::finish(const Services& services, store::SandboxRecord record) {
     if (!slot) slot = std::make_shared<Link>();
     link = slot;
     if (!std::exchange(link->working, true)) break;
-    co_await sleep_for(10ms);
+    co_await link->rested.wait();
   }
   link->next_look = Clock::time_point::max();
   const store::Synced synced{record.id, record.owner, false, true, 1};

@@ -13,14 +13,12 @@ struct Synced;
 
 namespace paddock::supervisor {
 
-class Supervisor;
-
 // Keeps the sandboxes with `storage.sync` in step with object storage.
 // It is made before the services are, and lasts as long as the daemon.
 class Sync {
  public:
   // Once running jails have been taken over, before any client is served.
-  void start(const Services& services, Supervisor& supervisor);
+  void start(const Services& services);
   // Whether an idle daemon must stay for it.
   bool is_busy() const;
 

@@ -65,6 +65,7 @@ Task<Status> run_tool(const Services& services, ToolJob job) {
   hooks.orphaned = hooks.flooded = [] {};
   const auto process = std::make_shared<Process>(services.loop, command.id, INT64_MAX, hooks);
   init.send({{"type", "run"}, {"command", jail::encode(command)}});
+  co_await init.flush();
   std::optional<Status> outcome;
   while (!outcome) {
     auto message = co_await init.next();

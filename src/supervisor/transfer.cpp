@@ -16,10 +16,6 @@ constexpr size_t objects_piece_bytes = 8 * mib;
 
 }  // namespace
 
-std::string transfers_folder(const StateFolder& state) {
-  return state.path() + "/transfers";
-}
-
 Result<ObjectName> reachable_object(const Services& services, const std::string& owner,
                                     const std::string& url) {
   ASSIGN(ObjectName name, ObjectName::parse(url));
@@ -31,8 +27,8 @@ Result<ObjectName> reachable_object(const Services& services, const std::string&
 }
 
 Label label_of(const Sandbox& sandbox) {
-  const store::SandboxRecord& record = sandbox.record;
-  const JailFacts facts = JailFacts::decode(record.jail);
+  const store::SandboxRecord& record = sandbox;
+  const JailFacts& facts = record.jail;
   Strings steps;
   if (is_within(facts.folder, record.project))
     steps = split(facts.folder.substr(record.project.size()), "/");
@@ -70,7 +66,7 @@ Result<store::Position> pack_sandbox(const StateFolder& state, workspace::Conten
 }
 
 Task<Result<Fd>> export_sandbox(const Services& services, Sandbox sandbox, Json event) {
-  const store::SandboxRecord& record = sandbox.record;
+  const store::SandboxRecord& record = sandbox;
   if (!Checkpoints::covers(sandbox))
     co_return fail(Fault::Conflict, "{} keeps no checkpoints, so it cannot be exported",
                    record.name);
@@ -80,7 +76,7 @@ Task<Result<Fd>> export_sandbox(const Services& services, Sandbox sandbox, Json 
   CO_TRY(co_await timeline.record("sandbox.exported", event));
   CO_ASSIGN(const auto content, co_await services.checkpoints.content_of(record.owner));
   const auto work = [&]() -> Result<Fd> {
-    ASSIGN(Fd file, make_spool(transfers_folder(services.state)));
+    ASSIGN(Fd file, make_spool(services.state.transfers()));
     ArchiveWriter writer(file.get());
     TRY(writer.begin(label_of(sandbox)));
     Sent nothing;

@@ -5,16 +5,13 @@
 #include "http/message.h"
 #include "store/transfer.h"
 #include "supervisor/archive.h"
+#include "supervisor/factory.h"
 #include "supervisor/object_store.h"
-#include "supervisor/sandbox.h"
 #include "workspace/content.h"
 
 // Moving a sandbox from one daemon to another.
 
 namespace paddock::supervisor {
-
-// For files that last only as long as a transfer.
-std::string transfers_folder(const StateFolder& state);
 
 // An object or a prefix that this caller may have the daemon reach.
 Result<ObjectName> reachable_object(const Services& services, const std::string& owner,
@@ -41,9 +38,7 @@ struct Origin {
 };
 Task<Result<Label>> preview_import(const Services& services, std::string owner, Origin origin);
 // The sandbox appears whole or not at all. With no name in the request, it keeps its own.
-Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std::string owner,
-                                                  CreateRequest request, Origin origin);
-// Deletes what the imports of an earlier daemon left half done. Call it before any begins.
-Task<Status> clear_transfers(const Services& services);
+Task<Result<Record>> import_sandbox(const Services& services, Factory& factory, std::string owner,
+                                    CreateRequest request, Origin origin);
 
 }  // namespace paddock::supervisor

@@ -4,10 +4,8 @@
 #include "base/files.h"
 #include "base/spool.h"
 #include "llmproxy/dialect.h"
-#include "policy/daemon_config.h"
-#include "policy/loader.h"
 #include "supervisor/checkpoints.h"
-#include "supervisor/snapshots.h"
+#include "supervisor/grants.h"
 #include "supervisor/sync_folder.h"
 #include "supervisor/transfer.h"
 #include "workspace/manifest.h"
@@ -41,7 +39,7 @@ struct Download {
   Fd file;
 
   Task<Status> open() {
-    const auto work = [&] { return make_spool(transfers_folder(services.state)); };
+    const auto work = [&] { return make_spool(services.state.transfers()); };
     CO_ASSIGN(file, co_await services.workers.run(work));
     co_return done;
   }
@@ -189,62 +187,44 @@ Status check_dialects(store::Database& database) {
   return outcome;
 }
 
-// Gives the request this daemon's policy, and returns the caller's quota.
-Result<store::MaybeNumber> apply_policy(const policy::DaemonConfig& config,
-                                        const std::string& owner, CreateRequest& request) {
-  request.settings.copy = true;
-  std::string& name = request.settings.profile_name;
-  if (!config.is_service()) {
-    if (name.empty()) return store::MaybeNumber();
-    return fail(Fault::Invalid, "only a service has named profiles; this is a personal daemon");
+class FromArchive final : public Heritage {
+ public:
+  FromArchive(const Services& services, int file, Label label, store::Arrival arrival)
+      : services_(services), file_(file), label_(std::move(label)), arrival_(std::move(arrival)) {}
+
+  Task<Status> bring(const Sandbox& sandbox, const std::string& scratch) override {
+    CO_ASSIGN(const auto content, co_await services_.checkpoints.content_of(sandbox.owner));
+    const auto examine = [&]() -> Result<store::Checkpoint> {
+      ASSIGN(const auto database, store::Database::open(scratch + "/rows.db"));
+      ASSIGN(const auto checkpoints,
+             store::rehearse_import(*database, arrival_, limit_for(sandbox.profile)));
+      TRY(check_dialects(*database));
+      lease_ = content->lease();
+      TRY(take_objects(*content, file_, sandbox.profile, checkpoints));
+      return checkpoints.back();
+    };
+    const auto last = co_await services_.checkpoints.workers().run(examine);
+    if (!last) co_return import_error(last.error());
+    // Filling leads the agent from its former paths to /workspace.
+    Sandbox former = sandbox;
+    former.project = label_.project;
+    former.settings.home = label_.home;
+    co_return co_await services_.checkpoints.fill(former, *last);
   }
-  if (!request.profile.empty())
-    return fail(Fault::Denied, "a service runs only the profiles that its operator grants");
-  store::MaybeNumber quota;
-  if (const auto caller = config.callers.find(owner); caller != config.callers.end()) {
-    quota = caller->second.max_sandboxes;
-    if (name.empty() && !caller->second.profiles.empty()) name = caller->second.profiles[0];
+
+  Task<Status> commit(const Record& record, store::MaybeNumber quota) override {
+    arrival_.record = record;
+    arrival_.quota = quota;
+    co_return co_await services_.store.call(store::import_rows, arrival_);
   }
-  ASSIGN(const auto layers, config.granted(owner, name));
-  request.profile = policy::layers_to_json(layers);
-  return quota;
-}
 
-// The rows go in last, so until then nobody sees the sandbox.
-Task<Status> settle(const Services& services, const Sandbox& sandbox, const store::Arrival& arrival,
-                    int file, const std::string& scratch) {
-  CO_ASSIGN(const auto content, co_await services.checkpoints.content_of(sandbox.record.owner));
-  workspace::ContentStore::Lease lease;
-  const auto examine = [&]() -> Result<store::Checkpoint> {
-    TRY(make_private_folders(scratch));
-    ASSIGN(const auto database, store::Database::open(scratch + "/rows.db"));
-    ASSIGN(const auto checkpoints,
-           store::rehearse_import(*database, arrival, limit_for(sandbox.profile)));
-    TRY(check_dialects(*database));
-    lease = content->lease();
-    TRY(take_objects(*content, file, sandbox.profile, checkpoints));
-    return checkpoints.back();
-  };
-  const auto last = co_await services.checkpoints.workers().run(examine);
-  if (!last) co_return import_error(last.error());
-  CO_TRY(co_await services.snapshots.seed(sandbox));
-  CO_TRY(co_await services.checkpoints.fill(sandbox, *last));
-  co_return co_await services.store.call(store::import_rows, arrival);
-}
-
-Result<store::MaybeNumber> is_listed(store::Database& database, const std::string& id) {
-  return database.number("SELECT 1 FROM sandboxes WHERE id = ?", {id});
-}
-
-// An import's scratch folder is named after its sandbox, and goes last.
-Task<Status> clear_up(const Services& services, std::string id) {
-  CO_ASSIGN(const store::MaybeNumber listed, co_await services.store.call(is_listed, id));
-  const auto work = [&]() -> Status {
-    if (!listed) TRY(remove_tree(services.state.sandbox(id)));
-    return remove_tree(join_path(transfers_folder(services.state), id));
-  };
-  co_return co_await services.workers.run(work);
-}
+ private:
+  const Services& services_;
+  int file_;
+  Label label_;
+  store::Arrival arrival_;
+  workspace::ContentStore::Lease lease_;  // keeps its objects until its checkpoints are stored
+};
 
 }  // namespace
 
@@ -266,15 +246,14 @@ Task<Result<Label>> preview_import(const Services& services, std::string owner, 
   co_return label;
 }
 
-Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std::string owner,
-                                                  CreateRequest request, Origin origin) {
+Task<Result<Record>> import_sandbox(const Services& services, Factory& factory, std::string owner,
+                                    CreateRequest request, Origin origin) {
+  request.settings.copy = true;
+  CO_ASSIGN(Sandbox sandbox, co_await factory.draft(owner, request));
+  // So that a refusal comes before the download.
   store::Arrival arrival;
-  CO_ASSIGN(arrival.quota, apply_policy(services.config, owner, request));
-  const auto make = [&]() -> Result<Sandbox> {
-    ASSIGN(arrival.record, new_record(owner, request));
-    return Sandbox::from(arrival.record);
-  };
-  CO_ASSIGN(Sandbox sandbox, co_await services.workers.run(make));
+  arrival.record = sandbox;
+  arrival.quota = max_sandboxes(services.config, sandbox);
   CO_TRY(co_await services.store.call(store::check_room, arrival));
 
   const std::int64_t limit = limit_for(sandbox.profile);
@@ -289,33 +268,22 @@ Task<Result<store::SandboxRecord>> import_sandbox(const Services& services, std:
   if (!label) co_return import_error(label.error());
   if (request.name.empty()) {
     request.name = label->name;
-    CO_ASSIGN(sandbox, co_await services.workers.run(make));
+    CO_ASSIGN(sandbox, co_await factory.draft(owner, request));
   }
-  arrival.record.jail =
-      JailFacts{label->command, join_path(arrival.record.project, label->folder)}.encode();
+  sandbox.jail = {label->command, join_path(sandbox.project, label->folder)};
+  arrival.record = sandbox;
   arrival.former_id = label->id;
   arrival.source = origin.url.empty() ? "file" : printable(origin.url);
   arrival.rows = [&](const store::RowSink& sink) {
     return read_items(file, rows_piece, limit, sink);
   };
 
-  // Filling leads the agent from its former paths to /workspace.
-  sandbox.record.project = label->project;
-  sandbox.settings.home = label->home;
-  const std::string scratch = join_path(transfers_folder(services.state), arrival.record.id);
-  const Status settled = co_await settle(services, sandbox, arrival, file, scratch);
-  ignore(co_await clear_up(services, arrival.record.id));
-  if (!settled) {
-    services.checkpoints.collect(owner);
-    co_return settled.error();
-  }
-  co_return co_await services.store.call(store::find_sandbox, owner, arrival.record.name);
-}
-
-Task<Status> clear_transfers(const Services& services) {
-  for (const std::string& id : list_folder(transfers_folder(services.state)))
-    CO_TRY(co_await clear_up(services, id));
-  co_return done;
+  auto heritage = std::make_unique<FromArchive>(services, file, *label, std::move(arrival));
+  const auto made = co_await factory.create(std::move(sandbox), heritage.get());
+  heritage.reset();
+  if (made) co_return (*made)->record();
+  services.checkpoints.collect(owner);
+  co_return made.error();
 }
 
 }  // namespace paddock::supervisor

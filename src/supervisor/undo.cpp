@@ -31,16 +31,16 @@ std::vector<workspace::Period> periods_since(const std::vector<store::Checkpoint
 
 }  // namespace
 
-Task<Result<Undone>> undo(const Services& services, Supervisor& supervisor,
-                          store::SandboxRecord record, UndoRequest request) {
-  CO_ASSIGN(const Cleanup claimed, co_await supervisor.claim_in_turn(record));
+Task<Result<Undone>> undo(const Services& services, EntryPtr entry, UndoRequest request) {
+  CO_ASSIGN(const Cleanup locked, co_await entry->lock());
+  const Record record = entry->record();
   if (record.running)
     co_return fail(Fault::Conflict, "{0} is running; first `paddock stop {0}`", record.name);
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
   CO_ASSIGN(const auto running, co_await services.store.call(store::list_running_sandboxes));
   for (const store::SandboxRecord& other : running) {
     const bool shares =
-        !sandbox.is_copy() && !Settings::decode(other.settings).copy &&
+        !sandbox.is_copy() && !other.settings.copy &&
         (is_within(other.project, record.project) || is_within(record.project, other.project));
     if (shares && !request.force && !request.dry_run)
       co_return fail(Fault::Conflict, "{} is working in that project; stop it, or use --force",
@@ -50,8 +50,7 @@ Task<Result<Undone>> undo(const Services& services, Supervisor& supervisor,
   CO_ASSIGN(auto all, co_await services.store.call(store::list_checkpoints, record.id));
   if (request.point.empty()) {
     // An older run's start would take back more than was asked for.
-    if (!all.empty() && record.started_at > all.back().time &&
-        !JailFacts::decode(record.jail).checkpointed)
+    if (!all.empty() && record.started_at > all.back().time && !record.jail.checkpointed)
       co_return fail(Fault::Conflict, "the last run of {} has no checkpoints", record.name);
     request.point = "run";
   }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "store/checkpoints.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/entry.h"
+#include "supervisor/services.h"
 #include "workspace/undo.h"
 
 namespace paddock::supervisor {
@@ -19,7 +20,6 @@ struct Undone {
 };
 
 // Takes a stopped sandbox's files back. Unless it is forced, a conflict leaves all as it is.
-Task<Result<Undone>> undo(const Services& services, Supervisor& supervisor,
-                          store::SandboxRecord record, UndoRequest request);
+Task<Result<Undone>> undo(const Services& services, EntryPtr entry, UndoRequest request);
 
 }  // namespace paddock::supervisor

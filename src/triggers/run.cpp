@@ -32,10 +32,10 @@ Task<> feed(std::shared_ptr<supervisor::Process> process, std::string input) {
 
 }  // namespace
 
-Run::Run(const Services& services, supervisor::Supervisor& supervisor, SlackApi& slack,
+Run::Run(const Services& services, supervisor::Lifecycle& lifecycle, SlackApi& slack,
          store::Job job)
     : services_(services),
-      supervisor_(supervisor),
+      lifecycle_(lifecycle),
       job_(std::move(job)),
       agent_(services.config.triggers.agent),
       trigger_(trigger_of(services, job_)),
@@ -83,19 +83,20 @@ std::string Run::input() const {
 }
 
 Task<Status> Run::prepare() {
-  auto found = co_await services_.store.call(store::find_sandbox, agent_.caller, job_.lane);
+  auto found = co_await lifecycle_.registry.find(agent_.caller, job_.lane);
   const bool is_new = !found && found.error().kind == Fault::NotFound;
   if (is_new) {
     const supervisor::CreateRequest request{
         job_.lane, supervisor::usual_copy_target, {}, {.profile_name = profile()}};
     if (request.settings.profile_name.empty())
       co_return fail("the configuration no longer allows it");
-    found = co_await supervisor_.create(agent_.caller, request);
+    found = co_await lifecycle_.factory.create_for(agent_.caller, request);
   }
-  CO_ASSIGN(record_, std::move(found));
+  CO_ASSIGN(entry_, std::move(found));
+  sandbox_id_ = entry_->record().id;
   if (is_new || member(job_.progress, "after").is_null()) {
     CO_ASSIGN(const std::int64_t end,
-              co_await services_.store.call(store::end_of_timeline, record_.id));
+              co_await services_.store.call(store::end_of_timeline, sandbox_id_));
     CO_TRY(co_await note("after", end));
   }
   seen_ = number_of(job_.progress, "after");
@@ -104,32 +105,34 @@ Task<Status> Run::prepare() {
 
 Task<Status> Run::start() {
   {
-    CO_ASSIGN(const Cleanup claimed, co_await supervisor_.claim_in_turn(record_));
+    CO_ASSIGN(const Cleanup locked, co_await entry_->lock());
     // Each message runs under the profile of whoever wrote it.
-    supervisor::Settings settings = supervisor::Settings::decode(record_.settings);
-    settings.profile_name = profile();
-    if (settings.profile_name.empty()) co_return fail("the configuration no longer allows it");
-    record_.settings = settings.encode();
-    CO_TRY(co_await services_.store.call(store::change_settings, record_.id, record_.settings));
+    const std::string name = profile();
+    if (name.empty()) co_return fail("the configuration no longer allows it");
+    const store::Change quietly{.durability = store::Durability::ProcessCrash};
+    const auto edit = [&](supervisor::Record& record) { record.settings.profile_name = name; };
+    CO_TRY(co_await entry_->stored()->change(quietly, edit));
+    const bool has_run = entry_->record().started_at.has_value();
     const auto write = [&]() -> Status {
-      if (member(job_.task, "payload").is_null() || record_.started_at) return done;
-      const std::string home = services_.state.sandbox(record_.id) + "/home";
+      if (member(job_.task, "payload").is_null() || has_run) return done;
+      const std::string home = services_.state.sandbox(sandbox_id_) + "/home";
       TRY(make_private_folders(home));
       return replace_file(home + "/payload", text_of(job_.task, "payload"));
     };
     CO_TRY(co_await services_.workers.run(write));
   }
+  CO_TRY(co_await lifecycle_.registry.load(sandbox_id_));  // which counts its turns afresh
   supervisor::RunRequest request;
-  request.arguments = record_.turns > 0 ? agent_.resume : agent_.command;
+  request.arguments = entry_->record().turns > 0 ? agent_.resume : agent_.command;
   supervisor::Secrets none;
-  CO_TRY(co_await supervisor_.start(record_, request, std::move(none)));
+  CO_TRY(co_await lifecycle_.starter.start(entry_, request, std::move(none)));
   co_return done;
 }
 
 Task<Status> Run::catch_up() {
   for (bool more = true; more;) {
     CO_ASSIGN(const auto events,
-              co_await services_.store.call(store::list_events, record_.id, seen_, page_size));
+              co_await services_.store.call(store::list_events, sandbox_id_, seen_, page_size));
     for (const store::Event& event : events) account_.add(event);
     if (!events.empty()) seen_ = events.back().seq;
     more = std::ssize(events) == page_size;
@@ -139,10 +142,9 @@ Task<Status> Run::catch_up() {
 
 void Run::interrupt() {
   is_interrupted_ = true;
-  const auto session = supervisor_.session_of(record_);
-  if (session && account_.has_started && !account_.exit_code &&
+  if (entry_ && entry_->has_jail() && account_.has_started && !account_.exit_code &&
       !std::exchange(has_been_stopped_, true))
-    (*session)->stop("stopped", 2s);
+    entry_->session->stop("stopped", 2s);
 }
 
 Task<Status> Run::follow() {
@@ -162,7 +164,8 @@ Task<Status> Run::follow() {
       CO_TRY(co_await start());
       continue;
     }
-    const auto process = supervisor_.find_process(agent_.caller, record_.id, jail::main_command);
+    const auto process =
+        entry_->session ? entry_->session->commands().find(jail::main_command) : nullptr;
     if (process && !std::exchange(is_fed, true)) services_.loop.spawn(feed(process, input()));
     if (is_interrupted_) interrupt();
     const Status shown = co_await show_progress();
@@ -205,10 +208,9 @@ Task<Status> Run::perform() {
   co_await deliver(&Run::show_result);
   if (!trigger_.url.empty()) co_await deliver(&Run::post_result);
   if (!is_from_slack() && !trigger_.keep) {
-    const auto record =
-        co_await services_.store.call(store::find_sandbox, agent_.caller, job_.lane);
+    const auto entry = co_await lifecycle_.registry.find(agent_.caller, job_.lane);
     Status removed = done;
-    if (record) removed = co_await supervisor_.remove(*record, true);
+    if (entry) removed = co_await lifecycle_.supervisor.remove(*entry, true);
     if (!removed) log_line(removed.error().within("cannot delete " + job_.lane).message);
   }
   std::string unfinished;

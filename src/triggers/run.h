@@ -2,7 +2,7 @@
 
 #include "policy/trigger_config.h"
 #include "store/jobs.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/lifecycle.h"
 #include "triggers/account.h"
 #include "triggers/board.h"
 
@@ -11,8 +11,7 @@ namespace paddock::triggers {
 // Sees one job through, from wherever an earlier daemon left it.
 class Run {
  public:
-  Run(const Services& services, supervisor::Supervisor& supervisor, SlackApi& slack,
-      store::Job job);
+  Run(const Services& services, supervisor::Lifecycle& lifecycle, SlackApi& slack, store::Job job);
   Run(const Run&) = delete;
 
   // Fails only if the job could not be closed.
@@ -42,12 +41,13 @@ class Run {
   Task<> deliver(Task<Status> (Run::*attempt)());
 
   const Services& services_;
-  supervisor::Supervisor& supervisor_;
+  supervisor::Lifecycle& lifecycle_;
   store::Job job_;
   policy::AgentLoop agent_;
   policy::Trigger trigger_;  // with no profile if it has left the configuration
   Board board_;
-  store::SandboxRecord record_;
+  supervisor::EntryPtr entry_;  // once the job has been prepared
+  std::string sandbox_id_;
   Account account_;
   std::int64_t seen_ = 0;  // on its timeline
   bool is_interrupted_ = false;

@@ -17,7 +17,7 @@ constexpr int max_deliveries = 12;  // over about half an hour
 Task<Status> Run::show_approvals() {
   std::map<std::string, JsonObject> messages;
   for (const supervisor::Approval* approval : services_.approvals.open()) {
-    if (approval->asker.id == record_.id && !board_.has(approval->id))
+    if (approval->asker.id == sandbox_id_ && !board_.has(approval->id))
       messages[approval->id] = slack_question(approval->view());
   }
   for (const auto& [id, sentence] : account_.outcomes) {

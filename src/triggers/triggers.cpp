@@ -49,7 +49,7 @@ Task<Status> Triggers::dispatch() {
       CO_ASSIGN(store::Job whole, co_await services_.store.call(store::load_job, job.id));
       if (!whole.open) continue;
       const auto run = runs_[job.lane] =
-          std::make_shared<Run>(services_, supervisor_, slack_.api(), std::move(whole));
+          std::make_shared<Run>(services_, lifecycle_, slack_.api(), std::move(whole));
       services_.loop.spawn(see_through(run, job.lane));
     }
   }

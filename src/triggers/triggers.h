@@ -9,11 +9,8 @@ namespace paddock::triggers {
 // database, and this runs the jobs. It lasts as long as the daemon.
 class Triggers {
  public:
-  Triggers(const Services& services, supervisor::Supervisor& supervisor)
-      : services_(services),
-        supervisor_(supervisor),
-        slack_(services),
-        listener_(services, slack_) {}
+  Triggers(const Services& services, supervisor::Lifecycle& lifecycle)
+      : services_(services), lifecycle_(lifecycle), slack_(services), listener_(services, slack_) {}
 
   Status start();
   Status reload() { return listener_.reload(); }
@@ -28,7 +25,7 @@ class Triggers {
   Task<> keep_going();
 
   const Services& services_;
-  supervisor::Supervisor& supervisor_;
+  supervisor::Lifecycle& lifecycle_;
   Slack slack_;
   Listener listener_;
   std::map<std::string, std::shared_ptr<Run>> runs_;  // by lane

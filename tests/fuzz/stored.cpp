@@ -117,8 +117,7 @@ bool rows(std::string_view input) {
     }
     return done;
   };
-  const store::Arrival arrival{
-      {"new", "me", "box", "/p", JsonObject(), JsonArray()}, {}, "old", "a file", source};
+  const store::Arrival arrival{{"new", "me", "box", "/p"}, {}, "old", "a file", source};
   return in_a_folder([&](const std::string& folder) {
     const auto database = empty_database(folder);
     if (!store::rehearse_import(*database, arrival, mib)) return false;
@@ -131,8 +130,7 @@ Strings rows_seeds() {
   return in_a_folder([](const std::string& folder) {
     const auto opened = store::Database::open(folder + "/db");
     store::Database& database = **opened;
-    must(
-        store::create_sandbox(database, {"old", "me", "box", "/p", JsonObject(), JsonArray()}, {}));
+    must(store::create_sandbox(database, {"old", "me", "box", "/p"}, {}));
     const auto same = [](std::string_view text) { return std::string(text); };
     const store::NewTurn turn{{}, {"<", {"hello"}, ">"}, {{"hi"}}, same, same};
     ignore(*store::add_turn(database, "old", turn));

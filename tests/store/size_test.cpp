@@ -62,7 +62,7 @@ Message message_of(std::string_view role, const std::string& blocks) {
 class Size : public History {
  protected:
   void converse(size_t text_per_turn) {
-    ASSERT_TRUE(create_sandbox(*db, {id_, "uid:1000", "box", "/p", JsonObject(), JsonArray()}, {}));
+    ASSERT_TRUE(create_sandbox(*db, {id_, "uid:1000", "box", "/p"}, {}));
     const std::string system = corpus_.take(25000);
     std::string tools = corpus_.take(45000);
     std::vector<Message> messages;

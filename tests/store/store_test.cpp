@@ -13,8 +13,7 @@ class Stored : public testing::Test {
  protected:
   Stored() {
     for (const char* id : {"a", "b"}) {
-      EXPECT_EQ(why(create_sandbox(*db, {id, "me", id, "/p", JsonObject(), JsonArray()}, {})),
-                "ok");
+      EXPECT_EQ(why(create_sandbox(*db, {id, "me", id, "/p"}, {})), "ok");
     }
   }
 

@@ -14,7 +14,7 @@ class History : public testing::Test {
  protected:
   History() {
     for (const std::string id : {"a", "b", "c"}) {
-      const SandboxRecord record{id, id == "c" ? "you" : "me", id, "/p", JsonObject(), JsonArray()};
+      const SandboxRecord record{id, id == "c" ? "you" : "me", id, "/p"};
       EXPECT_EQ(why(create_sandbox(*db, record, {})), "ok");
     }
   }

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "supervisor/supervisor.h"
+
+namespace paddock::supervisor {
+
+// Deletes the sandboxes whose limits.ttl has passed.
+class Expiry {
+ public:
+  Expiry(const Services& services, Registry& registry, Supervisor& supervisor, Doorbell& news)
+      : services_(services), registry_(registry), supervisor_(supervisor), news_(news) {}
+
+  // Ends after a first round, and goes on in the background.
+  Task<> start();
+
+ private:
+  // Both return the time until the next one is due.
+  Task<Result<Duration>> expire_all();
+  Task<Result<Duration>> expire(EntryPtr entry);
+  Task<> keep_expiring(Duration pause);
+
+  const Services& services_;
+  Registry& registry_;
+  Supervisor& supervisor_;
+  Doorbell& news_;
+};
+
+}  // namespace paddock::supervisor

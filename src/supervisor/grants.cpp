@@ -1,0 +1,72 @@
+#include "supervisor/grants.h"
+
+#include <algorithm>
+
+#include "policy/loader.h"
+
+namespace paddock::supervisor {
+namespace {
+
+bool needs_a_grant(const policy::DaemonConfig& config, const Record& record) {
+  return config.is_service() && record.companion() == nullptr && record.build() == nullptr;
+}
+
+}  // namespace
+
+Status grant_profile(const policy::DaemonConfig& config, const std::string& owner,
+                     CreateRequest& request) {
+  std::string& name = request.settings.profile_name;
+  if (!config.is_service()) {
+    if (name.empty()) return done;
+    return fail(Fault::Invalid, "only a service has named profiles; this is a personal daemon");
+  }
+  if (!request.layers.empty()) return check_may_widen(config);
+  const auto caller = config.callers.find(owner);
+  if (name.empty() && caller != config.callers.end() && !caller->second.profiles.empty())
+    name = caller->second.profiles[0];
+  ASSIGN(const auto layers, config.granted(owner, name));
+  request.layers = policy::layers_to_json(layers);
+  return done;
+}
+
+Result<JsonArray> granted_layers(const policy::DaemonConfig& config, const Record& record) {
+  if (!needs_a_grant(config, record)) return record.layers;
+  ASSIGN(const auto layers, config.granted(record.owner, record.settings.profile_name));
+  return policy::layers_to_json(layers);
+}
+
+Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers) {
+  if (layers == stored.record().layers) co_return done;
+  const store::Change change{"profile.changed",
+                             {{"profile", stored.record().settings.profile_name}}};
+  const auto edit = [&](Record& record) { record.layers = layers; };
+  co_return co_await stored.change(change, edit);
+}
+
+Status check_may_widen(const policy::DaemonConfig& config) {
+  if (!config.is_service()) return done;
+  return fail(Fault::Denied,
+              "a service runs only the profiles that its operator grants; ask for the rule there");
+}
+
+store::MaybeNumber max_sandboxes(const policy::DaemonConfig& config, const Record& record) {
+  const auto caller = config.callers.find(record.owner);
+  if (!needs_a_grant(config, record) || caller == config.callers.end()) return std::nullopt;
+  return caller->second.max_sandboxes;
+}
+
+Status check_max_running(const policy::DaemonConfig& config, const Registry& registry,
+                         const Record& record) {
+  const auto caller = config.callers.find(record.owner);
+  if (!needs_a_grant(config, record) || caller == config.callers.end()) return done;
+  const store::MaybeNumber quota = caller->second.max_running;
+  const auto counts = [&](const EntryPtr& entry) {
+    return entry->record().owner == record.owner && needs_a_grant(config, entry->record()) &&
+           (entry->has_jail() || entry->state() == State::Starting);
+  };
+  if (!quota || std::ranges::count_if(registry.all_in_use(), counts) <= *quota) return done;
+  return fail(Fault::Denied, "max_running is {} for {}; `paddock stop` one first", *quota,
+              record.owner);
+}
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "policy/daemon_config.h"
+#include "supervisor/registry.h"
+
+// What a caller may have. A personal daemon's user brings any profile, and has no quota. A
+// service's callers get what its configuration grants them as it is now. Companions and builds are
+// the daemon's own, and count for nothing.
+
+namespace paddock::supervisor {
+
+// In a service, gives the request its granted profile.
+Status grant_profile(const policy::DaemonConfig& config, const std::string& owner,
+                     CreateRequest& request);
+// The layers that a sandbox's next jail runs under.
+Result<JsonArray> granted_layers(const policy::DaemonConfig& config, const Record& record);
+// Stores those, if they are not the sandbox's already.
+Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers);
+Status check_may_widen(const policy::DaemonConfig& config);
+
+// The most sandboxes that the record's owner may have, for it to be created.
+store::MaybeNumber max_sandboxes(const policy::DaemonConfig& config, const Record& record);
+// For a sandbox that is Starting.
+Status check_max_running(const policy::DaemonConfig& config, const Registry& registry,
+                         const Record& record);
+
+}  // namespace paddock::supervisor

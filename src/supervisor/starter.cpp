@@ -1,0 +1,235 @@
+#include "supervisor/starter.h"
+
+#include <unistd.h>
+
+#include "egress/dns.h"
+#include "supervisor/grants.h"
+#include "supervisor/mcp_servers.h"
+#include "supervisor/plan.h"
+#include "supervisor/run_checkpoints.h"
+#include "supervisor/ssh.h"
+#include "supervisor/watchers.h"
+
+namespace paddock::supervisor {
+namespace {
+
+Result<std::vector<OpenPort>> open_ports(const Services& services, const std::string& owner,
+                                         const Strings& ports) {
+  if (ports.size() > max_published_ports) {
+    return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);
+  }
+  std::vector<OpenPort> opened;
+  for (const std::string& text : ports) {
+    ASSIGN(OpenPort open, open_port(services, owner, text));
+    opened.push_back(std::move(open));
+  }
+  return opened;
+}
+
+void fill_in_from(const JailFacts& last, RunRequest& request) {
+  if (request.arguments.empty()) {
+    request.arguments = last.arguments;
+    request.folder = last.folder;
+    if (request.publish.empty()) request.publish = last.published;
+  }
+  if (request.wake) request.arguments = {"sleep", "infinity"};
+}
+
+Task<Status> record_start(Entry& entry, const Plan& plan, const jail::Connection& jail, bool warm,
+                          bool woken) {
+  const store::Change change{"jail.started",
+                             {{"command", command_for_event(plan.command.arguments)},
+                              {"credentials", to_json(plan.facts.credentials)},
+                              {"landlock", jail.landlock_abi},
+                              {"warm", warm},
+                              {"unenforced", to_json(jail.group.unenforced)}},
+                             store::Durability::ProcessCrash};
+  const auto edit = [&](Record& record) {
+    const JailFacts last = std::exchange(record.jail, plan.facts);
+    record.jail.freezer = jail.group.freezer;
+    record.jail.revoked = last.revoked;
+    record.jail.woken = woken;
+    if (woken) record.jail.arguments = last.arguments;
+    record.running = true;
+    record.started_at = now_ms();
+    record.exit_code.reset();
+  };
+  co_return co_await entry.stored()->change(change, edit);
+}
+
+}  // namespace
+
+Task<Result<std::shared_ptr<Process>>> Starter::start(EntryPtr entry, RunRequest request,
+                                                      Secrets secrets) {
+  CO_TRY(check_not_companion(entry->record()));
+  co_return co_await start_any(std::move(entry), std::move(request), std::move(secrets));
+}
+
+Task<Result<std::shared_ptr<Process>>> Starter::start_any(EntryPtr entry, RunRequest request,
+                                                          Secrets secrets) {
+  CO_ASSIGN(const Cleanup locked, co_await entry->lock());
+  // A jail that was woken for commands that are over makes way.
+  if (entry->has_jail() && entry->record().jail.woken && !entry->session->commands().has_others())
+    co_await Supervisor::end_jail(entry, 0ms);
+  co_await entry->wait_while(State::Ending);
+  if (entry->has_jail()) {
+    co_return fail(Fault::Conflict, "{0} is running; join it with `paddock attach {0}`",
+                   entry->record().name);
+  }
+  co_return co_await start_locked(entry, std::move(request), std::move(secrets));
+}
+
+Task<Result<std::shared_ptr<Session>>> Starter::awake(EntryPtr entry) {
+  if (!services_.config.is_service()) co_return session_of(*entry);
+  CO_TRY(check_not_companion(entry->record()));
+  // Of several requests that come together, the first starts the jail.
+  CO_ASSIGN(const Cleanup locked, co_await entry->lock());
+  co_await entry->wait_while(State::Ending);
+  if (!entry->has_jail() && entry->record().jail.asleep) {
+    const RunRequest request{.wake = true};
+    Secrets none;
+    CO_TRY(co_await start_locked(entry, request, std::move(none)));
+  }
+  co_return session_of(*entry);
+}
+
+Task<Result<std::shared_ptr<Process>>> Starter::start_locked(EntryPtr entry, RunRequest request,
+                                                             Secrets secrets) {
+  CO_TRY(entry->check_usable());
+  entry->move_to(State::Starting);
+  auto process = co_await launch(entry, std::move(request), std::move(secrets));
+  if (process) co_return process;
+  if (entry->state() == State::Starting) entry->move_to(State::Stopped);
+  // The jail may have come up and then failed to start the command.
+  co_await entry->wait_while(State::Running);
+  co_await entry->wait_while(State::Ending);
+  unlink(services_.state.init_socket(entry->record().id).c_str());
+  store::Timeline timeline(services_.store, entry->record().id);
+  const Json event = JsonObject{{"why", printable(process.error().message)}};
+  ignore(co_await timeline.record("jail.failed", event));
+  co_return process;
+}
+
+Task<Result<std::shared_ptr<Process>>> Starter::launch(EntryPtr entry, RunRequest request,
+                                                       Secrets secrets) {
+  CO_ASSIGN(Sandbox sandbox, co_await under_present_grants(*entry));
+  fill_in_from(sandbox.jail, request);
+  CO_ASSIGN(std::vector<OpenPort> ports, open_ports(services_, sandbox.owner, request.publish));
+  Secrets for_servers;
+  for (const auto& [name, value] : secrets) for_servers[name] = Secret(value.reveal());
+  Session::Parts parts;
+  BasePtr base;  // held until the jail is on record, so that its build is not deleted
+  CO_ASSIGN(Plan plan, co_await prepare(sandbox, request, std::move(secrets), base, parts.vault));
+  CO_ASSIGN(parts.names, co_await names_for_a_new_jail(sandbox.id));
+  if (!request.setup) {
+    const Strings said = co_await checkpoint_before_run(services_, sandbox, plan.facts);
+    plan.notices.insert(plan.notices.end(), said.begin(), said.end());
+  }
+
+  bool warm = false;
+  CO_ASSIGN(parts.connection, co_await get_jail(sandbox, plan.spec, warm));
+  const Status stored = co_await record_start(*entry, plan, *parts.connection, warm, request.wake);
+  if (!stored) {
+    co_await parts.connection->destroy();
+    co_return stored.error();
+  }
+  const Strings of_the_host =
+      sandbox.is_build() ? Strings() : notices_of_the_host(*parts.connection);
+  plan.notices.insert(plan.notices.end(), of_the_host.begin(), of_the_host.end());
+
+  parts.profile = std::move(sandbox.profile);
+  const auto session = open_session(entry, std::move(parts), std::move(plan.guard));
+  if (const auto servers = entry->servers.lock()) servers->keep(for_servers, true);
+  for (OpenPort& open : ports) session->add_watcher(relay_port(*session, std::move(open)));
+  const auto process = session->commands().start(plan.command);
+  if (request.attach) process->expect_owner();
+  for (const std::string& notice : plan.notices) process->notify(notice);
+  CO_TRY(co_await process->wait_until_started());
+  co_return process;
+}
+
+// In a service, each start is under the caller's grants and the profile's text as they are now.
+Task<Result<Sandbox>> Starter::under_present_grants(Entry& entry) {
+  CO_ASSIGN(const JsonArray layers, granted_layers(services_.config, entry.record()));
+  CO_TRY(check_max_running(services_.config, registry_, entry.record()));
+  CO_TRY(co_await adopt_layers(*entry.stored(), layers));
+  Record record = entry.record();
+  const auto combine = [&] { return Sandbox::from(std::move(record)); };
+  co_return co_await services_.workers.run(combine);
+}
+
+// Reads the secrets, and works out what the jail will see.
+Task<Result<Plan>> Starter::prepare(const Sandbox& sandbox, const RunRequest& request,
+                                    Secrets secrets, BasePtr& base, egress::Vault& vault) {
+  CO_ASSIGN(base, services_.snapshots.base_of(sandbox.profile));
+  const auto work = [&]() -> Result<Plan> {
+    if (sandbox.is_build()) base = std::make_shared<Base>(Base::read(sandbox.build()->folder));
+    if (sandbox.is_replay()) {
+      vault = reopen_vault(services_, sandbox, sandbox.jail);
+    } else {
+      ASSIGN(vault, open_vault(services_, sandbox, sandbox.jail.revoked, std::move(secrets)));
+    }
+    return plan_jail(services_, sandbox, vault, request, base.get());
+  };
+  // A secret's command may hang, and must not take a worker from the others.
+  std::optional<Workers> apart;
+  for (const auto& [name, rules] : sandbox.profile.credentials) {
+    if (!apart && egress::runs_a_command(rules)) apart.emplace(services_.loop, 1);
+  }
+  Workers& workers = apart ? *apart : services_.workers;
+  co_return co_await workers.run(work);
+}
+
+Task<Result<Strings>> Starter::names_for_a_new_jail(std::string id) {
+  CO_ASSIGN(Strings names, co_await services_.store.call(store::load_names, id));
+  // No process is left that knows the old addresses, so a table that is filling up can go.
+  if (names.size() > egress::max_names / 2) {
+    names.clear();
+    CO_TRY(co_await services_.store.call(store::forget_names, id));
+  }
+  co_return names;
+}
+
+Task<Result<std::unique_ptr<jail::Connection>>> Starter::get_jail(const Sandbox& sandbox,
+                                                                  const jail::Spec& spec,
+                                                                  bool& warm) {
+  auto spare = co_await pool_.jail_for(sandbox.id, spec);
+  warm = spare != nullptr;
+  if (warm) co_return spare;
+  auto made = co_await services_.launcher.launch(spec, services_.state.init_socket(sandbox.id));
+  if (!made) co_return made.error().within("cannot start the jail");
+  co_return made;
+}
+
+// Each daemon says them once.
+Strings Starter::notices_of_the_host(const jail::Connection& jail) {
+  Strings notices;
+  if (std::exchange(told_of_the_host_, true)) return notices;
+  if (jail.landlock_abi == 0)
+    notices.emplace_back("this kernel has no Landlock, so the mounts alone guard your files");
+  if (!jail.group.unenforced.empty()) {
+    notices.push_back(fmt::format("the defaults of {} are not enforced: {}",
+                                  join(jail.group.unenforced, " and "), jail.group.why));
+  }
+  return notices;
+}
+
+std::shared_ptr<Session> Starter::open_session(const EntryPtr& entry, Session::Parts parts,
+                                               std::shared_ptr<workspace::Guard> guard) {
+  auto session = std::make_shared<Session>(services_, entry->stored(), std::move(parts));
+  session->add_watcher(watch_limits(*session));
+  serve_ssh(*session);
+  entry->servers.reset();
+  if (!session->sandbox().profile.mcp.servers.empty()) {
+    const auto servers = std::make_shared<McpServers>(
+        *session, McpServers::Means{registry_, factory_, *this, supervisor_});
+    entry->servers = servers;
+    session->serve_mcp(servers);
+    session->add_watcher(McpServers::see_out(servers));
+  }
+  if (guard) session->add_watcher(watch_files(*session, std::move(guard)));
+  supervisor_.supervise(entry, session);
+  return session;
+}
+
+}  // namespace paddock::supervisor

@@ -1,0 +1,117 @@
+#include "supervisor/takeover.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/files.h"
+#include "supervisor/watchers.h"
+#include "workspace/guard.h"
+
+namespace paddock::supervisor {
+namespace {
+
+// A daemon may die between recording a jail's end and letting its init go.
+Task<> end_unlisted_jails(const StateFolder& state, std::set<std::string> running) {
+  const std::string no_freezer;
+  for (const std::string& id : list_folder(state.sandboxes())) {
+    const std::string socket = state.init_socket(id);
+    if (running.contains(id) || !exists(socket)) continue;
+    const auto connection = co_await jail::Connection::adopt(socket, no_freezer, false);
+    if (connection) co_await (*connection)->destroy();
+    unlink(socket.c_str());
+  }
+}
+
+void publish_again(Session& session) {
+  const Sandbox& sandbox = session.sandbox();
+  for (const std::string& port : sandbox.jail.published) {
+    auto open = open_port(session.services(), sandbox.owner, port);
+    if (open) {
+      session.add_watcher(relay_port(session, std::move(*open)));
+    } else {
+      session.report(open.error().message, "port.failed", {{"why", open.error().message}});
+    }
+  }
+}
+
+}  // namespace
+
+Task<Status> Takeover::run() {
+  CO_TRY(make_private_folders(services_.state.sandboxes()));
+  CO_ASSIGN(auto records, co_await services_.store.call(store::list_running_sandboxes));
+  std::set<std::string> running;
+  for (const Record& record : records) running.insert(record.id);
+  // What a server was saying is lost, so it is ended, before its agent can call for a new one.
+  std::ranges::partition(records, [](const Record& each) { return each.companion() != nullptr; });
+  const std::vector<EntryPtr> entries = registry_.entries_for(std::move(records));
+  co_await end_unlisted_jails(services_.state, std::move(running));
+  for (const EntryPtr& entry : entries) {
+    // One that fails has no network, and must not keep the others from theirs.
+    const Status taken = co_await take_over(entry);
+    if (!taken) log_line(taken.error().message);
+    if (entry->state() == State::Stranded) services_.loop.spawn(keep_trying(entry));
+  }
+  co_await remove_overdue();
+  co_return done;
+}
+
+Task<Status> Takeover::take_over(EntryPtr entry) {
+  entry->move_to(State::Starting);
+  const Status adopted = co_await adopt(entry);
+  if (adopted && entry->record().companion() != nullptr)
+    co_return co_await supervisor_.stop(entry, 0ms);
+  if (adopted) co_return done;
+  const Error why{adopted.error().within("cannot take over " + entry->record().name).message};
+  if (entry->state() == State::Starting) entry->strand(why);
+  co_return why;
+}
+
+// The cause may pass, as a lack of descriptors or of room on the disk does.
+Task<> Takeover::keep_trying(EntryPtr entry) {
+  for (Duration pause = 1s; entry->state() == State::Stranded;
+       pause = std::min<Duration>(pause * 2, 1min)) {
+    co_await sleep_for(pause);
+    ignore(co_await take_over(entry));
+  }
+}
+
+Task<Status> Takeover::adopt(EntryPtr entry) {
+  CO_ASSIGN(Sandbox sandbox, Sandbox::from(entry->record()));
+  const JailFacts& facts = sandbox.jail;
+  Session::Parts parts;
+  CO_ASSIGN(parts.names, co_await services_.store.call(store::load_names, sandbox.id));
+  auto connection = co_await jail::Connection::adopt(services_.state.init_socket(sandbox.id),
+                                                     facts.freezer, !facts.frozen.empty());
+  if (!connection && connection.error().kind != Fault::Failed) co_return connection.error();
+  if (!connection || (*connection)->commands.empty())
+    co_return co_await supervisor_.bury(entry, sandbox);
+
+  parts.connection = std::move(*connection);
+  parts.vault = reopen_vault(services_, sandbox, facts);
+  const auto watch_again = [&] {
+    return facts.guard.is_object() ? std::make_shared<workspace::Guard>(facts.guard) : nullptr;
+  };
+  auto guard = co_await services_.workers.run(watch_again);
+  const store::Timeline timeline(services_.store, sandbox.id);
+  const Json event = JsonObject();
+  co_await store::record_quietly(timeline, "jail.adopted", event);
+  parts.profile = std::move(sandbox.profile);
+  publish_again(*starter_.open_session(entry, std::move(parts), std::move(guard)));
+  co_return done;
+}
+
+// A daemon may die between recording the end of a `--rm` run and removing its sandbox.
+Task<> Takeover::remove_overdue() {
+  auto overdue = co_await services_.store.call(store::list_overdue_sandboxes);
+  if (!overdue) co_return;
+  const std::vector<EntryPtr> entries = registry_.entries_for(std::move(*overdue));
+  for (const EntryPtr& entry : entries) {
+    if (entry->record().jail.setup) continue;
+    const Status removed = co_await supervisor_.remove(entry, false);
+    if (!removed) log_line(removed.error().within("cannot delete " + entry->record().name).message);
+  }
+}
+
+}  // namespace paddock::supervisor

@@ -167,9 +167,14 @@ Task<http::Response> Router::handle(http::Request request) {
   for (const Route& route : all_routes()) {
     auto parameters = route.method == request.method ? match(route.path, segments) : std::nullopt;
     if (!parameters) continue;
-    Call call{
-        services_,       lifecycle_, identity->owner, std::move(request), std::move(*parameters),
-        identity->actor, *identity,  cancellers_};
+    Call call{services_,
+              backend_.lifecycle,
+              identity->owner,
+              std::move(request),
+              std::move(*parameters),
+              identity->actor,
+              *identity,
+              backend_};
     auto response = co_await answer(route, call);
     if (!response) co_return error_response(response.error());
     co_return std::move(*response);

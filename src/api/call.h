@@ -10,10 +10,25 @@
 #include "http/message.h"
 #include "supervisor/lifecycle.h"
 
+namespace paddock::supervisor {
+class Snapshots;
+class Sync;
+}  // namespace paddock::supervisor
+
 namespace paddock::api {
 
 // Ends work that a request on another connection has begun.
 using Cancellers = std::multimap<std::string, std::function<void()>>;
+
+// What the routes act on. All connections share it.
+struct Backend {
+  const supervisor::Services& services;
+  supervisor::Lifecycle& lifecycle;
+  supervisor::Snapshots& snapshots;
+  supervisor::Sync& sync;
+  std::function<Task<Status>()> reload_snapshots;  // reads [snapshots] afresh
+  Cancellers cancellers;
+};
 
 // One request to the control API, from a known caller.
 struct Call {
@@ -24,7 +39,7 @@ struct Call {
   Strings parameters;  // the path's segments that the route's '*' stand for
   std::string actor;   // who is calling, for the timeline
   Identity identity;
-  Cancellers& cancellers;
+  Backend& backend;
 
   // Whether the caller's token reaches a sandbox of that name. Empty stands for all of them.
   bool may_touch(const std::string& name) const { return identity.may_touch(name); }
@@ -90,9 +105,8 @@ const std::vector<Route>& all_routes();
 // Identifies the caller of each request on one connection, and finds the request's route.
 class Router final : public http::Handler {
  public:
-  Router(const supervisor::Services& services, supervisor::Lifecycle& lifecycle,
-         Cancellers& cancellers, Peer peer)
-      : services_(services), lifecycle_(lifecycle), cancellers_(cancellers), peer_(peer) {}
+  Router(Backend& backend, Peer peer)
+      : backend_(backend), services_(backend.services), peer_(peer) {}
 
   Task<http::Response> handle(http::Request request) override;
 
@@ -105,9 +119,8 @@ class Router final : public http::Handler {
   Task<Status> check_client(const http::Request& request) const;
   Reply answer(const Route& route, Call& call) const;
 
+  Backend& backend_;
   const supervisor::Services& services_;
-  supervisor::Lifecycle& lifecycle_;
-  Cancellers& cancellers_;
   Peer peer_;
   std::optional<Error> refusal_;
   Identity latest_;

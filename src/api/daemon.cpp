@@ -25,9 +25,8 @@
 #include "store/approvals.h"
 #include "store/store.h"
 #include "supervisor/announcer.h"
+#include "supervisor/bases.h"
 #include "supervisor/checkpoints.h"
-#include "supervisor/snapshots.h"
-#include "supervisor/sync.h"
 
 namespace paddock::api {
 namespace {
@@ -119,11 +118,10 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   supervisor::Approvals approvals(loop, store,
                                   std::bind_front(&supervisor::Announcer::announce, &announcer));
   supervisor::Checkpoints checkpoints(loop, store, state);
-  supervisor::Snapshots snapshots;
-  supervisor::Sync sync;
-  const supervisor::Services services{
-      loop,   workers, readers,  state,  store,     *authority,  resolver,  dialer, upstream,
-      tokens, ledger,  launcher, client, approvals, checkpoints, snapshots, sync,   config};
+  supervisor::Bases bases(workers, state);
+  const supervisor::Services services{loop,     workers,   readers,     state,  store,  *authority,
+                                      resolver, dialer,    upstream,    tokens, ledger, launcher,
+                                      client,   approvals, checkpoints, bases,  config};
   Server server(services, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

@@ -143,8 +143,10 @@ http::Response call_tool(Call& call, const store::SandboxRecord& record,
   const std::string key = key_of(call, record, message.id);
   const JailFiles files{*session, std::make_shared<Cancellation>(), call.actor};
   const auto job = std::make_shared<Job>(std::move(message), *tool, files, std::move(hearing));
-  const auto entry = call.cancellers.emplace(key, [listed = job.get()] { listed->cancel(); });
-  job->listed = Cleanup([&cancellers = call.cancellers, entry] { cancellers.erase(entry); });
+  const auto entry =
+      call.backend.cancellers.emplace(key, [listed = job.get()] { listed->cancel(); });
+  job->listed =
+      Cleanup([&cancellers = call.backend.cancellers, entry] { cancellers.erase(entry); });
   call.services.loop.spawn(work(job));
 
   const bool as_events = wants_event_stream(call.request);
@@ -168,8 +170,8 @@ Result<JsonObject> list_tools(const store::SandboxRecord& record) {
 http::Response take_notification(Call& call, const store::SandboxRecord& record,
                                  const Message& message) {
   if (message.method == "notifications/cancelled") {
-    const auto [first, last] =
-        call.cancellers.equal_range(key_of(call, record, member(message.params, "requestId")));
+    const auto [first, last] = call.backend.cancellers.equal_range(
+        key_of(call, record, member(message.params, "requestId")));
     for (auto each = first; each != last; ++each) each->second();
   }
   http::Response accepted;

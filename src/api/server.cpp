@@ -16,8 +16,6 @@
 #include "policy/loader.h"
 #include "supervisor/amendments.h"
 #include "supervisor/checkpoints.h"
-#include "supervisor/snapshots.h"
-#include "supervisor/sync.h"
 
 namespace paddock::api {
 namespace {
@@ -38,7 +36,10 @@ Server::Server(const supervisor::Services& services, policy::DaemonConfig& confi
     : services_(services),
       config_(config),
       config_path_(std::move(config_path)),
-      lifecycle_(services),
+      sync_(services),
+      lifecycle_(services, std::bind_front(&supervisor::Sync::finish, &sync_)),
+      snapshots_(services, lifecycle_),
+      backend_{services, lifecycle_, snapshots_, sync_, [this] { return reload_snapshots(); }},
       metrics_(services, lifecycle_.registry),
       audit_(services),
       triggers_(services, lifecycle_),
@@ -51,10 +52,9 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   services_.loop.spawn(lifecycle_.factory.clear_unfinished());
   CO_TRY(co_await lifecycle_.takeover.run());
   co_await lifecycle_.expiry.start();
-  services_.snapshots.reload = [this] { return reload_snapshots(); };
-  co_await services_.snapshots.start(services_, lifecycle_);
+  co_await snapshots_.start();
   lifecycle_.pool.start();
-  services_.sync.start(services_);
+  sync_.start();
   services_.loop.spawn(apply_retention(services_));
   services_.loop.spawn(services_.checkpoints.collect_hourly());
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
@@ -89,8 +89,8 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
 }
 
 Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
-  const bool has_work = services_.checkpoints.is_busy() || services_.snapshots.is_busy() ||
-                        services_.sync.is_busy() || triggers_.is_busy();
+  const bool has_work = services_.checkpoints.is_busy() || snapshots_.is_busy() ||
+                        sync_.is_busy() || triggers_.is_busy();
   if (!is_idle() || has_work) last_busy_ = Clock::now();
   if (std::chrono::floor<Duration>(Clock::now() - last_busy_) < idle_exit) co_return false;
   if (socket_path_.empty()) co_return true;
@@ -181,7 +181,7 @@ Task<> Server::serve(Fd socket) {
 
 std::shared_ptr<Server::Connection> Server::admit(Fd socket, Peer peer) {
   auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)),
-                                                 Router(services_, lifecycle_, cancellers_, peer));
+                                                 Router(backend_, peer));
   open_.insert(connection);
   return connection;
 }

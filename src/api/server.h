@@ -11,6 +11,8 @@
 #include "http/tls_server.h"
 #include "policy/daemon_config.h"
 #include "supervisor/lifecycle.h"
+#include "supervisor/snapshots.h"
+#include "supervisor/sync.h"
 #include "triggers/triggers.h"
 
 namespace paddock::api {
@@ -62,7 +64,10 @@ class Server {
   const supervisor::Services& services_;
   policy::DaemonConfig& config_;
   std::string config_path_;
+  supervisor::Sync sync_;
   supervisor::Lifecycle lifecycle_;
+  supervisor::Snapshots snapshots_;
+  Backend backend_;
   Metrics metrics_;
   Audit audit_;
   triggers::Triggers triggers_;
@@ -71,7 +76,6 @@ class Server {
   std::shared_ptr<AsyncFd> listener_;
   AsyncFd tcp_listener_;
   http::TlsServer tls_;
-  Cancellers cancellers_;
   std::set<std::shared_ptr<Connection>> open_;
   std::map<std::uint32_t, size_t> connections_;  // by uid
   Clock::time_point last_busy_ = Clock::now();

@@ -18,7 +18,7 @@ bool concerns(const Call& call, const std::string& name) {
 }
 
 Reply list_snapshots(Call& call) {
-  supervisor::Snapshots& snapshots = call.services.snapshots;
+  supervisor::Snapshots& snapshots = call.backend.snapshots;
   CO_TRY(co_await snapshots.reload());
   JsonArray shown;
   for (const std::string& name : snapshots.names()) {
@@ -34,16 +34,16 @@ Reply build(Call& call) {
   const std::string& name = call.parameters[0];
   if (!concerns(call, name))
     co_return fail(Fault::Denied, "none of your profiles uses that snapshot");
-  CO_TRY(co_await call.services.snapshots.reload());
-  CO_TRY(co_await call.services.snapshots.build(name));
-  co_return json_response(call.services.snapshots.view(name));
+  CO_TRY(co_await call.backend.reload_snapshots());
+  CO_TRY(co_await call.backend.snapshots.build(name));
+  co_return json_response(call.backend.snapshots.view(name));
 }
 
 Reply remove_snapshot(Call& call) {
   const std::string& name = call.parameters[0];
   if (call.services.config.is_service() && call.services.config.snapshots.contains(name))
     co_return fail(Fault::Denied, "the operator must first take it out of the configuration");
-  CO_TRY(co_await call.services.snapshots.remove(name));
+  CO_TRY(co_await call.backend.snapshots.remove(name));
   co_return empty_response();
 }
 

@@ -86,7 +86,7 @@ Reply import_sandbox(Call& call) {
 
 Reply sync_status(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const JsonObject status, co_await call.services.sync.status(call.services, record));
+  CO_ASSIGN(const JsonObject status, co_await call.backend.sync.status(record));
   co_return json_response(status);
 }
 

@@ -39,4 +39,9 @@ Status check_variable_name(const std::string& name) {
   return fail("a variable's name has only letters, digits and '_', as in GH_TOKEN");
 }
 
+Status check_snapshot_name(const std::string& name) {
+  if (is_word(name, "-_") && name.size() <= 40) return done;
+  return fail(Fault::Invalid, "a snapshot's name has up to 40 letters, digits, '-' and '_'");
+}
+
 }  // namespace paddock::policy

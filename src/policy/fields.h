@@ -15,5 +15,6 @@ TomlTable::Accept rules_into(std::vector<Rule>& rules);
 TomlTable::Accept hosts_into(std::vector<Rule>& rules);
 
 Status check_variable_name(const std::string& name);
+Status check_snapshot_name(const std::string& name);
 
 }  // namespace paddock::policy

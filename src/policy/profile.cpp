@@ -4,7 +4,6 @@
 #include "policy/decision.h"
 #include "policy/fields.h"
 #include "policy/mcp_servers.h"
-#include "policy/snapshot_config.h"
 
 namespace paddock::policy {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "base/crypto.h"
 #include "base/files.h"
+#include "policy/fields.h"
 #include "policy/loader.h"
 #include "policy/toml_reader.h"
 
@@ -34,11 +35,6 @@ void read_snapshot(TomlTable& table, const std::string& folder, Snapshot& snapsh
 
 std::string Snapshot::fingerprint() const {
   return hex(sha256({to_text(JsonArray{from, tag, setup, root, layers_to_json(profile)})}));
-}
-
-Status check_snapshot_name(const std::string& name) {
-  if (is_word(name, "-_") && name.size() <= 40) return done;
-  return fail(Fault::Invalid, "a snapshot's name has up to 40 letters, digits, '-' and '_'");
 }
 
 void read_snapshot_config(TomlTable& root, const std::string& folder, SnapshotConfig& snapshots) {

@@ -21,7 +21,6 @@ struct Snapshot {
 
 using SnapshotConfig = std::map<std::string, Snapshot>;
 
-Status check_snapshot_name(const std::string& name);
 // From the root of a configuration that lies in `folder`.
 void read_snapshot_config(TomlTable& root, const std::string& folder, SnapshotConfig& snapshots);
 

@@ -71,7 +71,7 @@ Task<Status> Factory::build_and_commit(Sandbox& sandbox, Heritage* heritage) {
 Task<Status> Factory::furnish(Sandbox& sandbox, Heritage* heritage) {
   BasePtr base;
   if (is_seeded(sandbox)) {
-    CO_ASSIGN(base, services_.snapshots.base_of(sandbox.profile));
+    CO_ASSIGN(base, services_.bases.base_of(sandbox.profile));
   }
   const bool is_plain = heritage == nullptr && std::holds_alternative<store::Agent>(sandbox.role);
   sandbox.settings.pooled = is_plain && pool_.take(sandbox, services_.state.transfers());
@@ -79,7 +79,7 @@ Task<Status> Factory::furnish(Sandbox& sandbox, Heritage* heritage) {
     const std::string marker = marker_of(sandbox.id);
     const auto mark = [&] { return make_private_folders(marker); };
     CO_TRY(co_await services_.workers.run(mark));
-    CO_ASSIGN(base, co_await services_.snapshots.seed(sandbox));
+    CO_ASSIGN(base, co_await services_.bases.seed(sandbox));
     if (heritage != nullptr) co_return co_await heritage->bring(sandbox, marker);
   }
   sandbox.settings.filled = sandbox.settings.filled || (base && base->has_workspace);

@@ -7,11 +7,11 @@ namespace paddock::supervisor {
 
 // The parts of a sandbox's life, wired together. Each uses only those above it.
 struct Lifecycle {
-  explicit Lifecycle(const Services& services)
+  Lifecycle(const Services& services, Supervisor::LastChance last_chance)
       : registry(services.store),
         pool(services),
         factory(services, registry, pool, ttl_news),
-        supervisor(services, registry, pool, ttl_news),
+        supervisor(services, registry, pool, ttl_news, std::move(last_chance)),
         starter(services, registry, pool, factory, supervisor),
         takeover(services, registry, starter, supervisor),
         expiry(services, registry, supervisor, ttl_news) {}

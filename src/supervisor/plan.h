@@ -1,8 +1,8 @@
 #pragma once
 
 #include "egress/vault.h"
+#include "supervisor/bases.h"
 #include "supervisor/file_plan.h"
-#include "supervisor/snapshots.h"
 
 namespace paddock::supervisor {
 

@@ -27,7 +27,7 @@ std::string Pool::marker_of(const std::string& id) const {
 Result<Pool::Kind> Pool::kind_of(const std::string& owner, const std::string& profile) const {
   ASSIGN(const auto layers, services_.config.granted(owner, profile));
   ASSIGN(const policy::Profile combined, policy::combine(layers));
-  ASSIGN(BasePtr base, services_.snapshots.base_of(combined));
+  ASSIGN(BasePtr base, services_.bases.base_of(combined));
   return Kind{profile, combined.files.cache.empty() ? "" : owner, policy::layers_to_json(layers),
               std::move(base)};
 }
@@ -97,7 +97,7 @@ Task<Status> Pool::make(Spare& spare) {
     return replace_file(marker_of(spare.record.id), "");
   };
   CO_TRY(co_await services_.workers.run(begin));
-  CO_ASSIGN(spare.kind.base, co_await services_.snapshots.seed(sandbox));
+  CO_ASSIGN(spare.kind.base, co_await services_.bases.seed(sandbox));
   const auto prepare = [&]() -> Result<Plan> {
     ASSIGN(const egress::Vault vault, open_vault(services_, sandbox, {}, {}));
     return plan_jail(services_, sandbox, vault, {.arguments = {"true"}}, kind.base.get());

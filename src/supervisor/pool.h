@@ -4,7 +4,8 @@
 #include <map>
 
 #include "jail/connection.h"
-#include "supervisor/snapshots.h"
+#include "supervisor/bases.h"
+#include "supervisor/services.h"
 
 namespace paddock::supervisor {
 

@@ -4,7 +4,6 @@
 
 #include "store/timeline.h"
 #include "supervisor/session.h"
-#include "supervisor/sync.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -43,19 +42,18 @@ Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, J
   co_return notices;
 }
 
-Task<> checkpoint_after_run(const Services& services, Sandbox sandbox, bool watched) {
+Task<bool> checkpoint_after_run(const Services& services, Sandbox sandbox, bool watched) {
   sandbox.running = false;
   auto shot = co_await services.checkpoints.capture(sandbox);
   if (shot) {
     shot->checkpoint.kind = "end";
     shot->checkpoint.exact = shot->checkpoint.exact && watched;
     const auto recorded = co_await services.checkpoints.record(sandbox, shot->checkpoint);
-    if (recorded && sandbox.settings.remove_on_exit)
-      co_await services.sync.finish(services, sandbox);
-    if (recorded) co_return;
+    if (recorded) co_return true;
     shot = recorded.error();
   }
   co_await record_failure(services, sandbox, "end", shot.error());
+  co_return false;
 }
 
 struct TurnCheckpoints::Job {

@@ -14,8 +14,9 @@ class Session;
 
 // Returns notices for the user. `facts.checkpointed` then says whether there is one.
 Task<Strings> checkpoint_before_run(const Services& services, Sandbox sandbox, JailFacts& facts);
-// `watched`: the jail has only just ended, so that all changes are the run's own.
-Task<> checkpoint_after_run(const Services& services, Sandbox sandbox, bool watched);
+// `watched`: the jail has only just ended, so that all changes are the run's own. Says whether it
+// has been taken.
+Task<bool> checkpoint_after_run(const Services& services, Sandbox sandbox, bool watched);
 
 class TurnCheckpoints final : public llmproxy::FileKeeper,
                               public std::enable_shared_from_this<TurnCheckpoints> {

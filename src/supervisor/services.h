@@ -34,9 +34,8 @@ class Store;
 namespace paddock::supervisor {
 
 class Approvals;
+class Bases;
 class Checkpoints;
-class Snapshots;
-class Sync;
 
 // What all sandboxes share. It lasts as long as the daemon.
 struct Services {
@@ -55,8 +54,7 @@ struct Services {
   http::Client& client;
   Approvals& approvals;
   Checkpoints& checkpoints;
-  Snapshots& snapshots;
-  Sync& sync;
+  Bases& bases;
   const policy::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };
 

@@ -4,7 +4,6 @@
 
 #include "base/crypto.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "policy/daemon_config.h"
 #include "supervisor/snapshot_build.h"
 
@@ -21,91 +20,56 @@ Json time_or_null(const Json& state, std::string_view key) {
   return member(state, key).is_int64() ? Json(format_time(number_of(state, key))) : Json();
 }
 
-Status copy_folder(const std::string& from, const std::string& to) {
-  if (list_folder(from).empty()) return done;
-  TRY(make_private_folders(to));
-  const auto copied = output_of({"cp", "-aT", "--reflink=auto", "--", from, to}, {});
-  if (!copied) return copied.error().within("cannot copy the snapshot's files");
-  return done;
-}
-
 }  // namespace
 
-Base Base::read(const std::string& folder) {
-  const Json file = JsonObject{{"all", read_json(folder + "/environment.json")}};
-  return {folder, exists(folder + "/root") ? folder + "/root" : "", string_map_of(file, "all"),
-          !list_folder(folder + "/workspace").empty()};
+std::string Snapshots::folder_of(const std::string& name) const {
+  return fmt::format("{}/snapshots/{}", services_.state.path(), name);
 }
 
-std::string Snapshots::folder_of(const std::string& name) const {
-  return fmt::format("{}/snapshots/{}", services_->state.path(), name);
+JsonObject Snapshots::state_of(const std::string& name) const {
+  const auto found = states_.find(name);
+  return found != states_.end() ? found->second : JsonObject();
 }
 
 void Snapshots::load(const std::string& name) {
-  Entry& entry = entries_[name];
+  Bases::Slot& slot = slots_[name];
   const Json state = read_json(folder_of(name) + "/state.json");
-  if (state.is_object()) entry.state = state.get_object();
+  if (state.is_object()) states_[name] = state.get_object();
   for (const std::string& build : list_folder(folder_of(name))) {
     const std::string folder = join_path(folder_of(name), build);
     if (!is_folder(folder)) continue;
     const auto base = std::make_shared<const Base>(Base::read(folder));
-    (build == text_of(state, "current") ? entry.current : stale_.emplace_back()) = base;
+    (build == text_of(state, "current") ? slot.current : stale_.emplace_back()) = base;
   }
 }
 
-Task<> Snapshots::start(const Services& services, Lifecycle& lifecycle) {
-  services_ = &services;
-  lifecycle_ = &lifecycle;
+Task<> Snapshots::start() {
   for (const std::string& name : list_folder(folder_of(""))) load(name);
   // Nobody is waiting for a build that an earlier daemon began.
   if (!stale_.empty()) {
-    const std::string owner = builder_of(services.config);
-    auto records = co_await services.store.call(store::list_sandboxes, owner);
+    const std::string owner = builder_of(services_.config);
+    auto records = co_await services_.store.call(store::list_sandboxes, owner);
     std::vector<EntryPtr> entries;
-    if (records) entries = lifecycle.registry.entries_for(std::move(*records));
+    if (records) entries = lifecycle_.registry.entries_for(std::move(*records));
     for (const EntryPtr& entry : entries) {
       if (entry->record().build() != nullptr)
-        ignore(co_await lifecycle.supervisor.remove(entry, true));
+        ignore(co_await lifecycle_.supervisor.remove(entry, true));
     }
   }
-  services.loop.spawn(keep_up());
+  services_.loop.spawn(keep_up());
 }
 
 bool Snapshots::is_busy() const {
-  return std::ranges::any_of(entries_, [](const auto& entry) { return entry.second.building; });
-}
-
-Result<BasePtr> Snapshots::base_of(const policy::Profile& profile) const {
-  const std::string& name = profile.files.snapshot;
-  if (name.empty()) return BasePtr();
-  const auto found = entries_.find(name);
-  if (found != entries_.end() && found->second.current) return found->second.current;
-  if (found != entries_.end() && found->second.building)
-    return fail(Fault::Conflict,
-                "the snapshot {} is being built for the first time; try again soon", name);
-  return fail(Fault::Conflict, "the snapshot {0} has no build; run `paddock snapshot build {0}`",
-              name);
-}
-
-Task<Result<BasePtr>> Snapshots::seed(Sandbox sandbox) {
-  CO_ASSIGN(const BasePtr base, base_of(sandbox.profile));
-  if (!base) co_return base;
-  const std::string folder = services_->state.sandbox(sandbox.id);
-  const auto copy = [&]() -> Status {
-    TRY(copy_folder(base->folder + "/home", folder + "/home"));
-    return copy_folder(base->folder + "/workspace", folder + "/workspace");
-  };
-  CO_TRY(co_await services_->workers.run(copy));
-  co_return base;
+  return std::ranges::any_of(slots_, [](const auto& entry) { return entry.second.building; });
 }
 
 // A personal daemon builds by itself only what has a schedule.
 bool Snapshots::is_due(const std::string& name) const {
-  const policy::Snapshot& snapshot = services_->config.snapshots.at(name);
-  if (!snapshot.every && !services_->config.is_service()) return false;
-  const auto found = entries_.find(name);
-  if (found == entries_.end()) return true;
-  const Json state = found->second.state;
+  const policy::Snapshot& snapshot = services_.config.snapshots.at(name);
+  if (!snapshot.every && !services_.config.is_service()) return false;
+  const auto found = slots_.find(name);
+  if (found == slots_.end()) return true;
+  const Json state = state_of(name);
   const Duration age(now_ms() - number_of(state, "tried_at"));
   const Duration every =
       snapshot.every.value_or(member(state, "error").is_null() ? forever : 10min);
@@ -120,29 +84,29 @@ Task<Status> Snapshots::commit(const std::string& name, JsonObject state, BasePt
     TRY(make_private_folders(folder));
     return replace_file(folder + "/state.json", to_text(state));
   };
-  CO_TRY(co_await services_->workers.run(write));
-  Entry& entry = entries_[name];
-  entry.state = std::move(state);
-  if (entry.current && entry.current != current) stale_.push_back(entry.current);
-  entry.current = std::move(current);
+  CO_TRY(co_await services_.workers.run(write));
+  Bases::Slot& slot = slots_[name];
+  states_[name] = std::move(state);
+  if (slot.current && slot.current != current) stale_.push_back(slot.current);
+  slot.current = std::move(current);
   co_return done;
 }
 
-// The caller has marked the entry as building.
+// The caller has marked the slot as building.
 Task<> Snapshots::rebuild(std::string name) {
-  Entry& entry = entries_[name];
-  const auto defined = services_->config.snapshots.find(name);
+  Bases::Slot& slot = slots_[name];
+  const auto defined = services_.config.snapshots.find(name);
   const Cleanup finish([&] {
-    entry.building = false;
+    slot.building = false;
     built_.notify();
   });
-  if (defined == services_->config.snapshots.end()) co_return;
+  if (defined == services_.config.snapshots.end()) co_return;
   const policy::Snapshot snapshot = defined->second;
   const std::string folder = join_path(folder_of(name), hex(random_bytes(6)));
   std::string output;
-  Status built = co_await build_snapshot(*services_, *lifecycle_, name, snapshot, folder, output);
+  Status built = co_await build_snapshot(services_, lifecycle_, name, snapshot, folder, output);
   const auto base = std::make_shared<const Base>(Base::read(folder));
-  JsonObject state = entry.state;
+  JsonObject state = states_[name];
   state["definition"] = snapshot.fingerprint();
   state["tried_at"] = now_ms();
   state["output"] = output;
@@ -155,33 +119,33 @@ Task<> Snapshots::rebuild(std::string name) {
   }
   log_line(built.error().within("cannot build the snapshot " + name).message);
   state["error"] = built.error().message;
-  entry.state = state;
+  states_[name] = state;
   stale_.push_back(base);
-  ignore(co_await commit(name, state, entry.current));
+  ignore(co_await commit(name, state, slot.current));
 }
 
 Task<Status> Snapshots::build(std::string name) {
-  if (!services_->config.snapshots.contains(name))
+  if (!services_.config.snapshots.contains(name))
     co_return fail(Fault::NotFound, "the daemon's configuration has no [snapshots.{}]",
                    printable(shorten(name, 60)));
-  Entry& entry = entries_[name];
-  if (!std::exchange(entry.building, true)) services_->loop.spawn(rebuild(name));
-  while (entry.building) co_await built_.wait();
+  Bases::Slot& slot = slots_[name];
+  if (!std::exchange(slot.building, true)) services_.loop.spawn(rebuild(name));
+  while (slot.building) co_await built_.wait();
   co_return done;
 }
 
 Task<Status> Snapshots::remove(std::string name) {
-  const auto found = entries_.find(name);
-  if (found == entries_.end() || !found->second.current)
+  const auto found = slots_.find(name);
+  if (found == slots_.end() || !found->second.current)
     co_return fail(Fault::NotFound, "no snapshot called \"{}\" has a build",
                    printable(shorten(name, 60)));
-  Entry& entry = found->second;
-  if (std::exchange(entry.building, true))
+  Bases::Slot& slot = found->second;
+  if (std::exchange(slot.building, true))
     co_return fail(Fault::Conflict, "{} is being built", name);
   const JsonObject nothing;
   const BasePtr none;
   const Status removed = co_await commit(name, nothing, none);
-  entry.building = false;
+  slot.building = false;
   built_.notify();
   co_await collect();
   co_return removed;
@@ -189,22 +153,22 @@ Task<Status> Snapshots::remove(std::string name) {
 
 std::set<std::string> Snapshots::names() const {
   std::set<std::string> found;
-  for (const auto& [name, snapshot] : services_->config.snapshots) found.insert(name);
-  for (const auto& [name, entry] : entries_) {
-    if (entry.current) found.insert(name);
+  for (const auto& [name, snapshot] : services_.config.snapshots) found.insert(name);
+  for (const auto& [name, slot] : slots_) {
+    if (slot.current) found.insert(name);
   }
   return found;
 }
 
 JsonObject Snapshots::view(const std::string& name) const {
-  const auto found = entries_.find(name);
-  const Entry entry = found != entries_.end() ? found->second : Entry();
-  const Json state = entry.state;
+  const auto found = slots_.find(name);
+  const Bases::Slot slot = found != slots_.end() ? found->second : Bases::Slot();
+  const Json state = state_of(name);
   return {{"name", name},
-          {"configured", services_->config.snapshots.contains(name)},
-          {"build", entry.current ? Json(name_of(entry.current->folder)) : Json()},
+          {"configured", services_.config.snapshots.contains(name)},
+          {"build", slot.current ? Json(name_of(slot.current->folder)) : Json()},
           {"built_at", time_or_null(state, "built_at")},
-          {"building", entry.building},
+          {"building", slot.building},
           {"tried_at", time_or_null(state, "tried_at")},
           {"error", member(state, "error")},
           {"output", text_of(state, "output")}};
@@ -217,24 +181,24 @@ Task<> Snapshots::collect() {
   for (BasePtr& base : std::exchange(stale_, {}))
     (base.use_count() == 1 ? unheld : stale_).push_back(std::move(base));
   if (unheld.empty()) co_return;
-  const auto running = co_await services_->store.call(store::list_running_sandboxes);
+  const auto running = co_await services_.store.call(store::list_running_sandboxes);
   for (const BasePtr& base : unheld) {
     const auto sees_it = [&](const auto& record) { return record.jail.snapshot == base->folder; };
     if (!running || std::ranges::any_of(*running, sees_it)) {
       stale_.push_back(base);
       continue;
     }
-    const Status deleted = co_await delete_build(*services_, base->folder);
+    const Status deleted = co_await delete_build(services_, base->folder);
     if (!deleted) log_line(deleted.error().within("cannot delete " + base->folder).message);
   }
 }
 
 Task<> Snapshots::keep_up() {
   for (;;) {
-    for (const auto& [name, snapshot] : services_->config.snapshots) {
+    for (const auto& [name, snapshot] : services_.config.snapshots) {
       if (!is_due(name)) continue;
-      entries_[name].building = true;
-      services_->loop.spawn(rebuild(name));
+      slots_[name].building = true;
+      services_.loop.spawn(rebuild(name));
     }
     co_await collect();
     co_await sleep_for(1s);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "jail/layout.h"
-#include "supervisor/session.h"
+#include "supervisor/secrets.h"
 
 // Gives a jail its SSH agent. The daemon listens in a folder of the sandbox's state, which the jail
 // sees read-only. So the socket tells whose requests these are, and a later daemon can replace it.
@@ -13,7 +13,10 @@ namespace paddock::supervisor {
 Status plan_ssh(const Services& services, const Sandbox& sandbox, const egress::Vault& vault,
                 jail::Layout& layout, StringMap& environment);
 
-// Serves the agent until the jail ends, if it was given one.
-void serve_ssh(Session& session);
+std::string ssh_agent_folder(const Services& services, const Sandbox& sandbox);
+// A credential's known_hosts lines, as they were fixed in that folder.
+Result<std::string> read_host_keys(const std::string& folder, const std::string& credential);
+// Whether the sandbox's requests may be passed to another ssh-agent.
+Status check_may_relay(const Sandbox& sandbox);
 
 }  // namespace paddock::supervisor

@@ -7,7 +7,6 @@
 #include "supervisor/mcp_servers.h"
 #include "supervisor/plan.h"
 #include "supervisor/run_checkpoints.h"
-#include "supervisor/ssh.h"
 #include "supervisor/watchers.h"
 
 namespace paddock::supervisor {
@@ -161,7 +160,7 @@ Task<Result<Sandbox>> Starter::under_present_grants(Entry& entry) {
 // Reads the secrets, and works out what the jail will see.
 Task<Result<Plan>> Starter::prepare(const Sandbox& sandbox, const RunRequest& request,
                                     Secrets secrets, BasePtr& base, egress::Vault& vault) {
-  CO_ASSIGN(base, services_.snapshots.base_of(sandbox.profile));
+  CO_ASSIGN(base, services_.bases.base_of(sandbox.profile));
   const auto work = [&]() -> Result<Plan> {
     if (sandbox.is_build()) base = std::make_shared<Base>(Base::read(sandbox.build()->folder));
     if (sandbox.is_replay()) {

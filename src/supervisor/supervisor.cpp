@@ -54,7 +54,7 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const Sandbox& sandbox = session->sandbox();
   const std::string id = sandbox.id;
   const JsonObject details = details_of(*session, ending);
-  if (sandbox.jail.checkpointed) co_await checkpoint_after_run(services_, sandbox, true);
+  if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, true);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
   Status stored = co_await record_end(*entry, sandbox, ending.exit_code, details);
   const std::int64_t started_at = sandbox.started_at.value_or(0);
@@ -70,6 +70,11 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const auto main = session->commands().find(jail::main_command);
   while (main && main->is_expected()) co_await sleep_for(1s);
   if (entry->session == session) entry->session.reset();
+}
+
+Task<> Supervisor::take_last_checkpoint(Sandbox sandbox, bool watched) {
+  const bool taken = co_await checkpoint_after_run(services_, sandbox, watched);
+  if (taken && sandbox.settings.remove_on_exit) co_await last_chance_(sandbox);
 }
 
 Task<Status> Supervisor::record_end(Entry& entry, const Sandbox& sandbox, std::int64_t exit_code,
@@ -99,7 +104,7 @@ Task<Status> Supervisor::bury(EntryPtr entry, Sandbox sandbox) {
     const std::string kind = outcome ? "guard.disarmed" : "guard.failed";
     co_await store::record_quietly(timeline, kind, what);
   }
-  if (sandbox.jail.checkpointed) co_await checkpoint_after_run(services_, sandbox, false);
+  if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, false);
   const std::int64_t code = 128 + SIGKILL;
   const JsonObject details{{"exit_code", code}, {"reason", "lost"}};
   CO_TRY(co_await record_end(*entry, sandbox, code, details));

@@ -9,9 +9,17 @@ namespace paddock::supervisor {
 // The ends of things: it sees each jail through to its end, and stops and removes sandboxes.
 class Supervisor {
  public:
+  // Given a sandbox that goes with its jail, once that has had its last checkpoint.
+  using LastChance = std::function<Task<>(Record)>;
+
   // `ttl_news` is rung when a sandbox with limits.ttl has stopped.
-  Supervisor(const Services& services, Registry& registry, Pool& pool, Doorbell& ttl_news)
-      : services_(services), registry_(registry), pool_(pool), ttl_news_(ttl_news) {}
+  Supervisor(const Services& services, Registry& registry, Pool& pool, Doorbell& ttl_news,
+             LastChance last_chance)
+      : services_(services),
+        registry_(registry),
+        pool_(pool),
+        ttl_news_(ttl_news),
+        last_chance_(std::move(last_chance)) {}
 
   // Makes a sandbox that is Starting a Running one, and records the jail's end when it comes.
   void supervise(const EntryPtr& entry, std::shared_ptr<Session> session);
@@ -28,6 +36,7 @@ class Supervisor {
 
  private:
   Task<> see_through(EntryPtr entry);
+  Task<> take_last_checkpoint(Sandbox sandbox, bool watched);
   Task<Status> record_end(Entry& entry, const Sandbox& sandbox, std::int64_t exit_code,
                           JsonObject details);
   Task<Status> remove_companions(Record record);
@@ -36,6 +45,7 @@ class Supervisor {
   Registry& registry_;
   Pool& pool_;
   Doorbell& ttl_news_;
+  LastChance last_chance_;
 };
 
 }  // namespace paddock::supervisor

@@ -149,12 +149,12 @@ struct Sync::Link {
   }
 };
 
-void Sync::start(const Services& services) {
-  services.checkpoints.on_taken = [this, &services](const Sandbox& sandbox,
-                                                    const store::Checkpoint& /*checkpoint*/) {
-    if (is_synced(sandbox)) services.loop.spawn(enrol(services, sandbox.id));
+void Sync::start() {
+  services_.checkpoints.on_taken = [this](const Sandbox& sandbox,
+                                          const store::Checkpoint& /*checkpoint*/) {
+    if (is_synced(sandbox)) services_.loop.spawn(enrol(sandbox.id));
   };
-  services.loop.spawn(follow(services));
+  services_.loop.spawn(follow());
 }
 
 bool Sync::is_busy() const {
@@ -163,18 +163,18 @@ bool Sync::is_busy() const {
   });
 }
 
-Task<> Sync::enrol(const Services& services, std::string id) {
-  ignore(co_await services.store.call(store::begin_syncing, id));
+Task<> Sync::enrol(std::string id) {
+  ignore(co_await services_.store.call(store::begin_syncing, id));
   has_news_ = true;
   woken_.notify();
 }
 
-Task<> Sync::follow(const Services& services) {
+Task<> Sync::follow() {
   const std::string all;
   for (std::optional<std::uint64_t> seen;;) {
-    if (std::exchange(has_news_, false) || !links_.empty() || seen != services.store.commits()) {
-      seen = services.store.commits();
-      const auto listed = co_await services.store.call(store::list_synced, all);
+    if (std::exchange(has_news_, false) || !links_.empty() || seen != services_.store.commits()) {
+      seen = services_.store.commits();
+      const auto listed = co_await services_.store.call(store::list_synced, all);
       std::set<std::string> active;
       for (const store::Synced& synced : listed ? *listed : std::vector<store::Synced>()) {
         active.insert(synced.id);
@@ -185,7 +185,7 @@ Task<> Sync::follow(const Services& services) {
         if (link->working || now < link->next_try || (!synced.behind && now < link->next_look))
           continue;
         link->working = true;
-        services.loop.spawn(attend(services, link, synced));
+        services_.loop.spawn(attend(link, synced));
       }
       std::erase_if(links_, [&](const auto& entry) {
         return !entry.second->working && !active.contains(entry.first);
@@ -195,9 +195,9 @@ Task<> Sync::follow(const Services& services) {
   }
 }
 
-Task<> Sync::attend(const Services& services, std::shared_ptr<Link> link, store::Synced synced) {
+Task<> Sync::attend(std::shared_ptr<Link> link, store::Synced synced) {
   const auto began = Clock::now();
-  const Status outcome = co_await link->catch_up(services, synced);
+  const Status outcome = co_await link->catch_up(services_, synced);
   const int before = link->failures;
   link->failures = outcome ? 0 : before + 1;
   link->error = outcome ? "" : printable(outcome.error().message);
@@ -209,7 +209,7 @@ Task<> Sync::attend(const Services& services, std::shared_ptr<Link> link, store:
   }
   link->next_try = Clock::now() + pause;
   if ((before == 0) != (link->failures == 0)) {
-    const store::Timeline timeline(services.store, synced.id);
+    const store::Timeline timeline(services_.store, synced.id);
     const std::string kind = outcome ? "sync.recovered" : "sync.failed";
     JsonObject event;
     if (!outcome) {
@@ -222,7 +222,7 @@ Task<> Sync::attend(const Services& services, std::shared_ptr<Link> link, store:
   link->rested.notify();
 }
 
-Task<> Sync::finish(const Services& services, store::SandboxRecord record) {
+Task<> Sync::finish(store::SandboxRecord record) {
   std::shared_ptr<Link> link;
   for (;;) {
     std::shared_ptr<Link>& slot = links_[record.id];
@@ -233,14 +233,15 @@ Task<> Sync::finish(const Services& services, store::SandboxRecord record) {
   }
   link->next_look = Clock::time_point::max();
   const store::Synced synced{record.id, record.owner, false, true, 1};
-  co_await attend(services, link, synced);
+  co_await attend(link, synced);
 }
 
-Task<Result<JsonObject>> Sync::status(const Services& services, store::SandboxRecord record) {
-  CO_ASSIGN(const auto found, co_await services.store.call(store::list_synced, record.id));
+Task<Result<JsonObject>> Sync::status(store::SandboxRecord record) {
+  CO_ASSIGN(const auto found, co_await services_.store.call(store::list_synced, record.id));
   if (found.empty())
     co_return fail(Fault::Conflict, "{} has not run with storage.sync", record.name);
-  CO_ASSIGN(const ObjectName prefix, ObjectStore(services).sandbox_prefix(record.owner, record.id));
+  CO_ASSIGN(const ObjectName prefix,
+            ObjectStore(services_).sandbox_prefix(record.owner, record.id));
   JsonObject shown{{"url", prefix.url()},
                    {"current", !found[0].behind},
                    {"checkpoint", nullptr},

@@ -21,6 +21,9 @@ Task<> watch_files(Session& session, std::shared_ptr<workspace::Guard> guard);
 // Disarms what the guard finds now, and returns a sentence for each. It reads the disk.
 Result<Strings> disarm_hazards(workspace::Guard& guard);
 
+// Serves the SSH agent until the jail ends, if it was given one.
+void serve_ssh(Session& session);
+
 // Publishing a port takes two steps, so that one that is taken stops a start before anything runs.
 struct OpenPort {
   PublishedPort port;

@@ -8,6 +8,7 @@ set(PADDOCK_SANITIZER "" CACHE STRING "address or thread, with Clang and the tes
 
 include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/schema.cmake)
 include(cmake/unity.cmake)
 include(cmake/openapi.cmake)
 

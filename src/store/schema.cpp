@@ -7,329 +7,29 @@ namespace {
 
 constexpr std::int64_t application_id = 0x5061646B;  // "Padk"
 
-// Entry N takes a file from version N to N + 1. A released entry never changes.
-// Times are milliseconds since the epoch, and hashes are SHA-256.
-constexpr std::array migrations{R"sql(
-CREATE TABLE sandboxes (
-  id TEXT PRIMARY KEY,
-  owner TEXT NOT NULL,
-  name TEXT NOT NULL,
-  project TEXT NOT NULL,
-  settings TEXT NOT NULL,       -- JSON, fixed at creation
-  profile TEXT NOT NULL,        -- JSON list of layers
-  seed BLOB NOT NULL,           -- random; placeholders derive from it
-  created_at INTEGER NOT NULL,
-  running INTEGER NOT NULL DEFAULT 0,
-  jail TEXT NOT NULL DEFAULT '{}',  -- JSON about the latest jail
-  started_at INTEGER,
-  exit_code INTEGER,
-  UNIQUE (owner, name)
-) STRICT;
+// store/schema.sql
+constexpr const char* todays_schema =
+#include "generated/schema.inc"
+    ;
 
--- No foreign key: events outlive their sandbox, as tombstones without salt or payload.
-CREATE TABLE events (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
-  sandbox TEXT NOT NULL,
-  seq INTEGER NOT NULL,
-  time INTEGER NOT NULL,
-  kind TEXT NOT NULL,
-  salt BLOB,
-  payload TEXT,
-  digest BLOB NOT NULL,
-  chain BLOB NOT NULL,
-  UNIQUE (sandbox, seq)
-) STRICT;
+// store/migrations/N.sql takes a file from format N - 1 to N.
+constexpr size_t first_format = 1;
+constexpr std::array migrations{
+#include "generated/migrations.inc"
+};
+constexpr size_t todays_format = first_format + migrations.size();
 
-CREATE TABLE names (
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
-  number INTEGER NOT NULL,
-  name TEXT NOT NULL,
-  PRIMARY KEY (sandbox, number)
-) STRICT, WITHOUT ROWID;
-
-CREATE TABLE blobs (
-  id INTEGER PRIMARY KEY,
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
-  hash BLOB NOT NULL,
-  base INTEGER,                 -- a blob without a base, whose bytes are the zstd prefix
-  data BLOB NOT NULL,           -- one zstd frame
-  UNIQUE (sandbox, hash)
-) STRICT;
-
-CREATE TABLE messages (
-  id INTEGER PRIMARY KEY,
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
-  parent INTEGER,
-  wire_hash BLOB NOT NULL,      -- of the path from the root, as sent
-  content_hash BLOB NOT NULL,   -- of the path from the root, normalised
-  body INTEGER NOT NULL,        -- a blob
-  UNIQUE (sandbox, wire_hash)
-) STRICT;
-CREATE INDEX messages_by_content ON messages (sandbox, content_hash);
-
-CREATE TABLE turns (
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
-  number INTEGER NOT NULL,
-  parent INTEGER,               -- the turn that this one continues
-  conversation TEXT NOT NULL,   -- empty unless the client named one
-  dialect TEXT NOT NULL,
-  host TEXT NOT NULL,
-  model TEXT NOT NULL,
-  started_at INTEGER NOT NULL,
-  ended_at INTEGER NOT NULL,
-  envelope INTEGER NOT NULL,    -- a blob: the request without its messages
-  messages_at INTEGER NOT NULL, -- where in the envelope they go
-  request INTEGER,              -- the last message sent
-  new_messages INTEGER NOT NULL,
-  reply INTEGER NOT NULL,       -- a message
-  details TEXT NOT NULL,        -- JSON: the reply without its content
-  stop_reason TEXT NOT NULL,
-  input_tokens INTEGER NOT NULL,
-  output_tokens INTEGER NOT NULL,
-  cache_read_tokens INTEGER NOT NULL,
-  cache_write_tokens INTEGER NOT NULL,
-  PRIMARY KEY (sandbox, number)
-) STRICT;
-CREATE INDEX turns_by_conversation ON turns (sandbox, conversation, number);
-CREATE INDEX turns_by_request ON turns (request);
-CREATE INDEX turns_by_reply ON turns (reply);
-)sql",
-                                R"sql(
-ALTER TABLE turns ADD COLUMN reply_messages INTEGER NOT NULL DEFAULT 1;  -- `reply` is the last
-ALTER TABLE turns ADD COLUMN reasoning_tokens INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE turns ADD COLUMN agent TEXT NOT NULL DEFAULT '';
-ALTER TABLE turns ADD COLUMN response_id TEXT;
-CREATE INDEX turns_by_response ON turns (sandbox, response_id) WHERE response_id IS NOT NULL;
-
--- A short key for a sandbox's messages and blobs, and the counts that outlast their deletion.
-CREATE TABLE histories (
-  id INTEGER PRIMARY KEY,
-  sandbox TEXT NOT NULL UNIQUE REFERENCES sandboxes ON DELETE CASCADE,
-  turns INTEGER NOT NULL DEFAULT 0,
-  threads INTEGER NOT NULL DEFAULT 0
-) STRICT;
-
-ALTER TABLE turns ADD COLUMN details_blob INTEGER;  -- where set, `details` is empty
-ALTER TABLE turns ADD COLUMN thread INTEGER NOT NULL DEFAULT 0;
-DROP INDEX turns_by_conversation;
-CREATE INDEX turns_by_parent ON turns (sandbox, parent);
-WITH RECURSIVE threaded (sandbox, number, thread) AS (
-  SELECT sandbox, number, row_number() OVER (PARTITION BY sandbox ORDER BY number) FROM turns
-  WHERE parent IS NULL UNION ALL
-  SELECT turns.sandbox, turns.number, threaded.thread FROM threaded
-  CROSS JOIN turns INDEXED BY turns_by_parent
-  ON turns.sandbox = threaded.sandbox AND parent = threaded.number)
-UPDATE turns SET thread = threaded.thread FROM threaded
-  WHERE threaded.sandbox = turns.sandbox AND threaded.number = turns.number;
-DROP INDEX turns_by_parent;
-INSERT INTO histories SELECT NULL, sandbox, max(number), max(thread) FROM turns GROUP BY sandbox;
-
--- Indexes of whole hashes took as much room as a short turn's text, so these hold only the start.
-ALTER TABLE blobs RENAME TO old_blobs;
-CREATE TABLE blobs (
-  id INTEGER PRIMARY KEY,
-  history INTEGER NOT NULL REFERENCES histories ON DELETE CASCADE,
-  hash BLOB NOT NULL,           -- its first 8 bytes
-  base INTEGER,                 -- a blob whose bytes are the zstd prefix
-  turn INTEGER,                 -- set if it is in `search`: the first turn that had it
-  data BLOB NOT NULL            -- one zstd frame
-) STRICT;
-INSERT INTO blobs SELECT old.id, histories.id, substr(hash, 1, 8), base, NULL, data
-  FROM old_blobs old CROSS JOIN histories USING (sandbox) ORDER BY old.id;
-DROP TABLE old_blobs;
-CREATE INDEX blobs_by_hash ON blobs (history, hash);
-
-ALTER TABLE messages RENAME TO old_messages;
-CREATE TABLE messages (
-  id INTEGER PRIMARY KEY,
-  history INTEGER NOT NULL REFERENCES histories ON DELETE CASCADE,
-  parent INTEGER,
-  wire_hash BLOB NOT NULL,      -- of the path from the root, as sent
-  content_hash BLOB NOT NULL,   -- of the path from the root, normalised; new ones keep 16 bytes
-  body INTEGER NOT NULL         -- a blob
-) STRICT;
-INSERT INTO messages SELECT old.id, histories.id, parent, wire_hash, content_hash, body
-  FROM old_messages old CROSS JOIN histories USING (sandbox) ORDER BY old.id;
-DROP TABLE old_messages;
-CREATE INDEX messages_by_wire ON messages (history, substr(wire_hash, 1, 5));
-CREATE INDEX messages_by_content ON messages (history, substr(content_hash, 1, 5));
-
--- Which blobs have which words, without their text or positions.
-CREATE VIRTUAL TABLE search USING fts5 (text, content = '', detail = none, columnsize = 0);
-CREATE VIRTUAL TABLE search_words USING fts5vocab (search, instance);
--- Only a dialect can read a message, so the turns of version 1 wait here for the first search.
-CREATE TABLE unindexed (
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
-  turn INTEGER NOT NULL,
-  PRIMARY KEY (sandbox, turn)
-) STRICT, WITHOUT ROWID;
-INSERT INTO unindexed SELECT sandbox, number FROM turns;
-
-CREATE TABLE conversations (
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
-  name TEXT NOT NULL,
-  dialect TEXT NOT NULL,
-  turn INTEGER NOT NULL,        -- its latest
-  message INTEGER,              -- its last: that turn's reply, unless it has been compacted since
-  PRIMARY KEY (sandbox, name)
-) STRICT, WITHOUT ROWID;
-INSERT INTO conversations SELECT sandbox, conversation, dialect, max(number), reply FROM turns
-  WHERE conversation != '' GROUP BY sandbox, conversation;
-
--- What is needed to answer a retry without a second turn.
-CREATE TABLE replies (
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
-  turn INTEGER NOT NULL,
-  key TEXT,                     -- the client's Idempotency-Key
-  request_hash BLOB NOT NULL,
-  state TEXT NOT NULL,          -- sending, delivered or lost
-  content_type TEXT NOT NULL,
-  body BLOB,                    -- one zstd frame; kept for the latest few
-  UNIQUE (sandbox, key)
-) STRICT;
-CREATE INDEX replies_with_body ON replies (sandbox, turn) WHERE body IS NOT NULL;
-
--- No foreign key: a caller's spending outlives its sandboxes. Costs are in billionths of a dollar.
-CREATE TABLE charges (
-  id INTEGER PRIMARY KEY,
-  sandbox TEXT NOT NULL,
-  owner TEXT NOT NULL,
-  time INTEGER NOT NULL,
-  kind TEXT NOT NULL,           -- reserved, or as in store/charges.h
-  turn INTEGER,
-  model TEXT NOT NULL,
-  turns INTEGER NOT NULL,       -- 0 or 1
-  input_tokens INTEGER NOT NULL,
-  output_tokens INTEGER NOT NULL,
-  cache_read_tokens INTEGER NOT NULL,
-  cache_write_tokens INTEGER NOT NULL,
-  reasoning_tokens INTEGER NOT NULL,
-  cost INTEGER,                 -- NULL until a daemon has priced a turn of version 1
-  priced INTEGER NOT NULL,
-  estimated INTEGER NOT NULL
-) STRICT;
-CREATE INDEX charges_by_turn ON charges (sandbox, turn);
-CREATE INDEX charges_reserved ON charges (owner) WHERE kind = 'reserved';
-CREATE INDEX charges_unpriced ON charges (id) WHERE cost IS NULL;
-INSERT INTO charges SELECT NULL, sandbox, owner, turns.started_at, 'turn', number, model, 1,
-  input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, 0, NULL, 0, 0
-  FROM turns JOIN sandboxes ON sandboxes.id = sandbox;
-
--- Sums of the settled charges: of a sandbox, with day -1, and of an owner on each UTC day.
-CREATE TABLE spending (
-  subject TEXT NOT NULL,
-  day INTEGER NOT NULL,
-  turns INTEGER NOT NULL,
-  tokens INTEGER NOT NULL,
-  cost INTEGER NOT NULL,
-  PRIMARY KEY (subject, day)
-) STRICT, WITHOUT ROWID;
-)sql",
-                                R"sql(
--- Only so that the next daemon can close them on the timeline.
-CREATE TABLE open_approvals (
-  id TEXT PRIMARY KEY,
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE
-) STRICT, WITHOUT ROWID;
-
-CREATE TABLE answers (
-  id TEXT NOT NULL,             -- of the approval
-  owner TEXT NOT NULL,
-  profile TEXT NOT NULL,
-  sandbox TEXT REFERENCES sandboxes ON DELETE CASCADE,  -- NULL: all of that owner and profile
-  origin TEXT NOT NULL,         -- the sandbox that asked
-  digest BLOB NOT NULL,
-  allowed INTEGER NOT NULL,
-  kind TEXT NOT NULL,
-  summary TEXT NOT NULL,
-  given_by TEXT NOT NULL,
-  time INTEGER NOT NULL
-) STRICT;
-CREATE INDEX answers_by_digest ON answers (digest);
-CREATE INDEX answers_by_sandbox ON answers (sandbox);
-
--- No foreign key: a caller may verify the timeline of a sandbox that it has removed.
-CREATE TABLE timelines (
-  sandbox TEXT PRIMARY KEY,
-  owner TEXT NOT NULL,
-  expired INTEGER NOT NULL DEFAULT 0  -- the last event that audit.keep has dealt with
-) STRICT, WITHOUT ROWID;
-INSERT OR IGNORE INTO timelines (sandbox, owner)
-  SELECT id, owner FROM sandboxes UNION SELECT sandbox, owner FROM charges;
-
--- How far the output of a sandbox's latest jail is on the timeline.
-CREATE TABLE output_progress (
-  sandbox TEXT PRIMARY KEY REFERENCES sandboxes ON DELETE CASCADE,
-  progress TEXT NOT NULL              -- JSON
-) STRICT, WITHOUT ROWID;
-
-CREATE TABLE sinks (
-  name TEXT PRIMARY KEY,
-  shipped INTEGER,                    -- the id of the last event it has; NULL if it takes none
-  signed INTEGER NOT NULL DEFAULT 0,  -- the id up to which it has signed heads
-  syncs INTEGER NOT NULL DEFAULT 0
-) STRICT, WITHOUT ROWID;
-
--- Payloads that have left `events`, until every sink has them.
-CREATE TABLE unshipped (
-  event INTEGER PRIMARY KEY,
-  name TEXT,                          -- of the sandbox
-  salt BLOB NOT NULL,
-  payload TEXT NOT NULL
-) STRICT;
-
--- A reply as its agent got it, where that is not what the model said. While its calls wait, and if
--- they never get a verdict, that is the reply without them.
-CREATE TABLE deliveries (
-  sandbox TEXT NOT NULL,
-  turn INTEGER NOT NULL,
-  place INTEGER NOT NULL,
-  message TEXT NOT NULL,
-  PRIMARY KEY (sandbox, turn, place),
-  FOREIGN KEY (sandbox, turn) REFERENCES turns ON DELETE CASCADE
-) STRICT;
-
--- Until this is set, `body` is the provider's, and its calls must pass the gate to be replayed.
-ALTER TABLE replies ADD COLUMN judged INTEGER NOT NULL DEFAULT 0;
-
-CREATE TABLE checkpoints (
-  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
-  number INTEGER NOT NULL,
-  kind TEXT NOT NULL,
-  turn INTEGER NOT NULL,
-  time INTEGER NOT NULL,
-  tree BLOB NOT NULL,           -- in the owner's content store; empty for no files
-  state BLOB NOT NULL,          -- likewise
-  exact INTEGER NOT NULL,
-  run TEXT NOT NULL,            -- of a start, as JSON, what a replay needs; otherwise empty
-  PRIMARY KEY (sandbox, number)
-) STRICT, WITHOUT ROWID;
-
--- What Slack, a webhook or a schedule has asked for. A closed row stays to tell a repeat by.
-CREATE TABLE jobs (
-  id INTEGER PRIMARY KEY AUTOINCREMENT,
-  key TEXT NOT NULL UNIQUE,
-  origin TEXT NOT NULL,         -- the trigger's name; empty for Slack
-  lane TEXT NOT NULL,           -- the sandbox's name
-  received INTEGER NOT NULL,
-  open INTEGER NOT NULL,
-  task TEXT NOT NULL,           -- JSON
-  progress TEXT NOT NULL        -- JSON
-) STRICT;
-CREATE INDEX open_jobs ON jobs (id, origin, lane) WHERE open;
-CREATE INDEX jobs_by_origin ON jobs (origin, lane);
-
--- The sandboxes that are kept in step with object storage.
-CREATE TABLE syncs (
-  sandbox TEXT PRIMARY KEY REFERENCES sandboxes ON DELETE CASCADE,
-  seq INTEGER NOT NULL DEFAULT 0,        -- the last event that is there
-  checkpoint INTEGER NOT NULL DEFAULT 0  -- and the last checkpoint
-) STRICT, WITHOUT ROWID;
-)sql"};
-
-Result<size_t> version_of(Database& database) {
+// 0 for an empty file.
+Result<size_t> format_of(Database& database) {
   ASSIGN(const MaybeNumber version, database.number("PRAGMA user_version"));
   return static_cast<size_t>(version.value_or(0));
+}
+
+Status bring_to_format(Database& database, size_t format, const char* sql) {
+  return database.transaction(Durability::PowerLoss, [&] {
+    return database.script(fmt::format("{}\nPRAGMA application_id = {}; PRAGMA user_version = {}",
+                                       sql, application_id, format));
+  });
 }
 
 }  // namespace
@@ -338,23 +38,21 @@ Status check_schema(Database& database) {
   ASSIGN(const MaybeNumber id, database.number("PRAGMA application_id"));
   ASSIGN(const MaybeNumber objects, database.number("SELECT count(*) FROM sqlite_schema"));
   if (id != application_id && objects != 0) return fail("this is not a Paddock database");
-  ASSIGN(const size_t version, version_of(database));
-  if (version > migrations.size()) {
+  ASSIGN(const size_t format, format_of(database));
+  if (format > todays_format) {
     return fail("its format is version {}, and this release reads up to {}; upgrade Paddock",
-                version, migrations.size());
+                format, todays_format);
   }
   return done;
 }
 
 Status migrate(Database& database) {
-  ASSIGN(size_t version, version_of(database));
-  for (; version < migrations.size(); ++version) {
-    TRY(database.transaction(Durability::PowerLoss, [&] {
-      return database.script(fmt::format("{}; PRAGMA application_id = {}; PRAGMA user_version = {}",
-                                         migrations[version], application_id, version + 1));
-    }));
+  ASSIGN(size_t format, format_of(database));
+  if (format == 0) return bring_to_format(database, todays_format, todays_schema);
+  for (; format < todays_format; ++format) {
+    TRY(bring_to_format(database, format + 1, migrations[format - first_format]));
     // A table that was rebuilt has left its old pages free.
-    if (version > 0) TRY(database.script("PRAGMA incremental_vacuum"));
+    TRY(database.script("PRAGMA incremental_vacuum"));
   }
   return done;
 }

@@ -7,7 +7,8 @@ namespace paddock::store {
 // Refuses, before anything is written, a file of another program or of a later release.
 Status check_schema(Database& database);
 
-// Applies the migrations that the file lacks, each in a transaction of its own.
+// Gives an empty file today's schema, and any other the migrations that it lacks, each in a
+// transaction of its own.
 Status migrate(Database& database);
 
 }  // namespace paddock::store

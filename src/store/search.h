@@ -35,7 +35,7 @@ struct Match {
 Result<std::vector<Match>> search_history(Database& database, const Search& search,
                                           const Searchable& searchable);
 
-// Indexes a few of the turns that were stored before there was an index. True if there may be more.
+// Indexes a few of the turns that a fork, an import or a migration left. True if there may be more.
 Result<bool> index_old_turns(Database& database, const Searchable& searchable);
 
 // The rest work within the caller's transaction.

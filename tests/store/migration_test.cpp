@@ -33,7 +33,7 @@ class VersionOne {
   explicit VersionOne(const std::string& path) {
     sqlite3_open(path.c_str(), &connection_);
     run("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON");
-    run(*read_file("tests/store/version1.sql", 1U << 20U));
+    run(*read_file("tests/store/formats/1.sql", 1U << 20U));
   }
   VersionOne(const VersionOne&) = delete;
   ~VersionOne() { sqlite3_close(connection_); }

@@ -1,4 +1,4 @@
--- The schema of version 1, as it was released.
+-- The schema of format 1, as it was released.
 CREATE TABLE sandboxes (
   id TEXT PRIMARY KEY,
   owner TEXT NOT NULL,

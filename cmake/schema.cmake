@@ -1,0 +1,16 @@
+# The database's schema and its migrations ship inside the binary, as string literals.
+function(embed_sql name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(literals)
+  foreach(file IN LISTS ARGN)
+    file(READ ${file} text)
+    string(APPEND literals "R\"sql(${text})sql\",\n")
+  endforeach()
+  string(REGEX REPLACE ",\n$" "\n" literals "${literals}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/src/generated/${name}.inc CONTENT "@literals@" @ONLY)
+endfunction()
+
+embed_sql(schema ${PROJECT_SOURCE_DIR}/src/store/schema.sql)
+file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/store/migrations/*.sql)
+list(SORT migrations COMPARE NATURAL)
+embed_sql(migrations ${migrations})

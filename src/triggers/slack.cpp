@@ -15,7 +15,9 @@
 namespace paddock::triggers {
 
 struct Slack::Connection {
-  Connection(Loop& loop, http::Client& client) : socket(loop, client) {}
+  Connection(Loop& loop, http::Client& client)
+      : socket(loop, [&client](http::Request request) { return client.send(std::move(request)); }) {
+  }
   http::WebSocketClient socket;
   bool was_greeted = false;
   bool is_ending = false;
@@ -133,7 +135,9 @@ Task<> Slack::listen(std::shared_ptr<Connection> connection) {
     const std::string id = text_of(envelope, "envelope_id");
     if (!is_open || id.empty()) continue;
     const Status taken = co_await take(member(envelope, "payload"));
-    if (taken) connection->socket.send(to_text(JsonObject{{"envelope_id", id}}));
+    if (!taken) continue;
+    const Status sent = connection->socket.send(to_text(JsonObject{{"envelope_id", id}}));
+    if (!sent) log_line(sent.error().within("cannot acknowledge a message from Slack").message);
   }
 }
 

@@ -17,7 +17,7 @@
 #include "http/frames.h"
 #include "http/sse.h"
 #include "http/websocket.h"
-#include "http/websocket_client.h"
+#include "http/websocket_frames.h"
 #include "http/wire.h"
 
 namespace paddock::fuzz {
@@ -180,26 +180,34 @@ Strings websocket_seeds() {
   return {"\x01\x02hi\x89\x01p\x80\x7e\0\x80"s + std::string(128, 'x')};
 }
 
-// The payloads up to the first unsound frame.
-Strings payloads_of(std::string_view input, bool cut) {
-  Strings payloads;
-  std::string buffer;
+// The messages up to the first unsound frame, each as one frame.
+Strings messages_in(std::string_view input, bool cut) {
+  Strings messages;
+  std::string begun;
+  http::ServerFrameReader reader;
   for (const std::string_view piece : pieces_of(input, cut)) {
-    buffer += piece;
+    reader.feed(piece);
     for (;;) {
-      const auto next = http::cut_frame(buffer);
-      if (!next) return payloads;
-      const std::optional<http::ServerFrame>& frame = *next;
-      if (!frame) break;
-      payloads.push_back(frame->payload);
+      const auto next = reader.next();
+      if (!next) return messages;
+      const std::optional<http::MessagePart>& part = *next;
+      if (!part) break;
+      if (part->is_control()) {
+        messages.push_back(http::server_frame(part->opcode, part->payload));
+        continue;
+      }
+      begun += part->payload;
+      if (part->is_last)
+        messages.push_back(http::server_frame(part->opcode, std::exchange(begun, "")));
     }
   }
-  return payloads;
+  return messages;
 }
 
-bool websocket_client(std::string_view input) {
-  const Strings whole = payloads_of(input, false);
-  require(whole == payloads_of(input, true), "cuts do not change the frames");
+bool websocket_frames(std::string_view input) {
+  const Strings whole = messages_in(input, false);
+  require(whole == messages_in(input, true), "cuts do not change the messages");
+  require(whole == messages_in(join(whole, ""), false), "what is written reads the same");
   return !whole.empty();
 }
 
@@ -255,7 +263,7 @@ std::vector<Target> network_targets() {
           {"scrubber", scrubber, scrubber_seeds},
           {"ssh", ssh, ssh_seeds},
           {"websocket", websocket, websocket_seeds},
-          {"websocket-client", websocket_client, websocket_seeds},
+          {"websocket-frames", websocket_frames, websocket_seeds},
           {"frames", frames, frames_seeds},
           {"request", request, request_seeds}};
 }

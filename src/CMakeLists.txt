@@ -34,7 +34,7 @@ file(CONFIGURE OUTPUT generated/web.inc CONTENT "@asset_entries@" @ONLY)
 file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
      "#pragma once\nnamespace paddock {\ninline constexpr const char* version = \"@PROJECT_VERSION@\";\n}\n")
 
-paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto Threads::Threads)
+paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto simdjson::simdjson Threads::Threads)
 
 paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2 PkgConfig::yaml)
 paddock_folder(store paddock_base PkgConfig::sqlite PkgConfig::zstd)
@@ -43,7 +43,7 @@ paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib
 
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
 paddock_folder(egress paddock_policy paddock_store paddock_http resolv)
-paddock_folder(llmproxy paddock_policy paddock_store paddock_http simdjson::simdjson)
+paddock_folder(llmproxy paddock_policy paddock_store paddock_http)
 paddock_folder(mcp paddock_policy paddock_store paddock_http)
 paddock_folder(workspace paddock_base PkgConfig::sqlite PkgConfig::zstd PkgConfig::zlib)
 

@@ -1,7 +1,8 @@
 #include "llmproxy/compaction.h"
 
+#include "base/json_slices.h"
+#include "base/raw_object.h"
 #include "llmproxy/dialect.h"
-#include "llmproxy/raw_json.h"
 
 namespace paddock::llmproxy {
 

@@ -7,17 +7,6 @@
 
 namespace paddock::llmproxy {
 
-std::string_view value_at(std::string_view object, std::string_view key) {
-  std::string_view value;
-  if (!trim(object).starts_with('{')) return value;
-  if (const auto slices = split_object(object)) {
-    for (const Slice& slice : *slices) {
-      if (slice.key == key) value = slice.value;
-    }
-  }
-  return value;
-}
-
 std::int64_t to_count(std::string_view value) {
   const std::string digits(value.starts_with('"') ? trim(unquoted(value)) : value);
   double number = 0;

@@ -3,8 +3,9 @@
 #include <initializer_list>
 #include <map>
 
+#include "base/json_slices.h"
+#include "base/raw_object.h"
 #include "llmproxy/dialect.h"
-#include "llmproxy/raw_json.h"
 
 // What the dialects share. A "value" here is a slice of JSON text, and empty where it is absent.
 
@@ -66,8 +67,6 @@ Result<std::string> with_member(std::string_view object, std::string_view key, s
 
 // Reading replies
 
-// The member of an object, found without a copy.
-std::string_view value_at(std::string_view object, std::string_view key);
 // A number, or a string that holds one, brought within a range in which sums cannot overflow.
 std::int64_t to_count(std::string_view value);
 std::int64_t count_at(std::string_view object, std::string_view key);

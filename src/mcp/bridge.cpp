@@ -5,9 +5,9 @@
 
 #include "base/crypto.h"
 #include "base/json.h"
+#include "base/json_slices.h"
 #include "base/log.h"
 #include "mcp/messages.h"
-#include "mcp/slices.h"
 
 namespace paddock::mcp {
 namespace {
@@ -19,11 +19,11 @@ constexpr size_t max_greeting = 2 * kib;
 constexpr size_t max_backlog = 2 * max_message;  // for all of a server's clients
 
 std::string_view in_params(std::string_view message, std::string_view key) {
-  return slice_of(slice_of(message, "params"), key);
+  return lenient::value_at(lenient::value_at(message, "params"), key);
 }
 
 std::string_view subscription_of(std::string_view message) {
-  return slice_of(in_params(message, "_meta"), "io.modelcontextprotocol/subscriptionId");
+  return lenient::value_at(in_params(message, "_meta"), "io.modelcontextprotocol/subscriptionId");
 }
 
 // A session's id holds what its client said in `initialize`, so that a new run of the server can be
@@ -87,11 +87,11 @@ struct Bridge::Run {
   std::string enter(const std::shared_ptr<Exchange>& exchange, std::string_view request) {
     open[++last_number] = exchange;
     const std::string number = std::to_string(last_number);
-    exchange->id = slice_of(request, "id");
-    const std::string numbered = splice(request, slice_of(request, "id"), number);
-    const std::string_view token = slice_of(in_params(numbered, "_meta"), "progressToken");
+    exchange->id = lenient::value_at(request, "id");
+    const std::string numbered = replace_slice(request, lenient::value_at(request, "id"), number);
+    const std::string_view token = lenient::value_at(in_params(numbered, "_meta"), "progressToken");
     exchange->progress_token = token;
-    return splice(numbered, token, number);
+    return replace_slice(numbered, token, number);
   }
 
   std::shared_ptr<Exchange> find(std::string_view number) const {
@@ -115,17 +115,17 @@ struct Bridge::Run {
   }
 
   void take_answer(std::string_view line) {
-    const std::string_view number = slice_of(line, "id");
+    const std::string_view number = lenient::value_at(line, "id");
     const auto exchange = find(number);
     if (!exchange || exchange->id.empty()) return;
     open.erase(parse_number(number).value_or(0));
-    if (exchange->greets && !slice_of(line, "result").empty()) greeting = line;
-    exchange->end(splice(line, number, exchange->id));
+    if (exchange->greets && !lenient::value_at(line, "result").empty()) greeting = line;
+    exchange->end(replace_slice(line, number, exchange->id));
   }
 
   // Stdio does not say which request a server's own message belongs to, unless it has a token.
   void take(std::string_view line) {
-    if (slice_of(line, "method").empty()) {
+    if (lenient::value_at(line, "method").empty()) {
       take_answer(line);
       return;
     }
@@ -140,7 +140,7 @@ struct Bridge::Run {
     }
     if (!reader || backlog > max_backlog) return;
     reader->events +=
-        as_event(splice(line, tag, token.empty() ? reader->id : reader->progress_token));
+        as_event(replace_slice(line, tag, token.empty() ? reader->id : reader->progress_token));
     reader->changed.notify();
   }
 
@@ -247,8 +247,8 @@ Task<http::Response> Bridge::handle(http::Request request) {
 }
 
 Task<http::Response> Bridge::post(http::Request request, std::string text) {
-  const std::string method = unquoted(slice_of(text, "method"));
-  const std::string id(slice_of(text, "id"));
+  const std::string method = unquoted(lenient::value_at(text, "method"));
+  const std::string id(lenient::value_at(text, "id"));
   const bool greets = method == "initialize";
   const std::string session = greets ? "" : request.headers.get("mcp-session-id");
   const auto started = co_await running(session);
@@ -272,8 +272,9 @@ Task<http::Response> Bridge::post(http::Request request, std::string text) {
   http::Response response;
   if (greets && !run->greeting.empty()) {
     // Some servers take `initialize` only once.
-    response = http::make_response(200, "application/json",
-                                   splice(run->greeting, slice_of(run->greeting, "id"), id));
+    response = http::make_response(
+        200, "application/json",
+        replace_slice(run->greeting, lenient::value_at(run->greeting, "id"), id));
   } else {
     const auto exchange = std::make_shared<Exchange>();
     exchange->session = session;
@@ -282,7 +283,8 @@ Task<http::Response> Bridge::post(http::Request request, std::string text) {
     response = stream_reply(std::make_unique<Events>(loop_, run, request.abandoned));
     loop_.spawn(Run::send(run, std::move(numbered)));
   }
-  if (greets) response.headers.add("Mcp-Session-Id", new_session(slice_of(text, "params")));
+  if (greets)
+    response.headers.add("Mcp-Session-Id", new_session(lenient::value_at(text, "params")));
   co_return response;
 }
 

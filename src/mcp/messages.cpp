@@ -4,7 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/json.h"
-#include "mcp/slices.h"
+#include "base/json_slices.h"
 
 namespace paddock::mcp {
 namespace {
@@ -61,10 +61,12 @@ Status read_call(std::string_view text, const Json& whole,
       judged.push_back(rule.argument);
   }
   TRY(check_spelling(arguments, judged));
-  const std::string_view raw = slice_of(text, "params");
-  call.arguments = arguments.is_null() ? "{}" : slice_of(raw, "arguments");
+  ASSIGN(const std::string_view raw, lenient::find_value(text, "params"));
+  ASSIGN(call.arguments, lenient::find_value(raw, "arguments"));
+  if (arguments.is_null()) call.arguments = "{}";
   const Json& meta = member(params, "_meta");
-  const std::string_view token = slice_of(slice_of(raw, "_meta"), "progressToken");
+  const std::string_view token =
+      lenient::value_at(lenient::value_at(raw, "_meta"), "progressToken");
   if (is_id(token, member(meta, "progressToken"))) call.progress_token = token;
   call.request_state = text_of(params, "requestState");
   call.answers_questions =
@@ -86,14 +88,15 @@ std::string unwrapped(const std::string& value) {
 Result<Message> read_message(std::string_view text, const std::vector<policy::ToolRule>& rules) {
   ASSIGN(const Json whole, parse_json(text));
   if (!whole.is_object()) return fail(Fault::Invalid, "send one message at a time, not a batch");
-  if (count_members(text) != count_distinct_members(whole))
+  ASSIGN(const size_t members, lenient::count_members(text));
+  if (members != count_distinct_members(whole))
     return fail(Fault::Invalid, "an object has the same key twice");
   TRY(check_spelling(whole, {"method", "params", "id"}));
   Message message{text_of(whole, "method")};
-  const std::string_view id = slice_of(text, "id");
+  const std::string_view id = lenient::value_at(text, "id");
   if (is_id(id, member(whole, "id"))) message.id = id;
   if (message.method == "notifications/cancelled")
-    message.id = slice_of(slice_of(text, "params"), "requestId");
+    message.id = lenient::value_at(lenient::value_at(text, "params"), "requestId");
   if (trim(fold(message.method)) != "tools/call") return message;
   if (message.method != "tools/call") return fail(Fault::Invalid, "spell the method tools/call");
   TRY(read_call(text, whole, rules, message));

@@ -1,8 +1,11 @@
 #include "mcp/replies.h"
 
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/json_slices.h"
 #include "http/sse.h"
 #include "mcp/messages.h"
-#include "mcp/slices.h"
 
 namespace paddock::mcp {
 namespace {
@@ -70,18 +73,36 @@ class ReadBody final : public http::Body {
   bool gave_up_ = false;
 };
 
-std::optional<std::string> filter_one(std::string_view message,
-                                      const std::vector<policy::ToolRule>& rules,
-                                      const std::string& server) {
-  const std::string_view list = slice_of(slice_of(message, "result"), "tools");
-  const std::vector<std::string_view> tools = items_of(list);
+// Nothing where it stays as it is.
+using Rewritten = Result<std::optional<std::string>>;
+
+Rewritten filter_one(std::string_view message, const std::vector<policy::ToolRule>& rules,
+                     const std::string& server) {
+  ASSIGN(const std::string_view result, lenient::find_value(message, "result"));
+  ASSIGN(const std::string_view list, lenient::find_value(result, "tools"));
+  ASSIGN(const std::vector<std::string_view> tools, lenient::split_array(list));
   Strings kept;
   for (const std::string_view tool : tools) {
-    if (!policy::is_always_denied(rules, server, unquoted(slice_of(tool, "name"))))
-      kept.emplace_back(tool);
+    ASSIGN(const std::string_view name, lenient::find_value(tool, "name"));
+    if (!policy::is_always_denied(rules, server, unquoted(name))) kept.emplace_back(tool);
   }
-  if (kept.size() == tools.size() || slice_of(message, "jsonrpc").empty()) return std::nullopt;
-  return splice(message, list, fmt::format("[{}]", join(kept, ",")));
+  if (kept.size() == tools.size() || lenient::value_at(message, "jsonrpc").empty())
+    return std::nullopt;
+  return replace_slice(message, list, join_array(kept));
+}
+
+Rewritten filter_batch(std::string_view text, const std::vector<policy::ToolRule>& rules,
+                       const std::string& server) {
+  ASSIGN(const std::vector<std::string_view> messages, lenient::split_array(text));
+  Strings batch;
+  bool changed = false;
+  for (const std::string_view message : messages) {
+    ASSIGN(const std::optional<std::string> filtered, filter_one(message, rules, server));
+    changed = changed || filtered.has_value();
+    batch.push_back(filtered.value_or(std::string(message)));
+  }
+  if (!changed) return std::nullopt;
+  return join_array(batch);
 }
 
 }  // namespace
@@ -89,23 +110,25 @@ std::optional<std::string> filter_one(std::string_view message,
 std::optional<std::string> without_denied_tools(std::string_view message,
                                                 const std::vector<policy::ToolRule>& rules,
                                                 const std::string& server) {
-  if (!contains(message, "\"tools\"")) return std::nullopt;
-  if (!trim(message).starts_with('[')) return filter_one(message, rules, server);
-  Strings batch;
-  bool changed = false;
-  for (const std::string_view item : items_of(message)) {
-    const auto filtered = filter_one(item, rules, server);
-    changed = changed || filtered.has_value();
-    batch.push_back(filtered.value_or(std::string(item)));
-  }
-  if (!changed) return std::nullopt;
-  return fmt::format("[{}]", join(batch, ","));
+  const auto denies = [](const policy::ToolRule& rule) { return rule.action == "deny"; };
+  if (!contains(message, "\"tools\"") || std::ranges::none_of(rules, denies)) return std::nullopt;
+  const auto filter = trim(message).starts_with('[') ? filter_batch : filter_one;
+  Rewritten filtered = filter(message, rules, server);
+  if (filtered) return std::move(*filtered);
+  // Only an escape could spell the key in another way.
+  if (!contains(message, "\"jsonrpc\"") && !contains(message, "\\u00")) return std::nullopt;
+  const Error why = filtered.error().within("the server's reply may list denied tools");
+  return error_message(lenient::value_at(message, "id"), internal_error, why.message);
 }
 
 std::string gist_of(std::string_view message) {
-  std::string text = unquoted(slice_of(slice_of(message, "error"), "message"));
-  for (const std::string_view part : items_of(slice_of(slice_of(message, "result"), "content"))) {
-    if (text.empty()) text = unquoted(slice_of(part, "text"));
+  std::string text = unquoted(lenient::value_at(lenient::value_at(message, "error"), "message"));
+  const std::string_view content =
+      lenient::value_at(lenient::value_at(message, "result"), "content");
+  if (const auto parts = lenient::split_array(content)) {
+    for (const std::string_view part : *parts) {
+      if (text.empty()) text = unquoted(lenient::value_at(part, "text"));
+    }
   }
   // Escapes lengthen it, and so does the mark of a cut.
   text = printable(shorten(text, max_gist), "\n\t");

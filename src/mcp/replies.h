@@ -11,6 +11,7 @@
 namespace paddock::mcp {
 
 // The message without the tools that are always denied; nothing if it lists none of them.
+// One that may list them and cannot be read becomes an error.
 std::optional<std::string> without_denied_tools(std::string_view message,
                                                 const std::vector<policy::ToolRule>& rules,
                                                 const std::string& server);

@@ -1,7 +1,8 @@
 #include "mcp/stage_parts.h"
 
 #include "base/crypto.h"
-#include "mcp/slices.h"
+#include "base/json.h"
+#include "base/json_slices.h"
 
 namespace paddock::mcp {
 namespace {
@@ -89,12 +90,12 @@ Task<std::optional<std::string>> Stage::Reader::on_message(std::string_view mess
   const bool awaits = !expected_.empty();
   const auto look = [&] {
     Findings found{without_denied_tools(message, rules, server_)};
-    if (!awaits || !slice_of(message, "method").empty()) return found;
-    const std::string_view result = slice_of(message, "result");
-    found.id = canonical_id(slice_of(message, "id"));
+    if (!awaits || !lenient::value_at(message, "method").empty()) return found;
+    const std::string_view result = lenient::value_at(message, "result");
+    found.id = canonical_id(lenient::value_at(message, "id"));
     found.gist = gist_of(message);
-    found.asks = unquoted(slice_of(result, "resultType")) == "input_required";
-    if (found.asks) found.request_state = unquoted(slice_of(result, "requestState"));
+    found.asks = unquoted(lenient::value_at(result, "resultType")) == "input_required";
+    if (found.asks) found.request_state = unquoted(lenient::value_at(result, "requestState"));
     return found;
   };
   Findings found;
@@ -143,7 +144,7 @@ Task<std::string> Stage::Waiting::as_one_event(http::Response response) {
   const auto text = co_await http::read_whole(response.body.get(), max_message);
   const std::string& id = call_->message.id;
   if (!text) co_return as_event(error_message(id, internal_error, text.error().message));
-  if (canonical_id(slice_of(*text, "id")) == canonical_id(id)) co_return as_event(*text);
+  if (canonical_id(lenient::value_at(*text, "id")) == canonical_id(id)) co_return as_event(*text);
   co_return as_event(error_message(
       id, internal_error,
       fmt::format("the call was approved, and got {}: {}", response.status, shorten(*text, 300))));

@@ -178,7 +178,7 @@ Strings mcp_message_seeds() {
       R"({"jsonrpc":"2.0","id":1,"method":"tools\/c\u0061ll","params":{"name":"t","arguments":{"a":[1]},"_meta":{"progressToken":"p"}}})"};
 }
 
-// A server's message, which is cut up without being checked.
+// A server's message, of which only some levels are read.
 bool mcp_reply(std::string_view input) {
   policy::ToolRule rule;
   rule.name = "rm";
@@ -187,6 +187,7 @@ bool mcp_reply(std::string_view input) {
   const auto shorter = mcp::without_denied_tools(input, {rule}, "server");
   if (!shorter || !parse_json(input)) return false;
   require(static_cast<bool>(parse_json(*shorter)), "JSON stays JSON");
+  require(contains(*shorter, "["), "JSON keeps its list, and is not replaced by an error");
   require(!mcp::without_denied_tools(*shorter, {rule}, "server"), "no denied tool is left");
   return true;
 }

@@ -97,6 +97,57 @@ TEST(McpReplies, OnlyToolsThatAreAlwaysDeniedLeaveAList) {
   EXPECT_EQ(without_denied_tools(list, rules, "other"), std::nullopt);
 }
 
+std::string list_beside(std::string_view member, std::string_view tools) {
+  return fmt::format(R"({{"jsonrpc":"2.0","id":7,"result":{{{},"tools":[{}]}}}})", member, tools);
+}
+
+TEST(McpReplies, WhatADecoderForgivesDoesNotKeepADeniedToolListed) {
+  const auto rules = profile_of("tools = [{name='a', action='deny'}]")->tools;
+  for (const std::string& member :
+       {"\"d\":\"caf\xE9\""s, "\"caf\xE9\":1"s, "\"d\":\"a\nb\0\""s, R"("\ud800":"\x")"s,
+        R"("n":NaN,"i":Infinity,"m":-Infinity)"s, R"("n":1e999999)"s, R"("tools":[])"s,
+        "\"deep\":" + std::string(5000, '[') + std::string(5000, ']')}) {
+    const std::string kept = fmt::format(R"({{{},"name":"b"}})", member);
+    const std::string denied = fmt::format(R"({{{},"n\u0061me" : "a"}})", member);
+    EXPECT_EQ(
+        without_denied_tools(list_beside(member, fmt::format("{},{}", denied, kept)), rules, "s"),
+        list_beside(member, kept));
+    EXPECT_EQ(without_denied_tools(list_beside(member, kept), rules, "s"), std::nullopt);
+  }
+}
+
+TEST(McpReplies, AListThatCannotBeReadBecomesAnErrorWhileARuleDenies) {
+  const auto rules = profile_of("tools = [{name='a', action='deny'}]")->tools;
+  const std::string sound = list_beside(R"("x":1)", R"({"name":"a"})");
+  const std::string stray_comma = replace_all(sound, "}]", "},]");
+  for (const std::string& list :
+       {stray_comma, sound + " x", sound + sound, sound + "\"", "[" + sound + ",]",
+        replace_all(sound, R"("a")", R"("a",)"), replace_all(sound, R"("x")", "'x'"),
+        replace_all(stray_comma, "jsonrpc", "\\u006asonrpc")}) {
+    const std::string passed = without_denied_tools(list, rules, "s").value_or(list);
+    EXPECT_THAT(passed, AllOf(HasSubstr("invalid JSON"), Not(HasSubstr("name")))) << list;
+    EXPECT_EQ(without_denied_tools(list, {}, "s"), std::nullopt);
+  }
+  EXPECT_THAT(without_denied_tools(stray_comma, rules, "s").value_or(""),
+              HasSubstr(R"("id":7,"error")"));
+  EXPECT_EQ(without_denied_tools(R"({"tools":[1,]} is no message)", rules, "s"), std::nullopt);
+}
+
+TEST(McpMessages, ACallIsJudgedOnItsOwnBytes) {
+  const auto read = [](std::string_view arguments) {
+    return read_message(
+        fmt::format(R"({{"id":"NI","method":"tools/call","params":{{"name":"a","arguments":{}}}}})",
+                    arguments),
+        {});
+  };
+  const std::string arguments = "{\"caf\xE9\":\"rm \xFF\",\"caf\xE8\":\":\"}";
+  const auto call = read(arguments);
+  ASSERT_EQ(why(call), "ok");
+  EXPECT_EQ(call->id, R"("NI")");
+  EXPECT_EQ(call->arguments, arguments);
+  EXPECT_THAT(why(read(replace_all(arguments, "\xE8", "\xE9"))), HasSubstr("same key twice"));
+}
+
 TEST(McpReplies, AGistIsShortAndPrintable) {
   const std::string gist = gist_of(fmt::format(R"({{"result":{{"content":[{{"text":"{}"}}]}}}})",
                                                replace_all(std::string(300, 'x'), "x", "\\u001b")));

@@ -5,24 +5,11 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json.h"
 #include "base/result.h"
-#include "base/text.h"
 
-// JSON taken apart one level at a time, as slices of the original text. What is put together again
-// keeps its key order, its escapes and every digit of its numbers.
+namespace paddock {
 
-namespace paddock::llmproxy {
-
-Result<std::vector<std::string_view>> split_array(std::string_view text);
-std::string join_array(const Strings& items);
-
-// Splitting passes over what lies deeper. This looks at all of it, and builds nothing.
-Status check_syntax(std::string_view text);
-
-bool is_given(std::string_view value);     // neither absent nor null
-bool has_content(std::string_view value);  // nor an empty string or list
-
+// A JSON object to be edited, whose members keep their order and whose values keep their text.
 class RawObject {
  public:
   struct Member {
@@ -52,10 +39,4 @@ class RawObject {
   std::map<std::string, size_t, std::less<>> places_;
 };
 
-struct Slice {
-  std::string key;
-  std::string_view value;
-};
-Result<std::vector<Slice>> split_object(std::string_view text);
-
-}  // namespace paddock::llmproxy
+}  // namespace paddock

@@ -10,12 +10,12 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-# One library fewer to load at each start, where the distribution has a static one.
+# Two libraries fewer to load at each start, where the distribution has static ones.
 find_package(Boost 1.81 CONFIG REQUIRED)
-if(EXISTS ${Boost_DIR}/../../libboost_json.a)
+if(EXISTS ${Boost_DIR}/../../libboost_json.a AND EXISTS ${Boost_DIR}/../../libboost_url.a)
   set(Boost_USE_STATIC_LIBS ON)
 endif()
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(OpenSSL 3.0 REQUIRED)
 find_package(fmt 9.1 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)

@@ -51,7 +51,11 @@ need_build_packages() {
     libre2-dev libsimdjson-dev libsqlite3-dev libtomlplusplus-dev libyaml-cpp-dev zlib1g-dev
     iproute2 mount openssl python3 util-linux)
   # Debian 12's default Boost is too old, and it has 1.81 beside it.
-  if is_debian_12; then debian+=(libboost-json1.81-dev); else debian+=(libboost-json-dev); fi
+  if is_debian_12; then
+    debian+=(libboost-json1.81-dev libboost-url1.81-dev)
+  else
+    debian+=(libboost-json-dev libboost-url-dev)
+  fi
 
   if command -v dpkg-query >/dev/null; then
     need_packages "${debian[@]}"

@@ -34,7 +34,8 @@ file(CONFIGURE OUTPUT generated/web.inc CONTENT "@asset_entries@" @ONLY)
 file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
      "#pragma once\nnamespace paddock {\ninline constexpr const char* version = \"@PROJECT_VERSION@\";\n}\n")
 
-paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto simdjson::simdjson Threads::Threads)
+paddock_folder(base Boost::json Boost::url fmt::fmt OpenSSL::Crypto simdjson::simdjson
+               Threads::Threads)
 
 paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2 PkgConfig::yaml)
 paddock_folder(store paddock_base PkgConfig::sqlite PkgConfig::zstd)

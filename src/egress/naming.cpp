@@ -1,5 +1,6 @@
 #include "egress/naming.h"
 
+#include "base/url_parts.h"
 #include "egress/dns.h"
 
 namespace paddock::egress {
@@ -21,22 +22,19 @@ Refusal mismatch(std::string_view where, std::string_view name) {
 }
 
 std::optional<Refusal> take_absolute_target(const Route& route, http::Request& request) {
-  const std::string url = std::exchange(request.target, "/");
-  const std::string scheme = lower(url.substr(0, url.find("://")));
-  if (!contains(url, "://") || (scheme != "http" && scheme != "https")) {
+  const auto url = UrlParts::split(std::exchange(request.target, "/"));
+  if (!url || !url->is_http()) {
     return malformed("its target is neither a path nor an http or https URL");
   }
-  const std::string_view rest = std::string_view(url).substr(scheme.size() + 3);
-  const std::string_view authority = rest.substr(0, rest.find_first_of("/?"));
-  const std::string_view path = rest.substr(authority.size());
-  request.target = path.starts_with('/') ? std::string(path) : fmt::format("/{}", path);
+  request.target = url->target();
   if (route.endpoint) {
-    if (!agrees(authority, request.destination)) return mismatch("URL", authority);
+    if (!agrees(url->authority(), request.destination)) return mismatch("URL", url->authority());
     return std::nullopt;
   }
-  const auto endpoint = policy::parse_endpoint(authority, scheme == "https" ? 443 : 80);
+  const bool tls = url->scheme == "https";
+  const auto endpoint = policy::parse_endpoint(url->authority(), tls ? 443 : 80);
   if (!endpoint) return malformed(endpoint.error().message);
-  request.destination = {scheme == "https", endpoint->host, endpoint->port};
+  request.destination = {tls, endpoint->host, endpoint->port};
   return std::nullopt;
 }
 

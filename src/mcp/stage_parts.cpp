@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "base/json.h"
 #include "base/json_slices.h"
+#include "base/url_parts.h"
 
 namespace paddock::mcp {
 namespace {
@@ -61,8 +62,8 @@ void Stage::Reader::expect(const Call& call, const std::string& approval) {
 void Stage::Reader::on_endpoint(const std::string& address) {
   if (!address_.empty()) return;
   std::string target = address;
-  if (address.starts_with("http://") || address.starts_with("https://")) {
-    target.erase(0, address.find('/', address.find("//") + 2));
+  if (const auto url = UrlParts::split(address); url && url->is_http()) {
+    target = url->target();
   } else if (!address.starts_with('/')) {
     target.insert(0, address.starts_with('?') ? path_ : path_.substr(0, path_.rfind('/') + 1));
   }

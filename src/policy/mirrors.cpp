@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "base/url_parts.h"
 
 namespace paddock::policy {
 namespace {
@@ -65,22 +66,18 @@ Result<std::string> ClientSetup::read(const std::string& path) const {
 }
 
 Result<Mirror> Mirror::parse(std::string_view text) {
-  const size_t mark = text.find("://");
-  const std::string scheme = lower(text.substr(0, mark));
-  if (mark == std::string_view::npos || (scheme != "http" && scheme != "https")) {
+  const auto parts = UrlParts::split(text, "/");
+  if (!parts || !parts->is_http()) {
     return fail(Fault::Invalid, "its address must start with https:// or http://");
   }
-  text.remove_prefix(mark + 3);
-  if (const size_t at = text.substr(0, text.find('/')).rfind('@'); at != std::string_view::npos) {
-    text.remove_prefix(at + 1);
-  }
-  while (text.ends_with('/')) text.remove_suffix(1);
+  std::string place = parts->host_and_port + parts->path_and_query;
+  while (place.ends_with('/')) place.pop_back();
   // A space or a star would make the rule say more than the address does.
-  const auto root = Rule::parse(text);
-  if (!root || !is_word(text, "-._~:/[]%+@=,")) {
+  const auto root = Rule::parse(place);
+  if (!root || !is_word(place, "-._~:/[]%+@=,")) {
     return fail(Fault::Invalid, "its address must be a host with an optional port and plain path");
   }
-  return Mirror{fmt::format("{}://{}/", scheme, text), *root};
+  return Mirror{fmt::format("{}://{}/", parts->scheme, place), *root};
 }
 
 std::string Mirror::rule(std::string_view methods, std::string_view path) const {

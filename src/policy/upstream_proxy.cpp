@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/url_parts.h"
+
 namespace paddock::policy {
 namespace {
 
@@ -20,21 +22,20 @@ bool names(std::string_view entry, const std::string& host) {
 }  // namespace
 
 Result<UpstreamProxy> UpstreamProxy::parse(std::string_view url) {
-  url = trim(url);
-  if (const size_t end = url.find("://"); end != std::string_view::npos) {
-    if (lower(url.substr(0, end)) != "http") {
-      return fail(Fault::Invalid, "only an http:// proxy can be used");
-    }
-    url.remove_prefix(end + 3);
+  const auto parts =
+      UrlParts::split(fmt::format("{}{}", contains(url, "://") ? "" : "http://", trim(url)), "");
+  if (!parts || parts->scheme != "http") {
+    return fail(Fault::Invalid, "only an http:// proxy can be used");
   }
   UpstreamProxy proxy;
-  if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
-    proxy.user_and_password = percent_decode(url.substr(0, at));
+  if (parts->user_info) {
+    proxy.user_and_password = percent_decode(*parts->user_info);
     if (!contains(proxy.user_and_password, ":")) proxy.user_and_password += ':';
-    url.remove_prefix(at + 1);
   }
-  const auto endpoint = parse_endpoint(url.substr(0, url.find('/')), 80);
-  if (!endpoint) return fail(Fault::Invalid, R"(write it like "http://proxy.corp.example:3128")");
+  const auto endpoint = parse_endpoint(parts->host_and_port, 80);
+  if (!endpoint || parts->path_and_query.starts_with('?')) {
+    return fail(Fault::Invalid, R"(write it like "http://proxy.corp.example:3128")");
+  }
   proxy.endpoint = *endpoint;
   return proxy;
 }

@@ -1,26 +1,21 @@
 #include "policy/url.h"
 
 #include "base/text.h"
+#include "base/url_parts.h"
 
 namespace paddock::policy {
 
 Result<Url> Url::parse(std::string_view text) {
-  const std::string scheme = lower(text.substr(0, text.find("://")));
-  if (!contains(text, "://") || (scheme != "http" && scheme != "https")) {
+  const auto parts = UrlParts::split(text.substr(0, text.find('#')));
+  if (!parts || !parts->is_http()) {
     return fail(Fault::Invalid, "write a URL that starts with https:// or http://");
   }
-  std::string_view rest = text.substr(scheme.size() + 3);
-  rest = rest.substr(0, rest.find('#'));
-  const std::string_view authority = rest.substr(0, rest.find_first_of("/?"));
-  if (contains(authority, "@"))
-    return fail(Fault::Invalid, "write the URL without user or password");
-  const std::string_view path = rest.substr(authority.size());
-  if (contains(path, " ") || printable(path) != path) {
+  if (parts->user_info) return fail(Fault::Invalid, "write the URL without user or password");
+  Url url{.tls = parts->scheme == "https", .target = parts->target()};
+  if (contains(url.target, " ") || printable(url.target) != url.target) {
     return fail(Fault::Invalid, "percent-encode the spaces and controls in the URL");
   }
-  Url url{scheme == "https"};
-  ASSIGN(url.endpoint, parse_endpoint(authority, url.tls ? 443 : 80));
-  url.target = fmt::format("{}{}", path.starts_with('/') ? "" : "/", path);
+  ASSIGN(url.endpoint, parse_endpoint(parts->host_and_port, url.tls ? 443 : 80));
   return url;
 }
 

@@ -1,6 +1,7 @@
 // What people write, and the files that an agent can change.
 
 #include "base/crypto.h"
+#include "base/url_parts.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
 #include "policy/cron.h"
@@ -22,6 +23,10 @@ bool rule(std::string_view input) {
   Strings lines = split(input, "\n");
   lines.resize(3);
   ignore(policy::Url::parse(lines[2]));
+  if (const auto url = UrlParts::split(lines[2])) {
+    require(lines[2].substr(url->scheme.size()) == "://" + url->authority() + url->path_and_query,
+            "a URL's parts are its text");
+  }
   if (const auto cron = policy::Cron::parse(lines[1])) cron->matches(29'000'000);
   const auto parsed = policy::Rule::parse(lines[0]);
   if (!parsed) return false;
@@ -36,7 +41,7 @@ bool rule(std::string_view input) {
 Strings rule_seeds() {
   return {"GET,HEAD api.example:8443/repos/*/x/**\nGET\n/repos/a/%2e%2e/x;p/y?_method=PUT",
           "[fd00::]/8\n*/5 0-3 1,2 * 7\nhttps://a.example:1/b?c", "*.example\nPUT\n/",
-          "10.2.0.0/16"};
+          "a.example\nGET\nhttp://me:p@ss@[::1]:1/%|?#", "10.2.0.0/16"};
 }
 
 bool profile(std::string_view input) {

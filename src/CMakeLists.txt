@@ -1,8 +1,16 @@
-# Each folder is one library made of all its .cpp files. scripts/check-layers holds their order.
+# Each folder is one library made of all its .cpp files, and a subfolder is a further unit of that
+# library. scripts/check-layers holds their order.
 function(paddock_folder name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  paddock_units(units ${name} ${sources})
-  add_library(paddock_${name} STATIC ${units})
+  file(GLOB_RECURSE parts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(TRANSFORM parts REPLACE "/[^/]*$" "")
+  list(REMOVE_DUPLICATES parts)
+  add_library(paddock_${name} STATIC)
+  foreach(part IN LISTS parts)
+    file(GLOB sources ${part}/*.cpp)
+    string(REPLACE / _ unit ${part})
+    paddock_units(units ${unit} ${sources})
+    target_sources(paddock_${name} PRIVATE ${units})
+  endforeach()
   target_include_directories(paddock_${name} PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(paddock_${name} PUBLIC ${ARGN})
 endfunction()

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/json_slices.h"
+
 namespace paddock::llmproxy {
 namespace {
 
@@ -13,7 +15,7 @@ bool is_list(const WireReply& reply) {
 
 Result<Events> events_of(const WireReply& reply) {
   if (reply.streamed) return events_in(reply.bytes);
-  Values chunks{trim(reply.bytes)};
+  std::vector<std::string_view> chunks{trim(reply.bytes)};
   if (is_list(reply)) {
     ASSIGN(chunks, split_array(reply.bytes));
   }
@@ -110,26 +112,6 @@ Result<Strings> messages_while_held(const WireReply& reply) {
 
 Error ambiguous(std::string_view what) {
   return fail(Fault::Invalid, "its tool calls can be read in more than one way: {}", what);
-}
-
-Result<std::string> content_of(std::string_view value) {
-  if (!is_given(value)) return std::string();
-  if (!value.starts_with('"')) return std::string(value);
-  std::string text = unquoted(value);
-  if (text.empty() && value.size() > 2) return ambiguous("a string has a broken escape");
-  return text;
-}
-
-bool same_arguments(const std::string& one, const std::string& other) {
-  if (one == other) return true;
-  const auto first = parse_json(one.empty() ? "{}" : one);
-  const auto second = parse_json(other.empty() ? "{}" : other);
-  return first && second && canonical_text(*first) == canonical_text(*second);
-}
-
-void replace_data(http::SseEvent& event, const RawObject& data) {
-  event.data = data.serialize();
-  event.raw.clear();
 }
 
 std::string joined_notices(const Notices& notices) {

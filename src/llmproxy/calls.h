@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "llmproxy/dialect_support.h"
+#include "llmproxy/dialect.h"
 #include "policy/tools.h"
 
 // The tool calls in a reply as its client would assemble them, and that reply without some of them.
@@ -32,11 +32,6 @@ class CallFormat {
   virtual std::string keep_alive(const Events& sent) const = 0;
 };
 
-const CallFormat& anthropic_calls();
-const CallFormat& chat_calls();
-const CallFormat& responses_calls();
-const CallFormat& gemini_calls();
-
 // A whole reply, in the bytes that its client is sent.
 struct WireReply {
   const Dialect* dialect = nullptr;
@@ -57,13 +52,7 @@ Result<Strings> messages_while_held(const WireReply& reply);
 bool carries_call(const Dialect& dialect, const http::SseEvent& event);
 Events events_in(std::string_view stream);
 
-// For the formats
-
 Error ambiguous(std::string_view what);
-// A string's content, or any other value's own text. Empty where it is absent.
-Result<std::string> content_of(std::string_view value);
-bool same_arguments(const std::string& one, const std::string& other);
-void replace_data(http::SseEvent& event, const RawObject& data);
 // The notices that are not empty, as one text.
 std::string joined_notices(const Notices& notices);
 

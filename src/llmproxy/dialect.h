@@ -67,7 +67,7 @@ class ReplyAssembler {
 
 class CallFormat;
 
-// One provider API's wire format. Nothing outside a dialect knows any.
+// One provider API's wire format. Nothing outside dialects/ knows any.
 class Dialect {
  public:
   virtual ~Dialect() = default;

@@ -157,7 +157,7 @@ class GatedStream final : public http::Body {
   void take_event(const http::SseEvent& event) {
     if (stage_ == Stage::Over) {
       // Nothing that follows a reply's end may start a call, or add to one.
-      const bool is_blank = is_one_of(trim(event.data), {"", "[DONE]"});
+      const bool is_blank = trim(event.data).empty() || trim(event.data) == "[DONE]";
       if (!carries_call(dialect(), event) && (is_blank || !has_held_)) out_ += event.raw;
       return;
     }

@@ -1,4 +1,4 @@
-#include "llmproxy/anthropic.h"
+#include "llmproxy/dialects/anthropic.h"
 
 #include "llmproxy/dialect_testing.h"
 

@@ -201,7 +201,7 @@ TEST_F(ToolGate, OnlyNewResultsGoOnTheTimeline) {
   const Strings texts{
       json("{'role':'assistant','tool_calls':[{'id':'c','function':{'name':'x'}}]}"),
       json("{'role':'tool','tool_call_id':'c','content':'" + std::string(300, 'a') + "'}")};
-  const Values messages(texts.begin(), texts.end());
+  const std::vector<std::string_view> messages(texts.begin(), texts.end());
   const auto events = tool_results(*dialect_named("openai-chat"), messages, 1);
   ASSERT_EQ(events.size(), 1U);
   EXPECT_EQ(to_text(events[0]),
@@ -222,7 +222,7 @@ TEST_F(ToolGate, OnlyTheLastThousandResultsGoOnTheTimeline) {
   Strings texts(1001);
   for (size_t n = 0; n < texts.size(); ++n)
     texts[n] = fmt::format(R"({{"role":"tool","tool_call_id":"{}","content":"a"}})", n);
-  const Values messages(texts.begin(), texts.end());
+  const std::vector<std::string_view> messages(texts.begin(), texts.end());
   const auto events = tool_results(*dialect_named("openai-chat"), messages, messages.size());
   ASSERT_EQ(events.size(), 1000U);
   EXPECT_EQ(text_of(events.front(), "call"), "1");

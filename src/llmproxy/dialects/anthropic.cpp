@@ -1,10 +1,10 @@
-#include "llmproxy/anthropic.h"
+#include "llmproxy/dialects/anthropic.h"
 
 #include <algorithm>
 
-#include "llmproxy/anthropic_reply.h"
-#include "llmproxy/calls.h"
-#include "llmproxy/dialect_support.h"
+#include "llmproxy/dialects/anthropic_reply.h"
+#include "llmproxy/dialects/call_formats.h"
+#include "llmproxy/dialects/dialect_support.h"
 
 namespace paddock::llmproxy {
 namespace {

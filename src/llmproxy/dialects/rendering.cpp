@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "llmproxy/dialect_support.h"
+#include "llmproxy/dialects/dialect_support.h"
 
 namespace paddock::llmproxy {
 namespace {

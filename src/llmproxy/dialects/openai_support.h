@@ -1,6 +1,6 @@
 #pragma once
 
-#include "llmproxy/dialect_support.h"
+#include "llmproxy/dialects/dialect_support.h"
 
 // What OpenAI's two APIs share.
 

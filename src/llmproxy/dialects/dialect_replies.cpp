@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "llmproxy/dialect_support.h"
+#include "llmproxy/dialects/dialect_support.h"
 
 namespace paddock::llmproxy {
 

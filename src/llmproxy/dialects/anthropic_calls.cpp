@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "llmproxy/calls.h"
+#include "llmproxy/dialects/call_formats.h"
 
 namespace paddock::llmproxy {
 namespace {

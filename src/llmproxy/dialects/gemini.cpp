@@ -1,11 +1,11 @@
-#include "llmproxy/gemini.h"
+#include "llmproxy/dialects/gemini.h"
 
 #include <algorithm>
 
 #include "base/crypto.h"
-#include "llmproxy/calls.h"
-#include "llmproxy/dialect_support.h"
-#include "llmproxy/gemini_reply.h"
+#include "llmproxy/dialects/call_formats.h"
+#include "llmproxy/dialects/dialect_support.h"
+#include "llmproxy/dialects/gemini_reply.h"
 
 namespace paddock::llmproxy {
 namespace {

@@ -1,9 +1,9 @@
-#include "llmproxy/openai_responses_reply.h"
+#include "llmproxy/dialects/openai_responses_reply.h"
 
 #include <algorithm>
 #include <set>
 
-#include "llmproxy/openai_support.h"
+#include "llmproxy/dialects/openai_support.h"
 
 namespace paddock::llmproxy {
 namespace {

@@ -1,10 +1,10 @@
-#include "llmproxy/openai_responses.h"
+#include "llmproxy/dialects/openai_responses.h"
 
 #include <algorithm>
 
-#include "llmproxy/calls.h"
-#include "llmproxy/openai_responses_reply.h"
-#include "llmproxy/openai_support.h"
+#include "llmproxy/dialects/call_formats.h"
+#include "llmproxy/dialects/openai_responses_reply.h"
+#include "llmproxy/dialects/openai_support.h"
 
 namespace paddock::llmproxy {
 namespace {

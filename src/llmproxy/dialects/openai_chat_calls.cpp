@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "llmproxy/calls.h"
+#include "llmproxy/dialects/call_formats.h"
 
 namespace paddock::llmproxy {
 namespace {

@@ -1,10 +1,10 @@
-#include "llmproxy/openai_chat.h"
+#include "llmproxy/dialects/openai_chat.h"
 
 #include <algorithm>
 
-#include "llmproxy/calls.h"
-#include "llmproxy/openai_chat_reply.h"
-#include "llmproxy/openai_support.h"
+#include "llmproxy/dialects/call_formats.h"
+#include "llmproxy/dialects/openai_chat_reply.h"
+#include "llmproxy/dialects/openai_support.h"
 
 namespace paddock::llmproxy {
 namespace {

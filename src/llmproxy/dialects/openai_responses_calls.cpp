@@ -2,7 +2,7 @@
 #include <set>
 
 #include "base/crypto.h"
-#include "llmproxy/calls.h"
+#include "llmproxy/dialects/call_formats.h"
 
 namespace paddock::llmproxy {
 namespace {

@@ -1,8 +1,8 @@
-#include "llmproxy/openai_chat_reply.h"
+#include "llmproxy/dialects/openai_chat_reply.h"
 
 #include <algorithm>
 
-#include "llmproxy/openai_support.h"
+#include "llmproxy/dialects/openai_support.h"
 
 namespace paddock::llmproxy {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "llmproxy/anthropic.h"
-#include "llmproxy/gemini.h"
-#include "llmproxy/openai_chat.h"
-#include "llmproxy/openai_responses.h"
+#include "llmproxy/dialects/anthropic.h"
+#include "llmproxy/dialects/gemini.h"
+#include "llmproxy/dialects/openai_chat.h"
+#include "llmproxy/dialects/openai_responses.h"
 
 namespace paddock::llmproxy {
 namespace {

@@ -1,4 +1,4 @@
-#include "llmproxy/openai_support.h"
+#include "llmproxy/dialects/openai_support.h"
 
 #include <algorithm>
 #include <set>

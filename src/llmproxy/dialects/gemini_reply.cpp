@@ -1,8 +1,8 @@
-#include "llmproxy/gemini_reply.h"
+#include "llmproxy/dialects/gemini_reply.h"
 
 #include <algorithm>
 
-#include "llmproxy/dialect_support.h"
+#include "llmproxy/dialects/dialect_support.h"
 
 namespace paddock::llmproxy {
 namespace {

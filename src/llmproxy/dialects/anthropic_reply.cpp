@@ -1,9 +1,9 @@
-#include "llmproxy/anthropic_reply.h"
+#include "llmproxy/dialects/anthropic_reply.h"
 
 #include <algorithm>
 #include <map>
 
-#include "llmproxy/dialect_support.h"
+#include "llmproxy/dialects/dialect_support.h"
 
 namespace paddock::llmproxy {
 namespace {

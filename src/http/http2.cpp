@@ -114,6 +114,9 @@ Http2Session::Http2Session(std::shared_ptr<Stream> stream, OnRequest on_request)
   nghttp2_option_set_no_auto_window_update(options, 1);
   nghttp2_option_set_no_closed_streams(options, 1);
   nghttp2_option_set_max_send_header_block_length(options, 512 * kib);
+  // nghttp2 would end the connection after about 1,000 resets, but honest clients send more: curl
+  // 7.88 resets every stream that it has finished with. read_all() bounds the work that they start.
+  nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
   const auto create = is_server_ ? nghttp2_session_server_new2 : nghttp2_session_client_new2;
   if (create(&session_, Http2Callbacks::table(), this, options) != 0) panic("out of memory");
   nghttp2_option_del(options);

@@ -110,6 +110,14 @@ Protocols.AStalledStreamHoldsUpNoOtherOnItsConnection() {
   same "$(cat got)" $'first\nsecond'
 }
 
+# Curl 7.88 resets each stream that it has finished with.
+Protocols.OneConnectionCarriesThousandsOfParallelDownloads() {
+  exits 0 inspected curl -sS --no-progress-meter --http2 --parallel --parallel-max 10 -o /dev/null \
+    -w '%{http_code} %{size_download} %{num_connects}\n' 'https://allowed.example/unlogged/[1-2000]'
+  same "$(grep -c "^200 $((${#HELLO} + 1)) " <<<"$out")" 2000
+  same "$(grep -c ' 0$' <<<"$out")" 1999
+}
+
 Protocols.ContinueIsOnlySaidToAnAllowedUpload() {
   head -c 3M /dev/zero >big
   upload=(inspected curl -sSv -H 'Expect: 100-continue' -T big)

@@ -1,8 +1,16 @@
-# Each folder is one library made of all its .cpp files. scripts/check-layers holds their order.
+# Each folder is one library made of all its .cpp files, and a subfolder is a further unit of that
+# library. scripts/check-layers holds their order.
 function(paddock_folder name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  paddock_units(units ${name} ${sources})
-  add_library(paddock_${name} STATIC ${units})
+  file(GLOB_RECURSE parts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(TRANSFORM parts REPLACE "/[^/]*$" "")
+  list(REMOVE_DUPLICATES parts)
+  add_library(paddock_${name} STATIC)
+  foreach(part IN LISTS parts)
+    file(GLOB sources ${part}/*.cpp)
+    string(REPLACE / _ unit ${part})
+    paddock_units(units ${unit} ${sources})
+    target_sources(paddock_${name} PRIVATE ${units})
+  endforeach()
   target_include_directories(paddock_${name} PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(paddock_${name} PUBLIC ${ARGN})
 endfunction()
@@ -34,7 +42,8 @@ file(CONFIGURE OUTPUT generated/web.inc CONTENT "@asset_entries@" @ONLY)
 file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
      "#pragma once\nnamespace paddock {\ninline constexpr const char* version = \"@PROJECT_VERSION@\";\n}\n")
 
-paddock_folder(base Boost::json fmt::fmt OpenSSL::Crypto Threads::Threads)
+paddock_folder(base Boost::json Boost::url fmt::fmt OpenSSL::Crypto simdjson::simdjson
+               Threads::Threads)
 
 paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2 PkgConfig::yaml)
 paddock_folder(store paddock_base PkgConfig::sqlite PkgConfig::zstd)
@@ -43,7 +52,7 @@ paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib
 
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
 paddock_folder(egress paddock_policy paddock_store paddock_http resolv)
-paddock_folder(llmproxy paddock_policy paddock_store paddock_http simdjson::simdjson)
+paddock_folder(llmproxy paddock_policy paddock_store paddock_http)
 paddock_folder(mcp paddock_policy paddock_store paddock_http)
 paddock_folder(workspace paddock_base PkgConfig::sqlite PkgConfig::zstd PkgConfig::zlib)
 

@@ -1,7 +1,9 @@
 #include "mcp/stage_parts.h"
 
 #include "base/crypto.h"
-#include "mcp/slices.h"
+#include "base/json.h"
+#include "base/json_slices.h"
+#include "base/url_parts.h"
 
 namespace paddock::mcp {
 namespace {
@@ -60,8 +62,8 @@ void Stage::Reader::expect(const Call& call, const std::string& approval) {
 void Stage::Reader::on_endpoint(const std::string& address) {
   if (!address_.empty()) return;
   std::string target = address;
-  if (address.starts_with("http://") || address.starts_with("https://")) {
-    target.erase(0, address.find('/', address.find("//") + 2));
+  if (const auto url = UrlParts::split(address); url && url->is_http()) {
+    target = url->target();
   } else if (!address.starts_with('/')) {
     target.insert(0, address.starts_with('?') ? path_ : path_.substr(0, path_.rfind('/') + 1));
   }
@@ -89,12 +91,12 @@ Task<std::optional<std::string>> Stage::Reader::on_message(std::string_view mess
   const bool awaits = !expected_.empty();
   const auto look = [&] {
     Findings found{without_denied_tools(message, rules, server_)};
-    if (!awaits || !slice_of(message, "method").empty()) return found;
-    const std::string_view result = slice_of(message, "result");
-    found.id = canonical_id(slice_of(message, "id"));
+    if (!awaits || !lenient::value_at(message, "method").empty()) return found;
+    const std::string_view result = lenient::value_at(message, "result");
+    found.id = canonical_id(lenient::value_at(message, "id"));
     found.gist = gist_of(message);
-    found.asks = unquoted(slice_of(result, "resultType")) == "input_required";
-    if (found.asks) found.request_state = unquoted(slice_of(result, "requestState"));
+    found.asks = unquoted(lenient::value_at(result, "resultType")) == "input_required";
+    if (found.asks) found.request_state = unquoted(lenient::value_at(result, "requestState"));
     return found;
   };
   Findings found;
@@ -143,7 +145,7 @@ Task<std::string> Stage::Waiting::as_one_event(http::Response response) {
   const auto text = co_await http::read_whole(response.body.get(), max_message);
   const std::string& id = call_->message.id;
   if (!text) co_return as_event(error_message(id, internal_error, text.error().message));
-  if (canonical_id(slice_of(*text, "id")) == canonical_id(id)) co_return as_event(*text);
+  if (canonical_id(lenient::value_at(*text, "id")) == canonical_id(id)) co_return as_event(*text);
   co_return as_event(error_message(
       id, internal_error,
       fmt::format("the call was approved, and got {}: {}", response.status, shorten(*text, 300))));

@@ -105,13 +105,12 @@ class Gateway::Dispatcher final : public http::Handler {
       co_return co_await parts_.internal.handle(std::move(request));
     if (!route_.forwarded) co_return co_await parts_.outward.handle(std::move(request));
     const Attempt attempt = Attempt::of(request);
-    const JsonObject details{{"rule", "forward"}};
-    const Status recorded = co_await parts_.judge.record("net.request", attempt, details);
-    if (!recorded) {
-      const Refusal refusal = unrecorded(recorded.error());
-      co_return co_await parts_.judge.refuse(attempt, refusal);
-    }
-    request.destination.addresses = loopback_addresses();
+    const policy::Decision decision = policy::decide_forwarded();
+    const Judge::Verdict verdict =
+        co_await parts_.judge.admit(attempt, decision, *request.abandoned);
+    if (const auto* refusal = std::get_if<Refusal>(&verdict))
+      co_return co_await parts_.judge.refuse(attempt, *refusal);
+    request.destination.addresses = std::get<0>(verdict);
     request.headers.remove_hop_by_hop();
     co_return co_await parts_.local_models.handle(std::move(request));
   }
@@ -216,12 +215,14 @@ Task<> Gateway::serve_forward(Client& client, policy::Endpoint endpoint) {
     co_await serve_requests(client, route, none);
     co_return;
   }
-  if (parts_.judge.is_frozen()) co_return;
   const Attempt attempt{endpoint};
-  const JsonObject details{{"rule", "forward"}};
-  const Status recorded = co_await parts_.judge.record("net.tunnel", attempt, details);
-  if (!recorded) co_return;
-  auto server = co_await http::dial(loopback_addresses(), endpoint.port);
+  const policy::Decision decision = policy::decide_forwarded();
+  const Judge::Verdict verdict = co_await parts_.judge.admit(attempt, decision, *client.abandoned);
+  if (const auto* refusal = std::get_if<Refusal>(&verdict)) {
+    co_await parts_.judge.refuse(attempt, *refusal);
+    co_return;
+  }
+  auto server = co_await http::dial(std::get<0>(verdict), endpoint.port);
   if (server) {
     http::Stream stream(std::move(*server));
     ignore(co_await run_tunnel(parts_.loop, *client.stream, stream, "", closing_));

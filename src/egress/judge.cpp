@@ -7,6 +7,8 @@
 namespace paddock::egress {
 namespace {
 
+using Reach = policy::Decision::Reach;
+
 constexpr size_t max_tallies = 20;
 
 // Its type tells a refusal from a server's reply, which could have any header.
@@ -78,14 +80,15 @@ Refusal Judge::explain(const policy::Decision& decision) const {
 Judge::Verdict Judge::screen(const http::Resolution& resolved,
                              const policy::Decision& decision) const {
   std::vector<Address> addresses = resolved.addresses;
+  const bool only_public = decision.reach == Reach::Public;
   // Behind a proxy, outside names often have no address here. But "*" must not open up every name
   // that only the proxy knows, since those are the company's own.
-  const auto rule = policy::Rule::parse(addresses.empty() ? decision.rule : "");
+  const auto rule = policy::Rule::parse(addresses.empty() && only_public ? decision.rule : "");
   if (addresses.empty() && resolved.by_proxy && !(rule && rule->host == "*")) return addresses;
   if (addresses.empty()) return unreachable(fail("its name has no address on this machine"));
   const auto is_barred = [&](const Address& address) {
     return decision.denial_at(address) != nullptr ||
-           !policy::may_dial(profile_, address, resolved.own);
+           (only_public && !policy::may_dial(profile_, address, resolved.own));
   };
   const auto barred = std::find_if(addresses.begin(), addresses.end(), is_barred);
   if (barred == addresses.end()) return addresses;
@@ -113,7 +116,8 @@ Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision,
                                   RateMeter::Charge* charged) {
   using Asks = policy::Decision::Asks;
   if (!decision.allowed) co_return explain(decision);
-  if (stands_in_ && !attempt.method.empty() && policy::is_model_host(profile_, attempt.endpoint))
+  if (stands_in_ && decision.reach == Reach::Public && !attempt.method.empty() &&
+      policy::is_model_host(profile_, attempt.endpoint))
     co_return std::vector<Address>();
   policy::Verdict answer{true};
   if (decision.asks != Asks::Nothing) {
@@ -121,7 +125,9 @@ Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision,
                               decision.asks == Asks::Request ? held : nullptr, abandoned);
     if (!answer.allowed) co_return refusal_for(answer, decision.rule);
   }
-  const auto resolved = co_await resolver_.resolve(attempt.endpoint.host, this, &abandoned);
+  Result<http::Resolution> resolved = http::Resolution{loopback_addresses()};
+  if (decision.reach != Reach::Loopback)
+    resolved = co_await resolver_.resolve(attempt.endpoint.host, this, &abandoned);
   if (!resolved) co_return unreachable(resolved.error());
 
   Verdict verdict = screen(*resolved, decision);

@@ -63,11 +63,11 @@ class Judge {
   bool is_frozen() const { return gate_.is_frozen(); }
   const std::map<std::string, Tally>& tallies() const { return tallies_; }
 
-  // Follows a decision through. If it allows, this asks a person where it must, resolves the name,
-  // checks the addresses and records the attempt, and returns the addresses that may be dialled. A
-  // name that is not allowed is never looked up. A refusal is returned unrecorded, for refuse().
-  // `held` is the request, where it may be asked about. `charged` gets what the attempt has used of
-  // its rate limits.
+  // Follows a decision through, and is the one door for whatever a jail sends out. If the decision
+  // allows, this asks a person where it must, resolves the name, checks the addresses and records
+  // the attempt, and returns the addresses that may be dialled. A name that is not allowed is never
+  // looked up. A refusal is returned unrecorded, for refuse(). `held` is the request, where it may
+  // be asked about. `charged` gets what the attempt has used of its rate limits.
   Task<Verdict> admit(Attempt attempt, policy::Decision decision, Cancellation& abandoned,
                       const policy::Ask* held = nullptr, RateMeter::Charge* charged = nullptr);
   // Takes the charge back if the reply is a later stage's refusal.

@@ -68,10 +68,16 @@ Task<Result<policy::Ask>> PolicyStage::hold(http::Request& request, bool only_re
 }
 
 Task<http::Response> PolicyStage::handle(http::Request request) {
+  const policy::Decision decision =
+      policy::decide_request(judge_.profile(), Attempt::of(request).endpoint, readings_of(request));
+  co_return co_await enforce(std::move(request), decision, next_);
+}
+
+Task<http::Response> PolicyStage::enforce(http::Request request, policy::Decision decision,
+                                          http::Handler& next) {
   const Attempt attempt = Attempt::of(request);
   const policy::RequestReadings readings = readings_of(request);
   const policy::Profile& profile = judge_.profile();
-  const policy::Decision decision = policy::decide_request(profile, attempt.endpoint, readings);
   if (const auto refusal = unsupported(readings); refusal && decision.allowed) {
     co_return co_await judge_.refuse(attempt, *refusal);
   }
@@ -116,7 +122,7 @@ Task<http::Response> PolicyStage::handle(http::Request request) {
   } else {
     request.destination.addresses = std::move(std::get<0>(verdict));
     request.headers.remove_hop_by_hop();
-    response = co_await next_.handle(std::move(request));
+    response = co_await next.handle(std::move(request));
   }
   judge_.settle(charge, response);
   co_return response;

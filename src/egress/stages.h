@@ -13,6 +13,9 @@ class PolicyStage final : public http::Handler {
  public:
   PolicyStage(Judge& judge, http::Handler& next, Workers& workers);
   Task<http::Response> handle(http::Request request) override;
+  // The same, for a request that has a decision and a next stage of its own.
+  Task<http::Response> enforce(http::Request request, policy::Decision decision,
+                               http::Handler& next);
 
  private:
   // Reads the whole request, so that a person can see it.

@@ -163,6 +163,19 @@ Decision decide_request(const Profile& profile, const Endpoint& endpoint,
               host_is_known ? suggest_request(endpoint, request) : suggest_host(profile, endpoint)};
 }
 
+Decision decide_presigned(const Profile& profile, const Endpoint& endpoint,
+                          const RequestReadings& request) {
+  Decision decision =
+      restrictions_on(profile, endpoint, [&](const Rule& rule) { return request.may_match(rule); });
+  decision.rate_limits.clear();
+  decision.reach = Decision::Reach::Anywhere;
+  return decision.rule.empty() ? granted(decision, presigned_rule) : decision;
+}
+
+Decision decide_forwarded() {
+  return {.allowed = true, .rule = "forward", .reach = Decision::Reach::Loopback};
+}
+
 std::optional<std::string> reason_to_inspect(const Profile& profile, const Endpoint& endpoint) {
   for (const auto& [name, credential] : profile.credentials) {
     if (credential.is_for_http() && covers(credential.hosts, endpoint)) {

@@ -27,6 +27,14 @@ struct Decision {
   Asks asks = Asks::Nothing;
   std::vector<Rule> asked_addresses;
 
+  // Where an allowed attempt may lead, deny rules apart.
+  enum class Reach : std::uint8_t {
+    Public,    // to public addresses and those of network.private
+    Anywhere,  // to any address of its name, which the operator has chosen
+    Loopback,  // to the host's loopback, whatever its name
+  };
+  Reach reach = Reach::Public;
+
   bool is_denied() const { return !allowed && !rule.empty(); }
   // The deny rule that keeps the attempt from this address, if any.
   const Rule* denial_at(const Address& address) const;
@@ -40,6 +48,14 @@ Decision decide_connection(const Profile& profile, const Endpoint& endpoint);
 
 Decision decide_request(const Profile& profile, const Endpoint& endpoint,
                         const RequestReadings& request);
+
+// For a URL that the daemon has presigned. Deny and ask rules apply, and nothing else does.
+inline constexpr const char* presigned_rule = "storage.presign";
+Decision decide_presigned(const Profile& profile, const Endpoint& endpoint,
+                          const RequestReadings& request);
+
+// For a port of network.forward, to which no rule applies.
+Decision decide_forwarded();
 
 // Why the daemon must see each request to the endpoint. Nothing means that it is tunnelled.
 std::optional<std::string> reason_to_inspect(const Profile& profile, const Endpoint& endpoint);

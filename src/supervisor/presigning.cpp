@@ -4,7 +4,6 @@
 
 #include "base/crypto.h"
 #include "base/log.h"
-#include "http/resolver.h"
 #include "policy/daemon_config.h"
 #include "policy/decision.h"
 
@@ -13,7 +12,6 @@ namespace {
 
 constexpr std::int64_t usual_seconds = 900;
 constexpr std::int64_t max_seconds = 3600;
-constexpr const char* rule = "storage.presign";
 
 // Any other could make the request do something else, such as copy an object or publish one.
 bool is_passed_on(const std::string& header) {
@@ -109,50 +107,25 @@ Task<bool> Presigning::is_own(const http::Request& request) {
       sha256({again.target});
 }
 
-// The operator has named this server, so its address need not be a public one.
-Task<egress::Judge::Verdict> Presigning::admit(const http::Request& request,
-                                               const policy::Decision& decision) {
-  auto resolved = co_await services_.resolver.resolve(request.destination.host);
-  if (!resolved) co_return egress::unreachable(resolved.error());
-  for (const Address& address : resolved->addresses) {
-    if (const policy::Rule* denial = decision.denial_at(address)) {
-      co_return egress::Refusal{403, "denied",
-                                fmt::format("the deny rule \"{}\" matches it", denial->text()),
-                                denial->text()};
-    }
-  }
-  const egress::Attempt attempt = egress::Attempt::of(request);
-  const JsonObject details{{"rule", rule}};
-  const Status recorded = co_await judge_.record("net.request", attempt, details);
-  if (!recorded) co_return egress::unrecorded(recorded.error());
-  co_return std::move(resolved->addresses);
-}
-
 Task<http::Response> Presigning::handle(http::Request request) {
   const egress::Attempt attempt = egress::Attempt::of(request);
   bool own = watches(attempt.endpoint);
   if (own) own = co_await is_own(request);
   if (!own) co_return co_await rules_.handle(std::move(request));
-  const policy::Decision decision =
-      policy::decide_request(judge_.profile(), attempt.endpoint, {request.method, request.target});
-  const bool is_asked =
-      decision.asks != policy::Decision::Asks::Nothing && decision.rule != policy::unlisted_rule;
-  if (decision.is_denied() || is_asked) co_return co_await rules_.handle(std::move(request));
 
   http::Headers kept;
   for (const auto& [name, value] : request.headers) {
     if (is_passed_on(name)) kept.add(name, value);
     if (!lower(name).starts_with("x-amz-") && lower(name) != "authorization") continue;
     const egress::Refusal refusal{403, "denied",
-                                  fmt::format("a presigned URL takes no {} header", name), rule};
+                                  fmt::format("a presigned URL takes no {} header", name),
+                                  policy::presigned_rule};
     co_return co_await judge_.refuse(attempt, refusal);
   }
-  egress::Judge::Verdict verdict = co_await admit(request, decision);
-  if (const auto* refusal = std::get_if<egress::Refusal>(&verdict))
-    co_return co_await judge_.refuse(attempt, *refusal);
   request.headers = std::move(kept);
-  request.destination.addresses = std::move(std::get<0>(verdict));
-  co_return co_await send_.handle(std::move(request));
+  const policy::Decision decision = policy::decide_presigned(judge_.profile(), attempt.endpoint,
+                                                             {request.method, request.target});
+  co_return co_await rules_.enforce(std::move(request), decision, send_);
 }
 
 }  // namespace paddock::supervisor

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "egress/judge.h"
+#include "egress/stages.h"
 #include "supervisor/object_store.h"
 
 namespace paddock::supervisor {
@@ -10,7 +10,7 @@ namespace paddock::supervisor {
 class Presigning final : public http::Handler {
  public:
   Presigning(const Services& services, std::string owner, std::string sandbox, egress::Judge& judge,
-             http::Handler& send, http::Handler& rules)
+             http::Handler& send, egress::PolicyStage& rules)
       : services_(services),
         store_(services),
         owner_(std::move(owner)),
@@ -31,8 +31,6 @@ class Presigning final : public http::Handler {
   http::Request signed_request(const http::AwsKeys& keys, const std::string& method,
                                const ObjectName& name, std::int64_t time, Duration lifetime) const;
   Task<bool> is_own(const http::Request& request);
-  Task<egress::Judge::Verdict> admit(const http::Request& request,
-                                     const policy::Decision& decision);
 
   const Services& services_;
   ObjectStore store_;
@@ -40,7 +38,7 @@ class Presigning final : public http::Handler {
   std::string sandbox_;
   egress::Judge& judge_;
   http::Handler& send_;
-  http::Handler& rules_;
+  egress::PolicyStage& rules_;
 };
 
 }  // namespace paddock::supervisor

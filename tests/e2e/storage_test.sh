@@ -127,3 +127,52 @@ StorageStandIn.NothingElseOnThatHostIsLetOut() {
 StorageStandIn.AKeyCannotClimbAndAProfileMustAskForUrls() {
   issues_only_what_is_allowed
 }
+
+boxes=0
+
+# under LINE... starts another box with those lines in its profile, and uses it from then on.
+under() {
+  BOX=box$((++boxes))
+  printf '%s\n' 'storage.presign = true' "$@" >"$HOME/$BOX.toml"
+  paddock run -d -n "$BOX" -p "$HOME/$BOX.toml" -- sleep 200
+}
+
+StorageStandIn.ADenyRuleOnItsAddressHoldsAUrlBack() {
+  under 'network.deny = ["127.0.0.0/8:9000"]'
+  refused_by_paddock -X PUT -d x "$(url PUT a)"
+  holds "$out" 'it leads to 127.0.0.1, and the deny rule "127.0.0.0/8:9000"'
+
+  under 'network.deny = ["127.0.0.0/8:9001", "PUT 127.0.0.0/8:9000/**"]'
+  refused_by_paddock -X PUT -d x "$(url PUT a)"
+  same "$(status_of "$(url GET a)")" 404
+}
+
+# answered approve|deny URL puts to the URL, answers the one approval, and prints the status.
+answered() {
+  local put
+  status_of -X PUT -d shown "$2" </dev/null &
+  put=$!
+  becomes 1 count_approvals
+  paddock approvals >~/asked
+  paddock "$1" "$(paddock approvals --json | query 'rows[0]["id"]')" >/dev/null
+  wait "$put"
+}
+count_approvals() { paddock approvals --json | wc -l; }
+
+StorageStandIn.AnAskRuleHoldsAUrlBackUntilItIsApproved() {
+  for rule in 127.0.0.0/8:9000 'PUT 127.0.0.0/8:9000/**' 'PUT s3.example:9000/**'; do
+    under "network.ask = ['$rule']"
+    same "$(answered deny "$(url PUT a)")" 403
+    under "network.ask = ['$rule']"
+    same "$(answered approve "$(url PUT a)")" 200
+  done
+  holds "$(cat ~/asked)" shown
+  same "$(inside "$(url GET a)")" shown
+  refused_by_paddock -X PUT -H 'x-amz-copy-source: /box/private' "$(url PUT a)"
+}
+
+StorageStandIn.RateLimitsDoNotCountItsUrls() {
+  under 'network.rate_limits = { "s3.example:9000" = "1/h", "127.0.0.0/8:9000" = "1/h" }'
+  get=$(url GET a)
+  same "$(status_of "$get") $(status_of "$get")" '404 404'
+}

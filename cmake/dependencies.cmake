@@ -17,6 +17,8 @@ if(EXISTS ${Boost_DIR}/../../libboost_json.a)
 endif()
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_package(OpenSSL 3.0 REQUIRED)
+# Only its headers are used: the daemon loads the library when it first needs it.
+find_package(CURL 7.88 REQUIRED)
 find_package(fmt 9.1 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 # Its package file takes a version to mean that minor version alone.

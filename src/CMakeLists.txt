@@ -40,6 +40,7 @@ paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2 Pkg
 paddock_folder(store paddock_base PkgConfig::sqlite PkgConfig::zstd)
 paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib PkgConfig::brotli
                PkgConfig::zstd)
+target_include_directories(paddock_http SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
 paddock_folder(egress paddock_policy paddock_store paddock_http resolv)

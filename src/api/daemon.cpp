@@ -112,8 +112,8 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   http::Resolver resolver(loop, proxy ? proxy->covers : nullptr);
   http::Dialer dialer(resolver, trusted, std::move(proxy));
   http::Upstream upstream(loop, dialer);
-  egress::TokenBroker tokens(workers, resolver, upstream, state.tokens());
-  http::Client client(loop, resolver, upstream);
+  http::Client client(loop, resolver, dialer, upstream, trusted);
+  egress::TokenBroker tokens(workers, client, state.tokens());
   supervisor::Announcer announcer(loop, workers, client, config);
   supervisor::Approvals approvals(loop, store,
                                   std::bind_front(&supervisor::Announcer::announce, &announcer));

@@ -133,18 +133,15 @@ class Collector final : public Sink {
     const auto load = [this] { return read_token(settings_.collector_token_file); };
     CO_ASSIGN(const Secret token, co_await services_.workers.run(load));
     CO_ASSIGN(const policy::Url url, policy::Url::parse(settings_.collector));
-    http::Request request;
-    request.method = "POST";
-    request.target = url.target;
-    request.destination.host = url.endpoint.host;
-    request.destination.port = url.endpoint.port;
-    request.destination.tls = url.tls;
-    request.headers.add("Content-Type", "application/x-ndjson");
-    if (!token.empty())
-      request.headers.add("Authorization", fmt::format("Bearer {}", token.reveal()));
-    request.body = http::string_body(joined(lines));
-    const Duration patience = 30s;
-    CO_ASSIGN(const auto reply, co_await services_.client.fetch(std::move(request), patience));
+    // One try, since the shipper comes back until the lines have arrived.
+    http::Call call{.method = "POST",
+                    .destination = {url.tls, url.endpoint.host, url.endpoint.port},
+                    .target = url.target,
+                    .body = joined(lines),
+                    .timeout = 30s};
+    call.headers.add("Content-Type", "application/x-ndjson");
+    if (!token.empty()) call.headers.add("Authorization", fmt::format("Bearer {}", token.reveal()));
+    CO_ASSIGN(const http::Reply reply, co_await services_.client.fetch(std::move(call)));
     if (reply.status / 100 == 2) co_return done;
     co_return fail("it answered {}", reply.status);
   }

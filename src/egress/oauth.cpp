@@ -17,16 +17,22 @@ constexpr size_t max_issued = 8;
 constexpr size_t max_reply_bytes = 256 * kib;
 // However many requests fail, the server is asked no more often than this.
 constexpr std::int64_t pause_ms = 2000;
+// Every request that needs the grant waits for its renewal.
+constexpr Duration renewal_timeout = 30s;
 
-Result<http::Request> token_request(const policy::Credential& rules, const Material& material,
-                                    const Grant& grant) {
+// It has one try: the server may have spent a refresh token although no answer came.
+Result<http::Call> token_call(const policy::Credential& rules, const Material& material,
+                              const Grant& grant) {
   ASSIGN(const policy::Url url, policy::Url::parse(rules.token_url));
-  http::Request request{"POST", url.target};
-  request.destination = {true, url.endpoint.host, url.endpoint.port};
-  request.needs_plain_reply = true;
-  request.headers.add("Content-Type", "application/x-www-form-urlencoded");
-  request.headers.add("Accept", "application/json");
-  request.headers.add("User-Agent", "paddock");
+  http::Call call{.method = "POST",
+                  .destination = {true, url.endpoint.host, url.endpoint.port},
+                  .target = url.target,
+                  .timeout = renewal_timeout,
+                  .limit = max_reply_bytes,
+                  .needs_plain_reply = true,
+                  .account = grant.key};
+  call.headers.add("Content-Type", "application/x-www-form-urlencoded");
+  call.headers.add("Accept", "application/json");
 
   Strings form;
   const auto add = [&](std::string_view name, std::string_view value) {
@@ -39,14 +45,22 @@ Result<http::Request> token_request(const policy::Credential& rules, const Mater
   add("audience", rules.audience);
   const std::string_view secret = (refreshes ? material.client_secret : material.secret).reveal();
   if (!secret.empty() && rules.client_auth == "basic") {
-    request.headers.add("Authorization", "Basic " + base64_encode(percent_encode(rules.client_id) +
-                                                                  ":" + percent_encode(secret)));
+    call.headers.add("Authorization", "Basic " + base64_encode(percent_encode(rules.client_id) +
+                                                               ":" + percent_encode(secret)));
   } else {
     add("client_id", rules.client_id);
     add("client_secret", secret);
   }
-  request.body = http::string_body(join(form, "&"));
-  return request;
+  call.body = join(form, "&");
+  return call;
+}
+
+Status screen_token_server(const policy::Profile& profile, const http::Resolution& resolved) {
+  for (const Address& address : resolved.addresses) {
+    if (!policy::may_dial(profile, address, resolved.own))
+      return fail(Fault::Denied, "it is at {}, which network.private lacks", address.text());
+  }
+  return done;
 }
 
 std::shared_ptr<const Secret> take_token(const Json& reply, std::string_view name, Grant& grant) {
@@ -122,9 +136,9 @@ Task<Result<Grant::Access>> TokenBroker::renew(std::shared_ptr<Grant> grant,
     CO_TRY(co_await save(*grant));
     unsaved_.erase(grant->key);
   }
-  CO_ASSIGN(http::Request request, token_request(rules, material, *grant));
+  CO_ASSIGN(http::Call call, token_call(rules, material, *grant));
   const std::int64_t asked_at = now_ms();
-  CO_ASSIGN(const Json reply, co_await ask(std::move(request), profile));
+  CO_ASSIGN(const Json reply, co_await ask(std::move(call), profile));
   if (auto next = refreshes ? take_token(reply, "refresh_token", *grant) : nullptr) {
     grant->refresh_token = std::move(next);
     const Status saved = co_await save(*grant);
@@ -140,20 +154,11 @@ Task<Result<Grant::Access>> TokenBroker::renew(std::shared_ptr<Grant> grant,
                           asked_at + lifetime - std::min<std::int64_t>(lifetime / 4, 60'000)};
 }
 
-Task<Result<Json>> TokenBroker::ask(http::Request request, const policy::Profile& profile) {
-  http::Destination& to = request.destination;
-  CO_ASSIGN(const http::Resolution resolved, co_await resolver_.resolve(to.host));
-  for (const Address& address : resolved.addresses) {
-    if (!policy::may_dial(profile, address, resolved.own)) {
-      co_return fail("the token server is at {}, which network.private lacks", address.text());
-    }
-  }
-  to.addresses = resolved.addresses;
-  const auto response = co_await upstream_.send(std::move(request), "tokens");
+Task<Result<Json>> TokenBroker::ask(http::Call call, const policy::Profile& profile) {
+  call.screen = std::bind_front(screen_token_server, std::cref(profile));
+  const auto response = co_await client_.fetch(std::move(call));
   if (!response) co_return response.error().within("the token server");
-  CO_ASSIGN(const std::string text,
-            co_await http::read_whole(response->body.get(), max_reply_bytes));
-  const auto reply = parse_json(text);
+  const auto reply = parse_json(response->body);
   const std::string code = reply ? text_of(*reply, "error") : "";
   if (reply && response->status == 200 && code.empty()) co_return *reply;
   // Its own words might repeat a secret.

@@ -7,8 +7,7 @@
 
 #include "base/json.h"
 #include "egress/sources.h"
-#include "http/resolver.h"
-#include "http/upstream.h"
+#include "http/client.h"
 #include "policy/profile.h"
 
 namespace paddock::egress {
@@ -38,9 +37,8 @@ struct Grant {
 // one renewal at a time, because a server that rotates refresh tokens takes reuse for theft.
 class TokenBroker {
  public:
-  TokenBroker(Workers& workers, http::Resolver& resolver, http::Upstream& upstream,
-              std::string folder)
-      : workers_(workers), resolver_(resolver), upstream_(upstream), folder_(std::move(folder)) {}
+  TokenBroker(Workers& workers, http::Client& client, std::string folder)
+      : workers_(workers), client_(client), folder_(std::move(folder)) {}
 
   // It lasts while somebody holds it.
   std::shared_ptr<Grant> grant_for(const policy::Credential& rules, const Material& material);
@@ -56,14 +54,13 @@ class TokenBroker {
  private:
   Task<Result<Grant::Access>> renew(std::shared_ptr<Grant> grant, const policy::Credential& rules,
                                     const Material& material, const policy::Profile& profile);
-  Task<Result<Json>> ask(http::Request request, const policy::Profile& profile);
+  Task<Result<Json>> ask(http::Call call, const policy::Profile& profile);
   Task<Status> restore(Grant& grant, const Material& material);
   Task<Status> save(const Grant& grant);
   std::string file_of(const Grant& grant) const;
 
   Workers& workers_;
-  http::Resolver& resolver_;
-  http::Upstream& upstream_;
+  http::Client& client_;
   std::string folder_;
   std::map<std::string, std::weak_ptr<Grant>> grants_;
   std::map<std::string, std::shared_ptr<Grant>> unsaved_;  // their refresh token is only here

@@ -1,14 +1,25 @@
 #include "http/client.h"
 
-#include "http/resolver.h"
 #include "http/upstream.h"
 
 namespace paddock::http {
+namespace {
 
-struct Client::Call {
-  std::optional<Result<Reply>> outcome;
+using std::chrono::steady_clock;
+
+// A look-up cannot be stopped, so it may outlast the try that wanted it.
+struct PendingName {
+  std::optional<Result<Resolution>> outcome;
   Signal ended;
+  Cancellation abandoned;
+
+  static Task<> look_up(std::shared_ptr<PendingName> self, Resolver& resolver, std::string host) {
+    self->outcome = co_await resolver.resolve(std::move(host), nullptr, &self->abandoned);
+    self->ended.notify();
+  }
 };
+
+}  // namespace
 
 std::string host_header(const Destination& destination) {
   std::string authority = authority_of(destination);
@@ -16,35 +27,53 @@ std::string host_header(const Destination& destination) {
   return authority;
 }
 
-Task<Result<Response>> Client::send(Request request) {
+Task<Result<Reply>> Client::fetch(Call call) {
+  for (int count = 1;; ++count) {
+    Result<Reply> outcome = co_await try_once(call);
+    const Duration held = holds_.left(call, steady_clock::now());
+    const std::optional<Duration> pause = pause_before_retry(call, count, outcome, held);
+    if (!pause) co_return outcome;
+    co_await sleep_for(*pause);
+  }
+}
+
+Task<Result<Reply>> Client::try_once(const Call& call) {
+  if (holds_.left(call, steady_clock::now()) > 0s)
+    co_return fail("the time that it named in Retry-After has not come yet");
+  const std::string& host = call.destination.host;
+  Try attempt{call, steady_clock::now() + call.timeout, dialer_.proxy_for(host)};
+  if (attempt.proxy == nullptr || call.screen) {
+    CO_ASSIGN(const Resolution server, co_await resolve(host, attempt));
+    if (call.screen) CO_TRY(call.screen(server));
+    attempt.addresses = server.addresses;
+  }
+  if (attempt.proxy != nullptr) {
+    const Result<Resolution> proxy = co_await resolve(attempt.proxy->host, attempt);
+    if (!proxy) co_return proxy.error().within("the upstream proxy");
+    if (proxy->addresses.empty())
+      co_return fail("the upstream proxy {} has no address", attempt.proxy->host);
+    attempt.addresses = proxy->addresses;
+  }
+  Result<Reply> outcome = co_await engine_.send(attempt);
+  if (outcome) holds_.note(call, *outcome, steady_clock::now());
+  co_return outcome;
+}
+
+Task<Result<Resolution>> Client::resolve(std::string host, const Try& attempt) {
+  const auto pending = std::make_shared<PendingName>();
+  loop_.spawn(PendingName::look_up(pending, resolver_, std::move(host)));
+  const auto left = std::chrono::ceil<Duration>(attempt.deadline - steady_clock::now());
+  co_await pending->ended.wait(left);
+  if (std::optional<Result<Resolution>>& outcome = pending->outcome) co_return std::move(*outcome);
+  pending->abandoned.cancel();
+  co_return overdue(attempt.call).within("cannot look up its name");
+}
+
+Task<Result<Response>> Client::upgrade(Request request) {
   CO_ASSIGN(const Resolution resolved, co_await resolver_.resolve(request.destination.host));
-  if (resolved.addresses.empty() && !resolved.by_proxy)
-    co_return fail("{} has no address", request.destination.host);
   request.destination.addresses = resolved.addresses;
-  if (!request.headers.has("host")) request.headers.add("Host", host_header(request.destination));
   request.headers.set("User-Agent", "paddock");
   co_return co_await upstream_.send(std::move(request), "daemon");
-}
-
-Task<Result<Client::Reply>> Client::exchange(Request request, size_t limit) {
-  CO_ASSIGN(Response response, co_await send(std::move(request)));
-  CO_ASSIGN(std::string body, co_await read_whole(response.body.get(), limit));
-  co_return Reply{response.status, std::move(response.headers), std::move(body)};
-}
-
-Task<> Client::run(std::shared_ptr<Call> call, Request request, size_t limit) {
-  call->outcome = co_await exchange(std::move(request), limit);
-  call->ended.notify();
-}
-
-Task<Result<Client::Reply>> Client::fetch(Request request, Duration timeout, size_t limit) {
-  const auto call = std::make_shared<Call>();
-  const std::shared_ptr<Cancellation> abandoned = request.abandoned;
-  loop_.spawn(run(call, std::move(request), limit));
-  if (!call->outcome) co_await call->ended.wait(timeout);
-  if (std::optional<Result<Reply>>& outcome = call->outcome) co_return std::move(*outcome);
-  abandoned->cancel();
-  co_return fail(Fault::Timeout, "no answer came within {}", format_duration(timeout));
 }
 
 }  // namespace paddock::http

@@ -2,37 +2,42 @@
 
 #include <string>
 
-#include "http/message.h"
+#include "http/call.h"
+#include "http/curl_engine.h"
+#include "http/retries.h"
 
 namespace paddock::http {
 
-class Resolver;
 class Upstream;
 
-// For the daemon's own requests, to places that its configuration names. No profile applies.
+// Makes the daemon's own calls, with libcurl. They go through the company's proxy and trust the
+// same authorities as a jail's requests do, and follow no redirect.
 class Client {
  public:
-  Client(Loop& loop, Resolver& resolver, Upstream& upstream)
-      : loop_(loop), resolver_(resolver), upstream_(upstream) {}
+  // `roots` are PEM files of the authorities.
+  Client(Loop& loop, Resolver& resolver, const Dialer& dialer, Upstream& upstream, Strings roots)
+      : loop_(loop),
+        resolver_(resolver),
+        dialer_(dialer),
+        upstream_(upstream),
+        engine_(loop, std::move(roots)) {}
 
-  struct Reply {
-    int status = 0;
-    Headers headers;
-    std::string body;
-  };
-  // Resolves `request.destination`, adds Host if it is missing, and reads the whole reply.
-  Task<Result<Reply>> fetch(Request request, Duration timeout = 30s, size_t limit = mib);
-  // The same, but the reply's body is left to be read.
-  Task<Result<Response>> send(Request request);
+  // The outcome of the last try, whatever its status. http/retries.h says when there is another.
+  Task<Result<Reply>> fetch(Call call);
+
+  // A WebSocket's handshake. It takes the proxy's outer leg, as Debian's libcurl has no WebSocket.
+  Task<Result<Response>> upgrade(Request request);
 
  private:
-  struct Call;
-  Task<> run(std::shared_ptr<Call> call, Request request, size_t limit);
-  Task<Result<Reply>> exchange(Request request, size_t limit);
+  Task<Result<Reply>> try_once(const Call& call);
+  Task<Result<Resolution>> resolve(std::string host, const Try& attempt);
 
   Loop& loop_;
   Resolver& resolver_;
+  const Dialer& dialer_;
   Upstream& upstream_;
+  CurlEngine engine_;
+  Holds holds_;
 };
 
 // "host", with the port unless it is the usual one.

@@ -97,7 +97,7 @@ Task<Status> WebSocketClient::open(Destination destination, std::string target) 
   request.headers.add("Sec-WebSocket-Version", "13");
   request.headers.add("Sec-WebSocket-Key", base64_encode(random_bytes(16)));
   request.body = std::make_unique<Outgoing>(line_);
-  CO_ASSIGN(incoming_, co_await client_.send(std::move(request)));
+  CO_ASSIGN(incoming_, co_await client_.upgrade(std::move(request)));
   if (incoming_.status != 101) co_return fail("the server answered {}", incoming_.status);
   co_return done;
 }

@@ -20,7 +20,8 @@ namespace paddock::supervisor {
 namespace {
 
 constexpr size_t max_under_way = 16;
-constexpr int max_posts = 3;
+constexpr int webhook_tries = 3;
+constexpr Duration webhook_timeout = 10s;
 constexpr Duration last_patience = 10s;
 
 Task<Status> run_command(Strings command, StringMap environment, std::string input,
@@ -103,19 +104,17 @@ Task<Status> Announcer::post(policy::Announcements settings, std::string id, std
     const auto read = [&] { return read_key(settings.webhook_secret_file); };
     CO_ASSIGN(key, co_await workers_.run(read));
   }
-  for (int attempt = 1;; ++attempt) {
-    http::Request request{"POST", url.target};
-    request.destination = {url.tls, url.endpoint.host, url.endpoint.port};
-    request.headers.add("Content-Type", "application/json");
-    http::sign_webhook(request.headers, key, id, now_ms() / 1000, body);
-    request.body = http::string_body(body);
-    const Duration patience = 10s;
-    const auto reply = co_await client_.fetch(std::move(request), patience, mib);
-    if (reply && reply->status / 100 == 2) co_return done;
-    if (attempt == max_posts)
-      co_return reply ? fail("it answered {}", reply->status) : reply.error();
-    co_await sleep_for(attempt * 1s);
-  }
+  http::Call call{.method = "POST",
+                  .destination = {url.tls, url.endpoint.host, url.endpoint.port},
+                  .target = url.target,
+                  .body = std::move(body),
+                  .timeout = webhook_timeout,
+                  .tries = webhook_tries};
+  call.headers.add("Content-Type", "application/json");
+  http::sign_webhook(call.headers, key, id, now_ms() / 1000, call.body);
+  CO_ASSIGN(const http::Reply reply, co_await client_.fetch(std::move(call)));
+  if (reply.status / 100 != 2) co_return fail("it answered {}", reply.status);
+  co_return done;
 }
 
 }  // namespace paddock::supervisor

@@ -13,10 +13,11 @@
 namespace paddock::supervisor {
 namespace {
 
-constexpr int max_attempts = 3;
 constexpr std::uint64_t min_part_bytes = 16 * mib;
 constexpr std::uint64_t max_parts = 10'000;
-constexpr Duration patience = 5min;
+// One signature serves all tries, so the last must begin within S3's 15 minutes.
+constexpr int s3_tries = 3;
+constexpr Duration s3_timeout = 5min;
 
 Error no_storage() {
   return fail(Fault::Invalid, "the daemon's configuration has no [storage]");
@@ -39,7 +40,7 @@ Result<std::string> read_at(int file, std::uint64_t offset, size_t size) {
 
 }  // namespace
 
-struct ObjectStore::Call {
+struct ObjectStore::Operation {
   std::string method;
   ObjectName name;
   std::string query;
@@ -110,66 +111,65 @@ http::Request ObjectStore::request_for(std::string method, const ObjectName& nam
   return request;
 }
 
-Task<Result<http::Client::Reply>> ObjectStore::send(const Call& call) {
+Task<Result<http::Reply>> ObjectStore::send(const Operation& operation) {
   CO_ASSIGN(const http::AwsKeys signer, co_await keys());
-  const auto hash = [&] { return hex(sha256({call.body})); };
+  const auto hash = [&] { return hex(sha256({operation.body})); };
   const std::string body_hash = co_await services_.workers.run(hash);
-  for (int attempt = 1;; ++attempt) {
-    http::Request request = request_for(call.method, call.name);
-    if (!call.query.empty()) request.target += "?" + call.query;
-    request.headers.add("x-amz-content-sha256", body_hash);
-    http::sign_in_headers(
-        request, signer,
-        {services_.config.storage.region, "s3", now_ms(), request.headers, body_hash},
-        http::PathForm::Literal);
-    if (!call.range.empty()) request.headers.add("Range", call.range);
-    if (call.method == "PUT" || call.method == "POST") request.body = http::string_body(call.body);
-    auto reply =
-        co_await services_.client.fetch(std::move(request), patience, std::max(call.limit, mib));
-    if (reply && (reply->status / 100 == 2 || reply->status == 416)) {
-      if (reply->body.size() <= call.limit || reply->status == 416) co_return reply;
-      reply = fail(Fault::TooLarge, "it is larger than {}", format_size(call.limit));
-    }
-    const bool is_passing = reply ? reply->status >= 500 : reply.error().kind != Fault::TooLarge;
-    if (is_passing && attempt < max_attempts) {
-      co_await sleep_for(attempt * 300ms);
-      continue;
-    }
-    if (!reply) co_return reply.error().within(printable(call.name.url()));
-    // The server's own sentences may quote the request.
-    const std::string code = element(reply->body, "Code");
-    co_return fail(reply->status == 404 ? Fault::NotFound : Fault::Failed,
-                   "{}: the server answered {} {}", printable(call.name.url()), reply->status,
-                   is_word(code, "") ? code : "");
-  }
+  http::Request head = request_for(operation.method, operation.name);
+  if (!operation.query.empty()) head.target += "?" + operation.query;
+  head.headers.add("x-amz-content-sha256", body_hash);
+  http::sign_in_headers(head, signer,
+                        {services_.config.storage.region, "s3", now_ms(), head.headers, body_hash},
+                        http::PathForm::Literal);
+  if (!operation.range.empty()) head.headers.add("Range", operation.range);
+  http::Call call{.method = head.method,
+                  .destination = head.destination,
+                  .target = head.target,
+                  .headers = head.headers,
+                  .body = operation.body,
+                  .timeout = s3_timeout,
+                  .limit = std::max(operation.limit, mib),
+                  .tries = s3_tries};
+
+  const std::string url = printable(operation.name.url());
+  auto reply = co_await services_.client.fetch(std::move(call));
+  if (!reply) co_return reply.error().within(url);
+  if (reply->status / 100 == 2 && reply->body.size() > operation.limit)
+    co_return fail(Fault::TooLarge, "{}: it is larger than {}", url, format_size(operation.limit));
+  if (reply->status / 100 == 2 || reply->status == 416) co_return reply;
+  // The server's own sentences may quote the request.
+  const std::string code = element(reply->body, "Code");
+  co_return fail(reply->status == 404 ? Fault::NotFound : Fault::Failed,
+                 "{}: the server answered {} {}", url, reply->status,
+                 is_word(code, "") ? code : "");
 }
 
 Task<Status> ObjectStore::put(ObjectName name, std::string bytes) {
-  const Call call{"PUT", std::move(name), "", std::move(bytes)};
-  CO_TRY(co_await send(call));
+  const Operation operation{"PUT", std::move(name), "", std::move(bytes)};
+  CO_TRY(co_await send(operation));
   co_return done;
 }
 
 Task<Result<std::string>> ObjectStore::get(ObjectName name, size_t limit) {
-  const Call call{"GET", std::move(name), "", "", "", limit};
-  CO_ASSIGN(http::Client::Reply reply, co_await send(call));
+  const Operation operation{"GET", std::move(name), "", "", "", limit};
+  CO_ASSIGN(http::Reply reply, co_await send(operation));
   co_return std::move(reply.body);
 }
 
 Task<Result<std::string>> ObjectStore::get_part(ObjectName name, std::uint64_t offset,
                                                 size_t size) {
   if (size == 0) co_return "";
-  const Call call{
+  const Operation operation{
       "GET", std::move(name), "", "", fmt::format("bytes={}-{}", offset, offset + size - 1), size};
-  CO_ASSIGN(http::Client::Reply reply, co_await send(call));
+  CO_ASSIGN(http::Reply reply, co_await send(operation));
   if (reply.status == 416) co_return "";
   if (reply.status != 206 && offset > 0) co_return fail("the server does not serve ranges");
   co_return std::move(reply.body);
 }
 
 Task<Status> ObjectStore::remove(ObjectName name) {
-  const Call call{"DELETE", std::move(name)};
-  CO_TRY(co_await send(call));
+  const Operation operation{"DELETE", std::move(name)};
+  CO_TRY(co_await send(operation));
   co_return done;
 }
 
@@ -181,14 +181,16 @@ Task<Status> ObjectStore::put_parts(ObjectName name, int file, std::uint64_t siz
     const std::uint64_t number = (at / part) + 1;
     const auto read = [&] { return read_at(file, at, std::min(part, size - at)); };
     CO_ASSIGN(std::string bytes, co_await services_.workers.run(read));
-    const Call call{"PUT", name, fmt::format("partNumber={}&{}", number, upload), std::move(bytes)};
-    CO_ASSIGN(const http::Client::Reply reply, co_await send(call));
+    const Operation operation{"PUT", name, fmt::format("partNumber={}&{}", number, upload),
+                              std::move(bytes)};
+    CO_ASSIGN(const http::Reply reply, co_await send(operation));
     list += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", number,
                         reply.headers.get("etag"));
   }
-  const Call call{"POST", name, upload,
-                  fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", list)};
-  CO_ASSIGN(const http::Client::Reply reply, co_await send(call));
+  const Operation operation{
+      "POST", name, upload,
+      fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", list)};
+  CO_ASSIGN(const http::Reply reply, co_await send(operation));
   // This step can fail after its status has been sent.
   if (contains(reply.body, "<CompleteMultipartUploadResult")) co_return done;
   co_return fail("{}: the server could not join the parts", printable(name.url()));
@@ -203,11 +205,11 @@ Task<Status> ObjectStore::put_file(ObjectName name, int file) {
     CO_ASSIGN(std::string bytes, co_await services_.workers.run(read));
     co_return co_await put(std::move(name), std::move(bytes));
   }
-  const Call begin{"POST", name, "uploads="};
-  CO_ASSIGN(const http::Client::Reply reply, co_await send(begin));
+  const Operation begin{"POST", name, "uploads="};
+  CO_ASSIGN(const http::Reply reply, co_await send(begin));
   const std::string upload = "uploadId=" + percent_encode(element(reply.body, "UploadId"));
   Status outcome = co_await put_parts(name, file, size, upload);
-  const Call give_up{"DELETE", name, upload};
+  const Operation give_up{"DELETE", name, upload};
   if (!outcome) ignore(co_await send(give_up));
   co_return outcome;
 }

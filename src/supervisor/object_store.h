@@ -46,8 +46,8 @@ class ObjectStore {
   http::Request request_for(std::string method, const ObjectName& name) const;
 
  private:
-  struct Call;
-  Task<Result<http::Client::Reply>> send(const Call& call);
+  struct Operation;
+  Task<Result<http::Reply>> send(const Operation& operation);
   Task<Status> put_parts(ObjectName name, int file, std::uint64_t size, std::string upload);
 
   const Services& services_;

@@ -15,15 +15,17 @@ Task<Result<Secret>> read_secret(const Services& services, policy::Source source
   co_return co_await services.workers.run(read);
 }
 
-Task<Result<http::Client::Reply>> post_json(const Services& services, std::string url,
-                                            http::Headers headers, std::string body) {
+Task<Result<http::Reply>> post_json(const Services& services, std::string url,
+                                    http::Headers headers, std::string body) {
   CO_ASSIGN(const policy::Url parsed, policy::Url::parse(url));
-  http::Request request{"POST", parsed.target, std::move(headers),
-                        http::string_body(std::move(body))};
-  request.destination = {parsed.tls, parsed.endpoint.host, parsed.endpoint.port};
-  request.headers.add("Content-Type", "application/json; charset=utf-8");
-  const Duration patience = 15s;
-  co_return co_await services.client.fetch(std::move(request), patience, mib);
+  http::Call call{.method = "POST",
+                  .destination = {parsed.tls, parsed.endpoint.host, parsed.endpoint.port},
+                  .target = parsed.target,
+                  .headers = std::move(headers),
+                  .body = std::move(body),
+                  .timeout = 15s};
+  call.headers.add("Content-Type", "application/json; charset=utf-8");
+  co_return co_await services.client.fetch(std::move(call));
 }
 
 }  // namespace paddock::triggers

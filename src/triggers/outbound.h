@@ -12,7 +12,8 @@ using supervisor::Services;
 // Read afresh, so that a changed file counts at once.
 Task<Result<Secret>> read_secret(const Services& services, policy::Source source);
 
-Task<Result<http::Client::Reply>> post_json(const Services& services, std::string url,
-                                            http::Headers headers, std::string body);
+// One try: Slack's calls must each wait their turn, and a result is tried for far longer.
+Task<Result<http::Reply>> post_json(const Services& services, std::string url,
+                                    http::Headers headers, std::string body);
 
 }  // namespace paddock::triggers

@@ -1,6 +1,7 @@
 // Telling of a run: in Slack as it goes, and of its result there or at a URL.
 
 #include "base/log.h"
+#include "http/retries.h"
 #include "http/signatures.h"
 #include "supervisor/approvals.h"
 #include "triggers/run.h"
@@ -74,8 +75,7 @@ Task<Status> Run::post_result() {
 
 // A result that reaches nobody stays in its sandbox.
 Task<> Run::deliver(Task<Status> (Run::*attempt)()) {
-  Duration pause = 1s;
-  for (int count = 1;; ++count, pause *= 2) {
+  for (int count = 1;; ++count) {
     const Status delivered = co_await (this->*attempt)();
     if (delivered) co_return;
     const bool gives_up = count == max_deliveries || delivered.error().kind == Fault::Invalid;
@@ -83,7 +83,7 @@ Task<> Run::deliver(Task<Status> (Run::*attempt)()) {
                          gives_up ? ", so it is kept" : " yet", delivered.error().message));
     trigger_.keep = trigger_.keep || gives_up;
     if (gives_up) co_return;
-    co_await sleep_for(pause);
+    co_await sleep_for(http::pause_after(count));
   }
 }
 

@@ -11,6 +11,7 @@ constexpr int max_tries = 5;
 constexpr Duration between_posts = 1100ms;  // in one channel
 constexpr Duration between_calls = 1250ms;  // of another method, which may have 50 a minute
 constexpr Duration longest_post = 60s;
+constexpr Duration unnamed_pause = 30s;  // after a 429 without Retry-After
 constexpr const char* posting = "chat.postMessage";
 
 }  // namespace
@@ -46,9 +47,8 @@ Task<Result<Json>> SlackApi::call(std::string method, JsonObject arguments) {
     if (is_post) free_at_[lane] = Clock::now() + between_posts;
     CO_ASSIGN(const auto reply, std::move(sent));
     if (reply.status == 429) {
-      const std::int64_t seconds = parse_number(reply.headers.get("retry-after")).value_or(30);
-      free_at_[method] =
-          Clock::now() + std::chrono::seconds(std::clamp<std::int64_t>(seconds, 1, 3600));
+      const Duration pause = reply.headers.has("retry-after") ? reply.retry_after : unnamed_pause;
+      free_at_[method] = Clock::now() + std::clamp<Duration>(pause, 1s, http::Holds::longest);
       continue;
     }
     const auto answer = parse_json(reply.body);

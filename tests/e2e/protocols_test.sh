@@ -245,6 +245,24 @@ Protocols.GoesThroughACompanysProxy() {
   holds "$(paddock run --allow own.example -- curl -sS https://own.example/)" network.private
 }
 
+# tags: full
+Protocols.TheDaemonsOwnCallsGoThroughACompanysProxy() {
+  arrange start_squid
+  install -d -m 700 "$PADDOCK_HOME"
+  for url in https://other.example/tls http://other.example/plain; do
+    echo "audit.collector = '$url'" >"$PADDOCK_HOME/daemon.toml"
+    rm -f "$PADDOCK_HOME/daemon.log"
+    HTTPS_PROXY=http://me:wrong@$UPSTREAM:3128 paddock run -- true
+    eventually grep -q 'audit.collector: the upstream proxy answered 407' "$PADDOCK_HOME/daemon.log"
+    kill_daemon
+
+    HTTPS_PROXY=http://me:p%40ss@$UPSTREAM:3128 paddock ls
+    becomes True upstream_saw "any(r['target'] == '/${url##*/}' for r in rows)"
+    kill_daemon
+  done
+  lacks "$(upstream_saw rows)" proxy-authorization
+}
+
 Protocols.TooManyConnectionsAreRefusedAndOtherSandboxesGoOn() {
   cp "$SOURCE/tests/e2e/protocols/hoard.py" .
   paddock run -p ~/p.toml -- python3 hoard.py >statuses &

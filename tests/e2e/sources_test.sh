@@ -261,3 +261,35 @@ Oauth.AClientsSecretStaysOutside() {
   same "$(upstream_saw 'rows[0]["headers"]["authorization"]')" \
     "Basic $(printf 'app:%s' "$KEY" | base64 -w0)"
 }
+
+Oauth.APrivateTokenServerNeedsNetworkPrivate() {
+  declare_grant oauth-client 3600
+  arrange ip address add 10.9.0.1/32 dev lo
+  sed -i 's/other.example/10.9.0.1/' ~/p.toml
+  start_box
+  holds "$(call)" 'it is at 10.9.0.1, which network.private lacks'
+
+  paddock rm -f box
+  sed -i "1i network.private = ['10.9.0.1']" ~/p.toml
+  KEY=$SECOND start_box
+  holds "$(call)" 'the token server: cannot connect: Connection refused'
+}
+
+# tags: full user-only
+Oauth.ASilentServerIsGivenUpOnForAllWhoWait() {
+  declare_grant oauth-refresh 3600/silent
+  start_box
+  start_box twin
+  paddock exec twin -- timeout 50 sh call >first &
+  twin=$!
+  becomes 1 renewals
+  holds "$(paddock exec box -- timeout 50 sh call)" 'no answer came within 30'
+  wait "$twin"
+  holds "$(cat first)" 'no answer came within 30'
+  same "$(renewals)" 1
+
+  touch "$SCRATCH/speak"
+  eventually is_served
+  sends made-up-access-token-1
+}
+is_served() { [[ $(call) == hello* ]]; }

@@ -33,6 +33,7 @@ CODERS = {
     "zstd": lambda data: subprocess.check_output(["zstd", "-c"], input=data),
 }
 TOKENS = {"issued": 0, "lock": threading.Lock()}
+BUSY_SINCE = {}
 
 
 def wait_for_file(name):
@@ -90,7 +91,7 @@ class Upstream(ScriptedProvider, ModelHost):
     def hello(self, *_):
         self.send_body(f"hello from {self.headers['Host']}\n".encode())
 
-    def route_redirect(self):
+    def route_redirect(self, *_):
         self.send_body(b"", 302, Location="https://other.example/")
 
     def route_served(self, *parts):
@@ -205,6 +206,16 @@ class Upstream(ScriptedProvider, ModelHost):
     def route_status(self, code):
         self.send_body(b"", int(code))
 
+    def route_busy(self, seconds, name):
+        """Turns a name's first request away, and notes how much later each other one comes."""
+        if name not in BUSY_SINCE:
+            BUSY_SINCE[name] = time.monotonic()
+            self.send_body(b"", 429, Retry_After=seconds)
+            return
+        with open(SCRATCH / f"waited-{name}", "a") as waited:
+            print(int(time.monotonic() - BUSY_SINCE[name]), file=waited)
+        self.hello()
+
     def route_socket(self):
         """Sends the credential in two fragments around a ping, then waits for the client to go."""
         secret = self.headers["Authorization"].encode()
@@ -213,8 +224,11 @@ class Upstream(ScriptedProvider, ModelHost):
             self.wfile.write(bytes([first, len(payload)]) + payload)
         self.rfile.read()
 
-    def route_token(self, seconds):
+    def route_token(self, seconds, silent=None):
         """An OAuth server that takes each refresh token once."""
+        if silent and not (SCRATCH / "speak").exists():
+            self.rfile.read()
+            return
         form = {name: values[0] for name, values in parse_qs(self.body.decode()).items()}
         time.sleep(0.2)
         with TOKENS["lock"]:

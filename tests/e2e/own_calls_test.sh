@@ -136,3 +136,12 @@ OwnCalls.OnlyTheDaemonsOwnChoiceOfProxyCounts() {
   put /box/a
   same "$(requests_to /box/a)" 1
 }
+
+OwnCalls.AReplyPastItsLimitIsRefusedAndNotAskedForAgain() {
+  store_at https://other.example
+  paddock run -n box -- true
+  put /download/1
+  exits 125 put /download/2
+  holds "$err" 'the body is larger than 1'
+  same "$(requests_to /download/2)" 1
+}

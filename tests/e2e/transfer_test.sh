@@ -259,7 +259,7 @@ TransferByS3.AnAgentKilledMidTaskFinishesOnASecondDaemonFromS3Alone() {
 
 # tags: full
 TransferByS3.AnExportGoesThroughABucket() {
-  head -c 9000000 /dev/urandom >big
+  head -c 20000000 /dev/urandom >big
   paddock run -n box -- true
   paddock export box s3://box/moved
   same "$(there paddock import s3://box/moved)" box

@@ -16,7 +16,7 @@ namespace paddock::triggers {
 
 struct Slack::Connection {
   Connection(Loop& loop, http::Client& client)
-      : socket(loop, [&client](http::Request request) { return client.send(std::move(request)); }) {
+      : socket(loop, [&client](http::Request request) { return client.upgrade(std::move(request)); }) {
   }
   http::WebSocketClient socket;
   bool was_greeted = false;

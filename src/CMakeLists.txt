@@ -19,6 +19,10 @@ file(CONFIGURE OUTPUT generated/presets.inc CONTENT "@preset_entries@" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/config/prices.toml)
 file(READ ${PROJECT_SOURCE_DIR}/config/prices.toml text)
 file(CONFIGURE OUTPUT generated/prices.inc CONTENT "R\"prices(@text@)prices\"\n" @ONLY)
+set(run_by_host_tools ${PROJECT_SOURCE_DIR}/config/run-by-host-tools.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${run_by_host_tools})
+file(READ ${run_by_host_tools} text)
+file(CONFIGURE OUTPUT generated/run_by_host_tools.inc CONTENT "R\"list(@text@)list\"\n" @ONLY)
 
 # So does the dashboard.
 set(web ${PROJECT_SOURCE_DIR}/web)

@@ -20,7 +20,7 @@ struct McpTool {
   bool needs_display = false;
 
   bool is_offered(const policy::Profile& profile) const {
-    return !needs_display || profile.env.contains("PADDOCK_DISPLAY_SCRIPT");
+    return !needs_display || profile.generation.has_text_for("/run/paddock/bin/paddock-display");
   }
   JsonObject describe() const;
   Status check_arguments(const Json& arguments) const;

@@ -7,6 +7,7 @@
 #include "base/secret.h"
 #include "cli/trust.h"
 #include "policy/mcp_servers.h"
+#include "policy/presets.h"
 
 namespace paddock::cli {
 namespace {
@@ -25,10 +26,7 @@ bool sends_callers_key_to(const policy::Profile& profile, const std::string& hos
 
 // A key that is meant for a gateway must not go to the provider because a variable was dropped.
 Status check_base_url(const policy::Profile& profile) {
-  const StringMap providers{{"ANTHROPIC_BASE_URL", "api.anthropic.com"},
-                            {"GOOGLE_GEMINI_BASE_URL", "generativelanguage.googleapis.com"},
-                            {"OPENAI_BASE_URL", "api.openai.com"}};
-  for (const auto& [name, host] : providers) {
+  for (const auto& [name, host] : profile.agent.base_urls) {
     const std::string url = environment_variable(name.c_str());
     const auto rule = policy::Rule::parse(url);
     if (url.empty() || profile.env.contains(name) || (rule && rule->host == host) ||

@@ -251,7 +251,7 @@ Outcome start_without_keys(Client& client, Json sandbox, Options options) {
 }
 
 Outcome run_command(Client& client, const Options& options) {
-  if (options.command.empty()) co_return fail("name a command, as in `paddock run -- claude`");
+  if (options.command.empty()) co_return fail("name a command, as in `paddock run -- bash`");
   CO_ASSIGN(const Json created, co_await create_sandbox(client, options));
   bool started = false;
   auto outcome = co_await first_run(client, created, options, started);

@@ -5,7 +5,7 @@
 
 #include "base/address.h"
 #include "base/files.h"
-#include "jail/tool_files.h"
+#include "jail/private_stores.h"
 
 namespace paddock::jail {
 namespace {

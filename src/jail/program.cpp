@@ -109,7 +109,7 @@ class Locator {
       show_parts(prefix, "bin lib lib64 libexec include share ssl pyvenv.cfg conf release");
     } else {
       show(file);
-      // A wrapper beside its packages, as in ~/.claude/local.
+      // A wrapper beside its packages, as an agent's own installer may leave it.
       if (!is_shared(folder) && exists(folder + "/package.json")) show(folder + "/node_modules");
       if (folder == search_.home + "/.local/bin" && runs_python(file)) {  // pip install --user
         for (const std::string& library : python_libraries(prefix)) show(library);

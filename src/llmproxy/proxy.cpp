@@ -33,11 +33,12 @@ http::Response error_reply(const Dialect* dialect, int status, std::string_view 
   return response;
 }
 
-// Claude Code names a subagent; Codex and OpenCode name its parent beside it.
-std::string agent_of(const http::Headers& headers) {
-  std::string agent = headers.get("x-claude-code-agent-id");
-  if (headers.has("x-codex-parent-thread-id")) agent = headers.get("thread-id");
-  if (headers.has("x-parent-session-id")) agent = headers.get("x-session-id");
+// The id of the subagent that sends a request, if it names one.
+std::string agent_of(const http::Headers& headers, const policy::Agent& known) {
+  std::string agent;
+  for (const auto& [marker, header] : known.subagents) {
+    if (headers.has(marker)) agent = headers.get(header);
+  }
   return printable(shorten(agent, 64));
 }
 
@@ -189,7 +190,7 @@ Task<http::Response> Proxy::handle(http::Request request) {
   if (route.operation == Operation::Meter) *inquiry = Inquiry();
   facts.conversation = inquiry->conversation;
   facts.dialect = dialect->name();
-  facts.agent = agent_of(request.headers);
+  facts.agent = agent_of(request.headers, context_.profile.agent);
   auto exchange = std::make_unique<Exchange>(context_, std::move(route), std::move(facts));
   exchange->inquiry = std::move(*inquiry);
   Prepared prepared = co_await prepare(request, *exchange);

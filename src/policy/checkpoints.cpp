@@ -32,11 +32,8 @@ void read_checkpointing(TomlTable& table, Checkpointing& settings) {
   table.list("exclude", into(settings.exclude));
   table.list("include", into(settings.include));
   table.list("state", [&](const std::string& text) -> Status {
-    const Strings parts = split(text, "/");
-    if (!text.starts_with("~/") || parts.size() < 2 || contains(parts, "..") ||
-        contains(parts, "."))
-      return fail(R"(name a path in the home folder, like "~/.agent/sessions")");
-    return into(settings.state)(join(parts, "/"));
+    ASSIGN(const std::string path, home_path(text));
+    return into(settings.state)(path);
   });
   std::optional<std::int64_t> size;
   table.size("max_size", size);

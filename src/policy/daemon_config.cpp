@@ -212,7 +212,11 @@ bool is_daemon_config(const Layer& file) {
     found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens") ||
             root.has("snapshots") || root.has("pool") || root.has("slack") ||
             root.has("webhooks") || root.has("schedules") || root.has("callers") ||
-            root.has("profiles") || root.has("agent") || root.has("triggers");
+            root.has("profiles") || root.has("triggers");
+    root.table("agent", [&](TomlTable& table) {
+      found = found || table.has("caller") || table.has("preset") || table.has("model") ||
+              table.has("command");
+    });
     root.table("storage", [&](TomlTable& table) { found = found || table.has("bucket"); });
     root.table("approvals", [&](TomlTable& table) {
       found = found || table.has("command") || table.has("webhook");

@@ -2,6 +2,7 @@
 
 #include "policy/flatten.h"
 #include "policy/loader.h"
+#include "policy/presets.h"
 
 namespace paddock::policy {
 namespace {

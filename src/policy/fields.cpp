@@ -39,4 +39,12 @@ Status check_variable_name(const std::string& name) {
   return fail("a variable's name has only letters, digits and '_', as in GH_TOKEN");
 }
 
+Result<std::string> home_path(const std::string& text) {
+  const Strings parts = split(text, "/");
+  if (!text.starts_with("~/") || parts.size() < 2 || contains(parts, "..") ||
+      contains(parts, ".") || text.find('\0') != std::string::npos)
+    return fail(R"(name a path in the home folder, like "~/.agent/sessions")");
+  return join(parts, "/");
+}
+
 }  // namespace paddock::policy

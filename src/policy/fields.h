@@ -16,4 +16,7 @@ TomlTable::Accept hosts_into(std::vector<Rule>& rules);
 
 Status check_variable_name(const std::string& name);
 
+// A path beneath "~/", tidied.
+Result<std::string> home_path(const std::string& text);
+
 }  // namespace paddock::policy

@@ -21,8 +21,9 @@ toml::array as_list(const toml::node& node) {
 void merge(toml::table& into, const toml::table& from, std::string_view parent) {
   for (const auto& [key, value] : from) {
     toml::node* earlier = into.get(key);
-    const bool joins =
-        parent == "push" || (value.is_array() && key != "header" && parent != "rate_limits");
+    const bool is_one_value = key == "header" || parent == "rate_limits" ||
+                              (parent == "agent" && (key == "run" || key == "resume"));
+    const bool joins = parent == "push" || (value.is_array() && !is_one_value);
     // A later server takes the place of an earlier one, whole.
     const bool merges =
         value.is_table() && !(parent == "servers" && value.as_table()->contains("command"));
@@ -36,6 +37,15 @@ void merge(toml::table& into, const toml::table& from, std::string_view parent) 
     } else {
       into.insert_or_assign(key, value);
     }
+  }
+}
+
+// Within one document a file's `variable` beats its `text`, so one that a later text has replaced
+// must go.
+void drop_replaced_texts(toml::table& all, const toml::table& later, const Generation& generation) {
+  toml::table* env = all["env"].as_table();
+  for (const auto& [path, file] : generation.files) {
+    if (env != nullptr && later["files"]["generate"][path]["text"]) env->erase(file.variable);
   }
 }
 
@@ -56,11 +66,14 @@ std::string to_toml(const toml::table& table) {
 }  // namespace
 
 Result<std::string> flatten(const std::vector<Layer>& layers, std::string_view allow_lines) {
+  ASSIGN(const Profile common, combine({}));
   toml::table all{{"network", toml::table()}};
   for (const Layer& layer : layers) {
     ASSIGN(const std::string text, as_plain_text(layer.text));
     try {
-      merge(all, toml::parse(text), "");
+      const toml::table table = toml::parse(text);
+      drop_replaced_texts(all, table, common.generation);
+      merge(all, table, "");
     } catch (const toml::parse_error& error) {
       return fail(Fault::Invalid, "{}: {}", layer.name, error.description());
     }

@@ -5,17 +5,11 @@
 #include "policy/fields.h"
 #include "policy/mirrors.h"
 #include "policy/openapi.h"
+#include "policy/presets.h"
 #include "policy/yaml.h"
 
 namespace paddock::policy {
 namespace {
-
-const StringMap& presets() {
-  static const StringMap all{
-#include "generated/presets.inc"
-  };
-  return all;
-}
 
 Error no_such_profile(const std::string& target) {
   Strings names;
@@ -133,16 +127,6 @@ Status Loader::add_mirrors(const std::string& preset) {
   if (!text) return text.error().within("preset " + preset);
   layers_.push_back({fmt::format("preset {}, as configured here", preset), std::move(*text)});
   return done;
-}
-
-bool is_preset(const std::string& name) {
-  return presets().contains(lower(name));
-}
-
-std::optional<std::string> preset_for(std::string_view command) {
-  std::string name = name_of(command);
-  if (contains(Strings{"claude", "codex", "gemini", "opencode"}, name)) return name;
-  return std::nullopt;
 }
 
 std::string resolve_path(std::string_view typed, std::string_view home, std::string_view folder) {

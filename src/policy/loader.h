@@ -46,11 +46,6 @@ class Loader {
   Strings seen_;
 };
 
-bool is_preset(const std::string& name);
-
-// The preset that a known command picks for itself.
-std::optional<std::string> preset_for(std::string_view command);
-
 // The path that a profile's "~/x", "x" or "/x" stands for.
 std::string resolve_path(std::string_view typed, std::string_view home, std::string_view folder);
 

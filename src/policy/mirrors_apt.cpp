@@ -29,8 +29,9 @@ class AptSources {
     show(setup_.apt_folder + "/trusted.gpg.d");
     show("/var/lib/dpkg/status");
     return fmt::format(
-        "network.allow = {}\nfiles.read = {}\nenv.PADDOCK_APT_LIST = {}\n"
-        "env.PADDOCK_APT_SOURCES = {}\n",
+        "network.allow = {}\nfiles.read = {}\n"
+        "files.generate.'/etc/apt/sources.list'.text = {}\n"
+        "files.generate.'/etc/apt/sources.list.d/paddock.sources'.text = {}\n",
         toml_list(rules_), toml_list(shown_), toml_string(lines_), toml_string(stanzas_));
   }
 

@@ -215,9 +215,10 @@ Result<std::string> npm_layer(const ClientSetup& setup) {
   for (const StringMap* lines : {&registries, &keys}) {
     for (const auto& [key, value] : *lines) npmrc += fmt::format("{}={}\n", key, value);
   }
-  return fmt::format("network.allow = {}\nenv.npm_config_registry = {}\nenv.PADDOCK_NPMRC = {}\n{}",
-                     toml_list(rules), toml_string(registries["registry"]), toml_string(npmrc),
-                     credentials);
+  return fmt::format(
+      "network.allow = {}\nenv.npm_config_registry = {}\n"
+      "files.generate.'/run/paddock/npmrc'.text = {}\n{}",
+      toml_list(rules), toml_string(registries["registry"]), toml_string(npmrc), credentials);
 }
 
 }  // namespace paddock::policy

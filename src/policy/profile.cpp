@@ -4,6 +4,7 @@
 #include "policy/decision.h"
 #include "policy/fields.h"
 #include "policy/mcp_servers.h"
+#include "policy/presets.h"
 #include "policy/snapshot_config.h"
 
 namespace paddock::policy {
@@ -193,17 +194,35 @@ void read_layer(TomlTable& root, const std::string& name, Profile& profile, Stri
     read_integrations(table, profile.integrations, profile.credentials);
   });
   root.table("skills", [&](TomlTable& table) { read_skills(table, name, profile.skills); });
+  root.table("agent", [&](TomlTable& table) { read_agent(table, profile.agent); });
+}
+
+const Profile& common_profile() {
+  static const Profile common = [] {
+    const Layer layer = common_layer();
+    Profile profile;
+    const Status read = TomlTable::read_document(layer.name, layer.text, [&](TomlTable& root) {
+      read_profile_table(root, layer.name, profile);
+    });
+    if (!read) panic(read.error().message);
+    return profile;
+  }();
+  return common;
 }
 
 }  // namespace
 
 void read_jail_tables(TomlTable& table, Profile& profile) {
   table.table("limits", [&](TomlTable& inner) { read_limits(inner, profile.limits); });
-  table.table("files", [&](TomlTable& inner) { read_files(inner, profile.files); });
+  table.table("files", [&](TomlTable& inner) {
+    read_files(inner, profile.files);
+    read_generation(inner, profile.generation);
+  });
   table.table("network", [&](TomlTable& inner) { read_network(inner, profile.network); });
   table.table("credentials",
               [&](TomlTable& inner) { read_credentials(inner, profile.credentials); });
   table.table("env", [&](TomlTable& inner) { read_environment(inner, profile.env); });
+  profile.generation.take_texts_from(profile.env);
 }
 
 void read_profile_table(TomlTable& table, const std::string& name, Profile& profile) {
@@ -212,7 +231,7 @@ void read_profile_table(TomlTable& table, const std::string& name, Profile& prof
 }
 
 Result<Profile> combine(const std::vector<Layer>& layers) {
-  Profile profile;
+  Profile profile = common_profile();
   Strings push_places;
   for (const Layer& layer : layers) {
     TRY(TomlTable::read_document(layer.name, layer.text, [&](TomlTable& root) {

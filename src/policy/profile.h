@@ -8,8 +8,10 @@
 #include <vector>
 
 #include "base/units.h"
+#include "policy/agent.h"
 #include "policy/checkpoints.h"
 #include "policy/credential.h"
+#include "policy/generation.h"
 #include "policy/mcp.h"
 #include "policy/prices.h"
 #include "policy/push.h"
@@ -103,6 +105,8 @@ struct Profile {
   Storage storage;
   Integrations integrations;
   Strings skills;  // absolute globs of their folders
+  Generation generation;
+  Agent agent;
 
   bool operator==(const Profile&) const = default;
 };
@@ -113,7 +117,8 @@ struct Layer {
   std::string text;
 };
 
-// Applies the layers in order: lists join, later values win, later [[tools]] go first.
+// Applies the layers in order, over the common one: lists join, later values win, later [[tools]]
+// go first.
 // The error has one "FILE:LINE: ..." line for each problem of the first layer that has any.
 Result<Profile> combine(const std::vector<Layer>& layers);
 

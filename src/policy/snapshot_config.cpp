@@ -3,6 +3,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "policy/loader.h"
+#include "policy/presets.h"
 #include "policy/toml_reader.h"
 
 namespace paddock::policy {

@@ -5,32 +5,11 @@
 #include "base/files.h"
 #include "policy/daemon_config.h"
 #include "policy/fields.h"
+#include "policy/presets.h"
 #include "policy/url.h"
 
 namespace paddock::policy {
 namespace {
-
-AgentLoop loop_of(const std::string& preset, const std::string& model) {
-  const std::map<std::string, std::pair<const char*, const char*>> known{
-      {"opencode", {"opencode run --auto", "opencode run --auto --continue"}},
-      {"claude",
-       {"claude -p --dangerously-skip-permissions",
-        "claude -p --dangerously-skip-permissions --continue"}},
-      {"codex",
-       {"codex exec --skip-git-repo-check",
-        "codex exec resume --skip-git-repo-check --last --all"}},
-      {"gemini", {"gemini --yolo", "gemini --yolo --resume latest"}}};
-  const auto found = known.find(preset);
-  if (found == known.end()) return {};
-  AgentLoop loop{"", split(found->second.first, " "), split(found->second.second, " ")};
-  for (Strings* command : {&loop.command, &loop.resume}) {
-    if (!model.empty()) command->insert(command->end(), {"--model", model});
-    if (preset == "claude")
-      command->insert(command->end(), {"--mcp-config", "/run/paddock/mcp.json"});
-    if (preset == "codex") command->emplace_back("-");
-  }
-  return loop;
-}
 
 // An id, since a name can be changed, and then taken by somebody else.
 TomlTable::Accept ids_into(Strings& ids, const char* first_letters, const char* example) {
@@ -53,7 +32,7 @@ class Reader {
   explicit Reader(DaemonConfig& config) : config_(config), out_(config.triggers) {}
 
   void read(TomlTable& root) {
-    root.table("agent", [&](TomlTable& table) { read_agent(table); });
+    root.table("agent", [&](TomlTable& table) { read_loop(table); });
     root.table("triggers", [&](TomlTable& table) { read_listener(table); });
     root.table("slack", [&](TomlTable& table) {
       if (root.has("slack")) read_slack(table);
@@ -88,19 +67,55 @@ class Reader {
   }
 
  private:
-  void read_agent(TomlTable& table) {
-    std::string preset = "opencode";
+  // A preset or one of [profiles] that says how to run an agent.
+  struct AgentSource {
+    std::string name;
+    std::string text;  // of its own layer
+    Agent agent;
+  };
+
+  // With no name, the default.
+  Result<AgentSource> find_agent(const std::string& name) const {
+    Strings names;
+    for (const auto& [preset, agent] : preset_agents()) {
+      if (name.empty() ? agent.is_default : preset == lower(name))
+        return AgentSource{preset, presets().at(preset), agent};
+      names.push_back(preset);
+    }
+    if (const auto own = config_.profiles.find(name); own != config_.profiles.end()) {
+      const auto profile = combine(own->second);
+      if (profile && !profile->agent.run.empty())
+        return AgentSource{name, own->second.back().text, profile->agent};
+    }
+    return fail(R"(write "{}" or one of [profiles] that has agent.run, not "{}")",
+                join(names, R"(", ")"), name);
+  }
+
+  void read_loop(TomlTable& table) {
+    std::string preset;
     std::string model;
-    table.choice("preset", {"opencode", "claude", "codex", "gemini"}, preset);
+    table.string("preset", preset);
     table.string("model", model);
-    AgentLoop& agent = out_.agent;
-    table.string("caller", agent.caller);
-    table.list("command", into(agent.command));
-    table.list("resume", into(agent.resume));
-    if (agent.command.empty()) preset_ = preset;
-    const AgentLoop usual = loop_of(preset, model);
-    if (agent.resume.empty()) agent.resume = agent.command.empty() ? usual.resume : agent.command;
-    if (agent.command.empty()) agent.command = usual.command;
+    AgentLoop& loop = out_.agent;
+    table.string("caller", loop.caller);
+    table.list("command", into(loop.command));
+    table.list("resume", into(loop.resume));
+    const auto source = find_agent(std::string(trim(preset)));
+    if (!source) table.problem("preset", source.error().message);
+    if (source && loop.command.empty()) {
+      source_ = *source;
+      if (const Status taken = take_commands(source->agent, model); !taken)
+        table.problem("model", taken.error().message);
+    }
+    if (loop.resume.empty()) loop.resume = loop.command;
+  }
+
+  Status take_commands(const Agent& agent, const std::string& model) {
+    AgentLoop& loop = out_.agent;
+    ASSIGN(loop.command, with_model(agent.run, model));
+    if (!loop.resume.empty() || agent.resume.empty()) return done;
+    ASSIGN(loop.resume, with_model(agent.resume, model));
+    return done;
   }
 
   void read_listener(TomlTable& table) {
@@ -154,9 +169,8 @@ class Reader {
       profile = name;
       if (!config_.callers.contains(out_.agent.caller)) return done;
       ASSIGN(const auto layers, config_.granted(out_.agent.caller, name));
-      if (preset_.empty() || std::ranges::count(layers, "preset " + preset_, &Layer::name) > 0)
-        return done;
-      return fail("the agent is {0}, so {1} must extend the preset {0}", preset_, name);
+      if (!source_ || std::ranges::count(layers, source_->text, &Layer::text) > 0) return done;
+      return fail("the agent is {0}, so {1} must extend {0}", source_->name, name);
     });
     if (!table.has("profile")) table.problem("profile", "is missing; name one of [profiles]");
   }
@@ -237,7 +251,7 @@ class Reader {
 
   const DaemonConfig& config_;
   TriggerConfig& out_;
-  std::string preset_;  // empty for a loop of the operator's own
+  std::optional<AgentSource> source_;  // none for a loop of the operator's own
 };
 
 }  // namespace

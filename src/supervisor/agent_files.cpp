@@ -90,10 +90,9 @@ Result<JsonArray> add_skills(const policy::Profile& profile, jail::Layout& layou
       if (is_within(path, skill.folder) || is_within(skill.folder, path))
         return fail(Fault::Denied, "the skill {} would expose {} ({})", skill.name, what, path);
     }
-    // Claude Code reads the second; Codex, Gemini CLI and OpenCode the third.
-    for (const std::string& folder :
-         {std::string("/run/paddock"), layout.home + "/.claude", layout.home + "/.agents"})
-      layout.shown[fmt::format("{}/skills/{}", folder, skill.name)] = skill.folder;
+    layout.shown["/run/paddock/skills/" + skill.name] = skill.folder;
+    for (const std::string& folder : profile.agent.skills)
+      layout.shown[join_path(layout.home + folder.substr(1), skill.name)] = skill.folder;
     const std::string path = fmt::format("/run/paddock/skills/{}/SKILL.md", skill.name);
     table.push_back(
         JsonObject{{"name", skill.name}, {"description", skill.description}, {"path", path}});
@@ -103,30 +102,22 @@ Result<JsonArray> add_skills(const policy::Profile& profile, jail::Layout& layou
   return table;
 }
 
-void add_service_files(const policy::Profile& profile, jail::Layout& layout,
-                       StringMap& environment) {
-  const bool has_any = !profile.integrations.permitted().empty();
+void add_service_files(const policy::Profile& profile, jail::Layout& layout) {
   JsonObject servers;
-  if (has_any) servers["services"] = {{"type", "http"}, {"url", mcp_url}};
-  if (has_any || environment.contains("PADDOCK_CLAUDE_SETTINGS"))
-    layout.files["/run/paddock/mcp.json"] = to_text(JsonObject{{"mcpServers", std::move(servers)}});
-  if (!has_any) return;
-  add_client(profile.integrations, layout);
-  const Duration patience = profile.oversight.approval_timeout + 1min;
-  layout.files["/etc/claude-code/CLAUDE.md"] = guide;
-  layout.files["/run/paddock/opencode.json"] =
-      to_text(JsonObject{{"instructions", to_json(Strings{"/run/paddock/services/README.md"})},
-                         {"mcp",
-                          {{"services",
-                            {{"type", "remote"},
-                             {"url", mcp_url},
-                             {"oauth", false},
-                             {"timeout", patience.count()}}}}}});
-  environment.emplace("OPENCODE_CONFIG", "/run/paddock/opencode.json");
-  if (const auto codex = environment.find("PADDOCK_CODEX_CONFIG"); codex != environment.end()) {
-    codex->second += fmt::format("\n[mcp_servers.services]\nurl = \"{}\"\ntool_timeout_sec = {}\n",
-                                 mcp_url, patience / 1s);
+  if (!profile.integrations.permitted().empty()) {
+    servers["services"] = {{"type", "http"}, {"url", mcp_url}};
+    add_client(profile.integrations, layout);
   }
+  // It is there even if it lists nothing, so that a command line can always name it.
+  layout.files["/run/paddock/mcp.json"] = to_text(JsonObject{{"mcpServers", std::move(servers)}});
+}
+
+StringMap service_blanks(const policy::Profile& profile) {
+  const Duration patience = profile.oversight.approval_timeout + 1min;
+  return {{"@SERVICES_GUIDE@", std::string(guide)},
+          {"@SERVICES_TIMEOUT_MS@", std::to_string(patience / 1ms)},
+          {"@SERVICES_TIMEOUT_S@", std::to_string(patience / 1s)},
+          {"@SERVICES_URL@", to_quoted(mcp_url)}};
 }
 
 }  // namespace paddock::supervisor

@@ -15,9 +15,9 @@
 #include "http/java_store.h"
 #include "jail/layout.h"
 #include "jail/program.h"
-#include "jail/tool_files.h"
 #include "policy/decision.h"
 #include "supervisor/agent_files.h"
+#include "supervisor/generated_files.h"
 #include "supervisor/secrets.h"
 #include "supervisor/ssh.h"
 #include "workspace/guard.h"
@@ -149,8 +149,6 @@ void make_superuser(jail::Spec& spec, jail::Layout& layout, StringMap& environme
   }
   environment["USER"] = environment["LOGNAME"] = "root";
   environment.emplace("DEBIAN_FRONTEND", "noninteractive");
-  // That is for an apt that cannot install.
-  environment.erase("PADDOCK_APT_CONF");
   environment["APT_CONFIG"] = "/run/paddock/apt.conf";
   layout.files["/run/paddock/apt.conf"] =
       fmt::format("Acquire::https::CaInfo \"{}\";\n", jail::superuser_bundle_file);
@@ -262,8 +260,8 @@ Result<Plan> plan_jail(const Services& services, const Sandbox& sandbox, const e
   TRY(plan_ssh(services, sandbox, vault, layout, environment));
   TRY(check_no_secret(vault, plan.command));
   ASSIGN(JsonArray skills, add_skills(profile, layout));
-  add_service_files(profile, layout, environment);
-  jail::place_tool_settings(plan.command, layout);
+  add_service_files(profile, layout);
+  TRY(add_generated_files(sandbox, vault, plan.command, layout));
   if (sandbox.settings.pooled)
     TRY(keep_git_files_outside(services.state.sandbox(sandbox.record.id), layout));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));

@@ -195,6 +195,17 @@ Status check_no_secret(const egress::Vault& vault, const jail::Command& command)
   return done;
 }
 
+Status check_no_secret(const egress::Vault& vault, const std::string& path, std::string_view text) {
+  for (const auto& [name, credential] : vault) {
+    if (!holds_a_secret(text, credential)) continue;
+    return fail(Fault::Invalid,
+                "the text of {} holds the secret of the credential {}; write a blank for its "
+                "variable instead, in [files.blanks]",
+                path, name);
+  }
+  return done;
+}
+
 Strings writable_trees(const Sandbox& sandbox) {
   Strings trees = sandbox.settings.agent_trees;
   if (!sandbox.is_copy()) trees.push_back(sandbox.record.project);

@@ -25,6 +25,8 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
 
 // Refuses a command that would itself carry a secret into the jail.
 Status check_no_secret(const egress::Vault& vault, const jail::Command& command);
+// The same, for a generated file.
+Status check_no_secret(const egress::Vault& vault, const std::string& path, std::string_view text);
 
 // The host's trees that the agent can change: for a companion, those of the agent it serves too.
 Strings writable_trees(const Sandbox& sandbox);

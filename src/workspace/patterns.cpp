@@ -52,24 +52,19 @@ bool PathPattern::matches(const std::string& path) const {
 }
 
 bool is_run_by_host_tools(const std::string& path) {
-  static const Strings endings = split(
-      "/.envrc /.mise.toml /mise.toml /.nvim.lua /.exrc /.dir-locals.el /.gdbinit /.npmrc "
-      "/.yarnrc.yml "
-      "/.cargo/config.toml /.vscode/tasks.json /.vscode/settings.json /.vscode/launch.json "
-      "/.vscode/mcp.json .code-workspace /.idea/workspace.xml /.zed/tasks.json /.zed/settings.json "
-      "/.mcp.json /.claude/settings.json /.claude/settings.local.json /.codex/config.toml "
-      "/.cursor/mcp.json /.cursor/hooks.json /.gemini/settings.json /opencode.json "
-      "/.pre-commit-config.yaml /lefthook.yml /.lefthook.yml /git-rebase-todo /paddock.toml",
-      " ");
-  static const Strings folders = split(
-      "/.husky/ /.githooks/ /.claude/hooks/ /.opencode/plugin /.devcontainer/ /.github/workflows/ "
-      "/.idea/runConfigurations/",
-      " ");
-  return !contains(path, "/node_modules/") &&
-         (std::any_of(endings.begin(), endings.end(),
-                      [&](const std::string& ending) { return path.ends_with(ending); }) ||
-          std::any_of(folders.begin(), folders.end(),
-                      [&](const std::string& folder) { return contains(path, folder); }));
+  static const Strings entries = [] {
+    const char* text =
+#include "generated/run_by_host_tools.inc"
+        ;
+    Strings lines = split(text, "\n");
+    std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
+    return lines;
+  }();
+  const auto names_it = [&](std::string_view entry) {
+    return entry.ends_with('*') ? contains(path, entry.substr(0, entry.size() - 1))
+                                : path.ends_with(entry);
+  };
+  return !contains(path, "/node_modules/") && std::ranges::any_of(entries, names_it);
 }
 
 }  // namespace paddock::workspace

@@ -75,6 +75,150 @@ Agents.OpenCodeTakesAGeminiKey() {
   does_a_task 3 GEMINI_API_KEY opencode run
 }
 
+# tags: full
+Agents.QwenCodeFinishesATaskAndStopsAtItsBudget() {
+  needs_conda
+  does_a_task 2 DASHSCOPE_API_KEY qwen --yolo -p
+  tools=$(upstream_saw '*rows[-1]["tools"]')
+  holds "$tools" run_shell_command
+  lacks "$tools" web_search
+  stops_at_its_budget 2 DASHSCOPE_API_KEY
+}
+
+# tags: full
+Agents.PiFinishesATaskAndStopsAtItsBudget() {
+  needs_conda
+  does_a_task 2 ANTHROPIC_API_KEY pi -p
+  stops_at_its_budget 2 ANTHROPIC_API_KEY
+}
+
+# tags: full
+Agents.PiTakesAnOpenAiKey() {
+  needs_conda
+  does_a_task 2 OPENAI_API_KEY pi -p
+}
+
+# tags: full
+Agents.PiTakesAGeminiKey() {
+  needs_conda
+  does_a_task 2 GEMINI_API_KEY pi -p
+}
+
+# unattended PRESET run|resume MODEL prints that command of the preset.
+unattended() {
+  "$TOOLS/bin/python3" -c 'import sys, tomllib
+print(*tomllib.load(sys.stdin.buffer)["agent"][sys.argv[1]])' "$2" \
+    <"$SOURCE/config/presets/$1.toml" | sed "s/@MODEL@/$3/"
+}
+
+# works_unattended PRESET KEY_VARIABLE MODEL gives an agent a skill, a service and two tasks, in the
+# way that a service's trigger does. It leaves the command that carries on in $resume.
+works_unattended() {
+  read -ra run <<<"$(unattended "$1" run "$3")"
+  read -ra resume <<<"$(unattended "$1" resume "$3")"
+  cat >~/team.toml <<END
+skills.use = ["$SOURCE/examples/team-agent/skills/triage"]
+services.allow = ["crm.*"]
+services.crm = { url = "https://api.example", methods.findCustomer = { request = "GET /a" } }
+END
+  with_key "$2" paddock run -n box -p ~/team.toml -- "${run[@]}" <<<'RUN: touch alpha'
+  with_key "$2" paddock resume box -- "${resume[@]}" <<<'RUN: touch beta'
+  present alpha beta
+  same "$(upstream_saw "rows[-1]['model']")" "$3"
+  holds "$(upstream_saw "rows[-1]['body']")" 'touch alpha' 'a new bug report' findCustomer
+  lacks "$(paddock log box)" refused failed
+}
+
+# tags: full
+Agents.QwenCodeWorksUnattendedAndCarriesOn() {
+  needs_conda
+  works_unattended qwen DASHSCOPE_API_KEY qwen3-coder-plus
+}
+
+# tags: full
+Agents.PiWorksUnattendedAndCarriesOnAlsoInAFork() {
+  needs_conda
+  works_unattended pi ANTHROPIC_API_KEY claude-sonnet-4-5
+  paddock fork box new
+  with_key ANTHROPIC_API_KEY paddock resume new -- "${resume[@]}" <<<'RUN: touch gamma'
+  holds "$(upstream_saw "rows[-1]['body']")" 'touch alpha' 'touch gamma'
+  paddock resume new -- test -e gamma
+  absent gamma
+}
+
+# tags: full
+Agents.QwenCodeAndPiOpenAtTheirPromptInATerminal() {
+  needs_conda
+  mkdir .pi
+  echo '{}' >.pi/settings.json # of which pi would ask whether to trust it
+  PATH=$AGENTS/.bin:$TOOLS/bin:$PATH term_start
+  keys "DASHSCOPE_API_KEY=\$KEY paddock run -n a -- qwen -i 'Say this'; clear" Enter
+  shows 'Heard: '
+  paddock stop a
+  eventually not on_screen 'Heard: '
+
+  keys "ANTHROPIC_API_KEY=\$KEY paddock run -n b -- pi 'Say that'" Enter
+  shows 'Heard: Say that'
+  never_logged a net.refused
+  never_logged b net.refused
+}
+
+# Makes the sandbox `box` with the layers that 0.1.0 stored for the presets that are named. They set
+# their files through [env], and have no [agent].
+create_as_stored() {
+  local request
+  request=$(env -C "$SOURCE/tests/e2e/providers/stored" python3 -c 'import json, sys
+layers = [{"name": f"preset {name}", "text": open(f"{name}.toml").read()} for name in sys.argv[2:]]
+print(json.dumps({"name": "box", "project": sys.argv[1], "profile": layers}))' "$PWD" "$@")
+  paddock ls >/dev/null
+  holds "$(api /v1/sandboxes -d "$request")" '"state":"created"'
+}
+
+show_the_settings() {
+  cat /etc/claude-code/managed-settings.json /etc/codex/config.toml /run/paddock/mcp.json
+  cat ~/.gemini/{settings.json,policies/paddock.toml}
+  cat ~/.config/opencode/.npmrc ~/.local/state/opencode/model.json
+  grep -c "\"${ANTHROPIC_API_KEY: -20}\"" ~/.claude.json
+  compgen -e PADDOCK_
+}
+
+Agents.ASandboxStoredWithTheNamesInEnvKeepsItsSettingsAndSessions() {
+  export ANTHROPIC_API_KEY=$KEY CODEX_API_KEY=$KEY
+  create_as_stored claude codex gemini opencode
+  exits 0 paddock resume box -- bash -c "$(script_of show_the_settings)"
+  holds "$out" '"deny": ["WebSearch"]' "projects.\"$PWD\".trust_level" 'env_key = "CODEX_API_KEY"' \
+    'base_url = "https://api.openai.com/v1"' '{"mcpServers":{}}' gemini-api-key google_web_search \
+    offline=true gemini-3.8-flash
+  ends "$out" $'1\nPADDOCK_SANDBOX'
+
+  with_agents paddock resume box -- claude -p 'Remember this'
+  paddock fork box new
+  exits 0 with_agents paddock resume new -- claude --continue -p 'And that'
+  holds "$out" 'Remember this' 'And that'
+}
+
+# ask_as HEADER... makes a model request with those headers.
+ask_as() {
+  curl -fsS -o /dev/null https://api.openai.com/v1/chat/completions "${@/#/-H}" \
+    -H "Authorization: Bearer $OPENAI_API_KEY" \
+    -d '{"model": "m", "messages": [{"role": "user", "content": "'"$*"'"}]}'
+}
+
+ask_as_subagents() {
+  ask_as thread-id:none x-session-id:none
+  ask_as x-claude-code-agent-id:one
+  ask_as x-codex-parent-thread-id:a thread-id:two
+  ask_as x-parent-session-id:a x-session-id:three
+  ask_as x-parent:a x-own:four
+}
+
+Agents.HeadersNameSubagents() {
+  echo 'agent.subagents.X-Parent = "x-own"' >~/mine.toml
+  OPENAI_API_KEY=$KEY jailed -n box -p codex -p ~/mine.toml -- "$(script_of ask_as_subagents ask_as)"
+  same "$(paddock history box | grep -oP '^thread \d: \K[^,]*' | paste -sd ,)" \
+    'main,subagent one,subagent two,subagent three,subagent four'
+}
+
 Agents.ClaudeCodeAndCodexOpenAtTheirPromptInATerminal() {
   PATH=$AGENTS/.bin:$PATH term_start
   keys "ANTHROPIC_API_KEY=\$KEY paddock run -n a -- claude; clear" Enter
@@ -134,6 +278,9 @@ Agents.AGatewaysKeyDoesNotGoToTheProvider() {
   holds "$err" 'OPENAI_BASE_URL is set'
   exits 125 "${gemini[@]}" GOOGLE_GEMINI_BASE_URL=https://api.example paddock run -p gemini -- true
   holds "$err" 'GOOGLE_GEMINI_BASE_URL is set'
+  exits 125 env DASHSCOPE_API_KEY="$KEY" DASHSCOPE_BASE_URL=https://api.example \
+    paddock run -p qwen -- true
+  holds "$err" 'DASHSCOPE_BASE_URL is set'
 
   "${openai[@]}" OPENAI_BASE_URL=https://api.openai.com/v1 paddock run -p codex -- true
   "${gemini[@]}" "$gateway" paddock run -p opencode -- true

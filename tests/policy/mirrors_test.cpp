@@ -151,7 +151,8 @@ TEST_F(Mirrors, AptsSourcesAreReadInBothFormats) {
               ElementsAre("GET,HEAD a.example:81/debian/**", "GET,HEAD b.example/one/**",
                           "GET,HEAD c.example", "GET,HEAD e.example/d/**"));
   EXPECT_THAT(*layer, AllOf(Not(HasSubstr("hunter2")), Not(HasSubstr("off.example"))));
-  EXPECT_THAT(profile.env["PADDOCK_APT_SOURCES"], HasSubstr("signed-by:\n KEY\n .\n MORE\n"));
+  EXPECT_THAT(profile.generation.files["/etc/apt/sources.list.d/paddock.sources"].text.value_or(""),
+              HasSubstr("signed-by:\n KEY\n .\n MORE\n"));
   EXPECT_TRUE(contains(profile.files.read, key));
 }
 

@@ -7,7 +7,8 @@ source "$SOURCE/tests/e2e/tools/host.sh"
 # Starts server.py as another host, under the providers' names. Its certificate is also good for
 # any names that are given.
 start_providers() {
-  local names=(api.anthropic.com api.openai.com generativelanguage.googleapis.com)
+  local names=(api.anthropic.com api.openai.com generativelanguage.googleapis.com
+    dashscope.aliyuncs.com)
   certify "${names[@]}" "$@"
   echo "$UPSTREAM ${names[*]}" >>"$SCRATCH/hosts"
   PYTHONPATH=$SOURCE/examples/quickstart \

@@ -1,4 +1,4 @@
-"""A scripted stand-in for Anthropic, OpenAI and Google. No model is involved.
+"""A scripted stand-in for Anthropic, OpenAI, Google and Alibaba. No model is involved.
 
 - "RUN: <command>" from the user gets a call of the client's shell tool, if it offers one;
 - a tool's result is quoted back;
@@ -24,6 +24,7 @@ SCRATCH = Path(os.environ["SCRATCH"])
 ROUTES = {
     r"api\.anthropic\.com/v1/messages": Anthropic,
     r"api\.openai\.com/v1/chat/completions": Chat,
+    r"dashscope\.aliyuncs\.com/compatible-mode/v1/chat/completions": Chat,
     r"api\.openai\.com/v1/responses": Responses,
     r"generativelanguage\.googleapis\.com/v1(beta)?/models/.+:(streamG|g)enerateContent": Gemini,
 }

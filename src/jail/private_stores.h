@@ -1,10 +1,9 @@
 #pragma once
 
+#include <set>
 #include <string>
 
-#include "jail/layout.h"
-
-// What tools need in a jail's tree because no variable can tell them.
+#include "base/text.h"
 
 namespace paddock::jail {
 
@@ -17,9 +16,5 @@ struct PrivateStores {
 // Looks in the system's folders and in the usual places beneath `trees`. It runs at every start,
 // so it searches no tree.
 PrivateStores find_private_stores(const std::set<std::string>& trees);
-
-// Moves the variables that hold a tool's configuration, such as PADDOCK_NPMRC, into their files.
-// One that belongs in the home folder is written there now, unless the sandbox already has it.
-void place_tool_settings(Command& command, Layout& layout);
 
 }  // namespace paddock::jail

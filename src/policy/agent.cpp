@@ -1,0 +1,118 @@
+#include "policy/agent.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "policy/fields.h"
+
+namespace paddock::policy {
+namespace {
+
+constexpr std::string_view model_blank = "@MODEL@";
+
+// Unlike other lists, a later command line takes the place of an earlier one.
+void read_command_line(TomlTable& table, std::string_view key, Strings& command) {
+  if (table.has(key)) command.clear();
+  table.list(key, [&](const std::string& argument) -> Status {
+    if (contains(argument, model_blank) &&
+        (argument != model_blank || command.size() < 2 || contains(command, model_blank))) {
+      return fail(R"(write it once, after its option, as in ["agent", "--model", "{}"])",
+                  model_blank);
+    }
+    return into(command)(argument);
+  });
+}
+
+TomlTable::Accept affix_into(std::string& affix) {
+  return [&affix](const std::string& text) -> Status {
+    affix = text;
+    if (text.empty() || is_word(text, "-_")) return done;
+    return fail("use letters, digits, '-' and '_'");
+  };
+}
+
+void read_session_naming(TomlTable& table, SessionNaming& naming) {
+  table.string("dashes", [&](const std::string& text) -> Status {
+    naming.dashes = text;
+    const RE2 pattern(text, RE2::Quiet);
+    if (!pattern.ok()) return fail("this is not an RE2 pattern: {}", pattern.error());
+    if (!RE2::FullMatch("/", pattern)) return fail("it must match '/', which no name can hold");
+    return done;
+  });
+  table.string("prefix", affix_into(naming.prefix));
+  table.string("suffix", affix_into(naming.suffix));
+}
+
+void read_sessions(TomlTable& table, Agent& agent) {
+  for (const std::string& typed : table.keys()) {
+    const auto folder = home_path(typed);
+    if (!folder) {
+      table.reject(typed, folder.error().message);
+      continue;
+    }
+    table.table(typed,
+                [&](TomlTable& entry) { read_session_naming(entry, agent.sessions[*folder]); });
+  }
+}
+
+void read_subagents(TomlTable& table, Agent& agent) {
+  for (const std::string& marker : table.keys()) {
+    table.string(marker, [&](const std::string& header) -> Status {
+      agent.subagents[lower(marker)] = lower(header);
+      if (is_word(marker, "-_") && is_word(header, "-_")) return done;
+      return fail(R"(name two headers, as in x-parent-id = "x-thread-id")");
+    });
+  }
+}
+
+void read_base_urls(TomlTable& table, Agent& agent) {
+  for (const std::string& variable : table.keys()) {
+    table.string(variable, [&](const std::string& text) -> Status {
+      std::vector<Rule> rules;
+      TRY(hosts_into(rules)(text));
+      agent.base_urls[variable] = rules[0].host;
+      return check_variable_name(variable);
+    });
+  }
+}
+
+}  // namespace
+
+std::string SessionNaming::stem_for(std::string working_folder) const {
+  RE2::GlobalReplace(&working_folder, RE2(dashes, RE2::Quiet), "-");
+  return prefix + working_folder;
+}
+
+void read_agent(TomlTable& table, Agent& agent) {
+  table.list("commands", [&](const std::string& name) -> Status {
+    if (contains(name, "/")) return fail("write the command's name without its folder");
+    return into(agent.commands)(name);
+  });
+  read_command_line(table, "run", agent.run);
+  read_command_line(table, "resume", agent.resume);
+  table.flag("default", agent.is_default);
+  table.list("skills", [&](const std::string& text) -> Status {
+    ASSIGN(const std::string folder, home_path(text));
+    return into(agent.skills)(folder);
+  });
+  table.table("sessions", [&](TomlTable& inner) { read_sessions(inner, agent); });
+  table.table("subagents", [&](TomlTable& inner) { read_subagents(inner, agent); });
+  table.table("base_urls", [&](TomlTable& inner) { read_base_urls(inner, agent); });
+}
+
+Result<Strings> with_model(Strings command, const std::string& model) {
+  const auto blank = std::ranges::find(command, model_blank);
+  if (blank == command.end()) {
+    if (model.empty()) return command;
+    return fail("the command `{}` has no {} to take it", join(command, " "), model_blank);
+  }
+  if (model.empty()) {
+    command.erase(blank - 1, blank + 1);
+  } else {
+    *blank = model;
+  }
+  return command;
+}
+
+}  // namespace paddock::policy

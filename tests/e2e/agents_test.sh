@@ -8,7 +8,7 @@ source "$SOURCE/tests/e2e/providers/host.sh"
 set_up_Agents() { arrange start_providers; }
 
 # does_a_task TURNS KEY_VARIABLE COMMAND... gives the agent a budget of just the turns that the task
-# takes, side calls included.
+# takes, side calls included. Set $quotes_command for one that repeats the command in its result.
 does_a_task() {
   echo "llm.max_turns = $1" >~/budget.toml
   exits 0 with_key "$2" paddock run -n box -p ~/budget.toml -- "${@:3}" \
@@ -24,7 +24,8 @@ does_a_task() {
     (r is rows[-1], part["kind"], "expr 9000" in part["text"], "9087" in part["text"])
     for r in rows if r["turn"] in (rows[-1]["parent"], rows[-1]["turn"])
     for part in r["transcript"] if part["kind"].startswith("tool_"))')
-  same "$thread" "(False, 'tool_call', True, False) (True, 'tool_result', False, True)"
+  same "$thread" \
+    "(False, 'tool_call', True, False) (True, 'tool_result', ${quotes_command:-False}, True)"
 }
 
 # stops_at_its_budget TURNS KEY_VARIABLE
@@ -78,7 +79,7 @@ Agents.OpenCodeTakesAGeminiKey() {
 # tags: full
 Agents.QwenCodeFinishesATaskAndStopsAtItsBudget() {
   needs_conda
-  does_a_task 2 DASHSCOPE_API_KEY qwen --yolo -p
+  quotes_command=True does_a_task 2 DASHSCOPE_API_KEY qwen --yolo -p
   tools=$(upstream_saw '*rows[-1]["tools"]')
   holds "$tools" run_shell_command
   lacks "$tools" web_search
@@ -108,7 +109,7 @@ Agents.PiTakesAGeminiKey() {
 unattended() {
   "$TOOLS/bin/python3" -c 'import sys, tomllib
 print(*tomllib.load(sys.stdin.buffer)["agent"][sys.argv[1]])' "$2" \
-    <"$SOURCE/config/presets/$1.toml" | sed "s/@MODEL@/$3/"
+    <"$SOURCE/config/presets/$1.toml" | sed "s|@MODEL@|$3|"
 }
 
 # works_unattended PRESET KEY_VARIABLE MODEL gives an agent a skill, a service and two tasks, in the
@@ -124,7 +125,7 @@ END
   with_key "$2" paddock run -n box -p ~/team.toml -- "${run[@]}" <<<'RUN: touch alpha'
   with_key "$2" paddock resume box -- "${resume[@]}" <<<'RUN: touch beta'
   present alpha beta
-  same "$(upstream_saw "rows[-1]['model']")" "$3"
+  same "$(upstream_saw "rows[-1]['model']")" "${3#*/}"
   holds "$(upstream_saw "rows[-1]['body']")" 'touch alpha' 'a new bug report' findCustomer
   lacks "$(paddock log box)" refused failed
 }
@@ -138,7 +139,7 @@ Agents.QwenCodeWorksUnattendedAndCarriesOn() {
 # tags: full
 Agents.PiWorksUnattendedAndCarriesOnAlsoInAFork() {
   needs_conda
-  works_unattended pi ANTHROPIC_API_KEY claude-sonnet-4-5
+  works_unattended pi ANTHROPIC_API_KEY anthropic/claude-opus-5
   paddock fork box new
   with_key ANTHROPIC_API_KEY paddock resume new -- "${resume[@]}" <<<'RUN: touch gamma'
   holds "$(upstream_saw "rows[-1]['body']")" 'touch alpha' 'touch gamma'

@@ -88,7 +88,7 @@ GeneratedFiles.EachNameInEnvSetsItsFileWithOrWithoutAPreset() {
   blanks='@FOLDER@ @OPENAI_BASE_URL@ @CODEX_KEY_NAME@ @ANTHROPIC_KEY_TAIL@'
   filled="\"$PWD\" \"https://api.openai.com/v1\" \"OPENAI_API_KEY\" \"\""
   for name in "${!files[@]}"; do
-    echo "env.PADDOCK_$name = \"# $name $blanks\\n\"" >>~/names.toml
+    printf 'env.PADDOCK_%s = "# %s %s\\n"\n' "$name" "$name" "$blanks" >>~/names.toml
     echo "# $name $filled" >>~/expected
   done
 

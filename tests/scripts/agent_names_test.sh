@@ -8,12 +8,14 @@ names=$(basename -s .toml "${presets[@]}" | paste -sd '|')
 
 # Prints each line under that folder with a name as a word, or as a part of an identifier.
 mentions() {
-  find "$1" -type f -print0 | xargs -0 awk -v names="(^|[^a-z])($names)([^a-z]|\$)" '
+  local files
+  mapfile -d '' files < <(find "$1" -type f -print0)
+  awk -v names="(^|[^a-z])($names)([^a-z]|\$)" '
     { line = $0 }
     # A dialect may say which client a quirk of the wire is for, and Gemini is also a provider.
     FILENAME ~ /\/llmproxy\// { sub(/(^| )\/\/ .*/, "", line); gsub(/[Gg]emini/, "", line) }
     { words = line; gsub(/[A-Z][a-z]/, " &", words) }
-    tolower(line) ~ names || tolower(words) ~ names { print FILENAME ":" FNR ": " $0 }'
+    tolower(line) ~ names || tolower(words) ~ names { print FILENAME ":" FNR ": " $0 }' "${files[@]}"
 }
 
 tree=$(mktemp -d)

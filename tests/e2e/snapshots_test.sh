@@ -194,6 +194,25 @@ skip_unless_a_range_can_be_granted() {
   [ "$(arrange id -u)" = 0 ] || skip 'only root can grant a range of ids'
 }
 
+# tags: root-only
+Snapshots.ARootBuildLacksTheFilesThatAreForTheUnprivileged() {
+  small_root ~/tree cat
+  tar -cf ~/root.tar -C ~/tree .
+  cat >~/build.toml <<'END'
+[files.generate]
+"/run/paddock/mine/a".text = "any "
+"/run/paddock/mine/b" = { text = "user", when = "unprivileged" }
+END
+  define <<END
+from = '$HOME/root.tar'
+root = true
+profile = '$HOME/build.toml'
+setup = 'cat /run/paddock/mine/*'
+END
+  same "$(paddock snapshot build base)" 'any '
+  same "$(jailed -p ~/build.toml -- 'cat /run/paddock/mine/*')" 'any user'
+}
+
 # tags: root
 Snapshots.RootNeedsARangeOfIdsAndLeavesNothingOfItsOwn() {
   small_root ~/tree cat chmod chown id mknod mount stat

@@ -44,4 +44,12 @@ Status check_snapshot_name(const std::string& name) {
   return fail(Fault::Invalid, "a snapshot's name has up to 40 letters, digits, '-' and '_'");
 }
 
+Result<std::string> home_path(const std::string& text) {
+  const Strings parts = split(text, "/");
+  if (!text.starts_with("~/") || parts.size() < 2 || contains(parts, "..") ||
+      contains(parts, ".") || text.find('\0') != std::string::npos)
+    return fail(R"(name a path in the home folder, like "~/.agent/sessions")");
+  return join(parts, "/");
+}
+
 }  // namespace paddock::policy

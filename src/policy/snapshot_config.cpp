@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "policy/fields.h"
 #include "policy/loader.h"
+#include "policy/presets.h"
 #include "policy/toml_reader.h"
 
 namespace paddock::policy {

@@ -116,7 +116,7 @@ Lifecycle.ModelCallsDoNotWaitForTheDisk() {
   done
   becomes 4 count_removals_held_up
 
-  same "$(status_of_asking '' --max-time 30)" 200
+  same "$(status_of_asking "$FULL_REPLY" --max-time 30)" 200
   arrange stop_tracing
   for removal in "${removals[@]}"; do
     wait "$removal"

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/spool.h"
 #include "cli/change_text.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "workspace/changes.h"
@@ -94,9 +95,15 @@ bool objects_to(const workspace::ApplyPlan& plan, bool force) {
   return true;
 }
 
-}  // namespace
+struct ApplyOptions {
+  std::string name;
+  std::string project;
+  Strings paths;
+  bool force = false;
+  bool dry_run = false;
+};
 
-Outcome apply_command(Client& client, const Options& options) {
+Outcome apply_copy(Client& client, const ApplyOptions& options) {
   CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
   const auto root =
       real_path(options.project.empty() ? text_of(sandbox, "project") : options.project);
@@ -133,6 +140,21 @@ Outcome apply_command(Client& client, const Options& options) {
   CO_TRY(workspace::write_changes(*root, plan.changes, std::bind_front(&Download::fetch, &files)));
   print_plan(plan);
   co_return 0;
+}
+
+}  // namespace
+
+Command apply_command() {
+  const auto options = std::make_shared<ApplyOptions>();
+  return {.name = "apply",
+          .summary = "Bring a copy's changes into the project",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"--project", &options->project,
+                                   "The folder to change (default: its project)"}
+                             .offers(Offer::Folders),
+                         Parameter{"paths", &options->paths, "Only these"}.offers(Offer::Files),
+                         overwrite_flag(&options->force), dry_run_flag(&options->dry_run)},
+          .action = with_daemon(apply_copy, options)};
 }
 
 }  // namespace paddock::cli

@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
@@ -28,7 +29,16 @@ Result<JsonArray> read_given_heads(const Strings& paths) {
   return heads;
 }
 
-Result<Json> verify_file(const Client& client, const Options& options, const JsonArray& heads) {
+struct VerifyOptions {
+  std::string name;
+  Strings heads;
+  std::string key;
+  std::string database;
+  bool json = false;
+};
+
+Result<Json> verify_file(const Client& client, const VerifyOptions& options,
+                         const JsonArray& heads) {
   ASSIGN(const std::string path, real_path(options.database));
   const std::string beside = join_path(parent_of(path), store::heads_file);
   // A copy under another name may well be older than the heads of its folder.
@@ -50,7 +60,7 @@ Result<Json> verify_file(const Client& client, const Options& options, const Jso
   return Json(std::move(report));
 }
 
-Task<Result<Json>> fetch_report(Client& client, const Options& options) {
+Task<Result<Json>> fetch_report(Client& client, const VerifyOptions& options) {
   CO_ASSIGN(JsonArray heads, read_given_heads(options.heads));
   if (!options.database.empty()) co_return verify_file(client, options, heads);
   JsonObject request{{"sandbox", options.name}, {"heads", std::move(heads)}};
@@ -70,9 +80,7 @@ std::string render_finding(const Json& finding) {
          "\n";
 }
 
-}  // namespace
-
-Outcome audit_verify_command(Client& client, const Options& options) {
+Outcome verify_audit(Client& client, const VerifyOptions& options) {
   CO_ASSIGN(const Json report, co_await fetch_report(client, options));
   const JsonArray& findings = array_of(report, "findings");
   for (const Json& finding : findings)
@@ -95,17 +103,58 @@ Outcome audit_verify_command(Client& client, const Options& options) {
   co_return findings.empty() ? 0 : 1;
 }
 
-Outcome audit_head_command(Client& client, const Options& /*options*/) {
+Outcome print_heads(Client& client) {
   CO_ASSIGN(const Json reply, co_await client.get("/v1/audit/head"));
   if (array_of(reply, "heads").empty()) say("there is no timeline to sign yet");
   for (const Json& head : array_of(reply, "heads")) print(render_json(head));
   co_return 0;
 }
 
-Outcome audit_key_command(Client& client, const Options& /*options*/) {
+Outcome print_key(Client& client) {
   CO_ASSIGN(const Json reply, co_await client.get("/v1/audit/key"));
   print(printable(text_of(reply, "key"), "\n"));
   co_return 0;
+}
+
+Command audit_verify_command() {
+  const auto options = std::make_shared<VerifyOptions>();
+  return {.name = "verify",
+          .summary = "Look for edited, removed and reordered events",
+          .parameters = {optional_sandbox_argument(&options->name,
+                                                   "The sandbox (default: all, removed ones too)"),
+                         Parameter{"--head", &options->heads, "Also hold them to this signed head"}
+                             .takes("FILE")
+                             .offers(Offer::Files),
+                         Parameter{"--key", &options->key, "The public key that signed the heads"}
+                             .takes("FILE")
+                             .offers(Offer::Files),
+                         Parameter{"--database", &options->database,
+                                   "Check this file, without a daemon"}
+                             .takes("FILE")
+                             .offers(Offer::Files),
+                         json_flag(&options->json)},
+          .action = with_daemon(verify_audit, options)};
+}
+
+Command audit_head_command() {
+  return {.name = "head",
+          .summary = "Print a signed head, to keep elsewhere",
+          .action = with_daemon(print_heads)};
+}
+
+Command audit_key_command() {
+  return {.name = "key",
+          .summary = "Print the public key that signs heads",
+          .action = with_daemon(print_key)};
+}
+
+}  // namespace
+
+Command audit_command() {
+  return {.name = "audit",
+          .summary = "Check the timelines",
+          .usage = "audit verify|head|key",
+          .subcommands = {audit_verify_command(), audit_head_command(), audit_key_command()}};
 }
 
 }  // namespace paddock::cli

@@ -1,6 +1,6 @@
 #include "cli/batch.h"
 
-#include "cli/options.h"
+#include "cli/output.h"
 #include "http/frames.h"
 
 namespace paddock::cli {

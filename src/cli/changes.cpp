@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/change_text.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
@@ -48,9 +49,12 @@ Task<Status> print_patch(http::Body* body) {
   co_return done;
 }
 
-}  // namespace
+struct CheckpointsOptions {
+  std::string name;
+  bool json = false;
+};
 
-Outcome checkpoints_command(Client& client, const Options& options) {
+Outcome list_checkpoints(Client& client, const CheckpointsOptions& options) {
   CO_ASSIGN(const Json found, co_await client.get(sandbox_path(options.name, "/checkpoints")));
   std::vector<Strings> rows{{"ID", "AT", "TIME", "FILES"}};
   std::optional<std::string> last;
@@ -72,7 +76,16 @@ Outcome checkpoints_command(Client& client, const Options& options) {
   co_return 0;
 }
 
-Outcome diff_command(Client& client, const Options& options) {
+struct DiffOptions {
+  std::string name;
+  std::string from;
+  std::string to;
+  Strings paths;
+  bool stat = false;
+  bool json = false;
+};
+
+Outcome show_diff(Client& client, const DiffOptions& options) {
   std::string query =
       fmt::format("?from={}&to={}", percent_encode(options.from), percent_encode(options.to));
   for (const std::string& path : options.paths) query += "&path=" + percent_encode(path);
@@ -92,7 +105,14 @@ Outcome diff_command(Client& client, const Options& options) {
   co_return 0;
 }
 
-Outcome undo_command(Client& client, const Options& options) {
+struct UndoOptions {
+  std::string name;
+  std::string to;
+  bool force = false;
+  bool dry_run = false;
+};
+
+Outcome undo_changes(Client& client, const UndoOptions& options) {
   const Json request =
       JsonObject{{"to", options.to}, {"force", options.force}, {"dry_run", options.dry_run}};
   CO_ASSIGN(const Json undone, co_await client.post(sandbox_path(options.name, "/undo"), request));
@@ -116,6 +136,43 @@ Outcome undo_command(Client& client, const Options& options) {
     say("there is nothing to undo");
   }
   co_return 0;
+}
+
+}  // namespace
+
+Command checkpoints_command() {
+  const auto options = std::make_shared<CheckpointsOptions>();
+  return {.name = "checkpoints",
+          .summary = "List a sandbox's checkpoints",
+          .parameters = {sandbox_argument(&options->name), json_flag(&options->json)},
+          .action = with_daemon(list_checkpoints, options)};
+}
+
+Command diff_command() {
+  const auto options = std::make_shared<DiffOptions>();
+  return {.name = "diff",
+          .summary = "Show what has changed in a sandbox's files",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"--from", &options->from,
+                                   "A turn or a checkpoint (default: the first)"}
+                             .takes("POINT"),
+                         Parameter{"--to", &options->to, "Likewise (default: now)"}.takes("POINT"),
+                         Parameter{"--stat", &options->stat, "Print a summary, and no patch"},
+                         Parameter{"paths", &options->paths, "Only these"}.offers(Offer::Files),
+                         json_flag(&options->json)},
+          .action = with_daemon(show_diff, options)};
+}
+
+Command undo_command() {
+  const auto options = std::make_shared<UndoOptions>();
+  return {.name = "undo",
+          .summary = "Take a stopped sandbox's files back",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"--to", &options->to,
+                                   "A turn or a checkpoint (default: before its last run)"}
+                             .takes("POINT"),
+                         overwrite_flag(&options->force), dry_run_flag(&options->dry_run)},
+          .action = with_daemon(undo_changes, options)};
 }
 
 }  // namespace paddock::cli

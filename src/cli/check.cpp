@@ -1,10 +1,9 @@
-#include "cli/check.h"
-
 #include <unistd.h>
 
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/state_folder.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "policy/daemon_config.h"
 #include "policy/loader.h"
@@ -28,11 +27,9 @@ Status check_file(const std::string& file) {
   return done;
 }
 
-}  // namespace
-
-Result<int> check_command(const Options& options) {
+int check_files(const Strings& files) {
   int code = 0;
-  for (const std::string& file : options.files) {
+  for (const std::string& file : files) {
     const Status checked = check_file(file);
     if (checked) {
       print(fmt::format("{}: ok\n", printable(file)));
@@ -42,6 +39,18 @@ Result<int> check_command(const Options& options) {
     }
   }
   return code;
+}
+
+}  // namespace
+
+Command check_command() {
+  const auto files = std::make_shared<Strings>();
+  return {.name = "check",
+          .summary = "Check a profile or a daemon configuration",
+          .detail = "Each problem is reported with its file and line.",
+          .parameters =
+              {Parameter{"files", files.get(), "The files"}.offers(Offer::TomlFiles).required()},
+          .action = [files] { return check_files(*files); }};
 }
 
 }  // namespace paddock::cli

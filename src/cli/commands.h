@@ -1,84 +1,54 @@
 #pragma once
 
-#include "cli/client.h"
-#include "cli/options.h"
-
-// Each returns the exit code. An error becomes a message and exit code 125.
+#include "cli/cli.h"
+#include "cli/command.h"
 
 namespace paddock::cli {
 
-using Outcome = Task<Result<int>>;
+// What defines each command, in the order of --help.
+std::vector<std::function<Command()>> all_commands(RunDaemon run_daemon);
 
-// run.cpp
-Outcome run_command(Client& client, const Options& options);
-Outcome resume_command(Client& client, const Options& options);
-Outcome exec_command(Client& client, const Options& options);
-Outcome attach_command(Client& client, const Options& options);
-
-// manage.cpp
-Outcome stop_command(Client& client, const Options& options);
-Outcome remove_command(Client& client, const Options& options);
-Outcome forget_command(Client& client, const Options& options);
-Outcome freeze_command(Client& client, const Options& options);
-Outcome thaw_command(Client& client, const Options& options);
-Outcome allow_command(Client& client, const Options& options);
-Outcome publish_command(Client& client, const Options& options);
-
-// secrets.cpp
-Outcome rotate_command(Client& client, const Options& options);
-Outcome revoke_command(Client& client, const Options& options);
-
-// explain.cpp
-Outcome explain_command(Client& client, const Options& options);
-
-// draft.cpp
-Outcome draft_command(Client& client, const Options& options);
-
-// doctor.cpp
-Outcome doctor_command(Client& client, const Options& options);
-
-// listings.cpp
-Outcome list_command(Client& client, const Options& options);
-Outcome log_command(Client& client, const Options& options);
-
-// history.cpp
-Outcome history_command(Client& client, const Options& options);
-
-// approvals.cpp
-Outcome approvals_command(Client& client, const Options& options);
-Outcome approve_command(Client& client, const Options& options);
-Outcome deny_command(Client& client, const Options& options);
-// audit.cpp
-Outcome audit_verify_command(Client& client, const Options& options);
-Outcome audit_head_command(Client& client, const Options& options);
-Outcome audit_key_command(Client& client, const Options& options);
-// ui.cpp
-Outcome ui_command(Client& client, const Options& options);
-// mcp.cpp
-Outcome mcp_command(Client& client, const Options& options);
-// transfer.cpp
-Outcome copy_command(Client& client, const Options& options);
-// changes.cpp
-Outcome checkpoints_command(Client& client, const Options& options);
-Outcome diff_command(Client& client, const Options& options);
-Outcome undo_command(Client& client, const Options& options);
-// apply.cpp
-Outcome apply_command(Client& client, const Options& options);
-// fork.cpp
-Outcome fork_command(Client& client, const Options& options);
-// replay.cpp
-Outcome replay_command(Client& client, const Options& options);
-// snapshot.cpp
-Outcome snapshot_build_command(Client& client, const Options& options);
-Outcome snapshot_list_command(Client& client, const Options& options);
-Outcome snapshot_remove_command(Client& client, const Options& options);
-// trigger.cpp
-Outcome trigger_test_command(Client& client, const Options& options);
-// moving.cpp
-Outcome export_command(Client& client, const Options& options);
-Outcome import_command(Client& client, const Options& options);
-// spending.cpp
-Outcome budget_command(Client& client, const Options& options);
-Outcome usage_command(Client& client, const Options& options);
+// Each stands beside the code that does its work.
+Command run_command();
+Command resume_command();
+Command exec_command();
+Command attach_command();
+Command stop_command();
+Command remove_command();
+Command publish_command();
+Command allow_command();
+Command rotate_command();
+Command revoke_command();
+Command list_command();
+Command log_command();
+Command doctor_command();
+Command history_command();
+Command forget_command();
+Command budget_command();
+Command usage_command();
+Command explain_command();
+Command draft_command();
+Command approvals_command();
+Command approve_command();
+Command deny_command();
+Command freeze_command();
+Command thaw_command();
+Command audit_command();
+Command ui_command();
+Command mcp_command();
+Command copy_command();
+Command checkpoints_command();
+Command diff_command();
+Command undo_command();
+Command apply_command();
+Command fork_command();
+Command replay_command();
+Command export_command();
+Command import_command();
+Command snapshot_command();
+Command trigger_command();
+Command check_command();
+Command trust_command();
+Command daemon_command(RunDaemon run_daemon);
 
 }  // namespace paddock::cli

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/download.h"
 
@@ -101,9 +102,12 @@ Task<Status> copy_out(Client& client, Place from, std::string to) {
   co_return co_await save(*response->body, to, std::nullopt);
 }
 
-}  // namespace
+struct CopyOptions {
+  std::string from;
+  std::string to;
+};
 
-Outcome copy_command(Client& client, const Options& options) {
+Outcome copy_files(Client& client, const CopyOptions& options) {
   const Place from = Place::parse(options.from);
   const Place to = Place::parse(options.to);
   if (from.sandbox.empty() == to.sandbox.empty())
@@ -114,6 +118,20 @@ Outcome copy_command(Client& client, const Options& options) {
     CO_TRY(co_await copy_out(client, from, to.path));
   }
   co_return 0;
+}
+
+}  // namespace
+
+Command copy_command() {
+  const auto options = std::make_shared<CopyOptions>();
+  return {
+      .name = "cp",
+      .summary = "Copy files into or out of a sandbox",
+      .detail = "Its jail must be running.",
+      .parameters =
+          {Parameter{"from", &options->from, "PATH or NAME:PATH"}.offers(Offer::Files).required(),
+           Parameter{"to", &options->to, "PATH or NAME:PATH"}.offers(Offer::Files).required()},
+      .action = with_daemon(copy_files, options)};
 }
 
 }  // namespace paddock::cli

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "cli/batch.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
@@ -161,15 +162,24 @@ class Doctor {
   Json started_;
 };
 
-}  // namespace
-
-Outcome doctor_command(Client& client, const Options& options) {
+Outcome consult_doctor(Client& client, const bool& json) {
   std::string project = "/var/tmp/paddock-doctor.XXXXXX";
   if (mkdtemp(project.data()) == nullptr) co_return os_error("cannot create a folder in /var/tmp");
-  Doctor doctor(client, options.json, project);
+  Doctor doctor(client, json, project);
   auto outcome = co_await doctor.examine();
   ignore(remove_tree(project));
   co_return outcome;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  const auto json = std::make_shared<bool>();
+  return {.name = "doctor",
+          .summary = "Start a jail, and report on each of its layers",
+          .detail = "What is missing comes with its fix.",
+          .parameters = {json_flag(json.get())},
+          .action = with_daemon(consult_doctor, json)};
 }
 
 }  // namespace paddock::cli

@@ -1,24 +1,37 @@
 #include "policy/draft.h"
 
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/timeline.h"
 #include "policy/loader.h"
 
 namespace paddock::cli {
+namespace {
 
-Outcome draft_command(Client& client, const Options& options) {
-  CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
+Outcome print_draft(Client& client, const std::string& name) {
+  CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(name)));
   CO_ASSIGN(const auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
   CO_ASSIGN(policy::Profile profile, policy::combine(layers));
   policy::Draft draft(layers, std::move(profile));
   const PageReader learn = [&](const JsonArray& events) {
     for (const Json& event : events) draft.add(event);
   };
-  CO_TRY(co_await read_timeline(client, options.name, 0, learn));
+  CO_TRY(co_await read_timeline(client, name, 0, learn));
   CO_ASSIGN(const std::string text, draft.text());
   print(text);
   co_return 0;
+}
+
+}  // namespace
+
+Command draft_command() {
+  const auto name = std::make_shared<std::string>();
+  return {.name = "draft",
+          .summary = "Print a profile for what a sandbox used and was refused",
+          .detail = "Only what was refused as unlisted gets a rule. Read it before you use it.",
+          .parameters = {sandbox_argument(name.get())},
+          .action = with_daemon(print_draft, name)};
 }
 
 }  // namespace paddock::cli

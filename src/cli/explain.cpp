@@ -1,4 +1,5 @@
 #include "base/or_null.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
@@ -12,21 +13,27 @@ namespace {
 using policy::Explanation;
 using policy::Question;
 
+struct ExplainOptions {
+  ProfileOptions profile;
+  std::string name;
+  Strings request;
+  bool json = false;
+};
+
 // What `paddock run` would use here, or the named sandbox's own with the options on top.
-Task<Result<std::vector<policy::Layer>>> layers_for(Client& client, Options options) {
+Task<Result<std::vector<policy::Layer>>> layers_for(Client& client, const ExplainOptions& options) {
   if (options.name.empty()) {
     CO_ASSIGN(const StateFolder state, StateFolder::from_environment());
     CO_ASSIGN(const std::string project, find_project(""));
-    options.command = {""};
-    CO_ASSIGN(Assembled assembled, assemble_profile(options, project, state));
+    CO_ASSIGN(Assembled assembled, assemble_profile(options.profile, "", project, state));
     co_return std::move(assembled.layers);
   }
   CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
   CO_ASSIGN(auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
   policy::Loader loader(home_folder(), text_of(sandbox, "project"));
-  for (const std::string& named : options.profiles) CO_TRY(loader.add(named));
+  for (const std::string& named : options.profile.named) CO_TRY(loader.add(named));
   layers.insert(layers.end(), loader.layers().begin(), loader.layers().end());
-  CO_ASSIGN(policy::Layer allowed, policy::allow_layer(options.rules));
+  CO_ASSIGN(policy::Layer allowed, policy::allow_layer(options.profile.rules));
   layers.push_back(std::move(allowed));
   co_return layers;
 }
@@ -94,9 +101,7 @@ std::string as_text(const Question& question, const Explanation& answer) {
   return text;
 }
 
-}  // namespace
-
-Outcome explain_command(Client& client, const Options& options) {
+Outcome explain_request(Client& client, const ExplainOptions& options) {
   CO_ASSIGN(const Question question, Question::parse(options.request));
   CO_ASSIGN(const auto layers, co_await layers_for(client, options));
   CO_ASSIGN(const policy::Profile profile, policy::combine(layers));
@@ -112,6 +117,26 @@ Outcome explain_command(Client& client, const Options& options) {
   print(options.json ? render_json(as_json(question, answer))
                      : printable(as_text(question, answer), "\n"));
   co_return answer.refusal ? 1 : 0;
+}
+
+}  // namespace
+
+Command explain_command() {
+  const auto options = std::make_shared<ExplainOptions>();
+  return {.name = "explain",
+          .summary = "Say what the proxy would do",
+          .usage = "explain [OPTIONS] [METHOD] URL",
+          .detail =
+              "It says whether a request or a connection would be allowed, by which rule, and what "
+              "would allow it. Nothing is resolved or dialled.",
+          .parameters = {profile_flag(&options->profile.named), allow_flag(&options->profile.rules),
+                         Parameter{"-n,--name", &options->name, "Start from this sandbox's profile"}
+                             .offers(Offer::Sandboxes),
+                         json_flag(&options->json, "Print one JSON object"),
+                         Parameter{"request", &options->request,
+                                   "[METHOD] URL, or HOST:PORT for plain TCP"}
+                             .required()},
+          .action = with_daemon(explain_request, options)};
 }
 
 }  // namespace paddock::cli

@@ -1,10 +1,18 @@
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
 
 namespace paddock::cli {
+namespace {
 
-Outcome fork_command(Client& client, const Options& options) {
+struct ForkOptions {
+  std::string name;
+  std::string new_name;
+  std::string at;
+};
+
+Outcome fork_sandbox(Client& client, const ForkOptions& options) {
   const Json request = JsonObject{{"name", options.new_name}, {"at", options.at}};
   CO_ASSIGN(const Json made, co_await client.post(sandbox_path(options.name, "/fork"), request));
   if (!flag_of(made, "exact"))
@@ -12,6 +20,18 @@ Outcome fork_command(Client& client, const Options& options) {
   say(fmt::format("{0} has {1}; go on with `paddock resume {0} -- COMMAND`", text_of(made, "name"),
                   counted(number_of(made, "turns"), "turn")));
   co_return 0;
+}
+
+}  // namespace
+
+Command fork_command() {
+  const auto options = std::make_shared<ForkOptions>();
+  return {.name = "fork",
+          .summary = "Make a new sandbox from a moment of another",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"new", &options->new_name, "The new sandbox"}.required(),
+                         Parameter{"--at", &options->at, "The turn (default: now)"}.takes("TURN")},
+          .action = with_daemon(fork_sandbox, options)};
 }
 
 }  // namespace paddock::cli

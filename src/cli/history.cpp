@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
@@ -8,7 +9,17 @@
 namespace paddock::cli {
 namespace {
 
-Outcome print_request(Client& client, const Options& options) {
+struct HistoryOptions {
+  std::string name;
+  std::optional<std::string> search;
+  std::int64_t thread = 0;
+  std::int64_t request_of_turn = 0;
+  bool full = false;
+  bool json = false;
+  bool markdown = false;
+};
+
+Outcome print_request(Client& client, const HistoryOptions& options) {
   const std::string target =
       sandbox_path(options.name, fmt::format("/turns/{}/request", options.request_of_turn));
   CO_ASSIGN(const http::Response response, co_await client.send("GET", target, ""));
@@ -17,7 +28,7 @@ Outcome print_request(Client& client, const Options& options) {
   co_return 0;
 }
 
-Outcome print_matches(Client& client, const Options& options) {
+Outcome print_matches(Client& client, const HistoryOptions& options) {
   const std::string route =
       options.name.empty() ? "/v1/search" : sandbox_path(options.name, "/search");
   const std::string query = "?words=" + percent_encode(options.search.value_or(""));
@@ -36,12 +47,12 @@ Outcome print_matches(Client& client, const Options& options) {
   co_return 0;
 }
 
-Transcript::Style style_of(const Options& options) {
+Transcript::Style style_of(const HistoryOptions& options) {
   if (options.markdown) return Transcript::Style::Markdown;
   return options.full ? Transcript::Style::Full : Transcript::Style::Brief;
 }
 
-Outcome print_turns(Client& client, const Options& options) {
+Outcome print_turns(Client& client, const HistoryOptions& options) {
   Json overview;
   if (!options.json) {
     CO_ASSIGN(overview, co_await client.get(sandbox_path(options.name, "/threads")));
@@ -75,15 +86,42 @@ Outcome print_turns(Client& client, const Options& options) {
   co_return 0;
 }
 
-}  // namespace
-
-Outcome history_command(Client& client, const Options& options) {
+Outcome show_history(Client& client, const HistoryOptions& options) {
   if (options.search) co_return co_await print_matches(client, options);
   if (options.name.empty()) {
     co_return fail(Fault::Invalid, "name a sandbox, or look through them all with --search WORDS");
   }
   if (options.request_of_turn > 0) co_return co_await print_request(client, options);
   co_return co_await print_turns(client, options);
+}
+
+}  // namespace
+
+Command history_command() {
+  const auto options = std::make_shared<HistoryOptions>();
+  return {.name = "history",
+          .summary = "Show a sandbox's conversations, or search all of them",
+          .detail = "They come with threads, tool calls and cost.",
+          .parameters = {optional_sandbox_argument(&options->name, "The sandbox"),
+                         Parameter{"--full", &options->full, "Do not shorten long messages"},
+                         Parameter{"--thread", &options->thread, "Show only this thread"}
+                             .takes("N")
+                             .counted_from_one(),
+                         json_flag(&options->json),
+                         Parameter{"--markdown", &options->markdown,
+                                   "Print Markdown, with nothing shortened"}
+                             .excludes("--json"),
+                         Parameter{"--request", &options->request_of_turn,
+                                   "Print one turn's request as it was sent"}
+                             .takes("TURN")
+                             .counted_from_one()
+                             .excludes("--thread --markdown"),
+                         Parameter{"--search", &options->search,
+                                   "Find the messages with all of these words"}
+                             .takes("WORDS")
+                             .excludes("--thread --markdown --request")
+                             .detailed("Without a name, it looks in all of your sandboxes.")},
+          .action = with_daemon(show_history, options)};
 }
 
 }  // namespace paddock::cli

@@ -1,14 +1,16 @@
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
 #include "cli/timeline.h"
 
 namespace paddock::cli {
+namespace {
 
-Outcome list_command(Client& client, const Options& options) {
+Outcome list_sandboxes(Client& client, const bool& json) {
   CO_ASSIGN(const Json listing, co_await client.get("/v1/sandboxes"));
   const JsonArray& sandboxes = array_of(listing, "sandboxes");
-  if (options.json) {
+  if (json) {
     for (const Json& sandbox : sandboxes) print(render_json(sandbox));
   } else {
     print(render_sandboxes(sandboxes));
@@ -16,7 +18,13 @@ Outcome list_command(Client& client, const Options& options) {
   co_return 0;
 }
 
-Outcome log_command(Client& client, const Options& options) {
+struct LogOptions {
+  std::string name;
+  bool follow = false;
+  bool json = false;
+};
+
+Outcome show_log(Client& client, const LogOptions& options) {
   const PageReader show = [&](const JsonArray& events) {
     std::string text;
     for (const Json& event : events)
@@ -33,6 +41,26 @@ Outcome log_command(Client& client, const Options& options) {
     if (!options.follow || text_of(*sandbox, "state") == "stopped") co_return 0;
     co_await sleep_for(200ms);
   }
+}
+
+}  // namespace
+
+Command list_command() {
+  const auto json = std::make_shared<bool>();
+  return {.name = "ls",
+          .summary = "List the sandboxes",
+          .parameters = {json_flag(json.get())},
+          .action = with_daemon(list_sandboxes, json)};
+}
+
+Command log_command() {
+  const auto options = std::make_shared<LogOptions>();
+  return {.name = "log",
+          .summary = "Show a sandbox's timeline",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"-f,--follow", &options->follow, "Go on until the jail ends"},
+                         json_flag(&options->json)},
+          .action = with_daemon(show_log, options)};
 }
 
 }  // namespace paddock::cli

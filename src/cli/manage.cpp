@@ -1,3 +1,5 @@
+#include "cli/manage.h"
+
 #include "cli/commands.h"
 #include "cli/output.h"
 
@@ -5,10 +7,10 @@ namespace paddock::cli {
 namespace {
 
 // One name that fails does not spare the others.
-Outcome for_each_name(Client& client, const Options& options, std::string method, std::string rest,
+Outcome for_each_name(Client& client, const Strings& names, std::string method, std::string rest,
                       std::string body) {
   int code = 0;
-  for (const std::string& name : options.names) {
+  for (const std::string& name : names) {
     const auto reply = co_await client.call(method, sandbox_path(name, rest), body);
     if (reply) continue;
     say(reply.error().message);
@@ -17,46 +19,144 @@ Outcome for_each_name(Client& client, const Options& options, std::string method
   co_return code;
 }
 
-}  // namespace
+struct StopOptions {
+  Strings names;
+  std::string grace = "5s";
+  bool force = false;
+};
 
-Outcome stop_command(Client& client, const Options& options) {
+Outcome stop_jails(Client& client, const StopOptions& options) {
   Duration grace = 0ms;
   if (!options.force) {
     CO_ASSIGN(grace, parse_duration(options.grace));
   }
   const std::string body = to_text(JsonObject{{"grace_ms", grace.count()}});
-  co_return co_await for_each_name(client, options, "POST", "/stop", body);
+  co_return co_await for_each_name(client, options.names, "POST", "/stop", body);
 }
 
-Outcome remove_command(Client& client, const Options& options) {
-  return for_each_name(client, options, "DELETE", options.force ? "?force=1" : "", "");
+struct RemoveOptions {
+  Strings names;
+  bool force = false;
+};
+
+Outcome remove_sandboxes(Client& client, const RemoveOptions& options) {
+  return for_each_name(client, options.names, "DELETE", options.force ? "?force=1" : "", "");
 }
 
-Outcome forget_command(Client& client, const Options& options) {
-  return for_each_name(client, options, "DELETE", "/turns", "");
+Outcome forget_histories(Client& client, const Strings& names) {
+  return for_each_name(client, names, "DELETE", "/turns", "");
 }
 
-Outcome freeze_command(Client& client, const Options& options) {
-  return for_each_name(client, options, "POST", "/freeze", "");
+Outcome freeze_jails(Client& client, const Strings& names) {
+  return for_each_name(client, names, "POST", "/freeze", "");
 }
 
-Outcome thaw_command(Client& client, const Options& options) {
-  return for_each_name(client, options, "POST", "/thaw", "");
+Outcome thaw_jails(Client& client, const Strings& names) {
+  return for_each_name(client, names, "POST", "/thaw", "");
 }
 
-Outcome allow_command(Client& client, const Options& options) {
-  const Json rules = JsonObject{{"rules", to_json(options.rules)}};
-  CO_ASSIGN(const Json reply, co_await client.post(sandbox_path(options.name, "/allow"), rules));
+struct AllowOptions {
+  std::string name;
+  std::optional<std::string> rule;
+};
+
+Outcome allow_rule(Client& client, const AllowOptions& options) {
+  const Strings rules{options.rule.value_or("")};
+  CO_TRY(co_await add_allow_rules(client, options.name, rules));
+  co_return 0;
+}
+
+struct PublishOptions {
+  std::string name;
+  Strings ports;
+};
+
+Outcome publish_named(Client& client, const PublishOptions& options) {
+  CO_TRY(co_await publish_ports(client, options.name, options.ports));
+  co_return 0;
+}
+
+}  // namespace
+
+Task<Status> add_allow_rules(Client& client, std::string sandbox, Strings rules) {
+  const Json request = JsonObject{{"rules", to_json(rules)}};
+  CO_ASSIGN(const Json reply, co_await client.post(sandbox_path(sandbox, "/allow"), request));
   for (const std::string& notice : strings_of(reply, "notices")) say(notice);
-  co_return 0;
+  co_return done;
 }
 
-Outcome publish_command(Client& client, const Options& options) {
-  for (const std::string& port : options.publish) {
+Task<Status> publish_ports(Client& client, std::string sandbox, Strings ports) {
+  for (const std::string& port : ports) {
     const Json request = JsonObject{{"port", port}};
-    CO_TRY(co_await client.post(sandbox_path(options.name, "/publish"), request));
+    CO_TRY(co_await client.post(sandbox_path(sandbox, "/publish"), request));
   }
-  co_return 0;
+  co_return done;
+}
+
+Command stop_command() {
+  const auto options = std::make_shared<StopOptions>();
+  return {.name = "stop",
+          .summary = "End a sandbox's jail, and keep the sandbox",
+          .parameters = {sandboxes_argument(&options->names),
+                         Parameter{"--grace", &options->grace,
+                                   "Time between SIGTERM and SIGKILL (default: 5s)"}
+                             .detailed("It is a duration, like 30s."),
+                         Parameter{"-f,--force", &options->force, "Send SIGKILL at once"}},
+          .action = with_daemon(stop_jails, options)};
+}
+
+Command remove_command() {
+  const auto options = std::make_shared<RemoveOptions>();
+  return {.name = "rm",
+          .summary = "Delete a sandbox, its home folder and its history",
+          .parameters = {sandboxes_argument(&options->names),
+                         Parameter{"-f,--force", &options->force, "Kill its jail first"}},
+          .action = with_daemon(remove_sandboxes, options)};
+}
+
+Command forget_command() {
+  const auto names = std::make_shared<Strings>();
+  return {.name = "forget",
+          .summary = "Delete a stopped sandbox's history, and keep the sandbox",
+          .detail = "Its files, timeline and spending stay.",
+          .parameters = {sandboxes_argument(names.get())},
+          .action = with_daemon(forget_histories, names)};
+}
+
+Command freeze_command() {
+  const auto names = std::make_shared<Strings>();
+  return {.name = "freeze",
+          .summary = "Hold a jail still",
+          .parameters = {sandboxes_argument(names.get())},
+          .action = with_daemon(freeze_jails, names)};
+}
+
+Command thaw_command() {
+  const auto names = std::make_shared<Strings>();
+  return {.name = "thaw",
+          .summary = "Let a frozen jail go on",
+          .parameters = {sandboxes_argument(names.get())},
+          .action = with_daemon(thaw_jails, names)};
+}
+
+Command allow_command() {
+  const auto options = std::make_shared<AllowOptions>();
+  return {
+      .name = "allow",
+      .summary = "Add an allow rule to a sandbox",
+      .detail = "A running jail has it at once.",
+      .parameters = {sandbox_argument(&options->name),
+                     Parameter{"rule", &options->rule, "[METHODS ]host[:port][/path]"}.required()},
+      .action = with_daemon(allow_rule, options)};
+}
+
+Command publish_command() {
+  const auto options = std::make_shared<PublishOptions>();
+  return {.name = "publish",
+          .summary = "Show a port of a running jail on localhost",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"ports", &options->ports, "[HOST_PORT:]PORT"}.required()},
+          .action = with_daemon(publish_named, options)};
 }
 
 }  // namespace paddock::cli

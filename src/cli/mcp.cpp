@@ -8,6 +8,7 @@
 
 #include "base/crypto.h"
 #include "base/process.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/run.h"
@@ -214,23 +215,21 @@ class Bridge {
   Workers reader_;
 };
 
-Task<Result<Json>> find_or_create(Client& client, Options options) {
+Task<Result<Json>> find_or_create(Client& client, const SandboxOptions& options) {
   if (options.name.empty()) {
-    options.command = idle_command();
-    co_return co_await create_sandbox(client, options);
+    const std::string program = idle_command().front();
+    co_return co_await create_sandbox(client, options, program);
   }
-  if (!options.profiles.empty() || !options.project.empty() || options.remove_on_exit)
+  if (!options.profile.named.empty() || !options.project.empty() || options.remove_on_exit)
     co_return fail("-p, --project and --rm are for a new sandbox; leave out the name");
-  if (!options.rules.empty()) {
-    const Json rules = JsonObject{{"rules", to_json(options.rules)}};
+  if (!options.profile.rules.empty()) {
+    const Json rules = JsonObject{{"rules", to_json(options.profile.rules)}};
     CO_TRY(co_await client.post(sandbox_path(options.name, "/allow"), rules));
   }
   co_return co_await client.get(sandbox_path(options.name));
 }
 
-}  // namespace
-
-Outcome mcp_command(Client& client, const Options& options) {
+Outcome serve_mcp(Client& client, const SandboxOptions& options) {
   CO_ASSIGN(Fd signals, catch_signals({SIGTERM, SIGINT, SIGHUP}));
   CO_ASSIGN(const Json sandbox, co_await find_or_create(client, options));
   say(fmt::format("serving MCP on stdio for the sandbox {}", text_of(sandbox, "name")));
@@ -239,6 +238,24 @@ Outcome mcp_command(Client& client, const Options& options) {
   if (!outcome) say(outcome.error().message);
   // A thread may still be waiting on stdin, so nothing is destroyed.
   _exit(outcome ? 0 : exit_own_failure);
+}
+
+}  // namespace
+
+Command mcp_command() {
+  const auto options = std::make_shared<SandboxOptions>();
+  return {
+      .name = "mcp",
+      .summary = "Give an MCP client, on stdio, tools inside a sandbox",
+      .parameters = {optional_sandbox_argument(&options->name,
+                                               "The sandbox (default: a new one for this project)"),
+                     profile_flag(&options->profile.named, "Add a profile to a new one"),
+                     allow_flag(&options->profile.rules),
+                     Parameter{"--project", &options->project,
+                               "The folder that a new one may write"}
+                         .offers(Offer::Folders),
+                     Parameter{"--rm", &options->remove_on_exit, "Delete a new one afterwards"}},
+      .action = with_daemon(serve_mcp, options)};
 }
 
 }  // namespace paddock::cli

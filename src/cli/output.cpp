@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "base/fd.h"
-#include "cli/options.h"
 
 namespace paddock::cli {
 

@@ -57,12 +57,12 @@ Result<std::string> find_project(const std::string& named) {
   return here;
 }
 
-Result<Assembled> assemble_profile(const Options& options, const std::string& project,
-                                   const StateFolder& state) {
+Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_view program,
+                                   const std::string& project, const StateFolder& state) {
   policy::Loader loader(home_folder(), project);
-  if (const auto preset = policy::preset_for(options.command.front())) TRY(loader.add(*preset));
-  TRY(add_project_file(loader, options, project, state));
-  for (const std::string& named : options.profiles) TRY(loader.add(named));
+  if (const auto preset = policy::preset_for(program)) TRY(loader.add(*preset));
+  TRY(add_project_file(loader, options.named, project, state));
+  for (const std::string& named : options.named) TRY(loader.add(named));
   Assembled assembled{loader.layers(), loader.files()};
   if (!options.rules.empty()) {
     ASSIGN(policy::Layer layer, policy::allow_layer(options.rules));

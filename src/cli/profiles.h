@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/state_folder.h"
-#include "cli/options.h"
 #include "policy/loader.h"
 
 namespace paddock::cli {
@@ -9,14 +8,22 @@ namespace paddock::cli {
 // `named`, or else the top of the git work tree around the current folder, or else that folder.
 Result<std::string> find_project(const std::string& named);
 
+// The flags that add to a profile.
+struct ProfileOptions {
+  Strings named;  // presets and files
+  Strings rules;
+  Strings forward;
+  Strings env_files;
+};
+
 struct Assembled {
   std::vector<policy::Layer> layers;
   Strings files;
 };
 
-// In order: the command's preset, the project's paddock.toml if it is trusted, each -p, --allow.
-Result<Assembled> assemble_profile(const Options& options, const std::string& project,
-                                   const StateFolder& state);
+// In order: the program's preset, the project's paddock.toml if it is trusted, each -p, --allow.
+Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_view program,
+                                   const std::string& project, const StateFolder& state);
 
 // The caller's variables that the profile's `env:` sources name.
 Result<StringMap> gather_secrets(const std::vector<policy::Layer>& layers, bool for_a_start);

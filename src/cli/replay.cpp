@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/change_text.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
@@ -35,18 +36,25 @@ void tell(const Json& report) {
   if (kind == "request" || kind == "extra") say("  now:      " + text_of(divergence, "got"));
 }
 
-Task<Result<Json>> run_and_report(Client& client, const Json& sandbox, const Options& options) {
+struct ReplayOptions {
+  std::string name;
+  Strings command;
+  std::int64_t run = 1;
+  bool keep = false;
+  bool json = false;
+};
+
+Task<Result<Json>> run_and_report(Client& client, const Json& sandbox,
+                                  const ReplayOptions& options) {
   const auto output = duplicate(STDOUT_FILENO);
   if (options.json && output) dup2(STDERR_FILENO, STDOUT_FILENO);
-  const auto ran = co_await start_without_keys(client, sandbox, options);
+  const auto ran = co_await start_without_keys(client, sandbox, options.command);
   if (output) dup2(output->get(), STDOUT_FILENO);
   if (!ran) co_return ran.error();
   co_return co_await client.get(sandbox_path(text_of(sandbox, "id"), "/replay"));
 }
 
-}  // namespace
-
-Outcome replay_command(Client& client, const Options& options) {
+Outcome replay_run(Client& client, const ReplayOptions& options) {
   const Json request = JsonObject{{"run", options.run}};
   CO_ASSIGN(const Json sandbox,
             co_await client.post(sandbox_path(options.name, "/replays"), request));
@@ -61,6 +69,21 @@ Outcome replay_command(Client& client, const Options& options) {
   tell(*report);
   if (is_kept) say("the replay is kept as " + name);
   co_return member(*report, "divergence").is_null() ? 0 : 1;
+}
+
+}  // namespace
+
+Command replay_command() {
+  const auto options = std::make_shared<ReplayOptions>();
+  return {.name = "replay",
+          .summary = "Run an agent again on its recorded model replies",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"--keep", &options->keep, "Keep the replay's sandbox"},
+                         Parameter{"--run", &options->run, "Which of its runs (default: the first)"}
+                             .takes("N"),
+                         json_flag(&options->json)},
+          .after_dashes = &options->command,
+          .action = with_daemon(replay_run, options)};
 }
 
 }  // namespace paddock::cli

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/fill.h"
 #include "cli/git_settings.h"
+#include "cli/manage.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
 #include "cli/summary.h"
@@ -38,7 +39,14 @@ bool is_same_file(int a, int b) {
          first.st_ino == second.st_ino;
 }
 
-JsonObject run_body(const Options& options) {
+struct LaunchOptions {
+  Strings command;
+  Strings publish;
+  bool detach = false;
+  bool quiet = false;
+};
+
+JsonObject run_body(const LaunchOptions& options) {
   StringMap environment = whole_environment();
   std::erase_if(environment, [](const auto& variable) {
     return variable.first != "PATH" && !describes_terminal_or_locale(variable.first);
@@ -75,7 +83,8 @@ Task<Result<Subject>> look_up(Client& client, std::string name, bool may_start) 
 }
 
 // A personal daemon gets the profile's text, and a service the name of one that it has granted.
-Result<JsonObject> creation_request(const Client& client, const Options& options) {
+Result<JsonObject> creation_request(const Client& client, const SandboxOptions& options,
+                                    std::string_view program) {
   ASSIGN(const std::string project, find_project(options.project));
   JsonObject request{{"name", options.name},
                      {"project", project},
@@ -83,8 +92,9 @@ Result<JsonObject> creation_request(const Client& client, const Options& options
                      {"copy", !options.git_url.empty()}};
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
-    if (!options.rules.empty() || !options.forward.empty() || !options.env_files.empty() ||
-        options.profiles.size() > 1) {
+    const ProfileOptions& asked = options.profile;
+    if (!asked.rules.empty() || !asked.forward.empty() || !asked.env_files.empty() ||
+        asked.named.size() > 1) {
       return fail(
           "a service runs one granted profile as it is, so it takes one -p and no --allow, "
           "--forward or --env-file");
@@ -92,10 +102,10 @@ Result<JsonObject> creation_request(const Client& client, const Options& options
     // The service cannot see this folder, so it is judged here, before it is uploaded.
     if (options.git_url.empty() && !options.broad)
       TRY(workspace::check_project(project, home_folder()));
-    request["profile_name"] = options.profiles.empty() ? "" : options.profiles[0];
+    request["profile_name"] = asked.named.empty() ? "" : asked.named[0];
     return request;
   }
-  ASSIGN(const Assembled profile, assemble_profile(options, project, *state));
+  ASSIGN(const Assembled profile, assemble_profile(options.profile, program, project, *state));
   TRY(gather_secrets(profile.layers, true));
   request.insert({{"home", home_folder()},
                   {"broad", options.broad || !options.git_url.empty()},
@@ -122,7 +132,7 @@ Task<Result<std::string>> latest_here(Client& client) {
 }
 
 Outcome follow(Attachment& attachment, http::Response output, const Subject& subject,
-               const Options& options) {
+               const LaunchOptions& options) {
   CO_ASSIGN(const Json exit, co_await attachment.run(std::move(output)));
   if (exit.is_null()) {
     say(fmt::format("detached; go back with `paddock attach {}`", subject.name));
@@ -160,7 +170,7 @@ Task<> show_progress(Client& client, std::string sandbox, std::shared_ptr<bool> 
 }
 
 // `action` is "/start" or "/exec". `started` is set once the command runs.
-Outcome launch(Client& client, const Subject& subject, const Options& options,
+Outcome launch(Client& client, const Subject& subject, const LaunchOptions& options,
                std::string_view action, bool& started) {
   JsonObject body = run_body(options);
   if (action == "/start") {
@@ -202,14 +212,19 @@ Task<Status> fill_if_copy(Client& client, const Json& created, const Subject& su
   co_return co_await fill_copy(client, subject.id, source);
 }
 
-Outcome first_run(Client& client, const Json& created, const Options& options, bool& started) {
+struct RunOptions {
+  SandboxOptions sandbox;
+  LaunchOptions launch;
+};
+
+Outcome first_run(Client& client, const Json& created, const RunOptions& options, bool& started) {
   CO_ASSIGN(Subject subject, subject_from(created, false));
-  subject.kept = !options.remove_on_exit;
-  CO_TRY(co_await fill_if_copy(client, created, subject, options.git_url));
-  co_return co_await launch(client, subject, options, "/start", started);
+  subject.kept = !options.sandbox.remove_on_exit;
+  CO_TRY(co_await fill_if_copy(client, created, subject, options.sandbox.git_url));
+  co_return co_await launch(client, subject, options.launch, "/start", started);
 }
 
-Outcome join_running(Client& client, const Subject& subject, const Options& options) {
+Outcome join_running(Client& client, const Subject& subject, const LaunchOptions& options) {
   const std::string secrets = to_text(JsonObject{{"secrets", to_json(subject.secrets)}});
   CO_TRY(co_await client.call("PUT", sandbox_path(subject.id, "/secrets"), secrets));
   if (options.detach) {
@@ -223,36 +238,11 @@ Outcome join_running(Client& client, const Subject& subject, const Options& opti
   co_return co_await follow(*attachment, std::move(output), subject, options);
 }
 
-}  // namespace
-
-Task<Result<Json>> create_sandbox(Client& client, const Options& options) {
-  CO_ASSIGN(const Json request, creation_request(client, options));
-  co_return co_await client.post("/v1/sandboxes", request);
-}
-
-Task<Result<http::Response>> start_held(Client& client, Json sandbox, Strings command,
-                                        bool is_new) {
-  CO_ASSIGN(const Subject subject, subject_from(sandbox, !is_new && !client.is_service()));
-  const Options options{.command = std::move(command)};
-  if (is_new) CO_TRY(co_await fill_if_copy(client, sandbox, subject, options.git_url));
-  JsonObject body = run_body(options);
-  body.erase("terminal");
-  body.insert({{"secrets", to_json(subject.secrets)},
-               {"git", to_json(gather_git_settings(subject.project))}});
-  co_return co_await client.send("POST", sandbox_path(subject.id, "/start"), to_text(body));
-}
-
-Outcome start_without_keys(Client& client, Json sandbox, Options options) {
-  const Subject subject{text_of(sandbox, "id"), text_of(sandbox, "name"),
-                        text_of(sandbox, "project")};
-  options.quiet = true;
-  bool started = false;
-  co_return co_await launch(client, subject, options, "/start", started);
-}
-
-Outcome run_command(Client& client, const Options& options) {
-  if (options.command.empty()) co_return fail("name a command, as in `paddock run -- claude`");
-  CO_ASSIGN(const Json created, co_await create_sandbox(client, options));
+Outcome run_new(Client& client, const RunOptions& options) {
+  if (options.launch.command.empty())
+    co_return fail("name a command, as in `paddock run -- claude`");
+  CO_ASSIGN(const Json created,
+            co_await create_sandbox(client, options.sandbox, options.launch.command.front()));
   bool started = false;
   auto outcome = co_await first_run(client, created, options, started);
   // A sandbox that never ran holds nothing, and would only block its name.
@@ -260,36 +250,157 @@ Outcome run_command(Client& client, const Options& options) {
   co_return outcome;
 }
 
-Outcome resume_command(Client& client, const Options& options) {
+struct ResumeOptions {
+  std::string name;
+  Strings rules;
+  LaunchOptions launch;
+};
+
+Outcome resume_sandbox(Client& client, const ResumeOptions& options) {
   std::string name = options.name;
   if (name.empty()) {
     CO_ASSIGN(name, co_await latest_here(client));
   }
   CO_ASSIGN(const Subject subject, co_await look_up(client, name, !client.is_service()));
-  if (subject.running && !options.command.empty()) {
+  if (subject.running && !options.launch.command.empty()) {
     co_return fail("{0} is running; add a command with `paddock exec {0} -- ...`, or stop it first",
                    subject.name);
   }
-  Options named = options;
-  named.name = subject.id;
-  if (!options.rules.empty()) CO_TRY(co_await allow_command(client, named));
+  if (!options.rules.empty()) CO_TRY(co_await add_allow_rules(client, subject.id, options.rules));
   if (subject.running) {
-    CO_TRY(co_await publish_command(client, named));
-    co_return co_await join_running(client, subject, options);
+    CO_TRY(co_await publish_ports(client, subject.id, options.launch.publish));
+    co_return co_await join_running(client, subject, options.launch);
   }
+  bool started = false;
+  co_return co_await launch(client, subject, options.launch, "/start", started);
+}
+
+struct ExecOptions {
+  std::string name;
+  LaunchOptions launch;
+};
+
+Outcome exec_in_jail(Client& client, const ExecOptions& options) {
+  CO_ASSIGN(const Subject subject, co_await look_up(client, options.name, false));
+  bool started = false;
+  co_return co_await launch(client, subject, options.launch, "/exec", started);
+}
+
+Outcome attach_to(Client& client, const std::string& name) {
+  CO_ASSIGN(const Subject subject, co_await look_up(client, name, false));
+  const LaunchOptions options;
+  co_return co_await join_running(client, subject, options);
+}
+
+Parameter publish_flag(Strings* ports) {
+  return Parameter{"--publish", ports, "Show a port of the jail on localhost"}.takes(
+      "[HOST_PORT:]PORT");
+}
+
+Parameter detach_flag(bool* detach) {
+  return {"-d,--detach", detach, "Run in the background, and print the name"};
+}
+
+Parameter quiet_flag(bool* quiet) {
+  return {"-q,--quiet", quiet, "Print no summary afterwards"};
+}
+
+}  // namespace
+
+Task<Result<Json>> create_sandbox(Client& client, const SandboxOptions& options,
+                                  std::string program) {
+  CO_ASSIGN(const Json request, creation_request(client, options, program));
+  co_return co_await client.post("/v1/sandboxes", request);
+}
+
+Task<Result<http::Response>> start_held(Client& client, Json sandbox, Strings command,
+                                        bool is_new) {
+  CO_ASSIGN(const Subject subject, subject_from(sandbox, !is_new && !client.is_service()));
+  const LaunchOptions options{.command = std::move(command)};
+  if (is_new) CO_TRY(co_await fill_if_copy(client, sandbox, subject, ""));
+  JsonObject body = run_body(options);
+  body.erase("terminal");
+  body.insert({{"secrets", to_json(subject.secrets)},
+               {"git", to_json(gather_git_settings(subject.project))}});
+  co_return co_await client.send("POST", sandbox_path(subject.id, "/start"), to_text(body));
+}
+
+Outcome start_without_keys(Client& client, Json sandbox, Strings command) {
+  const Subject subject{text_of(sandbox, "id"), text_of(sandbox, "name"),
+                        text_of(sandbox, "project")};
+  const LaunchOptions options{.command = std::move(command), .quiet = true};
   bool started = false;
   co_return co_await launch(client, subject, options, "/start", started);
 }
 
-Outcome exec_command(Client& client, const Options& options) {
-  CO_ASSIGN(const Subject subject, co_await look_up(client, options.name, false));
-  bool started = false;
-  co_return co_await launch(client, subject, options, "/exec", started);
+Command run_command() {
+  const auto options = std::make_shared<RunOptions>();
+  SandboxOptions& sandbox = options->sandbox;
+  return {
+      .name = "run",
+      .summary = "Run a command in a new sandbox",
+      .usage = "run [OPTIONS] -- COMMAND...",
+      .parameters =
+          {profile_flag(&sandbox.profile.named)
+               .detailed("With the service, name one that is granted to you."),
+           Parameter{"-n,--name", &sandbox.name, "Name the sandbox"},
+           Parameter{"--project", &sandbox.project,
+                     "The folder that the agent may write (default: this git work tree or folder)"}
+               .offers(Offer::Folders),
+           Parameter{"--broad", &sandbox.broad,
+                     "Accept a home folder, / or the like as the project"},
+           Parameter{"--git", &sandbox.git_url, "Work on a clone of this repository"}
+               .takes("URL")
+               .detailed("It is cloned under the profile's network rules."),
+           Parameter{"--forward", &sandbox.profile.forward,
+                     "Let the jail reach this port of localhost"}
+               .takes("PORT"),
+           Parameter{"--env-file", &sandbox.profile.env_files,
+                     "Show the jail this file with placeholders for its credentials"}
+               .takes("FILE")
+               .offers(Offer::Files)
+               .detailed("Paddock says which other values were withheld."),
+           Parameter{"--rm", &sandbox.remove_on_exit,
+                     "Delete the sandbox and its history afterwards"},
+           allow_flag(&sandbox.profile.rules), publish_flag(&options->launch.publish),
+           detach_flag(&options->launch.detach), quiet_flag(&options->launch.quiet)},
+      .after_dashes = &options->launch.command,
+      .action = with_daemon(run_new, options)};
 }
 
-Outcome attach_command(Client& client, const Options& options) {
-  CO_ASSIGN(const Subject subject, co_await look_up(client, options.name, false));
-  co_return co_await join_running(client, subject, options);
+Command resume_command() {
+  const auto options = std::make_shared<ResumeOptions>();
+  return {
+      .name = "resume",
+      .summary = "Start a sandbox again",
+      .usage = "resume [NAME] [-- COMMAND...]",
+      .detail =
+          "It gets a new jail, by default for its last command. If it is running, it is joined.",
+      .parameters = {optional_sandbox_argument(&options->name,
+                                               "The sandbox (default: this folder's latest)"),
+                     allow_flag(&options->rules), publish_flag(&options->launch.publish),
+                     detach_flag(&options->launch.detach), quiet_flag(&options->launch.quiet)},
+      .after_dashes = &options->launch.command,
+      .action = with_daemon(resume_sandbox, options)};
+}
+
+Command exec_command() {
+  const auto options = std::make_shared<ExecOptions>();
+  return {.name = "exec",
+          .summary = "Run a command in a running jail",
+          .usage = "exec NAME -- COMMAND...",
+          .parameters = {sandbox_argument(&options->name)},
+          .after_dashes = &options->launch.command,
+          .action = with_daemon(exec_in_jail, options)};
+}
+
+Command attach_command() {
+  const auto name = std::make_shared<std::string>();
+  return {.name = "attach",
+          .summary = "Join a running sandbox; Ctrl-\\ detaches",
+          .detail = "The main command's recent output comes first.",
+          .parameters = {sandbox_argument(name.get())},
+          .action = with_daemon(attach_to, name)};
 }
 
 }  // namespace paddock::cli

@@ -1,3 +1,4 @@
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
@@ -11,9 +12,12 @@ Outcome post_and_tell(Client& client, std::string target, Json request) {
   co_return 0;
 }
 
-}  // namespace
+struct CredentialOptions {
+  std::string name;
+  Strings credentials;
+};
 
-Outcome rotate_command(Client& client, const Options& options) {
+Outcome rotate_secrets(Client& client, const CredentialOptions& options) {
   CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
   CO_ASSIGN(const auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
   CO_ASSIGN(const StringMap secrets, gather_secrets(layers, false));
@@ -22,9 +26,31 @@ Outcome rotate_command(Client& client, const Options& options) {
   co_return co_await post_and_tell(client, sandbox_path(options.name, "/rotate"), request);
 }
 
-Outcome revoke_command(Client& client, const Options& options) {
+Outcome revoke_secrets(Client& client, const CredentialOptions& options) {
   return post_and_tell(client, sandbox_path(options.name, "/revoke"),
                        JsonObject{{"credentials", to_json(options.credentials)}});
+}
+
+}  // namespace
+
+Command rotate_command() {
+  const auto options = std::make_shared<CredentialOptions>();
+  return {.name = "rotate",
+          .summary = "Read a running sandbox's secrets again from their sources",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"credentials", &options->credentials,
+                                   "The credentials (default: all)"}},
+          .action = with_daemon(rotate_secrets, options)};
+}
+
+Command revoke_command() {
+  const auto options = std::make_shared<CredentialOptions>();
+  return {
+      .name = "revoke",
+      .summary = "Stop sending a credential for a sandbox, until it is rotated",
+      .parameters = {sandbox_argument(&options->name),
+                     Parameter{"credentials", &options->credentials, "The credentials"}.required()},
+      .action = with_daemon(revoke_secrets, options)};
 }
 
 }  // namespace paddock::cli

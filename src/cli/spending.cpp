@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/log.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
@@ -25,7 +26,15 @@ Result<Json> parse_dollars(std::string_view text) {
   return fail(Fault::Invalid, "--max-cost takes US dollars, like 7.50, and not \"{}\"", text);
 }
 
-Result<JsonObject> new_limits(const Options& options) {
+struct BudgetOptions {
+  std::string name;
+  std::optional<std::string> max_turns;
+  std::optional<std::string> max_tokens;
+  std::optional<std::string> max_cost;
+  bool json = false;
+};
+
+Result<JsonObject> new_limits(const BudgetOptions& options) {
   JsonObject limits;
   if (options.max_turns) {
     ASSIGN(limits["max_turns"], parse_count("--max-turns", *options.max_turns));
@@ -39,9 +48,7 @@ Result<JsonObject> new_limits(const Options& options) {
   return limits;
 }
 
-}  // namespace
-
-Outcome budget_command(Client& client, const Options& options) {
+Outcome show_budget(Client& client, const BudgetOptions& options) {
   CO_ASSIGN(const JsonObject limits, new_limits(options));
   const std::string method = limits.empty() ? "GET" : "POST";
   const std::string body = limits.empty() ? "" : to_text(limits);
@@ -51,7 +58,14 @@ Outcome budget_command(Client& client, const Options& options) {
   co_return 0;
 }
 
-Outcome usage_command(Client& client, const Options& options) {
+struct UsageOptions {
+  std::string name;
+  std::string by;
+  std::optional<std::string> since;
+  bool json = false;
+};
+
+Outcome show_usage(Client& client, const UsageOptions& options) {
   std::string by = options.by;
   if (by.empty()) by = options.name.empty() ? "sandbox" : "model";
   std::int64_t since = 0;
@@ -73,6 +87,41 @@ Outcome usage_command(Client& client, const Options& options) {
     print(render_usage(rows, by));
   }
   co_return 0;
+}
+
+}  // namespace
+
+Command budget_command() {
+  const auto options = std::make_shared<BudgetOptions>();
+  return {
+      .name = "budget",
+      .summary = "Show or change what a sandbox may spend",
+      .detail = "A flag sets a limit for its whole life, also while it runs.",
+      .parameters =
+          {sandbox_argument(&options->name),
+           Parameter{"--max-turns", &options->max_turns, "Allow this many turns in all"}.takes("N"),
+           Parameter{"--max-tokens", &options->max_tokens, "Allow this many tokens in all"}.takes(
+               "N"),
+           Parameter{"--max-cost", &options->max_cost, "Allow this cost in all"}.takes("USD"),
+           json_flag(&options->json, "Print one JSON object")},
+      .action = with_daemon(show_budget, options)};
+}
+
+Command usage_command() {
+  const auto options = std::make_shared<UsageOptions>();
+  return {
+      .name = "usage",
+      .summary = "Sum the tokens and the cost of model calls",
+      .parameters = {optional_sandbox_argument(&options->name,
+                                               "The sandbox (default: all, removed ones too)"),
+                     Parameter{"--by", &options->by, "What a row stands for"}
+                         .takes("day|model|sandbox")
+                         .offers(Offer::Choices)
+                         .detailed("The default is sandbox, or with a name, model."),
+                     Parameter{"--since", &options->since, "Go back only this far, like 7d"}.takes(
+                         "DURATION"),
+                     json_flag(&options->json)},
+      .action = with_daemon(show_usage, options)};
 }
 
 }  // namespace paddock::cli

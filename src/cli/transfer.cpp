@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/download.h"
 #include "cli/output.h"
@@ -42,21 +43,28 @@ Result<std::string> read_start(int file) {
   return start;
 }
 
+struct ImportOptions {
+  std::string from;
+  std::string name;
+  ProfileOptions profile;
+};
+
 // As for a new sandbox that is to run the archive's command here.
-Result<JsonObject> import_request(const Client& client, Options options, const Json& label) {
+Result<JsonObject> import_request(const Client& client, const ImportOptions& options,
+                                  const Json& label) {
   ASSIGN(const std::string project, find_project(""));
   JsonObject request{{"name", options.name.empty() ? text_of(label, "name") : options.name},
                      {"project", project}};
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
-    if (options.profiles.size() > 1)
+    if (options.profile.named.size() > 1)
       return fail("a service runs one granted profile as it is, so it takes one -p");
-    request["profile_name"] = options.profiles.empty() ? "" : options.profiles[0];
+    request["profile_name"] = options.profile.named.empty() ? "" : options.profile.named[0];
     return request;
   }
-  options.command = strings_of(label, "command");
-  if (options.command.empty()) options.command.emplace_back();
-  ASSIGN(const Assembled profile, assemble_profile(options, project, *state));
+  const Strings command = strings_of(label, "command");
+  const std::string program = command.empty() ? "" : command.front();
+  ASSIGN(const Assembled profile, assemble_profile(options.profile, program, project, *state));
   TRY(gather_secrets(profile.layers, false));
   // Nothing is read from the folder, so any will do.
   request.insert({{"home", home_folder()},
@@ -66,9 +74,12 @@ Result<JsonObject> import_request(const Client& client, Options options, const J
   return request;
 }
 
-}  // namespace
+struct ExportOptions {
+  std::string name;
+  std::string to;
+};
 
-Outcome export_command(Client& client, const Options& options) {
+Outcome export_sandbox(Client& client, const ExportOptions& options) {
   const std::string target = sandbox_path(options.name, "/export");
   if (is_url(options.to)) {
     const Json body = JsonObject{{"to", options.to}};
@@ -86,7 +97,7 @@ Outcome export_command(Client& client, const Options& options) {
   co_return 0;
 }
 
-Outcome import_command(Client& client, const Options& options) {
+Outcome import_sandbox(Client& client, const ImportOptions& options) {
   Fd file;
   std::string start;
   JsonObject origin;
@@ -116,6 +127,31 @@ Outcome import_command(Client& client, const Options& options) {
     say(fmt::format("`paddock resume {}` runs its last command again: {}", name,
                     shorten(join(words, " "), 400)));
   co_return 0;
+}
+
+}  // namespace
+
+Command export_command() {
+  const auto options = std::make_shared<ExportOptions>();
+  return {.name = "export",
+          .summary = "Write a whole sandbox to a file or to S3",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"to", &options->to, "FILE or s3://BUCKET/KEY"}
+                             .offers(Offer::Files)
+                             .required()},
+          .action = with_daemon(export_sandbox, options)};
+}
+
+Command import_command() {
+  const auto options = std::make_shared<ImportOptions>();
+  return {.name = "import",
+          .summary = "Make a sandbox from an export",
+          .parameters = {Parameter{"from", &options->from, "FILE or s3://BUCKET/KEY"}
+                             .offers(Offer::Files)
+                             .required(),
+                         Parameter{"-n,--name", &options->name, "Name it (default: as it was)"},
+                         profile_flag(&options->profile.named)},
+          .action = with_daemon(import_sandbox, options)};
 }
 
 }  // namespace paddock::cli

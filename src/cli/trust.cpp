@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/files.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
 
@@ -27,28 +28,12 @@ std::string fingerprint(const policy::Loader& loader) {
   return hex(sha256({digests}));
 }
 
-}  // namespace
+struct TrustOptions {
+  std::string project;
+  bool revoke = false;
+};
 
-Status add_project_file(policy::Loader& loader, const Options& options, const std::string& project,
-                        const StateFolder& state) {
-  const std::string file = project_file(project);
-  const auto real = real_path(file);
-  for (const std::string& named : options.profiles) {
-    if (const auto other = real_path(named); real && other && *real == *other) return done;
-  }
-  // Setting OpenSSL up for the hash takes a millisecond of every start.
-  if (!exists(state.trusted()) || !exists(trust_file(state, project))) {
-    if (real) say(fmt::format("{} is not used until you read it and run `paddock trust`", file));
-    return done;
-  }
-  ASSIGN(const std::string trusted, read_file(trust_file(state, project), kib));
-  if (!real) return fail("{} was trusted and is gone; run `paddock trust --revoke`", file);
-  TRY(loader.add(file));
-  if (fingerprint(loader) == trusted) return done;
-  return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
-}
-
-Result<int> trust_command(const Options& options) {
+Result<int> change_trust(const TrustOptions& options) {
   ASSIGN(const StateFolder state, StateFolder::from_environment());
   ASSIGN(const std::string project, find_project(options.project));
   const std::string record = trust_file(state, project);
@@ -64,6 +49,38 @@ Result<int> trust_command(const Options& options) {
   TRY(replace_file(record, fingerprint(loader)));
   say(fmt::format("trusted, as it stands now: {}", join(loader.files(), ", ")));
   return 0;
+}
+
+}  // namespace
+
+Status add_project_file(policy::Loader& loader, const Strings& profiles, const std::string& project,
+                        const StateFolder& state) {
+  const std::string file = project_file(project);
+  const auto real = real_path(file);
+  for (const std::string& named : profiles) {
+    if (const auto other = real_path(named); real && other && *real == *other) return done;
+  }
+  // Setting OpenSSL up for the hash takes a millisecond of every start.
+  if (!exists(state.trusted()) || !exists(trust_file(state, project))) {
+    if (real) say(fmt::format("{} is not used until you read it and run `paddock trust`", file));
+    return done;
+  }
+  ASSIGN(const std::string trusted, read_file(trust_file(state, project), kib));
+  if (!real) return fail("{} was trusted and is gone; run `paddock trust --revoke`", file);
+  TRY(loader.add(file));
+  if (fingerprint(loader) == trusted) return done;
+  return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
+}
+
+Command trust_command() {
+  const auto options = std::make_shared<TrustOptions>();
+  return {.name = "trust",
+          .summary = "Use this project's paddock.toml as it stands now",
+          .parameters = {Parameter{"--project", &options->project,
+                                   "The project (default: the one around here)"}
+                             .offers(Offer::Folders),
+                         Parameter{"--revoke", &options->revoke, "Stop using it"}},
+          .action = [options] { return change_trust(*options); }};
 }
 
 }  // namespace paddock::cli

@@ -10,6 +10,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/ui_site.h"
@@ -129,7 +130,15 @@ Cleanup open_browser(const Client& client, const std::string& address, const std
   return Cleanup([file] { unlink(file.c_str()); });
 }
 
-Result<std::shared_ptr<Server>> open_server(const Client& client, const Options& options) {
+struct DashboardOptions {
+  std::string listen;
+  Strings hosts;
+  std::string certificate;
+  std::string key;
+  bool no_open = false;
+};
+
+Result<std::shared_ptr<Server>> open_server(const Client& client, const DashboardOptions& options) {
   ASSIGN(const ListenAddress place, parse_listen_address(options.listen));
   if (options.certificate.empty() != options.key.empty())
     return fail("--certificate and --key go together");
@@ -149,9 +158,7 @@ Result<std::shared_ptr<Server>> open_server(const Client& client, const Options&
   return server;
 }
 
-}  // namespace
-
-Outcome ui_command(Client& client, const Options& options) {
+Outcome serve_dashboard(Client& client, const DashboardOptions& options) {
   CO_ASSIGN(const auto server, open_server(client, options));
   CO_ASSIGN(const ListenAddress bound, end_of(server->listener.get(), getsockname));
   CO_TRY(co_await client.get("/v1/status"));
@@ -175,6 +182,25 @@ Outcome ui_command(Client& client, const Options& options) {
   }
   server->listener.close();
   co_return 0;
+}
+
+}  // namespace
+
+Command ui_command() {
+  const auto options = std::make_shared<DashboardOptions>();
+  return {.name = "ui",
+          .summary = "Serve the dashboard",
+          .parameters =
+              {Parameter{"--listen", &options->listen, "Where (default: on loopback)"}.takes(
+                   "[ADDRESS:]PORT"),
+               Parameter{"--host", &options->hosts, "Also answer under this name"}.takes("NAME"),
+               Parameter{"--certificate", &options->certificate, "Serve TLS with this certificate"}
+                   .takes("FILE")
+                   .offers(Offer::Files),
+               Parameter{"--key", &options->key, "The certificate's key"}.takes("FILE").offers(
+                   Offer::Files),
+               Parameter{"--no-open", &options->no_open, "Only print the link"}},
+          .action = with_daemon(serve_dashboard, options)};
 }
 
 }  // namespace paddock::cli

@@ -53,7 +53,8 @@ paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_m
 paddock_folder(triggers paddock_supervisor)
 
 paddock_folder(api paddock_triggers)
-paddock_folder(cli paddock_policy paddock_store paddock_http paddock_workspace CLI11::CLI11)
+paddock_folder(cli paddock_policy paddock_store paddock_http paddock_jail paddock_workspace
+               CLI11::CLI11)
 
 add_executable(paddock main.cpp)
 # The loader seeks each symbol in this order, and these three have most of them. That saves a

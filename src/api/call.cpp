@@ -107,8 +107,8 @@ http::Response empty_response() {
 }
 
 http::Response error_response(const Error& error) {
-  return json_response(JsonObject{{"error", {{"message", error.message}}}},
-                       http::status_for(error.kind));
+  const JsonObject details{{"code", fault_code(error.kind)}, {"message", error.message}};
+  return json_response(JsonObject{{"error", details}}, http::status_for(error.kind));
 }
 
 bool Router::is_revoked() const {

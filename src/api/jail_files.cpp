@@ -12,6 +12,7 @@ namespace {
 constexpr size_t max_complaint_bytes = 2 * kib;
 constexpr int exit_missing = 20;
 constexpr int exit_wrong_kind = 21;
+constexpr int exit_folder = 22;
 
 // Each script gets the path as $1.
 constexpr std::string_view prelude = R"(
@@ -19,7 +20,8 @@ PATH=/usr/bin:/bin LC_ALL=C; export PATH LC_ALL; unset TAR_OPTIONS
 wrong() { echo "$1" >&2; exit 21; }
 there() { [ -e "$1" ] || { echo 'there is no such file or folder' >&2; exit 20; }; }
 folder() { there "$1"; [ -d "$1" ] || wrong 'it is not a folder'; }
-regular() { [ ! -d "$1" ] || wrong 'it is a folder'; [ -f "$1" ] || wrong 'it is not a regular file'; }
+no_folder() { [ ! -d "$1" ] || { echo 'it is a folder' >&2; exit 22; }; }
+regular() { no_folder "$1"; [ -f "$1" ] || wrong 'it is not a regular file'; }
 )";
 constexpr std::string_view read_script = R"(there "$1"; regular "$1"; exec tail -c "+$2" "$1")";
 constexpr std::string_view pack_script = R"(folder "$1"; cd "$1"; exec tar -cf - .)";
@@ -71,6 +73,7 @@ class Output final : public http::Body {
     Error error{printable(shorten(trim(complaint_), max_complaint_bytes)), Fault::Conflict};
     if (code == exit_missing) error.kind = Fault::NotFound;
     if (code == exit_wrong_kind) error.kind = Fault::Invalid;
+    if (code == exit_folder) error.kind = Fault::IsFolder;
     return error;
   }
 

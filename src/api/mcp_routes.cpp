@@ -201,7 +201,7 @@ Reply post(Call& call) {
 
 // Older clients try to open a stream for the server's own messages, and to end their session.
 Reply only_post(Call& /*call*/) {
-  http::Response response = error_response(fail("this MCP server takes only POST"));
+  http::Response response = error_response(fail(Fault::Invalid, "this MCP server takes only POST"));
   response.status = 405;
   response.headers.add("Allow", "POST");
   co_return response;

@@ -13,7 +13,21 @@
 namespace paddock {
 
 // The kind of a failure, for callers that act on it. HTTP statuses are chosen from these.
-enum class Fault : std::uint8_t { Failed, Invalid, NotFound, Conflict, Denied, TooLarge, Timeout };
+enum class Fault : std::uint8_t {
+  Failed,
+  Invalid,
+  NotFound,
+  Conflict,
+  Denied,
+  TooLarge,
+  Timeout,
+  IsFolder,
+  Unreachable  // the daemon, for one of its clients
+};
+
+// The kind's `code` in the control API, where it never changes. An unknown code is Failed.
+std::string_view fault_code(Fault kind);
+Fault fault_with_code(std::string_view code);
 
 struct Error {
   std::string message;

@@ -60,7 +60,8 @@ Task<Result<Json>> Attachment::post_until_answered(std::string target, std::stri
                                                    std::string retry_target) {
   auto reply = co_await client_.call("POST", target, body);
   for (int attempt = 0;
-       !reply && reply.error().kind == Fault::Failed && attempt < reconnect_attempts; ++attempt) {
+       !reply && reply.error().kind == Fault::Unreachable && attempt < reconnect_attempts;
+       ++attempt) {
     co_await sleep_for(100ms);
     reply = co_await client_.call("POST", retry_target, body);
   }
@@ -131,7 +132,7 @@ Task<Result<http::Response>> Attachment::reconnect() {
     ignore(co_await client_.call("PUT", sandbox_path(target_.sandbox, "/secrets"), secrets));
     auto response = co_await client_.send("GET", output, "");
     if (response) co_return response;
-    if (response.error().kind != Fault::Failed || attempt == reconnect_attempts) {
+    if (response.error().kind != Fault::Unreachable || attempt == reconnect_attempts) {
       co_return response.error().within("lost the daemon");
     }
   }

@@ -48,9 +48,17 @@ Status start_daemon(const StateFolder& state) {
   return done;
 }
 
-Fault fault_for(int status) {
-  if (status == 404) return Fault::NotFound;
-  return status == 409 ? Fault::Conflict : Fault::Invalid;
+// A caller may try again after a failed connection, but not after a failure that the daemon
+// reports.
+Error of_connection(Error error) {
+  if (error.kind == Fault::Failed) error.kind = Fault::Unreachable;
+  return error;
+}
+
+Task<Result<std::string>> read_reply(const http::Response& response, size_t limit) {
+  auto text = co_await http::read_whole(response.body.get(), limit);
+  if (!text) co_return of_connection(text.error());
+  co_return text;
 }
 
 Result<Fd> connect_personal(const StateFolder& state) {
@@ -86,16 +94,16 @@ Task<Result<http::Response>> Client::send(std::string method, std::string target
 
 Task<Result<Json>> Client::call(std::string method, std::string target, std::string body) {
   CO_ASSIGN(const http::Response response, co_await send(method, target, std::move(body)));
-  CO_ASSIGN(const std::string text,
-            co_await http::read_whole(response.body.get(), max_reply_bytes));
+  CO_ASSIGN(const std::string text, co_await read_reply(response, max_reply_bytes));
   if (text.empty()) co_return Json();
   co_return parse_json(text);
 }
 
 Task<Result<http::Response>> Client::perform(http::Request request) {
-  CO_ASSIGN(Fd socket, state_ ? connect_personal(*state_)
-                              : connect_unix(environment_variable("PADDOCK_SOCKET")));
-  const auto stream = std::make_shared<http::Stream>(std::move(socket));
+  auto socket =
+      state_ ? connect_personal(*state_) : connect_unix(environment_variable("PADDOCK_SOCKET"));
+  if (!socket) co_return of_connection(socket.error());
+  const auto stream = std::make_shared<http::Stream>(std::move(*socket));
   request.headers.add("Host", "paddock");
   if (const std::string token = environment_variable("PADDOCK_TOKEN");
       !token.empty() && is_service()) {
@@ -106,16 +114,17 @@ Task<Result<http::Response>> Client::perform(http::Request request) {
   if (!sent) stream->end_output();
   const http::ReplyOptions options;
   auto response = co_await http::read_response(stream, options);
-  if (!response) co_return response.error().within("the daemon did not answer");
+  if (!response) co_return of_connection(response.error().within("the daemon did not answer"));
   co_return response;
 }
 
 Task<Result<http::Response>> Client::checked(http::Response response) {
   if (response.status < 400) co_return response;
-  CO_ASSIGN(const std::string text, co_await http::read_whole(response.body.get(), mib));
+  CO_ASSIGN(const std::string text, co_await read_reply(response, mib));
   const auto json = parse_json(text);
-  co_return fail(fault_for(response.status), "{}",
-                 json ? text_of(member(*json, "error"), "message") : text);
+  if (!json) co_return fail("{}", text);
+  const Json& error = member(*json, "error");
+  co_return fail(fault_with_code(text_of(error, "code")), "{}", text_of(error, "message"));
 }
 
 std::string sandbox_path(std::string_view name, std::string_view rest) {

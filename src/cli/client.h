@@ -20,7 +20,8 @@ class Client {
   const std::optional<StateFolder>& state() const { return state_; }
   std::string state_path() const { return state_ ? state_->path() : "/nonexistent"; }
 
-  // A reply of 400 or more becomes an error, with Fault::NotFound and Fault::Conflict kept.
+  // A reply of 400 or more becomes an error of the kind that its `code` names. Only a connection
+  // that fails gives Fault::Unreachable.
   Task<Result<http::Response>> send(std::string method, std::string target, std::string body);
 
   Task<Result<Json>> get(const std::string& target) { return call("GET", target, ""); }

@@ -94,7 +94,7 @@ Task<Status> copy_out(Client& client, Place from, std::string to) {
     co_return fail("a folder comes out as an archive; name a file that ends in .tar, or -");
   const std::string target = from.target(packs ? "/files/archive" : "/files");
   auto response = co_await client.send("GET", target, "");
-  if (!response && response.error().message.ends_with("it is a folder"))
+  if (!response && response.error().kind == Fault::IsFolder)
     co_return fail("{}; end its path with / to get an archive", response.error().message);
   if (!response) co_return response.error();
   if (to == "-") co_return co_await pour(*response->body, STDOUT_FILENO);

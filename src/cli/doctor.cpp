@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
+#include "jail/seccomp.h"
 
 namespace paddock::cli {
 namespace {
@@ -45,8 +46,9 @@ std::string fix_for_namespaces() {
   return "Paddock needs user namespaces and mounts, which a container or another jail must allow";
 }
 
-std::string fix_for_no_jail(std::string_view cause) {
-  if (contains(cause, "libseccomp is too old")) return "install libseccomp 2.5.4 or later";
+// A personal daemon is this same program, so what fails here has failed there.
+std::string fix_for_no_jail() {
+  if (!jail::SyscallFilter::compile()) return "install libseccomp 2.5.4 or later";
   return fix_for_namespaces();
 }
 
@@ -77,8 +79,7 @@ class Doctor {
     if (!status) co_return 1;
     const auto seen = co_await try_jail("");
     if (!seen) {
-      const std::string& cause = seen.error().message;
-      report("jail", false, cause, client_.is_service() ? "" : fix_for_no_jail(cause));
+      report("jail", false, seen.error().message, client_.is_service() ? "" : fix_for_no_jail());
       co_return 1;
     }
     const bool confined = report_layers(split(*seen, "\n"));

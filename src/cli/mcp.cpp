@@ -196,7 +196,7 @@ class Bridge {
     for (int attempt = 1;; ++attempt) {
       co_await sleep_for(200ms);
       auto output = co_await client_.send("GET", target, "");
-      if (output || output.error().kind != Fault::Failed || attempt == max_reconnections)
+      if (output || output.error().kind != Fault::Unreachable || attempt == max_reconnections)
         co_return output;
     }
   }

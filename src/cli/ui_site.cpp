@@ -66,9 +66,10 @@ bool has_token(const Site& site, const http::Request& request) {
   return CRYPTO_memcmp(given.data(), wanted.data(), wanted.size()) == 0;
 }
 
-http::Response complaint(int status, const std::string& message) {
-  return http::make_response(status, "application/json",
-                             to_text(JsonObject{{"error", {{"message", message}}}}) + "\n");
+http::Response complaint(const Error& error) {
+  const JsonObject details{{"code", fault_code(error.kind)}, {"message", error.message}};
+  return http::make_response(http::status_for(error.kind), "application/json",
+                             to_text(JsonObject{{"error", details}}) + "\n");
 }
 
 void harden(http::Headers& headers) {
@@ -88,9 +89,7 @@ void harden(http::Headers& headers) {
 
 Task<http::Response> SiteHandler::handle(http::Request request) {
   auto answered = co_await answer(request);
-  http::Response response =
-      answered ? std::move(*answered)
-               : complaint(http::status_for(answered.error().kind), answered.error().message);
+  http::Response response = answered ? std::move(*answered) : complaint(answered.error());
   harden(response.headers);
   co_return response;
 }
@@ -104,7 +103,9 @@ Task<Result<http::Response>> SiteHandler::answer(http::Request& request) {
     co_return http::make_response(200, asset->type, std::string(asset->text));
   }
   if (!has_token(site_, request)) {
-    http::Response response = complaint(401, "this is not the token that `paddock ui` printed");
+    http::Response response =
+        complaint(fail(Fault::Denied, "this is not the token that `paddock ui` printed"));
+    response.status = 401;
     response.headers.add("WWW-Authenticate", "Bearer");
     co_return response;
   }
@@ -126,7 +127,7 @@ Task<Result<http::Response>> SiteHandler::relay(http::Request& request) {
   onward.headers.add("Paddock-Client", peer_);
   onward.body = http::string_body(std::move(body));
   auto reply = co_await client_.perform(std::move(onward));
-  if (!reply) co_return complaint(502, reply.error().message);
+  if (!reply) co_return fail(Fault::Unreachable, "{}", reply.error().message);
   reply->headers = http::Headers();
   reply->headers.add("Content-Type", "application/json");
   co_return reply;

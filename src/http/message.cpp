@@ -134,6 +134,7 @@ Response make_response(int status, std::string_view content_type, std::string te
 int status_for(Fault fault) {
   switch (fault) {
     case Fault::Invalid:
+    case Fault::IsFolder:
       return 400;
     case Fault::Denied:
       return 403;
@@ -145,6 +146,8 @@ int status_for(Fault fault) {
       return 409;
     case Fault::TooLarge:
       return 413;
+    case Fault::Unreachable:
+      return 502;
     case Fault::Failed:
       break;
   }

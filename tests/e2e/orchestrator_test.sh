@@ -33,6 +33,31 @@ END
   client contract
 }
 
+# The status and the code of the error that a request gets.
+error_of() {
+  local status
+  status=$(api "$@" -o ~/error -w '%{http_code}')
+  echo "$status $(query 'rows[0]["error"]["code"]' <~/error)"
+}
+
+Orchestrator.AnErrorHasACode() {
+  start_sandbox box
+  mkdir folder
+  echo text >folder/file
+  mkfifo 'it is a folder'
+  same "$(api "$FILES?path=folder/file")" text
+  same "$(error_of "$FILES?path=folder")" '400 is-folder'
+  same "$(error_of "$FILES?path=folder" -T folder/file)" '400 is-folder'
+  same "$(error_of "$FILES?path=it%20is%20a%20folder")" '400 invalid'
+  same "$(error_of "$FILES?path=absent")" '404 not-found'
+  same "$(error_of /v1/no-such-route)" '404 not-found'
+  same "$(error_of $ALL -d '{"nmae": "x"}')" '400 invalid'
+  same "$(error_of $ALL/box/mcp)" '405 invalid'
+  same "$(error_of $ALL/box -X DELETE)" '409 conflict'
+  head -c 17000000 /dev/zero >~/large
+  same "$(error_of $ALL --data-binary @"$HOME/large")" '413 too-large'
+}
+
 # tags: root
 Orchestrator.CopiesFilesAndFoldersBothWays() {
   start_sandbox box

@@ -1,9 +1,31 @@
 # What is installed beside the binary, and the Debian package of it all (see scripts/package).
 include(GNUInstallDirs)
 
+# The completions and the man page get their commands from the CLI's definition, and land here.
+set(described ${PROJECT_BINARY_DIR}/described)
+file(GLOB presets RELATIVE ${PROJECT_SOURCE_DIR}/config/presets CONFIGURE_DEPENDS config/presets/*.toml)
+list(TRANSFORM presets REPLACE "\\.toml$" "")
+list(JOIN presets " " PADDOCK_PRESETS)
+
+function(paddock_describe format template output)
+  add_custom_command(OUTPUT ${described}/${output} DEPENDS paddock_describe ${template} VERBATIM
+                     COMMAND paddock_describe ${format} ${template} ${described}/${output})
+  target_sources(described PRIVATE ${described}/${output})
+endfunction()
+
+add_custom_target(described ALL)
+file(MAKE_DIRECTORY ${described})
+paddock_describe(man ${PROJECT_SOURCE_DIR}/packaging/paddock.1.in paddock.1.in)
+foreach(shell IN ITEMS bash zsh fish)
+  set(with_presets ${PROJECT_BINARY_DIR}/packaging/paddock.${shell}.in)
+  configure_file(packaging/completions/paddock.${shell}.in ${with_presets} @ONLY)
+  paddock_describe(${shell} ${with_presets} paddock.${shell})
+endforeach()
+
 # Installs a template with @PADDOCK_BINARY@ and @PADDOCK_VERSION@ filled in. That happens at install
 # time, because `cmake --install --prefix` and CPack choose the prefix only then.
 function(paddock_install_template template destination)
+  cmake_path(ABSOLUTE_PATH template)
   string(CONFIGURE [[
     block(PROPAGATE CMAKE_INSTALL_MANIFEST_FILES)
       get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
@@ -12,8 +34,7 @@ function(paddock_install_template template destination)
       get_filename_component(file "@destination@" ABSOLUTE BASE_DIR "${prefix}")
       set(PADDOCK_VERSION "@PROJECT_VERSION@")
       message(STATUS "Installing: $ENV{DESTDIR}${file}")
-      configure_file("@PROJECT_SOURCE_DIR@/@template@" "$ENV{DESTDIR}${file}" @ONLY
-                     NO_SOURCE_PERMISSIONS)
+      configure_file("@template@" "$ENV{DESTDIR}${file}" @ONLY NO_SOURCE_PERMISSIONS)
       list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${file}")
     endblock()
   ]] code @ONLY)
@@ -30,22 +51,22 @@ endforeach()
 install(FILES packaging/sysusers.conf DESTINATION lib/sysusers.d RENAME paddock.conf)
 
 paddock_install_template(config/apparmor/paddock.in ${share}/paddock/apparmor/paddock)
-paddock_install_template(packaging/paddock.1.in ${CMAKE_INSTALL_MANDIR}/man1/paddock.1)
+paddock_install_template(${described}/paddock.1.in ${CMAKE_INSTALL_MANDIR}/man1/paddock.1)
 install(DIRECTORY config/examples DESTINATION ${share}/paddock)
 install(DIRECTORY examples/team-agent DESTINATION ${share}/paddock)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
-install(FILES packaging/completions/paddock.bash DESTINATION ${share}/bash-completion/completions
+install(FILES ${described}/paddock.bash DESTINATION ${share}/bash-completion/completions
         RENAME paddock)
-install(FILES packaging/completions/paddock.fish DESTINATION ${share}/fish/vendor_completions.d)
+install(FILES ${described}/paddock.fish DESTINATION ${share}/fish/vendor_completions.d)
 # Debian's zsh searches vendor-completions under /usr, and site-functions under /usr/local only.
 install(CODE "
   set(zsh_folder site-functions)
   if(CMAKE_INSTALL_PREFIX STREQUAL /usr AND EXISTS /etc/debian_version)
     set(zsh_folder vendor-completions)
   endif()")
-install(FILES packaging/completions/paddock.zsh DESTINATION "${share}/zsh/\${zsh_folder}"
+install(FILES ${described}/paddock.zsh DESTINATION "${share}/zsh/\${zsh_folder}"
         RENAME _paddock)
 
 set(CPACK_GENERATOR DEB)

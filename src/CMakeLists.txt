@@ -64,5 +64,11 @@ target_link_libraries(paddock PRIVATE -Wl,--push-state,--no-as-needed OpenSSL::C
 target_link_libraries(paddock PRIVATE paddock_cli paddock_api)
 set_target_properties(paddock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# It runs in the build, and is not installed; see cmake/packaging.cmake.
+file(GLOB describe_sources CONFIGURE_DEPENDS describe/*.cpp)
+paddock_units(describe_units describe ${describe_sources})
+add_executable(paddock_describe ${describe_units})
+target_link_libraries(paddock_describe PRIVATE paddock_cli)
+
 include(GNUInstallDirs)
 install(TARGETS paddock)

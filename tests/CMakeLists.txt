@@ -46,7 +46,7 @@ file(GLOB harness_sources CONFIGURE_DEPENDS e2e/harness/*.cpp)
 paddock_units(harness_units harness ${harness_sources})
 add_executable(e2e_tests ${harness_units})
 target_link_libraries(e2e_tests PRIVATE paddock_base PkgConfig::cap PkgConfig::re2 GTest::gtest)
-add_dependencies(e2e_tests paddock probe)
+add_dependencies(e2e_tests paddock probe described)
 # The program is asked for its tests when it has been linked, so a changed script links it again.
 file(GLOB e2e_scripts CONFIGURE_DEPENDS e2e/*_test.sh)
 set_target_properties(e2e_tests PROPERTIES LINK_DEPENDS "${e2e_scripts}")

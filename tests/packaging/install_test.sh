@@ -42,40 +42,16 @@ check_paths() {
     complain 'the example configuration is not valid'
 }
 
-# What bash offers for the last of these words.
-bash_offers() (
-  # shellcheck source=packaging/completions/paddock.bash
-  source "$share/bash-completion/completions/paddock"
-  COMP_WORDS=(paddock "$@") COMP_CWORD=$#
-  _paddock
-  printf '%s\n' "${COMPREPLY[@]}"
-)
-
-long_flags() { "$paddock" "$@" --help | sed -nE 's/^ +(-.,)? *(--[a-z-]+).*/\2/p'; }
-
-check_words() {
-  local man=$scratch/paddock.1 zsh=$share/zsh/site-functions/_paddock
-  local fish=$share/fish/vendor_completions.d/paddock.fish commands command flag
-  sed 's/\\-/-/g; s/\\f[BIR]//g' "$share/man/man1/paddock.1" >"$man"
-  commands=$("$paddock" --help | sed -nE '/^Subcommands:/I,$s/^  ([a-z-]+) .*/\1/p')
-  grep -qx run <<<"$commands" || complain 'the list of commands in --help was not understood'
-  long_flags run | grep -x -- --profile >/dev/null || complain 'the list of flags was not understood'
-
-  for command in '' $commands; do
-    if [ -n "$command" ]; then
-      expect_in "$man" "^\.SS $command( |$)"
-      expect_in "$zsh" "^ +'$command:"
-      expect_in "$fish" "^__paddock_command $command "
-      grep -qx "$command" <(bash_offers '') || complain "bash does not offer $command"
-    fi
-    for flag in $(long_flags ${command:+"$command"}); do
-      expect_in "$man" "$flag([^a-z-]|$)"
-      expect_in "$zsh" "${flag}[[}]"
-      expect_in "$fish" " -l ${flag#--} "
-      grep -qx -- "$flag" <(bash_offers ${command:+"$command"} --) ||
-        complain "bash does not offer $flag after \`paddock $command\`"
-    done
+# The end-to-end tests try what the build has made in the shells themselves.
+check_described() {
+  local pair
+  for pair in bash:bash-completion/completions/paddock zsh:zsh/site-functions/_paddock \
+    fish:fish/vendor_completions.d/paddock.fish; do
+    cmp "$build/described/paddock.${pair%%:*}" "$share/${pair#*:}" ||
+      complain "the completion for ${pair%%:*} is not the build's"
   done
+  expect_in "$share/man/man1/paddock.1" '^\.SS audit verify'
+  expect_in "$share/man/man1/paddock.1" '^\.SH EXIT STATUS'
 }
 
 # The demonstration's second stage runs in the namespaces that its caller made.
@@ -98,6 +74,6 @@ run_without_checkout() {
 
 install_to_prefix
 check_paths
-check_words
+check_described
 run_without_checkout
 exit $status

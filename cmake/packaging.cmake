@@ -3,7 +3,8 @@ include(GNUInstallDirs)
 
 # The completions and the man page get their commands from the CLI's definition, and land here.
 set(described ${PROJECT_BINARY_DIR}/described)
-file(GLOB presets RELATIVE ${PROJECT_SOURCE_DIR}/config/presets CONFIGURE_DEPENDS config/presets/*.toml)
+file(GLOB presets RELATIVE ${PROJECT_SOURCE_DIR}/config/presets
+     CONFIGURE_DEPENDS config/presets/*.toml)
 list(TRANSFORM presets REPLACE "\\.toml$" "")
 list(JOIN presets " " PADDOCK_PRESETS)
 

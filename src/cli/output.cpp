@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/fd.h"
+#include "base/text.h"
 
 namespace paddock::cli {
 

@@ -94,7 +94,7 @@ Completions.WorkInFish() {
 
 # The names of the commands, or the long flags, that `paddock WORD... --help` lists.
 listed_commands() { paddock "$@" --help | sed -nE '/^Subcommands:/I,$s/^  ([a-z-]+) .*/\1/p'; }
-listed_flags() { paddock "$@" --help | sed -nE '/--help/d; s/^ {2,8}(-.,)? *(--[a-z-]+)( .*|$)/\2/p'; }
+listed_flags() { paddock "$@" --help | sed -nE '/--help/d; s/^ +(-.,)? *(--[a-z-]+)( .*|$)/\2/p'; }
 
 # page_covers WORD... checks the section of this command, and those of the commands beneath it.
 page_covers() {

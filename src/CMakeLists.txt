@@ -67,7 +67,8 @@ paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_m
 paddock_folder(triggers paddock_supervisor)
 
 paddock_folder(api paddock_triggers)
-paddock_folder(cli paddock_policy paddock_store paddock_http paddock_workspace CLI11::CLI11)
+paddock_folder(cli paddock_policy paddock_store paddock_http paddock_jail paddock_workspace
+               CLI11::CLI11)
 
 add_executable(paddock main.cpp)
 # The loader seeks each symbol in this order, and these three have most of them. That saves a
@@ -76,6 +77,12 @@ target_link_libraries(paddock PRIVATE -Wl,--push-state,--no-as-needed OpenSSL::C
                       PkgConfig::sqlite -Wl,--pop-state)
 target_link_libraries(paddock PRIVATE paddock_cli paddock_api)
 set_target_properties(paddock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# It runs in the build, and is not installed; see cmake/packaging.cmake.
+file(GLOB describe_sources CONFIGURE_DEPENDS describe/*.cpp)
+paddock_units(describe_units describe ${describe_sources})
+add_executable(paddock_describe ${describe_units})
+target_link_libraries(paddock_describe PRIVATE paddock_cli)
 
 include(GNUInstallDirs)
 install(TARGETS paddock)

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/download.h"
 
@@ -93,7 +94,7 @@ Task<Status> copy_out(Client& client, Place from, std::string to) {
     co_return fail("a folder comes out as an archive; name a file that ends in .tar, or -");
   const std::string target = from.target(packs ? "/files/archive" : "/files");
   auto response = co_await client.send("GET", target, "");
-  if (!response && response.error().message.ends_with("it is a folder"))
+  if (!response && response.error().kind == Fault::IsFolder)
     co_return fail("{}; end its path with / to get an archive", response.error().message);
   if (!response) co_return response.error();
   if (to == "-") co_return co_await pour(*response->body, STDOUT_FILENO);
@@ -101,9 +102,12 @@ Task<Status> copy_out(Client& client, Place from, std::string to) {
   co_return co_await save(*response->body, to, std::nullopt);
 }
 
-}  // namespace
+struct CopyOptions {
+  std::string from;
+  std::string to;
+};
 
-Outcome copy_command(Client& client, const Options& options) {
+Outcome copy_files(Client& client, const CopyOptions& options) {
   const Place from = Place::parse(options.from);
   const Place to = Place::parse(options.to);
   if (from.sandbox.empty() == to.sandbox.empty())
@@ -114,6 +118,20 @@ Outcome copy_command(Client& client, const Options& options) {
     CO_TRY(co_await copy_out(client, from, to.path));
   }
   co_return 0;
+}
+
+}  // namespace
+
+Command copy_command() {
+  const auto options = std::make_shared<CopyOptions>();
+  return {
+      .name = "cp",
+      .summary = "Copy files into or out of a sandbox",
+      .detail = "Its jail must be running.",
+      .parameters =
+          {Parameter{"from", &options->from, "PATH or NAME:PATH"}.offers(Offer::Files).required(),
+           Parameter{"to", &options->to, "PATH or NAME:PATH"}.offers(Offer::Files).required()},
+      .action = with_daemon(copy_files, options)};
 }
 
 }  // namespace paddock::cli

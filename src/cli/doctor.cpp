@@ -5,9 +5,11 @@
 
 #include "base/files.h"
 #include "cli/batch.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
+#include "jail/seccomp.h"
 
 namespace paddock::cli {
 namespace {
@@ -44,8 +46,9 @@ std::string fix_for_namespaces() {
   return "Paddock needs user namespaces and mounts, which a container or another jail must allow";
 }
 
-std::string fix_for_no_jail(std::string_view cause) {
-  if (contains(cause, "libseccomp is too old")) return "install libseccomp 2.5.4 or later";
+// A personal daemon is this same program, so what fails here has failed there.
+std::string fix_for_no_jail() {
+  if (!jail::SyscallFilter::compile()) return "install libseccomp 2.5.4 or later";
   return fix_for_namespaces();
 }
 
@@ -76,8 +79,7 @@ class Doctor {
     if (!status) co_return 1;
     const auto seen = co_await try_jail("");
     if (!seen) {
-      const std::string& cause = seen.error().message;
-      report("jail", false, cause, client_.is_service() ? "" : fix_for_no_jail(cause));
+      report("jail", false, seen.error().message, client_.is_service() ? "" : fix_for_no_jail());
       co_return 1;
     }
     const bool confined = report_layers(split(*seen, "\n"));
@@ -161,15 +163,24 @@ class Doctor {
   Json started_;
 };
 
-}  // namespace
-
-Outcome doctor_command(Client& client, const Options& options) {
+Outcome consult_doctor(Client& client, const bool& json) {
   std::string project = "/var/tmp/paddock-doctor.XXXXXX";
   if (mkdtemp(project.data()) == nullptr) co_return os_error("cannot create a folder in /var/tmp");
-  Doctor doctor(client, options.json, project);
+  Doctor doctor(client, json, project);
   auto outcome = co_await doctor.examine();
   ignore(remove_tree(project));
   co_return outcome;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  const auto json = std::make_shared<bool>();
+  return {.name = "doctor",
+          .summary = "Start a jail, and report on each of its layers",
+          .detail = "What is missing comes with its fix.",
+          .parameters = {json_flag(json.get())},
+          .action = with_daemon(consult_doctor, json)};
 }
 
 }  // namespace paddock::cli

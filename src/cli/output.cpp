@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "base/fd.h"
-#include "cli/options.h"
+#include "base/text.h"
 
 namespace paddock::cli {
 

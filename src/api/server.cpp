@@ -63,6 +63,8 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
                        socket_path_.empty() ? "systemd's socket" : socket_path_));
   // No client on TCP can start a daemon that has left.
   const Duration usual_idle_exit = ready && !config_.api.listen ? 5min : forever;
+  // Whoever started it may be slower to connect than idle_exit is long.
+  if (ready) awaits_first_client_until_ = Clock::now() + 1min;
   ready.reset();
   notify_systemd("READY=1");
   const std::optional<Duration> watchdog = watchdog_interval();
@@ -89,7 +91,8 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
 Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
   const bool has_work = services_.checkpoints.is_busy() || services_.snapshots.is_busy() ||
                         services_.sync.is_busy() || triggers_.is_busy();
-  if (!is_idle() || has_work) last_busy_ = Clock::now();
+  if (!is_idle() || has_work || Clock::now() < awaits_first_client_until_)
+    last_busy_ = Clock::now();
   if (std::chrono::floor<Duration>(Clock::now() - last_busy_) < idle_exit) co_return false;
   if (socket_path_.empty()) co_return true;
   // A client that connected just before the socket went is still served.
@@ -181,6 +184,7 @@ std::shared_ptr<Server::Connection> Server::admit(Fd socket, Peer peer) {
   auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)),
                                                  Router(services_, supervisor_, cancellers_, peer));
   open_.insert(connection);
+  awaits_first_client_until_ = {};
   return connection;
 }
 

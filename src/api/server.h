@@ -73,6 +73,7 @@ class Server {
   std::set<std::shared_ptr<Connection>> open_;
   std::map<std::uint32_t, size_t> connections_;  // by uid
   Clock::time_point last_busy_ = Clock::now();
+  Clock::time_point awaits_first_client_until_;
 };
 
 }  // namespace paddock::api

@@ -36,6 +36,16 @@ Daemon.LeavesWhenIdleButNotWhileAJailLives() {
   done
 }
 
+Daemon.WaitsForTheClientThatStartedIt() {
+  mkdir "$PADDOCK_HOME"
+  echo 'daemon.idle_exit = "50ms"' >"$PADDOCK_HOME/daemon.toml"
+  # As the CLI starts it, but with a slow first connection.
+  paddock daemon --ready-fd 3 3>&1 >/dev/null | cat
+  sleep 0.6
+  daemon=$(daemon_status pid)
+  eventually is_gone "$daemon"
+}
+
 Daemon.RunsInTheForegroundOnlyOnce() {
   paddock daemon 2>log &
   eventually grep -qs listening log

@@ -56,6 +56,14 @@ Strings make_cgroups(const std::string& name) {
   return groups;
 }
 
+// A frozen process cannot be killed, and would keep its PID namespace from ending.
+void thaw_cgroups(const std::string& folder) {
+  ignore(write_existing(folder + "/freezer.state", "THAWED"));
+  for (const std::string& name : list_folder(folder)) {
+    if (is_folder(join_path(folder, name))) thaw_cgroups(join_path(folder, name));
+  }
+}
+
 void remove_cgroup(const std::string& folder) {
   for (const std::string& name : list_folder(folder)) {
     if (is_folder(join_path(folder, name))) remove_cgroup(join_path(folder, name));
@@ -120,7 +128,11 @@ Status visit_world(bool as_root, const std::function<Status(const World&)>& insi
     if (unshare(CLONE_NEWPID) != 0) return os_error("cannot create a PID namespace");
     return in_child([&]() -> Status {
       TRY(enter_world(cgroups));
-      return inside(world);
+      Status ran = inside(world);
+      // From a namespace's PID 1, this reaches that namespace alone. No daemon freezes any more.
+      if (getpid() == 1) kill(-1, SIGKILL);
+      for (const std::string& group : cgroups) thaw_cgroups(group);
+      return ran;
     });
   });
   afterwards(world);

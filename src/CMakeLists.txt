@@ -49,25 +49,44 @@ file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
 paddock_folder(base Boost::json Boost::url fmt::fmt OpenSSL::Crypto simdjson::simdjson
                Threads::Threads)
 
-paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2 PkgConfig::yaml)
+paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2)
 paddock_folder(store paddock_base PkgConfig::sqlite PkgConfig::zstd)
 paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib PkgConfig::brotli
                PkgConfig::zstd)
 target_include_directories(paddock_http SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
+paddock_folder(profiles paddock_policy PkgConfig::yaml)
+paddock_folder(config paddock_profiles)
+
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
-paddock_folder(egress paddock_policy paddock_store paddock_http resolv)
-paddock_folder(llmproxy paddock_policy paddock_store paddock_http)
+paddock_folder(egress paddock_profiles paddock_store paddock_http resolv)
+paddock_folder(llmproxy paddock_config paddock_store paddock_http)
 paddock_folder(mcp paddock_policy paddock_store paddock_http)
 paddock_folder(workspace paddock_base PkgConfig::sqlite PkgConfig::zstd PkgConfig::zlib)
 
-paddock_folder(supervisor paddock_jail paddock_egress paddock_llmproxy paddock_mcp
-               paddock_workspace)
+paddock_folder(sandbox paddock_config paddock_store paddock_jail)
 
+paddock_folder(approvals paddock_sandbox paddock_egress)
+paddock_folder(plan paddock_sandbox paddock_egress paddock_workspace)
+paddock_folder(s3 paddock_sandbox paddock_egress)
+
+paddock_folder(checkpoints paddock_plan)
+paddock_folder(pipeline paddock_s3 paddock_llmproxy paddock_mcp)
+
+paddock_folder(session paddock_approvals paddock_checkpoints paddock_pipeline)
+paddock_folder(supervisor paddock_session)
+
+paddock_folder(operations paddock_supervisor)
+paddock_folder(snapshots paddock_supervisor)
+paddock_folder(transfer paddock_supervisor)
+
+paddock_folder(audit paddock_sandbox paddock_egress)
 paddock_folder(triggers paddock_supervisor)
 
-paddock_folder(api paddock_triggers)
-paddock_folder(cli paddock_policy paddock_store paddock_http paddock_jail paddock_workspace
+paddock_folder(api paddock_operations paddock_snapshots paddock_transfer paddock_triggers)
+
+paddock_folder(server paddock_api paddock_audit)
+paddock_folder(cli paddock_config paddock_store paddock_http paddock_jail paddock_workspace
                CLI11::CLI11)
 
 add_executable(paddock main.cpp)
@@ -75,7 +94,7 @@ add_executable(paddock main.cpp)
 # millisecond of every start.
 target_link_libraries(paddock PRIVATE -Wl,--push-state,--no-as-needed OpenSSL::Crypto stdc++
                       PkgConfig::sqlite -Wl,--pop-state)
-target_link_libraries(paddock PRIVATE paddock_cli paddock_api)
+target_link_libraries(paddock PRIVATE paddock_cli paddock_server)
 set_target_properties(paddock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # It runs in the build, and is not installed; see cmake/packaging.cmake.

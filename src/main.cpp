@@ -1,9 +1,9 @@
 #include <string_view>
 
-#include "api/daemon.h"
 #include "base/fd.h"
 #include "cli/cli.h"
 #include "jail/launcher.h"
+#include "server/daemon.h"
 
 // One binary with several roles. Init is a fork of the launcher.
 int main(int argc, char** argv) {
@@ -11,5 +11,5 @@ int main(int argc, char** argv) {
   if (argc >= 2 && std::string_view(argv[1]) == "launcher") {
     return paddock::jail::run_launcher({argv + 2, argv + argc});
   }
-  return paddock::cli::run(argc, argv, paddock::api::run_daemon);
+  return paddock::cli::run(argc, argv, paddock::server::run_daemon);
 }

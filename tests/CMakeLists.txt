@@ -29,9 +29,9 @@ if(PADDOCK_SANITIZER)
   target_link_libraries(paddock PRIVATE sanitizer_options)
 endif()
 if(PADDOCK_SANITIZER STREQUAL address)
-  # With these two files of the supervisor's, the fuzzer needs none of the rest.
-  add_executable(fuzzer ${PROJECT_SOURCE_DIR}/src/supervisor/archive.cpp
-                 ${PROJECT_SOURCE_DIR}/src/supervisor/sync_head.cpp)
+  # With these two files of transfer/, the fuzzer needs none of the rest.
+  add_executable(fuzzer ${PROJECT_SOURCE_DIR}/src/transfer/archive.cpp
+                 ${PROJECT_SOURCE_DIR}/src/transfer/sync_head.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets fuzz_main -fsanitize=fuzzer)
 endif()
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "api/call.h"
+#include "approvals/approvals.h"
 #include "base/log.h"
 #include "store/approvals.h"
-#include "supervisor/approvals.h"
 
 namespace paddock::api {
 namespace {
@@ -12,7 +12,7 @@ using boost::json::kind;
 
 // In a service, a caller that could answer for itself could widen its own profile.
 bool may_grant(const Call& call, const std::string& owner) {
-  const policy::DaemonConfig& config = call.services.config;
+  const config::DaemonConfig& config = call.facilities.config;
   if (!config.is_service()) return owner == call.owner;
   const auto caller = config.callers.find(call.owner);
   if (caller == config.callers.end()) return false;
@@ -32,8 +32,8 @@ Error not_an_approver(const Call& call, const std::string& owner) {
 Reply list_approvals(Call& call) {
   const std::string only = call.request.query("sandbox");
   JsonArray found;
-  for (const supervisor::Approval* approval : call.services.approvals.open()) {
-    const supervisor::Asker& asker = approval->asker;
+  for (const approvals::Approval* approval : call.facilities.approvals.open()) {
+    const approvals::Asker& asker = approval->asker;
     if (!may_see(call, asker.owner) || !call.may_touch(asker.name)) continue;
     if (!only.empty() && only != asker.name && only != asker.id) continue;
     JsonObject shown = approval->view();
@@ -47,8 +47,8 @@ Reply answer(Call& call, bool allowed) {
   const std::vector<Call::Field> fields{
       {"scope", kind::string}, {"reason", kind::string}, {"via", kind::string}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  supervisor::Answer given{allowed, text_of(body, "scope"), call.actor, text_of(body, "via"),
-                           text_of(body, "reason")};
+  approvals::Answer given{allowed, text_of(body, "scope"), call.actor, text_of(body, "via"),
+                          text_of(body, "reason")};
   if (given.scope.empty()) given.scope = "once";
   if (given.via.empty()) given.via = "api";
   if (!contains(Strings{"once", "sandbox", "always"}, given.scope))
@@ -59,10 +59,10 @@ Reply answer(Call& call, bool allowed) {
     co_return fail(Fault::Invalid, "\"via\" is one short word");
 
   const std::string& id = call.parameters[0];
-  supervisor::Approvals& approvals = call.services.approvals;
+  approvals::Approvals& approvals = call.facilities.approvals;
   const auto is_visible = [&](const std::string& owner) { return may_see(call, owner); };
-  for (const supervisor::Approval* approval : approvals.open()) {
-    const supervisor::Asker asker = approval->asker;
+  for (const approvals::Approval* approval : approvals.open()) {
+    const approvals::Asker asker = approval->asker;
     if (approval->id != id || !is_visible(asker.owner) || !call.may_touch(asker.name)) continue;
     if (allowed && !may_grant(call, asker.owner)) co_return not_an_approver(call, asker.owner);
     const JsonObject answered{{"id", id},
@@ -85,7 +85,7 @@ Reply deny(Call& call) {
 }
 
 Task<Result<std::vector<store::StandingAnswer>>> visible_answers(Call& call) {
-  CO_ASSIGN(auto answers, co_await call.services.store.call(store::list_answers));
+  CO_ASSIGN(auto answers, co_await call.facilities.store.call(store::list_answers));
   std::erase_if(answers, [&](const store::StandingAnswer& one) {
     return !may_see(call, one.owner) || !call.may_touch(one.sandbox_name);
   });
@@ -118,7 +118,7 @@ Reply forget_answer(Call& call) {
   }
   if (!found->allowed && found->by != call.actor && !may_grant(call, found->owner))
     co_return not_an_approver(call, found->owner);
-  CO_TRY(co_await call.services.store.call(store::forget_answer, found->id, call.actor));
+  CO_TRY(co_await call.facilities.store.call(store::forget_answer, found->id, call.actor));
   co_return empty_response();
 }
 

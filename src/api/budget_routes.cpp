@@ -1,9 +1,9 @@
 #include "api/call.h"
 #include "base/log.h"
 #include "base/or_null.h"
-#include "policy/daemon_config.h"
+#include "config/daemon_config.h"
+#include "operations/amendments.h"
 #include "store/charges.h"
-#include "supervisor/amendments.h"
 
 namespace paddock::api {
 namespace {
@@ -11,13 +11,13 @@ namespace {
 using boost::json::kind;
 
 Reply describe(Call& call, const store::SandboxRecord& record, const policy::Llm& llm) {
-  store::Store& store = call.services.store;
+  store::Store& store = call.facilities.store;
   const std::int64_t day = store::day_of(now_ms());
   CO_ASSIGN(const store::Account own,
             co_await store.call(store::sandbox_account, record.owner, record.id));
   CO_ASSIGN(const store::Account today,
             co_await store.call(store::daily_account, record.owner, day));
-  const policy::DailyCaps daily = call.services.config.daily_caps_of(record.owner);
+  const config::DailyCaps daily = call.facilities.config.daily_caps_of(record.owner);
   co_return json_response(JsonObject{{"name", record.name},
                                      {"turns", own.spent.turns},
                                      {"tokens", own.spent.tokens},
@@ -35,7 +35,7 @@ Reply describe(Call& call, const store::SandboxRecord& record, const policy::Llm
 
 Reply show_budget(Call& call) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  CO_ASSIGN(const policy::Llm llm, supervisor::budget_of(*entry));
+  CO_ASSIGN(const policy::Llm llm, operations::budget_of(*entry));
   const store::SandboxRecord record = entry->record();
   co_return co_await describe(call, record, llm);
 }
@@ -47,7 +47,7 @@ Reply change(Call& call) {
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto entry, co_await call.entry());
   CO_ASSIGN(const policy::Llm llm,
-            co_await supervisor::set_budget(call.services, entry, body.get_object()));
+            co_await operations::set_budget(call.facilities, entry, body.get_object()));
   const store::SandboxRecord record = entry->record();
   co_return co_await describe(call, record, llm);
 }

@@ -86,7 +86,7 @@ Task<Result<store::SandboxRecord>> Call::sandbox() const {
   co_return found->record();
 }
 
-Task<Result<std::shared_ptr<supervisor::Session>>> Call::awake() const {
+Task<Result<std::shared_ptr<session::Session>>> Call::awake() const {
   CO_ASSIGN(const auto found, co_await entry());
   co_return co_await lifecycle.starter.awake(found);
 }
@@ -123,7 +123,7 @@ http::Response error_response(const Error& error) {
 
 bool Router::is_revoked() const {
   if (!has_seen_token()) return false;
-  const auto now = identify_token(latest_.digest, services_.config);
+  const auto now = identify_token(latest_.digest, facilities_.config);
   return !now || *now != latest_;
 }
 
@@ -136,13 +136,13 @@ Task<Status> Router::check_client(const http::Request& request) const {
     const auto check = [&] {
       return request.method == "GET" ? check_not_own(client) : check_open_and_not_own(client);
     };
-    CO_TRY(co_await services_.workers.run(check));
+    CO_TRY(co_await facilities_.workers.run(check));
   }
   co_return done;
 }
 
 Reply Router::answer(const Route& route, Call& call) const {
-  const Need need = need_of(route.method, route.path, services_.config.is_service());
+  const Need need = need_of(route.method, route.path, facilities_.config.is_service());
   CO_TRY(check_need(call.identity, need));
   if (peer_.enclosed && need.scopes == Strings{"approve"})
     co_return fail(Fault::Denied, "no approval comes from a jail or another inner PID namespace");
@@ -154,7 +154,7 @@ Reply Router::answer(const Route& route, Call& call) const {
 
 Task<http::Response> Router::handle(http::Request request) {
   if (refusal_) co_return error_response(*refusal_);
-  const auto identity = identify(peer_, request.headers.get("authorization"), services_.config);
+  const auto identity = identify(peer_, request.headers.get("authorization"), facilities_.config);
   if (!identity) {
     http::Response response = error_response(identity.error());
     if (!peer_.on_tcp) co_return response;
@@ -167,7 +167,7 @@ Task<http::Response> Router::handle(http::Request request) {
   for (const Route& route : all_routes()) {
     auto parameters = route.method == request.method ? match(route.path, segments) : std::nullopt;
     if (!parameters) continue;
-    Call call{services_,
+    Call call{facilities_,
               backend_.lifecycle,
               identity->owner,
               std::move(request),

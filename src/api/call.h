@@ -10,10 +10,13 @@
 #include "http/message.h"
 #include "supervisor/lifecycle.h"
 
-namespace paddock::supervisor {
+namespace paddock::snapshots {
 class Snapshots;
+}
+
+namespace paddock::transfer {
 class Sync;
-}  // namespace paddock::supervisor
+}
 
 namespace paddock::api {
 
@@ -22,17 +25,17 @@ using Cancellers = std::multimap<std::string, std::function<void()>>;
 
 // What the routes act on. All connections share it.
 struct Backend {
-  const supervisor::Services& services;
+  const Facilities& facilities;
   supervisor::Lifecycle& lifecycle;
-  supervisor::Snapshots& snapshots;
-  supervisor::Sync& sync;
+  snapshots::Snapshots& snapshots;
+  transfer::Sync& sync;
   std::function<Task<Status>()> reload_snapshots;  // reads [snapshots] afresh
   Cancellers cancellers;
 };
 
 // One request to the control API, from a known caller.
 struct Call {
-  const supervisor::Services& services;
+  const Facilities& facilities;
   supervisor::Lifecycle& lifecycle;
   std::string owner;
   http::Request request;
@@ -51,7 +54,7 @@ struct Call {
   // Its record as it is now, for a request that only reads.
   Task<Result<store::SandboxRecord>> sandbox() const;
   // Its jail, which in a service is woken if need be.
-  Task<Result<std::shared_ptr<supervisor::Session>>> awake() const;
+  Task<Result<std::shared_ptr<session::Session>>> awake() const;
 
   // A member that a body may have. The kinds are those of Json; an array holds strings unless
   // `items` says otherwise.
@@ -76,7 +79,7 @@ struct Route {
 };
 
 // All that a client may choose of a new sandbox.
-supervisor::CreateRequest create_request_of(const Json& body);
+CreateRequest create_request_of(const Json& body);
 
 http::Response json_response(const Json& body, int status = 200);
 http::Response empty_response();
@@ -106,7 +109,7 @@ const std::vector<Route>& all_routes();
 class Router final : public http::Handler {
  public:
   Router(Backend& backend, Peer peer)
-      : backend_(backend), services_(backend.services), peer_(peer) {}
+      : backend_(backend), facilities_(backend.facilities), peer_(peer) {}
 
   Task<http::Response> handle(http::Request request) override;
 
@@ -120,7 +123,7 @@ class Router final : public http::Handler {
   Reply answer(const Route& route, Call& call) const;
 
   Backend& backend_;
-  const supervisor::Services& services_;
+  const Facilities& facilities_;
   Peer peer_;
   std::optional<Error> refusal_;
   Identity latest_;

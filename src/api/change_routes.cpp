@@ -1,9 +1,9 @@
 #include "api/call.h"
 #include "api/file_response.h"
 #include "base/spool.h"
-#include "supervisor/checkpoints.h"
-#include "supervisor/transfer.h"
-#include "supervisor/undo.h"
+#include "checkpoints/checkpoints.h"
+#include "operations/undo.h"
+#include "transfer/transfer.h"
 #include "workspace/apply.h"
 #include "workspace/changes.h"
 #include "workspace/patch.h"
@@ -25,7 +25,7 @@ std::string id_of(const store::Checkpoint& checkpoint) {
 
 // A sandbox, with its content kept from being collected.
 struct Subject {
-  supervisor::Sandbox sandbox;
+  Sandbox sandbox;
   std::shared_ptr<workspace::ContentStore> content;
   workspace::ContentStore::Lease lease;
 };
@@ -33,18 +33,19 @@ struct Subject {
 Task<Result<Subject>> subject_of(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   Subject subject;
-  CO_ASSIGN(subject.sandbox, supervisor::Sandbox::from(record));
-  if (!supervisor::Checkpoints::covers(subject.sandbox))
+  CO_ASSIGN(subject.sandbox, Sandbox::from(record));
+  if (!checkpoints::Checkpoints::covers(subject.sandbox))
     co_return fail(Fault::Conflict, "{} keeps no checkpoints", record.name);
-  CO_ASSIGN(subject.content, co_await call.services.checkpoints.content_of(record.owner));
+  CO_ASSIGN(subject.content, co_await call.facilities.checkpoints.content_of(record.owner));
   subject.lease = subject.content->lease();
   co_return subject;
 }
 
 Task<Result<store::Checkpoint>> find(Call& call, const Subject& subject, std::string point) {
   if (point != "now")
-    co_return co_await call.services.store.call(store::find_checkpoint, subject.sandbox.id, point);
-  CO_ASSIGN(const auto shot, co_await call.services.checkpoints.capture(subject.sandbox));
+    co_return co_await call.facilities.store.call(store::find_checkpoint, subject.sandbox.id,
+                                                  point);
+  CO_ASSIGN(const auto shot, co_await call.facilities.checkpoints.capture(subject.sandbox));
   co_return shot.checkpoint;
 }
 
@@ -68,7 +69,7 @@ Task<Result<Span>> span_of(Call& call) {
   Span span;
   CO_ASSIGN(span.subject, co_await subject_of(call));
   CO_ASSIGN(const Strings paths, workspace::tidy_paths(paths_in_query(call.request.target)));
-  const supervisor::Sandbox& sandbox = span.subject.sandbox;
+  const Sandbox& sandbox = span.subject.sandbox;
   std::string from = call.request.query("from");
   std::string to = call.request.query("to");
   if (from.empty()) from = "start";
@@ -88,7 +89,7 @@ Task<Result<Span>> span_of(Call& call) {
     }
     return done;
   };
-  CO_TRY(co_await call.services.checkpoints.workers().run(work));
+  CO_TRY(co_await call.facilities.checkpoints.workers().run(work));
   co_return span;
 }
 
@@ -119,7 +120,7 @@ Reply changes(Call& call) {
   CO_ASSIGN(const Span span, co_await span_of(call));
   const bool with_patches = call.request.query("patch") == "1";
   const auto work = [&] { return summarise(span, with_patches); };
-  CO_ASSIGN(JsonArray files, co_await call.services.checkpoints.workers().run(work));
+  CO_ASSIGN(JsonArray files, co_await call.facilities.checkpoints.workers().run(work));
   co_return json_response(JsonObject{{"from", id_of(span.from)},
                                      {"to", id_of(span.to)},
                                      {"exact", span.from.exact && span.to.exact},
@@ -129,12 +130,12 @@ Reply changes(Call& call) {
 
 Reply spooled(Call& call, const std::function<Status(const workspace::Sink&)>& write) {
   const auto work = [&]() -> Result<Fd> {
-    ASSIGN(Fd file, make_spool(call.services.state.transfers()));
+    ASSIGN(Fd file, make_spool(call.facilities.state.transfers()));
     TRY(write([&](std::string_view piece) { return write_all(file.get(), piece); }));
     return file;
   };
-  CO_ASSIGN(Fd file, co_await call.services.checkpoints.workers().run(work));
-  co_return file_response(call.services.workers, std::move(file));
+  CO_ASSIGN(Fd file, co_await call.facilities.checkpoints.workers().run(work));
+  co_return file_response(call.facilities.workers, std::move(file));
 }
 
 Reply diff(Call& call) {
@@ -151,9 +152,9 @@ Reply undo(Call& call) {
   const Fields fields{{"to", kind::string}, {"force", kind::bool_}, {"dry_run", kind::bool_}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto entry, co_await call.entry());
-  const supervisor::UndoRequest request{text_of(body, "to"), flag_of(body, "force"),
+  const operations::UndoRequest request{text_of(body, "to"), flag_of(body, "force"),
                                         flag_of(body, "dry_run")};
-  CO_ASSIGN(const auto undone, co_await supervisor::undo(call.services, entry, request));
+  CO_ASSIGN(const auto undone, co_await operations::undo(call.facilities, entry, request));
   JsonArray files;
   for (const Change& change : workspace::of_files(undone.plan.changes))
     files.push_back(workspace::describe(change));
@@ -175,26 +176,27 @@ Reply offer(Call& call) {
   if (!subject.sandbox.is_copy())
     co_return fail(Fault::Conflict,
                    "{} works in the project itself, so its changes are there already", record.name);
-  CO_ASSIGN(const auto all, co_await call.services.store.call(store::list_checkpoints, record.id));
+  CO_ASSIGN(const auto all,
+            co_await call.facilities.store.call(store::list_checkpoints, record.id));
   if (all.empty())
     co_return fail(Fault::Conflict, "{} has no checkpoint to compare with", record.name);
   std::vector earlier{all.front().tree};
   for (const store::Checkpoint& one : all) {
     if (one.kind == "start" || one.kind == "apply") earlier.push_back(one.tree);
   }
-  CO_ASSIGN(auto shot, co_await call.services.checkpoints.capture(subject.sandbox));
+  CO_ASSIGN(auto shot, co_await call.facilities.checkpoints.capture(subject.sandbox));
   store::Checkpoint& now = shot.checkpoint;
   now.kind = "apply";
   if (!flag_of(body, "dry_run")) {
-    CO_ASSIGN(now, co_await call.services.checkpoints.record(subject.sandbox, now));
+    CO_ASSIGN(now, co_await call.facilities.checkpoints.record(subject.sandbox, now));
   }
-  const workspace::Scope scope = call.services.checkpoints.files_scope(subject.sandbox);
+  const workspace::Scope scope = call.facilities.checkpoints.files_scope(subject.sandbox);
   Strings left_out;
   const auto work = [&] {
     left_out = workspace::excluded_at_top(scope);
     return workspace::list_offers(*subject.content, scope.root, earlier, now.tree);
   };
-  CO_ASSIGN(const auto offers, co_await call.services.checkpoints.workers().run(work));
+  CO_ASSIGN(const auto offers, co_await call.facilities.checkpoints.workers().run(work));
   JsonArray files;
   bool git_changed = false;
   for (const workspace::Offer& one : offers) {

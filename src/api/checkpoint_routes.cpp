@@ -1,7 +1,7 @@
 #include "api/call.h"
 #include "base/crypto.h"
 #include "base/log.h"
-#include "supervisor/checkpoints.h"
+#include "checkpoints/checkpoints.h"
 
 namespace paddock::api {
 namespace {
@@ -17,13 +17,13 @@ JsonObject checkpoint_view(const store::Checkpoint& checkpoint) {
 
 Reply list_checkpoints(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
+  CO_ASSIGN(const auto sandbox, Sandbox::from(record));
   CO_ASSIGN(const auto found,
-            co_await call.services.store.call(store::list_checkpoints, record.id));
+            co_await call.facilities.store.call(store::list_checkpoints, record.id));
   JsonArray shown;
   for (const store::Checkpoint& checkpoint : found) shown.push_back(checkpoint_view(checkpoint));
   Json under_way;
-  if (const auto progress = call.services.checkpoints.progress_of(record.id))
+  if (const auto progress = call.facilities.checkpoints.progress_of(record.id))
     under_way = JsonObject{{"files", progress->files}, {"bytes", progress->bytes}};
   co_return json_response(JsonObject{{"checkpoints", std::move(shown)},
                                      {"excluded", to_json(sandbox.profile.checkpoints.excluded())},
@@ -32,11 +32,11 @@ Reply list_checkpoints(Call& call) {
 
 Reply take(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
-  if (!supervisor::Checkpoints::covers(sandbox))
+  CO_ASSIGN(const auto sandbox, Sandbox::from(record));
+  if (!checkpoints::Checkpoints::covers(sandbox))
     co_return fail(Fault::Conflict, "{} keeps no checkpoints", record.name);
   const std::string kind = "manual";
-  CO_ASSIGN(const auto taken, co_await call.services.checkpoints.take(sandbox, kind));
+  CO_ASSIGN(const auto taken, co_await call.facilities.checkpoints.take(sandbox, kind));
   co_return json_response(checkpoint_view(taken), 201);
 }
 

@@ -53,7 +53,7 @@ Reply timeline(Call& call) {
     co_return fail(Fault::Invalid, "kinds may have at most {} entries", max_kinds);
   CO_ASSIGN(query.after, call.number("after", 0));
   CO_ASSIGN(query.before, call.number("before", 0));
-  CO_ASSIGN(const auto page, co_await call.services.store.call(store::browse_events, query));
+  CO_ASSIGN(const auto page, co_await call.facilities.store.call(store::browse_events, query));
   JsonArray events;
   for (const store::Event& event : page.events) {
     JsonObject shown = view(event);
@@ -62,11 +62,11 @@ Reply timeline(Call& call) {
       const std::int64_t previous = number_of(event.payload, "turn") - 1;
       const std::int64_t one = 1;
       CO_ASSIGN(const auto turns,
-                co_await call.services.store.call(store::list_turns, record.id, previous, one));
+                co_await call.facilities.store.call(store::list_turns, record.id, previous, one));
       // The history may have been deleted since.
       if (!turns.empty() && turns.front().number == previous + 1) {
         const auto render = [&] { return exchange_of(turns.front()); };
-        JsonObject exchange = co_await call.services.workers.run(render);
+        JsonObject exchange = co_await call.facilities.workers.run(render);
         shown["exchange"] = std::move(exchange);
       }
     }
@@ -92,7 +92,7 @@ Reply resources(Call& call) {
 Reply spending(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const auto found,
-            co_await call.services.store.call(store::spending_over_time, record.id));
+            co_await call.facilities.store.call(store::spending_over_time, record.id));
   JsonArray steps;
   for (const store::Spending::Step& step : found.steps) {
     steps.push_back(

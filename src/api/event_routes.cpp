@@ -104,12 +104,12 @@ Task<Result<std::int64_t>> starting_point(const Call& call, const std::string& s
     co_return fail(Fault::Invalid, "Last-Event-ID must be a whole number");
   }
   if (call.request.query("after") != "now") co_return call.number("after", 0);
-  if (sandbox.empty()) co_return co_await call.services.store.call(store::end_of_feed);
-  co_return co_await call.services.store.call(store::end_of_timeline, sandbox);
+  if (sandbox.empty()) co_return co_await call.facilities.store.call(store::end_of_feed);
+  co_return co_await call.facilities.store.call(store::end_of_timeline, sandbox);
 }
 
 Reply events(Call& call) {
-  Cursor cursor{call.services.store, call.identity};
+  Cursor cursor{call.facilities.store, call.identity};
   if (!call.parameters.empty()) {
     CO_ASSIGN(const auto record, co_await call.sandbox());
     cursor.sandbox = record.id;

@@ -1,5 +1,5 @@
 #include "api/call.h"
-#include "api/jail_files.h"
+#include "api/tools/jail_files.h"
 
 namespace paddock::api {
 namespace {

@@ -1,6 +1,6 @@
 #include "api/call.h"
 #include "api/views.h"
-#include "supervisor/fork.h"
+#include "operations/fork.h"
 
 namespace paddock::api {
 namespace {
@@ -13,9 +13,9 @@ Reply fork(Call& call) {
   const std::string name = text_of(body, "name");
   if (!call.may_touch(name))
     co_return fail(Fault::Denied, "the token does not reach a sandbox of that name");
-  CO_ASSIGN(const auto source, supervisor::Sandbox::from(record));
+  CO_ASSIGN(const auto source, Sandbox::from(record));
   CO_ASSIGN(const auto made,
-            co_await supervisor::fork_sandbox(call.services, call.lifecycle.factory, source, name,
+            co_await operations::fork_sandbox(call.facilities, call.lifecycle.factory, source, name,
                                               text_of(body, "at")));
   JsonObject shown = view(made.record);
   shown["exact"] = made.from.exact;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "api/event_stream.h"
-#include "api/mcp_tools.h"
+#include "api/tools/mcp_tools.h"
 #include "mcp/serving.h"
 
 namespace paddock::api {
@@ -42,11 +42,11 @@ Task<> await_verdict(std::shared_ptr<Job> job, std::optional<policy::Verdict>& v
 }
 
 Task<> record_result(const Job& job, const Json& result) {
-  const supervisor::Session& session = *job.files.session;
+  const session::Session& session = *job.files.session;
   const JsonArray& content = array_of(result, "content");
   const std::string text = content.empty() ? "" : text_of(content.front(), "text");
   return store::record_quietly(
-      {session.services().store, session.sandbox().id}, "tool.result",
+      {session.facilities().store, session.sandbox().id}, "tool.result",
       JsonObject{{"call", printable(shorten(to_text(job.message.id), 100))},
                  {"tool", job.tool.name},
                  {"bytes", text.size()},
@@ -121,7 +121,7 @@ std::string key_of(const Call& call, const store::SandboxRecord& record, const J
 }
 
 http::Response call_tool(Call& call, const store::SandboxRecord& record,
-                         const Result<std::shared_ptr<supervisor::Session>>& session,
+                         const Result<std::shared_ptr<session::Session>>& session,
                          Message message) {
   const std::string name = text_of(message.params, "name");
   const auto tool = std::ranges::find(mcp_tools(), name, &McpTool::name);
@@ -147,7 +147,7 @@ http::Response call_tool(Call& call, const store::SandboxRecord& record,
       call.backend.cancellers.emplace(key, [listed = job.get()] { listed->cancel(); });
   job->listed =
       Cleanup([&cancellers = call.backend.cancellers, entry] { cancellers.erase(entry); });
-  call.services.loop.spawn(work(job));
+  call.facilities.loop.spawn(work(job));
 
   const bool as_events = wants_event_stream(call.request);
   http::Response response =
@@ -157,7 +157,7 @@ http::Response call_tool(Call& call, const store::SandboxRecord& record,
 }
 
 Result<JsonObject> list_tools(const store::SandboxRecord& record) {
-  ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
+  ASSIGN(const auto sandbox, Sandbox::from(record));
   JsonArray tools;
   for (const McpTool& tool : mcp_tools()) {
     if (tool.is_offered(sandbox.profile) &&

@@ -44,7 +44,7 @@ bool Identity::may_touch(const std::string& sandbox) const {
   return sandboxes.empty() || (!sandbox.empty() && std::ranges::any_of(sandboxes, fits));
 }
 
-Result<Identity> identify_token(const std::string& digest, const policy::DaemonConfig& config) {
+Result<Identity> identify_token(const std::string& digest, const config::DaemonConfig& config) {
   for (const auto& [name, token] : config.api.tokens) {
     if (token.sha256 != digest) continue;
     return Identity{config.is_service() ? token.caller : "personal", name, token.scopes,
@@ -59,7 +59,7 @@ Result<Identity> identify_token(const std::string& digest, const policy::DaemonC
 }
 
 Result<Identity> identify(const Peer& peer, std::string_view authorization,
-                          const policy::DaemonConfig& config) {
+                          const config::DaemonConfig& config) {
   const bool has_token = equal_ignoring_case(authorization.substr(0, 7), "Bearer ");
   const auto by_token = [&] {
     return identify_token(hex(sha256({trim(authorization.substr(7))})), config);

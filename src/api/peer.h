@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "policy/daemon_config.h"
+#include "config/daemon_config.h"
 
 namespace paddock::api {
 
@@ -31,7 +31,7 @@ struct Identity {
 
 // `authorization` is the request's header of that name.
 Result<Identity> identify(const Peer& peer, std::string_view authorization,
-                          const policy::DaemonConfig& config);
-Result<Identity> identify_token(const std::string& digest, const policy::DaemonConfig& config);
+                          const config::DaemonConfig& config);
+Result<Identity> identify_token(const std::string& digest, const config::DaemonConfig& config);
 
 }  // namespace paddock::api

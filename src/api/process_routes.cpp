@@ -2,14 +2,14 @@
 
 #include "api/call.h"
 #include "api/event_stream.h"
-#include "supervisor/rotation.h"
+#include "operations/rotation.h"
 
 namespace paddock::api {
 namespace {
 
 using boost::json::kind;
 using Fields = std::vector<Call::Field>;
-using ProcessPtr = std::shared_ptr<supervisor::Process>;
+using ProcessPtr = std::shared_ptr<session::Process>;
 
 Fields run_fields() {
   return {{"command", kind::array}, {"folder", kind::string},   {"environment", kind::object},
@@ -25,9 +25,9 @@ jail::WindowSize window_of(const Json& json) {
   return {side("rows", 24), side("columns", 80)};
 }
 
-supervisor::RunRequest run_request_of(const Json& body) {
-  supervisor::RunRequest request{strings_of(body, "command"), text_of(body, "folder"),
-                                 string_map_of(body, "environment")};
+RunRequest run_request_of(const Json& body) {
+  RunRequest request{strings_of(body, "command"), text_of(body, "folder"),
+                     string_map_of(body, "environment")};
   request.umask = static_cast<std::uint32_t>(number_of(body, "umask", 022)) & 0777U;
   if (const Json& terminal = member(body, "terminal"); terminal.is_object()) {
     request.terminal = window_of(terminal);
@@ -40,14 +40,13 @@ supervisor::RunRequest run_request_of(const Json& body) {
   return request;
 }
 
-supervisor::Secrets secrets_of(const Json& body) {
-  supervisor::Secrets secrets;
+plan::Secrets secrets_of(const Json& body) {
+  plan::Secrets secrets;
   for (const auto& [name, value] : string_map_of(body, "secrets")) secrets[name] = Secret(value);
   return secrets;
 }
 
-Result<http::Response> output_response(const Call& call, supervisor::Process& process,
-                                       bool as_owner) {
+Result<http::Response> output_response(const Call& call, session::Process& process, bool as_owner) {
   ASSIGN(const std::uint64_t out, call.number("stdout", 0));
   ASSIGN(const std::uint64_t err, call.number("stderr", 0));
   ASSIGN(auto frames, process.view(call.request.abandoned, as_owner, {0, out, err}));
@@ -63,8 +62,7 @@ Result<http::Response> output_response(const Call& call, supervisor::Process& pr
   return response;
 }
 
-Result<http::Response> started_response(const Call& call, supervisor::Process& process,
-                                        bool attach) {
+Result<http::Response> started_response(const Call& call, session::Process& process, bool attach) {
   if (attach) return output_response(call, process, true);
   return json_response(
       JsonObject{{"process", process.id()}, {"notices", to_json(process.notices())}});
@@ -97,9 +95,9 @@ Reply start(Call& call) {
                                {"setup", kind::bool_}});
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto entry, co_await call.entry());
-  const supervisor::RunRequest request = run_request_of(body);
+  const RunRequest request = run_request_of(body);
   // The command and its PATH choose which of the user's programs the jail gets to see.
-  if (!call.services.config.is_service() &&
+  if (!call.facilities.config.is_service() &&
       (!request.arguments.empty() || request.environment.contains("PATH") ||
        !request.publish.empty() || request.setup)) {
     CO_TRY(call.require("admin", "a start with a command, a PATH, publish or setup"));
@@ -113,7 +111,7 @@ Reply exec(Call& call) {
   const Fields fields = run_fields();
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto session, co_await call.awake());
-  const supervisor::RunRequest request = run_request_of(body);
+  const RunRequest request = run_request_of(body);
   CO_ASSIGN(const auto process, co_await session->exec(request));
   co_return started_response(call, *process, request.attach);
 }
@@ -122,7 +120,7 @@ Reply secrets(Call& call) {
   const Fields fields{{"secrets", kind::object}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto entry, co_await call.entry());
-  CO_TRY(supervisor::resend_secrets(*entry, secrets_of(body)));
+  CO_TRY(operations::resend_secrets(*entry, secrets_of(body)));
   co_return empty_response();
 }
 
@@ -132,7 +130,7 @@ Reply rotate(Call& call) {
   CO_ASSIGN(const auto entry, co_await call.entry());
   const Strings names = strings_of(body, "credentials");
   CO_ASSIGN(const Strings notices,
-            co_await supervisor::rotate(call.lifecycle.registry, entry, names, secrets_of(body)));
+            co_await operations::rotate(call.lifecycle.registry, entry, names, secrets_of(body)));
   co_return json_response(JsonObject{{"notices", to_json(notices)}});
 }
 
@@ -140,7 +138,7 @@ Reply revoke(Call& call) {
   const Fields fields{{"credentials", kind::array}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto entry, co_await call.entry());
-  CO_TRY(co_await supervisor::revoke(entry, strings_of(body, "credentials")));
+  CO_TRY(co_await operations::revoke(entry, strings_of(body, "credentials")));
   co_return empty_response();
 }
 

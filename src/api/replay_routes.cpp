@@ -1,7 +1,7 @@
 #include "api/call.h"
 #include "api/views.h"
 #include "base/crypto.h"
-#include "supervisor/replay.h"
+#include "operations/replay.h"
 
 namespace paddock::api {
 namespace {
@@ -17,14 +17,14 @@ Reply create_replay(Call& call) {
   if (!call.may_touch(name))
     co_return fail(Fault::Denied, "the token does not reach a sandbox of that name");
   CO_ASSIGN(const auto made,
-            co_await supervisor::create_replay(call.services, call.lifecycle.factory, record, name,
-                                               number_of(body, "run", 1)));
+            co_await operations::create_replay(call.facilities, call.lifecycle.factory, record,
+                                               name, number_of(body, "run", 1)));
   co_return json_response(view(made), 201);
 }
 
 Reply report(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const JsonObject found, co_await supervisor::report_replay(call.services, record));
+  CO_ASSIGN(const JsonObject found, co_await operations::report_replay(call.facilities, record));
   co_return json_response(found);
 }
 

@@ -3,9 +3,9 @@
 #include "api/call.h"
 #include "api/views.h"
 #include "base/files.h"
+#include "config/daemon_config.h"
 #include "generated/version.h"
-#include "policy/daemon_config.h"
-#include "supervisor/amendments.h"
+#include "operations/amendments.h"
 
 namespace paddock::api {
 namespace {
@@ -21,8 +21,8 @@ JsonObject view_with_profile(const store::SandboxRecord& record) {
 
 Reply status(Call& call) {
   JsonObject pool;
-  for (const auto& [profile, size] : call.services.config.pool) {
-    if (call.services.config.granted(call.owner, profile))
+  for (const auto& [profile, size] : call.facilities.config.pool) {
+    if (call.facilities.config.granted(call.owner, profile))
       pool[profile] = call.lifecycle.pool.ready(call.owner, profile);
   }
   co_return json_response(JsonObject{{"version", version},
@@ -38,7 +38,7 @@ Reply create_sandbox(Call& call) {
                       {"broad", kind::bool_},         {"copy", kind::bool_},
                       {"profile_name", kind::string}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
-  const supervisor::CreateRequest request = create_request_of(body);
+  const CreateRequest request = create_request_of(body);
   if (!call.may_touch(request.name)) {
     co_return fail(Fault::Denied, "the token {} needs a name that fits {}", call.actor,
                    join(call.identity.sandboxes, " or "));
@@ -48,7 +48,7 @@ Reply create_sandbox(Call& call) {
 }
 
 Reply list_sandboxes(Call& call) {
-  CO_ASSIGN(auto records, co_await call.services.store.call(store::list_sandboxes, call.owner));
+  CO_ASSIGN(auto records, co_await call.facilities.store.call(store::list_sandboxes, call.owner));
   std::erase_if(records, [&](const auto& record) { return !call.may_touch(record.name); });
   co_return json_response(list_view("sandboxes", records));
 }
@@ -80,7 +80,7 @@ Reply allow(Call& call) {
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto entry, co_await call.entry());
   const Strings rules = strings_of(body, "rules");
-  CO_ASSIGN(const Strings notices, co_await supervisor::allow(call.services, entry, rules));
+  CO_ASSIGN(const Strings notices, co_await operations::allow(call.facilities, entry, rules));
   co_return json_response(JsonObject{{"notices", to_json(notices)}});
 }
 
@@ -88,13 +88,13 @@ Reply publish(Call& call) {
   const Fields fields{{"port", kind::string}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto entry, co_await call.entry());
-  CO_TRY(co_await supervisor::publish(call.services, entry, text_of(body, "port")));
+  CO_TRY(co_await operations::publish(call.facilities, entry, text_of(body, "port")));
   co_return empty_response();
 }
 
 }  // namespace
 
-supervisor::CreateRequest create_request_of(const Json& body) {
+CreateRequest create_request_of(const Json& body) {
   return {.name = text_of(body, "name"),
           .project = text_of(body, "project"),
           .layers = array_of(body, "profile"),

@@ -1,15 +1,15 @@
 #include <algorithm>
 
 #include "api/call.h"
-#include "policy/daemon_config.h"
-#include "supervisor/snapshots.h"
+#include "config/daemon_config.h"
+#include "snapshots/snapshots.h"
 
 namespace paddock::api {
 namespace {
 
 // A service's caller has to do with those that its profiles use, and with leftovers.
 bool concerns(const Call& call, const std::string& name) {
-  const policy::DaemonConfig& config = call.services.config;
+  const config::DaemonConfig& config = call.facilities.config;
   if (!config.is_service() || !config.snapshots.contains(name)) return true;
   return std::ranges::any_of(config.profiles, [&](const auto& entry) {
     const auto profile = policy::combine(entry.second);
@@ -18,13 +18,13 @@ bool concerns(const Call& call, const std::string& name) {
 }
 
 Reply list_snapshots(Call& call) {
-  supervisor::Snapshots& snapshots = call.backend.snapshots;
-  CO_TRY(co_await snapshots.reload());
+  snapshots::Snapshots& snapshots = call.backend.snapshots;
+  CO_TRY(co_await call.backend.reload_snapshots());
   JsonArray shown;
   for (const std::string& name : snapshots.names()) {
     if (!concerns(call, name)) continue;
     JsonObject one = snapshots.view(name);
-    if (!call.services.config.snapshots.contains(name)) one["output"] = "";
+    if (!call.facilities.config.snapshots.contains(name)) one["output"] = "";
     shown.push_back(std::move(one));
   }
   co_return json_response(JsonObject{{"snapshots", std::move(shown)}});
@@ -41,7 +41,7 @@ Reply build(Call& call) {
 
 Reply remove_snapshot(Call& call) {
   const std::string& name = call.parameters[0];
-  if (call.services.config.is_service() && call.services.config.snapshots.contains(name))
+  if (call.facilities.config.is_service() && call.facilities.config.snapshots.contains(name))
     co_return fail(Fault::Denied, "the operator must first take it out of the configuration");
   CO_TRY(co_await call.backend.snapshots.remove(name));
   co_return empty_response();

@@ -1,8 +1,8 @@
 #include "api/call.h"
 #include "api/file_response.h"
 #include "api/views.h"
-#include "supervisor/sync.h"
-#include "supervisor/transfer.h"
+#include "transfer/sync.h"
+#include "transfer/transfer.h"
 
 namespace paddock::api {
 namespace {
@@ -16,23 +16,23 @@ Reply export_sandbox(Call& call) {
   const Fields fields{{"to", kind::string}};
   CO_ASSIGN(const Json body, co_await call.json(fields));
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const auto sandbox, supervisor::Sandbox::from(record));
+  CO_ASSIGN(const auto sandbox, Sandbox::from(record));
   const std::string url = text_of(body, "to");
-  supervisor::ObjectName name;
+  s3::ObjectName name;
   if (!url.empty()) {
     // The key could be that of another sandbox's copy.
     if (!call.may_touch(""))
       co_return fail(Fault::Denied,
                      "the token {} reaches only some sandboxes, so it cannot write to S3",
                      call.actor);
-    CO_ASSIGN(name, supervisor::reachable_object(call.services, call.owner, url));
+    CO_ASSIGN(name, transfer::reachable_object(call.facilities, call.owner, url));
     if (name.key.empty() || name.key.ends_with('/'))
       co_return fail(Fault::Invalid, "name an object, not a prefix");
   }
   const Json event = JsonObject{{"to", url.empty() ? "file" : printable(url)}, {"by", call.actor}};
-  CO_ASSIGN(Fd file, co_await supervisor::export_sandbox(call.services, sandbox, event));
-  if (url.empty()) co_return file_response(call.services.workers, std::move(file));
-  supervisor::ObjectStore storage(call.services);
+  CO_ASSIGN(Fd file, co_await transfer::export_sandbox(call.facilities, sandbox, event));
+  if (url.empty()) co_return file_response(call.facilities.workers, std::move(file));
+  s3::ObjectStore storage(call.facilities);
   CO_TRY(co_await storage.put_file(name, file.get()));
   co_return json_response(JsonObject{{"url", name.url()}});
 }
@@ -59,9 +59,9 @@ Reply preview(Call& call) {
   const Fields fields{{"from", kind::string}};
   std::unique_ptr<http::Body> rest;
   CO_ASSIGN(const Json body, co_await first_line(call, fields, rest));
-  const supervisor::Origin origin{text_of(body, "from"), rest.get()};
+  const transfer::Origin origin{text_of(body, "from"), rest.get()};
   CO_ASSIGN(const auto label,
-            co_await supervisor::preview_import(call.services, call.owner, origin));
+            co_await transfer::preview_import(call.facilities, call.owner, origin));
   co_return json_response(label.encode());
 }
 
@@ -76,11 +76,11 @@ Reply import_sandbox(Call& call) {
                       {"profile_name", kind::string}};
   std::unique_ptr<http::Body> rest;
   CO_ASSIGN(const Json body, co_await first_line(call, fields, rest));
-  const supervisor::CreateRequest request = create_request_of(body);
-  const supervisor::Origin origin{text_of(body, "from"), rest.get()};
+  const CreateRequest request = create_request_of(body);
+  const transfer::Origin origin{text_of(body, "from"), rest.get()};
   CO_ASSIGN(const auto record,
-            co_await supervisor::import_sandbox(call.services, call.lifecycle.factory, call.owner,
-                                                request, origin));
+            co_await transfer::import_sandbox(call.facilities, call.lifecycle.factory, call.owner,
+                                              request, origin));
   co_return json_response(view(record), 201);
 }
 

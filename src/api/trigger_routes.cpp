@@ -1,6 +1,6 @@
 #include "api/call.h"
 #include "base/crypto.h"
-#include "policy/daemon_config.h"
+#include "config/daemon_config.h"
 #include "store/jobs.h"
 #include "triggers/listener.h"
 
@@ -9,7 +9,7 @@ namespace {
 
 Reply test(Call& call) {
   const std::string& name = call.parameters[0];
-  const policy::TriggerConfig& config = call.services.config.triggers;
+  const config::TriggerConfig& config = call.facilities.config.triggers;
   if (config.agent.caller != call.owner)
     co_return fail(Fault::Denied,
                    "only the caller that a service's [agent] names can try its triggers");
@@ -22,10 +22,10 @@ Reply test(Call& call) {
             co_await http::read_whole(call.request.body.get(), triggers::max_payload_bytes));
   if (is_webhook) task["payload"] = payload;
   CO_ASSIGN(const auto added,
-            co_await triggers::enqueue(call.services, name, random_bytes(16), task));
+            co_await triggers::enqueue(call.facilities, name, random_bytes(16), task));
   const std::int64_t id = added.value_or(0);
   while (!call.request.abandoned->cancelled()) {
-    CO_ASSIGN(const store::Job job, co_await call.services.store.call(store::load_job, id));
+    CO_ASSIGN(const store::Job job, co_await call.facilities.store.call(store::load_job, id));
     if (!job.open) co_return json_response(job.progress);
     co_await sleep_for(200ms);
   }

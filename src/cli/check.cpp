@@ -5,25 +5,25 @@
 #include "base/state_folder.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "policy/daemon_config.h"
-#include "policy/loader.h"
-#include "policy/skills.h"
+#include "config/daemon_config.h"
+#include "profiles/loader.h"
+#include "profiles/skills.h"
 
 namespace paddock::cli {
 namespace {
 
 Status check_file(const std::string& file) {
   if (exists(file)) {
-    ASSIGN(std::string text, read_file(file, policy::max_profile_bytes));
-    if (const policy::Layer layer{file, std::move(text)}; policy::is_daemon_config(layer)) {
-      TRY(policy::parse_daemon_config(layer));
+    ASSIGN(std::string text, read_file(file, profiles::max_profile_bytes));
+    if (const policy::Layer layer{file, std::move(text)}; config::is_daemon_config(layer)) {
+      TRY(config::parse_daemon_config(layer));
       return done;
     }
   }
-  policy::Loader loader(home_folder());
+  profiles::Loader loader(home_folder());
   TRY(loader.add(file));
   ASSIGN(const policy::Profile profile, policy::combine(loader.layers()));
-  TRY(policy::find_skills(profile.skills));
+  TRY(profiles::find_skills(profile.skills));
   return done;
 }
 

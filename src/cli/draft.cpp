@@ -1,19 +1,19 @@
-#include "policy/draft.h"
+#include "profiles/draft.h"
 
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/timeline.h"
-#include "policy/loader.h"
+#include "profiles/loader.h"
 
 namespace paddock::cli {
 namespace {
 
 Outcome print_draft(Client& client, const std::string& name) {
   CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(name)));
-  CO_ASSIGN(const auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
+  CO_ASSIGN(const auto layers, profiles::layers_from_json(array_of(sandbox, "profile")));
   CO_ASSIGN(policy::Profile profile, policy::combine(layers));
-  policy::Draft draft(layers, std::move(profile));
+  profiles::Draft draft(layers, std::move(profile));
   const PageReader learn = [&](const JsonArray& events) {
     for (const Json& event : events) draft.add(event);
   };

@@ -9,7 +9,7 @@
 #include "cli/batch.h"
 #include "cli/output.h"
 #include "cli/summary.h"
-#include "policy/loader.h"
+#include "profiles/loader.h"
 #include "workspace/guard.h"
 
 namespace paddock::cli {
@@ -21,7 +21,7 @@ std::string list_files(const CopySource& source, const std::string& state) {
   hidden.reserve(source.hide.size());
   for (const std::string& typed : source.hide) {
     hidden.emplace_back(
-        typed.starts_with('~') ? policy::resolve_path(typed, home_folder(), "") : typed,
+        typed.starts_with('~') ? profiles::resolve_path(typed, home_folder(), "") : typed,
         source.project);
   }
   std::set<std::string> paths;

@@ -4,7 +4,7 @@
 #include "base/process.h"
 #include "base/state_folder.h"
 #include "base/units.h"
-#include "policy/loader.h"
+#include "profiles/loader.h"
 
 namespace paddock::cli {
 namespace {
@@ -74,8 +74,8 @@ StringMap gather_git_settings(const std::string& project) {
   const StringMap files{{"ignore", "core.excludesfile"}, {"attributes", "core.attributesfile"}};
   for (const auto& [name, key] : files) {
     const std::string usual = fmt::format("{}/git/{}", xdg.empty() ? "~/.config" : xdg, name);
-    const std::string path = policy::resolve_path(settings.contains(key) ? settings[key] : usual,
-                                                  home_folder(), project);
+    const std::string path = profiles::resolve_path(settings.contains(key) ? settings[key] : usual,
+                                                    home_folder(), project);
     // One in the project is the agent's to point elsewhere.
     if (is_within(path, project)) continue;
     if (auto text = read_file(path, 256 * kib)) texts[name] = std::move(*text);

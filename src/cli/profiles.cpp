@@ -57,7 +57,7 @@ Result<std::string> find_project(const std::string& named) {
 
 Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_view program,
                                    const std::string& project, const StateFolder& state) {
-  policy::Loader loader(home_folder(), project);
+  profiles::Loader loader(home_folder(), project);
   if (const auto preset = policy::preset_for(program)) TRY(loader.add(*preset));
   TRY(add_project_file(loader, options.named, project, state));
   for (const std::string& named : options.named) TRY(loader.add(named));

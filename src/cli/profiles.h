@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/state_folder.h"
-#include "policy/loader.h"
+#include "profiles/loader.h"
 
 namespace paddock::cli {
 

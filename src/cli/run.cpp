@@ -70,7 +70,7 @@ JsonObject run_body(const LaunchOptions& options) {
 
 Result<Subject> subject_from(const Json& sandbox, bool may_start) {
   const bool running = text_of(sandbox, "state") == "running" && !flag_of(sandbox, "woken");
-  ASSIGN(const auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
+  ASSIGN(const auto layers, profiles::layers_from_json(array_of(sandbox, "profile")));
   ASSIGN(const policy::Profile profile, policy::combine(layers));
   ASSIGN(StringMap secrets, gather_secrets(layers, may_start && !running));
   return Subject{text_of(sandbox, "id"), text_of(sandbox, "name"), text_of(sandbox, "project"),
@@ -109,7 +109,7 @@ Result<JsonObject> creation_request(const Client& client, const SandboxOptions& 
   TRY(gather_secrets(profile.layers, true));
   request.insert({{"home", home_folder()},
                   {"broad", options.broad || !options.git_url.empty()},
-                  {"profile", policy::layers_to_json(profile.layers)},
+                  {"profile", profiles::layers_to_json(profile.layers)},
                   {"profile_files", to_json(profile.files)}});
   return request;
 }
@@ -239,8 +239,7 @@ Outcome join_running(Client& client, const Subject& subject, const LaunchOptions
 }
 
 Outcome run_new(Client& client, const RunOptions& options) {
-  if (options.launch.command.empty())
-    co_return fail("name a command, as in `paddock run -- bash`");
+  if (options.launch.command.empty()) co_return fail("name a command, as in `paddock run -- bash`");
   CO_ASSIGN(const Json created,
             co_await create_sandbox(client, options.sandbox, options.launch.command.front()));
   bool started = false;

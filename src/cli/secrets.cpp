@@ -19,7 +19,7 @@ struct CredentialOptions {
 
 Outcome rotate_secrets(Client& client, const CredentialOptions& options) {
   CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
-  CO_ASSIGN(const auto layers, policy::layers_from_json(array_of(sandbox, "profile")));
+  CO_ASSIGN(const auto layers, profiles::layers_from_json(array_of(sandbox, "profile")));
   CO_ASSIGN(const StringMap secrets, gather_secrets(layers, false));
   const Json request =
       JsonObject{{"credentials", to_json(options.credentials)}, {"secrets", to_json(secrets)}};

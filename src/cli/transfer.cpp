@@ -69,7 +69,7 @@ Result<JsonObject> import_request(const Client& client, const ImportOptions& opt
   // Nothing is read from the folder, so any will do.
   request.insert({{"home", home_folder()},
                   {"broad", true},
-                  {"profile", policy::layers_to_json(profile.layers)},
+                  {"profile", profiles::layers_to_json(profile.layers)},
                   {"profile_files", to_json(profile.files)}});
   return request;
 }

@@ -20,7 +20,7 @@ std::string trust_file(const StateFolder& state, const std::string& project) {
 }
 
 // Covers the files and not the presets, which only a new release changes.
-std::string fingerprint(const policy::Loader& loader) {
+std::string fingerprint(const profiles::Loader& loader) {
   std::string digests;
   for (const policy::Layer& layer : loader.layers()) {
     if (!layer.name.starts_with("preset ")) digests += sha256({layer.text});
@@ -42,7 +42,7 @@ Result<int> change_trust(const TrustOptions& options) {
     say(fmt::format("{} is no longer trusted", project_file(project)));
     return 0;
   }
-  policy::Loader loader(home_folder(), project);
+  profiles::Loader loader(home_folder(), project);
   TRY(loader.add(project_file(project)));
   TRY(policy::combine(loader.layers()));
   TRY(make_private_folders(state.trusted()));
@@ -53,8 +53,8 @@ Result<int> change_trust(const TrustOptions& options) {
 
 }  // namespace
 
-Status add_project_file(policy::Loader& loader, const Strings& profiles, const std::string& project,
-                        const StateFolder& state) {
+Status add_project_file(profiles::Loader& loader, const Strings& profiles,
+                        const std::string& project, const StateFolder& state) {
   const std::string file = project_file(project);
   const auto real = real_path(file);
   for (const std::string& named : profiles) {

@@ -14,8 +14,8 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "egress/aws.h"
-#include "policy/env_file.h"
-#include "policy/loader.h"
+#include "profiles/env_file.h"
+#include "profiles/loader.h"
 
 namespace paddock::egress {
 namespace {
@@ -105,9 +105,9 @@ class Reader {
 
   Result<std::string> variable(const std::string& name) {
     for (auto file = origin_.env_files.rbegin(); file != origin_.env_files.rend(); ++file) {
-      const auto bytes = read_noting(*file, policy::max_env_file_bytes);
+      const auto bytes = read_noting(*file, profiles::max_env_file_bytes);
       if (!bytes) return Error{bytes.error().message, Fault::Invalid};
-      ASSIGN(const std::vector<policy::Assignment> all, policy::parse_env_file(*file, *bytes));
+      ASSIGN(const std::vector<profiles::Assignment> all, profiles::parse_env_file(*file, *bytes));
       for (auto found = all.rbegin(); found != all.rend(); ++found) {
         if (found->name != name) continue;
         if (!found->problem.empty()) {
@@ -157,7 +157,7 @@ Status load_aws(const policy::Credential& rules, Reader& reader, Material& mater
 
 std::string file_of(const policy::Source& source, const Origin& origin) {
   if (source.kind == "file")
-    return policy::resolve_path(source.locator, origin.home, origin.project);
+    return profiles::resolve_path(source.locator, origin.home, origin.project);
   if (source.kind != "systemd") return {};
   const std::string folder = environment_variable("CREDENTIALS_DIRECTORY");
   return join_path(folder.empty() ? "/run/credentials/paddock.service" : folder, source.locator);

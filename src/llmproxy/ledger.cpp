@@ -119,7 +119,7 @@ Task<std::variant<std::int64_t, Denial>> Ledger::reserve(Payer payer, const poli
   const Cleanup watch = abandoned.on_cancel([this] { wake(); });
   while (!abandoned.cancelled()) {
     const std::uint64_t seen = changes_;
-    const policy::DailyCaps allowed = config_.daily_caps_of(payer.owner);
+    const config::DailyCaps allowed = config_.daily_caps_of(payer.owner);
     Caps own{llm.max_turns, llm.max_total_tokens, to_nanos(llm.max_cost_usd)};
     Caps daily{std::nullopt, allowed.tokens, to_nanos(allowed.cost_usd)};
     if (payer.is_replay) own = daily = Caps();

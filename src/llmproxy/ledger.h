@@ -3,9 +3,9 @@
 #include <atomic>
 #include <variant>
 
+#include "config/daemon_config.h"
 #include "llmproxy/budget.h"
 #include "llmproxy/denial.h"
-#include "policy/daemon_config.h"
 #include "store/timeline.h"
 
 namespace paddock::llmproxy {
@@ -22,7 +22,7 @@ struct Payer {
 class Ledger {
  public:
   // The configuration may be replaced whenever a task is suspended.
-  Ledger(Loop& loop, store::Store& store, const policy::DaemonConfig& config)
+  Ledger(Loop& loop, store::Store& store, const config::DaemonConfig& config)
       : loop_(loop), store_(store), config_(config) {}
 
   // Charges what an earlier daemon left reserved. Call it before any other. If it fails, reserve()
@@ -48,7 +48,7 @@ class Ledger {
 
   Loop& loop_;
   store::Store& store_;
-  const policy::DaemonConfig& config_;
+  const config::DaemonConfig& config_;
   Signal changed_;
   std::uint64_t changes_ = 0;
   std::atomic<bool> opened_ = false;

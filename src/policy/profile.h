@@ -12,12 +12,12 @@
 #include "policy/checkpoints.h"
 #include "policy/credential.h"
 #include "policy/generation.h"
+#include "policy/integrations.h"
 #include "policy/mcp.h"
 #include "policy/prices.h"
 #include "policy/push.h"
 #include "policy/rate.h"
 #include "policy/rule.h"
-#include "policy/services.h"
 #include "policy/tools.h"
 
 namespace paddock::policy {

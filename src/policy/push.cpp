@@ -58,10 +58,10 @@ std::string PushRule::text() const {
 
 bool PushRule::grants(const RequestReadings& request) const {
   const std::string base = repository.path.empty() ? "/**" : repository.path;
-  const StringMap steps{
+  const StringMap git_routes{
       {"info/refs", "GET"}, {"git-upload-pack", "POST"}, {"git-receive-pack", "POST"}};
   for (const char* suffix : {"", ".git"}) {
-    for (const auto& [name, method] : steps) {
+    for (const auto& [name, method] : git_routes) {
       const Rule step{.methods = {method}, .path = fmt::format("{}{}/{}", base, suffix, name)};
       if (request.surely_match(step)) return true;
     }

@@ -59,7 +59,7 @@ Result<Cleanup> Entry::try_lock() {
   return fail(Fault::Conflict, "{} is being started, changed or removed", record().name);
 }
 
-Result<std::shared_ptr<Session>> session_of(const Entry& entry) {
+Result<std::shared_ptr<session::Session>> session_of(const Entry& entry) {
   TRY(check_not_companion(entry.record()));
   if (!entry.has_jail()) return not_running(entry.record());
   return entry.session;

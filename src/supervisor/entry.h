@@ -2,12 +2,15 @@
 
 #include <memory>
 
-#include "supervisor/stored_sandbox.h"
+#include "sandbox/stored_sandbox.h"
+
+namespace paddock::session {
+class Session;
+}
 
 namespace paddock::supervisor {
 
 class McpServers;
-class Session;
 
 //   Stopped --> Starting --> Running --> Ending --> Stopped
 //                  |                        |          |
@@ -45,7 +48,7 @@ class Entry {
   Status check_usable() const;
 
   // While it has a jail, and after that for as long as a client is expected to fetch its output.
-  std::shared_ptr<Session> session;
+  std::shared_ptr<session::Session> session;
   std::weak_ptr<McpServers> servers;
 
  private:
@@ -60,7 +63,7 @@ using EntryPtr = std::shared_ptr<Entry>;
 
 // The jail of a sandbox that has one, for its owner's use. A companion's is refused: its files and
 // input are for nobody but its server, whose rights anything that ran there would have.
-Result<std::shared_ptr<Session>> session_of(const Entry& entry);
+Result<std::shared_ptr<session::Session>> session_of(const Entry& entry);
 Status check_not_companion(const Record& record);
 Error not_running(const Record& record);
 

@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "policy/daemon_config.h"
-#include "policy/loader.h"
+#include "config/daemon_config.h"
+#include "profiles/loader.h"
 
 namespace paddock::supervisor {
 namespace {
 
 constexpr Duration longest_pause = 10min;
 
-std::optional<Duration> ttl_of(const Sandbox& sandbox, const policy::DaemonConfig& config) {
+std::optional<Duration> ttl_of(const Sandbox& sandbox, const config::DaemonConfig& config) {
   const std::optional<Duration> ttl = sandbox.profile.limits.ttl;
   const auto granted = config.profiles.find(sandbox.settings.profile_name);
   if (!ttl || granted == config.profiles.end()) return ttl;
@@ -25,11 +25,11 @@ std::optional<Duration> ttl_of(const Sandbox& sandbox, const policy::DaemonConfi
 
 Task<> Expiry::start() {
   const auto pause = co_await expire_all();
-  services_.loop.spawn(keep_expiring(pause ? *pause : 0ms));
+  facilities_.loop.spawn(keep_expiring(pause ? *pause : 0ms));
 }
 
 Task<Result<Duration>> Expiry::expire_all() {
-  CO_ASSIGN(auto records, co_await services_.store.call(store::list_sandboxes_with_ttl));
+  CO_ASSIGN(auto records, co_await facilities_.store.call(store::list_sandboxes_with_ttl));
   const std::vector<EntryPtr> entries = registry_.entries_for(std::move(records));
   Duration pause = longest_pause;
   for (const EntryPtr& entry : entries) {
@@ -41,11 +41,12 @@ Task<Result<Duration>> Expiry::expire_all() {
 
 Task<Result<Duration>> Expiry::expire(EntryPtr entry) {
   const auto sandbox = Sandbox::from(entry->record());
-  const auto ttl = sandbox ? ttl_of(*sandbox, services_.config) : std::nullopt;
+  const auto ttl = sandbox ? ttl_of(*sandbox, facilities_.config) : std::nullopt;
   if (!ttl || !entry->check_usable()) co_return longest_pause;
   const auto locked = entry->try_lock();
   if (!locked || entry->has_jail()) co_return 0ms;
-  CO_ASSIGN(const std::int64_t used, co_await services_.store.call(store::last_used, sandbox->id));
+  CO_ASSIGN(const std::int64_t used,
+            co_await facilities_.store.call(store::last_used, sandbox->id));
   const Duration left = Duration(used - now_ms()) + *ttl;
   if (left > 0ms) co_return left;
   const Status erased = co_await supervisor_.erase(entry);

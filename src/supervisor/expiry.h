@@ -7,8 +7,8 @@ namespace paddock::supervisor {
 // Deletes the sandboxes whose limits.ttl has passed.
 class Expiry {
  public:
-  Expiry(const Services& services, Registry& registry, Supervisor& supervisor, Doorbell& news)
-      : services_(services), registry_(registry), supervisor_(supervisor), news_(news) {}
+  Expiry(const Facilities& facilities, Registry& registry, Supervisor& supervisor, Doorbell& news)
+      : facilities_(facilities), registry_(registry), supervisor_(supervisor), news_(news) {}
 
   // Ends after a first round, and goes on in the background.
   Task<> start();
@@ -19,7 +19,7 @@ class Expiry {
   Task<Result<Duration>> expire(EntryPtr entry);
   Task<> keep_expiring(Duration pause);
 
-  const Services& services_;
+  const Facilities& facilities_;
   Registry& registry_;
   Supervisor& supervisor_;
   Doorbell& news_;

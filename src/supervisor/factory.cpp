@@ -16,31 +16,31 @@ bool is_seeded(const Sandbox& sandbox) {
 
 // While this exists, the sandbox folder of that id is garbage unless the sandbox is stored.
 std::string Factory::marker_of(const std::string& id) const {
-  return join_path(services_.state.transfers(), id);
+  return join_path(facilities_.state.transfers(), id);
 }
 
 Task<> Factory::clear_unfinished() {
-  ignore(make_private_folders(services_.state.transfers()));
-  for (const std::string& id : list_folder(services_.state.transfers())) {
+  ignore(make_private_folders(facilities_.state.transfers()));
+  for (const std::string& id : list_folder(facilities_.state.transfers())) {
     const Status cleared = co_await clear_marker(id);
     if (!cleared) log_line(cleared.error().message);
   }
 }
 
 Task<Status> Factory::clear_marker(std::string id) {
-  const auto stored = co_await services_.store.call(store::load_sandbox, id);
+  const auto stored = co_await facilities_.store.call(store::load_sandbox, id);
   if (!stored && stored.error().kind != Fault::NotFound) co_return stored.error();
   const auto remove = [&]() -> Status {
-    if (!stored) TRY(remove_tree(services_.state.sandbox(id)));
+    if (!stored) TRY(remove_tree(facilities_.state.sandbox(id)));
     return remove_tree(marker_of(id));
   };
-  co_return co_await services_.workers.run(remove);
+  co_return co_await facilities_.workers.run(remove);
 }
 
 Task<Result<Sandbox>> Factory::draft(std::string owner, CreateRequest request) {
-  CO_TRY(grant_profile(services_.config, owner, request));
+  CO_TRY(grant_profile(facilities_.config, owner, request));
   const auto make = [&] { return draft_sandbox(owner, std::move(request)); };
-  co_return co_await services_.workers.run(make);
+  co_return co_await facilities_.workers.run(make);
 }
 
 Task<Result<EntryPtr>> Factory::create_for(std::string owner, CreateRequest request) {
@@ -62,24 +62,24 @@ Task<Result<EntryPtr>> Factory::create(Sandbox sandbox, Heritage* heritage) {
 
 Task<Status> Factory::build_and_commit(Sandbox& sandbox, Heritage* heritage) {
   CO_TRY(co_await furnish(sandbox, heritage));
-  const store::MaybeNumber quota = max_sandboxes(services_.config, sandbox);
+  const store::MaybeNumber quota = max_sandboxes(facilities_.config, sandbox);
   if (heritage != nullptr) co_return co_await heritage->commit(sandbox, quota);
-  co_return co_await services_.store.call(store::create_sandbox, sandbox, quota);
+  co_return co_await facilities_.store.call(store::create_sandbox, sandbox, quota);
 }
 
 // Gives a sandbox its files: those of a spare jail, or else its snapshot's and what it inherits.
 Task<Status> Factory::furnish(Sandbox& sandbox, Heritage* heritage) {
   BasePtr base;
   if (is_seeded(sandbox)) {
-    CO_ASSIGN(base, services_.bases.base_of(sandbox.profile));
+    CO_ASSIGN(base, facilities_.bases.base_of(sandbox.profile));
   }
   const bool is_plain = heritage == nullptr && std::holds_alternative<store::Agent>(sandbox.role);
-  sandbox.settings.pooled = is_plain && pool_.take(sandbox, services_.state.transfers());
+  sandbox.settings.pooled = is_plain && pool_.take(sandbox, facilities_.state.transfers());
   if (!sandbox.settings.pooled && (base || heritage != nullptr)) {
     const std::string marker = marker_of(sandbox.id);
     const auto mark = [&] { return make_private_folders(marker); };
-    CO_TRY(co_await services_.workers.run(mark));
-    CO_ASSIGN(base, co_await services_.bases.seed(sandbox));
+    CO_TRY(co_await facilities_.workers.run(mark));
+    CO_ASSIGN(base, co_await facilities_.bases.seed(sandbox));
     if (heritage != nullptr) co_return co_await heritage->bring(sandbox, marker);
   }
   sandbox.settings.filled = sandbox.settings.filled || (base && base->has_workspace);

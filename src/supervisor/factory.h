@@ -21,8 +21,8 @@ class Heritage {
 class Factory {
  public:
   // `ttl_news` is rung for each sandbox that has limits.ttl.
-  Factory(const Services& services, Registry& registry, Pool& pool, Doorbell& ttl_news)
-      : services_(services), registry_(registry), pool_(pool), ttl_news_(ttl_news) {}
+  Factory(const Facilities& facilities, Registry& registry, Pool& pool, Doorbell& ttl_news)
+      : facilities_(facilities), registry_(registry), pool_(pool), ttl_news_(ttl_news) {}
 
   // Deletes the files of sandboxes that an earlier daemon did not finish. Call it before any other.
   Task<> clear_unfinished();
@@ -39,7 +39,7 @@ class Factory {
   Task<Status> build_and_commit(Sandbox& sandbox, Heritage* heritage);
   Task<Status> clear_marker(std::string id);
 
-  const Services& services_;
+  const Facilities& facilities_;
   Registry& registry_;
   Pool& pool_;
   Doorbell& ttl_news_;

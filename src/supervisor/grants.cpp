@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "policy/loader.h"
+#include "profiles/loader.h"
 
 namespace paddock::supervisor {
 namespace {
 
-bool needs_a_grant(const policy::DaemonConfig& config, const Record& record) {
+bool needs_a_grant(const config::DaemonConfig& config, const Record& record) {
   return config.is_service() && record.companion() == nullptr && record.build() == nullptr;
 }
 
 }  // namespace
 
-Status grant_profile(const policy::DaemonConfig& config, const std::string& owner,
+Status grant_profile(const config::DaemonConfig& config, const std::string& owner,
                      CreateRequest& request) {
   std::string& name = request.settings.profile_name;
   if (!config.is_service()) {
@@ -25,14 +25,14 @@ Status grant_profile(const policy::DaemonConfig& config, const std::string& owne
   if (name.empty() && caller != config.callers.end() && !caller->second.profiles.empty())
     name = caller->second.profiles[0];
   ASSIGN(const auto layers, config.granted(owner, name));
-  request.layers = policy::layers_to_json(layers);
+  request.layers = profiles::layers_to_json(layers);
   return done;
 }
 
-Result<JsonArray> granted_layers(const policy::DaemonConfig& config, const Record& record) {
+Result<JsonArray> granted_layers(const config::DaemonConfig& config, const Record& record) {
   if (!needs_a_grant(config, record)) return record.layers;
   ASSIGN(const auto layers, config.granted(record.owner, record.settings.profile_name));
-  return policy::layers_to_json(layers);
+  return profiles::layers_to_json(layers);
 }
 
 Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers) {
@@ -43,19 +43,19 @@ Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers) {
   co_return co_await stored.change(change, edit);
 }
 
-Status check_may_widen(const policy::DaemonConfig& config) {
+Status check_may_widen(const config::DaemonConfig& config) {
   if (!config.is_service()) return done;
   return fail(Fault::Denied,
               "a service runs only the profiles that its operator grants; ask for the rule there");
 }
 
-store::MaybeNumber max_sandboxes(const policy::DaemonConfig& config, const Record& record) {
+store::MaybeNumber max_sandboxes(const config::DaemonConfig& config, const Record& record) {
   const auto caller = config.callers.find(record.owner);
   if (!needs_a_grant(config, record) || caller == config.callers.end()) return std::nullopt;
   return caller->second.max_sandboxes;
 }
 
-Status check_max_running(const policy::DaemonConfig& config, const Registry& registry,
+Status check_max_running(const config::DaemonConfig& config, const Registry& registry,
                          const Record& record) {
   const auto caller = config.callers.find(record.owner);
   if (!needs_a_grant(config, record) || caller == config.callers.end()) return done;

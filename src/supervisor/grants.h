@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/daemon_config.h"
+#include "config/daemon_config.h"
 #include "supervisor/registry.h"
 
 // What a caller may have. A personal daemon's user brings any profile, and has no quota. A
@@ -10,18 +10,18 @@
 namespace paddock::supervisor {
 
 // In a service, gives the request its granted profile.
-Status grant_profile(const policy::DaemonConfig& config, const std::string& owner,
+Status grant_profile(const config::DaemonConfig& config, const std::string& owner,
                      CreateRequest& request);
 // The layers that a sandbox's next jail runs under.
-Result<JsonArray> granted_layers(const policy::DaemonConfig& config, const Record& record);
+Result<JsonArray> granted_layers(const config::DaemonConfig& config, const Record& record);
 // Stores those, if they are not the sandbox's already.
 Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers);
-Status check_may_widen(const policy::DaemonConfig& config);
+Status check_may_widen(const config::DaemonConfig& config);
 
 // The most sandboxes that the record's owner may have, for it to be created.
-store::MaybeNumber max_sandboxes(const policy::DaemonConfig& config, const Record& record);
+store::MaybeNumber max_sandboxes(const config::DaemonConfig& config, const Record& record);
 // For a sandbox that is Starting.
-Status check_max_running(const policy::DaemonConfig& config, const Registry& registry,
+Status check_max_running(const config::DaemonConfig& config, const Registry& registry,
                          const Record& record);
 
 }  // namespace paddock::supervisor

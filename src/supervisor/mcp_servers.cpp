@@ -3,8 +3,8 @@
 #include "base/files.h"
 #include "mcp/messages.h"
 #include "mcp/stage.h"
-#include "policy/loader.h"
 #include "policy/mcp_servers.h"
+#include "profiles/loader.h"
 #include "supervisor/grants.h"
 
 namespace paddock::supervisor {
@@ -15,7 +15,8 @@ constexpr Duration time_to_leave = 1s;
 
 class JailedStdio final : public mcp::Stdio {
  public:
-  JailedStdio(std::string name, std::shared_ptr<Process> process, std::unique_ptr<http::Body> view)
+  JailedStdio(std::string name, std::shared_ptr<session::Process> process,
+              std::unique_ptr<http::Body> view)
       : name_(std::move(name)), process_(std::move(process)), view_(std::move(view)) {}
 
   Task<std::string> read() override {
@@ -38,7 +39,7 @@ class JailedStdio final : public mcp::Stdio {
 
  private:
   std::string name_;
-  std::shared_ptr<Process> process_;
+  std::shared_ptr<session::Process> process_;
   std::unique_ptr<http::Body> view_;  // as the owner, so the jail ends when this goes
   std::string frames_;
 };
@@ -46,7 +47,7 @@ class JailedStdio final : public mcp::Stdio {
 // An agent that could rewrite the server would have all that the server may do.
 Status check_program(const Strings& command, const Sandbox& agent, const Strings& trees) {
   for (const std::string& word : command) {
-    const std::string path = policy::resolve_path(word, agent.settings.home, agent.project);
+    const std::string path = profiles::resolve_path(word, agent.settings.home, agent.project);
     const auto real = real_path(path);
     if (real && !is_folder(*real) && (is_within_any(path, trees) || is_within_any(*real, trees)) &&
         contains(word, "/")) {
@@ -59,7 +60,7 @@ Status check_program(const Strings& command, const Sandbox& agent, const Strings
 Result<Sandbox> describe_companion(const Sandbox& agent, const std::string& name) {
   store::Companion role{agent.id, name};
   if (!agent.in_service()) {
-    role.agent_trees = writable_trees(agent);
+    role.agent_trees = plan::writable_trees(agent);
     TRY(check_program(agent.profile.mcp.servers.at(name).command, agent, role.agent_trees));
   }
   Settings settings = agent.settings;
@@ -68,16 +69,16 @@ Result<Sandbox> describe_companion(const Sandbox& agent, const std::string& name
   const std::string& stem = agent.name.size() <= max_name_stem ? agent.name : agent.id;
   return draft_sandbox(agent.owner,
                        {fmt::format("{}.mcp.{}", stem, name), agent.project,
-                        policy::layers_to_json(policy::server_layers(agent.profile, name)),
+                        profiles::layers_to_json(policy::server_layers(agent.profile, name)),
                         std::move(settings), std::move(role)});
 }
 
 }  // namespace
 
-McpServers::McpServers(Session& agent, Means means)
-    : agent_(&agent), services_(agent.services()), sandbox_(agent.sandbox()), means_(means) {
+McpServers::McpServers(session::Session& agent, Means means)
+    : agent_(&agent), facilities_(agent.facilities()), sandbox_(agent.sandbox()), means_(means) {
   for (const auto& entry : sandbox_.profile.mcp.servers) {
-    bridges_.try_emplace(entry.first, services_.loop,
+    bridges_.try_emplace(entry.first, facilities_.loop,
                          [this, name = entry.first] { return start(name); });
   }
 }
@@ -88,7 +89,7 @@ Task<http::Response> McpServers::handle(http::Request request) {
   co_return mcp::error_reply(404, "", mcp::invalid_request, "the profile has no such MCP server");
 }
 
-void McpServers::keep(const Secrets& secrets, bool replace) {
+void McpServers::keep(const plan::Secrets& secrets, bool replace) {
   for (const policy::Profile& profile : policy::server_profiles(sandbox_.profile)) {
     for (const auto& [name, credential] : profile.credentials) {
       for (const std::string& variable : credential.variables()) {
@@ -118,7 +119,7 @@ Task<Result<std::shared_ptr<mcp::Stdio>>> McpServers::start(std::string name) {
 
 Task<Result<EntryPtr>> McpServers::companion(std::string name) {
   const auto describe = [&] { return describe_companion(sandbox_, name); };
-  CO_ASSIGN(const Sandbox wanted, co_await services_.workers.run(describe));
+  CO_ASSIGN(const Sandbox wanted, co_await facilities_.workers.run(describe));
   auto found = co_await means_.registry.find(wanted.owner, wanted.name);
   if (!found && found.error().kind == Fault::NotFound)
     co_return co_await means_.factory.create(wanted);
@@ -143,12 +144,12 @@ Task<Result<std::shared_ptr<mcp::Stdio>>> McpServers::launch(std::string name) {
   }
   if (!sandbox_.jail.caller_path.empty()) request.environment["PATH"] = sandbox_.jail.caller_path;
   request.attach = true;
-  Secrets secrets;
+  plan::Secrets secrets;
   for (const auto& [variable, value] : secrets_) secrets[variable] = Secret(value.reveal());
   CO_ASSIGN(const auto process,
             co_await means_.starter.start_any(entry, request, std::move(secrets)));
   CO_ASSIGN(auto view, process->view(std::make_shared<Cancellation>(), true, {}));
-  const store::Timeline timeline(services_.store, sandbox_.id);
+  const store::Timeline timeline(facilities_.store, sandbox_.id);
   const Json event = JsonObject{{"server", name}, {"sandbox", record.name}};
   co_await store::record_quietly(timeline, "mcp.started", event);
   co_return std::make_shared<JailedStdio>(record.name, process, std::move(view));

@@ -19,11 +19,11 @@ class McpServers final : public http::Handler, public std::enable_shared_from_th
     Supervisor& supervisor;
   };
 
-  McpServers(Session& agent, Means means);
+  McpServers(session::Session& agent, Means means);
 
   Task<http::Response> handle(http::Request request) override;
   // Keeps those of the caller's variables that a server's credentials name.
-  void keep(const Secrets& secrets, bool replace);
+  void keep(const plan::Secrets& secrets, bool replace);
   // The watcher that ends the servers with the agent's jail.
   static Task<> see_out(std::shared_ptr<McpServers> self);
 
@@ -32,11 +32,11 @@ class McpServers final : public http::Handler, public std::enable_shared_from_th
   Task<Result<std::shared_ptr<mcp::Stdio>>> launch(std::string name);
   Task<Result<EntryPtr>> companion(std::string name);
 
-  Session* agent_;  // null once its jail has ended
-  const Services& services_;
+  session::Session* agent_;  // null once its jail has ended
+  const Facilities& facilities_;
   const Sandbox sandbox_;  // a copy, which workers may read
   Means means_;
-  Secrets secrets_;
+  plan::Secrets secrets_;
   std::map<std::string, mcp::Bridge> bridges_;
   std::map<std::string, EntryPtr> companions_;
   size_t starting_ = 0;

@@ -5,10 +5,10 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "policy/daemon_config.h"
-#include "policy/loader.h"
-#include "supervisor/plan.h"
-#include "supervisor/secrets.h"
+#include "config/daemon_config.h"
+#include "plan/plan.h"
+#include "plan/secrets.h"
+#include "profiles/loader.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -21,21 +21,21 @@ constexpr Duration longest_wait_for_a_start = 5min;
 
 // While this exists, the sandbox folder of that id belongs to nobody.
 std::string Pool::marker_of(const std::string& id) const {
-  return fmt::format("{}/pool/{}", services_.state.path(), id);
+  return fmt::format("{}/pool/{}", facilities_.state.path(), id);
 }
 
 Result<Pool::Kind> Pool::kind_of(const std::string& owner, const std::string& profile) const {
-  ASSIGN(const auto layers, services_.config.granted(owner, profile));
+  ASSIGN(const auto layers, facilities_.config.granted(owner, profile));
   ASSIGN(const policy::Profile combined, policy::combine(layers));
-  ASSIGN(BasePtr base, services_.bases.base_of(combined));
-  return Kind{profile, combined.files.cache.empty() ? "" : owner, policy::layers_to_json(layers),
+  ASSIGN(BasePtr base, facilities_.bases.base_of(combined));
+  return Kind{profile, combined.files.cache.empty() ? "" : owner, profiles::layers_to_json(layers),
               std::move(base)};
 }
 
 std::vector<Pool::Kind> Pool::wanted() const {
   std::vector<Kind> kinds;
-  for (const auto& [profile, size] : services_.config.pool) {
-    for (const auto& [owner, caller] : services_.config.callers) {
+  for (const auto& [profile, size] : facilities_.config.pool) {
+    for (const auto& [owner, caller] : facilities_.config.callers) {
       const auto kind = kind_of(owner, profile);
       if (!kind) continue;
       kinds.insert(kinds.end(), size, *kind);
@@ -96,16 +96,16 @@ Task<Status> Pool::make(Spare& spare) {
     TRY(make_private_folders(marker_of("")));
     return replace_file(marker_of(spare.record.id), "");
   };
-  CO_TRY(co_await services_.workers.run(begin));
-  CO_ASSIGN(spare.kind.base, co_await services_.bases.seed(sandbox));
-  const auto prepare = [&]() -> Result<Plan> {
-    ASSIGN(const egress::Vault vault, open_vault(services_, sandbox, {}, {}));
-    return plan_jail(services_, sandbox, vault, {.arguments = {"true"}}, kind.base.get());
+  CO_TRY(co_await facilities_.workers.run(begin));
+  CO_ASSIGN(spare.kind.base, co_await facilities_.bases.seed(sandbox));
+  const auto prepare = [&]() -> Result<plan::Plan> {
+    ASSIGN(const egress::Vault vault, plan::open_vault(facilities_, sandbox, {}, {}));
+    return plan::plan_jail(facilities_, sandbox, vault, {.arguments = {"true"}}, kind.base.get());
   };
-  CO_ASSIGN(const Plan plan, co_await services_.workers.run(prepare));
+  CO_ASSIGN(const plan::Plan plan, co_await facilities_.workers.run(prepare));
   spare.spec = to_text(jail::encode(plan.spec));
-  const std::string socket = services_.state.init_socket(spare.record.id);
-  CO_ASSIGN(spare.jail, co_await services_.launcher.launch(plan.spec, socket));
+  const std::string socket = facilities_.state.init_socket(spare.record.id);
+  CO_ASSIGN(spare.jail, co_await facilities_.launcher.launch(plan.spec, socket));
   co_return done;
 }
 
@@ -114,10 +114,10 @@ Task<> Pool::discard(Spare spare) {
   const std::string& id = spare.record.id;
   if (id.empty()) co_return;
   const auto remove = [&]() -> Status {
-    TRY(remove_tree(services_.state.sandbox(id)));
+    TRY(remove_tree(facilities_.state.sandbox(id)));
     return remove_tree(marker_of(id));
   };
-  ignore(co_await services_.workers.run(remove));
+  ignore(co_await facilities_.workers.run(remove));
 }
 
 Task<Status> Pool::adjust() {
@@ -170,7 +170,7 @@ Task<> Pool::keep_full() {
 }
 
 void Pool::start() {
-  if (services_.config.is_service()) services_.loop.spawn(keep_full());
+  if (facilities_.config.is_service()) facilities_.loop.spawn(keep_full());
 }
 
 }  // namespace paddock::supervisor

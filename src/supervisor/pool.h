@@ -4,8 +4,8 @@
 #include <map>
 
 #include "jail/connection.h"
-#include "supervisor/bases.h"
-#include "supervisor/services.h"
+#include "sandbox/bases.h"
+#include "sandbox/facilities.h"
 
 namespace paddock::supervisor {
 
@@ -13,7 +13,7 @@ namespace paddock::supervisor {
 // None has ever run a command, and none comes back.
 class Pool {
  public:
-  explicit Pool(const Services& services) : services_(services) {}
+  explicit Pool(const Facilities& facilities) : facilities_(facilities) {}
 
   // Clears away what an earlier daemon left, and from then on keeps the pool full.
   void start();
@@ -52,7 +52,7 @@ class Pool {
   Task<Status> adjust();
   Task<> keep_full();
 
-  const Services& services_;
+  const Facilities& facilities_;
   std::list<Spare> spares_;
   std::map<std::string, Spare> taken_;  // by id
   Signal used_;

@@ -3,23 +3,23 @@
 #include <unistd.h>
 
 #include "egress/dns.h"
+#include "plan/plan.h"
+#include "session/run_checkpoints.h"
+#include "session/watchers.h"
 #include "supervisor/grants.h"
 #include "supervisor/mcp_servers.h"
-#include "supervisor/plan.h"
-#include "supervisor/run_checkpoints.h"
-#include "supervisor/watchers.h"
 
 namespace paddock::supervisor {
 namespace {
 
-Result<std::vector<OpenPort>> open_ports(const Services& services, const std::string& owner,
-                                         const Strings& ports) {
+Result<std::vector<session::OpenPort>> open_ports(const Facilities& facilities,
+                                                  const std::string& owner, const Strings& ports) {
   if (ports.size() > max_published_ports) {
     return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);
   }
-  std::vector<OpenPort> opened;
+  std::vector<session::OpenPort> opened;
   for (const std::string& text : ports) {
-    ASSIGN(OpenPort open, open_port(services, owner, text));
+    ASSIGN(session::OpenPort open, session::open_port(facilities, owner, text));
     opened.push_back(std::move(open));
   }
   return opened;
@@ -34,10 +34,10 @@ void fill_in_from(const JailFacts& last, RunRequest& request) {
   if (request.wake) request.arguments = {"sleep", "infinity"};
 }
 
-Task<Status> record_start(Entry& entry, const Plan& plan, const jail::Connection& jail, bool warm,
-                          bool woken) {
+Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Connection& jail,
+                          bool warm, bool woken) {
   const store::Change change{"jail.started",
-                             {{"command", command_for_event(plan.command.arguments)},
+                             {{"command", session::command_for_event(plan.command.arguments)},
                               {"credentials", to_json(plan.facts.credentials)},
                               {"landlock", jail.landlock_abi},
                               {"warm", warm},
@@ -58,14 +58,15 @@ Task<Status> record_start(Entry& entry, const Plan& plan, const jail::Connection
 
 }  // namespace
 
-Task<Result<std::shared_ptr<Process>>> Starter::start(EntryPtr entry, RunRequest request,
-                                                      Secrets secrets) {
+Task<Result<std::shared_ptr<session::Process>>> Starter::start(EntryPtr entry, RunRequest request,
+                                                               plan::Secrets secrets) {
   CO_TRY(check_not_companion(entry->record()));
   co_return co_await start_any(std::move(entry), std::move(request), std::move(secrets));
 }
 
-Task<Result<std::shared_ptr<Process>>> Starter::start_any(EntryPtr entry, RunRequest request,
-                                                          Secrets secrets) {
+Task<Result<std::shared_ptr<session::Process>>> Starter::start_any(EntryPtr entry,
+                                                                   RunRequest request,
+                                                                   plan::Secrets secrets) {
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   // A jail that was woken for commands that are over makes way.
   if (entry->has_jail() && entry->record().jail.woken && !entry->session->commands().has_others())
@@ -78,22 +79,23 @@ Task<Result<std::shared_ptr<Process>>> Starter::start_any(EntryPtr entry, RunReq
   co_return co_await start_locked(entry, std::move(request), std::move(secrets));
 }
 
-Task<Result<std::shared_ptr<Session>>> Starter::awake(EntryPtr entry) {
-  if (!services_.config.is_service()) co_return session_of(*entry);
+Task<Result<std::shared_ptr<session::Session>>> Starter::awake(EntryPtr entry) {
+  if (!facilities_.config.is_service()) co_return session_of(*entry);
   CO_TRY(check_not_companion(entry->record()));
   // Of several requests that come together, the first starts the jail.
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   co_await entry->wait_while(State::Ending);
   if (!entry->has_jail() && entry->record().jail.asleep) {
     const RunRequest request{.wake = true};
-    Secrets none;
+    plan::Secrets none;
     CO_TRY(co_await start_locked(entry, request, std::move(none)));
   }
   co_return session_of(*entry);
 }
 
-Task<Result<std::shared_ptr<Process>>> Starter::start_locked(EntryPtr entry, RunRequest request,
-                                                             Secrets secrets) {
+Task<Result<std::shared_ptr<session::Process>>> Starter::start_locked(EntryPtr entry,
+                                                                      RunRequest request,
+                                                                      plan::Secrets secrets) {
   CO_TRY(entry->check_usable());
   entry->move_to(State::Starting);
   auto process = co_await launch(entry, std::move(request), std::move(secrets));
@@ -102,26 +104,28 @@ Task<Result<std::shared_ptr<Process>>> Starter::start_locked(EntryPtr entry, Run
   // The jail may have come up and then failed to start the command.
   co_await entry->wait_while(State::Running);
   co_await entry->wait_while(State::Ending);
-  unlink(services_.state.init_socket(entry->record().id).c_str());
-  store::Timeline timeline(services_.store, entry->record().id);
+  unlink(facilities_.state.init_socket(entry->record().id).c_str());
+  store::Timeline timeline(facilities_.store, entry->record().id);
   const Json event = JsonObject{{"why", printable(process.error().message)}};
   ignore(co_await timeline.record("jail.failed", event));
   co_return process;
 }
 
-Task<Result<std::shared_ptr<Process>>> Starter::launch(EntryPtr entry, RunRequest request,
-                                                       Secrets secrets) {
+Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, RunRequest request,
+                                                                plan::Secrets secrets) {
   CO_ASSIGN(Sandbox sandbox, co_await under_present_grants(*entry));
   fill_in_from(sandbox.jail, request);
-  CO_ASSIGN(std::vector<OpenPort> ports, open_ports(services_, sandbox.owner, request.publish));
-  Secrets for_servers;
+  CO_ASSIGN(std::vector<session::OpenPort> ports,
+            open_ports(facilities_, sandbox.owner, request.publish));
+  plan::Secrets for_servers;
   for (const auto& [name, value] : secrets) for_servers[name] = Secret(value.reveal());
-  Session::Parts parts;
+  session::Session::Parts parts;
   BasePtr base;  // held until the jail is on record, so that its build is not deleted
-  CO_ASSIGN(Plan plan, co_await prepare(sandbox, request, std::move(secrets), base, parts.vault));
+  CO_ASSIGN(plan::Plan plan,
+            co_await prepare(sandbox, request, std::move(secrets), base, parts.vault));
   CO_ASSIGN(parts.names, co_await names_for_a_new_jail(sandbox.id));
   if (!request.setup) {
-    const Strings said = co_await checkpoint_before_run(services_, sandbox, plan.facts);
+    const Strings said = co_await session::checkpoint_before_run(facilities_, sandbox, plan.facts);
     plan.notices.insert(plan.notices.end(), said.begin(), said.end());
   }
 
@@ -139,7 +143,8 @@ Task<Result<std::shared_ptr<Process>>> Starter::launch(EntryPtr entry, RunReques
   parts.profile = std::move(sandbox.profile);
   const auto session = open_session(entry, std::move(parts), std::move(plan.guard));
   if (const auto servers = entry->servers.lock()) servers->keep(for_servers, true);
-  for (OpenPort& open : ports) session->add_watcher(relay_port(*session, std::move(open)));
+  for (session::OpenPort& open : ports)
+    session->add_watcher(session::relay_port(*session, std::move(open)));
   const auto process = session->commands().start(plan.command);
   if (request.attach) process->expect_owner();
   for (const std::string& notice : plan.notices) process->notify(notice);
@@ -149,42 +154,44 @@ Task<Result<std::shared_ptr<Process>>> Starter::launch(EntryPtr entry, RunReques
 
 // In a service, each start is under the caller's grants and the profile's text as they are now.
 Task<Result<Sandbox>> Starter::under_present_grants(Entry& entry) {
-  CO_ASSIGN(const JsonArray layers, granted_layers(services_.config, entry.record()));
-  CO_TRY(check_max_running(services_.config, registry_, entry.record()));
+  CO_ASSIGN(const JsonArray layers, granted_layers(facilities_.config, entry.record()));
+  CO_TRY(check_max_running(facilities_.config, registry_, entry.record()));
   CO_TRY(co_await adopt_layers(*entry.stored(), layers));
   Record record = entry.record();
   const auto combine = [&] { return Sandbox::from(std::move(record)); };
-  co_return co_await services_.workers.run(combine);
+  co_return co_await facilities_.workers.run(combine);
 }
 
 // Reads the secrets, and works out what the jail will see.
-Task<Result<Plan>> Starter::prepare(const Sandbox& sandbox, const RunRequest& request,
-                                    Secrets secrets, BasePtr& base, egress::Vault& vault) {
-  CO_ASSIGN(base, services_.bases.base_of(sandbox.profile));
-  const auto work = [&]() -> Result<Plan> {
+Task<Result<plan::Plan>> Starter::prepare(const Sandbox& sandbox, const RunRequest& request,
+                                          plan::Secrets secrets, BasePtr& base,
+                                          egress::Vault& vault) {
+  CO_ASSIGN(base, facilities_.bases.base_of(sandbox.profile));
+  const auto work = [&]() -> Result<plan::Plan> {
     if (sandbox.is_build()) base = std::make_shared<Base>(Base::read(sandbox.build()->folder));
     if (sandbox.is_replay()) {
-      vault = reopen_vault(services_, sandbox, sandbox.jail);
+      vault = plan::reopen_vault(facilities_, sandbox, sandbox.jail);
     } else {
-      ASSIGN(vault, open_vault(services_, sandbox, sandbox.jail.revoked, std::move(secrets)));
+      ASSIGN(vault,
+             plan::open_vault(facilities_, sandbox, sandbox.jail.revoked, std::move(secrets)));
     }
-    return plan_jail(services_, sandbox, vault, request, base.get());
+    return plan::plan_jail(facilities_, sandbox, vault, request, base.get());
   };
   // A secret's command may hang, and must not take a worker from the others.
   std::optional<Workers> apart;
   for (const auto& [name, rules] : sandbox.profile.credentials) {
-    if (!apart && egress::runs_a_command(rules)) apart.emplace(services_.loop, 1);
+    if (!apart && egress::runs_a_command(rules)) apart.emplace(facilities_.loop, 1);
   }
-  Workers& workers = apart ? *apart : services_.workers;
+  Workers& workers = apart ? *apart : facilities_.workers;
   co_return co_await workers.run(work);
 }
 
 Task<Result<Strings>> Starter::names_for_a_new_jail(std::string id) {
-  CO_ASSIGN(Strings names, co_await services_.store.call(store::load_names, id));
+  CO_ASSIGN(Strings names, co_await facilities_.store.call(store::load_names, id));
   // No process is left that knows the old addresses, so a table that is filling up can go.
   if (names.size() > egress::max_names / 2) {
     names.clear();
-    CO_TRY(co_await services_.store.call(store::forget_names, id));
+    CO_TRY(co_await facilities_.store.call(store::forget_names, id));
   }
   co_return names;
 }
@@ -195,7 +202,7 @@ Task<Result<std::unique_ptr<jail::Connection>>> Starter::get_jail(const Sandbox&
   auto spare = co_await pool_.jail_for(sandbox.id, spec);
   warm = spare != nullptr;
   if (warm) co_return spare;
-  auto made = co_await services_.launcher.launch(spec, services_.state.init_socket(sandbox.id));
+  auto made = co_await facilities_.launcher.launch(spec, facilities_.state.init_socket(sandbox.id));
   if (!made) co_return made.error().within("cannot start the jail");
   co_return made;
 }
@@ -213,11 +220,12 @@ Strings Starter::notices_of_the_host(const jail::Connection& jail) {
   return notices;
 }
 
-std::shared_ptr<Session> Starter::open_session(const EntryPtr& entry, Session::Parts parts,
-                                               std::shared_ptr<workspace::Guard> guard) {
-  auto session = std::make_shared<Session>(services_, entry->stored(), std::move(parts));
-  session->add_watcher(watch_limits(*session));
-  serve_ssh(*session);
+std::shared_ptr<session::Session> Starter::open_session(const EntryPtr& entry,
+                                                        session::Session::Parts parts,
+                                                        std::shared_ptr<workspace::Guard> guard) {
+  auto session = std::make_shared<session::Session>(facilities_, entry->stored(), std::move(parts));
+  session->add_watcher(session::watch_limits(*session));
+  session::serve_ssh(*session);
   entry->servers.reset();
   if (!session->sandbox().profile.mcp.servers.empty()) {
     const auto servers = std::make_shared<McpServers>(
@@ -226,7 +234,7 @@ std::shared_ptr<Session> Starter::open_session(const EntryPtr& entry, Session::P
     session->serve_mcp(servers);
     session->add_watcher(McpServers::see_out(servers));
   }
-  if (guard) session->add_watcher(watch_files(*session, std::move(guard)));
+  if (guard) session->add_watcher(session::watch_files(*session, std::move(guard)));
   supervisor_.supervise(entry, session);
   return session;
 }

@@ -1,8 +1,12 @@
 #pragma once
 
+#include "session/session.h"
 #include "supervisor/factory.h"
-#include "supervisor/session.h"
 #include "supervisor/supervisor.h"
+
+namespace paddock::plan {
+struct Plan;
+}
 
 namespace paddock::workspace {
 class Guard;
@@ -10,45 +14,45 @@ class Guard;
 
 namespace paddock::supervisor {
 
-struct Plan;
-
 // Gives sandboxes their jails.
 class Starter {
  public:
-  Starter(const Services& services, Registry& registry, Pool& pool, Factory& factory,
+  Starter(const Facilities& facilities, Registry& registry, Pool& pool, Factory& factory,
           Supervisor& supervisor)
-      : services_(services),
+      : facilities_(facilities),
         registry_(registry),
         pool_(pool),
         factory_(factory),
         supervisor_(supervisor) {}
 
   // Returns once the command runs, and keeps its output for a viewer if the request attaches.
-  Task<Result<std::shared_ptr<Process>>> start(EntryPtr entry, RunRequest request, Secrets secrets);
+  Task<Result<std::shared_ptr<session::Process>>> start(EntryPtr entry, RunRequest request,
+                                                        plan::Secrets secrets);
   // The same for a companion, which only its agent's jail has started.
-  Task<Result<std::shared_ptr<Process>>> start_any(EntryPtr entry, RunRequest request,
-                                                   Secrets secrets);
+  Task<Result<std::shared_ptr<session::Process>>> start_any(EntryPtr entry, RunRequest request,
+                                                            plan::Secrets secrets);
   // The sandbox's jail; a new one, if a service has stopped the last as idle.
-  Task<Result<std::shared_ptr<Session>>> awake(EntryPtr entry);
+  Task<Result<std::shared_ptr<session::Session>>> awake(EntryPtr entry);
 
   // Sets everything going that serves and watches a jail, new or taken over.
-  std::shared_ptr<Session> open_session(const EntryPtr& entry, Session::Parts parts,
-                                        std::shared_ptr<workspace::Guard> guard);
+  std::shared_ptr<session::Session> open_session(const EntryPtr& entry,
+                                                 session::Session::Parts parts,
+                                                 std::shared_ptr<workspace::Guard> guard);
 
  private:
-  Task<Result<std::shared_ptr<Process>>> start_locked(EntryPtr entry, RunRequest request,
-                                                      Secrets secrets);
-  Task<Result<std::shared_ptr<Process>>> launch(EntryPtr entry, RunRequest request,
-                                                Secrets secrets);
+  Task<Result<std::shared_ptr<session::Process>>> start_locked(EntryPtr entry, RunRequest request,
+                                                               plan::Secrets secrets);
+  Task<Result<std::shared_ptr<session::Process>>> launch(EntryPtr entry, RunRequest request,
+                                                         plan::Secrets secrets);
   Task<Result<Sandbox>> under_present_grants(Entry& entry);
-  Task<Result<Plan>> prepare(const Sandbox& sandbox, const RunRequest& request, Secrets secrets,
-                             BasePtr& base, egress::Vault& vault);
+  Task<Result<plan::Plan>> prepare(const Sandbox& sandbox, const RunRequest& request,
+                                   plan::Secrets secrets, BasePtr& base, egress::Vault& vault);
   Task<Result<Strings>> names_for_a_new_jail(std::string id);
   Task<Result<std::unique_ptr<jail::Connection>>> get_jail(const Sandbox& sandbox,
                                                            const jail::Spec& spec, bool& warm);
   Strings notices_of_the_host(const jail::Connection& jail);
 
-  const Services& services_;
+  const Facilities& facilities_;
   Registry& registry_;
   Pool& pool_;
   Factory& factory_;

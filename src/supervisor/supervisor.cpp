@@ -6,10 +6,10 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "session/run_checkpoints.h"
+#include "session/session.h"
+#include "session/watchers.h"
 #include "store/charges.h"
-#include "supervisor/run_checkpoints.h"
-#include "supervisor/session.h"
-#include "supervisor/watchers.h"
 #include "workspace/guard.h"
 
 namespace paddock::supervisor {
@@ -22,7 +22,7 @@ JsonObject describe(const store::Bill& bill) {
   return summary;
 }
 
-JsonObject details_of(const Session& session, const Ending& ending) {
+JsonObject details_of(const session::Session& session, const session::Ending& ending) {
   JsonObject details{{"exit_code", ending.exit_code}, {"reason", ending.reason}};
   if (!session.runnables.empty()) details["runnables"] = to_json(session.runnables);
   // Nobody may have seen why a command in the background ended.
@@ -41,16 +41,16 @@ Task<Status> set_asleep(Entry& entry, bool asleep) {
 
 }  // namespace
 
-void Supervisor::supervise(const EntryPtr& entry, std::shared_ptr<Session> session) {
+void Supervisor::supervise(const EntryPtr& entry, std::shared_ptr<session::Session> session) {
   entry->session = std::move(session);
   entry->move_to(State::Running);
-  services_.loop.spawn(see_through(entry));
+  facilities_.loop.spawn(see_through(entry));
 }
 
 Task<> Supervisor::see_through(EntryPtr entry) {
-  const std::shared_ptr<Session> session = entry->session;
+  const std::shared_ptr<session::Session> session = entry->session;
   const Cleanup watch = session->ending().on_cancel([&] { entry->move_to(State::Ending); });
-  const Ending ending = co_await session->run();
+  const session::Ending ending = co_await session->run();
   const Sandbox& sandbox = session->sandbox();
   const std::string id = sandbox.id;
   const JsonObject details = details_of(*session, ending);
@@ -58,9 +58,9 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
   Status stored = co_await record_end(*entry, sandbox, ending.exit_code, details);
   const std::int64_t started_at = sandbox.started_at.value_or(0);
-  const auto bill = co_await services_.store.call(store::bill_since, id, started_at);
+  const auto bill = co_await facilities_.store.call(store::bill_since, id, started_at);
   co_await session->release();
-  unlink(services_.state.init_socket(id).c_str());
+  unlink(facilities_.state.init_socket(id).c_str());
   if (stored && sandbox.settings.remove_on_exit && !sandbox.jail.setup)
     stored = co_await erase(entry);
   if (!stored) log_line(stored.error().within(sandbox.name).message);
@@ -73,7 +73,7 @@ Task<> Supervisor::see_through(EntryPtr entry) {
 }
 
 Task<> Supervisor::take_last_checkpoint(Sandbox sandbox, bool watched) {
-  const bool taken = co_await checkpoint_after_run(services_, sandbox, watched);
+  const bool taken = co_await session::checkpoint_after_run(facilities_, sandbox, watched);
   if (taken && sandbox.settings.remove_on_exit) co_await last_chance_(sandbox);
 }
 
@@ -93,11 +93,11 @@ Task<Status> Supervisor::record_end(Entry& entry, const Sandbox& sandbox, std::i
 Task<Status> Supervisor::bury(EntryPtr entry, Sandbox sandbox) {
   const auto disarm = [&]() -> Result<Strings> {
     workspace::Guard guard(sandbox.jail.guard);
-    return disarm_hazards(guard);
+    return session::disarm_hazards(guard);
   };
-  const Result<Strings> outcome = co_await services_.workers.run(disarm);
+  const Result<Strings> outcome = co_await facilities_.workers.run(disarm);
   const Strings sentences = outcome ? *outcome : Strings{outcome.error().message};
-  const store::Timeline timeline(services_.store, sandbox.id);
+  const store::Timeline timeline(facilities_.store, sandbox.id);
   for (const std::string& sentence : sentences) {
     log_line(sentence);
     const Json what = JsonObject{{"what", sentence}};
@@ -126,7 +126,7 @@ Task<Status> Supervisor::stop(EntryPtr entry, Duration grace) {
 }
 
 Task<> Supervisor::end_jail(EntryPtr entry, Duration grace) {
-  const std::shared_ptr<Session> session = entry->session;
+  const std::shared_ptr<session::Session> session = entry->session;
   session->stop("stopped", grace);
   co_await session->wait_until_announced();
 }
@@ -152,20 +152,20 @@ Task<Status> Supervisor::erase(EntryPtr entry) {
   const Record record = entry->record();
   CO_TRY(co_await remove_companions(record));
   co_await pool_.drop(record.id);
-  const auto remove_files = [&] { return remove_tree(services_.state.sandbox(record.id)); };
-  CO_TRY(co_await services_.workers.run(remove_files));
+  const auto remove_files = [&] { return remove_tree(facilities_.state.sandbox(record.id)); };
+  CO_TRY(co_await facilities_.workers.run(remove_files));
   const std::string start = "start";
-  const auto first = co_await services_.store.call(store::find_checkpoint, record.id, start);
+  const auto first = co_await facilities_.store.call(store::find_checkpoint, record.id, start);
   // Sandboxes that go with their jails may be many, so they share the rewriting of the database.
   if (record.settings.remove_on_exit) {
-    CO_ASSIGN(const bool had_text, co_await services_.store.call(store::drop_sandbox, record.id));
-    if (had_text) services_.store.release_space_later();
+    CO_ASSIGN(const bool had_text, co_await facilities_.store.call(store::drop_sandbox, record.id));
+    if (had_text) facilities_.store.release_space_later();
   } else {
-    CO_TRY(co_await services_.store.call(store::delete_sandbox, record.id));
+    CO_TRY(co_await facilities_.store.call(store::delete_sandbox, record.id));
   }
   entry->move_to(State::Removed);
-  services_.checkpoints.rest(record.id);
-  if (first) services_.checkpoints.collect(record.owner);
+  facilities_.checkpoints.rest(record.id);
+  if (first) facilities_.checkpoints.collect(record.owner);
   co_return done;
 }
 
@@ -174,7 +174,7 @@ Task<Status> Supervisor::remove_companions(Record record) {
   // Only a service's profile can have lost a server, and listing every sandbox has its cost.
   const auto sandbox = Sandbox::from(record);
   if (sandbox && !sandbox->in_service() && sandbox->profile.mcp.servers.empty()) co_return done;
-  CO_ASSIGN(auto others, co_await services_.store.call(store::list_sandboxes, record.owner));
+  CO_ASSIGN(auto others, co_await facilities_.store.call(store::list_sandboxes, record.owner));
   std::erase_if(others, [&](const Record& other) {
     return other.companion() == nullptr || other.companion()->agent != record.id;
   });

@@ -13,16 +13,16 @@ class Supervisor {
   using LastChance = std::function<Task<>(Record)>;
 
   // `ttl_news` is rung when a sandbox with limits.ttl has stopped.
-  Supervisor(const Services& services, Registry& registry, Pool& pool, Doorbell& ttl_news,
+  Supervisor(const Facilities& facilities, Registry& registry, Pool& pool, Doorbell& ttl_news,
              LastChance last_chance)
-      : services_(services),
+      : facilities_(facilities),
         registry_(registry),
         pool_(pool),
         ttl_news_(ttl_news),
         last_chance_(std::move(last_chance)) {}
 
   // Makes a sandbox that is Starting a Running one, and records the jail's end when it comes.
-  void supervise(const EntryPtr& entry, std::shared_ptr<Session> session);
+  void supervise(const EntryPtr& entry, std::shared_ptr<session::Session> session);
   // Records the end of a jail that went while no daemon was there. The sandbox is Starting.
   Task<Status> bury(EntryPtr entry, Sandbox sandbox);
 
@@ -41,7 +41,7 @@ class Supervisor {
                           JsonObject details);
   Task<Status> remove_companions(Record record);
 
-  const Services& services_;
+  const Facilities& facilities_;
   Registry& registry_;
   Pool& pool_;
   Doorbell& ttl_news_;

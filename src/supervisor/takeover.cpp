@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/files.h"
-#include "supervisor/watchers.h"
+#include "session/watchers.h"
 #include "workspace/guard.h"
 
 namespace paddock::supervisor {
@@ -24,12 +24,12 @@ Task<> end_unlisted_jails(const StateFolder& state, std::set<std::string> runnin
   }
 }
 
-void publish_again(Session& session) {
+void publish_again(session::Session& session) {
   const Sandbox& sandbox = session.sandbox();
   for (const std::string& port : sandbox.jail.published) {
-    auto open = open_port(session.services(), sandbox.owner, port);
+    auto open = session::open_port(session.facilities(), sandbox.owner, port);
     if (open) {
-      session.add_watcher(relay_port(session, std::move(*open)));
+      session.add_watcher(session::relay_port(session, std::move(*open)));
     } else {
       session.report(open.error().message, "port.failed", {{"why", open.error().message}});
     }
@@ -39,19 +39,19 @@ void publish_again(Session& session) {
 }  // namespace
 
 Task<Status> Takeover::run() {
-  CO_TRY(make_private_folders(services_.state.sandboxes()));
-  CO_ASSIGN(auto records, co_await services_.store.call(store::list_running_sandboxes));
+  CO_TRY(make_private_folders(facilities_.state.sandboxes()));
+  CO_ASSIGN(auto records, co_await facilities_.store.call(store::list_running_sandboxes));
   std::set<std::string> running;
   for (const Record& record : records) running.insert(record.id);
   // What a server was saying is lost, so it is ended, before its agent can call for a new one.
   std::ranges::partition(records, [](const Record& each) { return each.companion() != nullptr; });
   const std::vector<EntryPtr> entries = registry_.entries_for(std::move(records));
-  co_await end_unlisted_jails(services_.state, std::move(running));
+  co_await end_unlisted_jails(facilities_.state, std::move(running));
   for (const EntryPtr& entry : entries) {
     // One that fails has no network, and must not keep the others from theirs.
     const Status taken = co_await take_over(entry);
     if (!taken) log_line(taken.error().message);
-    if (entry->state() == State::Stranded) services_.loop.spawn(keep_trying(entry));
+    if (entry->state() == State::Stranded) facilities_.loop.spawn(keep_trying(entry));
   }
   co_await remove_overdue();
   co_return done;
@@ -80,21 +80,21 @@ Task<> Takeover::keep_trying(EntryPtr entry) {
 Task<Status> Takeover::adopt(EntryPtr entry) {
   CO_ASSIGN(Sandbox sandbox, Sandbox::from(entry->record()));
   const JailFacts& facts = sandbox.jail;
-  Session::Parts parts;
-  CO_ASSIGN(parts.names, co_await services_.store.call(store::load_names, sandbox.id));
-  auto connection = co_await jail::Connection::adopt(services_.state.init_socket(sandbox.id),
+  session::Session::Parts parts;
+  CO_ASSIGN(parts.names, co_await facilities_.store.call(store::load_names, sandbox.id));
+  auto connection = co_await jail::Connection::adopt(facilities_.state.init_socket(sandbox.id),
                                                      facts.freezer, !facts.frozen.empty());
   if (!connection && connection.error().kind != Fault::Failed) co_return connection.error();
   if (!connection || (*connection)->commands.empty())
     co_return co_await supervisor_.bury(entry, sandbox);
 
   parts.connection = std::move(*connection);
-  parts.vault = reopen_vault(services_, sandbox, facts);
+  parts.vault = plan::reopen_vault(facilities_, sandbox, facts);
   const auto watch_again = [&] {
     return facts.guard.is_object() ? std::make_shared<workspace::Guard>(facts.guard) : nullptr;
   };
-  auto guard = co_await services_.workers.run(watch_again);
-  const store::Timeline timeline(services_.store, sandbox.id);
+  auto guard = co_await facilities_.workers.run(watch_again);
+  const store::Timeline timeline(facilities_.store, sandbox.id);
   const Json event = JsonObject();
   co_await store::record_quietly(timeline, "jail.adopted", event);
   parts.profile = std::move(sandbox.profile);
@@ -104,7 +104,7 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
 
 // A daemon may die between recording the end of a `--rm` run and removing its sandbox.
 Task<> Takeover::remove_overdue() {
-  auto overdue = co_await services_.store.call(store::list_overdue_sandboxes);
+  auto overdue = co_await facilities_.store.call(store::list_overdue_sandboxes);
   if (!overdue) co_return;
   const std::vector<EntryPtr> entries = registry_.entries_for(std::move(*overdue));
   for (const EntryPtr& entry : entries) {

@@ -7,8 +7,9 @@ namespace paddock::supervisor {
 // Picks up what an earlier daemon left: its running jails, and removals that it still owed.
 class Takeover {
  public:
-  Takeover(const Services& services, Registry& registry, Starter& starter, Supervisor& supervisor)
-      : services_(services), registry_(registry), starter_(starter), supervisor_(supervisor) {}
+  Takeover(const Facilities& facilities, Registry& registry, Starter& starter,
+           Supervisor& supervisor)
+      : facilities_(facilities), registry_(registry), starter_(starter), supervisor_(supervisor) {}
 
   // Before any client is served. A jail that cannot be taken over is Stranded, and tried again.
   Task<Status> run();
@@ -19,7 +20,7 @@ class Takeover {
   Task<> keep_trying(EntryPtr entry);
   Task<> remove_overdue();
 
-  const Services& services_;
+  const Facilities& facilities_;
   Registry& registry_;
   Starter& starter_;
   Supervisor& supervisor_;

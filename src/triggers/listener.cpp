@@ -4,10 +4,10 @@
 
 #include "base/crypto.h"
 #include "base/log.h"
+#include "config/daemon_config.h"
 #include "http/json_reply.h"
 #include "http/server.h"
 #include "http/signatures.h"
-#include "policy/daemon_config.h"
 #include "store/jobs.h"
 #include "store/store.h"
 
@@ -24,7 +24,7 @@ Error unsigned_request() {
 }
 
 // What tells a repeat of this delivery. GitHub does not sign its id, so there it is the body.
-Result<std::string> verify(const policy::Trigger& trigger, const Secret& secret,
+Result<std::string> verify(const config::Trigger& trigger, const Secret& secret,
                            const http::Headers& headers, const std::string& body) {
   if (trigger.signature == "standard") {
     ASSIGN(const Secret key, http::webhook_key(secret.reveal()));
@@ -49,13 +49,13 @@ std::string form_field(const std::string& body, const std::string& name) {
 
 }  // namespace
 
-Task<Result<store::MaybeNumber>> enqueue(const Services& services, std::string trigger,
+Task<Result<store::MaybeNumber>> enqueue(const Facilities& facilities, std::string trigger,
                                          std::string identity, Json task) {
   const std::string digest = hex(sha256({identity}));
   const store::Job job{0, fmt::format("trigger {} {}", trigger, digest), trigger,
                        fmt::format("{}-{}", trigger, digest.substr(0, 24)), std::move(task)};
-  const std::int64_t most = services.config.triggers.max_queued;
-  co_return co_await services.store.call(store::add_job, job, most);
+  const std::int64_t most = facilities.config.triggers.max_queued;
+  co_return co_await facilities.store.call(store::add_job, job, most);
 }
 
 class Listener::Visitor final : public http::Handler {
@@ -89,11 +89,11 @@ class Listener::Visitor final : public http::Handler {
 
 Task<Result<http::Response>> Listener::take_webhook(std::string name, const http::Headers& headers,
                                                     std::string body) {
-  const auto& all = services_.config.triggers.triggers;
+  const auto& all = facilities_.config.triggers.triggers;
   if (!all.contains(name) || all.at(name).signature.empty())
     co_return fail(Fault::NotFound, "there is no such webhook");
-  const policy::Trigger trigger = all.at(name);
-  const auto secret = co_await read_secret(services_, trigger.secret);
+  const config::Trigger trigger = all.at(name);
+  const auto secret = co_await read_secret(facilities_, trigger.secret);
   if (!secret) co_return Error{secret.error().message};
   CO_ASSIGN(const std::string identity, verify(trigger, *secret, headers, body));
   std::string event = trigger.signature == "github" ? headers.get("x-github-event") : "";
@@ -111,14 +111,14 @@ Task<Result<http::Response>> Listener::take_webhook(std::string name, const http
   if (headers.has(trigger.id_header)) delivery = identity;
   const Json task = JsonObject{
       {"payload", body}, {"event", event}, {"delivery", printable(shorten(delivery, 200))}};
-  CO_ASSIGN(const auto id, co_await enqueue(services_, name, identity, task));
+  CO_ASSIGN(const auto id, co_await enqueue(facilities_, name, identity, task));
   co_return http::json_reply(id ? 202 : 200, {{"status", id ? "queued" : "duplicate"}});
 }
 
 Task<Result<http::Response>> Listener::take_slack(const http::Headers& headers, std::string body) {
-  const policy::Source source = services_.config.triggers.slack.signing_secret;
+  const policy::Source source = facilities_.config.triggers.slack.signing_secret;
   if (!source) co_return fail(Fault::NotFound, "slack.signing_secret is not set");
-  const auto secret = co_await read_secret(services_, source);
+  const auto secret = co_await read_secret(facilities_, source);
   if (!secret) co_return Error{secret.error().message};
   if (!http::has_slack_signature(headers, *secret, now_ms() / 1000, body))
     co_return unsigned_request();
@@ -175,13 +175,13 @@ Task<> Listener::accept_all() {
     while (visitors_ >= max_visitors) co_await sleep_for(20ms);
     ++visitors_;
     const auto visitor = std::make_shared<Visitor>(*this, std::move(*socket));
-    services_.loop.spawn(cut_when_late(visitor));
-    services_.loop.spawn(serve(visitor));
+    facilities_.loop.spawn(cut_when_late(visitor));
+    facilities_.loop.spawn(serve(visitor));
   }
 }
 
 Status Listener::reload() {
-  const policy::TriggerConfig& config = services_.config.triggers;
+  const config::TriggerConfig& config = facilities_.config.triggers;
   if (config.certificate.empty()) {
     tls_.reset();
     return done;
@@ -191,13 +191,13 @@ Status Listener::reload() {
 }
 
 Status Listener::start() {
-  const std::optional<policy::Endpoint>& endpoint = services_.config.triggers.listen;
+  const std::optional<policy::Endpoint>& endpoint = facilities_.config.triggers.listen;
   const auto address = endpoint ? Address::parse(endpoint->host) : std::nullopt;
   if (!endpoint || !address) return done;
   TRY(reload());
   ASSIGN(Fd socket, http::listen_tcp(*address, endpoint->port));
   socket_ = AsyncFd(std::move(socket));
-  services_.loop.spawn(accept_all());
+  facilities_.loop.spawn(accept_all());
   return done;
 }
 

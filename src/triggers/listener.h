@@ -8,13 +8,13 @@ namespace paddock::triggers {
 inline constexpr size_t max_payload_bytes = 2 * mib;
 
 // A background run, whose sandbox is named after its trigger and its `identity`.
-Task<Result<std::optional<std::int64_t>>> enqueue(const Services& services, std::string trigger,
+Task<Result<std::optional<std::int64_t>>> enqueue(const Facilities& facilities, std::string trigger,
                                                   std::string identity, Json task);
 
 // The port on which webhooks and Slack's Events API come in. Only a signature counts there.
 class Listener {
  public:
-  Listener(const Services& services, Slack& slack) : services_(services), slack_(slack) {}
+  Listener(const Facilities& facilities, Slack& slack) : facilities_(facilities), slack_(slack) {}
 
   // Listens, if the configuration says where.
   Status start();
@@ -31,7 +31,7 @@ class Listener {
                                             std::string body);
   Task<Result<http::Response>> take_slack(const http::Headers& headers, std::string body);
 
-  const Services& services_;
+  const Facilities& facilities_;
   Slack& slack_;
   AsyncFd socket_;
   std::optional<http::TlsServer> tls_;

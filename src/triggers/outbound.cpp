@@ -5,17 +5,17 @@
 
 namespace paddock::triggers {
 
-Task<Result<Secret>> read_secret(const Services& services, policy::Source source) {
+Task<Result<Secret>> read_secret(const Facilities& facilities, policy::Source source) {
   const auto read = [&]() -> Result<Secret> {
     policy::Credential rules;
     rules.from = source;
     ASSIGN(egress::Material material, egress::load_material(rules, {}, {}));
     return std::move(material.secret);
   };
-  co_return co_await services.workers.run(read);
+  co_return co_await facilities.workers.run(read);
 }
 
-Task<Result<http::Reply>> post_json(const Services& services, std::string url,
+Task<Result<http::Reply>> post_json(const Facilities& facilities, std::string url,
                                     http::Headers headers, std::string body) {
   CO_ASSIGN(const policy::Url parsed, policy::Url::parse(url));
   http::Call call{.method = "POST",
@@ -25,7 +25,7 @@ Task<Result<http::Reply>> post_json(const Services& services, std::string url,
                   .body = std::move(body),
                   .timeout = 15s};
   call.headers.add("Content-Type", "application/json; charset=utf-8");
-  co_return co_await services.client.fetch(std::move(call));
+  co_return co_await facilities.client.fetch(std::move(call));
 }
 
 }  // namespace paddock::triggers

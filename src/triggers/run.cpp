@@ -3,7 +3,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "policy/daemon_config.h"
+#include "config/daemon_config.h"
 #include "store/feed.h"
 
 namespace paddock::triggers {
@@ -15,16 +15,16 @@ constexpr std::int64_t max_failed_starts = 25;  // over about an hour
 constexpr size_t max_inline_payload = 32 * kib;
 constexpr size_t max_earlier_bytes = 64 * kib;
 
-policy::Trigger trigger_of(const Services& services, const store::Job& job) {
-  const auto& all = services.config.triggers.triggers;
-  policy::Trigger trigger = all.contains(job.origin) ? all.at(job.origin) : policy::Trigger();
+config::Trigger trigger_of(const Facilities& facilities, const store::Job& job) {
+  const auto& all = facilities.config.triggers.triggers;
+  config::Trigger trigger = all.contains(job.origin) ? all.at(job.origin) : config::Trigger();
   if (flag_of(job.task, "test")) trigger.channel = trigger.url = "";
   if (job.origin.empty()) trigger.channel = text_of(job.task, "channel");
   return trigger;
 }
 
 // At offset 0, so that a daemon which does it again adds nothing twice.
-Task<> feed(std::shared_ptr<supervisor::Process> process, std::string input) {
+Task<> feed(std::shared_ptr<session::Process> process, std::string input) {
   const std::optional<std::uint64_t> start = 0;
   ignore(co_await process->write_input(std::move(input), start));
   process->close_stream(0);
@@ -32,13 +32,13 @@ Task<> feed(std::shared_ptr<supervisor::Process> process, std::string input) {
 
 }  // namespace
 
-Run::Run(const Services& services, supervisor::Lifecycle& lifecycle, SlackApi& slack,
+Run::Run(const Facilities& facilities, supervisor::Lifecycle& lifecycle, SlackApi& slack,
          store::Job job)
-    : services_(services),
+    : facilities_(facilities),
       lifecycle_(lifecycle),
       job_(std::move(job)),
-      agent_(services.config.triggers.agent),
-      trigger_(trigger_of(services, job_)),
+      agent_(facilities.config.triggers.agent),
+      trigger_(trigger_of(facilities, job_)),
       board_(slack, trigger_.channel, text_of(job_.task, "thread"),
              string_map_of(job_.progress, "posted"),
              [this](const StringMap& posted) { return note("posted", to_json(posted)); }) {}
@@ -46,14 +46,14 @@ Run::Run(const Services& services, supervisor::Lifecycle& lifecycle, SlackApi& s
 Task<Status> Run::note(std::string key, Json value) {
   if (!job_.progress.is_object()) job_.progress.emplace_object();
   job_.progress.get_object()[key] = std::move(value);
-  co_return co_await services_.store.call(store::save_job_progress, job_.id, job_.progress);
+  co_return co_await facilities_.store.call(store::save_job_progress, job_.id, job_.progress);
 }
 
 // From the configuration as it is now. Nothing that was sent has a say.
 std::string Run::profile() const {
   if (!is_from_slack()) return trigger_.profile;
-  return services_.config.triggers.slack.profile_for(trigger_.channel, text_of(job_.task, "user"),
-                                                     flag_of(job_.task, "guest"));
+  return facilities_.config.triggers.slack.profile_for(trigger_.channel, text_of(job_.task, "user"),
+                                                       flag_of(job_.task, "guest"));
 }
 
 std::string Run::input() const {
@@ -86,8 +86,7 @@ Task<Status> Run::prepare() {
   auto found = co_await lifecycle_.registry.find(agent_.caller, job_.lane);
   const bool is_new = !found && found.error().kind == Fault::NotFound;
   if (is_new) {
-    const supervisor::CreateRequest request{
-        job_.lane, supervisor::usual_copy_target, {}, {.profile_name = profile()}};
+    const CreateRequest request{job_.lane, usual_copy_target, {}, {.profile_name = profile()}};
     if (request.settings.profile_name.empty())
       co_return fail("the configuration no longer allows it");
     found = co_await lifecycle_.factory.create_for(agent_.caller, request);
@@ -96,7 +95,7 @@ Task<Status> Run::prepare() {
   sandbox_id_ = entry_->record().id;
   if (is_new || member(job_.progress, "after").is_null()) {
     CO_ASSIGN(const std::int64_t end,
-              co_await services_.store.call(store::end_of_timeline, sandbox_id_));
+              co_await facilities_.store.call(store::end_of_timeline, sandbox_id_));
     CO_TRY(co_await note("after", end));
   }
   seen_ = number_of(job_.progress, "after");
@@ -110,21 +109,21 @@ Task<Status> Run::start() {
     const std::string name = profile();
     if (name.empty()) co_return fail("the configuration no longer allows it");
     const store::Change quietly{.durability = store::Durability::ProcessCrash};
-    const auto edit = [&](supervisor::Record& record) { record.settings.profile_name = name; };
+    const auto edit = [&](Record& record) { record.settings.profile_name = name; };
     CO_TRY(co_await entry_->stored()->change(quietly, edit));
     const bool has_run = entry_->record().started_at.has_value();
     const auto write = [&]() -> Status {
       if (member(job_.task, "payload").is_null() || has_run) return done;
-      const std::string home = services_.state.sandbox(sandbox_id_) + "/home";
+      const std::string home = facilities_.state.sandbox(sandbox_id_) + "/home";
       TRY(make_private_folders(home));
       return replace_file(home + "/payload", text_of(job_.task, "payload"));
     };
-    CO_TRY(co_await services_.workers.run(write));
+    CO_TRY(co_await facilities_.workers.run(write));
   }
   CO_TRY(co_await lifecycle_.registry.load(sandbox_id_));  // which counts its turns afresh
-  supervisor::RunRequest request;
+  RunRequest request;
   request.arguments = entry_->record().turns > 0 ? agent_.resume : agent_.command;
-  supervisor::Secrets none;
+  plan::Secrets none;
   CO_TRY(co_await lifecycle_.starter.start(entry_, request, std::move(none)));
   co_return done;
 }
@@ -132,7 +131,7 @@ Task<Status> Run::start() {
 Task<Status> Run::catch_up() {
   for (bool more = true; more;) {
     CO_ASSIGN(const auto events,
-              co_await services_.store.call(store::list_events, sandbox_id_, seen_, page_size));
+              co_await facilities_.store.call(store::list_events, sandbox_id_, seen_, page_size));
     for (const store::Event& event : events) account_.add(event);
     if (!events.empty()) seen_ = events.back().seq;
     more = std::ssize(events) == page_size;
@@ -166,7 +165,7 @@ Task<Status> Run::follow() {
     }
     const auto process =
         entry_->session ? entry_->session->commands().find(jail::main_command) : nullptr;
-    if (process && !std::exchange(is_fed, true)) services_.loop.spawn(feed(process, input()));
+    if (process && !std::exchange(is_fed, true)) facilities_.loop.spawn(feed(process, input()));
     if (is_interrupted_) interrupt();
     const Status shown = co_await show_progress();
     if (!shown) log_line(shown.error().within(job_.lane).message);
@@ -222,7 +221,7 @@ Task<Status> Run::perform() {
                 max_earlier_bytes);
   }
   const Json kept = flag_of(job_.task, "test") ? result : Json();
-  co_return co_await services_.store.call(store::close_job, job_.id, kept, unfinished);
+  co_return co_await facilities_.store.call(store::close_job, job_.id, kept, unfinished);
 }
 
 }  // namespace paddock::triggers

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/trigger_config.h"
+#include "config/trigger_config.h"
 #include "store/jobs.h"
 #include "supervisor/lifecycle.h"
 #include "triggers/account.h"
@@ -11,7 +11,8 @@ namespace paddock::triggers {
 // Sees one job through, from wherever an earlier daemon left it.
 class Run {
  public:
-  Run(const Services& services, supervisor::Lifecycle& lifecycle, SlackApi& slack, store::Job job);
+  Run(const Facilities& facilities, supervisor::Lifecycle& lifecycle, SlackApi& slack,
+      store::Job job);
   Run(const Run&) = delete;
 
   // Fails only if the job could not be closed.
@@ -40,11 +41,11 @@ class Run {
   Task<Status> post_result();
   Task<> deliver(Task<Status> (Run::*attempt)());
 
-  const Services& services_;
+  const Facilities& facilities_;
   supervisor::Lifecycle& lifecycle_;
   store::Job job_;
-  policy::AgentLoop agent_;
-  policy::Trigger trigger_;  // with no profile if it has left the configuration
+  config::AgentLoop agent_;
+  config::Trigger trigger_;  // with no profile if it has left the configuration
   Board board_;
   supervisor::EntryPtr entry_;  // once the job has been prepared
   std::string sandbox_id_;

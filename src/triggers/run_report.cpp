@@ -1,9 +1,9 @@
 // Telling of a run: in Slack as it goes, and of its result there or at a URL.
 
+#include "approvals/approvals.h"
 #include "base/log.h"
 #include "http/retries.h"
 #include "http/signatures.h"
-#include "supervisor/approvals.h"
 #include "triggers/run.h"
 #include "triggers/slack_text.h"
 
@@ -17,7 +17,7 @@ constexpr int max_deliveries = 12;  // over about half an hour
 
 Task<Status> Run::show_approvals() {
   std::map<std::string, JsonObject> messages;
-  for (const supervisor::Approval* approval : services_.approvals.open()) {
+  for (const approvals::Approval* approval : facilities_.approvals.open()) {
     if (approval->asker.id == sandbox_id_ && !board_.has(approval->id))
       messages[approval->id] = slack_question(approval->view());
   }
@@ -57,7 +57,7 @@ Task<Status> Run::show_result() {
 Task<Status> Run::post_result() {
   Secret key;
   if (trigger_.url_secret) {
-    CO_ASSIGN(const Secret text, co_await read_secret(services_, trigger_.url_secret));
+    CO_ASSIGN(const Secret text, co_await read_secret(facilities_, trigger_.url_secret));
     CO_ASSIGN(key, http::webhook_key(text.reveal()));
   }
   JsonObject result = member(job_.progress, "result").as_object();
@@ -68,7 +68,7 @@ Task<Status> Run::post_result() {
   const std::string body = to_text(result);
   http::Headers headers;
   http::sign_webhook(headers, key, job_.lane, now_ms() / 1000, body);
-  CO_ASSIGN(const auto reply, co_await post_json(services_, trigger_.url, headers, body));
+  CO_ASSIGN(const auto reply, co_await post_json(facilities_, trigger_.url, headers, body));
   if (reply.status / 100 != 2) co_return fail("its URL answered {}", reply.status);
   co_return done;
 }

@@ -2,22 +2,22 @@
 
 #include <algorithm>
 
+#include "approvals/approvals.h"
 #include "base/log.h"
+#include "config/daemon_config.h"
 #include "http/websocket_client.h"
-#include "policy/daemon_config.h"
 #include "policy/url.h"
 #include "store/jobs.h"
 #include "store/sandboxes.h"
 #include "store/store.h"
-#include "supervisor/approvals.h"
 #include "triggers/slack_text.h"
 
 namespace paddock::triggers {
 
 struct Slack::Connection {
   Connection(Loop& loop, http::Client& client)
-      : socket(loop, [&client](http::Request request) { return client.upgrade(std::move(request)); }) {
-  }
+      : socket(loop,
+               [&client](http::Request request) { return client.upgrade(std::move(request)); }) {}
   http::WebSocketClient socket;
   bool was_greeted = false;
   bool is_ending = false;
@@ -25,7 +25,7 @@ struct Slack::Connection {
 };
 
 Task<Status> Slack::take_event(const Json& payload) {
-  const policy::TriggerConfig config = services_.config.triggers;
+  const config::TriggerConfig config = facilities_.config.triggers;
   const Json& event = member(payload, "event");
   const std::string type = text_of(event, "type");
   const std::string channel = text_of(event, "channel");
@@ -54,9 +54,9 @@ Task<Status> Slack::take_event(const Json& payload) {
   if (type == "message" && text_of(event, "channel_type") != "im") {
     if (!config.slack.follows_replies || thread == time) co_return done;
     CO_ASSIGN(const bool is_known,
-              co_await services_.store.call(store::has_had_job, job.origin, job.lane));
+              co_await facilities_.store.call(store::has_had_job, job.origin, job.lane));
     const auto sandbox =
-        co_await services_.store.call(store::find_sandbox, config.agent.caller, job.lane);
+        co_await facilities_.store.call(store::find_sandbox, config.agent.caller, job.lane);
     if (!is_known && !sandbox) co_return done;
   }
   const std::string text = from_slack(text_of(event, "text"), text_of(bot, "user_id"));
@@ -65,27 +65,27 @@ Task<Status> Slack::take_event(const Json& payload) {
                         {"user", user},
                         {"guest", is_guest},
                         {"text", printable(text, "\n\t")}};
-  CO_TRY(co_await services_.store.call(store::add_job, job, config.max_queued));
+  CO_TRY(co_await facilities_.store.call(store::add_job, job, config.max_queued));
   co_return done;
 }
 
 Task<> Slack::take_press(Json payload) {
-  const policy::TriggerConfig& config = services_.config.triggers;
+  const config::TriggerConfig& config = facilities_.config.triggers;
   const JsonArray& actions = array_of(payload, "actions");
   const std::string action = actions.empty() ? "" : text_of(actions[0], "action_id");
   if (action != "approve" && action != "deny") co_return;
   const std::string id = text_of(actions[0], "value");
   const std::string user = text_of(member(payload, "user"), "id");
   const bool is_open =
-      std::ranges::any_of(services_.approvals.open(), [&](const supervisor::Approval* one) {
+      std::ranges::any_of(facilities_.approvals.open(), [&](const approvals::Approval* one) {
         return one->id == id && one->asker.owner == config.agent.caller;
       });
   Status answered = fail("That is no longer open.");
   if (!contains(config.slack.approvers, user)) {
     answered = fail("Only the people who are named as approvers can answer this.");
   } else if (is_open) {
-    const supervisor::Answer answer{action == "approve", "once", "slack:" + user, "slack"};
-    answered = co_await services_.approvals.answer(id, answer);
+    const approvals::Answer answer{action == "approve", "once", "slack:" + user, "slack"};
+    answered = co_await facilities_.approvals.answer(id, answer);
   }
   if (answered) co_return;
   JsonObject note = slack_message(answered.error().message);
@@ -98,7 +98,7 @@ Task<> Slack::take_press(Json payload) {
 
 Task<Status> Slack::take(Json payload) {
   const std::string type = text_of(payload, "type");
-  if (type == "block_actions") services_.loop.spawn(take_press(payload));
+  if (type == "block_actions") facilities_.loop.spawn(take_press(payload));
   if (type != "event_callback") co_return done;
   const Status taken = co_await take_event(payload);
   if (!taken) log_line(taken.error().within("cannot take a message from Slack").message);
@@ -125,7 +125,7 @@ Task<> Slack::listen(std::shared_ptr<Connection> connection) {
     const auto parsed = parse_json(text ? *text : "");
     const Json envelope = parsed ? *parsed : Json();
     const std::string type = text_of(envelope, "type");
-    is_open = text && services_.config.triggers.slack.app_token;
+    is_open = text && facilities_.config.triggers.slack.app_token;
     if (!text && !connection->is_ending) log_line(text.error().within("Slack's socket").message);
     connection->was_greeted = connection->was_greeted || type == "hello";
     if (!is_open || type == "disconnect") {
@@ -144,15 +144,15 @@ Task<> Slack::listen(std::shared_ptr<Connection> connection) {
 Task<> Slack::stay_connected() {
   for (Duration pause = 0s;;) {
     co_await sleep_for(pause);
-    if (!services_.config.triggers.slack.app_token) {
+    if (!facilities_.config.triggers.slack.app_token) {
       pause = 1s;
       continue;
     }
     const auto began = std::chrono::steady_clock::now();
-    const auto connection = std::make_shared<Connection>(services_.loop, services_.client);
+    const auto connection = std::make_shared<Connection>(facilities_.loop, facilities_.client);
     const Status connected = co_await connect(*connection);
     if (connected) {
-      services_.loop.spawn(listen(connection));
+      facilities_.loop.spawn(listen(connection));
       while (!connection->is_ending) co_await connection->changed.wait();
     } else {
       log_line(connected.error().within("cannot connect to Slack").message);

@@ -7,7 +7,7 @@ namespace paddock::triggers {
 // What comes in from Slack, by either way.
 class Slack {
  public:
-  explicit Slack(const Services& services) : services_(services), api_(services) {}
+  explicit Slack(const Facilities& facilities) : facilities_(facilities), api_(facilities) {}
 
   SlackApi& api() { return api_; }
   // An event or a press of a button. It may be acknowledged once this has succeeded.
@@ -22,7 +22,7 @@ class Slack {
   Task<Status> connect(Connection& connection);
   Task<> listen(std::shared_ptr<Connection> connection);
 
-  const Services& services_;
+  const Facilities& facilities_;
   SlackApi api_;
 };
 

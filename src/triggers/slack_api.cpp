@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/daemon_config.h"
+#include "config/daemon_config.h"
 
 namespace paddock::triggers {
 namespace {
@@ -17,8 +17,8 @@ constexpr const char* posting = "chat.postMessage";
 }  // namespace
 
 // The daemon before this one may have posted a moment ago, in any channel.
-SlackApi::SlackApi(const Services& services)
-    : services_(services), free_at_{{posting, Clock::now() + between_posts}} {}
+SlackApi::SlackApi(const Facilities& facilities)
+    : facilities_(facilities), free_at_{{posting, Clock::now() + between_posts}} {}
 
 Task<> SlackApi::take_turn(std::string method, std::string lane, Duration length) {
   for (;;) {
@@ -30,10 +30,10 @@ Task<> SlackApi::take_turn(std::string method, std::string lane, Duration length
 }
 
 Task<Result<Json>> SlackApi::call(std::string method, JsonObject arguments) {
-  const policy::SlackConfig config = services_.config.triggers.slack;
+  const config::SlackConfig config = facilities_.config.triggers.slack;
   const policy::Source source = method.starts_with("apps.") ? config.app_token : config.bot_token;
   if (!source) co_return fail(Fault::Invalid, "Slack is no longer configured");
-  CO_ASSIGN(const Secret token, co_await read_secret(services_, source));
+  CO_ASSIGN(const Secret token, co_await read_secret(facilities_, source));
   http::Headers headers;
   headers.add("Authorization", fmt::format("Bearer {}", token.reveal()));
   const Json body = std::move(arguments);
@@ -42,7 +42,7 @@ Task<Result<Json>> SlackApi::call(std::string method, JsonObject arguments) {
       is_post ? fmt::format("{} {}", method, text_of(body, "channel")) : method;
   for (int attempt = 0; attempt < max_tries; ++attempt) {
     co_await take_turn(method, lane, is_post ? longest_post : between_calls);
-    auto sent = co_await post_json(services_, config.api_url + method, headers, to_text(body));
+    auto sent = co_await post_json(facilities_, config.api_url + method, headers, to_text(body));
     // The pause runs from the reply, or a slow post could arrive just before the next.
     if (is_post) free_at_[lane] = Clock::now() + between_posts;
     CO_ASSIGN(const auto reply, std::move(sent));

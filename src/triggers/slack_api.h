@@ -10,7 +10,7 @@ namespace paddock::triggers {
 // Slack's Web API, at a pace that its limits allow.
 class SlackApi {
  public:
-  explicit SlackApi(const Services& services);
+  explicit SlackApi(const Facilities& facilities);
 
   // Waits for its turn, and after a 429 for as long as it is told to. Fault::Invalid is a refusal
   // that would only come again.
@@ -20,7 +20,7 @@ class SlackApi {
   using Clock = std::chrono::steady_clock;
   Task<> take_turn(std::string method, std::string lane, Duration length);
 
-  const Services& services_;
+  const Facilities& facilities_;
   std::map<std::string, Clock::time_point> free_at_;  // by method, and for posts by channel too
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "policy/daemon_config.h"
+#include "config/daemon_config.h"
 
 namespace paddock::triggers {
 namespace {
@@ -13,12 +13,12 @@ constexpr std::int64_t minutes_made_up = 60;
 }  // namespace
 
 bool Triggers::is_busy() const {
-  const policy::TriggerConfig& config = services_.config.triggers;
+  const config::TriggerConfig& config = facilities_.config.triggers;
   return config.slack.bot_token || !config.triggers.empty() || !runs_.empty();
 }
 
 bool Triggers::has_room_for(const store::Job& job) const {
-  const policy::TriggerConfig& config = services_.config.triggers;
+  const config::TriggerConfig& config = facilities_.config.triggers;
   const bool for_slack = job.origin.empty();
   const auto is_rival = [&](const auto& entry) {
     return entry.second->is_from_slack() == for_slack && entry.second->is_working();
@@ -38,7 +38,7 @@ Task<> Triggers::see_through(std::shared_ptr<Run> run, std::string lane) {
 }
 
 Task<Status> Triggers::dispatch() {
-  CO_ASSIGN(const auto jobs, co_await services_.store.call(store::list_open_jobs));
+  CO_ASSIGN(const auto jobs, co_await facilities_.store.call(store::list_open_jobs));
   std::set<std::string> lanes;
   for (const store::Job& job : jobs) {
     const auto running = runs_.find(job.lane);
@@ -46,11 +46,11 @@ Task<Status> Triggers::dispatch() {
       if (running != runs_.end() && running->second->is_working() && running->second->id() < job.id)
         running->second->interrupt();
     } else if (running == runs_.end() && has_room_for(job)) {
-      CO_ASSIGN(store::Job whole, co_await services_.store.call(store::load_job, job.id));
+      CO_ASSIGN(store::Job whole, co_await facilities_.store.call(store::load_job, job.id));
       if (!whole.open) continue;
       const auto run = runs_[job.lane] =
-          std::make_shared<Run>(services_, lifecycle_, slack_.api(), std::move(whole));
-      services_.loop.spawn(see_through(run, job.lane));
+          std::make_shared<Run>(facilities_, lifecycle_, slack_.api(), std::move(whole));
+      facilities_.loop.spawn(see_through(run, job.lane));
     }
   }
   co_return done;
@@ -59,9 +59,9 @@ Task<Status> Triggers::dispatch() {
 // A time that was missed is made up for once, within the hour. One that comes while the last run is
 // not over is skipped.
 Task<Status> Triggers::tick(std::string name) {
-  const auto& all = services_.config.triggers.triggers;
+  const auto& all = facilities_.config.triggers.triggers;
   if (!all.contains(name)) co_return done;
-  const policy::Trigger trigger = all.at(name);
+  const config::Trigger trigger = all.at(name);
   const Duration unit = trigger.every.value_or(1min);
   const std::int64_t now = now_ms() / unit.count();
   if (last_slots_[name] == now) co_return done;
@@ -69,17 +69,17 @@ Task<Status> Triggers::tick(std::string name) {
   if (trigger.cron) {
     const std::string any_lane;
     CO_ASSIGN(const bool has_run,
-              co_await services_.store.call(store::has_had_job, name, any_lane));
+              co_await facilities_.store.call(store::has_had_job, name, any_lane));
     const std::int64_t earliest =
         std::max(last_slots_[name] + 1, has_run ? now - minutes_made_up : now);
     while (slot >= earliest && !trigger.cron->matches(slot)) --slot;
     if (slot < earliest) slot = 0;
   }
-  CO_ASSIGN(const auto jobs, co_await services_.store.call(store::list_open_jobs));
+  CO_ASSIGN(const auto jobs, co_await facilities_.store.call(store::list_open_jobs));
   if (slot != 0 && std::ranges::count(jobs, name, &store::Job::origin) == 0) {
     const std::string time = format_time(slot * unit.count());
     const Json task = JsonObject{{"delivery", time}};
-    CO_TRY(co_await enqueue(services_, name, time, task));
+    CO_TRY(co_await enqueue(facilities_, name, time, task));
   }
   last_slots_[name] = now;
   co_return done;
@@ -88,7 +88,7 @@ Task<Status> Triggers::tick(std::string name) {
 Task<> Triggers::keep_going() {
   for (std::uint64_t commits = 0;;) {
     Strings schedules;
-    for (const auto& [name, trigger] : services_.config.triggers.triggers) {
+    for (const auto& [name, trigger] : facilities_.config.triggers.triggers) {
       if (trigger.signature.empty()) schedules.push_back(name);
     }
     Status went = done;
@@ -96,7 +96,7 @@ Task<> Triggers::keep_going() {
       const Status ticked = co_await tick(name);
       if (!ticked) went = ticked;
     }
-    const std::uint64_t before = std::exchange(commits, services_.store.commits());
+    const std::uint64_t before = std::exchange(commits, facilities_.store.commits());
     if (is_busy() && (std::exchange(has_changed_, false) || before != commits)) {
       const Status dispatched = co_await dispatch();
       if (!dispatched) went = dispatched;
@@ -108,10 +108,10 @@ Task<> Triggers::keep_going() {
 }
 
 Status Triggers::start() {
-  if (!services_.config.is_service()) return done;
+  if (!facilities_.config.is_service()) return done;
   TRY(listener_.start());
-  services_.loop.spawn(slack_.stay_connected());
-  services_.loop.spawn(keep_going());
+  facilities_.loop.spawn(slack_.stay_connected());
+  facilities_.loop.spawn(keep_going());
   return done;
 }
 

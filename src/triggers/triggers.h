@@ -9,8 +9,11 @@ namespace paddock::triggers {
 // database, and this runs the jobs. It lasts as long as the daemon.
 class Triggers {
  public:
-  Triggers(const Services& services, supervisor::Lifecycle& lifecycle)
-      : services_(services), lifecycle_(lifecycle), slack_(services), listener_(services, slack_) {}
+  Triggers(const Facilities& facilities, supervisor::Lifecycle& lifecycle)
+      : facilities_(facilities),
+        lifecycle_(lifecycle),
+        slack_(facilities),
+        listener_(facilities, slack_) {}
 
   Status start();
   Status reload() { return listener_.reload(); }
@@ -24,7 +27,7 @@ class Triggers {
   Task<Status> tick(std::string name);
   Task<> keep_going();
 
-  const Services& services_;
+  const Facilities& facilities_;
   supervisor::Lifecycle& lifecycle_;
   Slack slack_;
   Listener listener_;

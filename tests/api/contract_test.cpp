@@ -51,7 +51,7 @@ TEST(OrchestratorScopes, ARouteThatNobodyHasJudgedNeedsAdmin) {
 }
 
 std::string problem_with(const std::string& text) {
-  const auto config = policy::parse_daemon_config({"daemon.toml", text});
+  const auto config = config::parse_daemon_config({"daemon.toml", text});
   return config ? "" : config.error().message;
 }
 

@@ -2,9 +2,9 @@
 
 #include "policy/url.h"
 
+#include "config/upstream_proxy.h"
 #include "egress/naming.h"
-#include "policy/mirrors.h"
-#include "policy/upstream_proxy.h"
+#include "profiles/mirrors.h"
 #include "support/testing.h"
 
 namespace paddock::egress {
@@ -27,14 +27,14 @@ std::string as_request(std::string_view text) {
 }
 
 std::string as_proxy(std::string_view text) {
-  const auto proxy = policy::UpstreamProxy::parse(text);
+  const auto proxy = config::UpstreamProxy::parse(text);
   if (!proxy) return "no";
   return fmt::format("{} {} <{}>", proxy->endpoint.host, proxy->endpoint.port,
                      proxy->user_and_password);
 }
 
 std::string as_mirror(std::string_view text) {
-  const auto mirror = policy::Mirror::parse(text);
+  const auto mirror = profiles::Mirror::parse(text);
   return mirror ? mirror->url : "no";
 }
 

@@ -133,7 +133,7 @@ bool gated_stream(std::string_view input) {
     Loop loop;
     Workers workers(loop, 1);
     store::Store store(loop, empty_database(folder));
-    const policy::DaemonConfig config;
+    const config::DaemonConfig config;
     const policy::Profile profile;
     llmproxy::Ledger ledger(loop, store, config);
     FakeGate gate;

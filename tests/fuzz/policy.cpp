@@ -2,16 +2,16 @@
 
 #include "base/crypto.h"
 #include "base/url_parts.h"
+#include "config/cron.h"
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
-#include "policy/cron.h"
 #include "policy/decision.h"
-#include "policy/env_file.h"
-#include "policy/mirrors.h"
-#include "policy/openapi.h"
 #include "policy/schema.h"
 #include "policy/url.h"
-#include "policy/yaml.h"
+#include "profiles/env_file.h"
+#include "profiles/mirrors.h"
+#include "profiles/openapi.h"
+#include "profiles/yaml.h"
 #include "workspace/git.h"
 #include "workspace/image.h"
 
@@ -27,7 +27,7 @@ bool rule(std::string_view input) {
     require(lines[2].substr(url->scheme.size()) == "://" + url->authority() + url->path_and_query,
             "a URL's parts are its text");
   }
-  if (const auto cron = policy::Cron::parse(lines[1])) cron->matches(29'000'000);
+  if (const auto cron = config::Cron::parse(lines[1])) cron->matches(29'000'000);
   const auto parsed = policy::Rule::parse(lines[0]);
   if (!parsed) return false;
   const auto again = policy::Rule::parse(parsed->text());
@@ -72,12 +72,12 @@ action = "ask"
 }
 
 bool env_file(std::string_view input) {
-  const auto parsed = policy::parse_env_file(".env", input);
+  const auto parsed = profiles::parse_env_file(".env", input);
   if (!parsed) return false;
-  const policy::ShownEnvFile shown = policy::show_env_file(*parsed, {{"A", "x"}}, {"B*"});
-  const auto again = policy::parse_env_file(".env", shown.text);
+  const profiles::ShownEnvFile shown = profiles::show_env_file(*parsed, {{"A", "x"}}, {"B*"});
+  const auto again = profiles::parse_env_file(".env", shown.text);
   require(static_cast<bool>(again), "what the jail is shown can be read");
-  for (const policy::Assignment& each : *again)
+  for (const profiles::Assignment& each : *again)
     require(each.name != "A" || each.value == "x", "a secret's value is replaced");
   return true;
 }
@@ -87,14 +87,14 @@ Strings env_file_seeds() {
 }
 
 bool openapi(std::string_view input) {
-  const auto document = policy::parse_yaml(std::string(input));
+  const auto document = profiles::parse_yaml(std::string(input));
   if (!document) return false;
   const Json& schema = member(*document, "schema");
   if (policy::check_schema(schema)) {
     policy::typescript_type(schema);
     ignore(policy::check_against(schema, member(*document, "value"), "value"));
   }
-  return static_cast<bool>(policy::import_openapi(*document, "crm", "https://crm.example", {}));
+  return static_cast<bool>(profiles::import_openapi(*document, "crm", "https://crm.example", {}));
 }
 
 Strings openapi_seeds() {
@@ -144,7 +144,7 @@ bool npmrc(std::string_view input) {
     must(replace_file(home + "/.npmrc", fmt::format("registry=https://a.example/\n{}", input)));
     const StringMap environment{
         {"PATH", "/nonexistent"}, {"npm_config_globalconfig", "/dev/null"}, {"H", "c.example"}};
-    return is_sound_layer(policy::npm_layer({home, "/nonexistent", environment}));
+    return is_sound_layer(profiles::npm_layer({home, "/nonexistent", environment}));
   });
 }
 
@@ -160,7 +160,7 @@ bool apt_sources(std::string_view input) {
     must(make_private_folders(folder + "/sources.list.d"));
     must(replace_file(folder + "/sources.list", input));
     must(replace_file(folder + "/sources.list.d/a.sources", input));
-    return is_sound_layer(policy::apt_layer({folder, "/nonexistent", {}, folder}));
+    return is_sound_layer(profiles::apt_layer({folder, "/nonexistent", {}, folder}));
   });
 }
 

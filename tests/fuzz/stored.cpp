@@ -13,8 +13,8 @@
 #include "jail/channel.h"
 #include "store/history.h"
 #include "store/transfer.h"
-#include "supervisor/archive.h"
-#include "supervisor/sync_head.h"
+#include "transfer/archive.h"
+#include "transfer/sync_head.h"
 #include "workspace/manifest.h"
 
 namespace paddock::fuzz {
@@ -60,37 +60,37 @@ bool archive(std::string_view input) {
   const auto ignore_item = [](std::string_view) { return done; };
   const Fd raw(memfd_create("raw", MFD_CLOEXEC));
   must(write_all(raw.get(), input));
-  const bool sound = supervisor::read_label(input) &&
-                     supervisor::read_items(raw.get(), supervisor::rows_piece, mib, ignore_item);
-  if (const auto json = parse_json(input); json && supervisor::Label::decode(*json)) return true;
+  const bool sound = transfer::read_label(input) &&
+                     transfer::read_items(raw.get(), transfer::rows_piece, mib, ignore_item);
+  if (const auto json = parse_json(input); json && transfer::Label::decode(*json)) return true;
   const Fd framed(memfd_create("framed", MFD_CLOEXEC));
-  supervisor::ArchiveWriter writer(framed.get());
+  transfer::ArchiveWriter writer(framed.get());
   must(writer.begin({"id", "box"}));
-  must(writer.add(supervisor::rows_piece, input));
+  must(writer.add(transfer::rows_piece, input));
   must(writer.end());
-  return supervisor::read_items(framed.get(), supervisor::rows_piece, mib, ignore_item) || sound;
+  return transfer::read_items(framed.get(), transfer::rows_piece, mib, ignore_item) || sound;
 }
 
 Strings archive_seeds() {
   std::string piece;
-  supervisor::Packer packer(supervisor::rows_piece, mib, [&](char, const std::string& packed) {
+  transfer::Packer packer(transfer::rows_piece, mib, [&](char, const std::string& packed) {
     piece = packed;
     return done;
   });
   must(packer.add("a row"));
   must(packer.flush());
   const Fd file(memfd_create("seed", MFD_CLOEXEC));
-  supervisor::ArchiveWriter writer(file.get());
-  const supervisor::Label label{"id", "box", {"true"}, "src", "/p", "/h"};
+  transfer::ArchiveWriter writer(file.get());
+  const transfer::Label label{"id", "box", {"true"}, "src", "/p", "/h"};
   must(writer.begin(label));
-  must(writer.add(supervisor::rows_piece, piece));
+  must(writer.add(transfer::rows_piece, piece));
   must(writer.end());
   return {piece, *read_part(file.get(), 0, mib), to_text(label.encode())};
 }
 
 // The input is the head itself, and then also its body with the digest made to fit.
 bool sync_head(std::string_view input) {
-  using supervisor::SyncHead;
+  using transfer::SyncHead;
   auto head = SyncHead::decode(input);
   if (!head)
     head = SyncHead::decode(fmt::format("paddock sync 1\n{}\n{}", hex(sha256({input})), input));
@@ -105,7 +105,7 @@ bool sync_head(std::string_view input) {
 Strings sync_head_seeds() {
   const Strings names{hex(sha256({"piece"}))};
   const std::string text =
-      supervisor::SyncHead{{"id", "box", {"true"}, "src", "/p", "/h"}, 3, names, names}.encode();
+      transfer::SyncHead{{"id", "box", {"true"}, "src", "/p", "/h"}, 3, names, names}.encode();
   return {text, text.substr(text.find('{'))};
 }
 

@@ -100,7 +100,7 @@ class ToolGate : public store::History {
   Workers workers{loop, 1};
   store::Database& database = *db;
   store::Store store{loop, std::move(db)};
-  policy::DaemonConfig config;
+  config::DaemonConfig config;
   policy::Profile profile;
   Ledger ledger{loop, store, config};
   FakeGate gate;

@@ -1,8 +1,8 @@
 #include "mcp/messages.h"
 #include "mcp/replies.h"
 #include "mcp/scanner.h"
-#include "policy/flatten.h"
 #include "policy/mcp_servers.h"
+#include "profiles/flatten.h"
 #include "support/testing.h"
 
 namespace paddock::mcp {
@@ -168,7 +168,8 @@ TEST(McpServers, ALaterServerReplacesAnEarlierOneInADraftToo) {
   const std::vector<policy::Layer> layers{
       {"1", "mcp.servers.a = {command = ['x'], network.allow = ['a.example']}"},
       {"2", "mcp.servers.a = {command = ['y'], env.A = \"it's\\n\"}"}};
-  for (const auto& profile : {policy::combine(layers), profile_of(*policy::flatten(layers, ""))}) {
+  for (const auto& profile :
+       {policy::combine(layers), profile_of(*profiles::flatten(layers, ""))}) {
     EXPECT_THAT(profile->mcp.servers.at("a").command, ElementsAre("y"));
     const policy::Profile jail = policy::server_profiles(*profile).at(0);
     EXPECT_THAT(jail.network.allow, IsEmpty());

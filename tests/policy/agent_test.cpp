@@ -1,9 +1,9 @@
 #include "policy/agent.h"
 
-#include "policy/daemon_config.h"
-#include "policy/flatten.h"
-#include "policy/loader.h"
+#include "config/daemon_config.h"
 #include "policy/presets.h"
+#include "profiles/flatten.h"
+#include "profiles/loader.h"
 #include "support/testing.h"
 
 namespace paddock::policy {
@@ -17,8 +17,8 @@ std::string fault_in_generating(const std::string& path) {
   return fault_in(fmt::format("files.generate.{}.text = 'x'", to_quoted(path)));
 }
 
-Result<DaemonConfig> team_with(const std::string& more) {
-  return parse_daemon_config({"/daemon.toml", R"(daemon.launcher = "/run/l"
+Result<config::DaemonConfig> team_with(const std::string& more) {
+  return config::parse_daemon_config({"/daemon.toml", R"(daemon.launcher = "/run/l"
 callers.team = { user = "7", profiles = ["mine", "wider", "other"] }
 profiles.mine.agent = { run = ["mine", "-m", "@MODEL@", "go"] }
 profiles.wider.extends = ["mine"]
@@ -32,7 +32,7 @@ caller = "team"
 std::string loop_with(const std::string& more) {
   const auto config = team_with(more);
   if (!config) return config.error().message;
-  const AgentLoop& loop = config->triggers.agent;
+  const config::AgentLoop& loop = config->triggers.agent;
   return join(loop.command, " ") + "; " + join(loop.resume, " ");
 }
 
@@ -55,7 +55,7 @@ TEST(AgentPresets, TheCommonLayerAllowsNothingAndHasNoName) {
   profile.agent = {};
   profile.generation = {};
   EXPECT_TRUE(profile == Profile());
-  EXPECT_THAT(why(Loader("/nonexistent").add("_common")), HasSubstr("no preset or file"));
+  EXPECT_THAT(why(profiles::Loader("/nonexistent").add("_common")), HasSubstr("no preset or file"));
 }
 
 TEST(AgentTable, AMistakeIsNamed) {
@@ -79,8 +79,8 @@ TEST(AgentTable, AMistakeIsNamed) {
 }
 
 TEST(AgentTable, DoesNotMakeAProfileADaemonsConfiguration) {
-  EXPECT_FALSE(is_daemon_config({"p", "[agent]\nrun = ['a']\nresume = ['a', '-c']"}));
-  EXPECT_TRUE(is_daemon_config({"p", "[agent]\ncaller = 'team'"}));
+  EXPECT_FALSE(config::is_daemon_config({"p", "[agent]\nrun = ['a']\nresume = ['a', '-c']"}));
+  EXPECT_TRUE(config::is_daemon_config({"p", "[agent]\ncaller = 'team'"}));
 }
 
 TEST(AgentTable, NamesTheFolderOfAWorkingFoldersSessions) {
@@ -88,7 +88,7 @@ TEST(AgentTable, NamesTheFolderOfAWorkingFoldersSessions) {
   EXPECT_EQ((SessionNaming{"[/:]", "-", "--"}.stem_for("/a_b/c:d")), "--a_b-c-d");
 }
 
-TEST(AgentLoop, ComesFromThePreset) {
+TEST(config::AgentLoop, ComesFromThePreset) {
   EXPECT_EQ(loop_with(""), "opencode run --auto; opencode run --auto --continue");
   EXPECT_EQ(loop_with("preset = 'Gemini'"), "gemini --yolo; gemini --yolo --resume latest");
   EXPECT_EQ(loop_with("preset = 'codex'\nmodel = 'm'"),
@@ -101,7 +101,7 @@ TEST(AgentLoop, ComesFromThePreset) {
               AllOf(HasSubstr("daemon.toml:8: agent.preset"), HasSubstr(R"("pi", "qwen")")));
 }
 
-TEST(AgentLoop, MayComeFromAProfileThatTheOthersExtend) {
+TEST(config::AgentLoop, MayComeFromAProfileThatTheOthersExtend) {
   const std::string schedule = "\n[schedules.s]\nprompt = 'p'\nevery = '1h'\nprofile = ";
   EXPECT_EQ(loop_with("preset = 'mine'\nmodel = 'm'" + schedule + "'wider'"),
             "mine -m m go; mine -m m go");
@@ -143,7 +143,7 @@ TEST(GeneratedFiles, TheLaterTextWinsByEitherNameAlsoWhenFlattened) {
   const Layer by_path{"b", "files.generate.'/run/paddock/npmrc'.text = 'path'\nagent.run = ['b']"};
   const auto outcome = [](const std::vector<Layer>& layers) {
     const Profile profile = *combine(layers);
-    EXPECT_TRUE(*combine({{"flat", *flatten(layers, "")}}) == profile);
+    EXPECT_TRUE(*combine({{"flat", *profiles::flatten(layers, "")}}) == profile);
     EXPECT_THAT(profile.env, IsEmpty());
     return profile.generation.files.at("/run/paddock/npmrc").text.value_or("") + " " +
            join(profile.agent.run, " ");

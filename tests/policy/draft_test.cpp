@@ -1,7 +1,7 @@
-#include "policy/draft.h"
+#include "profiles/draft.h"
 
 #include "policy/explanation.h"
-#include "policy/loader.h"
+#include "profiles/loader.h"
 #include "support/testing.h"
 
 namespace paddock::policy {
@@ -14,7 +14,7 @@ Json event(const char* kind, const char* host, const std::string& path, const ch
 }
 
 std::string draft_of(const std::vector<Layer>& layers, const std::vector<Json>& events) {
-  Draft draft(layers, *combine(layers));
+  profiles::Draft draft(layers, *combine(layers));
   for (const Json& one : events) draft.add(one);
   return *draft.text();
 }
@@ -26,8 +26,8 @@ Strings allowed_by(const std::string& text) {
   return rules;
 }
 
-TEST(Draft, NarrowsWhatWasUsedAndLeavesPresetsToExtends) {
-  Loader loader("/nonexistent");
+TEST(profiles::Draft, NarrowsWhatWasUsedAndLeavesPresetsToExtends) {
+  profiles::Loader loader("/nonexistent");
   ASSERT_EQ(why(loader.add("claude")), "ok");
   std::vector<Layer> layers = loader.layers();
   layers.push_back({"preset claude, as configured here", "network.allow = ['mirror.test']"});
@@ -47,7 +47,7 @@ TEST(Draft, NarrowsWhatWasUsedAndLeavesPresetsToExtends) {
                     HasSubstr("#   GET shut.test/"), HasSubstr("#   GET inward.test/")));
 }
 
-TEST(Draft, KeepsAllElseThatTheLayersSay) {
+TEST(profiles::Draft, KeepsAllElseThatTheLayersSay) {
   const std::vector<Layer> layers{{"a", R"(version = 1
       limits.time = "1h"
       env.A = "[network]\nallow = []"
@@ -66,7 +66,7 @@ TEST(Draft, KeepsAllElseThatTheLayersSay) {
   EXPECT_TRUE(*combine({{"draft", text}}) == expected) << text;
 }
 
-TEST(Draft, WhatTheAgentChoseStaysText) {
+TEST(profiles::Draft, WhatTheAgentChoseStaysText) {
   std::vector<Json> events;
   for (const char* path :
        {"/\",\"*", "/a\n\"*\",", "/**", "/\x1b[2J", "/\xff", "/\u202e", "/a/../b"}) {
@@ -79,7 +79,7 @@ TEST(Draft, WhatTheAgentChoseStaysText) {
   EXPECT_EQ(printable(text, "\n"), text);
 }
 
-TEST(Draft, AFloodOfRefusalsIsCutShort) {
+TEST(profiles::Draft, AFloodOfRefusalsIsCutShort) {
   std::vector<Json> events;
   events.reserve(250);
   for (int i = 0; i < 250; ++i) {

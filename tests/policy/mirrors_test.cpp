@@ -1,9 +1,9 @@
-#include "policy/mirrors.h"
+#include "profiles/mirrors.h"
 
 #include <unistd.h>
 
 #include "base/process.h"
-#include "policy/daemon_config.h"
+#include "config/daemon_config.h"
 #include "policy/profile.h"
 #include "support/testing.h"
 
@@ -42,13 +42,15 @@ class Mirrors : public testing::Test {
     return rules;
   }
 
-  std::string registry() const { return profile_of(npm_layer(setup_)).env["npm_config_registry"]; }
+  std::string registry() const {
+    return profile_of(profiles::npm_layer(setup_)).env["npm_config_registry"];
+  }
 
   Scratch scratch_;
-  ClientSetup setup_{scratch_.path("home"),
-                     scratch_.path("home/project"),
-                     {{"PATH", scratch_.path("node/bin")}},
-                     scratch_.path("apt")};
+  profiles::ClientSetup setup_{scratch_.path("home"),
+                               scratch_.path("home/project"),
+                               {{"PATH", scratch_.path("node/bin")}},
+                               scratch_.path("apt")};
 };
 
 TEST_F(Mirrors, NpmsSourcesRankAsTheyDoForNpm) {
@@ -80,15 +82,16 @@ TEST_F(Mirrors, AnNpmThatTheAgentCouldHaveWrittenIsNotRun) {
     EXPECT_EQ(first_on_path(scratch_.path(folder)), "https://default.example/") << folder;
   }
   setup_.environment["PATH"] = scratch_.path("alias");
-  EXPECT_THAT(why(npm_layer(setup_)), HasSubstr("no npm outside the project"));
+  EXPECT_THAT(why(profiles::npm_layer(setup_)), HasSubstr("no npm outside the project"));
 }
 
 TEST_F(Mirrors, AnNpmrcThatLeadsIntoTheProjectIsNotRead) {
   scratch_.write("home/project/npmrc", "registry=https://a.example\n@x:registry=https://b.example");
   link("project/npmrc", "home/.npmrc");
-  EXPECT_THAT(why(npm_layer(setup_)), HasSubstr(".npmrc is in the project"));
+  EXPECT_THAT(why(profiles::npm_layer(setup_)), HasSubstr(".npmrc is in the project"));
   setup_.environment["npm_config_registry"] = "https://variable.example";
-  EXPECT_THAT(reads_of(profile_of(npm_layer(setup_))), ElementsAre("GET,HEAD variable.example"));
+  EXPECT_THAT(reads_of(profile_of(profiles::npm_layer(setup_))),
+              ElementsAre("GET,HEAD variable.example"));
 }
 
 TEST_F(Mirrors, NpmTokensAreNamedAndNeverCopied) {
@@ -100,7 +103,7 @@ TEST_F(Mirrors, NpmTokensAreNamedAndNeverCopied) {
                  "//b.example/:_authToken=${B_TOKEN}\n"
                  "//unused.example/:_authToken=hunter2\n");
   setup_.environment["B_TOKEN"] = "hunter2";
-  const auto layer = npm_layer(setup_);
+  const auto layer = profiles::npm_layer(setup_);
   Profile profile = profile_of(layer);
   EXPECT_THAT(*layer, AllOf(Not(HasSubstr("hunter2")), Not(HasSubstr("unused"))));
   ASSERT_EQ(profile.credentials.size(), 2U);
@@ -115,7 +118,7 @@ TEST_F(Mirrors, AnAddressThatWouldWidenItsRuleIsAnError) {
        {"https://*.example", "https://*", "https://POST a.example", "a.example",
         "https://a.example/?hunter2", "https://${UNSET}/", "https://"}) {
     const std::string file = scratch_.write("home/.npmrc", "registry=" + url);
-    EXPECT_THAT(why(npm_layer(setup_)),
+    EXPECT_THAT(why(profiles::npm_layer(setup_)),
                 AllOf(HasSubstr("registry in " + file), Not(HasSubstr("hunter2"))))
         << url;
   }
@@ -123,15 +126,15 @@ TEST_F(Mirrors, AnAddressThatWouldWidenItsRuleIsAnError) {
 
 TEST_F(Mirrors, AServiceFindsThemInItsOwnConfiguration) {
   ASSERT_EQ(setenv("npm_config_registry", "https://service.example", 1), 0);
-  const auto config =
-      parse_daemon_config({"/daemon.toml", "daemon.launcher = '/socket'\nprofiles.web = 'npm'"});
+  const auto config = config::parse_daemon_config(
+      {"/daemon.toml", "daemon.launcher = '/socket'\nprofiles.web = 'npm'"});
   unsetenv("npm_config_registry");
   ASSERT_EQ(why(config), "ok");
   EXPECT_TRUE(contains(reads_of(*combine(config->profiles.at("web"))), "GET,HEAD service.example"));
 }
 
 TEST_F(Mirrors, AptsSourcesAreReadInBothFormats) {
-  EXPECT_THAT(why(apt_layer(setup_)), HasSubstr("no http or https source"));
+  EXPECT_THAT(why(profiles::apt_layer(setup_)), HasSubstr("no http or https source"));
   const std::string key = scratch_.write("apt/keyrings/a.gpg", "");
   const std::string list =
       scratch_.write("apt/mirrors", "# best first\nhttps://e.example/d\tp:1\n");
@@ -145,7 +148,7 @@ TEST_F(Mirrors, AptsSourcesAreReadInBothFormats) {
                  "Enabled: no\nURIs: https://off.example\n\nURIs: mirror+file:" +
                      list);
   scratch_.write("apt/sources.list.d/old.list.disabled", "deb http://off.example/ x main");
-  const auto layer = apt_layer(setup_);
+  const auto layer = profiles::apt_layer(setup_);
   Profile profile = profile_of(layer);
   EXPECT_THAT(reads_of(profile),
               ElementsAre("GET,HEAD a.example:81/debian/**", "GET,HEAD b.example/one/**",

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "policy/loader.h"
+#include "profiles/loader.h"
 #include "support/testing.h"
 
 namespace paddock::policy {
@@ -104,11 +104,11 @@ TEST(Profile, ARuleOnTheCommandLineStaysOneRule) {
   EXPECT_FALSE(allow_layer({"a.example/','evil.example"}));
 }
 
-TEST(Loader, FollowsExtendsOnceEachAndInOrder) {
+TEST(profiles::Loader, FollowsExtendsOnceEachAndInOrder) {
   const Scratch scratch;
   scratch.write("shared/base.toml", R"(extends = ["Claude"])");
   scratch.write("mid.toml", R"(extends = ["~/shared/base.toml"])");
-  Loader loader(scratch.path());
+  profiles::Loader loader(scratch.path());
   ASSERT_EQ(
       why(loader.add(scratch.write("top.toml", R"(extends = ["mid.toml", "shared/base.toml"])"))),
       "ok");
@@ -118,17 +118,17 @@ TEST(Loader, FollowsExtendsOnceEachAndInOrder) {
   EXPECT_EQ(why(combine(loader.layers())), "ok");
 }
 
-TEST(Loader, ExplainsACycleAMissingFileAndAnUnknownPreset) {
+TEST(profiles::Loader, ExplainsACycleAMissingFileAndAnUnknownPreset) {
   const Scratch scratch;
   const auto load = [&](std::string_view text) {
-    return why(Loader("/").add(scratch.write("p.toml", text)));
+    return why(profiles::Loader("/").add(scratch.write("p.toml", text)));
   };
   EXPECT_THAT(load("\nextends = ['p.toml']"),
               AllOf(HasSubstr("p.toml:2: "), HasSubstr("extends itself")));
   EXPECT_THAT(load("extends = ['gone.toml']"),
               AllOf(HasSubstr("p.toml:1: "), HasSubstr("No such file")));
   EXPECT_THAT(load("extends = ['cluade']"), HasSubstr("did you mean \"claude\"?"));
-  EXPECT_THAT(load(std::string(max_profile_bytes + 1, '#')), HasSubstr("larger than"));
+  EXPECT_THAT(load(std::string(profiles::max_profile_bytes + 1, '#')), HasSubstr("larger than"));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "policy/daemon_config.h"
-#include "policy/openapi.h"
+#include "config/daemon_config.h"
 #include "policy/schema.h"
-#include "policy/yaml.h"
+#include "profiles/openapi.h"
+#include "profiles/yaml.h"
 
 namespace paddock::policy {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 using testing::HasSubstr;
 
 std::string problem_with(const std::string& more) {
-  const auto config = parse_daemon_config({"daemon.toml", R"(daemon.launcher = "/run/l"
+  const auto config = config::parse_daemon_config({"daemon.toml", R"(daemon.launcher = "/run/l"
 agent.caller = "team"
 callers.team = { user = "7", profiles = ["a"] }
 [profiles.a]
@@ -71,10 +71,10 @@ methods.find = {request = 'GET /', arguments.q = {type = 'string'}})"}});
   EXPECT_THAT(call(8193).error().message, HasSubstr("come to more than 8"));
 }
 
-TEST(Cron, MatchesAsACrontabDoes) {
+TEST(config::Cron, MatchesAsACrontabDoes) {
   constexpr std::int64_t friday_25_december = 29'969'280;  // of 2026, at midnight
   const auto fires = [](const char* text, int minutes) {
-    return Cron::parse(text)->matches(friday_25_december + minutes);
+    return config::Cron::parse(text)->matches(friday_25_december + minutes);
   };
   EXPECT_TRUE(fires("0 8 * * mon-fri", 8 * 60));
   EXPECT_FALSE(fires("0 8 * * mon-fri", 32 * 60));
@@ -83,11 +83,11 @@ TEST(Cron, MatchesAsACrontabDoes) {
   EXPECT_TRUE(fires("0 0 1 * 5", 0));
   EXPECT_TRUE(fires("0 0 * * 7", 48 * 60));
   for (const char* bad : {"* * * *", "60 * * * *", "*/0 * * * *", "* * 0 * *", "5-1 * * * *"})
-    EXPECT_FALSE(Cron::parse(bad)) << bad;
+    EXPECT_FALSE(config::Cron::parse(bad)) << bad;
 }
 
 TEST(ArgumentSchema, SaysWhereAValueIsWrong) {
-  const Json schema = *parse_yaml(
+  const Json schema = *profiles::parse_yaml(
       "properties: {tags: {type: array, maxItems: 2, items: {type: string, pattern: '^a+$'}},"
       " n: {anyOf: [{type: integer, exclusiveMinimum: 0}, {type: 'null'}]}}");
   const auto problem = [&](const std::string& value) {
@@ -101,21 +101,21 @@ TEST(ArgumentSchema, SaysWhereAValueIsWrong) {
 }
 
 TEST(OpenApi, ImportsWhatRefersToItselfAndRefusesWhatExplodes) {
-  const Json document = *parse_yaml(R"(openapi: 3.1.0
+  const Json document = *profiles::parse_yaml(R"(openapi: 3.1.0
 paths:
   /nodes: {post: {requestBody: {content: {application/json: {schema: {$ref: '#/node'}}}}}}
   /files: {post: {requestBody: {content: {image/png: {}}}}}
 node: {type: object, required: [next], properties: {next: {$ref: '#/node'}}, readOnly: true})");
   const auto profile =
-      combine({{"imported", *import_openapi(document, "s", "https://s.example", {})}});
+      combine({{"imported", *profiles::import_openapi(document, "s", "https://s.example", {})}});
   const auto& methods = profile->integrations.services.at("s").methods;
   ASSERT_EQ(methods.size(), 1U);
   EXPECT_EQ(typescript_type(methods.at("post_nodes").schema),
             R"({ "body"?: { "next"?: unknown } })");
-  EXPECT_FALSE(import_openapi(document, "s", "", {"get*"}));
+  EXPECT_FALSE(profiles::import_openapi(document, "s", "", {"get*"}));
   std::string bomb = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 40; ++i) bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
-  EXPECT_THAT(parse_yaml(bomb).error().message, HasSubstr("too large"));
+  EXPECT_THAT(profiles::parse_yaml(bomb).error().message, HasSubstr("too large"));
 }
 
 }  // namespace

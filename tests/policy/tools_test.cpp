@@ -1,5 +1,5 @@
+#include "config/daemon_config.h"
 #include "policy/asks.h"
-#include "policy/daemon_config.h"
 #include "policy/decision.h"
 #include "support/testing.h"
 

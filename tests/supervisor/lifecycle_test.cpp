@@ -1,4 +1,4 @@
-#include "policy/loader.h"
+#include "profiles/loader.h"
 #include "store/timeline.h"
 #include "supervisor/grants.h"
 #include "support/testing.h"
@@ -159,7 +159,7 @@ TEST_F(Entries, KeepAnEndedJailsViewApartFromTheNextJails) {
 }
 
 TEST_F(Entries, CountAgainstMaxRunningFromStartToEndUnlessTheyAreCompanions) {
-  policy::DaemonConfig config;
+  config::DaemonConfig config;
   config.launcher = "/run/launcher.sock";
   config.callers["me"].max_running = 1;
   add("id2", "second");

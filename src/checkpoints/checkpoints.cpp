@@ -1,0 +1,303 @@
+#include "checkpoints/checkpoints.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <set>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "checkpoints/relocation.h"
+#include "plan/file_plan.h"
+#include "profiles/loader.h"
+#include "workspace/restore.h"
+
+namespace paddock::checkpoints {
+namespace {
+
+constexpr size_t threads = 3;
+
+std::string in_home(std::string_view typed) {
+  return std::string(typed.starts_with("~/") ? typed.substr(2) : typed);
+}
+
+}  // namespace
+
+struct Checkpoints::Owner {
+  std::string name;
+  std::string folder;
+  bool collecting = false;
+  bool has_garbage = false;
+
+  // The rest is shared with the workers.
+  std::mutex opening;
+  std::shared_ptr<workspace::ContentStore> content;
+  std::mutex pinning;
+  std::multiset<workspace::Hash> pinned;
+
+  Result<std::shared_ptr<workspace::ContentStore>> open() {
+    const std::lock_guard lock(opening);
+    if (!content) {
+      ASSIGN(content, workspace::ContentStore::open(folder));
+    }
+    return content;
+  }
+
+  // An owner lasts as long as the daemon.
+  std::shared_ptr<void> pin(const store::Checkpoint& checkpoint) {
+    const std::lock_guard lock(pinning);
+    const auto tree = pinned.insert(checkpoint.tree);
+    const auto state = pinned.insert(checkpoint.state);
+    return std::make_shared<Cleanup>([this, tree, state] {
+      const std::lock_guard again(pinning);
+      pinned.erase(tree);
+      pinned.erase(state);
+    });
+  }
+};
+
+struct Checkpoints::Camera {
+  struct Lens {
+    workspace::Scope scope;
+    std::unique_ptr<workspace::Capturer> capturer;
+  };
+  Lens files;
+  Lens state;
+  std::optional<workspace::Hash> first;  // the tree of the first checkpoint
+  bool in_use = false;
+  Signal freed;
+  std::atomic<std::int64_t> files_seen = 0;
+  std::atomic<std::int64_t> bytes_seen = 0;
+
+  Result<workspace::Capture> shoot(Lens& lens, const workspace::Scope& scope,
+                                   const std::shared_ptr<workspace::ContentStore>& content,
+                                   const std::string& cache_file) {
+    if (!lens.capturer || lens.scope != scope)
+      lens = {scope, std::make_unique<workspace::Capturer>(content, scope, cache_file)};
+    return lens.capturer->capture(
+        [this](std::int64_t count, std::int64_t bytes) {
+          files_seen = count;
+          bytes_seen = bytes;
+          return true;
+        },
+        &lens == &files ? first.value_or("") : "");
+  }
+};
+
+Checkpoints::Checkpoints(Loop& loop, store::Store& store, const StateFolder& state)
+    : loop_(loop), store_(store), state_(state), workers_(loop, threads) {}
+
+Checkpoints::~Checkpoints() = default;
+
+std::shared_ptr<Checkpoints::Owner> Checkpoints::owner_named(const std::string& name) {
+  std::shared_ptr<Owner>& owner = owners_[name];
+  if (!owner) {
+    owner = std::make_shared<Owner>();
+    owner->name = name;
+    owner->folder = fmt::format("{}/content/{}", state_.path(), hex(sha256({name})).substr(0, 32));
+  }
+  return owner;
+}
+
+Task<Result<std::shared_ptr<workspace::ContentStore>>> Checkpoints::content_of(std::string owner) {
+  const auto found = owner_named(owner);
+  const auto open = [&] { return found->open(); };
+  co_return co_await workers_.run(open);
+}
+
+// What is deleted at its end has no use for them, and a home folder is too much to copy.
+bool Checkpoints::covers(const Sandbox& sandbox) {
+  const Settings& settings = sandbox.settings;
+  return sandbox.profile.checkpoints.enabled && !sandbox.is_companion() &&
+         (!settings.remove_on_exit || sandbox.profile.storage.sync) &&
+         (!settings.broad || sandbox.is_copy());
+}
+
+workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
+  const policy::Profile& profile = sandbox.profile;
+  const std::string& home = sandbox.settings.home;
+  workspace::Scope scope;
+  scope.root = sandbox.is_copy() ? state_.sandbox(sandbox.id) + "/workspace" : sandbox.project;
+  scope.exclude = profile.checkpoints.excluded();
+  scope.max_bytes = profile.checkpoints.max_size;
+  for (const std::string& typed : profile.files.hide)
+    scope.hide.push_back(typed.starts_with('~') ? profiles::resolve_path(typed, home, "") : typed);
+  if (!sandbox.is_copy()) scope.skipped.push_back(state_.path());
+  for (const std::string& typed : profile.files.cache) {
+    if (!typed.starts_with('~'))
+      scope.skipped.push_back(
+          "/" + join(split(profiles::resolve_path(typed, home, scope.root), "/"), "/"));
+  }
+  return scope;
+}
+
+workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
+  workspace::Scope scope;
+  scope.root = state_.sandbox(sandbox.id) + "/home";
+  scope.max_bytes = sandbox.profile.checkpoints.max_size;
+  for (const std::string& typed : sandbox.profile.checkpoints.state)
+    scope.only.push_back(in_home(typed));
+  return scope;
+}
+
+Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
+  const auto owner = owner_named(sandbox.owner);
+  std::shared_ptr<Camera>& slot = cameras_[sandbox.id];
+  if (!slot) slot = std::make_shared<Camera>();
+  const std::shared_ptr<Camera> camera = slot;
+  while (camera->in_use) co_await camera->freed.wait();
+  camera->in_use = true;
+  if (!camera->first) {
+    const std::string start = "start";
+    const auto found = co_await store_.call(store::find_checkpoint, sandbox.id, start);
+    if (found) camera->first = found->tree;
+  }
+  const auto work = [&]() -> Result<Shot> {
+    const std::string folder = state_.sandbox(sandbox.id);
+    // The sandboxes of one project share what is known of its files.
+    const std::string cache = sandbox.is_copy()
+                                  ? folder + "/files.cache"
+                                  : fmt::format("{}/{}.cache", owner->folder,
+                                                hex(sha256({sandbox.project})).substr(0, 32));
+    ASSIGN(const auto content, owner->open());
+    const workspace::ContentStore::Lease lease = content->lease();
+    Shot shot;
+    shot.checkpoint.time = now_ms();
+    ASSIGN(const workspace::Capture files,
+           camera->shoot(camera->files, files_scope(sandbox), content, cache));
+    workspace::Capture state;
+    if (!sandbox.profile.checkpoints.state.empty()) {
+      ASSIGN(state,
+             camera->shoot(camera->state, state_scope(sandbox), content, folder + "/state.cache"));
+    }
+    shot.checkpoint.tree = files.tree;
+    shot.checkpoint.state = state.tree;
+    shot.checkpoint.exact = !files.disturbed && !state.disturbed;
+    shot.unreadable = files.unreadable;
+    shot.pin = owner->pin(shot.checkpoint);
+    return shot;
+  };
+  Result<Shot> shot = co_await workers_.run(work);
+  camera->in_use = false;
+  camera->files_seen = camera->bytes_seen = 0;
+  camera->freed.notify();
+  if (!sandbox.running) rest(sandbox.id);
+  if (!shot && shot.error().kind == Fault::TooLarge) {
+    collect(owner->name);
+    co_return fail(Fault::TooLarge,
+                   "the files come to more than checkpoints.max_size ({}); raise it, or add to "
+                   "checkpoints.exclude",
+                   format_size(sandbox.profile.checkpoints.max_size));
+  }
+  co_return shot;
+}
+
+Task<Result<store::Checkpoint>> Checkpoints::record(Sandbox sandbox, store::Checkpoint checkpoint) {
+  CO_ASSIGN(store::Checkpoint added,
+            co_await store_.call(store::add_checkpoint, sandbox.id, checkpoint));
+  if (on_taken) on_taken(sandbox, added);
+  co_return added;
+}
+
+Task<Result<store::Checkpoint>> Checkpoints::take(Sandbox sandbox, std::string kind) {
+  CO_ASSIGN(Shot shot, co_await capture(sandbox));
+  shot.checkpoint.kind = std::move(kind);
+  co_return co_await record(std::move(sandbox), shot.checkpoint);
+}
+
+Task<Status> Checkpoints::fill(Sandbox sandbox, store::Checkpoint checkpoint) {
+  if (!sandbox.is_copy()) co_return fail("only a copy can be filled from a checkpoint");
+  CO_ASSIGN(const auto content, co_await content_of(sandbox.owner));
+  const auto work = [&]() -> Status {
+    const workspace::ContentStore::Lease lease = content->lease();
+    const std::string files = files_scope(sandbox).root;
+    const std::string home = state_scope(sandbox).root;
+    TRY(make_private_folders(files));
+    TRY(make_private_folders(home));
+    // What a snapshot has put there stays where checkpoints do not look.
+    const auto restore = [&](const workspace::Scope& scope,
+                             const workspace::Hash& wanted) -> Status {
+      workspace::Capture seeded;
+      if (!list_folder(scope.root).empty() && (scope.root == files || !scope.only.empty())) {
+        ASSIGN(seeded, workspace::Capturer(content, scope, "").capture({}));
+      }
+      return workspace::restore(*content, scope.root, seeded.tree, wanted);
+    };
+    TRY(restore(files_scope(sandbox), checkpoint.tree));
+    TRY(restore(state_scope(sandbox), checkpoint.state));
+    relocate_agent(sandbox, home);
+    return done;
+  };
+  co_return co_await workers_.run(work);
+}
+
+std::optional<Checkpoints::Progress> Checkpoints::progress_of(const std::string& sandbox) const {
+  const auto found = cameras_.find(sandbox);
+  if (found == cameras_.end() || !found->second->in_use) return std::nullopt;
+  return Progress{found->second->files_seen, found->second->bytes_seen};
+}
+
+void Checkpoints::rest(const std::string& sandbox) {
+  const auto found = cameras_.find(sandbox);
+  if (found != cameras_.end() && !found->second->in_use) cameras_.erase(found);
+}
+
+void Checkpoints::collect(const std::string& owner) {
+  const auto found = owner_named(owner);
+  found->has_garbage = true;
+  if (!std::exchange(found->collecting, true)) loop_.spawn(collect_until_done(found));
+}
+
+// A capture that is never recorded, as for a diff, leaves garbage too.
+Task<> Checkpoints::collect_hourly() {
+  for (;;) {
+    co_await sleep_for(1h);
+    for (const auto& [name, owner] : owners_) collect(name);
+  }
+}
+
+bool Checkpoints::is_busy() const {
+  return std::ranges::any_of(owners_, [](const auto& entry) { return entry.second->collecting; });
+}
+
+Task<> Checkpoints::collect_until_done(std::shared_ptr<Owner> owner) {
+  // The pins are read first: one is dropped only after its checkpoint has been committed.
+  const auto roots = [&]() -> Result<Strings> {
+    Strings trees;
+    {
+      const std::lock_guard lock(owner->pinning);
+      trees.assign(owner->pinned.begin(), owner->pinned.end());
+    }
+    ASSIGN(const auto database, store::Database::open("file:" + percent_encode(state_.database())));
+    ASSIGN(const Strings recorded, store::checkpoint_trees(*database, owner->name));
+    trees.insert(trees.end(), recorded.begin(), recorded.end());
+    std::erase(trees, "");
+    return trees;
+  };
+  const auto work = [&]() -> Status {
+    if (!exists(owner->folder)) return done;
+    ASSIGN(const auto content, owner->open());
+    ASSIGN(const std::int64_t freed, content->collect(roots));
+    // These hold the names of files, which may be of a project that has just gone.
+    for (const std::string& name : freed > 0 ? list_folder(owner->folder) : Strings()) {
+      if (name.ends_with(".cache")) TRY(remove_tree(join_path(owner->folder, name)));
+    }
+    return done;
+  };
+  while (std::exchange(owner->has_garbage, false)) {
+    const auto began = std::chrono::steady_clock::now();
+    const Status collected = co_await workers_.run(work);
+    if (!collected && collected.error().kind == Fault::Conflict) {
+      owner->has_garbage = true;
+    } else if (!collected) {
+      log_line(collected.error().within("cannot collect old checkpoints").message);
+    }
+    // Collecting may take a tenth of the time, and no more.
+    const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
+    if (owner->has_garbage) co_await sleep_for(std::max<Duration>(spent * 9, 500ms));
+  }
+  owner->collecting = false;
+}
+
+}  // namespace paddock::checkpoints

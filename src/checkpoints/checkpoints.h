@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "base/async.h"
+#include "base/state_folder.h"
+#include "sandbox/sandbox.h"
+#include "store/checkpoints.h"
+#include "store/store.h"
+#include "workspace/capture.h"
+
+namespace paddock::checkpoints {
+
+// Captures sandboxes' files into their owners' content stores, and clears those of garbage.
+class Checkpoints {
+ public:
+  Checkpoints(Loop& loop, store::Store& store, const StateFolder& state);
+  Checkpoints(const Checkpoints&) = delete;
+  ~Checkpoints();
+
+  Task<Result<std::shared_ptr<workspace::ContentStore>>> content_of(std::string owner);
+  // For long work on a content store, which must not take the daemon's other workers.
+  Workers& workers() { return workers_; }
+
+  // Whether its runs get checkpoints by themselves.
+  static bool covers(const Sandbox& sandbox);
+  // The project, or the sandbox's copy of it; and the agent's state in its home folder.
+  workspace::Scope files_scope(const Sandbox& sandbox) const;
+  workspace::Scope state_scope(const Sandbox& sandbox) const;
+
+  // The files as they are now. Its trees are kept for as long as `pin` is.
+  struct Shot {
+    store::Checkpoint checkpoint;  // with its time, trees and exactness
+    Strings unreadable;
+    std::shared_ptr<void> pin;
+  };
+  Task<Result<Shot>> capture(Sandbox sandbox);
+  // Records a checkpoint whose trees are pinned or leased.
+  Task<Result<store::Checkpoint>> record(Sandbox sandbox, store::Checkpoint checkpoint);
+  // Both of those.
+  Task<Result<store::Checkpoint>> take(Sandbox sandbox, std::string kind);
+
+  // Gives a new sandbox in copy mode the files and the state of a checkpoint of the same owner.
+  Task<Status> fill(Sandbox sandbox, store::Checkpoint checkpoint);
+
+  struct Progress {
+    std::int64_t files = 0;
+    std::int64_t bytes = 0;
+  };
+  // Of a capture that is under way.
+  std::optional<Progress> progress_of(const std::string& sandbox) const;
+  // Drops what is kept in memory to make a sandbox's captures quick.
+  void rest(const std::string& sandbox);
+
+  // Soon deletes the content that none of the owner's checkpoints needs.
+  void collect(const std::string& owner);
+  Task<> collect_hourly();
+  bool is_busy() const;
+
+  std::function<void(const Sandbox&, const store::Checkpoint&)> on_taken;
+
+ private:
+  struct Owner;
+  struct Camera;
+  std::shared_ptr<Owner> owner_named(const std::string& name);
+  Task<> collect_until_done(std::shared_ptr<Owner> owner);
+
+  Loop& loop_;
+  store::Store& store_;
+  const StateFolder& state_;
+  std::map<std::string, std::shared_ptr<Owner>> owners_;
+  std::map<std::string, std::shared_ptr<Camera>> cameras_;  // by sandbox id
+  Workers workers_;
+};
+
+}  // namespace paddock::checkpoints

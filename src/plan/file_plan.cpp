@@ -1,0 +1,278 @@
+#include "plan/file_plan.h"
+
+#include <fcntl.h>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "plan/secrets.h"
+#include "profiles/loader.h"
+#include "workspace/guard.h"
+
+namespace paddock::plan {
+namespace {
+
+// The jail's home has the caller's path, so that programs installed there keep theirs.
+std::string jail_home(const std::string& home) {
+  const bool usable = home.starts_with('/') && !contains(home, ":") && printable(home) == home &&
+                      !contains(Strings{"/", "/tmp", "/var", "/var/tmp", "/run"}, home) &&
+                      !is_within_any(home, jail::system_folders()) &&
+                      !is_within_any(home, {"/dev", "/etc", "/proc", "/sys", usual_copy_target});
+  return usable ? home : "/home/agent";
+}
+
+// "/" stands for its folders other than the system's, which stay as they are in any jail.
+Strings trees_of_project(const std::string& project) {
+  if (project != "/") return {project};
+  Strings trees;
+  for (const std::string& name : list_folder("/")) {
+    const std::string path = "/" + name;
+    if (is_folder(path) && !read_link(path) && !contains(jail::system_folders(), path) &&
+        !contains(split("boot dev etc lost+found proc run snap sys tmp var", " "), name)) {
+      trees.push_back(path);
+    }
+  }
+  return trees;
+}
+
+std::string own_folder(const Facilities& facilities, const Sandbox& sandbox) {
+  return sandbox.is_build() ? sandbox.build()->folder : facilities.state.sandbox(sandbox.id);
+}
+
+std::string copy_source(const Facilities& facilities, const Sandbox& sandbox) {
+  return own_folder(facilities, sandbox) + "/workspace";
+}
+
+class FilePlanner {
+ public:
+  FilePlanner(const Facilities& facilities, const Sandbox& sandbox)
+      : facilities_(facilities),
+        sandbox_(sandbox),
+        files_(sandbox.profile.files),
+        layout_(plan_.layout) {}
+
+  Result<FilePlan> plan(bool for_setup) {
+    layout_.home = jail_home(sandbox_.settings.home);
+    layout_.home_source = own_folder(facilities_, sandbox_) + "/home";
+    TRY(make_private_folders(facilities_.state.sandbox(sandbox_.id)));
+    TRY(make_private_folders(layout_.home_source));
+    layout_.forbidden = secret_files(sandbox_);
+    layout_.forbidden[facilities_.state.path()] = "Paddock's state";
+    if (sandbox_.settings.broad) layout_.hidden[facilities_.state.path()] = true;
+    TRY(add_project());
+    TRY(add_named_paths());
+    TRY(add_caches());
+    if (sandbox_.is_copy() && !for_setup) hide_in_copy();
+    if (sandbox_.is_companion() && !sandbox_.in_service()) hide_as_from_agent();
+    if (!layout_.writable.paths.empty()) guard_host_trees();
+    return std::move(plan_);
+  }
+
+ private:
+  std::string resolve(const std::string& typed) const {
+    return profiles::resolve_path(typed, sandbox_.settings.home, sandbox_.project);
+  }
+  Strings writable() const {
+    return {layout_.writable.paths.begin(), layout_.writable.paths.end()};
+  }
+
+  Status add_project() {
+    if (sandbox_.is_copy()) {
+      return make_private_folders(layout_.own[sandbox_.copy_target()] =
+                                      copy_source(facilities_, sandbox_));
+    }
+    const std::string& project = sandbox_.project;
+    if (!is_folder(project))
+      return fail(Fault::Invalid, "the project {} is no longer there", project);
+    for (const std::string& tree : trees_of_project(project)) layout_.writable.paths.insert(tree);
+    if (const auto repository = workspace::repository_outside(project)) {
+      layout_.writable.paths.insert(*repository);
+    } else if (const auto target = workspace::follow_git_pointer(join_path(project, ".git"));
+               target && !is_within(*target, project)) {
+      plan_.notices.push_back(fmt::format(
+          ".git leads to {}, which does not name this folder as its work tree, so it is left out",
+          *target));
+    }
+    return done;
+  }
+
+  // A link that the agent could have made does not lead out of its trees.
+  Status expose(const std::string& path, const Strings& trees, jail::Exposure& exposure) {
+    const auto traced = jail::trace_path(path);
+    if (!traced) {
+      plan_.notices.push_back(fmt::format("left out of the jail: {}", traced.error().message));
+      return done;
+    }
+    for (const auto& [link, target] : traced->links) {
+      if (is_within_any(link, trees) && !is_within_any(traced->real, trees)) {
+        return fail(Fault::Denied,
+                    "{} is a link that the agent can change; put {} itself in the profile, if that "
+                    "is what it should see",
+                    link, traced->real);
+      }
+    }
+    exposure.paths.insert(traced->real);
+    exposure.links.insert(traced->links.begin(), traced->links.end());
+    return done;
+  }
+
+  Strings matches_of(const Strings& patterns) const {
+    Strings paths;
+    for (const std::string& typed : patterns) {
+      const std::string path = resolve(typed.ends_with("/**") ? parent_of(typed) : typed);
+      const Strings found = exists(path) ? Strings() : expand_glob(path);
+      paths.insert(paths.end(), found.begin(), found.end());
+      if (found.empty()) paths.push_back(path);
+    }
+    return paths;
+  }
+
+  Status add_named_paths() {
+    // Each writable path is judged against the others, by where they are written to be.
+    const Strings to_write = matches_of(files_.write);
+    Strings trees = writable();
+    const Strings agents = sandbox_.agent_trees();
+    trees.insert(trees.end(), agents.begin(), agents.end());
+    for (const std::string& path : to_write) {
+      const auto parent = real_path(parent_of(path));
+      const auto real = real_path(path);
+      if (real && parent && !is_within_any(join_path(*parent, name_of(path)), trees))
+        trees.push_back(*real);
+    }
+    for (const std::string& path : to_write) TRY(expose(path, trees, layout_.writable));
+    for (const std::string& path : matches_of(files_.read))
+      TRY(expose(path, trees, layout_.readable));
+    return done;
+  }
+
+  // Runs of one caller, project and profile share a cache. Rules added on the way do not count, and
+  // nor does the project in a service, where a caller could make up any number of them.
+  Status add_caches() {
+    const store::SandboxRecord& record = sandbox_;
+    std::string identity =
+        fmt::format("{}\n{}\n{}", record.owner, sandbox_.in_service() ? "" : record.project,
+                    sandbox_.settings.profile_name);
+    for (const std::string& file : sandbox_.settings.profile_files) identity += "\n" + file;
+    if (sandbox_.is_companion()) identity += "\nmcp " + sandbox_.companion()->server;
+    for (const std::string& typed : files_.cache) {
+      const std::string base = sandbox_.is_copy() ? sandbox_.copy_target() : record.project;
+      const Strings parts = split(profiles::resolve_path(typed, layout_.home, base), "/");
+      const std::string target = "/" + join(parts, "/");
+      const bool placed = (is_within(target, layout_.home) || is_within(target, base)) &&
+                          target != layout_.home && target != base && !is_within(base, target);
+      if (!placed || contains(parts, "..") || contains(parts, ".") || contains(parts, ".git")) {
+        return fail(Fault::Invalid, "files.cache: {} must name a folder in ~ or in the project",
+                    typed);
+      }
+      if (is_within_any(target, writable()) && !is_folder_or_absent(target)) {
+        return fail(Fault::Invalid, "files.cache: {} must be a plain folder, not a link or a file",
+                    target);
+      }
+      const std::string name = hex(sha256({identity, "\n", typed})).substr(0, 32);
+      TRY(make_private_folders(layout_.own[target] = join_path(facilities_.state.caches(), name)));
+    }
+    return done;
+  }
+
+  // The jail makes the mount point, but must not have to remove anything of the user's for it.
+  static bool is_folder_or_absent(const std::string& path) {
+    const auto found = open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+    return found || found.error().code == ENOENT;
+  }
+
+  Strings hide_patterns() const {
+    Strings patterns;
+    for (const std::string& typed : files_.hide)
+      patterns.push_back(typed.starts_with('~') ? resolve(typed) : typed);
+    return patterns;
+  }
+
+  // The host's tools do not work in a copy, so it needs its masks and no watch.
+  void hide_in_copy() {
+    if (files_.hide.empty()) return;
+    const std::string source = copy_source(facilities_, sandbox_);
+    workspace::Guard guard(workspace::Guard::Scope{source, {source}, hide_patterns()});
+    const workspace::Guard::Findings findings = guard.inspect();
+    for (const workspace::Cover& cover : findings.bare) {
+      const bool inside = is_within(cover.path, source);
+      if (cover.hidden)
+        layout_.hidden[inside ? sandbox_.copy_target() + cover.path.substr(source.size())
+                              : cover.path] = cover.pinned;
+    }
+  }
+
+  // Otherwise the agent could have a server read for it what it must not see.
+  void hide_as_from_agent() {
+    const Strings readable(layout_.readable.paths.begin(), layout_.readable.paths.end());
+    if (files_.hide.empty() || readable.empty()) return;
+    Strings roots = sandbox_.agent_trees();
+    if (!contains(roots, sandbox_.project)) roots.push_back(sandbox_.project);
+    workspace::Guard guard(workspace::Guard::Scope{sandbox_.project, roots, hide_patterns()});
+    const workspace::Guard::Findings findings = guard.inspect();
+    for (const workspace::Cover& cover : findings.bare) {
+      if (cover.hidden && is_within_any(cover.path, readable)) layout_.hidden[cover.path] = false;
+    }
+  }
+
+  void warn_if_tracked(const std::string& path) {
+    // Each look reads the index.
+    if (layout_.hidden.size() > 20 || !workspace::is_tracked(sandbox_.project, path)) return;
+    plan_.notices.push_back(
+        fmt::format("git tracks the hidden {}, so the agent can read it from history and may "
+                    "commit it as empty",
+                    path));
+  }
+
+  void guard_host_trees() {
+    workspace::Guard::Scope scope{
+        sandbox_.project, {}, hide_patterns(), sandbox_.settings.profile_files};
+    for (const std::string& path : layout_.writable.paths) {
+      if (!is_within_any(path, scope.roots)) scope.roots.push_back(path);
+    }
+    for (const std::string& path : layout_.readable.paths) {
+      if (!layout_.writable.paths.contains(path)) scope.read_only.push_back(path);
+    }
+    std::erase_if(scope.read_only,
+                  [&](const std::string& path) { return !is_within_any(path, scope.roots); });
+    scope.skipped.push_back(facilities_.state.path());
+    plan_.guard = std::make_shared<workspace::Guard>(std::move(scope));
+    const std::vector<workspace::Cover> covers = plan_.guard->inspect().bare;
+    plan_.guard->mark_covered(covers);
+    for (const workspace::Cover& cover : covers) {
+      if (cover.hidden) {
+        layout_.hidden[cover.path] = cover.pinned;
+        warn_if_tracked(cover.path);
+      } else {
+        layout_.guarded.push_back(cover.path);
+      }
+    }
+  }
+
+  const Facilities& facilities_;
+  const Sandbox& sandbox_;
+  const policy::Files& files_;
+  FilePlan plan_;
+  jail::Layout& layout_;
+};
+
+}  // namespace
+
+Result<FilePlan> plan_files(const Facilities& facilities, const Sandbox& sandbox, bool for_setup) {
+  return FilePlanner(facilities, sandbox).plan(for_setup);
+}
+
+std::string folder_in_jail(const Facilities& facilities, const Sandbox& sandbox,
+                           const std::string& folder) {
+  const std::string& project = sandbox.project;
+  const bool inside = is_within(folder, project) && !contains(split(folder, "/"), "..");
+  if (!sandbox.is_copy()) {
+    return inside && is_within_any(folder, trees_of_project(project)) && is_folder(folder)
+               ? folder
+               : project;
+  }
+  const std::string rest = inside && project != "/" ? folder.substr(project.size()) : "";
+  const auto found =
+      open_without_links(AT_FDCWD, copy_source(facilities, sandbox) + rest, O_PATH | O_DIRECTORY);
+  return found ? sandbox.copy_target() + rest : sandbox.copy_target();
+}
+
+}  // namespace paddock::plan

@@ -1,0 +1,291 @@
+#include "plan/plan.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "http/authority.h"
+#include "http/java_store.h"
+#include "jail/layout.h"
+#include "jail/program.h"
+#include "plan/agent_files.h"
+#include "plan/generated_files.h"
+#include "plan/secrets.h"
+#include "plan/ssh.h"
+#include "policy/decision.h"
+#include "workspace/guard.h"
+
+namespace paddock::plan {
+namespace {
+
+constexpr std::uint32_t neutral_id = 1000;
+constexpr std::int64_t default_pids = 4096;
+constexpr size_t max_git_text = 256 * kib;
+constexpr std::string_view default_path =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+std::string user_name() {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 4096> buffer{};
+  getpwuid_r(geteuid(), &entry, buffer.data(), buffer.size(), &found);
+  const bool usable = found != nullptr && geteuid() != 0 && is_word(found->pw_name, "-_.");
+  return usable ? found->pw_name : "agent";
+}
+
+// The caller's PATH, without the folders that the jail cannot see.
+std::string jail_path(const std::string& caller_path, const jail::Program& program,
+                      const jail::Layout& layout) {
+  Strings visible = jail::system_folders();
+  visible.insert(visible.end(), layout.readable.paths.begin(), layout.readable.paths.end());
+  visible.insert(visible.end(), layout.writable.paths.begin(), layout.writable.paths.end());
+  Strings entries;
+  const auto add = [&](const std::string& entry) {
+    if (!contains(entries, entry)) entries.push_back(entry);
+  };
+  for (const std::string& entry : split(caller_path, ":")) {
+    if (contains(program.path_folders, entry) || is_within_any(entry, visible)) add(entry);
+  }
+  for (const std::string& entry : split(default_path, ":")) add(entry);
+  add(layout.home + "/.local/bin");
+  return join(entries, ":");
+}
+
+StringMap base_environment(const Sandbox& sandbox, const jail::Layout& layout) {
+  StringMap environment{{"HOME", layout.home},
+                        {"USER", layout.user},
+                        {"LOGNAME", layout.user},
+                        {"SHELL", exists("/bin/bash") ? "/bin/bash" : "/bin/sh"},
+                        {"LANG", "C.UTF-8"},
+                        {"PADDOCK_SANDBOX", sandbox.name},
+                        {"NODE_EXTRA_CA_CERTS", jail::jail_certificate_file}};
+  for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
+                           "GIT_SSL_CAINFO", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO"}) {
+    environment[name] = jail::jail_bundle_file;
+  }
+  const std::string proxy = fmt::format("http://{}:80", Address::from_v4(gateway_address).text());
+  const StringMap proxies{{"http_proxy", proxy},
+                          {"https_proxy", proxy},
+                          {"no_proxy", "localhost,127.0.0.1,::1," + sandbox.name}};
+  for (const auto& [name, value] : proxies) environment[name] = environment[upper(name)] = value;
+  return environment;
+}
+
+// The caller's git settings stand in for the system's, so the agent can still have its own.
+Status add_git_files(const RunRequest& request, jail::Layout& layout) {
+  // Over HTTP/2, libcurl 7.88 sometimes asks git for more of a push that has ended, and hangs.
+  std::string config = "[safe]\n\tdirectory = *\n[http]\n\tversion = HTTP/1.1\n";
+  for (const auto& [name, text] : request.git) {
+    if (text.size() > max_git_text)
+      return fail(Fault::TooLarge, "git's {} is larger than {}", name, format_size(max_git_text));
+    if (name == "config") config += text;
+    if (name == "attributes") layout.files["/etc/gitattributes"] = text;
+    if (name == "ignore") layout.files["/etc/gitignore"] = text;
+  }
+  if (layout.files.contains("/etc/gitignore"))
+    config += "[core]\n\texcludesFile = /etc/gitignore\n";
+  layout.files["/etc/gitconfig"] = config;
+  return done;
+}
+
+// Makes the command's installation visible, and returns the jail's PATH. A service runs what its
+// own machine has, and looks at no path of the client's.
+std::string add_program(const Sandbox& sandbox, const RunRequest& request,
+                        const std::string& folder, jail::Layout& layout) {
+  const auto caller_path = request.environment.find("PATH");
+  if (sandbox.in_service()) return jail_path("", {}, layout);
+  jail::ProgramSearch search{
+      request.arguments[0],
+      folder,
+      caller_path != request.environment.end() ? caller_path->second : std::string(default_path),
+      sandbox.settings.home,
+      {layout.writable.paths.begin(), layout.writable.paths.end()}};
+  if (sandbox.is_copy())
+    search.writable.insert(search.writable.end(), {sandbox.copy_target(), sandbox.project});
+  const Strings agents = sandbox.agent_trees();
+  search.writable.insert(search.writable.end(), agents.begin(), agents.end());
+  const jail::Program program = jail::locate_program(search);
+  layout.readable.paths.insert(program.exposure.paths.begin(), program.exposure.paths.end());
+  layout.readable.links.insert(program.exposure.links.begin(), program.exposure.links.end());
+  return jail_path(search.path, program, layout);
+}
+
+void use_base(const Base& base, jail::Layout& layout, StringMap& environment) {
+  // What the set-up installed comes before the host's.
+  std::string path = layout.home + "/.local/bin:" + environment["PATH"];
+  for (const auto& [name, value] : base.environment) {
+    if (name == "PATH") path = fmt::format("{}:{}", value, path);
+    environment.emplace(name, value);
+  }
+  environment["PATH"] = path;
+  layout.system = base.system;
+  if (base.system.empty()) return;
+  environment["SHELL"] = exists(base.system + "/bin/bash") ? "/bin/bash" : "/bin/sh";
+  // The host's packages and programs are not those of this tree.
+  const auto is_replaced = [&](const std::string& shown) {
+    return is_within_any(shown, {"/usr", "/var/lib/dpkg"}) ||
+           (is_within(shown, "/etc") && exists(base.system + shown));
+  };
+  std::erase_if(layout.readable.paths, [&](const std::string& shown) {
+    return is_replaced(shown) && (!is_within(shown, "/usr") || exists(base.system + shown));
+  });
+  std::erase_if(layout.readable.links, [&](const auto& link) {
+    return is_replaced(link.first) || is_within_any(link.first, jail::system_folders());
+  });
+}
+
+void make_superuser(jail::Spec& spec, jail::Layout& layout, StringMap& environment) {
+  spec.superuser = true;
+  spec.uid = spec.gid = 0;
+  for (auto& [name, value] : environment) {
+    if (value == jail::jail_bundle_file) value = jail::superuser_bundle_file;
+  }
+  environment["USER"] = environment["LOGNAME"] = "root";
+  environment.emplace("DEBIAN_FRONTEND", "noninteractive");
+  environment["APT_CONFIG"] = "/run/paddock/apt.conf";
+  layout.files["/run/paddock/apt.conf"] =
+      fmt::format("Acquire::https::CaInfo \"{}\";\n", jail::superuser_bundle_file);
+}
+
+// A jail from the pool is there before its caller's settings are known, so they are written into
+// files that it sees already.
+Status keep_git_files_outside(const std::string& folder, jail::Layout& layout) {
+  for (const char* path : {"/etc/gitconfig", "/etc/gitignore", "/etc/gitattributes"}) {
+    const std::string source = join_path(folder, name_of(path));
+    ASSIGN(const Fd file, open_file(source, O_WRONLY | O_CREAT | O_TRUNC, 0644));
+    if (fchmod(file.get(), 0644) != 0) return os_error("cannot write {}", source);
+    TRY(write_all(file.get(), layout.files[path]));
+    layout.files.erase(path);
+    layout.served[path] = source;
+  }
+  return done;
+}
+
+// The sandbox's own folders count whole, and those that outlive it by how much they grow.
+void note_disk(const Sandbox& sandbox, const jail::Layout& layout, const workspace::Guard* guard,
+               JailFacts& facts) {
+  if (guard != nullptr) facts.disk_trees = guard->scope().roots;
+  for (const auto& [target, source] : layout.own) {
+    if (target != sandbox.copy_target()) facts.disk_trees.push_back(source);
+  }
+  facts.disk_before = workspace::disk_usage(facts.disk_trees);
+  facts.disk_trees.push_back(layout.home_source);
+  if (layout.own.contains(sandbox.copy_target()))
+    facts.disk_trees.push_back(layout.own.at(sandbox.copy_target()));
+}
+
+}  // namespace
+
+jail::Resources resources_for(const policy::Limits& limits) {
+  jail::Resources resources;
+  const std::int64_t machine = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  resources.memory = limits.memory.value_or(machine / 4 * 3);
+  resources.pids = limits.pids.value_or(default_pids);
+  // A quota above the machine's CPUs limits nothing.
+  const double cpus =
+      std::min(limits.cpus.value_or(0), static_cast<double>(sysconf(_SC_NPROCESSORS_CONF)));
+  resources.millicpus = std::llround(std::ceil(cpus * 1000));
+  if (limits.memory) resources.required.emplace_back("memory");
+  if (limits.cpus) resources.required.emplace_back("cpus");
+  if (limits.pids) resources.required.emplace_back("pids");
+  resources.file_bytes = limits.disk.value_or(0);
+  resources.tmpfs_bytes = std::min(limits.disk.value_or(machine), machine / 4);
+  resources.time_ms = limits.time.value_or(0ms).count();
+  return resources;
+}
+
+bool names_other_ports(const policy::Profile& profile) {
+  return std::ranges::any_of(policy::granted_places(profile), [](const policy::Rule& rule) {
+    return rule.port != 0 && rule.port != 80 && rule.port != 443;
+  });
+}
+
+Result<jail::Command> make_command(const Facilities& facilities, const Sandbox& sandbox,
+                                   const RunRequest& request, StringMap environment) {
+  if (request.arguments.empty() || request.arguments[0].empty()) {
+    return fail(Fault::Invalid, "name a command after --");
+  }
+  if (join(request.arguments, "").find('\0') != std::string::npos) {
+    return fail(Fault::Invalid, "an argument holds a NUL");
+  }
+  for (const auto& [name, value] : request.environment) {
+    if (describes_terminal_or_locale(name)) environment[name] = value;
+  }
+  return jail::Command{jail::main_command,     request.arguments,
+                       std::move(environment), folder_in_jail(facilities, sandbox, request.folder),
+                       request.umask,          request.terminal,
+                       request.merge_stderr};
+}
+
+Result<Plan> plan_jail(const Facilities& facilities, const Sandbox& sandbox,
+                       const egress::Vault& vault, const RunRequest& request, const Base* base) {
+  ASSIGN(FilePlan files, plan_files(facilities, sandbox, request.setup));
+  jail::Layout& layout = files.layout;
+  layout.user = sandbox.in_service() ? "agent" : user_name();
+  layout.certificate_source = facilities.authority.certificate_file();
+  layout.bundle_source = facilities.authority.bundle_file();
+  layout.java_store_source = http::java_store_file(layout.bundle_source);
+  TRY(add_git_files(request, layout));
+
+  Plan plan{.guard = files.guard, .notices = files.notices};
+  const policy::Profile& profile = sandbox.profile;
+  const bool own_ids = geteuid() != 0 && !sandbox.in_service();
+  plan.spec.hostname = sandbox.settings.pooled ? "paddock" : sandbox.name;
+  plan.spec.uid = own_ids ? geteuid() : neutral_id;
+  plan.spec.gid = own_ids && getegid() != 0 ? getegid() : neutral_id;
+  plan.spec.capture_all_ports = names_other_ports(profile);
+  for (const policy::AddressRange& range : policy::granted_ipv4(profile)) {
+    plan.spec.routes.push_back({range.first.v4(), static_cast<std::uint8_t>(range.bits - 96)});
+  }
+  plan.spec.forwarded_ports.assign(profile.network.forward.begin(), profile.network.forward.end());
+  plan.spec.resources = resources_for(profile.limits);
+
+  ASSIGN(plan.command,
+         make_command(facilities, sandbox, request, base_environment(sandbox, layout)));
+  StringMap& environment = plan.command.environment;
+  environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
+  if (base != nullptr) use_base(*base, layout, environment);
+  if (sandbox.is_companion() && !sandbox.in_service())
+    environment["PADDOCK_PROJECT"] = sandbox.project;
+  for (const auto& [name, value] : profile.env) environment[name] = value;
+  if (sandbox.is_build() && sandbox.build()->as_root)
+    make_superuser(plan.spec, layout, environment);
+  TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
+  if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
+  TRY(plan_ssh(facilities, sandbox, vault, layout, environment));
+  TRY(check_no_secret(vault, plan.command));
+  ASSIGN(JsonArray skills, add_skills(profile, layout));
+  add_service_files(profile, layout);
+  TRY(add_generated_files(sandbox, vault, plan.command, layout));
+  if (sandbox.settings.pooled)
+    TRY(keep_git_files_outside(facilities.state.sandbox(sandbox.id), layout));
+  ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
+
+  plan.facts = {request.setup ? Strings() : request.arguments,
+                request.folder,
+                environment,
+                {},
+
+                request.attach,
+                request.setup,
+                request.publish};
+  for (const auto& [name, credential] : vault) {
+    if (credential.in_use) plan.facts.credentials.push_back(name);
+  }
+  if (!profile.mcp.servers.empty() && request.environment.contains("PATH"))
+    plan.facts.caller_path = request.environment.at("PATH");
+  if (profile.limits.disk) note_disk(sandbox, layout, plan.guard.get(), plan.facts);
+  plan.facts.skills = std::move(skills);
+  if (base != nullptr) plan.facts.snapshot = base->folder;
+  if (plan.guard) plan.facts.guard = plan.guard->save();
+  return plan;
+}
+
+}  // namespace paddock::plan

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "egress/vault.h"
+#include "plan/file_plan.h"
+#include "sandbox/bases.h"
+
+namespace paddock::plan {
+
+struct Plan {
+  jail::Spec spec;
+  jail::Command command;
+  JailFacts facts;
+  std::shared_ptr<workspace::Guard> guard;
+  Strings notices;
+};
+
+// Works out a new jail's mounts, limits and environment. It reads the disk, so it runs on a worker.
+// `base` is null without a snapshot.
+Result<Plan> plan_jail(const Facilities& facilities, const Sandbox& sandbox,
+                       const egress::Vault& vault, const RunRequest& request, const Base* base);
+
+// The profile's limits, with the defaults for those that it leaves out.
+jail::Resources resources_for(const policy::Limits& limits);
+
+// Whether an allow rule names a port that is only captured by the jail's NAT rule.
+bool names_other_ports(const policy::Profile& profile);
+
+// A command in a jail with this environment; the caller adds only its terminal and locale.
+Result<jail::Command> make_command(const Facilities& facilities, const Sandbox& sandbox,
+                                   const RunRequest& request, StringMap environment);
+
+}  // namespace paddock::plan

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "base/async.h"
+#include "base/state_folder.h"
+#include "sandbox/sandbox.h"
+
+namespace paddock {
+
+// One build of a snapshot, which is kept for as long as this is, or a jail sees it.
+struct Base {
+  std::string folder;
+  std::string system;  // the tree that replaces the host's; empty if there is none
+  StringMap environment;
+  bool has_workspace = false;
+
+  static Base read(const std::string& folder);
+};
+using BasePtr = std::shared_ptr<const Base>;
+
+// The builds that sandboxes start from, by their snapshots' names. Whoever builds them fills it.
+class Bases {
+ public:
+  struct Slot {
+    BasePtr current;  // the last good build
+    bool building = false;
+  };
+
+  Bases(Workers& workers, const StateFolder& state) : workers_(workers), state_(state) {}
+
+  // That of the profile's snapshot; null if it names none.
+  Result<BasePtr> base_of(const policy::Profile& profile) const;
+  // Copies that build's home folder and workspace to a new sandbox, and returns it.
+  Task<Result<BasePtr>> seed(Sandbox sandbox);
+
+  std::map<std::string, Slot> slots;
+
+ private:
+  Workers& workers_;
+  const StateFolder& state_;
+};
+
+}  // namespace paddock

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "jail/spec.h"
+#include "policy/profile.h"
+#include "store/sandboxes.h"
+
+namespace paddock {
+
+using Record = store::SandboxRecord;
+using store::JailFacts;
+using store::Settings;
+
+inline constexpr const char* usual_copy_target = "/workspace";
+
+// A record with its profile's layers combined. That has a cost and can fail, so listing and
+// removing sandboxes do without it.
+struct Sandbox : Record {
+  policy::Profile profile;
+
+  static Result<Sandbox> from(Record record);
+
+  bool in_service() const { return !settings.profile_name.empty(); }
+  bool is_copy() const { return settings.copy; }
+  bool is_companion() const { return companion() != nullptr; }
+  bool is_replay() const { return replay() != nullptr; }
+  bool is_build() const { return build() != nullptr; }
+  // Of a companion, the host's trees that its agent can change.
+  Strings agent_trees() const { return is_companion() ? companion()->agent_trees : Strings(); }
+  bool replays_in_place() const { return is_replay() && replay()->in_place; }
+  // Where its jail has its own copy of the project.
+  std::string copy_target() const { return replays_in_place() ? project : usual_copy_target; }
+};
+
+struct CreateRequest {
+  std::string name;  // empty: made from the project's
+  std::string project;
+  JsonArray layers;
+  Settings settings;
+  store::Role role;
+};
+
+// Checks the request, and makes a sandbox that is not stored yet. It reads the disk.
+Result<Sandbox> draft_sandbox(const std::string& owner, CreateRequest request);
+
+inline constexpr size_t max_published_ports = 32;
+
+struct PublishedPort {
+  std::uint16_t host = 0;
+  std::uint16_t jail = 0;
+
+  // "[HOST_PORT:]PORT"
+  static Result<PublishedPort> parse(std::string_view text);
+};
+
+struct RunRequest {
+  Strings arguments;  // empty: the sandbox's last command
+  std::string folder;
+  StringMap environment;  // the caller's PATH, terminal and locale; nothing else is used
+  std::uint32_t umask = 022;
+  std::optional<jail::WindowSize> terminal;
+  bool merge_stderr = false;
+  bool attach = false;   // the caller takes the output, and the command ends if it goes away
+  bool setup = false;    // a jail that fills the copy, and is not the sandbox's run
+  Strings publish;       // none: those of the last jail
+  StringMap git;         // "config", "ignore" and "attributes": the caller's own settings, as text
+  bool wake = false;     // a jail that only waits for other commands
+  bool recorded = true;  // whether an exec's output goes on the timeline
+};
+
+}  // namespace paddock

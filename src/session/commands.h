@@ -1,0 +1,67 @@
+#pragma once
+
+#include <csignal>
+#include <map>
+#include <memory>
+
+#include "session/init_channel.h"
+#include "session/output_recorder.h"
+#include "session/process.h"
+
+namespace paddock::session {
+
+inline constexpr int exit_killed = 128 + SIGKILL;
+
+struct Ending {
+  int exit_code = 0;
+  std::string reason;  // as on the timeline's jail.ended
+};
+
+// An event shows the start of a long command; the sandbox's record has all of it.
+JsonArray command_for_event(const Strings& arguments);
+
+// The commands that run in one jail. The first is the main one, with which the jail ends.
+class Commands {
+ public:
+  struct Terms {
+    std::int64_t output_limit = INT64_MAX;  // of each command
+    bool main_has_owner = false;
+    std::function<void()> flooded;    // a command's output has reached that limit
+    std::function<void()> abandoned;  // the main command's owner has gone
+  };
+
+  // Takes on the commands that are running already. `recorder` is null if output is not recorded.
+  Commands(Loop& loop, InitChannel& init, OutputRecorder* recorder, Terms terms);
+
+  // The output of one that moves files is not `recorded`.
+  std::shared_ptr<Process> start(jail::Command command, bool recorded = true);
+  std::shared_ptr<Process> find(std::int64_t id) const;
+  // Relays init's messages until the main command has ended, or init is gone.
+  Task<Ending> run();
+  // After that: takes the output that is left, and ends the views of all but the main command.
+  void close();
+
+  // Whether a command other than the main one is running.
+  bool has_others() const;
+  std::uint64_t traffic() const;
+  // Both reach every command's viewers.
+  void notify(const std::string& notice);
+  void set_attention(std::string attention);
+
+ private:
+  std::shared_ptr<Process> add(std::int64_t id);
+  std::optional<Ending> take(jail::Message& message);
+  void finish(Process& process, const Ending& ending);
+  void kill(std::int64_t id);
+
+  Loop& loop_;
+  InitChannel& init_;
+  OutputRecorder* recorder_;
+  Terms terms_;
+  std::map<std::int64_t, std::shared_ptr<Process>> processes_;
+  std::int64_t last_id_ = 0;
+  std::string attention_;
+  bool closed_ = false;
+};
+
+}  // namespace paddock::session

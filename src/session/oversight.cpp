@@ -1,0 +1,73 @@
+#include "session/oversight.h"
+
+#include "approvals/gate.h"
+
+namespace paddock::session {
+
+Oversight::Oversight(approvals::Approvals& approvals, StoredSandbox& stored, approvals::Gate& gate,
+                     Freezer& freezer, Commands& commands)
+    : approvals_(approvals),
+      stored_(stored),
+      gate_(gate),
+      freezer_(freezer),
+      commands_(commands),
+      watching_(approvals.watch(stored.record().id, [this] { show(); })) {
+  if (const std::string& why = stored.record().jail.frozen; !why.empty()) take_hold(why);
+}
+
+Status Oversight::check_not_frozen() const {
+  if (!is_frozen()) return done;
+  return fail(Fault::Conflict, "{0} is frozen; `paddock thaw {0}` lets it go on",
+              stored_.record().name);
+}
+
+Task<Status> Oversight::freeze(std::string why) {
+  const Cleanup turn = co_await turn_.lock();
+  if (is_frozen() || has_let_go_) co_return done;
+  take_hold(why);
+  const store::Change change{"jail.frozen", {{"why", why}}};
+  const auto edit = [&](Record& record) { record.jail.frozen = why; };
+  const Status stored = co_await stored_.change(change, edit);
+  co_await freezer_.wait_until_still();
+  co_return stored;
+}
+
+Task<Status> Oversight::thaw(std::string by) {
+  const Cleanup turn = co_await turn_.lock();
+  if (!is_frozen()) co_return done;
+  const store::Change change{"jail.thawed", {{"by", by}}};
+  const auto edit = [](Record& record) { record.jail.frozen.clear(); };
+  CO_TRY(co_await stored_.change(change, edit));
+  if (has_let_go_) co_return done;
+  why_.clear();
+  gate_.set_frozen(false);
+  held_.reset();
+  show();
+  co_return done;
+}
+
+void Oversight::let_go() {
+  has_let_go_ = true;
+  held_.reset();
+}
+
+void Oversight::take_hold(std::string why) {
+  why_ = std::move(why);
+  gate_.set_frozen(true);
+  held_ = freezer_.hold();
+  show();
+}
+
+void Oversight::show() {
+  const Record& record = stored_.record();
+  JsonArray waiting;
+  for (const approvals::Approval* approval : approvals_.open()) {
+    if (approval->asker.id != record.id) continue;
+    waiting.push_back(JsonObject{{"id", approval->id}, {"summary", approval->question.summary}});
+  }
+  commands_.set_attention(to_text(JsonObject{{"sandbox", record.name},
+                                             {"approvals", std::move(waiting)},
+                                             {"frozen", why_.empty() ? Json() : Json(why_)}}));
+}
+
+}  // namespace paddock::session

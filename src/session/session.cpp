@@ -1,0 +1,204 @@
+#include "session/session.h"
+
+#include "approvals/gate.h"
+#include "config/daemon_config.h"
+#include "pipeline/pipeline.h"
+#include "plan/plan.h"
+#include "session/run_checkpoints.h"
+
+namespace paddock::session {
+namespace {
+
+std::unique_ptr<OutputRecorder> recorder_for(const Facilities& facilities, const Sandbox& sandbox) {
+  const std::int64_t limit = facilities.config.audit.max_output;
+  if (limit <= 0 || sandbox.jail.setup) return nullptr;
+  return std::make_unique<OutputRecorder>(facilities.store, sandbox.id, limit);
+}
+
+JsonArray refusals_in(const pipeline::Pipeline& pipeline, const approvals::Gate& gate) {
+  JsonArray refused;
+  const auto add = [&](std::string_view what, std::string_view why, std::string_view fix,
+                       std::int64_t count) {
+    refused.push_back(JsonObject{{"what", what}, {"why", why}, {"fix", fix}, {"count", count}});
+  };
+  for (const auto& [what, tally] : pipeline.judge.tallies())
+    add(what, tally.why, tally.fix, tally.count);
+  for (const auto& [why, tally] : pipeline.models.tallies())
+    add("a model request", why, tally.denial.fix, tally.count);
+  for (const auto& [tool, tally] : gate.tallies())
+    add("a call of " + tool, tally.why, "", tally.count);
+  return refused;
+}
+
+}  // namespace
+
+Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> stored, Parts parts)
+    : facilities_(facilities),
+      stored_(std::move(stored)),
+      sandbox_(stored_->begin_jail(std::move(parts.profile))),
+      init_(facilities.loop, std::move(parts.connection)),
+      freezer_(init_),
+      recorder_(recorder_for(facilities, *sandbox_)),
+      commands_(facilities.loop, init_, recorder_.get(), terms_of_commands()),
+      gate_(std::make_shared<approvals::Gate>(facilities, *sandbox_,
+                                              [this] { on_too_many_refusals(); })),
+      oversight_(facilities.approvals, *stored_, *gate_, freezer_, commands_),
+      checkpoints_(std::make_shared<TurnCheckpoints>(*this)),
+      pipeline_(std::make_shared<pipeline::Pipeline>(facilities, sandbox_, gate_, checkpoints_,
+                                                     std::move(parts.vault),
+                                                     std::move(parts.names))) {
+  pipeline_->internal.skills = sandbox_->jail.skills;
+  pipeline_->gateway.start(std::move(init_.jail().dns), std::move(init_.jail().listeners),
+                           pipeline_);
+}
+
+Session::~Session() = default;
+
+Commands::Terms Session::terms_of_commands() {
+  const std::int64_t limit = sandbox_->profile.limits.output.value_or(INT64_MAX);
+  return {
+      .output_limit = limit,
+      .main_has_owner = sandbox_->jail.attached,
+      .flooded = [this,
+                  limit] { hit_limit("output", format_size(limit), "the jail was ended", true); },
+      .abandoned = [this] { stop("abandoned", 2s); }};
+}
+
+Task<Ending> Session::run() {
+  if (recorder_) add_watcher(recorder_->run());
+  Ending ending = co_await commands_.run();
+  ending_.cancel();
+  init_.close();
+  changed_.notify();
+  oversight_.let_go();
+  gate_->close();
+  pipeline_->gateway.close();
+  commands_.close();
+  if (ending.reason == "time") {
+    hit_limit("time", format_duration(sandbox_->profile.limits.time.value_or(0ms)),
+              "the jail was ended", false);
+  }
+  // Output that was cut off is no success, though the command finished before it could be ended.
+  if (limits_hit_.contains("output")) ending = {exit_killed, "output"};
+  co_await pipeline_->gateway.wait_until_quiet(200ms);
+  checkpoints_->close();
+  while (watchers_ > 0) co_await changed_.wait();
+  co_return ending;
+}
+
+Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
+  const std::shared_ptr<Session> self = shared_from_this();
+  if (ending_.cancelled()) co_return fail(Fault::Conflict, "the jail has ended");
+  CO_TRY(oversight_.check_not_frozen());
+  CO_ASSIGN(const jail::Command command,
+            plan::make_command(facilities_, *sandbox_, request, sandbox_->jail.environment));
+  CO_TRY(plan::check_no_secret(*vault(), command));
+  store::Timeline timeline(facilities_.store, sandbox_->id);
+  const Json event = JsonObject{{"command", command_for_event(command.arguments)}};
+  CO_TRY(co_await timeline.record("jail.exec", event));
+  const auto process = commands_.start(command, request.recorded);
+  if (request.attach) process->expect_owner();
+  CO_TRY(co_await process->wait_until_started());
+  co_return process;
+}
+
+void Session::add_watcher(Task<> watcher) {
+  ++watchers_;
+  facilities_.loop.spawn(run_watcher(std::move(watcher)));
+}
+
+Task<> Session::run_watcher(Task<> watcher) {
+  co_await std::move(watcher);
+  if (--watchers_ == 0 && ending_.cancelled()) changed_.notify();
+}
+
+Task<bool> Session::pause_for(Duration duration) {
+  if (!ending_.cancelled()) co_await changed_.wait(duration);
+  co_return !ending_.cancelled();
+}
+
+void Session::report(std::string notice, std::string kind, JsonObject event) {
+  commands_.notify(notice);
+  add_watcher(
+      store::record_quietly({facilities_.store, sandbox_->id}, std::move(kind), std::move(event)));
+}
+
+void Session::hit_limit(const std::string& limit, const std::string& value, const std::string& what,
+                        bool fatal) {
+  if (!limits_hit_.insert(fatal && limit == "pids" ? "pids for good" : limit).second) return;
+  report(fmt::format("limits.{} ({}) was reached: {}", limit, value, what), "limit.hit",
+         {{"limit", limit}, {"value", value}});
+  if (fatal) stop(limit, limit == "idle" ? 5s : 0s);
+}
+
+Task<> Session::release() {
+  return init_.jail().destroy();
+}
+
+void Session::announce(const Ending& ending, JsonObject summary) {
+  summary.insert({{"exit_code", ending.exit_code},
+                  {"reason", ending.reason},
+                  {"duration_ms", now_ms() - sandbox_->started_at.value_or(0)},
+                  {"refused", refusals_in(*pipeline_, *gate_)},
+                  {"runnables", to_json(runnables)}});
+  if (const auto main = commands_.find(jail::main_command)) main->finish(summary);
+  // The secrets go with the last connection.
+  pipeline_.reset();
+  announced_ = true;
+  changed_.notify();
+}
+
+Task<> Session::wait_until_announced() {
+  while (!announced_) co_await changed_.wait();
+}
+
+void Session::stop(const std::string& reason, Duration grace) {
+  // A frozen jail gets no time to run again.
+  if (oversight_.is_frozen()) grace = 0ms;
+  init_.send({{"type", grace > 0ms ? "terminate" : "kill"}, {"reason", reason}});
+  if (grace == 0ms) oversight_.let_go();
+  facilities_.loop.spawn(kill_later(shared_from_this(), grace));
+}
+
+Task<> Session::kill_later(std::shared_ptr<Session> self, Duration grace) {
+  if (!self->ending_.cancelled()) co_await self->changed_.wait(grace);
+  self->init_.send({{"type", "kill"}});
+  self->oversight_.let_go();
+}
+
+void Session::on_too_many_refusals() {
+  const policy::Oversight& rules = sandbox_->profile.oversight;
+  const std::string limit = rules.max_refusals.value_or(policy::Rate()).text();
+  // Nothing more gets out while the jail is being stopped or frozen.
+  gate_->set_frozen(true);
+  if (rules.on_refusals == "freeze") {
+    add_watcher(freeze_quietly(fmt::format("refusals.limit ({}) was reached", limit)));
+    return;
+  }
+  report(fmt::format("refusals.limit ({}) was reached: the jail was ended", limit), "limit.hit",
+         {{"limit", "refusals"}, {"value", limit}});
+  stop("refusals", 0ms);
+}
+
+Task<> Session::freeze_quietly(std::string why) {
+  const Status frozen = co_await oversight_.freeze(std::move(why));
+  if (!frozen) log_line(frozen.error().within(sandbox_->name).message);
+}
+
+void Session::serve_mcp(std::shared_ptr<http::Handler> servers) {
+  pipeline_->local_servers.target = std::move(servers);
+}
+
+std::shared_ptr<egress::Vault> Session::vault() const {
+  return {pipeline_, &pipeline_->vault};
+}
+
+egress::Judge& Session::judge() {
+  return pipeline_->judge;
+}
+
+policy::Gate& Session::gate() {
+  return *gate_;
+}
+
+}  // namespace paddock::session

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "session/session.h"
+
+namespace paddock::workspace {
+class Guard;
+}
+
+// The tasks that run beside a jail, for Session::add_watcher.
+
+namespace paddock::session {
+
+// Names the limits that the kernel enforces when they bite, and enforces those that are sampled.
+Task<> watch_limits(Session& session);
+
+// Keeps the guard's promises while the jail runs, and checks once more after it.
+Task<> watch_files(Session& session, std::shared_ptr<workspace::Guard> guard);
+
+// Disarms what the guard finds now, and returns a sentence for each. It reads the disk.
+Result<Strings> disarm_hazards(workspace::Guard& guard);
+
+// Serves the SSH agent until the jail ends, if it was given one.
+void serve_ssh(Session& session);
+
+// Publishing a port takes two steps, so that one that is taken stops a start before anything runs.
+struct OpenPort {
+  PublishedPort port;
+  Fd listener;  // on the host's loopback
+};
+Result<OpenPort> open_port(const Facilities& facilities, const std::string& owner,
+                           std::string_view text);
+Task<> relay_port(Session& session, OpenPort open);
+
+}  // namespace paddock::session

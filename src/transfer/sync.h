@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "base/json.h"
+#include "sandbox/facilities.h"
+
+namespace paddock::store {
+struct SandboxRecord;
+struct Synced;
+}  // namespace paddock::store
+
+namespace paddock::transfer {
+
+// Keeps the sandboxes with `storage.sync` in step with object storage.
+class Sync {
+ public:
+  explicit Sync(const Facilities& facilities) : facilities_(facilities) {}
+
+  // Once running jails have been taken over, before any client is served.
+  void start();
+  // Whether an idle daemon must stay for it.
+  bool is_busy() const;
+
+  // One last try, for a sandbox that is about to be deleted.
+  Task<> finish(store::SandboxRecord record);
+  // Where the sandbox is synced to, and how far that has got.
+  Task<Result<JsonObject>> status(store::SandboxRecord record);
+
+ private:
+  struct Link;
+  Task<> follow();
+  Task<> enrol(std::string id);
+  Task<> attend(std::shared_ptr<Link> link, store::Synced synced);
+
+  const Facilities& facilities_;
+  std::map<std::string, std::shared_ptr<Link>> links_;  // by sandbox id
+  Signal woken_;
+  bool has_news_ = false;
+};
+
+}  // namespace paddock::transfer

@@ -49,13 +49,36 @@ test_doctor_finds_nothing_missing() {
   never_said MISSING
 }
 
-test_a_jail_outlives_its_daemon() {
-  local pid daemon
-  pid=$(sleeper 9000)
+kill_own_daemon() {
+  local daemon
   daemon=$(as alice curl -fsS --unix-socket ~alice/.local/state/paddock/paddock.sock \
     http://paddock/v1/status | jq .pid)
   kill -KILL "$daemon"
   eventually test ! -e "/proc/$daemon"
+}
+
+test_a_frozen_jail_runs_nothing_during_a_restart() {
+  local group busy before
+  cli run -d -n still -- sh -c 'sleep 9001 & while :; do :; done'
+  group=$(cgroup_of "$(sleeper 9001)")
+  busy=$(pgrep -f '^sh -c sleep 9001' | head -n 1)
+  cli freeze still
+  before=$(grep ctxt_switches "/proc/$busy/status")
+  kill_own_daemon
+  expect 0 cli ls
+  said '^still +frozen'
+  same "$(grep ctxt_switches "/proc/$busy/status")" "$before"
+  # Init is among them again.
+  same "$(wc -l <"$group/cgroup.procs")" 3
+  cli thaw still
+  cli exec still -- true
+  cli rm -f still
+}
+
+test_a_jail_outlives_its_daemon() {
+  local pid
+  pid=$(sleeper 9000)
+  kill_own_daemon
   cli exec neighbour -- true
   same "$(sleeper 9000)" "$pid"
   memory_hog_is_killed

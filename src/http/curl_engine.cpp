@@ -133,8 +133,13 @@ Task<Result<Reply>> CurlEngine::send(const Try& attempt) {
 
 Task<Status> CurlEngine::load() {
   if (!thread_) thread_ = std::make_unique<Workers>(loop_, 1);
-  const auto open = [this] { return Multi::open(roots_); };
-  CO_ASSIGN(multi_, co_await thread_->run(open));
+  std::unique_ptr<Multi> opened;
+  const auto open = [&]() -> Status {
+    ASSIGN(opened, Multi::open(roots_));
+    return done;
+  };
+  CO_TRY(co_await thread_->run(open));
+  multi_ = std::move(opened);
   co_return done;
 }
 

@@ -97,8 +97,9 @@ void CurlExchange::set_route() {
   set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
   set(CURLOPT_OPENSOCKETDATA, this);
   set(CURLOPT_FOLLOWLOCATION, 0L);
-  // libcurl finds a kept connection by its name, whatever the address.
-  const long is_alone = attempt_.call.screen ? 1 : 0;
+  // libcurl finds a kept connection by its name, whatever the address. And if such a one dies
+  // before the reply, it sends the request again by itself, which a POST must not be.
+  const long is_alone = attempt_.call.screen || attempt_.call.method == "POST" ? 1 : 0;
   set(CURLOPT_FRESH_CONNECT, is_alone);
   set(CURLOPT_FORBID_REUSE, is_alone);
 }

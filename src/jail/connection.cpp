@@ -33,7 +33,9 @@ Task<Result<std::unique_ptr<Connection>>> Connection::adopt(std::string socket_p
   // once.
   if (!has_freezer && keep_frozen) ignore(send_message(socket.get(), {{"type", "pause"}}));
   CO_ASSIGN(auto connection, co_await greet(std::move(socket)));
-  if (connection->was_paused_ && !keep_frozen) connection->send({{"type", "resume"}});
+  // Where the cgroup holds the jail, a thaw would not end a pause besides.
+  if (connection->was_paused_ && (has_freezer || !keep_frozen))
+    connection->send({{"type", "resume"}});
   co_return connection;
 }
 

@@ -210,6 +210,7 @@ class Init {
       send({{"type", "failed"}, {"id", command.id}, {"message", child.error().message}});
       return;
     }
+    if (paused_) kill(-1, SIGSTOP);
     if (command.id == main_command && time_limit_ > 0ms) deadline_ = Clock::now() + time_limit_;
     const Entry& entry = commands_[command.id] = Entry{std::move(*child)};
     report_start(command.id, entry.child);

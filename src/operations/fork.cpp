@@ -17,9 +17,7 @@ Result<Sandbox> draft_like(const Sandbox& source, const std::string& name, const
   fork.settings = source.settings;
   fork.settings.copy = true;
   fork.settings.remove_on_exit = false;
-  fork.jail = {.arguments = source.jail.arguments,
-               .folder = source.jail.folder,
-               .revoked = source.jail.revoked};
+  fork.jail = {.arguments = source.jail.arguments, .folder = source.jail.folder};
   if (rerun != nullptr) fork.jail = rerun->facts;
   return fork;
 }

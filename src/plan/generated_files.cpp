@@ -80,7 +80,7 @@ Status add_generated_files(const Sandbox& sandbox, const egress::Vault& vault,
   bool has_programs = false;
   for (const auto& [path, file] : sandbox.profile.generation.files) {
     if (!file.text || (file.when == "services" && !has_services) ||
-        (file.when == "unprivileged" && sandbox.settings.as_root)) {
+        (file.when == "unprivileged" && sandbox.is_build() && sandbox.build()->as_root)) {
       continue;
     }
     const std::string form = *file.text + (has_services ? file.with_services : "");

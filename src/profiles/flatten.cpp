@@ -68,13 +68,13 @@ std::string to_toml(const toml::table& table) {
 
 Result<std::string> flatten(const std::vector<policy::Layer>& layers,
                             std::string_view allow_lines) {
-  ASSIGN(const policy::Profile common, policy::combine({}));
+  ASSIGN(const policy::Profile whole, policy::combine(layers));
   toml::table all{{"network", toml::table()}};
   for (const policy::Layer& layer : layers) {
     ASSIGN(const std::string text, as_plain_text(layer.text));
     try {
       const toml::table table = toml::parse(text);
-      drop_replaced_texts(all, table, common.generation);
+      drop_replaced_texts(all, table, whole.generation);
       merge(all, table, "");
     } catch (const toml::parse_error& error) {
       return fail(Fault::Invalid, "{}: {}", layer.name, error.description());

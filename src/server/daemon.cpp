@@ -71,6 +71,8 @@ Task<> serve_and_exit(Server& server, store::Store& store, AsyncFd& caught, Fd& 
 
 Status start_daemon(const std::string& config_file, Fd& ready) {
   umask(077);
+  // libcurl would write there the keys of connections that carry secrets.
+  unsetenv("SSLKEYLOGFILE");
   // Coroutine frames are large, and freeing one would make malloc merge all its small free blocks.
   mallopt(M_MXFAST, 0);
   // No core dump and no debugger: this process holds the secrets.

@@ -165,7 +165,10 @@ Status create_fork(Database& database, const SandboxRecord& record, MaybeNumber 
   const Fork fork{from, record.id};
   return database.transaction(Durability::PowerLoss, [&]() -> Status {
     ASSIGN(const SandboxRecord source, load_sandbox(database, fork.source));
-    TRY(add_sandbox(database, record, quota));
+    // A credential may have been revoked while the files were copied. A replay has no keys.
+    SandboxRecord made = record;
+    if (made.replay() == nullptr) made.jail.revoked = source.jail.revoked;
+    TRY(add_sandbox(database, made, quota));
     const JsonObject event{{"from", source.name},
                            {"to", record.name},
                            {"turn", fork.turn},

@@ -114,8 +114,9 @@ Task<Status> Supervisor::bury(EntryPtr entry, Sandbox sandbox) {
 }
 
 Task<Status> Supervisor::stop(EntryPtr entry, Duration grace) {
+  // A start holds the lock until its command runs, so a stuck one is ended without it.
+  co_await entry->wait_while(State::Starting);
   if (!entry->has_jail()) {
-    // A start that is under way is waited for.
     const auto locked = co_await entry->lock();
     if (entry->state() == State::Removed) co_return done;
     if (!locked) co_return locked.error();
@@ -132,7 +133,8 @@ Task<> Supervisor::end_jail(EntryPtr entry, Duration grace) {
 }
 
 Task<Status> Supervisor::remove(EntryPtr entry, bool force) {
-  // This does not wait for the lock, which a start holds until a stuck jail has answered.
+  // As in stop(), the jail is ended first without the lock.
+  co_await entry->wait_while(State::Starting);
   if (force && entry->has_jail()) co_await end_jail(entry, 0ms);
   const auto locked = co_await entry->lock();
   if (locked && force && entry->has_jail()) co_await end_jail(entry, 0ms);

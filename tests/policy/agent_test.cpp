@@ -88,7 +88,7 @@ TEST(AgentTable, NamesTheFolderOfAWorkingFoldersSessions) {
   EXPECT_EQ((SessionNaming{"[/:]", "-", "--"}.stem_for("/a_b/c:d")), "--a_b-c-d");
 }
 
-TEST(config::AgentLoop, ComesFromThePreset) {
+TEST(AgentLoop, ComesFromThePreset) {
   EXPECT_EQ(loop_with(""), "opencode run --auto; opencode run --auto --continue");
   EXPECT_EQ(loop_with("preset = 'Gemini'"), "gemini --yolo; gemini --yolo --resume latest");
   EXPECT_EQ(loop_with("preset = 'codex'\nmodel = 'm'"),
@@ -101,7 +101,7 @@ TEST(config::AgentLoop, ComesFromThePreset) {
               AllOf(HasSubstr("daemon.toml:8: agent.preset"), HasSubstr(R"("pi", "qwen")")));
 }
 
-TEST(config::AgentLoop, MayComeFromAProfileThatTheOthersExtend) {
+TEST(AgentLoop, MayComeFromAProfileThatTheOthersExtend) {
   const std::string schedule = "\n[schedules.s]\nprompt = 'p'\nevery = '1h'\nprofile = ";
   EXPECT_EQ(loop_with("preset = 'mine'\nmodel = 'm'" + schedule + "'wider'"),
             "mine -m m go; mine -m m go");

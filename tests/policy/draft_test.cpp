@@ -26,7 +26,7 @@ Strings allowed_by(const std::string& text) {
   return rules;
 }
 
-TEST(profiles::Draft, NarrowsWhatWasUsedAndLeavesPresetsToExtends) {
+TEST(Draft, NarrowsWhatWasUsedAndLeavesPresetsToExtends) {
   profiles::Loader loader("/nonexistent");
   ASSERT_EQ(why(loader.add("claude")), "ok");
   std::vector<Layer> layers = loader.layers();
@@ -47,7 +47,7 @@ TEST(profiles::Draft, NarrowsWhatWasUsedAndLeavesPresetsToExtends) {
                     HasSubstr("#   GET shut.test/"), HasSubstr("#   GET inward.test/")));
 }
 
-TEST(profiles::Draft, KeepsAllElseThatTheLayersSay) {
+TEST(Draft, KeepsAllElseThatTheLayersSay) {
   const std::vector<Layer> layers{{"a", R"(version = 1
       limits.time = "1h"
       env.A = "[network]\nallow = []"
@@ -66,7 +66,7 @@ TEST(profiles::Draft, KeepsAllElseThatTheLayersSay) {
   EXPECT_TRUE(*combine({{"draft", text}}) == expected) << text;
 }
 
-TEST(profiles::Draft, WhatTheAgentChoseStaysText) {
+TEST(Draft, WhatTheAgentChoseStaysText) {
   std::vector<Json> events;
   for (const char* path :
        {"/\",\"*", "/a\n\"*\",", "/**", "/\x1b[2J", "/\xff", "/\u202e", "/a/../b"}) {
@@ -79,7 +79,7 @@ TEST(profiles::Draft, WhatTheAgentChoseStaysText) {
   EXPECT_EQ(printable(text, "\n"), text);
 }
 
-TEST(profiles::Draft, AFloodOfRefusalsIsCutShort) {
+TEST(Draft, AFloodOfRefusalsIsCutShort) {
   std::vector<Json> events;
   events.reserve(250);
   for (int i = 0; i < 250; ++i) {

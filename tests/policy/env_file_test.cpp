@@ -44,7 +44,7 @@ TEST(EnvFile, ShowsOnlyWhatIsNamed) {
   EXPECT_THAT(shown.withheld, ElementsAre("APP_B", "C"));
 }
 
-TEST(config::UpstreamProxy, ComesFromTheConfigurationBeforeTheEnvironment) {
+TEST(UpstreamProxy, ComesFromTheConfigurationBeforeTheEnvironment) {
   const StringMap environment{{"HTTPS_PROXY", "me:p%40ss@proxy.example:3128/"},
                               {"no_proxy", ".corp.example, 10.0.0.0/8,git.example:443"}};
   config::DaemonConfig config;

@@ -104,7 +104,7 @@ TEST(Profile, ARuleOnTheCommandLineStaysOneRule) {
   EXPECT_FALSE(allow_layer({"a.example/','evil.example"}));
 }
 
-TEST(profiles::Loader, FollowsExtendsOnceEachAndInOrder) {
+TEST(Loader, FollowsExtendsOnceEachAndInOrder) {
   const Scratch scratch;
   scratch.write("shared/base.toml", R"(extends = ["Claude"])");
   scratch.write("mid.toml", R"(extends = ["~/shared/base.toml"])");
@@ -118,7 +118,7 @@ TEST(profiles::Loader, FollowsExtendsOnceEachAndInOrder) {
   EXPECT_EQ(why(combine(loader.layers())), "ok");
 }
 
-TEST(profiles::Loader, ExplainsACycleAMissingFileAndAnUnknownPreset) {
+TEST(Loader, ExplainsACycleAMissingFileAndAnUnknownPreset) {
   const Scratch scratch;
   const auto load = [&](std::string_view text) {
     return why(profiles::Loader("/").add(scratch.write("p.toml", text)));

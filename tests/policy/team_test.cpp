@@ -71,7 +71,7 @@ methods.find = {request = 'GET /', arguments.q = {type = 'string'}})"}});
   EXPECT_THAT(call(8193).error().message, HasSubstr("come to more than 8"));
 }
 
-TEST(config::Cron, MatchesAsACrontabDoes) {
+TEST(Cron, MatchesAsACrontabDoes) {
   constexpr std::int64_t friday_25_december = 29'969'280;  // of 2026, at midnight
   const auto fires = [](const char* text, int minutes) {
     return config::Cron::parse(text)->matches(friday_25_december + minutes);

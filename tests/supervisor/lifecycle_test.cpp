@@ -1,5 +1,5 @@
 #include "profiles/loader.h"
-#include "store/timeline.h"
+#include "store/fork.h"
 #include "supervisor/grants.h"
 #include "support/testing.h"
 
@@ -37,7 +37,7 @@ class Entries : public testing::Test {
 
   // Lets every task that can go on do so.
   void settle() {
-    for (int round = 0; round < 10; ++round) ask_store(store::list_running_sandboxes);
+    for (int round = 0; round < 10; ++round) ignore(ask_store(store::list_running_sandboxes));
   }
 
   // Holds the lock over one trip to the store, and notes what it found.
@@ -137,6 +137,15 @@ TEST_F(Entries, LoseNoChangeToAnotherThatOverlapsIt) {
     EXPECT_EQ(record.jail.frozen, "");
     EXPECT_THAT(record.jail.revoked, ElementsAre("key"));
   }
+}
+
+TEST_F(Entries, PassARevocationToAForkThatWasDraftedBeforeIt) {
+  const Record draft{.id = "id2", .owner = "me", .name = "fork"};
+  loop.run(change_later(find("box"), "credential.revoked",
+                        [](Record& record) { record.jail.revoked = {"key"}; }));
+  const store::ForkPoint from{"id1"};
+  EXPECT_EQ(why(ask_store(store::create_fork, draft, store::MaybeNumber(), from)), "ok");
+  EXPECT_THAT(find("fork")->record().jail.revoked, ElementsAre("key"));
 }
 
 TEST_F(Entries, ShowNoChangeThatWasNotCommitted) {

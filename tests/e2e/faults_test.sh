@@ -467,9 +467,14 @@ holdings() {
   echo "the launcher's mounts: $(wc -l <"/proc/$(pgrep paddock-launch)/mountinfo")"
 }
 
+# After a removal the daemon rewrites its database, with a copy in memory for the moment. `ls` waits
+# for a rewrite that is under way, and two never come close together.
 kibibytes_held() {
-  awk '/^RssAnon/ { sum += $2 } END { print sum }' \
-    "/proc/$(daemon_status pid)/status" "/proc/$(pgrep paddock-launch)/status"
+  for _ in 1 2 3; do
+    paddock ls >/dev/null
+    awk '/^RssAnon/ { sum += $2 } END { print sum }' \
+      "/proc/$(daemon_status pid)/status" "/proc/$(pgrep paddock-launch)/status"
+  done | sort -n | sed -n 1p
 }
 
 descriptors_beyond() {

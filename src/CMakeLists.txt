@@ -83,9 +83,10 @@ paddock_folder(transfer paddock_supervisor)
 paddock_folder(audit paddock_sandbox paddock_egress)
 paddock_folder(triggers paddock_supervisor)
 
-paddock_folder(api paddock_operations paddock_snapshots paddock_transfer paddock_triggers)
+paddock_folder(api paddock_audit paddock_operations paddock_snapshots paddock_transfer
+               paddock_triggers)
 
-paddock_folder(server paddock_api paddock_audit)
+paddock_folder(server paddock_api)
 paddock_folder(cli paddock_config paddock_store paddock_http paddock_jail paddock_workspace
                CLI11::CLI11)
 

@@ -77,7 +77,11 @@ stop_tracing() {
 }
 
 Lifecycle.ARevocationIsOnTheDiskBeforeItIsAcknowledged() {
+  # Signing the timelines' heads syncs the database too, so that is done with first.
+  mkdir -m 700 "$PADDOCK_HOME"
+  echo 'audit.head_interval = "1h"' >"$PADDOCK_HOME/daemon.toml"
   ANTHROPIC_API_KEY=$KEY paddock run -d -n box -p claude -- sleep 200
+  eventually test -s "$PADDOCK_HOME/audit-heads.jsonl"
   arrange trace_daemon -y -e trace=fsync,fdatasync
   paddock exec box -- true
   lacks "$(cat "$SCRATCH/trace")" paddock.db

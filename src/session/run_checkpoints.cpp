@@ -121,7 +121,11 @@ Task<bool> TurnCheckpoints::wait_for(std::int64_t turn, Duration timeout) {
     return turn == 0 ||
            std::ranges::none_of(jobs_, [&](const auto& job) { return job->turn == turn; });
   };
-  if (!is_kept()) co_await finished_.wait(timeout);
+  // Another turn's checkpoint may finish first.
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  while (!is_kept() && std::chrono::steady_clock::now() < deadline)
+    co_await finished_.wait(
+        std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now()));
   co_return is_kept();
 }
 

@@ -22,7 +22,7 @@ Result<config::DaemonConfig> load_config(const std::string& path, bool may_be_ab
 // Serves the control socket and the metrics, and answers to signals and to systemd.
 class Server {
  public:
-  // `config` is the one that `services` refers to. `activated` may be empty.
+  // `config` is the one that `facilities` refers to. `activated` may be empty.
   Server(const Facilities& facilities, config::DaemonConfig& config, std::string config_path,
          Fd activated);
 

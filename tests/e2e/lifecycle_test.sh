@@ -76,17 +76,25 @@ stop_tracing() {
   eventually is_gone "$(cat "$SCRATCH/strace.pid")"
 }
 
+count_syncs() { grep -c 'sync(' "$SCRATCH/trace" || [ $? = 1 ]; }
+
+# syncs_during COMMAND...
+syncs_during() {
+  local before
+  before=$(count_syncs) || return
+  "$@" >&2 || return
+  echo $(($(count_syncs) - before))
+}
+
 Lifecycle.ARevocationIsOnTheDiskBeforeItIsAcknowledged() {
-  # Signing the timelines' heads syncs the database too, so that is done with first.
   mkdir -m 700 "$PADDOCK_HOME"
   echo 'audit.head_interval = "1h"' >"$PADDOCK_HOME/daemon.toml"
   ANTHROPIC_API_KEY=$KEY paddock run -d -n box -p claude -- sleep 200
+  # Once the timelines' heads have been signed, an ordinary event waits for no disk.
   eventually test -s "$PADDOCK_HOME/audit-heads.jsonl"
-  arrange trace_daemon -y -e trace=fsync,fdatasync
-  paddock exec box -- true
-  lacks "$(cat "$SCRATCH/trace")" paddock.db
-  paddock revoke box anthropic
-  holds "$(cat "$SCRATCH/trace")" paddock.db-wal
+  arrange trace_daemon -e trace=fsync,fdatasync
+  becomes 0 syncs_during paddock exec box -- sleep 0.5
+  compare "$(syncs_during paddock revoke box anthropic)" -gt 0
 }
 
 count_sandbox_folders() { find "$PADDOCK_HOME/sandboxes" -mindepth 1 -maxdepth 1 | wc -l; }

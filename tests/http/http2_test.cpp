@@ -87,7 +87,7 @@ Task<> converse(Loop& loop, Fd client, Fd server) {
   Signal changed;
   loop.spawn(serve_gate(loop, std::move(server), gate, ended, changed));
   co_await cancel_thousands_then_ask(std::move(client), gate);
-  while (!ended) co_await changed.wait();
+  if (!ended) co_await changed.wait();
 }
 
 TEST(Http2Server, ResetStreamsNeitherEndTheConnectionNorPileUpWork) {

@@ -158,8 +158,14 @@ Status unindex(Database& database, const Strings& sandboxes) {
     TRY(database.execute("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)",
                          {blob, text}));
   }
-  // Until its segments are merged, the index holds a deleted word twice over.
-  return database.execute("INSERT INTO search (search) VALUES ('optimize')");
+  // Until its segments are merged, the index holds a deleted word twice over. A merge drops the
+  // marks of deletion, which spell the word, only if it writes the index's last level. The first
+  // may not, and a lone segment is never merged. So a row comes and goes to bring on a second.
+  return database.script(
+      "INSERT INTO search (search) VALUES ('optimize');"
+      "INSERT INTO search (rowid, text) VALUES (0, 'x');"
+      "INSERT INTO search (search, rowid, text) VALUES ('delete', 0, 'x');"
+      "INSERT INTO search (search) VALUES ('optimize')");
 }
 
 }  // namespace paddock::store

@@ -49,8 +49,10 @@ file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
 paddock_folder(base Boost::json Boost::url fmt::fmt OpenSSL::Crypto simdjson::simdjson
                Threads::Threads)
 
+paddock_folder(contract paddock_base)
+
 paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2)
-paddock_folder(store paddock_base PkgConfig::sqlite PkgConfig::zstd)
+paddock_folder(store paddock_contract PkgConfig::sqlite PkgConfig::zstd)
 paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib PkgConfig::brotli
                PkgConfig::zstd)
 target_include_directories(paddock_http SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
@@ -62,7 +64,7 @@ paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl
 paddock_folder(egress paddock_profiles paddock_store paddock_http resolv)
 paddock_folder(llmproxy paddock_config paddock_store paddock_http)
 paddock_folder(mcp paddock_policy paddock_store paddock_http)
-paddock_folder(workspace paddock_base PkgConfig::sqlite PkgConfig::zstd PkgConfig::zlib)
+paddock_folder(workspace paddock_contract PkgConfig::sqlite PkgConfig::zstd PkgConfig::zlib)
 
 paddock_folder(sandbox paddock_config paddock_store paddock_jail)
 

@@ -41,6 +41,10 @@ Status append_event(Database& database, const std::string& sandbox, std::string_
   return append_to(database, tail, {sandbox, std::string(kind), to_text(payload)});
 }
 
+Status append_event(Database& database, const std::string& sandbox, const events::Entry& event) {
+  return append_event(database, sandbox, event.kind, event.payload);
+}
+
 Status commit_events(Database& database, std::vector<NewEvent>& events) {
   return database.transaction(Durability::ProcessCrash, [&]() -> Status {
     std::map<std::string_view, Tail> tails;
@@ -90,6 +94,14 @@ Task<Status> Timeline::record(std::string kind, Json payload) {
   if (error.kind != Fault::NotFound) log_line(error.message);
   error.kind = Fault::Failed;
   co_return error;
+}
+
+Task<Status> Timeline::record(events::Entry event) {
+  return record(std::string(event.kind), std::move(event.payload));
+}
+
+Task<> record_quietly(Timeline timeline, events::Entry event) {
+  ignore(co_await timeline.record(std::move(event)));
 }
 
 Task<> record_quietly(Timeline timeline, std::string kind, Json payload) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "contract/events/kinds.h"
 #include "store/store.h"
 
 namespace paddock::store {
@@ -22,6 +23,7 @@ struct Event {
 //   chain  = SHA-256(the previous chain or 32 zero bytes, "SANDBOX\nSEQ\nTIME\nKIND\n", digest)
 Status append_event(Database& database, const std::string& sandbox, std::string_view kind,
                     const Json& payload);
+Status append_event(Database& database, const std::string& sandbox, const events::Entry& event);
 
 struct NewEvent {
   std::string sandbox;
@@ -51,6 +53,7 @@ class Timeline {
   // Ends once the event is committed. A caller that was about to allow something refuses it if
   // this fails.
   Task<Status> record(std::string kind, Json payload);
+  Task<Status> record(events::Entry event);
 
   Store& store() const { return store_; }
   const std::string& sandbox() const { return sandbox_; }
@@ -62,5 +65,6 @@ class Timeline {
 
 // For an event on which nothing depends. A failure is only logged.
 Task<> record_quietly(Timeline timeline, std::string kind, Json payload);
+Task<> record_quietly(Timeline timeline, events::Entry event);
 
 }  // namespace paddock::store

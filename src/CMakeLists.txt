@@ -57,7 +57,7 @@ paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib
                PkgConfig::zstd)
 target_include_directories(paddock_http SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
-paddock_folder(profiles paddock_policy PkgConfig::yaml)
+paddock_folder(profiles paddock_contract paddock_policy PkgConfig::yaml)
 paddock_folder(config paddock_profiles)
 
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)

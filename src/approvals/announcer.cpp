@@ -13,6 +13,7 @@
 #include "base/process.h"
 #include "base/secret.h"
 #include "base/state_folder.h"
+#include "contract/events/approvals.h"
 #include "http/signatures.h"
 #include "policy/url.h"
 
@@ -80,7 +81,7 @@ void Announcer::announce(const Approval& approval, const IsOpen& is_open) {
   if (settings.webhook.empty()) return;
   // A request's query and body stay on this machine.
   view.erase("details");
-  view["type"] = "approval.requested";
+  view["type"] = events::approval_requested.name;
   view["text"] = fmt::format("Paddock: {} waits for approval {}", approval.asker.name, approval.id);
   loop_.spawn(deliver(webhooks_, is_open, post(settings, approval.id, to_text(view))));
 }

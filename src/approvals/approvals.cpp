@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/log.h"
+#include "contract/events/approvals.h"
 #include "store/approvals.h"
 
 namespace paddock::approvals {
@@ -117,13 +118,12 @@ Task<> Approvals::wait_on(EntryPtr entry, Cancellation& abandoned) {
 Task<> Approvals::see_through(EntryPtr entry, Duration timeout) {
   const Clock::time_point deadline = Clock::now() + timeout;
   const policy::Ask& question = entry->question;
-  const Json event = JsonObject{{"approval", entry->id},
-                                {"of", question.kind},
-                                {"summary", question.summary},
-                                {"rule", question.rule},
-                                {"digest", hex(question.digest)}};
-  const Status recorded =
-      co_await store_.call(store::open_approval, entry->asker.id, entry->id, event);
+  const events::ApprovalRequested request{.approval = entry->id,
+                                          .of = question.kind,
+                                          .summary = question.summary,
+                                          .rule = question.rule,
+                                          .digest = hex(question.digest)};
+  const Status recorded = co_await store_.call(store::open_approval, entry->asker.id, request);
   if (recorded) {
     entry->is_recorded = true;
     tell(entry->asker.id);
@@ -151,11 +151,10 @@ Task<> Approvals::see_through(EntryPtr entry, Duration timeout) {
 
 Task<> Approvals::lapse(EntryPtr entry, bool expired, std::string why) {
   entry->is_closing = true;
-  const std::string kind = expired ? "approval.expired" : "approval.withdrawn";
-  const Json event = JsonObject{{"approval", entry->id}, {"why", why}};
+  const auto kind = expired ? events::approval_expired : events::approval_withdrawn;
+  const events::Entry event = kind({.approval = entry->id, .why = why});
   const std::optional<store::StandingAnswer> none;
-  ignore(
-      co_await store_.call(store::close_approval, entry->asker.id, entry->id, kind, event, none));
+  ignore(co_await store_.call(store::close_approval, entry->asker.id, entry->id, event, none));
   // One who came while it was being withdrawn asks afresh.
   if (!expired && !entry->is_unwanted) entry->tickets = 0;
   conclude(*entry, {false, expired ? "approval-expired" : "withdrawn", why, entry->id},
@@ -184,15 +183,14 @@ Task<Status> Approvals::answer_one(EntryPtr entry, Answer given, bool remember) 
         question.digest, given.allowed, question.kind,      question.summary,
         given.by,        now_ms()};
   }
-  Json event = JsonObject{{"approval", entry->id},
-                          {"summary", question.summary},
-                          {"scope", given.scope},
-                          {"by", given.by},
-                          {"via", given.via}};
-  if (!given.reason.empty()) event.get_object()["reason"] = given.reason;
-  const std::string kind = given.allowed ? "approval.granted" : "approval.denied";
-  Status stored =
-      co_await store_.call(store::close_approval, asker.id, entry->id, kind, event, standing);
+  const auto kind = given.allowed ? events::approval_granted : events::approval_denied;
+  const events::Entry event = kind({.approval = entry->id,
+                                    .summary = question.summary,
+                                    .scope = given.scope,
+                                    .by = given.by,
+                                    .via = given.via,
+                                    .reason = given.reason});
+  Status stored = co_await store_.call(store::close_approval, asker.id, entry->id, event, standing);
   entry->is_closing = false;
   entry->changed.notify();
   if (!stored)

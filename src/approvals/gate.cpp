@@ -1,6 +1,7 @@
 #include "approvals/gate.h"
 
 #include "base/crypto.h"
+#include "contract/events/tools.h"
 #include "policy/asks.h"
 
 namespace paddock::approvals {
@@ -146,24 +147,22 @@ std::optional<policy::Verdict> Gate::use_rates(const Case& pending) {
 
 Task<Status> Gate::record(const Case& pending, const policy::Verdict& verdict) {
   const policy::ToolCall& call = pending.call;
-  JsonObject event{{"tool", printable(shorten(call.name, 200))}, {"source", call.source}};
-  const auto add = [&](std::string_view key, const std::string& value) {
-    if (!value.empty()) event[key] = printable(shorten(value, 600));
-  };
-  add("server", call.server);
-  add("call", shorten(call.id, 100));
-  if (call.turn != 0) event["turn"] = call.turn;
+  const auto shown = [](std::string_view value) { return printable(shorten(value, 600)); };
   // A model's call is whole in its turn. Any other that a person has judged is kept whole here.
   const bool whole = call.turn == 0 && !verdict.approval.empty();
-  event["arguments"] = printable(
-      shorten(call.arguments, whole ? policy::max_asked_arguments : max_recorded_arguments),
-      "\n\t");
-  add("arguments_sha256", pending.digest);
-  add("rule", pending.decision.rule);
-  add("approval", verdict.approval);
-  add("reason", verdict.reason);
-  add("why", verdict.why);
-  return timeline_.record(verdict.allowed ? "tool.call" : "tool.refused", std::move(event));
+  const size_t kept = whole ? policy::max_asked_arguments : max_recorded_arguments;
+  const auto kind = verdict.allowed ? events::tool_call : events::tool_refused;
+  return timeline_.record(kind({.tool = printable(shorten(call.name, 200)),
+                                .source = call.source,
+                                .server = shown(call.server),
+                                .call = contract::unless_empty(shown(shorten(call.id, 100))),
+                                .turn = call.turn == 0 ? std::nullopt : std::optional(call.turn),
+                                .arguments = printable(shorten(call.arguments, kept), "\n\t"),
+                                .arguments_sha256 = shown(pending.digest),
+                                .rule = shown(pending.decision.rule),
+                                .approval = shown(verdict.approval),
+                                .reason = shown(verdict.reason),
+                                .why = shown(verdict.why)}));
 }
 
 Task<policy::Verdict> Gate::ask(policy::Ask question, Cancellation& abandoned) {

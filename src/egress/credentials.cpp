@@ -251,9 +251,9 @@ class CredentialStage::Passage {
     }
     used_[name].token = token->value;
     scrub_also(token->value->reveal(), credential.placeholders.given);
-    const JsonObject details{{"credentials", to_json(Strings{name})}};
+    const events::CredentialUse details{.credentials = {name}};
     if (token->is_new)
-      ignore(co_await stage_.judge_.record("credential.renewed", attempt_, details));
+      ignore(co_await stage_.judge_.record(events::credential_renewed, attempt_, details));
     co_return std::nullopt;
   }
 
@@ -286,15 +286,15 @@ class CredentialStage::Passage {
 
   Task<MaybeRefusal> record() {
     if (!withheld_.empty()) {
-      const JsonObject details{
-          {"credentials", to_json(Strings(withheld_.begin(), withheld_.end()))}};
-      ignore(co_await stage_.judge_.record("credential.withheld", attempt_, details));
+      const events::CredentialUse details{.credentials =
+                                              Strings(withheld_.begin(), withheld_.end())};
+      ignore(co_await stage_.judge_.record(events::credential_withheld, attempt_, details));
     }
     if (used_.empty()) co_return std::nullopt;
-    Strings names;
-    for (const auto& [name, use] : used_) names.push_back(name);
-    const JsonObject details{{"credentials", to_json(names)}};
-    const Status recorded = co_await stage_.judge_.record("credential.used", attempt_, details);
+    events::CredentialUse details;
+    for (const auto& [name, use] : used_) details.credentials.push_back(name);
+    const Status recorded =
+        co_await stage_.judge_.record(events::credential_used, attempt_, details);
     if (!recorded) co_return unrecorded(recorded.error());
     co_return std::nullopt;
   }

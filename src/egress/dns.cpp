@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "contract/events/jail.h"
 #include "policy/endpoint.h"
 #include "store/sandboxes.h"
 
@@ -69,9 +70,8 @@ Task<std::string> NameTable::answer(Question question) {
   }
   if (!numbers_.contains(name)) {
     if (names_.size() >= max_names) {
-      const Json event = JsonObject{{"limit", "names"}, {"value", max_names}};
-      if (!std::exchange(reported_full_, true))
-        ignore(co_await timeline_.record("limit.hit", event));
+      const events::Entry event = events::limit_hit({.limit = "names", .value = max_names});
+      if (!std::exchange(reported_full_, true)) ignore(co_await timeline_.record(event));
       co_return make_answer(question, DnsCode::Refused, std::nullopt);
     }
     // Stored first: a client may use the address after the daemon has restarted.

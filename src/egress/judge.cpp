@@ -52,6 +52,13 @@ Attempt Attempt::of(const http::Request& request) {
           printable(shorten(request.path(), 512))};
 }
 
+events::Target Attempt::target() const {
+  return {.host = endpoint.host,
+          .port = endpoint.port,
+          .method = method,
+          .path = method.empty() ? "" : path};
+}
+
 std::string Attempt::text() const {
   const std::string place = endpoint.host.empty() ? "a request" : policy::rule_for(endpoint);
   return method.empty() ? place : fmt::format("{} {}{}", method, place, path);
@@ -144,9 +151,8 @@ Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision,
   const RateMeter::Charge charge{decision.limits_at(*addresses), std::chrono::steady_clock::now()};
   if (const auto excess = meter_.take(charge)) co_return rate_limited(*excess);
 
-  JsonObject details{{"rule", decision.rule}};
-  if (!answer.approval.empty()) details["approval"] = answer.approval;
-  const std::string kind = attempt.method.empty() ? "net.tunnel" : "net.request";
+  const events::NetAllowed details{.rule = decision.rule, .approval = answer.approval};
+  const auto kind = attempt.method.empty() ? events::net_tunnel : events::net_request;
   const Status recorded = co_await record(kind, attempt, details);
   if (!recorded) {
     meter_.give_back(charge);
@@ -160,16 +166,6 @@ void Judge::settle(const RateMeter::Charge& charge, const http::Response& respon
   if (dynamic_cast<const RefusalBody*>(response.body.get()) != nullptr) meter_.give_back(charge);
 }
 
-Task<Status> Judge::record(std::string kind, const Attempt& attempt, JsonObject details) {
-  JsonObject payload{{"host", attempt.endpoint.host}, {"port", attempt.endpoint.port}};
-  if (!attempt.method.empty()) {
-    payload["method"] = attempt.method;
-    payload["path"] = attempt.path;
-  }
-  payload.insert(details.begin(), details.end());
-  return timeline_.record(std::move(kind), std::move(payload));
-}
-
 Task<http::Response> Judge::refuse(Attempt attempt, Refusal refusal) {
   refusal.why = printable(shorten(refusal.why, 400));
   const bool failed = refusal.reason == "unreachable";
@@ -179,15 +175,14 @@ Task<http::Response> Judge::refuse(Attempt attempt, Refusal refusal) {
     ++tallies_.try_emplace(key, Tally{refusal.why, refusal.fix}).first->second.count;
   }
 
-  JsonObject details{{"reason", refusal.reason}, {"why", refusal.why}};
+  const events::NetRefused details{
+      .reason = refusal.reason, .why = refusal.why, .rule = refusal.rule, .fix = refusal.fix};
   std::string text = fmt::format("Paddock {} {}: {}.\n", failed ? "could not reach" : "refused",
                                  attempt.text(), refusal.why);
-  if (!refusal.rule.empty()) details["rule"] = refusal.rule;
   if (!refusal.fix.empty()) {
-    details["fix"] = refusal.fix;
     text += fmt::format("The user can allow it from outside the sandbox: {}\n", refusal.fix);
   }
-  const std::string kind = failed ? "net.failed" : "net.refused";
+  const auto kind = failed ? events::net_failed : events::net_refused;
   ignore(co_await record(kind, attempt, details));
   // Only what the profile or a person forbade tells of an agent that is off course.
   if (refusal.status == 403 || refusal.status == 429) {

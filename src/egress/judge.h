@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "contract/events/network.h"
 #include "egress/rate_meter.h"
 #include "http/message.h"
 #include "http/resolver.h"
@@ -33,6 +34,7 @@ struct Attempt {
 
   static Attempt of(const http::Request& request);
   std::string text() const;
+  events::Target target() const;
 };
 
 // What the closing summary says about one endpoint's refusals.
@@ -76,7 +78,12 @@ class Judge {
   // Records the refusal, and returns the reply that explains it.
   Task<http::Response> refuse(Attempt attempt, Refusal refusal);
 
-  Task<Status> record(std::string kind, const Attempt& attempt, JsonObject details);
+  // Records `details`, with the attempt as their target.
+  template <std::derived_from<events::Target> Payload>
+  Task<Status> record(events::Kind<Payload> kind, const Attempt& attempt, Payload details) {
+    static_cast<events::Target&>(details) = attempt.target();
+    return timeline_.record(kind(details));
+  }
 
  private:
   Refusal explain(const policy::Decision& decision) const;

@@ -29,22 +29,16 @@ Task<> drain(http::Body& body) {
   }
 }
 
-JsonObject describe(const PushHead& head) {
-  JsonArray updated;
-  JsonArray deleted;
-  JsonArray options;
-  const auto add = [](JsonArray& list, std::string_view text) {
-    if (list.size() < max_recorded_items) list.emplace_back(printable(shorten(text, 256)));
+events::GitPush describe(const PushHead& head) {
+  events::GitPush push{.count = std::ssize(head.updates)};
+  const auto add = [](Strings& list, std::string_view text) {
+    if (list.size() < max_recorded_items) list.push_back(printable(shorten(text, 256)));
   };
   for (const PushHead::Update& update : head.updates) {
-    add(update.deletes ? deleted : updated, update.ref);
+    add(update.deletes ? push.deleted : push.refs, update.ref);
   }
-  for (const std::string& option : head.options) add(options, option);
-  JsonObject details{{"count", head.updates.size()}};
-  if (!updated.empty()) details["refs"] = std::move(updated);
-  if (!deleted.empty()) details["deleted"] = std::move(deleted);
-  if (!options.empty()) details["options"] = std::move(options);
-  return details;
+  for (const std::string& option : head.options) add(push.options, option);
+  return push;
 }
 
 Refusal refusal_of(const std::string& ref, const Strings& refs) {
@@ -70,8 +64,8 @@ Task<http::Response> turn_down(Judge& judge, http::Request& request, const PushH
 
 }  // namespace
 
-Task<std::variant<JsonObject, http::Response>> check_push(Judge& judge, http::Request& request,
-                                                          Strings refs) {
+Task<std::variant<events::GitPush, http::Response>> check_push(Judge& judge, http::Request& request,
+                                                               Strings refs) {
   PushParser parser;
   const Status read = co_await read_head(request, parser);
   const PushHead& head = parser.head();
@@ -92,7 +86,7 @@ Task<std::variant<JsonObject, http::Response>> check_push(Judge& judge, http::Re
   }
   if (refusal) co_return co_await turn_down(judge, request, head, *refusal, reasons);
   request.body = http::resumed_body(parser.take_bytes(), std::move(request.body));
-  co_return head.updates.empty() ? JsonObject() : describe(head);
+  co_return describe(head);
 }
 
 }  // namespace paddock::egress

@@ -152,8 +152,6 @@ Task<std::string> SshAgent::sign(std::string message) {
         "the client did not prove which server the login is for, as OpenSSH does from 8.9 on",
         endpoint);
   }
-  const JsonObject login_details{{"user", printable(shorten(login->user, 64))},
-                                 {"key", ssh_fingerprint(key)}};
   std::string reason = "ssh-host";
   std::string why = fmt::format("the host key {} is not that of any credential's hosts",
                                 ssh_fingerprint(host_key_));
@@ -170,8 +168,9 @@ Task<std::string> SshAgent::sign(std::string message) {
       why = keys ? "that key is not for this host" : keys.error().message;
       continue;
     }
-    JsonObject details = login_details;
-    details["credential"] = grant.credential;
+    const events::CredentialUse details{.user = printable(shorten(login->user, 64)),
+                                        .key = ssh_fingerprint(key),
+                                        .credential = grant.credential};
     const Status recorded = co_await sandbox_.record_use(endpoint, details);
     if (!recorded) co_return co_await refuse("unrecorded", recorded.error().message, endpoint);
     const auto signature = co_await (*signer)->sign(key, data, flags);

@@ -30,7 +30,7 @@ class SshSandbox {
   virtual bool may_reach(const policy::Endpoint& endpoint) const = 0;
   // Fails if the credential is revoked or missing. See signer_for_agent for `binding`.
   virtual Task<Result<std::unique_ptr<SshSigner>>> open(std::string name, std::string binding) = 0;
-  virtual Task<Status> record_use(policy::Endpoint endpoint, JsonObject details) = 0;
+  virtual Task<Status> record_use(policy::Endpoint endpoint, events::CredentialUse details) = 0;
   virtual Task<> record_refusal(policy::Endpoint endpoint, Refusal refusal) = 0;
 };
 

@@ -82,13 +82,13 @@ Task<http::Response> PolicyStage::enforce(http::Request request, policy::Decisio
     co_return co_await judge_.refuse(attempt, *refusal);
   }
 
-  JsonObject push;
+  events::GitPush push;
   const auto refs = policy::pushable_refs(profile, attempt.endpoint, readings);
   if (refs && !decision.is_denied()) {
     if (request.body && request.body->length() != 0) {
       auto checked = co_await check_push(judge_, request, *refs);
       if (auto* reply = std::get_if<http::Response>(&checked)) co_return std::move(*reply);
-      push = std::move(std::get<JsonObject>(checked));
+      push = std::move(std::get<events::GitPush>(checked));
     } else if (!decision.allowed && refs->empty()) {
       // The usual advice, to allow the request, would not let the push through.
       const Refusal refusal = Refusal::of(policy::unlisted_repository_grounds());
@@ -112,8 +112,8 @@ Task<http::Response> PolicyStage::enforce(http::Request request, policy::Decisio
   RateMeter::Charge charge;
   Judge::Verdict verdict =
       co_await judge_.admit(attempt, decision, *request.abandoned, &*held, &charge);
-  if (!push.empty() && !std::holds_alternative<Refusal>(verdict)) {
-    const Status recorded = co_await judge_.record("git.push", attempt, push);
+  if (push.count > 0 && !std::holds_alternative<Refusal>(verdict)) {
+    const Status recorded = co_await judge_.record(events::git_push, attempt, push);
     if (!recorded) verdict = unrecorded(recorded.error());
   }
   http::Response response;

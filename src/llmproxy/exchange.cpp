@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "contract/events/model.h"
 #include "llmproxy/tool_results.h"
 
 namespace paddock::llmproxy {
@@ -46,10 +47,10 @@ Result<std::int64_t> commit_turn(store::Database& database, const std::string& s
   return number;
 }
 
-Task<> record_failure(Ledger& ledger, store::Timeline timeline, Json event,
+Task<> record_failure(Ledger& ledger, store::Timeline timeline, events::Entry event,
                       std::int64_t reservation, std::optional<store::Charge> charge) {
   co_await ledger.settle(timeline.sandbox(), reservation, charge);
-  co_await store::record_quietly(timeline, "llm.failed", event);
+  co_await store::record_quietly(timeline, event);
 }
 
 }  // namespace
@@ -207,11 +208,11 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
 
 Task<> Exchange::give_up(int status, std::string_view why, std::optional<store::Charge> charge) {
   claims_.clear();
-  JsonObject event{{"host", facts_.host},
-                   {"model", facts_.model},
-                   {"status", status},
-                   {"why", printable(shorten(why, 400))}};
-  if (!facts_.conversation.empty()) event["conversation"] = facts_.conversation;
+  events::Entry event = events::llm_failed({.host = facts_.host,
+                                            .model = facts_.model,
+                                            .status = status,
+                                            .why = printable(shorten(why, 400)),
+                                            .conversation = facts_.conversation});
   return record_failure(context_.ledger, context_.timeline, std::move(event), reservation_,
                         std::move(charge));
 }

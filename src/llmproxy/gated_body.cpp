@@ -1,5 +1,6 @@
 #include "llmproxy/gated_body.h"
 
+#include "contract/events/tools.h"
 #include "policy/gate.h"
 
 namespace paddock::llmproxy {
@@ -76,13 +77,14 @@ class Trial {
     for (size_t at = 0; at < calls_.size() && context.gate.is_frozen(); ++at) {
       if (!notices_[at].empty()) continue;
       notices_[at] = notice_for(calls_[at], "the sandbox is frozen");
-      const Json event = JsonObject{{"tool", printable(shorten(calls_[at].name, 200))},
-                                    {"source", "model"},
-                                    {"call", printable(shorten(calls_[at].id, 100))},
-                                    {"turn", handover_->turn},
-                                    {"reason", "frozen"},
-                                    {"why", "the sandbox is frozen"}};
-      co_await store::record_quietly(context.timeline, "tool.refused", event);
+      const events::Entry event =
+          events::tool_refused({.tool = printable(shorten(calls_[at].name, 200)),
+                                .source = "model",
+                                .call = printable(shorten(calls_[at].id, 100)),
+                                .turn = handover_->turn,
+                                .reason = "frozen",
+                                .why = "the sandbox is frozen"});
+      co_await store::record_quietly(context.timeline, event);
     }
     const auto rewrite = [this]() -> Status {
       ASSIGN(outcome_.reply, outcome_.reply.without(notices_));

@@ -1,6 +1,7 @@
 #include "llmproxy/ledger.h"
 
 #include "base/log.h"
+#include "contract/events/model.h"
 #include "store/replies.h"
 
 namespace paddock::llmproxy {
@@ -141,11 +142,12 @@ Task<> Ledger::settle(std::string sandbox, std::int64_t reservation,
   wake();
   if (!charge) co_return;
   const store::Timeline timeline(store_, sandbox);
-  const Json event = JsonObject{{"charge", charge->kind},
-                                {"model", charge->model},
-                                {"tokens", charge->usage.tokens()},
-                                {"cost_usd", charge->cost / store::nanos_per_dollar}};
-  co_await store::record_quietly(timeline, "llm.charged", event);
+  const events::Entry event =
+      events::llm_charged({.charge = charge->kind,
+                           .model = charge->model,
+                           .tokens = charge->usage.tokens(),
+                           .cost_usd = charge->cost / store::nanos_per_dollar});
+  co_await store::record_quietly(timeline, event);
 }
 
 // Until the disk takes it, the reservation stands and holds other calls up.

@@ -86,7 +86,7 @@ Task<Status> Playback::read_ahead() {
   if (!used_before_) {
     CO_ASSIGN(const auto steps, co_await store.call(store::replay_steps, context_.payer.sandbox));
     std::set<std::int64_t>& used = used_before_.emplace();
-    for (const Json& step : steps) used.insert(number_of(step, "turn"));
+    for (const events::ReplayTurn& step : steps) used.insert(step.turn);
   }
   while (waiting_.size() < window && recording_.after < recording_.last) {
     const std::int64_t one = 1;
@@ -134,14 +134,14 @@ Task<Result<http::Response>> Playback::answer(http::Request& request, const Rout
   CO_ASSIGN(const std::string body,
             co_await http::read_whole(request.body.get(), 2 * max_request_bytes));
   CO_TRY(co_await read_ahead());
-  JsonObject step;
+  std::optional<events::ReplayTurn> step;
   const auto work = [&]() -> Result<http::Response> {
     ASSIGN(const ModelRequest parsed, route.dialect->parse_request(route.path, body));
     const Question asked{parsed.model, parsed.parts.messages.size(),
                          latest_input(*route.dialect, parsed.parts)};
     const auto best = best_for(route, asked);
     if (best == waiting_.end()) {
-      step = {{"turn", 0}, {"same", false}, {"got", where_it_differs(asked.input, "")}};
+      step = events::ReplayTurn{.got = where_it_differs(asked.input, "")};
       return fail("the recorded run has no more turns for this request");
     }
     const Recorded found = std::move(*best);
@@ -150,16 +150,17 @@ Task<Result<http::Response>> Playback::answer(http::Request& request, const Rout
     std::string got = asked.input;
     if (known.model != asked.model)
       std::tie(known.input, got) = std::pair(known.model, asked.model);
-    step = {{"turn", found.turn.number}, {"same", known.input == got}};
-    if (known.input != got)
-      step.insert({{"expected", where_it_differs(known.input, got)},
-                   {"got", where_it_differs(got, known.input)}});
+    step = events::ReplayTurn{.turn = found.turn.number, .same = known.input == got};
+    if (!step->same) {
+      step->expected = where_it_differs(known.input, got);
+      step->got = where_it_differs(got, known.input);
+    }
     return render_reply(found.turn, request, body);
   };
   auto response = co_await context_.workers.run(work);
-  if (!step.empty()) {
-    const Json event = std::move(step);
-    CO_TRY(co_await context_.timeline.record("replay.turn", event));
+  if (step) {
+    const events::Entry event = events::replay_turn(*step);
+    CO_TRY(co_await context_.timeline.record(event));
   }
   co_return response;
 }

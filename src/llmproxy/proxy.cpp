@@ -1,6 +1,7 @@
 #include "llmproxy/proxy.h"
 
 #include "base/log.h"
+#include "contract/events/model.h"
 #include "http/codings.h"
 #include "llmproxy/gated_body.h"
 #include "policy/decision.h"
@@ -146,12 +147,12 @@ Task<http::Response> record_whole(Exchange& exchange, http::Response response,
 
 Task<http::Response> Proxy::refuse(const Dialect* dialect, store::TurnFacts facts, Denial denial) {
   denial.why = printable(shorten(denial.why, 400));
-  JsonObject event{{"host", facts.host},
-                   {"model", facts.model},
-                   {"status", denial.status},
-                   {"reason", denial.reason},
-                   {"why", denial.why}};
-  if (!facts.conversation.empty()) event["conversation"] = facts.conversation;
+  const events::Entry event = events::llm_refused({.host = facts.host,
+                                                   .model = facts.model,
+                                                   .status = denial.status,
+                                                   .reason = denial.reason,
+                                                   .why = denial.why,
+                                                   .conversation = facts.conversation});
   std::string text = denial.why;
   if (!denial.fix.empty()) {
     denial.fix = printable(denial.fix);
@@ -160,8 +161,7 @@ Task<http::Response> Proxy::refuse(const Dialect* dialect, store::TurnFacts fact
       ++tallies_.try_emplace(denial.why, Tally{denial}).first->second.count;
     }
   }
-  const Json payload = std::move(event);
-  co_await store::record_quietly(context_.timeline, "llm.refused", payload);
+  co_await store::record_quietly(context_.timeline, event);
   co_return error_reply(dialect, denial.status, denial.reason, text);
 }
 
@@ -199,8 +199,8 @@ Task<http::Response> Proxy::handle(http::Request request) {
   auto* saved = std::get_if<store::SavedReply>(&prepared);
   if (saved == nullptr) co_return co_await send(std::move(exchange), std::move(request));
 
-  const Json event = JsonObject{{"turn", saved->turn}};
-  co_await store::record_quietly(context_.timeline, "llm.replayed", event);
+  const events::Entry event = events::llm_replayed({.turn = saved->turn});
+  co_await store::record_quietly(context_.timeline, event);
   http::Response response;
   response.headers.add("Content-Type", saved->content_type);
   response.headers.add("Paddock-Turn", std::to_string(saved->turn));

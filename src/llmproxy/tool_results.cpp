@@ -23,8 +23,9 @@ bool is_the_models(const Json& part) {
 
 }  // namespace
 
-std::vector<JsonObject> tool_results(const Dialect& dialect,
-                                     const std::vector<std::string_view>& messages, size_t fresh) {
+std::vector<events::ToolResult> tool_results(const Dialect& dialect,
+                                             const std::vector<std::string_view>& messages,
+                                             size_t fresh) {
   std::vector<Json> results;  // the last first
   StringMap tools;
   bool past_results = false;
@@ -45,18 +46,17 @@ std::vector<JsonObject> tool_results(const Dialect& dialect,
     }
   }
   std::ranges::reverse(results);
-  std::vector<JsonObject> events;
+  std::vector<events::ToolResult> payloads;
   for (const Json& result : results) {
     const std::string id = text_of(result, "id");
     const std::string text = text_of(result, "text");
-    JsonObject& event = events.emplace_back();
-    event["call"] = printable(shorten(id, 100));
     const std::string tool = tools[id].empty() ? text_of(result, "name") : tools[id];
-    if (!tool.empty()) event["tool"] = printable(shorten(tool, 200));
-    event["bytes"] = text.size();
-    event["text"] = excerpt(text, max_text_bytes);
+    payloads.push_back({.call = printable(shorten(id, 100)),
+                        .tool = printable(shorten(tool, 200)),
+                        .bytes = std::ssize(text),
+                        .text = excerpt(text, max_text_bytes)});
   }
-  return events;
+  return payloads;
 }
 
 }  // namespace paddock::llmproxy

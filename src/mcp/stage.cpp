@@ -1,6 +1,7 @@
 #include "mcp/stage.h"
 
 #include "base/crypto.h"
+#include "contract/events/tools.h"
 #include "mcp/stage_parts.h"
 #include "policy/decision.h"
 
@@ -135,14 +136,15 @@ Task<> Stage::submit(Call& call) {
     if (ticket && ticket.mapped().expires > std::chrono::steady_clock::now() &&
         !gate_.is_frozen()) {
       const std::string& approval = ticket.mapped().approval;
-      const Json event = JsonObject{{"tool", shorten(message.tool, 200)},
-                                    {"source", "mcp"},
-                                    {"server", call.server},
-                                    {"call", printable(shorten(id, 100))},
-                                    {"arguments", printable(shorten(message.arguments, 300))},
-                                    {"approval", approval},
-                                    {"repeat", true}};
-      const Status recorded = co_await timeline_.record("tool.call", event);
+      const events::Entry event =
+          events::tool_call({.tool = shorten(message.tool, 200),
+                             .source = "mcp",
+                             .server = call.server,
+                             .call = printable(shorten(id, 100)),
+                             .arguments = printable(shorten(message.arguments, 300)),
+                             .approval = approval,
+                             .repeat = true});
+      const Status recorded = co_await timeline_.record(event);
       if (recorded && !gate_.is_frozen()) {
         call.verdict = policy::Verdict{.allowed = true, .approval = approval};
         co_return;
@@ -179,8 +181,9 @@ Task<http::Response> Stage::conclude(Call& call) {
 Task<http::Response> Stage::refuse(std::string server, std::string id, int code, Error error) {
   // A body that broke off is its sender's doing, and no refusal.
   if (error.kind != Fault::Failed) gate_.count_refusal();
-  const Json event = JsonObject{{"server", server}, {"why", printable(error.message)}};
-  co_await store::record_quietly(timeline_, "mcp.refused", event);
+  const events::Entry event =
+      events::mcp_refused({.server = server, .why = printable(error.message)});
+  co_await store::record_quietly(timeline_, event);
   const int status = error.kind == Fault::Failed ? 400 : http::status_for(error.kind);
   co_return error_reply(status, id, code, error.message);
 }

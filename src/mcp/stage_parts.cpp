@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/json_slices.h"
 #include "base/url_parts.h"
+#include "contract/events/tools.h"
 
 namespace paddock::mcp {
 namespace {
@@ -107,12 +108,13 @@ Task<std::optional<std::string>> Stage::Reader::on_message(std::string_view mess
   }
   if (const auto call = expected_.extract(found.id)) {
     if (found.asks) issue_ticket(call.mapped(), found.request_state);
-    const Json event = JsonObject{{"call", printable(shorten(call_name(found.id), 100))},
-                                  {"tool", call.mapped().tool},
-                                  {"server", server_},
-                                  {"bytes", message.size()},
-                                  {"text", found.gist}};
-    co_await store::record_quietly(stage_.timeline_, "tool.result", event);
+    const events::Entry event =
+        events::tool_result({.call = printable(shorten(call_name(found.id), 100)),
+                             .tool = call.mapped().tool,
+                             .server = server_,
+                             .bytes = std::ssize(message),
+                             .text = found.gist});
+    co_await store::record_quietly(stage_.timeline_, event);
   }
   co_return std::move(found.filtered);
 }

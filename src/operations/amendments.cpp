@@ -1,5 +1,8 @@
 #include "operations/amendments.h"
 
+#include "contract/events/model.h"
+#include "contract/events/network.h"
+#include "contract/events/sandbox.h"
 #include "llmproxy/ledger.h"
 #include "policy/decision.h"
 #include "profiles/loader.h"
@@ -42,7 +45,7 @@ Task<Result<Strings>> allow(const Facilities& facilities, supervisor::EntryPtr e
   CO_ASSIGN(const policy::Layer layer, policy::allow_layer(rules));
   std::optional<decltype(policy::granted_ipv4(policy::Profile()))> routed;
   if (entry->has_jail()) routed = policy::granted_ipv4(entry->session->sandbox().profile);
-  const store::Change change{"profile.changed", {{"allow", to_json(rules)}}};
+  const store::Change change{events::profile_changed({.allow = rules})};
   CO_ASSIGN(const policy::Profile profile, co_await add_layer(*entry, layer, change));
   Strings notices;
   if (routed && *routed != policy::granted_ipv4(profile))
@@ -60,8 +63,8 @@ Task<Status> publish(const Facilities& facilities, supervisor::EntryPtr entry, s
     co_return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);
   }
   CO_ASSIGN(session::OpenPort open, session::open_port(facilities, entry->record().owner, port));
-  const store::Change change{"port.published",
-                             {{"host_port", open.port.host}, {"port", open.port.jail}}};
+  const store::Change change{
+      events::port_published({.host_port = open.port.host, .port = open.port.jail})};
   const auto edit = [&](Record& record) { record.jail.published.push_back(port); };
   CO_TRY(co_await entry->stored()->change(change, edit));
   if (entry->state() == supervisor::State::Running)
@@ -76,7 +79,8 @@ Task<Result<policy::Llm>> set_budget(const Facilities& facilities, supervisor::E
   }
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   const policy::Layer layer = budget_layer(caps);
-  const store::Change change{"budget.changed", std::move(caps)};
+  CO_ASSIGN(const auto limits, contract::decode<events::BudgetChanged>(caps));
+  const store::Change change{events::budget_changed(limits)};
   CO_ASSIGN(policy::Profile profile, co_await add_layer(*entry, layer, change));
   facilities.ledger.wake();
   co_return std::move(profile.llm);

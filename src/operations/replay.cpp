@@ -138,7 +138,7 @@ Task<Result<JsonObject>> report_replay(const Facilities& facilities, store::Sand
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
   if (!sandbox.is_replay()) co_return fail(Fault::NotFound, "{} is no replay", record.name);
   const store::Replay& run = *sandbox.replay();
-  CO_ASSIGN(const JsonArray steps, co_await facilities.store.call(store::replay_steps, record.id));
+  CO_ASSIGN(const auto steps, co_await facilities.store.call(store::replay_steps, record.id));
   Json first;
   const auto note = [&](const Json& divergence) {
     if (!divergence.is_null() &&
@@ -146,20 +146,20 @@ Task<Result<JsonObject>> report_replay(const Facilities& facilities, store::Sand
       first = divergence;
   };
   std::set<std::int64_t> used;
-  for (const Json& step : steps) {
-    const std::int64_t turn = number_of(step, "turn");
+  for (const events::ReplayTurn& step : steps) {
+    const std::int64_t turn = step.turn;
     if (turn == 0) {
       note(JsonObject{{"kind", "extra"},
                       {"turn", (used.empty() ? run.after : *used.rbegin()) + 1},
-                      {"got", text_of(step, "got")}});
+                      {"got", step.got.value_or("")}});
       continue;
     }
     used.insert(turn);
-    if (!flag_of(step, "same"))
+    if (!step.same)
       note(JsonObject{{"kind", "request"},
                       {"turn", turn},
-                      {"expected", text_of(step, "expected")},
-                      {"got", text_of(step, "got")}});
+                      {"expected", step.expected.value_or("")},
+                      {"got", step.got.value_or("")}});
   }
   std::int64_t missing = run.after + 1;
   while (used.contains(missing)) ++missing;

@@ -1,5 +1,6 @@
 #include "operations/rotation.h"
 
+#include "contract/events/network.h"
 #include "supervisor/mcp_servers.h"
 
 namespace paddock::operations {
@@ -18,8 +19,8 @@ Status check_names(const Sandbox& sandbox, const Strings& names) {
 }
 
 Task<Status> note_revoked(supervisor::Entry& entry, const Strings& names, bool revoked) {
-  const store::Change change{revoked ? "credential.revoked" : "credential.rotated",
-                             {{"credentials", to_json(names)}}};
+  const auto kind = revoked ? events::credential_revoked : events::credential_rotated;
+  const store::Change change{kind({.credentials = names})};
   const auto edit = [&](Record& record) {
     Strings& list = record.jail.revoked;
     std::erase_if(list, [&](const std::string& name) { return contains(names, name); });

@@ -65,8 +65,8 @@ Task<Result<JsonObject>> Presigning::make_url(http::Request& request) {
   const std::int64_t now = now_ms() / 1000 * 1000;
   const http::Request made = signed_request(keys, method, name, now, seconds * 1s);
   const egress::Attempt attempt = egress::Attempt::of(made);
-  const JsonObject details{{"expires_in", seconds}};
-  CO_TRY(co_await judge_.record("storage.presigned", attempt, details));
+  const events::StoragePresigned details{.expires_in = seconds};
+  CO_TRY(co_await judge_.record(events::storage_presigned, attempt, details));
   co_return JsonObject{{"url", fmt::format("{}://{}{}", made.destination.tls ? "https" : "http",
                                            made.headers.get("host"), made.target)},
                        {"method", method},

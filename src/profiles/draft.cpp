@@ -27,22 +27,30 @@ void Draft::Bounded::add(std::string line) {
 
 void Draft::add(const Json& event) {
   const std::string kind = text_of(event, "kind");
-  const auto host = policy::normalize_host(text_of(event, "host"));
+  const auto target = contract::decode<events::Target>(event);
+  if (!target) return;
+  const auto host = policy::normalize_host(target->host);
   if (!host) return;
-  const policy::Endpoint endpoint{*host, static_cast<std::uint16_t>(number_of(event, "port"))};
-  const std::string reason = text_of(event, "reason");
-  const bool went_out = kind == "net.tunnel" || kind == "net.request";
-  if (went_out && !text_of(event, "approval").empty()) {
-    // An approval is no reason to stop asking.
-    add_note(endpoint, event, "a person approved it");
-  } else if (went_out) {
-    add_used(endpoint, text_of(event, "rule"), kind == "net.tunnel");
-  } else if (kind == "net.refused" && reason == "unlisted") {
-    add_unlisted(endpoint, event);
-  } else if (kind == "net.failed" || contains(Strings{"denied", "private-address", "push-denied",
-                                                      "approval-denied", "approval-expired"},
-                                              reason)) {
-    add_note(endpoint, event, text_of(event, "why"));
+  const policy::Endpoint endpoint{*host, static_cast<std::uint16_t>(target->port)};
+  if (kind == events::net_tunnel.name || kind == events::net_request.name) {
+    const auto allowed = contract::decode<events::NetAllowed>(event);
+    if (!allowed) return;
+    if (allowed->approval.empty()) {
+      add_used(endpoint, allowed->rule, kind == events::net_tunnel.name);
+    } else {
+      // An approval is no reason to stop asking.
+      add_note(endpoint, *target, "a person approved it");
+    }
+    return;
+  }
+  const auto refused = contract::decode<events::NetRefused>(event);
+  if (!refused) return;
+  const Strings noted{"denied", "private-address", "push-denied", "approval-denied",
+                      "approval-expired"};
+  if (kind == events::net_refused.name && refused->reason == "unlisted") {
+    add_unlisted(endpoint, *target);
+  } else if (kind == events::net_failed.name || contains(noted, refused->reason)) {
+    add_note(endpoint, *target, refused->why);
   }
 }
 
@@ -63,29 +71,30 @@ void Draft::add_used(const policy::Endpoint& endpoint, const std::string& decidi
   used_.emplace(narrow.text(), deciding_rule);
 }
 
-void Draft::add_unlisted(const policy::Endpoint& endpoint, const Json& event) {
+void Draft::add_unlisted(const policy::Endpoint& endpoint, const events::Target& target) {
   // It is judged again, since `paddock allow` may have come after it.
-  const std::string method = text_of(event, "method");
+  const std::string& method = target.method;
   const policy::Decision decision =
       method.empty() ? policy::decide_connection(profile_, endpoint)
-                     : policy::decide_request(profile_, endpoint, {method, text_of(event, "path")});
+                     : policy::decide_request(profile_, endpoint, {method, target.path});
   const auto literal = Address::parse(endpoint.host);
   if (literal && !policy::may_dial(profile_, *literal, {})) {
-    add_note(endpoint, event, policy::private_address_grounds(*literal).why);
+    add_note(endpoint, target, policy::private_address_grounds(*literal).why);
   } else if (decision.asks != policy::Decision::Asks::Nothing) {
-    add_note(endpoint, event, "the profile now asks about it");
+    add_note(endpoint, target, "the profile now asks about it");
   } else if (decision.allowed) {
     add_used(endpoint, decision.rule, false);
   } else if (!decision.suggestion.empty()) {
     wanted_.add(decision.suggestion);
   } else {
-    add_note(endpoint, event, "no rule can safely be drafted for it");
+    add_note(endpoint, target, "no rule can safely be drafted for it");
   }
 }
 
-void Draft::add_note(const policy::Endpoint& endpoint, const Json& event, std::string_view why) {
-  const std::string what = fmt::format("{} {}{}", text_of(event, "method"),
-                                       policy::rule_for(endpoint), text_of(event, "path"));
+void Draft::add_note(const policy::Endpoint& endpoint, const events::Target& target,
+                     std::string_view why) {
+  const std::string what =
+      fmt::format("{} {}{}", target.method, policy::rule_for(endpoint), target.path);
   notes_.add(printable(fmt::format("{}: {}", shorten(trim(what), 200), shorten(why, 200))));
 }
 

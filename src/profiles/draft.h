@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "contract/events/network.h"
 #include "policy/decision.h"
 
 namespace paddock::profiles {
@@ -30,8 +31,9 @@ class Draft {
   };
 
   void add_used(const policy::Endpoint& endpoint, const std::string& deciding_rule, bool tunnelled);
-  void add_unlisted(const policy::Endpoint& endpoint, const Json& event);
-  void add_note(const policy::Endpoint& endpoint, const Json& event, std::string_view why);
+  void add_unlisted(const policy::Endpoint& endpoint, const events::Target& target);
+  void add_note(const policy::Endpoint& endpoint, const events::Target& target,
+                std::string_view why);
   std::string allow_lines(const std::set<std::string>& from_presets) const;
 
   std::vector<policy::Layer> layers_;

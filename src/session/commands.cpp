@@ -18,8 +18,8 @@ Ending ending_in(const jail::Message& exited) {
 
 }  // namespace
 
-JsonArray command_for_event(const Strings& arguments) {
-  JsonArray shown;
+Strings command_for_event(const Strings& arguments) {
+  Strings shown;
   for (const std::string& argument : arguments) {
     if (shown.size() < 64) shown.emplace_back(printable(shorten(argument, 1024), "\n\t"));
   }

@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "contract/events/files.h"
 #include "session/watchers.h"
 #include "workspace/guard.h"
 
@@ -15,8 +16,8 @@ std::string shown(const Guard& guard, const std::string& path) {
   return printable(shorten(inside ? path.substr(project.size() + 1) : path, 300));
 }
 
-void report(Session& session, const std::string& kind, const std::string& sentence) {
-  session.report(sentence, kind, {{"what", sentence}});
+void report(Session& session, events::Kind<events::GuardNotice> kind, const std::string& sentence) {
+  session.report(sentence, kind({.what = sentence}));
 }
 
 Task<Status> cover_again(Session& session, Guard& guard, const Guard::Findings& findings,
@@ -32,7 +33,7 @@ Task<Status> cover_again(Session& session, Guard& guard, const Guard::Findings& 
   guard.mark_covered(findings.bare);
   for (const workspace::Cover& cover : findings.bare) {
     if (quietly) break;
-    report(session, "guard.covered",
+    report(session, events::guard_covered,
            fmt::format("{} was replaced or created, and is {} now", shown(guard, cover.path),
                        cover.hidden ? "hidden" : "read-only"));
   }
@@ -44,13 +45,13 @@ Task<Status> repair(Session& session, Guard& guard, const Guard::Findings& findi
   if (!session.ending().cancelled())
     CO_TRY(co_await cover_again(session, guard, findings, quietly));
   for (const workspace::Hazard& doubt : findings.doubts) {
-    report(session, "guard.doubt",
+    report(session, events::guard_doubt,
            fmt::format("check that the change to {} is yours: {}", shown(guard, doubt.path),
                        printable(doubt.why)));
   }
   const auto disarm = [&] { return disarm_hazards(guard); };
   CO_ASSIGN(const Strings sentences, co_await session.facilities().workers.run(disarm));
-  for (const std::string& sentence : sentences) report(session, "guard.disarmed", sentence);
+  for (const std::string& sentence : sentences) report(session, events::guard_disarmed, sentence);
   if (findings.overrun && !session.ending().cancelled())
     co_return fail("too many repositories, hidden files and files that tools run have appeared");
   co_return done;
@@ -66,7 +67,7 @@ Task<> check(Session& session, Guard& guard, bool quietly) {
   const Status repaired = co_await repair(session, guard, findings, quietly);
   if (!repaired) {
     report(
-        session, "guard.failed",
+        session, events::guard_failed,
         "cannot guard the project, so the jail was ended: " + printable(repaired.error().message));
     session.stop("guard", 0ms);
   }
@@ -108,7 +109,7 @@ Task<> watch_files(Session& session, std::shared_ptr<Guard> guard) {
   while (!session.ending().cancelled()) {
     const bool complete = guard->watch().is_complete() && changes;
     if (!complete && !std::exchange(warned, true)) {
-      report(session, "guard.slow",
+      report(session, events::guard_slow,
              "inotify's limits are used up, so the project is checked only every few seconds");
     }
     // A write through a mapping or another link raises no event, so there is also a timer.

@@ -90,7 +90,8 @@ void OutputRecorder::fill(store::OutputBatch& batch) {
     }
   }
   if (closed_ && omitted_ > 0)
-    batch.omitted = JsonObject{{"bytes", std::exchange(omitted_, 0)}, {"max_output", limit_}};
+    batch.omitted =
+        events::OutputOmitted{.bytes = std::exchange(omitted_, 0), .max_output = limit_};
   progress["kept"] = kept_;
   progress["omitted"] = omitted_;
   batch.progress = std::move(progress);
@@ -103,7 +104,7 @@ Task<bool> OutputRecorder::write(store::OutputBatch& batch) {
   for (const auto& [id, source] : sources_) {
     if (source.exited) finished.push_back(id);
   }
-  if (!batch.pieces.empty() || !batch.omitted.is_null() || omitted_ > 0) {
+  if (!batch.pieces.empty() || batch.omitted || omitted_ > 0) {
     const Status stored = co_await store_.call(store::record_output, sandbox_, batch);
     if (!stored) {
       log_line(stored.error().within("cannot write output to the timeline").message);

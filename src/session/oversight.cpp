@@ -1,6 +1,7 @@
 #include "session/oversight.h"
 
 #include "approvals/gate.h"
+#include "contract/events/jail.h"
 
 namespace paddock::session {
 
@@ -25,7 +26,7 @@ Task<Status> Oversight::freeze(std::string why) {
   const Cleanup turn = co_await turn_.lock();
   if (is_frozen() || has_let_go_) co_return done;
   take_hold(why);
-  const store::Change change{"jail.frozen", {{"why", why}}};
+  const store::Change change{events::jail_frozen({.why = why})};
   const auto edit = [&](Record& record) { record.jail.frozen = why; };
   const Status stored = co_await stored_.change(change, edit);
   co_await freezer_.wait_until_still();
@@ -35,7 +36,7 @@ Task<Status> Oversight::freeze(std::string why) {
 Task<Status> Oversight::thaw(std::string by) {
   const Cleanup turn = co_await turn_.lock();
   if (!is_frozen()) co_return done;
-  const store::Change change{"jail.thawed", {{"by", by}}};
+  const store::Change change{events::jail_thawed({.by = by})};
   const auto edit = [](Record& record) { record.jail.frozen.clear(); };
   CO_TRY(co_await stored_.change(change, edit));
   if (has_let_go_) co_return done;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "contract/events/files.h"
 #include "session/session.h"
 #include "store/timeline.h"
 
@@ -10,8 +11,9 @@ namespace {
 
 Task<> record_failure(const Facilities& facilities, const Sandbox& sandbox, std::string_view at,
                       const Error& error) {
-  return store::record_quietly({facilities.store, sandbox.id}, "checkpoint.failed",
-                               JsonObject{{"at", at}, {"why", printable(error.message)}});
+  return store::record_quietly(
+      {facilities.store, sandbox.id},
+      events::checkpoint_failed({.at = std::string(at), .why = printable(error.message)}));
 }
 
 }  // namespace
@@ -113,7 +115,7 @@ Task<> TurnCheckpoints::keep(std::shared_ptr<TurnCheckpoints> self, std::shared_
   const std::string why = printable(kept.error().message);
   self->session_.report(
       fmt::format("turn {} has no checkpoint, and later ones may have none: {}", job->turn, why),
-      "checkpoint.failed", {{"at", "turn"}, {"turn", job->turn}, {"why", why}});
+      events::checkpoint_failed({.at = "turn", .turn = job->turn, .why = why}));
 }
 
 Task<bool> TurnCheckpoints::wait_for(std::int64_t turn, Duration timeout) {

@@ -2,6 +2,7 @@
 
 #include "approvals/gate.h"
 #include "config/daemon_config.h"
+#include "contract/events/jail.h"
 #include "pipeline/pipeline.h"
 #include "plan/plan.h"
 #include "session/run_checkpoints.h"
@@ -94,8 +95,8 @@ Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
             plan::make_command(facilities_, *sandbox_, request, sandbox_->jail.environment));
   CO_TRY(plan::check_no_secret(*vault(), command));
   store::Timeline timeline(facilities_.store, sandbox_->id);
-  const Json event = JsonObject{{"command", command_for_event(command.arguments)}};
-  CO_TRY(co_await timeline.record("jail.exec", event));
+  const events::Entry event = events::jail_exec({.command = command_for_event(command.arguments)});
+  CO_TRY(co_await timeline.record(event));
   const auto process = commands_.start(command, request.recorded);
   if (request.attach) process->expect_owner();
   CO_TRY(co_await process->wait_until_started());
@@ -117,17 +118,16 @@ Task<bool> Session::pause_for(Duration duration) {
   co_return !ending_.cancelled();
 }
 
-void Session::report(std::string notice, std::string kind, JsonObject event) {
+void Session::report(std::string notice, events::Entry event) {
   commands_.notify(notice);
-  add_watcher(
-      store::record_quietly({facilities_.store, sandbox_->id}, std::move(kind), std::move(event)));
+  add_watcher(store::record_quietly({facilities_.store, sandbox_->id}, std::move(event)));
 }
 
 void Session::hit_limit(const std::string& limit, const std::string& value, const std::string& what,
                         bool fatal) {
   if (!limits_hit_.insert(fatal && limit == "pids" ? "pids for good" : limit).second) return;
-  report(fmt::format("limits.{} ({}) was reached: {}", limit, value, what), "limit.hit",
-         {{"limit", limit}, {"value", value}});
+  report(fmt::format("limits.{} ({}) was reached: {}", limit, value, what),
+         events::limit_hit({.limit = limit, .value = Json(value)}));
   if (fatal) stop(limit, limit == "idle" ? 5s : 0s);
 }
 
@@ -175,8 +175,8 @@ void Session::on_too_many_refusals() {
     add_watcher(freeze_quietly(fmt::format("refusals.limit ({}) was reached", limit)));
     return;
   }
-  report(fmt::format("refusals.limit ({}) was reached: the jail was ended", limit), "limit.hit",
-         {{"limit", "refusals"}, {"value", limit}});
+  report(fmt::format("refusals.limit ({}) was reached: the jail was ended", limit),
+         events::limit_hit({.limit = "refusals", .value = Json(limit)}));
   stop("refusals", 0ms);
 }
 

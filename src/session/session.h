@@ -70,7 +70,7 @@ class Session : public std::enable_shared_from_this<Session> {
   // Sleeps, and says whether the jail is still running.
   Task<bool> pause_for(Duration duration);
   // Tells the viewers, and puts an event on the timeline.
-  void report(std::string notice, std::string kind, JsonObject event);
+  void report(std::string notice, events::Entry event);
   // Reports a limit, once. With `fatal`, also ends the jail.
   void hit_limit(const std::string& limit, const std::string& value, const std::string& what,
                  bool fatal);

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "base/unix_socket.h"
+#include "contract/events/network.h"
 #include "egress/judge.h"
 #include "egress/ssh_agent.h"
 #include "plan/ssh.h"
@@ -33,9 +34,9 @@ class SessionKeys final : public egress::SshSandbox {
     co_return co_await egress::signer_for_agent(path, binding, session_.ending());
   }
 
-  Task<Status> record_use(policy::Endpoint endpoint, JsonObject details) override {
+  Task<Status> record_use(policy::Endpoint endpoint, events::CredentialUse details) override {
     const egress::Attempt attempt{endpoint};
-    co_return co_await session_.judge().record("credential.used", attempt, details);
+    co_return co_await session_.judge().record(events::credential_used, attempt, details);
   }
 
   Task<> record_refusal(policy::Endpoint endpoint, egress::Refusal refusal) override {
@@ -101,7 +102,7 @@ void serve_ssh(Session& session) {
   const Status listening = listen_for(session);
   if (listening) return;
   const std::string why = listening.error().within("the jail has no SSH agent").message;
-  session.report(why, "ssh.failed", {{"why", why}});
+  session.report(why, events::ssh_failed({.why = why}));
 }
 
 }  // namespace paddock::session

@@ -1,5 +1,6 @@
 #include "store/approvals.h"
 
+#include "contract/events/approvals.h"
 #include "store/timeline.h"
 
 namespace paddock::store {
@@ -22,17 +23,16 @@ Result<std::vector<StandingAnswer>> select_answers(Database& database, const cha
 
 }  // namespace
 
-Status open_approval(Database& database, const std::string& sandbox, const std::string& id,
-                     const Json& event) {
+Status open_approval(Database& database, const std::string& sandbox,
+                     const events::ApprovalRequested& request) {
   return database.transaction(Durability::ProcessCrash, [&]() -> Status {
-    TRY(database.execute("INSERT INTO open_approvals VALUES (?, ?)", {id, sandbox}));
-    return append_event(database, sandbox, "approval.requested", event);
+    TRY(database.execute("INSERT INTO open_approvals VALUES (?, ?)", {request.approval, sandbox}));
+    return append_event(database, sandbox, events::approval_requested(request));
   });
 }
 
 Status close_approval(Database& database, const std::string& sandbox, const std::string& id,
-                      const std::string& kind, const Json& event,
-                      const std::optional<StandingAnswer>& standing) {
+                      const events::Entry& event, const std::optional<StandingAnswer>& standing) {
   return database.transaction(Durability::PowerLoss, [&]() -> Status {
     ASSIGN(const MaybeNumber open,
            database.number("DELETE FROM open_approvals WHERE id = ? RETURNING 1", {id}));
@@ -44,7 +44,7 @@ Status close_approval(Database& database, const std::string& sandbox, const std:
            Bytes{standing->digest}, standing->allowed ? 1 : 0, standing->kind, standing->summary,
            standing->by, standing->time}));
     }
-    return append_event(database, sandbox, kind, event);
+    return append_event(database, sandbox, event);
   });
 }
 
@@ -53,8 +53,9 @@ Status withdraw_old_approvals(Database& database) {
   TRY(database.query("SELECT id, sandbox FROM open_approvals", {},
                      [&](const Row& row) { open[row.text(0)] = row.text(1); }));
   for (const auto& [id, sandbox] : open) {
-    TRY(close_approval(database, sandbox, id, "approval.withdrawn",
-                       JsonObject{{"approval", id}, {"why", "the daemon restarted"}}, {}));
+    TRY(close_approval(database, sandbox, id,
+                       events::approval_withdrawn({.approval = id, .why = "the daemon restarted"}),
+                       {}));
   }
   return done;
 }
@@ -82,8 +83,7 @@ Status forget_answer(Database& database, const std::string& id, const std::strin
         {id}, [&](const Row& row) { origin = row.text(0); }));
     TRY(database.execute("DELETE FROM answers WHERE id = ?", {id}));
     if (origin.empty()) return done;
-    return append_event(database, origin, "approval.forgotten",
-                        JsonObject{{"approval", id}, {"by", by}});
+    return append_event(database, origin, events::approval_forgotten({.approval = id, .by = by}));
   });
 }
 

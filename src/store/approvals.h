@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
+#include "contract/events/approvals.h"
 #include "store/database.h"
 
 // Each change to an approval is committed together with its event.
@@ -26,11 +26,10 @@ struct StandingAnswer {
   std::string sandbox_name;  // only read
 };
 
-Status open_approval(Database& database, const std::string& sandbox, const std::string& id,
-                     const Json& event);
+Status open_approval(Database& database, const std::string& sandbox,
+                     const events::ApprovalRequested& request);
 Status close_approval(Database& database, const std::string& sandbox, const std::string& id,
-                      const std::string& kind, const Json& event,
-                      const std::optional<StandingAnswer>& standing);
+                      const events::Entry& event, const std::optional<StandingAnswer>& standing);
 // Closes those that an earlier daemon left waiting.
 Status withdraw_old_approvals(Database& database);
 

@@ -1,5 +1,6 @@
 #include "store/checkpoints.h"
 
+#include "contract/events/files.h"
 #include "store/timeline.h"
 
 #define SELECT_CHECKPOINTS \
@@ -69,12 +70,12 @@ Result<Checkpoint> add_checkpoint(Database& database, const std::string& sandbox
     TRY(insert_checkpoint(database, sandbox, added));
     const bool changed = !last.empty() && last[0].tree != added.tree;
     if (added.kind == "turn" && !changed && added.exact) return done;
-    return append_event(database, sandbox, "checkpoint.taken",
-                        JsonObject{{"checkpoint", added.number},
-                                   {"at", added.kind},
-                                   {"turn", added.turn},
-                                   {"changed", changed},
-                                   {"exact", added.exact}});
+    return append_event(database, sandbox,
+                        events::checkpoint_taken({.checkpoint = added.number,
+                                                  .at = added.kind,
+                                                  .turn = added.turn,
+                                                  .changed = changed,
+                                                  .exact = added.exact}));
   }));
   return added;
 }

@@ -1,5 +1,6 @@
 #include "store/conversations.h"
 
+#include "contract/events/model.h"
 #include "store/timeline.h"
 
 namespace paddock::store {
@@ -78,9 +79,9 @@ Status restart_conversation(Database& database, const std::string& sandbox, cons
              "UPDATE conversations SET message = ? WHERE sandbox = ? AND name = ? RETURNING turn",
              {last, sandbox, name}));
   if (!turn) return fail(Fault::NotFound, "this sandbox has no such conversation");
-  return append_event(
-      database, sandbox, "llm.compacted",
-      JsonObject{{"conversation", name}, {"turn", *turn}, {"messages", messages.size()}});
+  return append_event(database, sandbox,
+                      events::llm_compacted(
+                          {.conversation = name, .turn = *turn, .messages = std::ssize(messages)}));
 }
 
 }  // namespace paddock::store

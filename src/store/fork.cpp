@@ -3,6 +3,8 @@
 #include <map>
 
 #include "base/crypto.h"
+#include "contract/events/model.h"
+#include "contract/events/sandbox.h"
 #include "store/timeline.h"
 
 namespace paddock::store {
@@ -88,7 +90,7 @@ class HistoryCopier {
                    "WHERE sandbox = ? AND number <= ? ORDER BY number",
                    {fork_.source, fork_.turn}, 5));
     for (const Numbers& row : rows) {
-      JsonObject event;
+      events::LlmTurn event;
       TRY(
           database_.query("INSERT INTO turns SELECT ?1, number, parent, conversation, dialect, "
                           "host, model, started_at, ended_at, "
@@ -102,15 +104,15 @@ class HistoryCopier {
                           {fork_.target, blobs_[row[1]], messages_[row[2]], messages_[row[3]],
                            blobs_[row[4]], fork_.source, row[0]},
                           [&](const Row& turn) {
-                            event = {{"turn", turn.number(0)},
-                                     {"model", turn.text(1)},
-                                     {"stop_reason", turn.text(2)},
-                                     {"input_tokens", turn.number(3)},
-                                     {"output_tokens", turn.number(4)},
-                                     {"hash", hex(turn.text(5))},
-                                     {"inherited", true}};
+                            event = {.turn = turn.number(0),
+                                     .model = turn.text(1),
+                                     .stop_reason = turn.text(2),
+                                     .input_tokens = turn.number(3),
+                                     .output_tokens = turn.number(4),
+                                     .hash = hex(turn.text(5)),
+                                     .inherited = true};
                           }));
-      TRY(append_event(database_, fork_.target, "llm.turn", event));
+      TRY(append_event(database_, fork_.target, events::llm_turn(event)));
     }
     TRY(database_.execute(
         "INSERT INTO unindexed SELECT sandbox, number FROM turns WHERE sandbox = ?",
@@ -169,12 +171,10 @@ Status create_fork(Database& database, const SandboxRecord& record, MaybeNumber 
     SandboxRecord made = record;
     if (made.replay() == nullptr) made.jail.revoked = source.jail.revoked;
     TRY(add_sandbox(database, made, quota));
-    const JsonObject event{{"from", source.name},
-                           {"to", record.name},
-                           {"turn", fork.turn},
-                           {"checkpoint", fork.checkpoint}};
-    TRY(append_event(database, fork.source, "sandbox.forked", event));
-    TRY(append_event(database, fork.target, "sandbox.forked", event));
+    const events::Entry event = events::sandbox_forked(
+        {.from = source.name, .to = record.name, .turn = fork.turn, .checkpoint = fork.checkpoint});
+    TRY(append_event(database, fork.source, event));
+    TRY(append_event(database, fork.target, event));
     TRY(HistoryCopier(database, fork).copy());
     TRY(copy_spending(database, fork));
     return database.execute(

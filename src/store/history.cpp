@@ -4,6 +4,7 @@
 
 #include "base/crypto.h"
 #include "base/log.h"
+#include "contract/events/model.h"
 #include "store/blobs.h"
 #include "store/search.h"
 #include "store/timeline.h"
@@ -259,19 +260,18 @@ Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const
       return turn.searchable(message);
     }));
   }
-  for (JsonObject& result :
-       turn.results ? turn.results(request.fresh) : std::vector<JsonObject>()) {
-    result["turn"] = number;
-    TRY(append_event(database, sandbox, "tool.result", result));
+  for (events::ToolResult& result :
+       turn.results ? turn.results(request.fresh) : std::vector<events::ToolResult>()) {
+    result.turn = number;
+    TRY(append_event(database, sandbox, events::tool_result(result)));
   }
-  // The hash ties the timeline's chain to the conversation's bytes.
-  TRY(append_event(database, sandbox, "llm.turn",
-                   JsonObject{{"turn", number},
-                              {"model", facts.model},
-                              {"stop_reason", turn.reply.stop_reason},
-                              {"input_tokens", usage.input},
-                              {"output_tokens", usage.output},
-                              {"hash", hex(reply.wire_hash)}}));
+  TRY(append_event(database, sandbox,
+                   events::llm_turn({.turn = number,
+                                     .model = facts.model,
+                                     .stop_reason = turn.reply.stop_reason,
+                                     .input_tokens = usage.input,
+                                     .output_tokens = usage.output,
+                                     .hash = hex(reply.wire_hash)})));
   return AddedTurn{number, reply.id.value_or(0)};
 }
 

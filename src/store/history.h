@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "contract/events/tools.h"
 #include "store/database.h"
 #include "store/usage.h"
 
@@ -57,7 +58,7 @@ struct NewTurn {
   std::function<std::string(std::string_view)> searchable;
   MaybeNumber parent;  // where the caller knows it better than the messages tell
   // The tool results to put on the timeline, given how many of the request's last messages are new.
-  std::function<std::vector<JsonObject>(size_t)> results;
+  std::function<std::vector<events::ToolResult>(size_t)> results;
 };
 
 struct Turn {

@@ -13,10 +13,10 @@ Status append_piece(Database& database, const std::string& sandbox, const Output
     const size_t size = rest.size() <= bytes_per_event
                             ? rest.size()
                             : whole_characters(rest.substr(0, bytes_per_event));
-    TRY(append_event(database, sandbox, "output",
-                     JsonObject{{"stream", piece.stream == 1 ? "stdout" : "stderr"},
-                                {"process", piece.process},
-                                {"text", printable(rest.substr(0, size), "\n\r\t")}}));
+    TRY(append_event(database, sandbox,
+                     events::output({.stream = piece.stream == 1 ? "stdout" : "stderr",
+                                     .process = piece.process,
+                                     .text = printable(rest.substr(0, size), "\n\r\t")})));
     rest.remove_prefix(size);
   }
   return done;
@@ -29,8 +29,8 @@ Status record_output(Database& database, const std::string& sandbox, const Outpu
     TRY(database.execute("INSERT OR REPLACE INTO output_progress VALUES (?, ?)",
                          {sandbox, to_text(batch.progress)}));
     for (const OutputPiece& piece : batch.pieces) TRY(append_piece(database, sandbox, piece));
-    if (batch.omitted.is_null()) return done;
-    return append_event(database, sandbox, "output.omitted", batch.omitted);
+    if (!batch.omitted) return done;
+    return append_event(database, sandbox, events::output_omitted(*batch.omitted));
   });
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "contract/events/jail.h"
 #include "store/database.h"
 
 namespace paddock::store {
@@ -16,7 +17,7 @@ struct OutputPiece {
 
 struct OutputBatch {
   std::vector<OutputPiece> pieces;
-  Json omitted;   // unless null, the payload of output.omitted
+  std::optional<events::OutputOmitted> omitted;
   Json progress;  // what the next daemon needs in order to go on from here
 };
 

@@ -2,13 +2,16 @@
 
 namespace paddock::store {
 
-Result<JsonArray> replay_steps(Database& database, const std::string& sandbox) {
-  JsonArray steps;
-  TRY(database.query(
-      "SELECT payload FROM events WHERE sandbox = ? AND kind = 'replay.turn' ORDER BY seq",
-      {sandbox}, [&](const Row& row) {
-        if (auto step = parse_json(row.text(0))) steps.push_back(std::move(*step));
-      }));
+Result<std::vector<events::ReplayTurn>> replay_steps(Database& database,
+                                                     const std::string& sandbox) {
+  std::vector<events::ReplayTurn> steps;
+  TRY(database.query("SELECT payload FROM events WHERE sandbox = ? AND kind = ? ORDER BY seq",
+                     {sandbox, events::replay_turn.name}, [&](const Row& row) {
+                       const auto payload = parse_json(row.text(0));
+                       if (!payload) return;
+                       if (auto step = contract::decode<events::ReplayTurn>(*payload))
+                         steps.push_back(std::move(*step));
+                     }));
   return steps;
 }
 

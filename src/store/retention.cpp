@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "base/units.h"
+#include "contract/events/sandbox.h"
 #include "store/search.h"
 #include "store/timeline.h"
 #include "store/tombstones.h"
@@ -24,8 +25,8 @@ Status forget_all(Database& database, const Strings& sandboxes, std::string_view
     for (const std::string& sandbox : sandboxes) {
       ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
       TRY(drop_payloads(database, sandbox, Drop::Text));
-      TRY(append_event(database, sandbox, "history.forgotten",
-                       JsonObject{{"turns", turns}, {"reason", reason}}));
+      TRY(append_event(database, sandbox,
+                       events::history_forgotten({.turns = turns, .reason = std::string(reason)})));
     }
     return erase_history(database, sandboxes);
   }));

@@ -1,6 +1,10 @@
 #include "store/sandboxes.h"
 
 #include "base/log.h"
+#include "contract/events/files.h"
+#include "contract/events/jail.h"
+#include "contract/events/network.h"
+#include "contract/events/sandbox.h"
 #include "store/retention.h"
 #include "store/timeline.h"
 #include "store/tombstones.h"
@@ -76,8 +80,8 @@ Status insert_sandbox(Database& database, const SandboxRecord& record) {
 Status add_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota) {
   TRY(check_may_create(database, record, quota));
   TRY(insert_sandbox(database, record));
-  return append_event(database, record.id, "sandbox.created",
-                      JsonObject{{"name", record.name}, {"project", record.project}});
+  return append_event(database, record.id,
+                      events::sandbox_created({.name = record.name, .project = record.project}));
 }
 
 Status create_sandbox(Database& database, const SandboxRecord& record, MaybeNumber quota) {
@@ -115,13 +119,12 @@ Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database) {
 }
 
 Result<std::vector<SandboxRecord>> list_overdue_sandboxes(Database& database) {
-  return select_sandboxes(
-      database,
-      SELECT_SANDBOXES
-      "WHERE NOT running AND json_extract(settings, '$.remove_on_exit') AND "
-      "(SELECT kind FROM events WHERE sandbox = sandboxes.id AND kind IN "
-      "('sandbox.imported', 'jail.ended') ORDER BY seq DESC LIMIT 1) = 'jail.ended'",
-      {});
+  return select_sandboxes(database,
+                          SELECT_SANDBOXES
+                          "WHERE NOT running AND json_extract(settings, '$.remove_on_exit') AND "
+                          "(SELECT kind FROM events WHERE sandbox = sandboxes.id AND kind IN "
+                          "(?1, ?2) ORDER BY seq DESC LIMIT 1) = ?2",
+                          {events::sandbox_imported.name, events::jail_ended.name});
 }
 
 Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database) {
@@ -130,12 +133,12 @@ Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database) {
 }
 
 Result<std::int64_t> last_used(Database& database, const std::string& id) {
-  ASSIGN(
-      const MaybeNumber time,
-      database.number("SELECT time FROM events WHERE sandbox = ? AND kind IN ('sandbox.created', "
-                      "'sandbox.imported', 'sandbox.forked', 'jail.started', 'jail.ended', "
-                      "'checkpoint.taken') ORDER BY seq DESC LIMIT 1",
-                      {id}));
+  ASSIGN(const MaybeNumber time,
+         database.number("SELECT time FROM events WHERE sandbox = ? AND kind IN (?, ?, ?, ?, ?, ?) "
+                         "ORDER BY seq DESC LIMIT 1",
+                         {id, events::sandbox_created.name, events::sandbox_imported.name,
+                          events::sandbox_forked.name, events::jail_started.name,
+                          events::jail_ended.name, events::checkpoint_taken.name}));
   return time.value_or(now_ms());
 }
 
@@ -149,10 +152,9 @@ Status save_sandbox(Database& database, const SandboxRecord& record, const Chang
                {columns.settings, columns.profile, columns.jail, std::int64_t{record.running},
                 record.started_at, record.exit_code, record.id}));
     if (!found) return sandbox_removed();
-    if (change.kind == "jail.started")
+    if (change.event.kind == events::jail_started.name)
       TRY(database.execute("DELETE FROM output_progress WHERE sandbox = ?", {record.id}));
-    return change.kind.empty() ? done
-                               : append_event(database, record.id, change.kind, change.event);
+    return change.event.kind.empty() ? done : append_event(database, record.id, change.event);
   });
 }
 
@@ -162,7 +164,7 @@ Result<bool> drop_sandbox(Database& database, const std::string& id) {
   ASSIGN(const MaybeNumber text, last_text_time(database, id));
   TRY(database.transaction(Durability::ProcessCrash, [&]() -> Status {
     TRY(erase_history(database, {id}));
-    TRY(append_event(database, id, "sandbox.removed", JsonObject()));
+    TRY(append_event(database, id, events::sandbox_removed()));
     TRY(drop_payloads(database, id, Drop::All));
     return database.execute("DELETE FROM sandboxes WHERE id = ?", {id});
   }));
@@ -192,7 +194,7 @@ Status add_name(Database& database, const std::string& id, std::int64_t number,
                 const std::string& name) {
   return database.transaction(Durability::ProcessCrash, [&]() -> Status {
     TRY(database.execute("INSERT INTO names VALUES (?, ?, ?)", {id, number, name}));
-    return append_event(database, id, "dns.name", JsonObject{{"name", name}});
+    return append_event(database, id, events::dns_name({.name = name}));
   });
 }
 

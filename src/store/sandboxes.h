@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "contract/events/kinds.h"
 #include "store/sandbox_record.h"
 
 // Each change to a sandbox is committed together with its event.
@@ -37,8 +38,7 @@ Result<std::int64_t> last_used(Database& database, const std::string& id);
 
 // What the timeline says of a change, and how safely both are kept.
 struct Change {
-  std::string kind;  // empty: there is no event
-  JsonObject event;
+  events::Entry event;
   // What a person has decided, such as a revocation, must outlast a power cut.
   Durability durability = Durability::PowerLoss;
 };

@@ -35,14 +35,9 @@ Status append_to(Database& database, Tail& tail, const NewEvent& event) {
 
 }  // namespace
 
-Status append_event(Database& database, const std::string& sandbox, std::string_view kind,
-                    const Json& payload) {
-  ASSIGN(Tail tail, tail_of(database, sandbox));
-  return append_to(database, tail, {sandbox, std::string(kind), to_text(payload)});
-}
-
 Status append_event(Database& database, const std::string& sandbox, const events::Entry& event) {
-  return append_event(database, sandbox, event.kind, event.payload);
+  ASSIGN(Tail tail, tail_of(database, sandbox));
+  return append_to(database, tail, {sandbox, std::string(event.kind), to_text(event.payload)});
 }
 
 Status commit_events(Database& database, std::vector<NewEvent>& events) {

@@ -21,8 +21,6 @@ struct Event {
 // Adds an event to its sandbox's chain, within the caller's transaction:
 //   digest = SHA-256(salt, payload)
 //   chain  = SHA-256(the previous chain or 32 zero bytes, "SANDBOX\nSEQ\nTIME\nKIND\n", digest)
-Status append_event(Database& database, const std::string& sandbox, std::string_view kind,
-                    const Json& payload);
 Status append_event(Database& database, const std::string& sandbox, const events::Entry& event);
 
 struct NewEvent {

@@ -1,5 +1,8 @@
 #include "store/tombstones.h"
 
+#include "contract/events/jail.h"
+#include "contract/events/model.h"
+#include "contract/events/sandbox.h"
 #include "store/timeline.h"
 
 namespace paddock::store {
@@ -10,9 +13,9 @@ constexpr std::int64_t events_per_batch = 5000;
 Status each_payload(Database& database, const std::string& sandbox, Drop drop, std::int64_t after,
                     std::int64_t through, const std::function<void(const Row&)>& each) {
   return database.query(
-      "SELECT id, time, kind, kind = 'jail.ended' AND NOT instr(payload, '\"output\":') "
+      "SELECT id, time, kind, kind = ? AND NOT instr(payload, '\"output\":') "
       "FROM events WHERE sandbox = ? AND seq > ? AND seq <= ? AND payload IS NOT NULL ORDER BY seq",
-      {sandbox, after, through}, [&](const Row& row) {
+      {events::jail_ended.name, sandbox, after, through}, [&](const Row& row) {
         const bool ended_in_silence = drop == Drop::Text && row.number(3) != 0;
         if (may_drop(drop, row.text(2)) && !ended_in_silence) each(row);
       });
@@ -32,8 +35,8 @@ Result<std::int64_t> expire_some(Database& database, const std::string& sandbox,
                      }));
   ASSIGN(const std::int64_t count, drop_payloads(database, sandbox, Drop::Old, after, through));
   if (count > 0) {
-    TRY(append_event(database, sandbox, "audit.expired",
-                     JsonObject{{"through", through}, {"payloads", count}}));
+    TRY(append_event(database, sandbox,
+                     events::audit_expired({.through = through, .payloads = count})));
   }
   TRY(database.execute("UPDATE timelines SET expired = ? WHERE sandbox = ?", {through, sandbox}));
   return through - after;
@@ -43,10 +46,8 @@ Result<std::int64_t> expire_some(Database& database, const std::string& sandbox,
 
 bool may_drop(Drop drop, std::string_view kind) {
   // These two hold no text, and verifying needs them.
-  if (drop == Drop::Old) return kind != "llm.turn" && kind != "audit.expired";
-  return drop == Drop::All || kind == "output" || kind == "tool.call" || kind == "tool.refused" ||
-         kind == "tool.result" || kind == "approval.requested" || kind == "approval.granted" ||
-         kind == "approval.denied" || kind == "jail.ended";
+  if (drop == Drop::Old) return kind != events::llm_turn.name && kind != events::audit_expired.name;
+  return drop == Drop::All || events::holds_text(kind);
 }
 
 Result<std::int64_t> drop_payloads(Database& database, const std::string& sandbox, Drop drop,

@@ -8,6 +8,7 @@
 #include "base/crypto.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "contract/events/sandbox.h"
 #include "store/blobs.h"
 #include "store/timeline.h"
 #include "store/transfer_tables.h"
@@ -99,13 +100,13 @@ class Importer {
           "ORDER BY number DESC LIMIT 1"}) {
       TRY(database_.execute(sql, {id_}));
     }
-    return append_event(database_, id_, "sandbox.imported",
-                        JsonObject{{"name", record.name},
-                                   {"project", record.project},
-                                   {"from", arrival_.source},
-                                   {"former_id", arrival_.former_id},
-                                   {"events", events_},
-                                   {"former_chain", hex(former_chain_)}});
+    return append_event(database_, id_,
+                        events::sandbox_imported({.name = record.name,
+                                                  .project = record.project,
+                                                  .from = arrival_.source,
+                                                  .former_id = arrival_.former_id,
+                                                  .events = events_,
+                                                  .former_chain = hex(former_chain_)}));
   }
 
  private:

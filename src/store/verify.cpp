@@ -3,6 +3,8 @@
 #include <set>
 
 #include "base/crypto.h"
+#include "contract/events/model.h"
+#include "contract/events/sandbox.h"
 #include "store/blobs.h"
 #include "store/timeline.h"
 #include "store/tombstones.h"
@@ -11,6 +13,16 @@ namespace paddock::store {
 namespace {
 
 constexpr size_t max_findings_per_timeline = 100;
+
+// Of an llm.turn event's members only the hash has to be there.
+bool agrees(const Json& payload, const events::LlmTurn& stored) {
+  events::LlmTurn said = stored;
+  said.hash.clear();
+  return contract::read_fields(payload, said.fields(), contract::Sender::Daemon) &&
+         said.hash == stored.hash && said.model == stored.model &&
+         said.stop_reason == stored.stop_reason && said.input_tokens == stored.input_tokens &&
+         said.output_tokens == stored.output_tokens;
+}
 
 struct Totals {
   std::int64_t events = 0;
@@ -86,14 +98,17 @@ class Check {
     }));
     return database_.query(
         "SELECT seq, kind, payload FROM events WHERE sandbox = ? AND kind IN "
-        "('sandbox.removed', 'history.forgotten', 'audit.expired') ORDER BY seq",
-        {id_}, [&](const Row& row) {
-          if (row.text(1) == "sandbox.removed") {
+        "(?, ?, ?) ORDER BY seq",
+        {id_, events::sandbox_removed.name, events::history_forgotten.name,
+         events::audit_expired.name},
+        [&](const Row& row) {
+          if (row.text(1) == events::sandbox_removed.name) {
             removed_ = row.number(0);
-          } else if (row.text(1) == "history.forgotten") {
+          } else if (row.text(1) == events::history_forgotten.name) {
             forgotten_ = row.number(0);
           } else if (const auto payload = parse_json(row.text(2))) {
-            expired_ = std::max(expired_, std::min(number_of(*payload, "through"), row.number(0)));
+            if (const auto expiry = contract::decode<events::AuditExpired>(*payload))
+              expired_ = std::max(expired_, std::min(expiry->through, row.number(0)));
           }
         });
   }
@@ -140,10 +155,10 @@ class Check {
     // With a salt of any length, bytes could move between it and the payload.
     if (salt.size() != salt_bytes || sha256({salt, text}) != row.text(5)) {
       find(seq, "edited", "its payload was changed");
-    } else if (kind == "llm.turn") {
+    } else if (kind == events::llm_turn.name) {
       if (auto payload = parse_json(text)) {
-        const std::int64_t turn = number_of(*payload, "turn");
-        claims_[turn] = {seq, std::move(*payload)};
+        if (const auto said = contract::decode<events::LlmTurn>(*payload))
+          claims_[said->turn] = {seq, std::move(*payload)};
       }
     }
   }
@@ -173,19 +188,19 @@ class Check {
       return done;
     }
     const Claim& claim = entry.mapped();
-    const auto agrees = [&](std::string_view key, const Json& stored) {
-      return member(claim.payload, key).is_null() || member(claim.payload, key) == stored;
-    };
+    const events::LlmTurn stored{.turn = turn,
+                                 .model = row.text(4),
+                                 .stop_reason = row.text(5),
+                                 .input_tokens = row.number(6),
+                                 .output_tokens = row.number(7),
+                                 .hash = hex(row.text(8))};
     ASSIGN(const bool sound, check_messages(row.maybe_number(1)));
     MaybeNumber request = row.maybe_number(1);
     for (std::int64_t n = std::min<std::int64_t>(row.number(3), std::ssize(parents_));
          n > 0 && request; --n) {
       request = parents_[*request];
     }
-    if (!sound || request != row.maybe_number(2) ||
-        text_of(claim.payload, "hash") != hex(row.text(8)) || !agrees("model", Json(row.text(4))) ||
-        !agrees("stop_reason", Json(row.text(5))) || !agrees("input_tokens", row.number(6)) ||
-        !agrees("output_tokens", row.number(7))) {
+    if (!sound || request != row.maybe_number(2) || !agrees(claim.payload, stored)) {
       find(claim.seq, "turn_edited", fmt::format("turn {} or a message of it was changed", turn));
     }
     return done;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "contract/events/sandbox.h"
 #include "profiles/loader.h"
 
 namespace paddock::supervisor {
@@ -37,8 +38,8 @@ Result<JsonArray> granted_layers(const config::DaemonConfig& config, const Recor
 
 Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers) {
   if (layers == stored.record().layers) co_return done;
-  const store::Change change{"profile.changed",
-                             {{"profile", stored.record().settings.profile_name}}};
+  const store::Change change{
+      events::profile_changed({.profile = stored.record().settings.profile_name})};
   const auto edit = [&](Record& record) { record.layers = layers; };
   co_return co_await stored.change(change, edit);
 }

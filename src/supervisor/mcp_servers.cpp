@@ -1,6 +1,7 @@
 #include "supervisor/mcp_servers.h"
 
 #include "base/files.h"
+#include "contract/events/tools.h"
 #include "mcp/messages.h"
 #include "mcp/stage.h"
 #include "policy/mcp_servers.h"
@@ -111,8 +112,8 @@ Task<Result<std::shared_ptr<mcp::Stdio>>> McpServers::start(std::string name) {
   if (stdio) co_return stdio;
   const std::string why = printable(stdio.error().message);
   if (agent_ != nullptr) {
-    agent_->report(fmt::format("the MCP server {} cannot start: {}", name, why), "mcp.failed",
-                   {{"server", name}, {"why", why}});
+    agent_->report(fmt::format("the MCP server {} cannot start: {}", name, why),
+                   events::mcp_failed({.server = name, .why = why}));
   }
   co_return fail("the server {} cannot start; `paddock log {}` says why", name, sandbox_.name);
 }
@@ -150,8 +151,8 @@ Task<Result<std::shared_ptr<mcp::Stdio>>> McpServers::launch(std::string name) {
             co_await means_.starter.start_any(entry, request, std::move(secrets)));
   CO_ASSIGN(auto view, process->view(std::make_shared<Cancellation>(), true, {}));
   const store::Timeline timeline(facilities_.store, sandbox_.id);
-  const Json event = JsonObject{{"server", name}, {"sandbox", record.name}};
-  co_await store::record_quietly(timeline, "mcp.started", event);
+  const events::Entry event = events::mcp_started({.server = name, .sandbox = record.name});
+  co_await store::record_quietly(timeline, event);
   co_return std::make_shared<JailedStdio>(record.name, process, std::move(view));
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "contract/events/jail.h"
 #include "egress/dns.h"
 #include "plan/plan.h"
 #include "session/run_checkpoints.h"
@@ -36,13 +37,13 @@ void fill_in_from(const JailFacts& last, RunRequest& request) {
 
 Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Connection& jail,
                           bool warm, bool woken) {
-  const store::Change change{"jail.started",
-                             {{"command", session::command_for_event(plan.command.arguments)},
-                              {"credentials", to_json(plan.facts.credentials)},
-                              {"landlock", jail.landlock_abi},
-                              {"warm", warm},
-                              {"unenforced", to_json(jail.group.unenforced)}},
-                             store::Durability::ProcessCrash};
+  const store::Change change{
+      events::jail_started({.command = session::command_for_event(plan.command.arguments),
+                            .credentials = plan.facts.credentials,
+                            .landlock = jail.landlock_abi,
+                            .warm = warm,
+                            .unenforced = jail.group.unenforced}),
+      store::Durability::ProcessCrash};
   const auto edit = [&](Record& record) {
     const JailFacts last = std::exchange(record.jail, plan.facts);
     record.jail.freezer = jail.group.freezer;
@@ -106,8 +107,8 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::start_locked(EntryPtr e
   co_await entry->wait_while(State::Ending);
   unlink(facilities_.state.init_socket(entry->record().id).c_str());
   store::Timeline timeline(facilities_.store, entry->record().id);
-  const Json event = JsonObject{{"why", printable(process.error().message)}};
-  ignore(co_await timeline.record("jail.failed", event));
+  const events::Entry event = events::jail_failed({.why = printable(process.error().message)});
+  ignore(co_await timeline.record(event));
   co_return process;
 }
 

@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include <csignal>
-
 #include "base/files.h"
 #include "base/log.h"
+#include "contract/events/files.h"
+#include "contract/events/sandbox.h"
 #include "session/run_checkpoints.h"
 #include "session/session.h"
 #include "session/watchers.h"
@@ -22,19 +22,19 @@ JsonObject describe(const store::Bill& bill) {
   return summary;
 }
 
-JsonObject details_of(const session::Session& session, const session::Ending& ending) {
-  JsonObject details{{"exit_code", ending.exit_code}, {"reason", ending.reason}};
-  if (!session.runnables.empty()) details["runnables"] = to_json(session.runnables);
+events::JailEnded details_of(const session::Session& session, const session::Ending& ending) {
+  events::JailEnded details{
+      .exit_code = ending.exit_code, .reason = ending.reason, .runnables = session.runnables};
   // Nobody may have seen why a command in the background ended.
   const auto main = session.commands().find(jail::main_command);
   if (main && (!session.sandbox().jail.attached || session.sandbox().is_companion()))
-    details["output"] = printable(main->last_output(2 * kib), "\n\t");
+    details.output = printable(main->last_output(2 * kib), "\n\t");
   return details;
 }
 
 Task<Status> set_asleep(Entry& entry, bool asleep) {
   if (entry.record().jail.asleep == asleep) co_return done;
-  const store::Change change{asleep ? "sandbox.asleep" : "sandbox.stopped"};
+  const store::Change change{asleep ? events::sandbox_asleep() : events::sandbox_stopped()};
   const auto edit = [asleep](Record& record) { record.jail.asleep = asleep; };
   co_return co_await entry.stored()->change(change, edit);
 }
@@ -53,10 +53,10 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const session::Ending ending = co_await session->run();
   const Sandbox& sandbox = session->sandbox();
   const std::string id = sandbox.id;
-  const JsonObject details = details_of(*session, ending);
+  const events::JailEnded details = details_of(*session, ending);
   if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, true);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
-  Status stored = co_await record_end(*entry, sandbox, ending.exit_code, details);
+  Status stored = co_await record_end(*entry, sandbox, details);
   const std::int64_t started_at = sandbox.started_at.value_or(0);
   const auto bill = co_await facilities_.store.call(store::bill_since, id, started_at);
   co_await session->release();
@@ -77,12 +77,12 @@ Task<> Supervisor::take_last_checkpoint(Sandbox sandbox, bool watched) {
   if (taken && sandbox.settings.remove_on_exit) co_await last_chance_(sandbox);
 }
 
-Task<Status> Supervisor::record_end(Entry& entry, const Sandbox& sandbox, std::int64_t exit_code,
-                                    JsonObject details) {
-  const store::Change change{"jail.ended", std::move(details), store::Durability::ProcessCrash};
-  const auto edit = [exit_code](Record& record) {
+Task<Status> Supervisor::record_end(Entry& entry, const Sandbox& sandbox,
+                                    events::JailEnded details) {
+  const store::Change change{events::jail_ended(details), store::Durability::ProcessCrash};
+  const auto edit = [&](Record& record) {
     record.running = false;
-    record.exit_code = exit_code;
+    record.exit_code = details.exit_code;
   };
   CO_TRY(co_await entry.stored()->change(change, edit));
   if (sandbox.profile.limits.ttl) ttl_news_.ring();
@@ -100,14 +100,13 @@ Task<Status> Supervisor::bury(EntryPtr entry, Sandbox sandbox) {
   const store::Timeline timeline(facilities_.store, sandbox.id);
   for (const std::string& sentence : sentences) {
     log_line(sentence);
-    const Json what = JsonObject{{"what", sentence}};
-    const std::string kind = outcome ? "guard.disarmed" : "guard.failed";
-    co_await store::record_quietly(timeline, kind, what);
+    const auto kind = outcome ? events::guard_disarmed : events::guard_failed;
+    const events::Entry event = kind({.what = sentence});
+    co_await store::record_quietly(timeline, event);
   }
   if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, false);
-  const std::int64_t code = 128 + SIGKILL;
-  const JsonObject details{{"exit_code", code}, {"reason", "lost"}};
-  CO_TRY(co_await record_end(*entry, sandbox, code, details));
+  const events::JailEnded details{.exit_code = session::exit_killed, .reason = "lost"};
+  CO_TRY(co_await record_end(*entry, sandbox, details));
   entry->move_to(State::Stopped);
   if (sandbox.settings.remove_on_exit) co_return co_await remove(entry, false);
   co_return done;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/doorbell.h"
+#include "contract/events/jail.h"
 #include "supervisor/pool.h"
 #include "supervisor/registry.h"
 
@@ -37,8 +38,7 @@ class Supervisor {
  private:
   Task<> see_through(EntryPtr entry);
   Task<> take_last_checkpoint(Sandbox sandbox, bool watched);
-  Task<Status> record_end(Entry& entry, const Sandbox& sandbox, std::int64_t exit_code,
-                          JsonObject details);
+  Task<Status> record_end(Entry& entry, const Sandbox& sandbox, events::JailEnded details);
   Task<Status> remove_companions(Record record);
 
   const Facilities& facilities_;

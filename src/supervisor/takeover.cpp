@@ -6,6 +6,8 @@
 #include <set>
 
 #include "base/files.h"
+#include "contract/events/jail.h"
+#include "contract/events/network.h"
 #include "session/watchers.h"
 #include "workspace/guard.h"
 
@@ -31,7 +33,7 @@ void publish_again(session::Session& session) {
     if (open) {
       session.add_watcher(session::relay_port(session, std::move(*open)));
     } else {
-      session.report(open.error().message, "port.failed", {{"why", open.error().message}});
+      session.report(open.error().message, events::port_failed({.why = open.error().message}));
     }
   }
 }
@@ -95,8 +97,8 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
   };
   auto guard = co_await facilities_.workers.run(watch_again);
   const store::Timeline timeline(facilities_.store, sandbox.id);
-  const Json event = JsonObject();
-  co_await store::record_quietly(timeline, "jail.adopted", event);
+  const events::Entry event = events::jail_adopted();
+  co_await store::record_quietly(timeline, event);
   parts.profile = std::move(sandbox.profile);
   publish_again(*starter_.open_session(entry, std::move(parts), std::move(guard)));
   co_return done;

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/spool.h"
 #include "checkpoints/checkpoints.h"
+#include "contract/events/sandbox.h"
 #include "store/timeline.h"
 #include "transfer/sync_folder.h"
 #include "transfer/transfer.h"
@@ -142,9 +143,9 @@ struct Sync::Link {
     if (synced.checkpoint == 0 && failures == 0) {
       CO_ASSIGN(const s3::ObjectName prefix,
                 s3::ObjectStore(facilities).sandbox_prefix(record.owner, record.id));
-      const Json event = JsonObject{{"url", prefix.url()}};
+      const events::Entry event = events::sync_started({.url = prefix.url()});
       store::Timeline timeline(facilities.store, record.id);
-      CO_TRY(co_await timeline.record("sync.started", event));
+      CO_TRY(co_await timeline.record(event));
     }
     co_return co_await upload(facilities, sandbox, remote);
   }
@@ -211,13 +212,12 @@ Task<> Sync::attend(std::shared_ptr<Link> link, store::Synced synced) {
   link->next_try = Clock::now() + pause;
   if ((before == 0) != (link->failures == 0)) {
     const store::Timeline timeline(facilities_.store, synced.id);
-    const std::string kind = outcome ? "sync.recovered" : "sync.failed";
-    JsonObject event;
+    events::Entry event = events::sync_recovered();
     if (!outcome) {
-      event["why"] = link->error;
+      event = events::sync_failed({.why = link->error});
       log_line(fmt::format("cannot sync {}: {}", synced.id, link->error));
     }
-    co_await store::record_quietly(timeline, kind, event);
+    co_await store::record_quietly(timeline, event);
   }
   link->working = false;
   link->rested.notify();

@@ -4,6 +4,7 @@
 #include "base/spool.h"
 #include "checkpoints/checkpoints.h"
 #include "config/daemon_config.h"
+#include "contract/events/sandbox.h"
 #include "store/timeline.h"
 #include "workspace/manifest.h"
 
@@ -74,7 +75,9 @@ Task<Result<Fd>> export_sandbox(const Facilities& facilities, Sandbox sandbox, J
   const std::string kind = "export";
   CO_TRY(co_await facilities.checkpoints.take(sandbox, kind));
   store::Timeline timeline(facilities.store, record.id);
-  CO_TRY(co_await timeline.record("sandbox.exported", event));
+  CO_ASSIGN(const auto details, contract::decode<events::SandboxExported>(event));
+  const events::Entry exported = events::sandbox_exported(details);
+  CO_TRY(co_await timeline.record(exported));
   CO_ASSIGN(const auto content, co_await facilities.checkpoints.content_of(record.owner));
   const auto work = [&]() -> Result<Fd> {
     ASSIGN(Fd file, make_spool(facilities.state.transfers()));

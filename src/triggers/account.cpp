@@ -1,6 +1,9 @@
 #include "triggers/account.h"
 
 #include "base/units.h"
+#include "contract/events/approvals.h"
+#include "contract/events/jail.h"
+#include "contract/events/tools.h"
 #include "jail/spec.h"
 
 namespace paddock::triggers {
@@ -10,40 +13,58 @@ constexpr size_t max_answer_bytes = mib;
 constexpr size_t max_complaint_bytes = 600;
 constexpr size_t shown_calls = 5;
 
-std::string sentence_for(const store::Event& event) {
-  const std::string how = event.kind.substr(event.kind.find('.') + 1);
-  const std::string by = text_of(event.payload, "by");
-  return fmt::format("Approval {} was {}{}. {}", text_of(event.payload, "approval"),
-                     how == "expired" ? "not given in time" : how, by.empty() ? "" : " by " + by,
-                     text_of(event.payload, "summary"));
+void add_output(Account& account, const events::Output& output) {
+  if (output.process != jail::main_command) return;
+  std::string& complaint = account.complaint;
+  if (output.stream != "stdout") {
+    complaint += output.text;
+    complaint.erase(0, complaint.size() - std::min(complaint.size(), max_complaint_bytes));
+  } else if (account.answer.size() < max_answer_bytes) {
+    account.answer += output.text;
+  }
+}
+
+void add_call(Account& account, std::string_view prefix, const events::ToolCall& call) {
+  ++account.calls;
+  account.latest_calls.push_back(
+      fmt::format("{}{} {}", prefix, call.tool,
+                  join(split(shorten(call.arguments.value_or(""), 120), "\n\t`"), " ")));
+  if (account.latest_calls.size() > shown_calls) account.latest_calls.pop_front();
+}
+
+void add_outcome(Account& account, const store::Event& event) {
+  const auto note = [&](const std::string& id, std::string_view how, const std::string& by,
+                        std::string_view summary) {
+    account.outcomes[id] =
+        fmt::format("Approval {} was {}{}. {}", id, how, by.empty() ? "" : " by " + by, summary);
+  };
+  if (const auto said = events::approval_granted.in(event))
+    note(said->approval, "granted", said->by, said->summary);
+  if (const auto said = events::approval_denied.in(event))
+    note(said->approval, "denied", said->by, said->summary);
+  if (const auto said = events::approval_expired.in(event))
+    note(said->approval, "not given in time", "", "");
+  if (const auto said = events::approval_withdrawn.in(event))
+    note(said->approval, "withdrawn", "", "");
+  if (const auto said = events::approval_forgotten.in(event))
+    note(said->approval, "forgotten", said->by, "");
 }
 
 }  // namespace
 
 void Account::add(const store::Event& event) {
-  const Json& payload = event.payload;
   if (exit_code) return;
-  if (event.kind == "jail.started") has_started = true;
+  if (event.kind == events::jail_started.name) has_started = true;
   if (!has_started) return;
-  if (event.kind == "jail.ended") {
-    exit_code = number_of(payload, "exit_code", -1);
-    reason = text_of(payload, "reason");
-  } else if (event.kind == "output" && number_of(payload, "process") == jail::main_command) {
-    const bool is_answer = text_of(payload, "stream") == "stdout";
-    if (is_answer && answer.size() < max_answer_bytes) answer += text_of(payload, "text");
-    if (!is_answer) complaint += text_of(payload, "text");
-    complaint.erase(0, complaint.size() - std::min(complaint.size(), max_complaint_bytes));
-  } else if (event.kind == "output.omitted") {
-    answer += "\n[Some output was not recorded.]\n";
-  } else if (event.kind == "tool.call" || event.kind == "tool.refused") {
-    ++calls;
-    latest_calls.push_back(fmt::format(
-        "{}{} {}", event.kind == "tool.call" ? "" : "refused: ", text_of(payload, "tool"),
-        join(split(shorten(text_of(payload, "arguments"), 120), "\n\t`"), " ")));
-    if (latest_calls.size() > shown_calls) latest_calls.pop_front();
-  } else if (event.kind.starts_with("approval.") && event.kind != "approval.requested") {
-    outcomes[text_of(payload, "approval")] = sentence_for(event);
+  if (const auto ended = events::jail_ended.in(event)) {
+    exit_code = ended->exit_code;
+    reason = ended->reason;
   }
+  if (const auto output = events::output.in(event)) add_output(*this, *output);
+  if (event.kind == events::output_omitted.name) answer += "\n[Some output was not recorded.]\n";
+  if (const auto call = events::tool_call.in(event)) add_call(*this, "", *call);
+  if (const auto call = events::tool_refused.in(event)) add_call(*this, "refused: ", *call);
+  add_outcome(*this, event);
 }
 
 std::string Account::failure() const {

@@ -124,9 +124,9 @@ class SshAgentTest : public testing::Test, public SshSandbox {
     if (revoked) co_return fail("revoked");
     co_return signer_for_key(name == "git" ? key.text : second_key.text);
   }
-  Task<Status> record_use(policy::Endpoint endpoint, JsonObject details) override {
+  Task<Status> record_use(policy::Endpoint endpoint, events::CredentialUse details) override {
     if (!can_record) co_return fail("the disk is full");
-    events.push_back(fmt::format("{}@{}", text_of(details, "user"), endpoint.host));
+    events.push_back(fmt::format("{}@{}", details.user, endpoint.host));
     co_return done;
   }
   Task<> record_refusal(policy::Endpoint /*endpoint*/, Refusal refusal) override {

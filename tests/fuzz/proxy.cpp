@@ -136,7 +136,8 @@ struct OneHost final : egress::SshSandbox {
                                                         std::string /*binding*/) override {
     co_return egress::signer_for_key(made_up_key('u'));
   }
-  Task<Status> record_use(policy::Endpoint /*endpoint*/, JsonObject /*details*/) override {
+  Task<Status> record_use(policy::Endpoint /*endpoint*/,
+                          events::CredentialUse /*details*/) override {
     ++uses;
     co_return done;
   }

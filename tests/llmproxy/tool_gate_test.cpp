@@ -204,7 +204,7 @@ TEST_F(ToolGate, OnlyNewResultsGoOnTheTimeline) {
   const std::vector<std::string_view> messages(texts.begin(), texts.end());
   const auto events = tool_results(*dialect_named("openai-chat"), messages, 1);
   ASSERT_EQ(events.size(), 1U);
-  EXPECT_EQ(to_text(events[0]),
+  EXPECT_EQ(to_text(contract::encode(events[0])),
             json("{'call':'c','tool':'x','bytes':300,'text':'" + std::string(200, 'a') + "'}"));
   EXPECT_THAT(tool_results(*dialect_named("openai-chat"), messages, 0), IsEmpty());
 }
@@ -225,8 +225,8 @@ TEST_F(ToolGate, OnlyTheLastThousandResultsGoOnTheTimeline) {
   const std::vector<std::string_view> messages(texts.begin(), texts.end());
   const auto events = tool_results(*dialect_named("openai-chat"), messages, messages.size());
   ASSERT_EQ(events.size(), 1000U);
-  EXPECT_EQ(text_of(events.front(), "call"), "1");
-  EXPECT_EQ(text_of(events.back(), "call"), "1000");
+  EXPECT_EQ(events.front().call, "1");
+  EXPECT_EQ(events.back().call, "1000");
 }
 
 TEST_F(ToolGate, ALedgerThatCouldNotBeOpenedRefusesCallsUntilItCanBe) {

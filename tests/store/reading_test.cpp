@@ -1,5 +1,6 @@
 #include <random>
 
+#include "contract/events/jail.h"
 #include "store/reports.h"
 #include "store/retention.h"
 #include "store/stored.h"
@@ -113,10 +114,10 @@ TEST_F(History, ForgettingKeepsTheChargesAndTheCountOfTurns) {
           "INSERT INTO replies (sandbox, turn, request_hash, state, content_type) VALUES ('a', 2, "
           "x'00', 'lost', '')")),
       "ok");
-  ASSERT_TRUE(save_sandbox(*db, {.id = "a", .running = true}, {"jail.started"}));
+  ASSERT_TRUE(save_sandbox(*db, {.id = "a", .running = true}, {events::jail_started()}));
   EXPECT_THAT(why(forget_history(*db, "a")), HasSubstr("a is running"));
   EXPECT_THAT(find("u2"), ElementsAre("a 2"));
-  ASSERT_TRUE(save_sandbox(*db, {.id = "a", .exit_code = 0}, {"jail.ended"}));
+  ASSERT_TRUE(save_sandbox(*db, {.id = "a", .exit_code = 0}, {events::jail_ended()}));
   EXPECT_EQ(*forget_history(*db, "a"), 2);
   for (const char* sql : {"SELECT count(*) FROM messages", "SELECT count(*) FROM blobs",
                           "SELECT count(*) FROM turns", "SELECT count(*) FROM conversations",
@@ -135,7 +136,7 @@ TEST_F(History, OnlyStoppedSandboxesWithNoRecentTurnExpire) {
   for (const char* id : {"a", "b", "c"}) turn(id, {"old"}, "r");
   ASSERT_TRUE(db->script("UPDATE turns SET ended_at = 1000"));
   turn("b", {"new"}, "r");
-  ASSERT_TRUE(save_sandbox(*db, {.id = "c", .running = true}, {"jail.started"}));
+  ASSERT_TRUE(save_sandbox(*db, {.id = "c", .running = true}, {events::jail_started()}));
   EXPECT_EQ(*expire_history(*db, 1000), 0);
   EXPECT_EQ(*expire_history(*db, 1001), 1);
   EXPECT_EQ(*expire_history(*db, 1001), 0);

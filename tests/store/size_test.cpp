@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/crypto.h"
+#include "contract/events/network.h"
 #include "llmproxy/dialect.h"
 #include "llmproxy/tool_results.h"
 #include "store/stored.h"
@@ -151,13 +152,10 @@ class Size : public History {
         text.append(text_of(part, "text")).append("\n");
       return text;
     };
-    JsonObject sent{
-        {"host", "api.anthropic.com"}, {"port", 443}, {"method", "POST"}, {"path", "/v1/messages"}};
-    JsonObject used = sent;
-    sent["rule"] = "POST api.anthropic.com/v1/messages";
-    used["credentials"] = JsonArray{"anthropic"};
-    EXPECT_TRUE(append_event(*db, id_, "net.request", sent));
-    EXPECT_TRUE(append_event(*db, id_, "credential.used", used));
+    const events::Target target{"api.anthropic.com", 443, "POST", "/v1/messages"};
+    EXPECT_TRUE(append_event(*db, id_,
+                             events::net_request({target, "POST api.anthropic.com/v1/messages"})));
+    EXPECT_TRUE(append_event(*db, id_, events::credential_used({target, {"anthropic"}})));
     const std::int64_t number = add(
         id_,
         {{"", "anthropic", "api.anthropic.com", model, now_ms()},
@@ -169,12 +167,12 @@ class Size : public History {
          [&](size_t fresh) { return llmproxy::tool_results(dialect, request.messages, fresh); }});
     for (const Json& part : dialect.transcribe(reply)) {
       if (text_of(part, "kind") != "tool_call") continue;
-      const JsonObject call{{"tool", "Bash"},
-                            {"source", "model"},
-                            {"call", text_of(part, "id")},
-                            {"turn", number},
-                            {"arguments", shorten(text_of(part, "text"), 300)}};
-      EXPECT_TRUE(append_event(*db, id_, "tool.call", call));
+      const events::ToolCall call{.tool = "Bash",
+                                  .source = "model",
+                                  .call = text_of(part, "id"),
+                                  .turn = number,
+                                  .arguments = shorten(text_of(part, "text"), 300)};
+      EXPECT_TRUE(append_event(*db, id_, events::tool_call(call)));
     }
     charge(id_, number, 41234567, "turn", model, now_ms());
   }

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "base/crypto.h"
+#include "contract/events/network.h"
 #include "store/conversations.h"
 #include "store/sandboxes.h"
 #include "store/timeline.h"
@@ -119,7 +120,7 @@ TEST_F(Stored, DamagedTextIsReportedAndNotReturned) {
 }
 
 TEST_F(Stored, TheChainOutlivesItsPayloads) {
-  ASSERT_TRUE(append_event(*db, "a", "test", JsonObject{{"x", 1}}));
+  ASSERT_TRUE(append_event(*db, "a", events::dns_name({.name = "x"})));
   const auto links = [&] {
     int verified = 0;
     std::string chain(32, '\0');

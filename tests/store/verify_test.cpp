@@ -1,5 +1,6 @@
 #include "store/verify.h"
 
+#include "contract/events/network.h"
 #include "store/output.h"
 #include "store/retention.h"
 #include "store/sinks.h"
@@ -17,7 +18,7 @@ class Verify : public History {
     EXPECT_EQ(why(record_output(*db, "a", {{{1, 1, "hello"}}})), "ok");
     turn("a", {"question"}, "answer");
     turn("a", {"question", "answer", "more"}, "enough");
-    EXPECT_EQ(why(append_event(*db, "a", "net.request", JsonObject{{"host", "h"}})), "ok");
+    EXPECT_EQ(why(append_event(*db, "a", events::net_request({{.host = "h"}}))), "ok");
   }
 
   // "SANDBOX EVENT PROBLEM" for each finding, or else the error.

@@ -1,3 +1,5 @@
+#include "contract/events/jail.h"
+#include "contract/events/network.h"
 #include "profiles/loader.h"
 #include "store/fork.h"
 #include "supervisor/grants.h"
@@ -49,8 +51,9 @@ class Entries : public testing::Test {
     turns.push_back(name + " out");
   }
 
-  static Task<> change_later(EntryPtr entry, std::string kind, std::function<void(Record&)> edit) {
-    const store::Change change{std::move(kind)};
+  static Task<> change_later(EntryPtr entry, events::Entry event,
+                             std::function<void(Record&)> edit) {
+    const store::Change change{std::move(event)};
     EXPECT_EQ(why(co_await entry->stored()->change(change, edit)), "ok");
   }
 
@@ -127,9 +130,11 @@ TEST_F(Entries, ThatAreStrandedSayWhyUntilTheyAreTakenOver) {
 
 TEST_F(Entries, LoseNoChangeToAnotherThatOverlapsIt) {
   const EntryPtr entry = find("box");
-  loop.run(change_later(entry, "jail.frozen", [](Record& record) { record.jail.frozen = "why"; }));
-  loop.spawn(change_later(entry, "jail.thawed", [](Record& record) { record.jail.frozen = ""; }));
-  loop.spawn(change_later(entry, "credential.revoked",
+  loop.run(change_later(entry, events::jail_frozen(),
+                        [](Record& record) { record.jail.frozen = "why"; }));
+  loop.spawn(
+      change_later(entry, events::jail_thawed(), [](Record& record) { record.jail.frozen = ""; }));
+  loop.spawn(change_later(entry, events::credential_revoked(),
                           [](Record& record) { record.jail.revoked = {"key"}; }));
   settle();
   for (const Record& record :
@@ -141,7 +146,7 @@ TEST_F(Entries, LoseNoChangeToAnotherThatOverlapsIt) {
 
 TEST_F(Entries, PassARevocationToAForkThatWasDraftedBeforeIt) {
   const Record draft{.id = "id2", .owner = "me", .name = "fork"};
-  loop.run(change_later(find("box"), "credential.revoked",
+  loop.run(change_later(find("box"), events::credential_revoked(),
                         [](Record& record) { record.jail.revoked = {"key"}; }));
   const store::ForkPoint from{"id1"};
   EXPECT_EQ(why(ask_store(store::create_fork, draft, store::MaybeNumber(), from)), "ok");
@@ -152,7 +157,7 @@ TEST_F(Entries, ShowNoChangeThatWasNotCommitted) {
   const EntryPtr entry = find("box");
   ASSERT_TRUE(ask_store(store::delete_sandbox, std::string("id1")));
   const auto freeze = [](Record& record) { record.jail.frozen = "why"; };
-  EXPECT_EQ(why(finish(entry->stored()->change({"jail.frozen"}, freeze))),
+  EXPECT_EQ(why(finish(entry->stored()->change({events::jail_frozen()}, freeze))),
             "the sandbox has been removed");
   EXPECT_EQ(entry->record().jail.frozen, "");
 }
@@ -160,9 +165,11 @@ TEST_F(Entries, ShowNoChangeThatWasNotCommitted) {
 TEST_F(Entries, KeepAnEndedJailsViewApartFromTheNextJails) {
   const EntryPtr entry = find("box");
   const auto first = entry->stored()->begin_jail({});
-  loop.run(change_later(entry, "", [](Record& record) { record.jail.folder = "/one"; }));
+  loop.run(
+      change_later(entry, events::Entry(), [](Record& record) { record.jail.folder = "/one"; }));
   const auto second = entry->stored()->begin_jail({});
-  loop.run(change_later(entry, "", [](Record& record) { record.jail.folder = "/two"; }));
+  loop.run(
+      change_later(entry, events::Entry(), [](Record& record) { record.jail.folder = "/two"; }));
   EXPECT_EQ(first->jail.folder, "/one");
   EXPECT_EQ(second->jail.folder, "/two");
 }

@@ -62,6 +62,17 @@ constexpr bool holds_text(std::string_view kind) {
   return found != all_kinds.end() && found->holds == Holds::Text;
 }
 
+// A member that is left out when it is empty, unless `condition` holds.
+inline contract::Field kept_if(bool condition, const contract::Field& field) {
+  return condition ? field : field.omissible();
+}
+
+struct Failure {
+  std::string why;
+
+  Fields fields() { return {FIELD(why)}; }
+};
+
 // An event that is ready for a timeline. A Kind makes it.
 struct Entry {
   std::string_view kind;  // empty: there is no event

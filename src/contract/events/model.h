@@ -1,0 +1,93 @@
+#pragma once
+
+#include "contract/events/kinds.h"
+
+// The events of model requests and their cost.
+
+namespace paddock::events {
+
+struct LlmTurn {
+  std::int64_t turn = 0;
+  std::string model;
+  std::string stop_reason;
+  std::int64_t input_tokens = 0;
+  std::int64_t output_tokens = 0;
+  std::string hash;               // ties the timeline's chain to the conversation's bytes
+  std::optional<bool> inherited;  // by a fork
+
+  Fields fields() {
+    return {FIELD(turn),          FIELD(model), FIELD(stop_reason),          FIELD(input_tokens),
+            FIELD(output_tokens), FIELD(hash),  FIELD(inherited).omissible()};
+  }
+};
+inline constexpr Kind<LlmTurn> llm_turn{"llm.turn"};
+
+struct LlmFailed {
+  std::string host;
+  std::string model;
+  std::int64_t status = 0;
+  std::string reason;  // only a refusal has one
+  std::string why;
+  std::string conversation;
+
+  Fields fields() {
+    return {FIELD(host),   FIELD(model),
+            FIELD(status), FIELD(reason).omissible(),
+            FIELD(why),    FIELD(conversation).omissible()};
+  }
+};
+inline constexpr Kind<LlmFailed> llm_failed{"llm.failed"};
+inline constexpr Kind<LlmFailed> llm_refused{"llm.refused"};
+
+struct LlmCharged {
+  std::string charge;
+  std::string model;
+  std::int64_t tokens = 0;
+  double cost_usd = 0;
+
+  Fields fields() { return {FIELD(charge), FIELD(model), FIELD(tokens), FIELD(cost_usd)}; }
+};
+inline constexpr Kind<LlmCharged> llm_charged{"llm.charged"};
+
+struct LlmReplayed {
+  std::int64_t turn = 0;
+
+  Fields fields() { return {FIELD(turn)}; }
+};
+inline constexpr Kind<LlmReplayed> llm_replayed{"llm.replayed"};
+
+struct LlmCompacted {
+  std::string conversation;
+  std::int64_t turn = 0;
+  std::int64_t messages = 0;
+
+  Fields fields() { return {FIELD(conversation), FIELD(turn), FIELD(messages)}; }
+};
+inline constexpr Kind<LlmCompacted> llm_compacted{"llm.compacted"};
+
+struct ReplayTurn {
+  std::int64_t turn = 0;  // the recorded one, or 0 for none
+  bool same = false;
+  std::optional<std::string> expected;
+  std::optional<std::string> got;
+
+  Fields fields() {
+    return {FIELD(turn), FIELD(same), kept_if(expected.has_value(), FIELD(expected)),
+            kept_if(got.has_value(), FIELD(got))};
+  }
+};
+inline constexpr Kind<ReplayTurn> replay_turn{"replay.turn"};
+
+struct BudgetChanged {
+  std::optional<std::int64_t> max_turns;
+  std::optional<std::int64_t> max_total_tokens;
+  std::optional<double> max_cost_usd;
+
+  Fields fields() {
+    return {FIELD(max_turns).omissible(), FIELD(max_total_tokens).omissible(),
+            FIELD(max_cost_usd).omissible()};
+  }
+};
+inline constexpr Kind<BudgetChanged> budget_changed{"budget.changed"};
+
+}  // namespace paddock::events

@@ -11,6 +11,8 @@
 namespace paddock::mcp {
 
 inline constexpr size_t max_message = 16 * mib;
+// A longer message is read on a worker.
+inline constexpr size_t max_read_in_place = 64 * kib;
 inline constexpr int invalid_request = -32600;
 inline constexpr int internal_error = -32603;
 inline constexpr int header_mismatch = -32020;

@@ -2,7 +2,7 @@
 
 #include "base/crypto.h"
 #include "contract/events/tools.h"
-#include "mcp/stage_parts.h"
+#include "mcp/waiting_body.h"
 #include "policy/decision.h"
 
 namespace paddock::mcp {
@@ -103,11 +103,16 @@ Task<http::Response> Stage::inspect(http::Request request, std::string server) {
   co_return co_await refuse(server, "", invalid_request, late);
 }
 
+std::shared_ptr<ResultReader> Stage::reader_for(std::string server, const http::Request& request) {
+  const ResultReader::Means means{profile_, timeline_, workers_, tickets_, streams_};
+  return std::make_shared<ResultReader>(means, std::move(server), request);
+}
+
 Task<http::Response> Stage::pass(http::Request request, std::string server, bool read) {
   // Older revisions answer on a stream of the client's asking.
   const bool listens = request.method == "GET" && accepts_events(request);
   if (!read && !listens) co_return co_await next_.handle(std::move(request));
-  auto reader = std::make_shared<Reader>(*this, std::move(server), request);
+  auto reader = reader_for(std::move(server), request);
   request.needs_plain_reply = true;
   http::Response response = co_await next_.handle(std::move(request));
   if (read || is_event_stream(response)) read_reply(response, std::move(reader));
@@ -124,7 +129,9 @@ Task<http::Response> Stage::judge(std::shared_ptr<Call> call) {
   for (;;) {
     const bool decided = co_await call->wait(prompt);
     if (decided) co_return co_await conclude(*call);
-    if (streams) co_return stream_reply(std::make_unique<Waiting>(*this, call));
+    if (streams)
+      co_return stream_reply(
+          std::make_unique<WaitingBody>(call, std::bind_front(&Stage::conclude, this)));
   }
 }
 
@@ -132,21 +139,19 @@ Task<> Stage::submit(Call& call) {
   const Message& message = call.message;
   const std::string id = call_name(message.id);
   if (message.answers_questions) {
-    const auto ticket = tickets_.extract(ticket_key(call.digest, message.request_state));
-    if (ticket && ticket.mapped().expires > std::chrono::steady_clock::now() &&
-        !gate_.is_frozen()) {
-      const std::string& approval = ticket.mapped().approval;
+    const auto approval = tickets_.redeem(call.digest, message.request_state);
+    if (approval && !gate_.is_frozen()) {
       const events::Entry event =
           events::tool_call({.tool = shorten(message.tool, 200),
                              .source = "mcp",
                              .server = call.server,
                              .call = printable(shorten(id, 100)),
                              .arguments = printable(shorten(message.arguments, 300)),
-                             .approval = approval,
+                             .approval = *approval,
                              .repeat = true});
       const Status recorded = co_await timeline_.record(event);
       if (recorded && !gate_.is_frozen()) {
-        call.verdict = policy::Verdict{.allowed = true, .approval = approval};
+        call.verdict = policy::Verdict{.allowed = true, .approval = *approval};
         co_return;
       }
     }
@@ -169,7 +174,7 @@ Task<http::Response> Stage::conclude(Call& call) {
                                   refusal_message(call.message, verdict.why));
   }
   if (answered_elsewhere) stream->second->expect(call, verdict.approval);
-  auto reader = std::make_shared<Reader>(*this, call.server, call.request);
+  auto reader = reader_for(call.server, call.request);
   reader->expect(call, verdict.approval);
   call.request.needs_plain_reply = true;
   http::Response response = co_await next_.handle(std::move(call.request));

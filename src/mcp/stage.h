@@ -1,10 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <memory>
 
+#include "mcp/call.h"
 #include "mcp/intake.h"
+#include "mcp/result_reader.h"
+#include "mcp/tickets.h"
 #include "policy/gate.h"
 #include "policy/profile.h"
 #include "store/timeline.h"
@@ -32,15 +34,7 @@ class Stage final : public http::Handler {
   Task<http::Response> handle(http::Request request) override;
 
  private:
-  struct Call;
-  class Reader;
-  class Waiting;
-  // Lets an approved call be repeated once, with the answers that its server has asked for.
-  struct Ticket {
-    std::string approval;
-    std::chrono::steady_clock::time_point expires;
-  };
-
+  std::shared_ptr<ResultReader> reader_for(std::string server, const http::Request& request);
   Task<http::Response> inspect(http::Request request, std::string server);
   Task<http::Response> pass(http::Request request, std::string server, bool read);
   Task<http::Response> judge(std::shared_ptr<Call> call);
@@ -56,8 +50,8 @@ class Stage final : public http::Handler {
   bool local_;
   http::Allowance held_ = Intake::allowance();
   std::multimap<std::string, Call*> waiting_;
-  std::map<std::string, Ticket> tickets_;
-  std::map<std::string, Reader*> streams_;  // of the HTTP+SSE transport, by where messages go
+  Tickets tickets_;
+  ResultReader::Streams streams_;
 };
 
 }  // namespace paddock::mcp

@@ -1,29 +1,19 @@
 #include "server/server.h"
 
 #include <sys/signalfd.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <csignal>
 
 #include "api/call.h"
 #include "base/files.h"
 #include "base/systemd.h"
-#include "base/unix_socket.h"
 #include "checkpoints/checkpoints.h"
 #include "generated/version.h"
-#include "http/server.h"
 #include "operations/amendments.h"
 #include "profiles/loader.h"
 #include "server/retention.h"
 
 namespace paddock::server {
-namespace {
-
-// Any local user can connect to a service, and none may use up its descriptors.
-constexpr size_t max_connections_per_user = 2048;
-
-}  // namespace
 
 Result<config::DaemonConfig> load_config(const std::string& path, bool may_be_absent) {
   if (may_be_absent && !exists(path)) return config::DaemonConfig();
@@ -43,9 +33,11 @@ Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::
       metrics_(facilities, lifecycle_.registry),
       audit_(facilities),
       triggers_(facilities, lifecycle_),
-      activated_(std::move(activated)) {
-  if (!activated_) socket_path_ = config.socket.empty() ? facilities.state.socket() : config.socket;
-}
+      connections_(facilities.loop, backend_),
+      socket_(facilities.loop, connections_, config,
+              config.socket.empty() ? facilities.state.socket() : config.socket,
+              std::move(activated)),
+      tcp_(facilities.loop, facilities.workers, connections_) {}
 
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
@@ -58,11 +50,11 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   facilities_.loop.spawn(apply_retention(facilities_));
   facilities_.loop.spawn(facilities_.checkpoints.collect_hourly());
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
-  CO_TRY(listen_on_tcp());
+  CO_TRY(tcp_.listen(config_.api));
   CO_TRY(triggers_.start());
-  CO_TRY(listen());
+  CO_TRY(socket_.listen());
   log_line(fmt::format("paddock {} is listening on {}", version,
-                       socket_path_.empty() ? "systemd's socket" : socket_path_));
+                       socket_.path().empty() ? "systemd's socket" : socket_.path()));
   // No client on TCP can start a daemon that has left.
   const Duration usual_idle_exit = ready && !config_.api.listen ? 5min : forever;
   // Whoever started it may be slower to connect than idle_exit is long.
@@ -84,7 +76,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
     if (signal.ssi_signo != 0 || !exists(facilities_.state.daemon_lock())) break;
     CO_ASSIGN(leaving, co_await leave_if_idle(idle_exit));
   }
-  unlink(socket_path_.c_str());
+  socket_.withdraw();
   co_await audit_.finish();
   log_line("stopping");
   co_return done;
@@ -93,16 +85,18 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
 Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
   const bool has_work = facilities_.checkpoints.is_busy() || snapshots_.is_busy() ||
                         sync_.is_busy() || triggers_.is_busy();
-  if (!is_idle() || has_work || Clock::now() < awaits_first_client_until_)
-    last_busy_ = Clock::now();
+  const bool awaits_client =
+      !connections_.has_had_any() && Clock::now() < awaits_first_client_until_;
+  if (!is_idle() || has_work || awaits_client) last_busy_ = Clock::now();
+  last_busy_ = std::max(last_busy_, connections_.last_ended());
   if (std::chrono::floor<Duration>(Clock::now() - last_busy_) < idle_exit) co_return false;
-  if (socket_path_.empty()) co_return true;
+  if (socket_.path().empty()) co_return true;
   // A client that connected just before the socket went is still served.
-  unlink(socket_path_.c_str());
-  const auto before = last_busy_;
+  socket_.withdraw();
+  const auto before = connections_.last_ended();
   co_await sleep_for(100ms);
-  if (is_idle() && last_busy_ == before) co_return true;
-  CO_TRY(listen());
+  if (is_idle() && connections_.last_ended() == before) co_return true;
+  CO_TRY(socket_.listen());
   co_return false;
 }
 
@@ -136,10 +130,8 @@ Task<> Server::reload() {
   metrics_.count_reload(static_cast<bool>(fresh));
   if (fresh) {
     config_ = std::move(*fresh);
-    tls_ = std::move(tls);
-    for (const auto& connection : open_) {
-      if (connection->router.is_revoked()) connection->cut();
-    }
+    tcp_.use(std::move(tls));
+    connections_.cut_revoked();
     operations::refresh_budgets(facilities_, lifecycle_.registry);
     if (const Status renewed = triggers_.reload(); !renewed) log_line(renewed.error().message);
     const Status shipping = co_await audit_.reconfigure();
@@ -149,60 +141,6 @@ Task<> Server::reload() {
   }
   for (const std::string& line : split(fresh.error().message, "\n")) log_line(line);
   log_line("the reload failed, and the old configuration stays");
-}
-
-Status Server::listen() {
-  Fd socket = std::move(activated_);
-  if (!socket) {
-    ASSIGN(socket, listen_unix(socket_path_));
-    if (config_.is_service() && chmod(socket_path_.c_str(), 0666) != 0)
-      return os_error("cannot open up {}", socket_path_);
-  }
-  if (listener_) listener_->close();
-  listener_ = std::make_shared<AsyncFd>(std::move(socket));
-  facilities_.loop.spawn(accept_all(listener_));
-  return done;
-}
-
-Task<> Server::accept_all(std::shared_ptr<AsyncFd> listener) {
-  for (;;) {
-    auto socket = co_await listener->accept();
-    if (!socket) co_return;
-    facilities_.loop.spawn(serve(std::move(*socket)));
-  }
-}
-
-Task<> Server::serve(Fd socket) {
-  const api::Peer peer = api::examine_peer(socket.get());
-  if (config_.is_service() && connections_[peer.uid] >= max_connections_per_user) co_return;
-  ++connections_[peer.uid];
-  const auto connection = admit(std::move(socket), peer);
-  co_await converse(*connection, forever);  // a reader of output may pause for as long as it likes
-  open_.erase(connection);
-  if (--connections_[peer.uid] == 0) connections_.erase(peer.uid);
-}
-
-std::shared_ptr<Server::Connection> Server::admit(Fd socket, api::Peer peer) {
-  auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)),
-                                                 api::Router(backend_, peer));
-  open_.insert(connection);
-  awaits_first_client_until_ = {};
-  return connection;
-}
-
-Task<> Server::converse(Connection& connection, Duration max_silence) {
-  http::ServeOptions options;
-  options.idle = max_silence;
-  options.abandoned = connection.abandoned;
-  const Cleanup hangup = facilities_.loop.on_hangup(connection.stream->socket().get(),
-                                                    [&] { options.abandoned->cancel(); });
-  co_await http::serve(connection.stream, connection.router, options);
-  last_busy_ = Clock::now();
-}
-
-void Server::Connection::cut() const {
-  shutdown(stream->socket().get(), SHUT_RDWR);
-  abandoned->cancel();
 }
 
 }  // namespace paddock::server

@@ -4,7 +4,9 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "config/daemon_config.h"
+#include "http/retries.h"
 #include "store/feed.h"
+#include "triggers/result_webhook.h"
 
 namespace paddock::triggers {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 constexpr std::int64_t page_size = 200;
 constexpr std::int64_t max_attempts = 3;
 constexpr std::int64_t max_failed_starts = 25;  // over about an hour
+constexpr int max_deliveries = 12;              // over about half an hour
 constexpr size_t max_inline_payload = 32 * kib;
 constexpr size_t max_earlier_bytes = 64 * kib;
 
@@ -39,9 +42,10 @@ Run::Run(const Facilities& facilities, supervisor::Lifecycle& lifecycle, SlackAp
       job_(std::move(job)),
       agent_(facilities.config.triggers.agent),
       trigger_(trigger_of(facilities, job_)),
-      board_(slack, trigger_.channel, text_of(job_.task, "thread"),
-             string_map_of(job_.progress, "posted"),
-             [this](const StringMap& posted) { return note("posted", to_json(posted)); }) {}
+      report_(Board(slack, trigger_.channel, text_of(job_.task, "thread"),
+                    string_map_of(job_.progress, "posted"),
+                    [this](const StringMap& posted) { return note("posted", to_json(posted)); }),
+              job_.origin, facilities.approvals, account_) {}
 
 Task<Status> Run::note(std::string key, Json value) {
   if (!job_.progress.is_object()) job_.progress.emplace_object();
@@ -167,7 +171,7 @@ Task<Status> Run::follow() {
         entry_->session ? entry_->session->commands().find(jail::main_command) : nullptr;
     if (process && !std::exchange(is_fed, true)) facilities_.loop.spawn(feed(process, input()));
     if (is_interrupted_) interrupt();
-    const Status shown = co_await show_progress();
+    const Status shown = co_await report_.show_progress(sandbox_id_);
     if (!shown) log_line(shown.error().within(job_.lane).message);
     co_await sleep_for(shown ? 200ms : 5s);
   }
@@ -184,6 +188,20 @@ Json Run::result_of(const Status& followed) const {
                     {"output", account_.answer},
                     {"sandbox", job_.lane},
                     {"interrupted", was_cut}};
+}
+
+// A result that reaches nobody stays in its sandbox.
+Task<> Run::deliver(std::function<Task<Status>()> attempt) {
+  for (int count = 1;; ++count) {
+    const Status delivered = co_await attempt();
+    if (delivered) co_return;
+    const bool gives_up = count == max_deliveries || delivered.error().kind == Fault::Invalid;
+    log_line(fmt::format("cannot deliver the result of {}{}: {}", job_.lane,
+                         gives_up ? ", so it is kept" : " yet", delivered.error().message));
+    trigger_.keep = trigger_.keep || gives_up;
+    if (gives_up) co_return;
+    co_await sleep_for(http::pause_after(count));
+  }
 }
 
 Task<Status> Run::perform() {
@@ -204,8 +222,10 @@ Task<Status> Run::perform() {
   const Json result = member(job_.progress, "result");
   if (!flag_of(result, "ok") && !flag_of(result, "interrupted"))
     log_line(fmt::format("{}: {}", job_.lane, printable(text_of(result, "error"))));
-  co_await deliver(&Run::show_result);
-  if (!trigger_.url.empty()) co_await deliver(&Run::post_result);
+  const auto show = [&] { return report_.show_result(sandbox_id_, result); };
+  const auto post = [&] { return post_result(facilities_, trigger_, job_); };
+  co_await deliver(show);
+  if (!trigger_.url.empty()) co_await deliver(post);
   if (!is_from_slack() && !trigger_.keep) {
     const auto entry = co_await lifecycle_.registry.find(agent_.caller, job_.lane);
     Status removed = done;

@@ -4,7 +4,7 @@
 #include "store/jobs.h"
 #include "supervisor/lifecycle.h"
 #include "triggers/account.h"
-#include "triggers/board.h"
+#include "triggers/slack_report.h"
 
 namespace paddock::triggers {
 
@@ -34,26 +34,20 @@ class Run {
   Task<Status> follow();
   Json result_of(const Status& followed) const;
 
-  // run_report.cpp
-  Task<Status> show_approvals();
-  Task<Status> show_progress();
-  Task<Status> show_result();
-  Task<Status> post_result();
-  Task<> deliver(Task<Status> (Run::*attempt)());
+  Task<> deliver(std::function<Task<Status>()> attempt);
 
   const Facilities& facilities_;
   supervisor::Lifecycle& lifecycle_;
   store::Job job_;
   config::AgentLoop agent_;
-  config::Trigger trigger_;  // with no profile if it has left the configuration
-  Board board_;
+  config::Trigger trigger_;     // with no profile if it has left the configuration
   supervisor::EntryPtr entry_;  // once the job has been prepared
   std::string sandbox_id_;
   Account account_;
+  SlackReport report_;
   std::int64_t seen_ = 0;  // on its timeline
   bool is_interrupted_ = false;
   bool has_been_stopped_ = false;
-  std::chrono::steady_clock::time_point next_showing_;
 };
 
 }  // namespace paddock::triggers

@@ -1,7 +1,6 @@
-// The control API on TCP, where anybody may connect and only a token counts.
+#include "server/tcp_listener.h"
 
 #include "http/server.h"
-#include "server/server.h"
 
 namespace paddock::server {
 namespace {
@@ -12,31 +11,36 @@ constexpr size_t max_strangers_per_address = 128;
 constexpr Duration time_to_show_token = 10s;
 constexpr Duration max_silence = 2min;
 
+Task<> cut_if_stranger(std::weak_ptr<Connection> connection) {
+  co_await sleep_for(time_to_show_token);
+  if (const auto open = connection.lock(); open && !open->router.has_seen_token()) open->cut();
+}
+
 }  // namespace
 
-Result<http::TlsServer> Server::open_tls(const config::ApiConfig& api) {
+Result<http::TlsServer> open_tls(const config::ApiConfig& api) {
   if (!api.listen) return http::TlsServer();
   return http::TlsServer::open(api.certificate, api.key);
 }
 
-Status Server::listen_on_tcp() {
-  const std::optional<policy::Endpoint>& endpoint = config_.api.listen;
+Status TcpListener::listen(const config::ApiConfig& api) {
+  const std::optional<policy::Endpoint>& endpoint = api.listen;
   if (!endpoint) return done;
   const auto address = Address::parse(endpoint->host);
   if (!address) return fail("api.listen needs an address, not a name");
-  ASSIGN(tls_, open_tls(config_.api));
+  ASSIGN(tls_, open_tls(api));
   ASSIGN(Fd listener, http::listen_tcp(*address, endpoint->port));
-  tcp_listener_ = AsyncFd(std::move(listener));
-  facilities_.loop.spawn(accept_on_tcp());
+  listener_ = AsyncFd(std::move(listener));
+  loop_.spawn(accept_all());
   return done;
 }
 
 // Those who have not shown a token cannot take all the places.
-bool Server::has_room_for(const Address& address) const {
+bool TcpListener::has_room_for(const Address& address) const {
   size_t all = 0;
   size_t strangers = 0;
   size_t from_there = 0;
-  for (const auto& connection : open_) {
+  for (const auto& connection : connections_.open()) {
     if (!connection->from) continue;
     ++all;
     if (connection->router.has_seen_token()) continue;
@@ -47,35 +51,31 @@ bool Server::has_room_for(const Address& address) const {
          from_there < max_strangers_per_address;
 }
 
-Task<> Server::accept_on_tcp() {
+Task<> TcpListener::accept_all() {
   for (;;) {
-    auto socket = co_await tcp_listener_.accept();
+    auto socket = co_await listener_.accept();
     if (!socket) co_return;
     const auto client = api::SocketName::of_peer(socket->get());
     if (!client || !has_room_for(client->address)) continue;
-    const auto connection = admit(std::move(*socket), {.enclosed = false, .on_tcp = true});
+    const auto connection =
+        connections_.admit(std::move(*socket), {.enclosed = false, .on_tcp = true});
     connection->from = client->address;
-    facilities_.loop.spawn(cut_if_stranger(connection));
-    facilities_.loop.spawn(serve_on_tcp(connection, *client));
+    loop_.spawn(cut_if_stranger(connection));
+    loop_.spawn(serve(connection, *client));
   }
 }
 
-Task<> Server::cut_if_stranger(std::weak_ptr<Connection> connection) {
-  co_await sleep_for(time_to_show_token);
-  if (const auto open = connection.lock(); open && !open->router.has_seen_token()) open->cut();
-}
-
-Task<> Server::serve_on_tcp(std::shared_ptr<Connection> connection, api::SocketName client) {
+Task<> TcpListener::serve(std::shared_ptr<Connection> connection, api::SocketName client) {
   // Before the handshake, which a socket that has been closed by now cannot finish.
   const auto check = [&] { return api::check_not_own(client); };
-  const Status outside = co_await facilities_.workers.run(check);
+  const Status outside = co_await workers_.run(check);
   if (!outside) connection->router.refuse_all(outside.error());
   if (auto session = tls_.new_session()) {
     const Status secured =
         co_await connection->stream->start_tls(std::move(*session), time_to_show_token);
-    if (secured) co_await converse(*connection, max_silence);
+    if (secured) co_await connections_.converse(*connection, max_silence);
   }
-  open_.erase(connection);
+  connections_.dismiss(connection);
 }
 
 }  // namespace paddock::server

@@ -1,0 +1,36 @@
+#include "server/connections.h"
+
+#include <sys/socket.h>
+
+namespace paddock::server {
+
+void Connection::cut() const {
+  shutdown(stream->socket().get(), SHUT_RDWR);
+  abandoned->cancel();
+}
+
+std::shared_ptr<Connection> Connections::admit(Fd socket, api::Peer peer) {
+  auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)),
+                                                 api::Router(backend_, peer));
+  open_.insert(connection);
+  has_had_any_ = true;
+  return connection;
+}
+
+Task<> Connections::converse(Connection& connection, Duration max_silence) {
+  http::ServeOptions options;
+  options.idle = max_silence;
+  options.abandoned = connection.abandoned;
+  const Cleanup hangup =
+      loop_.on_hangup(connection.stream->socket().get(), [&] { options.abandoned->cancel(); });
+  co_await http::serve(connection.stream, connection.router, options);
+  last_ended_ = Clock::now();
+}
+
+void Connections::cut_revoked() const {
+  for (const auto& connection : open_) {
+    if (connection->router.is_revoked()) connection->cut();
+  }
+}
+
+}  // namespace paddock::server

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+
+#include "approvals/approvals.h"
+#include "triggers/account.h"
+#include "triggers/board.h"
+
+namespace paddock::triggers {
+
+// Tells of one run in Slack: its progress, the approvals that it waits for, and its result.
+class SlackReport {
+ public:
+  // `origin` is the run's trigger; empty for a message from Slack.
+  SlackReport(Board board, std::string origin, const approvals::Approvals& approvals,
+              const Account& account)
+      : board_(std::move(board)),
+        origin_(std::move(origin)),
+        approvals_(approvals),
+        account_(account) {}
+
+  Task<Status> show_progress(std::string sandbox_id);
+  Task<Status> show_result(std::string sandbox_id, Json result);
+
+ private:
+  bool is_from_slack() const { return origin_.empty(); }
+  Task<Status> show_approvals(std::string sandbox_id);
+
+  Board board_;
+  std::string origin_;
+  const approvals::Approvals& approvals_;
+  const Account& account_;
+  std::chrono::steady_clock::time_point next_showing_;
+};
+
+}  // namespace paddock::triggers

@@ -7,6 +7,7 @@
 #include "base/async.h"
 #include "jail/cgroups.h"
 #include "jail/channel.h"
+#include "jail/killing.h"
 #include "jail/spec.h"
 
 // The daemon's side of the launcher and of each init.
@@ -32,6 +33,8 @@ class Connection {
   int landlock_abi = 0;
   bool is_new = true;             // not taken over from an earlier daemon
   std::vector<Message> commands;  // `started` and `exited`, for a jail that was running already
+
+  ProcessName init() const { return ProcessName::of(process_.get()); }
 
   // An error means that init is gone.
   Task<Result<Message>> next(Duration timeout = forever);

@@ -49,6 +49,8 @@ void each_field(auto& field, JailFacts& jail) {
   field("disk_before", jail.disk_before);
   field("guard", jail.guard);
   field("freezer", jail.freezer);
+  field("init_pid", jail.init_pid);
+  field("init_birth", jail.init_birth);
   field("revoked", jail.revoked);
   field("frozen", jail.frozen);
   field("checkpointed", jail.checkpointed);

@@ -62,6 +62,8 @@ struct JailFacts {
   std::int64_t disk_before = 0;  // less this much of the user's own
   Json guard;
   std::string freezer;
+  std::int64_t init_pid = 0;  // with its birth, a jail::ProcessName
+  std::string init_birth;
   Strings revoked;            // credentials; the next jail takes the list over
   std::string frozen;         // why it is held still; empty if it is not
   bool checkpointed = false;  // it began with a checkpoint, and so gets the later ones

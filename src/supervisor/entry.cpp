@@ -26,6 +26,7 @@ void Entry::move_to(State next) {
                       static_cast<int>(next)));
   }
   state_ = next;
+  if (next != State::Starting && next != State::Stranded) why_stranded_.reset();
   moved_.notify();
 }
 
@@ -39,7 +40,7 @@ Task<> Entry::wait_while(State state) {
 }
 
 Status Entry::check_usable() const {
-  if (state_ == State::Stranded) return why_stranded_;
+  if (state_ == State::Stranded && why_stranded_) return *why_stranded_;
   if (state_ == State::Removed) return fail(Fault::NotFound, "{} has been removed", record().name);
   return done;
 }

@@ -17,7 +17,7 @@ class McpServers;
 //                  +--> Stopped, Stranded   +----------+--> Removed
 //
 // Taking over an earlier daemon's jail is a start too. If that fails the sandbox is Stranded, from
-// where it can only be Starting again.
+// where it can only be Starting again: for another try, or to have its jail killed.
 enum class State : std::uint8_t { Stopped, Starting, Running, Ending, Stranded, Removed };
 
 bool may_follow(State from, State to);
@@ -37,6 +37,8 @@ class Entry {
   // A move that may_follow() forbids is a broken invariant.
   void move_to(State next);
   void strand(Error why);
+  // Also while it is Starting from there.
+  bool is_stranded() const { return why_stranded_.has_value(); }
   Task<> wait_while(State state);
 
   // Whoever starts, changes or removes the sandbox holds this, and they take turns. The end of a
@@ -50,11 +52,13 @@ class Entry {
   // While it has a jail, and after that for as long as a client is expected to fetch its output.
   std::shared_ptr<session::Session> session;
   std::weak_ptr<McpServers> servers;
+  // Its stranded jail is being killed, so whoever finds that gone does not call it lost.
+  bool is_being_killed = false;
 
  private:
   std::shared_ptr<StoredSandbox> stored_;
   State state_ = State::Stopped;
-  Error why_stranded_;
+  std::optional<Error> why_stranded_;
   Signal moved_;
   Mutex lock_;
 };

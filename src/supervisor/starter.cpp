@@ -44,9 +44,12 @@ Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Conn
                             .warm = warm,
                             .unenforced = jail.group.unenforced}),
       store::Durability::ProcessCrash};
+  const jail::ProcessName init = jail.init();
   const auto edit = [&](Record& record) {
     const JailFacts last = std::exchange(record.jail, plan.facts);
     record.jail.freezer = jail.group.freezer;
+    record.jail.init_pid = init.pid;
+    record.jail.init_birth = init.birth;
     record.jail.revoked = last.revoked;
     record.jail.woken = woken;
     if (woken) record.jail.arguments = last.arguments;

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "contract/events/files.h"
 #include "contract/events/sandbox.h"
+#include "jail/killing.h"
 #include "session/run_checkpoints.h"
 #include "session/session.h"
 #include "session/watchers.h"
@@ -56,7 +57,7 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const events::JailEnded details = details_of(*session, ending);
   if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, true);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
-  Status stored = co_await record_end(*entry, sandbox, details);
+  Status stored = co_await record_end(*entry, details, sandbox.profile.limits.ttl.has_value());
   const std::int64_t started_at = sandbox.started_at.value_or(0);
   const auto bill = co_await facilities_.store.call(store::bill_since, id, started_at);
   co_await session->release();
@@ -77,42 +78,79 @@ Task<> Supervisor::take_last_checkpoint(Sandbox sandbox, bool watched) {
   if (taken && sandbox.settings.remove_on_exit) co_await last_chance_(sandbox);
 }
 
-Task<Status> Supervisor::record_end(Entry& entry, const Sandbox& sandbox,
-                                    events::JailEnded details) {
+Task<Status> Supervisor::record_end(Entry& entry, events::JailEnded details, bool has_ttl) {
   const store::Change change{events::jail_ended(details), store::Durability::ProcessCrash};
   const auto edit = [&](Record& record) {
     record.running = false;
     record.exit_code = details.exit_code;
   };
   CO_TRY(co_await entry.stored()->change(change, edit));
-  if (sandbox.profile.limits.ttl) ttl_news_.ring();
+  if (has_ttl) ttl_news_.ring();
   co_return done;
 }
 
 // Nobody has had a last look at its files.
-Task<Status> Supervisor::bury(EntryPtr entry, Sandbox sandbox) {
+Task<Status> Supervisor::bury(EntryPtr entry) {
+  const Record record = entry->record();
   const auto disarm = [&]() -> Result<Strings> {
-    workspace::Guard guard(sandbox.jail.guard);
+    workspace::Guard guard(record.jail.guard);
     return session::disarm_hazards(guard);
   };
   const Result<Strings> outcome = co_await facilities_.workers.run(disarm);
   const Strings sentences = outcome ? *outcome : Strings{outcome.error().message};
-  const store::Timeline timeline(facilities_.store, sandbox.id);
+  const store::Timeline timeline(facilities_.store, record.id);
   for (const std::string& sentence : sentences) {
     log_line(sentence);
     const auto kind = outcome ? events::guard_disarmed : events::guard_failed;
     const events::Entry event = kind({.what = sentence});
     co_await store::record_quietly(timeline, event);
   }
-  if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, false);
-  const events::JailEnded details{.exit_code = session::exit_killed, .reason = "lost"};
-  CO_TRY(co_await record_end(*entry, sandbox, details));
+  const Result<Sandbox> sandbox = Sandbox::from(record);
+  if (record.jail.checkpointed && sandbox) co_await take_last_checkpoint(*sandbox, false);
+  // Only the profile says which files a checkpoint must leave out.
+  if (record.jail.checkpointed && !sandbox) {
+    const events::Entry event =
+        events::checkpoint_failed({.at = "end", .why = printable(sandbox.error().message)});
+    co_await store::record_quietly(timeline, event);
+  }
+  const events::JailEnded details{.exit_code = session::exit_killed,
+                                  .reason = entry->is_being_killed ? "stopped" : "lost"};
+  const bool has_ttl = sandbox && sandbox->profile.limits.ttl;
+  CO_TRY(co_await record_end(*entry, details, has_ttl));
   entry->move_to(State::Stopped);
-  if (sandbox.settings.remove_on_exit) co_return co_await remove(entry, false);
+  if (record.settings.remove_on_exit) co_return co_await remove(entry, false);
+  co_return done;
+}
+
+Task<Status> Supervisor::end_stranded(EntryPtr entry) {
+  const Record record = entry->record();
+  const jail::Whereabouts whereabouts{{record.jail.init_pid, record.jail.init_birth},
+                                      record.jail.freezer,
+                                      facilities_.state.init_socket(record.id)};
+  const Cleanup afterwards([&] { entry->is_being_killed = false; });
+  entry->is_being_killed = true;
+  // A try at taking it over would wait a minute for an init that does not answer.
+  if (entry->state() == State::Starting) jail::kill_init(whereabouts);
+  co_await entry->wait_while(State::Starting);
+  if (entry->state() != State::Stranded) co_return done;
+
+  entry->is_being_killed = true;  // again, if another caller has failed meanwhile
+  entry->move_to(State::Starting);
+  const Status killed = co_await jail::kill_jail(whereabouts);
+  if (!killed) {
+    entry->move_to(State::Stranded);
+    co_return killed.error().within("cannot stop " + record.name);
+  }
+  unlink(whereabouts.socket_path.c_str());
+  // As after any jail, a full disk does not keep the sandbox from being stopped and removed.
+  const Status buried = co_await bury(entry);
+  if (!buried) log_line(buried.error().within(record.name).message);
+  if (entry->is_stranded()) entry->move_to(State::Stopped);
   co_return done;
 }
 
 Task<Status> Supervisor::stop(EntryPtr entry, Duration grace) {
+  if (entry->is_stranded()) CO_TRY(co_await end_stranded(entry));
   // A start holds the lock until its command runs, so a stuck one is ended without it.
   co_await entry->wait_while(State::Starting);
   if (!entry->has_jail()) {
@@ -132,6 +170,7 @@ Task<> Supervisor::end_jail(EntryPtr entry, Duration grace) {
 }
 
 Task<Status> Supervisor::remove(EntryPtr entry, bool force) {
+  if (force && entry->is_stranded()) CO_TRY(co_await end_stranded(entry));
   // As in stop(), the jail is ended first without the lock.
   co_await entry->wait_while(State::Starting);
   if (force && entry->has_jail()) co_await end_jail(entry, 0ms);

@@ -24,8 +24,8 @@ class Supervisor {
 
   // Makes a sandbox that is Starting a Running one, and records the jail's end when it comes.
   void supervise(const EntryPtr& entry, std::shared_ptr<session::Session> session);
-  // Records the end of a jail that went while no daemon was there. The sandbox is Starting.
-  Task<Status> bury(EntryPtr entry, Sandbox sandbox);
+  // Records the end of a jail that had no session when it went. The sandbox is Starting.
+  Task<Status> bury(EntryPtr entry);
 
   // When this returns, the sandbox has no jail, and no command wakes it.
   Task<Status> stop(EntryPtr entry, Duration grace);
@@ -38,7 +38,8 @@ class Supervisor {
  private:
   Task<> see_through(EntryPtr entry);
   Task<> take_last_checkpoint(Sandbox sandbox, bool watched);
-  Task<Status> record_end(Entry& entry, const Sandbox& sandbox, events::JailEnded details);
+  Task<Status> end_stranded(EntryPtr entry);
+  Task<Status> record_end(Entry& entry, events::JailEnded details, bool has_ttl);
   Task<Status> remove_companions(Record record);
 
   const Facilities& facilities_;

@@ -72,10 +72,9 @@ Task<Status> Takeover::take_over(EntryPtr entry) {
 
 // The cause may pass, as a lack of descriptors or of room on the disk does.
 Task<> Takeover::keep_trying(EntryPtr entry) {
-  for (Duration pause = 1s; entry->state() == State::Stranded;
-       pause = std::min<Duration>(pause * 2, 1min)) {
+  for (Duration pause = 1s; entry->is_stranded(); pause = std::min<Duration>(pause * 2, 1min)) {
     co_await sleep_for(pause);
-    ignore(co_await take_over(entry));
+    if (entry->state() == State::Stranded) ignore(co_await take_over(entry));
   }
 }
 
@@ -87,8 +86,7 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
   auto connection = co_await jail::Connection::adopt(facilities_.state.init_socket(sandbox.id),
                                                      facts.freezer, !facts.frozen.empty());
   if (!connection && connection.error().kind != Fault::Failed) co_return connection.error();
-  if (!connection || (*connection)->commands.empty())
-    co_return co_await supervisor_.bury(entry, sandbox);
+  if (!connection || (*connection)->commands.empty()) co_return co_await supervisor_.bury(entry);
 
   parts.connection = std::move(*connection);
   parts.vault = plan::reopen_vault(facilities_, sandbox, facts);

@@ -10,7 +10,7 @@ include(cmake/flags.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/schema.cmake)
 include(cmake/unity.cmake)
-include(cmake/openapi.cmake)
+
 
 add_subdirectory(src)
 include(cmake/packaging.cmake)

@@ -51,7 +51,7 @@ paddock_folder(base Boost::json Boost::url fmt::fmt OpenSSL::Crypto simdjson::si
 
 paddock_folder(contract paddock_base)
 
-paddock_folder(policy paddock_base tomlplusplus::tomlplusplus PkgConfig::re2)
+paddock_folder(policy paddock_contract tomlplusplus::tomlplusplus PkgConfig::re2)
 paddock_folder(store paddock_contract PkgConfig::sqlite PkgConfig::zstd)
 paddock_folder(http paddock_base OpenSSL::SSL PkgConfig::nghttp2 PkgConfig::zlib PkgConfig::brotli
                PkgConfig::zstd)

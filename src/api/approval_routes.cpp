@@ -1,14 +1,12 @@
 #include <algorithm>
 
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "approvals/approvals.h"
 #include "base/log.h"
 #include "store/approvals.h"
 
 namespace paddock::api {
 namespace {
-
-using boost::json::kind;
 
 // In a service, a caller that could answer for itself could widen its own profile.
 bool may_grant(const Call& call, const std::string& owner) {
@@ -29,30 +27,23 @@ Error not_an_approver(const Call& call, const std::string& owner) {
               call.owner, owner);
 }
 
-Reply list_approvals(Call& call) {
-  const std::string only = call.request.query("sandbox");
-  JsonArray found;
+Reply<contract::Approvals> list_approvals(Call& call, const contract::ApprovalsQuery& request) {
+  const std::string& only = request.sandbox;
+  contract::Approvals found;
   for (const approvals::Approval* approval : call.facilities.approvals.open()) {
     const approvals::Asker& asker = approval->asker;
     if (!may_see(call, asker.owner) || !call.may_touch(asker.name)) continue;
     if (!only.empty() && only != asker.name && only != asker.id) continue;
-    JsonObject shown = approval->view();
-    shown["may_approve"] = may_grant(call, asker.owner);
-    found.push_back(std::move(shown));
+    contract::Approval shown = approval->view();
+    shown.may_approve = may_grant(call, asker.owner);
+    found.approvals.push_back(std::move(shown));
   }
-  co_return json_response(JsonObject{{"approvals", std::move(found)}});
+  co_return found;
 }
 
-Reply answer(Call& call, bool allowed) {
-  const std::vector<Call::Field> fields{
-      {"scope", kind::string}, {"reason", kind::string}, {"via", kind::string}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
-  approvals::Answer given{allowed, text_of(body, "scope"), call.actor, text_of(body, "via"),
-                          text_of(body, "reason")};
-  if (given.scope.empty()) given.scope = "once";
-  if (given.via.empty()) given.via = "api";
-  if (!contains(Strings{"once", "sandbox", "always"}, given.scope))
-    co_return fail(Fault::Invalid, R"(the scope is "once", "sandbox" or "always")");
+Reply<contract::Answered> answer(Call& call, const contract::Answer& request, bool allowed) {
+  const approvals::Answer given{allowed, request.scope, call.actor,
+                                request.via.empty() ? "api" : request.via, request.reason};
   if (given.scope == "always" && !call.may_touch(""))
     co_return fail(Fault::Denied, "\"always\" covers sandboxes that this token does not reach");
   if (!is_word(given.via, "-_") || given.via.size() > 32)
@@ -65,23 +56,23 @@ Reply answer(Call& call, bool allowed) {
     const approvals::Asker asker = approval->asker;
     if (approval->id != id || !is_visible(asker.owner) || !call.may_touch(asker.name)) continue;
     if (allowed && !may_grant(call, asker.owner)) co_return not_an_approver(call, asker.owner);
-    const JsonObject answered{{"id", id},
-                              {"sandbox", asker.name},
-                              {"summary", approval->question.summary},
-                              {"allowed", allowed},
-                              {"scope", given.scope}};
+    const contract::Answered answered{.id = id,
+                                      .sandbox = asker.name,
+                                      .summary = approval->question.summary,
+                                      .allowed = allowed,
+                                      .scope = given.scope};
     CO_TRY(co_await approvals.answer(id, given));
-    co_return json_response(answered);
+    co_return answered;
   }
   co_return approvals.not_open(id, is_visible);
 }
 
-Reply approve(Call& call) {
-  return answer(call, true);
+Reply<contract::Answered> approve(Call& call, const contract::Answer& request) {
+  return answer(call, request, true);
 }
 
-Reply deny(Call& call) {
-  return answer(call, false);
+Reply<contract::Answered> deny(Call& call, const contract::Answer& request) {
+  return answer(call, request, false);
 }
 
 Task<Result<std::vector<store::StandingAnswer>>> visible_answers(Call& call) {
@@ -92,24 +83,25 @@ Task<Result<std::vector<store::StandingAnswer>>> visible_answers(Call& call) {
   co_return answers;
 }
 
-Reply list_standing(Call& call) {
+Reply<contract::RememberedAnswers> list_standing(Call& call) {
   CO_ASSIGN(const auto answers, co_await visible_answers(call));
-  JsonArray found;
+  contract::RememberedAnswers found;
   for (const store::StandingAnswer& one : answers) {
-    found.push_back(JsonObject{{"id", one.id},
-                               {"allowed", one.allowed},
-                               {"scope", one.sandbox.empty() ? "always" : "sandbox"},
-                               {"sandbox", one.sandbox.empty() ? Json() : Json(one.sandbox_name)},
-                               {"owner", one.owner},
-                               {"kind", one.kind},
-                               {"summary", one.summary},
-                               {"by", one.by},
-                               {"time", format_time(one.time)}});
+    const bool always = one.sandbox.empty();
+    found.answers.push_back({.id = one.id,
+                             .allowed = one.allowed,
+                             .scope = always ? "always" : "sandbox",
+                             .sandbox = contract::unless_empty(always ? "" : one.sandbox_name),
+                             .owner = one.owner,
+                             .kind = one.kind,
+                             .summary = one.summary,
+                             .by = one.by,
+                             .time = format_time(one.time)});
   }
-  co_return json_response(JsonObject{{"answers", std::move(found)}});
+  co_return found;
 }
 
-Reply forget_answer(Call& call) {
+Reply<Nothing> forget_answer(Call& call) {
   CO_ASSIGN(const auto answers, co_await visible_answers(call));
   const auto found = std::ranges::find(answers, call.parameters[0], &store::StandingAnswer::id);
   if (found == answers.end()) {
@@ -119,30 +111,33 @@ Reply forget_answer(Call& call) {
   if (!found->allowed && found->by != call.actor && !may_grant(call, found->owner))
     co_return not_an_approver(call, found->owner);
   CO_TRY(co_await call.facilities.store.call(store::forget_answer, found->id, call.actor));
-  co_return empty_response();
+  co_return nothing;
 }
 
-Reply freeze(Call& call) {
+Reply<Nothing> freeze(Call& call) {
   CO_ASSIGN(const auto entry, co_await call.entry());
   CO_ASSIGN(const auto session, supervisor::session_of(*entry));
   CO_TRY(co_await session->oversight().freeze(call.actor + " asked for it"));
-  co_return empty_response();
+  co_return nothing;
 }
 
-Reply thaw(Call& call) {
+Reply<Nothing> thaw(Call& call) {
   CO_ASSIGN(const auto entry, co_await call.entry());
   CO_ASSIGN(const auto session, supervisor::session_of(*entry));
   CO_TRY(co_await session->oversight().thaw(call.actor));
-  co_return empty_response();
+  co_return nothing;
 }
 
 }  // namespace
 
-std::vector<Route> approval_routes() {
-  return {{"GET", "/v1/approvals", list_approvals},   {"POST", "/v1/approvals/*/approve", approve},
-          {"POST", "/v1/approvals/*/deny", deny},     {"GET", "/v1/answers", list_standing},
-          {"DELETE", "/v1/answers/*", forget_answer}, {"POST", "/v1/sandboxes/*/freeze", freeze},
-          {"POST", "/v1/sandboxes/*/thaw", thaw}};
+Endpoints approval_routes() {
+  return {serve(routes::list_approvals, list_approvals),
+          serve(routes::approve, approve),
+          serve(routes::deny, deny),
+          serve(routes::list_answers, list_standing),
+          serve(routes::forget_answer, forget_answer),
+          serve(routes::freeze_sandbox, freeze),
+          serve(routes::thaw_sandbox, thaw)};
 }
 
 }  // namespace paddock::api

@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "audit/sinks.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -9,8 +9,6 @@
 namespace paddock::api {
 namespace {
 
-using boost::json::kind;
-
 // A personal daemon has one user, whose are also the timelines that old releases left ownerless.
 Result<std::optional<std::string>> whose(const Call& call, const std::string& sandbox) {
   if (!call.may_touch(sandbox)) return fail(Fault::Denied, "this token does not reach that far");
@@ -18,44 +16,40 @@ Result<std::optional<std::string>> whose(const Call& call, const std::string& sa
   return std::nullopt;
 }
 
-Reply key(Call& call) {
+Reply<contract::AuditKey> key(Call& call) {
   const auto load = [&] { return store::AuditKey::of_folder(call.facilities.state.path()); };
   CO_ASSIGN(const auto found, co_await call.facilities.workers.run(load));
-  co_return json_response(JsonObject{{"key", found.public_pem()}});
+  co_return contract::AuditKey{found.public_pem()};
 }
 
-Reply head(Call& call) {
+Reply<contract::SignedHeads> head(Call& call) {
   CO_ASSIGN(const auto owner, whose(call, ""));
   CO_ASSIGN(const auto heads, co_await call.facilities.store.call(store::current_heads, owner));
-  const auto sign = [&]() -> Result<http::Response> {
+  const auto sign = [&]() -> Result<contract::SignedHeads> {
     ASSIGN(const auto signer, store::AuditKey::of_folder(call.facilities.state.path()));
-    JsonArray lines;
+    contract::SignedHeads lines;
     for (const store::Head& each : heads) {
       ASSIGN(JsonObject line, signer.sign(each, now_ms()));
-      lines.push_back(std::move(line));
+      lines.heads.push_back(std::move(line));
     }
-    return json_response(JsonObject{{"heads", std::move(lines)}});
+    return lines;
   };
   co_return co_await call.facilities.workers.run(sign);
 }
 
-Reply verify(Call& call) {
-  const std::vector<Call::Field> fields{
-      {"sandbox", kind::string}, {"heads", kind::array, kind::object}, {"key", kind::string}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<contract::AuditReport> verify(Call& call, const contract::Verification& request) {
   store::Verification wanted;
-  wanted.sandbox = text_of(body, "sandbox");
+  wanted.sandbox = request.sandbox;
   CO_ASSIGN(wanted.owner, whose(call, wanted.sandbox));
   const StateFolder& state = call.facilities.state;
   const std::string own_heads = audit::heads_path(call.facilities);
-  const auto check = [&]() -> Result<http::Response> {
-    const std::string pem = text_of(body, "key");
+  const auto check = [&]() -> Result<contract::AuditReport> {
+    const std::string& pem = request.key;
     ASSIGN(const auto signer, pem.empty() ? store::AuditKey::of_folder(state.path())
                                           : store::AuditKey::from_public(pem));
     if (exists(own_heads)) TRY(store::read_heads(own_heads, signer, wanted.heads));
-    for (const Json& line : array_of(body, "heads")) wanted.heads.add(line, signer);
-    ASSIGN(const JsonObject report, store::verify_timelines(state.database(), wanted));
-    return json_response(report);
+    for (const JsonObject& line : request.heads) wanted.heads.add(line, signer);
+    return store::verify_timelines(state.database(), wanted);
   };
   // This can take long, and the shared threads are needed to start jails.
   Workers thread(call.facilities.loop, 1);
@@ -64,10 +58,9 @@ Reply verify(Call& call) {
 
 }  // namespace
 
-std::vector<Route> audit_routes() {
-  return {{"GET", "/v1/audit/key", key},
-          {"GET", "/v1/audit/head", head},
-          {"POST", "/v1/audit/verify", verify}};
+Endpoints audit_routes() {
+  return {serve(routes::get_audit_key, key), serve(routes::get_audit_heads, head),
+          serve(routes::verify_timelines, verify)};
 }
 
 }  // namespace paddock::api

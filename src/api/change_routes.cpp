@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "api/file_response.h"
 #include "base/spool.h"
 #include "checkpoints/checkpoints.h"
@@ -12,8 +12,6 @@
 namespace paddock::api {
 namespace {
 
-using boost::json::kind;
-using Fields = std::vector<Call::Field>;
 using workspace::Change;
 
 constexpr size_t max_shown_patch = 64 * kib;
@@ -49,14 +47,6 @@ Task<Result<store::Checkpoint>> find(Call& call, const Subject& subject, std::st
   co_return shot.checkpoint;
 }
 
-Strings paths_in_query(const std::string& target) {
-  Strings paths;
-  for (const std::string& part : split(target, "?&")) {
-    if (part.starts_with("path=")) paths.push_back(percent_decode(part.substr(5)));
-  }
-  return paths;
-}
-
 struct Span {
   Subject subject;
   store::Checkpoint from;
@@ -65,17 +55,15 @@ struct Span {
   bool git_changed = false;
 };
 
-Task<Result<Span>> span_of(Call& call) {
+Task<Result<Span>> span_of(Call& call, const contract::Span& request) {
   Span span;
   CO_ASSIGN(span.subject, co_await subject_of(call));
-  CO_ASSIGN(const Strings paths, workspace::tidy_paths(paths_in_query(call.request.target)));
+  CO_ASSIGN(const Strings paths, workspace::tidy_paths(request.path));
   const Sandbox& sandbox = span.subject.sandbox;
-  std::string from = call.request.query("from");
-  std::string to = call.request.query("to");
-  if (from.empty()) from = "start";
+  std::string to = request.to;
   // What has changed in the project since the jail ended is the user's work.
   if (to.empty()) to = sandbox.running || sandbox.is_copy() ? "now" : "last";
-  CO_ASSIGN(span.from, co_await find(call, span.subject, from));
+  CO_ASSIGN(span.from, co_await find(call, span.subject, request.from));
   CO_ASSIGN(span.to, co_await find(call, span.subject, to));
   const auto work = [&]() -> Status {
     ASSIGN(const auto all, workspace::compare(*span.subject.content, span.from.tree, span.to.tree));
@@ -93,8 +81,8 @@ Task<Result<Span>> span_of(Call& call) {
   co_return span;
 }
 
-Result<JsonArray> summarise(const Span& span, bool with_patches) {
-  JsonArray files;
+Result<std::vector<contract::ChangedFile>> summarise(const Span& span, bool with_patches) {
+  std::vector<contract::ChangedFile> files;
   size_t room = with_patches ? max_shown_patches : 0;
   for (const Change& change : span.files) {
     std::string patch;
@@ -105,30 +93,29 @@ Result<JsonArray> summarise(const Span& span, bool with_patches) {
       return done;
     };
     ASSIGN(const auto size, workspace::write_patch(*span.subject.content, change, false, keep));
-    JsonObject file = workspace::describe(change);
-    file["added"] = size.added;
-    file["removed"] = size.removed;
-    file["binary"] = size.is_binary;
-    if (with_patches && patch.size() == length) file["patch"] = patch;
+    contract::ChangedFile file = workspace::describe(change);
+    file.added = size.added;
+    file.removed = size.removed;
+    file.binary = size.is_binary;
+    if (with_patches && patch.size() == length) file.patch = patch;
     room -= patch.size();
     files.push_back(std::move(file));
   }
   return files;
 }
 
-Reply changes(Call& call) {
-  CO_ASSIGN(const Span span, co_await span_of(call));
-  const bool with_patches = call.request.query("patch") == "1";
-  const auto work = [&] { return summarise(span, with_patches); };
-  CO_ASSIGN(JsonArray files, co_await call.facilities.checkpoints.workers().run(work));
-  co_return json_response(JsonObject{{"from", id_of(span.from)},
-                                     {"to", id_of(span.to)},
-                                     {"exact", span.from.exact && span.to.exact},
-                                     {"git_changed", span.git_changed},
-                                     {"files", std::move(files)}});
+Reply<contract::Changes> changes(Call& call, const contract::ChangesQuery& request) {
+  CO_ASSIGN(const Span span, co_await span_of(call, request));
+  const auto work = [&] { return summarise(span, request.patch); };
+  CO_ASSIGN(auto files, co_await call.facilities.checkpoints.workers().run(work));
+  co_return contract::Changes{.from = id_of(span.from),
+                              .to = id_of(span.to),
+                              .exact = span.from.exact && span.to.exact,
+                              .git_changed = span.git_changed,
+                              .files = std::move(files)};
 }
 
-Reply spooled(Call& call, const std::function<Status(const workspace::Sink&)>& write) {
+RawReply spooled(Call& call, const std::function<Status(const workspace::Sink&)>& write) {
   const auto work = [&]() -> Result<Fd> {
     ASSIGN(Fd file, make_spool(call.facilities.state.transfers()));
     TRY(write([&](std::string_view piece) { return write_all(file.get(), piece); }));
@@ -138,8 +125,8 @@ Reply spooled(Call& call, const std::function<Status(const workspace::Sink&)>& w
   co_return file_response(call.facilities.workers, std::move(file));
 }
 
-Reply diff(Call& call) {
-  CO_ASSIGN(const Span span, co_await span_of(call));
+RawReply diff(Call& call, const contract::Span& request) {
+  CO_ASSIGN(const Span span, co_await span_of(call, request));
   const std::function<Status(const workspace::Sink&)> write = [&](const auto& sink) -> Status {
     for (const Change& change : span.files)
       TRY(workspace::write_patch(*span.subject.content, change, true, sink));
@@ -148,29 +135,23 @@ Reply diff(Call& call) {
   co_return co_await spooled(call, write);
 }
 
-Reply undo(Call& call) {
-  const Fields fields{{"to", kind::string}, {"force", kind::bool_}, {"dry_run", kind::bool_}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<contract::Undone> undo(Call& call, const contract::Undo& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  const operations::UndoRequest request{text_of(body, "to"), flag_of(body, "force"),
-                                        flag_of(body, "dry_run")};
-  CO_ASSIGN(const auto undone, co_await operations::undo(call.facilities, entry, request));
-  JsonArray files;
+
+  CO_ASSIGN(const auto undone,
+            co_await operations::undo(call.facilities.store, call.facilities.checkpoints, entry,
+                                      request));
+  contract::Undone shown{.to = id_of(undone.target),
+                         .exact = undone.target.exact,
+                         .kept = undone.plan.kept,
+                         .conflicts = undone.plan.conflicts};
+  if (undone.saved != 0) shown.saved = fmt::format("c{}", undone.saved);
   for (const Change& change : workspace::of_files(undone.plan.changes))
-    files.push_back(workspace::describe(change));
-  Json saved;
-  if (undone.saved != 0) saved = fmt::format("c{}", undone.saved);
-  co_return json_response(JsonObject{{"to", id_of(undone.target)},
-                                     {"exact", undone.target.exact},
-                                     {"saved", std::move(saved)},
-                                     {"files", std::move(files)},
-                                     {"kept", to_json(undone.plan.kept)},
-                                     {"conflicts", to_json(undone.plan.conflicts)}});
+    shown.files.push_back(workspace::describe(change));
+  co_return shown;
 }
 
-Reply offer(Call& call) {
-  const Fields fields{{"dry_run", kind::bool_}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<contract::Offered> offer(Call& call, const contract::DryRun& request) {
   CO_ASSIGN(const Subject subject, co_await subject_of(call));
   const store::SandboxRecord& record = subject.sandbox;
   if (!subject.sandbox.is_copy())
@@ -187,41 +168,33 @@ Reply offer(Call& call) {
   CO_ASSIGN(auto shot, co_await call.facilities.checkpoints.capture(subject.sandbox));
   store::Checkpoint& now = shot.checkpoint;
   now.kind = "apply";
-  if (!flag_of(body, "dry_run")) {
+  if (!request.dry_run) {
     CO_ASSIGN(now, co_await call.facilities.checkpoints.record(subject.sandbox, now));
   }
   const workspace::Scope scope = call.facilities.checkpoints.files_scope(subject.sandbox);
-  Strings left_out;
+  contract::Offered offered{.checkpoint = id_of(now), .exact = now.exact};
   const auto work = [&] {
-    left_out = workspace::excluded_at_top(scope);
+    offered.left_out = workspace::excluded_at_top(scope);
     return workspace::list_offers(*subject.content, scope.root, earlier, now.tree);
   };
   CO_ASSIGN(const auto offers, co_await call.facilities.checkpoints.workers().run(work));
-  JsonArray files;
-  bool git_changed = false;
   for (const workspace::Offer& one : offers) {
     const bool in_git = !workspace::git_folder_of(one.path).empty();
-    if (!in_git) files.push_back(one.encode());
-    git_changed = git_changed || (in_git && !one.path.ends_with(".git/index"));
+    if (!in_git) offered.files.push_back(one.encode());
+    if (in_git && !one.path.ends_with(".git/index")) offered.git_changed = true;
   }
-  co_return json_response(JsonObject{{"checkpoint", id_of(now)},
-                                     {"exact", now.exact},
-                                     {"left_out", to_json(left_out)},
-                                     {"git_changed", git_changed},
-                                     {"files", std::move(files)}});
+  co_return offered;
 }
 
-Reply contents(Call& call) {
-  const Fields fields{{"checkpoint", kind::string}, {"paths", kind::array}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+RawReply contents(Call& call, const contract::Contents& request) {
   CO_ASSIGN(const Subject subject, co_await subject_of(call));
-  CO_ASSIGN(const auto checkpoint, co_await find(call, subject, text_of(body, "checkpoint")));
+  CO_ASSIGN(const auto checkpoint, co_await find(call, subject, request.checkpoint));
   const std::function<Status(const workspace::Sink&)> write = [&](const auto& sink) -> Status {
     ASSIGN(const auto all, workspace::compare(*subject.content, "", checkpoint.tree));
     std::map<std::string, workspace::Node> files;
     for (const Change& one : workspace::of_files(all))
       files[one.path] = one.after.value_or(workspace::Node());
-    for (const std::string& path : strings_of(body, "paths")) {
+    for (const std::string& path : request.paths) {
       // Each is sent once at most, so the reply is no larger than the checkpoint.
       const auto found = files.extract(path);
       if (!found)
@@ -236,12 +209,10 @@ Reply contents(Call& call) {
 
 }  // namespace
 
-std::vector<Route> change_routes() {
-  return {{"GET", "/v1/sandboxes/*/changes", changes},
-          {"GET", "/v1/sandboxes/*/diff", diff},
-          {"POST", "/v1/sandboxes/*/undo", undo},
-          {"POST", "/v1/sandboxes/*/offer", offer},
-          {"POST", "/v1/sandboxes/*/contents", contents}};
+Endpoints change_routes() {
+  return {serve(routes::list_changes, changes), serve(routes::get_diff, diff),
+          serve(routes::undo, undo), serve(routes::offer_changes, offer),
+          serve(routes::read_contents, contents)};
 }
 
 }  // namespace paddock::api

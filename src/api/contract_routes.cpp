@@ -1,22 +1,16 @@
-#include "api/call.h"
+#include "api/endpoints.h"
 
 namespace paddock::api {
 namespace {
 
-// NOLINTNEXTLINE(*-avoid-c-arrays): only the build knows the size
-constexpr unsigned char contract[] = {
-#include "generated/openapi.inc"
-};
-
-Reply show_contract(Call& /*call*/) {
-  co_return http::make_response(200, "application/json",
-                                std::string(std::begin(contract), std::end(contract)));
+RawReply show_contract(Call& /*call*/) {
+  co_return http::make_response(200, "application/json", describe_endpoints());
 }
 
 }  // namespace
 
-std::vector<Route> contract_routes() {
-  return {{"GET", "/v1/openapi.json", show_contract}};
+Endpoints contract_routes() {
+  return {serve(routes::get_contract, show_contract)};
 }
 
 }  // namespace paddock::api

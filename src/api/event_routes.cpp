@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "api/event_stream.h"
 #include "api/views.h"
 #include "store/feed.h"
@@ -11,6 +11,9 @@ using Clock = std::chrono::steady_clock;
 constexpr std::int64_t page_size = 1000;
 constexpr Duration keep_alive_interval = 15s;
 
+// Events as JSON, each with the number that a reader resumes from.
+using Page = std::vector<std::pair<std::int64_t, JsonObject>>;
+
 // A reader's place in one timeline, or in those of all the sandboxes that it reaches.
 struct Cursor {
   store::Store& store;
@@ -18,31 +21,29 @@ struct Cursor {
   std::string sandbox;  // an id; empty for all
   std::int64_t after = 0;
 
-  std::string_view key() const { return sandbox.empty() ? "position" : "id"; }
   // None only at the present end.
-  Task<Result<JsonArray>> next_page();
+  Task<Result<Page>> next_page();
 };
 
 JsonObject feed_view(const store::FeedEntry& entry) {
-  JsonObject json = view(entry.event);
-  json["position"] = entry.position;
-  json["sandbox"] = entry.sandbox_name;
-  json["sandbox_id"] = entry.sandbox_id;
-  return json;
+  return contract::encode(
+      contract::FeedEvent{view(entry.event), entry.position, entry.sandbox_name, entry.sandbox_id});
 }
 
-Task<Result<JsonArray>> Cursor::next_page() {
-  JsonArray events;
+Task<Result<Page>> Cursor::next_page() {
+  Page events;
   if (!sandbox.empty()) {
     CO_ASSIGN(const auto found, co_await store.call(store::list_events, sandbox, after, page_size));
-    for (const store::Event& event : found) events.push_back(view(event));
+    for (const store::Event& event : found)
+      events.emplace_back(event.seq, contract::encode(view(event)));
     if (!found.empty()) after = found.back().seq;
     co_return events;
   }
   for (bool more = true; more && events.empty();) {
     CO_ASSIGN(const auto page, co_await store.call(store::read_feed, identity.owner, after));
     for (const store::FeedEntry& entry : page.entries) {
-      if (identity.may_touch(entry.sandbox_name)) events.push_back(feed_view(entry));
+      if (identity.may_touch(entry.sandbox_name))
+        events.emplace_back(entry.position, feed_view(entry));
     }
     after = page.next;
     more = page.more;
@@ -66,7 +67,7 @@ class Follower final : public http::Body {
       const auto left = std::chrono::ceil<Duration>(deadline - Clock::now());
       if (left <= 0ms) co_return keep_alive_comment;
       const std::uint64_t commits = store.commits();
-      CO_ASSIGN(const JsonArray events, co_await cursor_.next_page());
+      CO_ASSIGN(const Page events, co_await cursor_.next_page());
       if (!events.empty()) co_return render(events);
       CO_ASSIGN(const bool removed, co_await was_removed());
       if (removed) co_return std::string_view();
@@ -85,10 +86,10 @@ class Follower final : public http::Body {
     co_return !found;
   }
 
-  std::string_view render(const JsonArray& events) {
+  std::string_view render(const Page& events) {
     text_.clear();
-    for (const Json& event : events)
-      text_ += fmt::format("id: {}\ndata: {}\n\n", number_of(event, cursor_.key()), to_text(event));
+    for (const auto& [place, event] : events)
+      text_ += fmt::format("id: {}\ndata: {}\n\n", place, to_text(event));
     return text_;
   }
 
@@ -98,35 +99,41 @@ class Follower final : public http::Body {
   std::string text_;
 };
 
-Task<Result<std::int64_t>> starting_point(const Call& call, const std::string& sandbox) {
+Task<Result<std::int64_t>> starting_point(const Call& call, const std::string& after,
+                                          const std::string& sandbox) {
   if (const std::string last = call.request.headers.get("last-event-id"); !last.empty()) {
     if (const auto number = parse_number(last)) co_return *number;
     co_return fail(Fault::Invalid, "Last-Event-ID must be a whole number");
   }
-  if (call.request.query("after") != "now") co_return call.number("after", 0);
+  if (after != "now") {
+    if (const auto number = parse_number(after.empty() ? "0" : after)) co_return *number;
+    co_return fail(Fault::Invalid, "after must be a whole number");
+  }
   if (sandbox.empty()) co_return co_await call.facilities.store.call(store::end_of_feed);
   co_return co_await call.facilities.store.call(store::end_of_timeline, sandbox);
 }
 
-Reply events(Call& call) {
+RawReply events(Call& call, const contract::EventsQuery& request) {
   Cursor cursor{call.facilities.store, call.identity};
   if (!call.parameters.empty()) {
     CO_ASSIGN(const auto record, co_await call.sandbox());
     cursor.sandbox = record.id;
   }
-  CO_ASSIGN(cursor.after, co_await starting_point(call, cursor.sandbox));
+  CO_ASSIGN(cursor.after, co_await starting_point(call, request.after, cursor.sandbox));
   if (wants_event_stream(call.request)) {
     co_return event_stream_response(
         std::make_unique<Follower>(std::move(cursor), call.request.abandoned));
   }
-  CO_ASSIGN(JsonArray page, co_await cursor.next_page());
-  co_return json_response(JsonObject{{"events", std::move(page)}, {"next", cursor.after}});
+  CO_ASSIGN(Page page, co_await cursor.next_page());
+  contract::EventPage<JsonObject> listed{.next = cursor.after};
+  for (auto& [place, event] : page) listed.events.push_back(std::move(event));
+  co_return json_response(contract::encode(listed));
 }
 
 }  // namespace
 
-std::vector<Route> event_routes() {
-  return {{"GET", "/v1/sandboxes/*/events", events}, {"GET", "/v1/events", events}};
+Endpoints event_routes() {
+  return {serve(routes::list_events, events), serve(routes::list_all_events, events)};
 }
 
 }  // namespace paddock::api

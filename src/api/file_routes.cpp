@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "api/tools/jail_files.h"
 
 namespace paddock::api {
@@ -18,44 +18,42 @@ http::Response download_response(std::string_view type, std::unique_ptr<http::Bo
   return response;
 }
 
-Reply get_file(Call& call) {
+RawReply get_file(Call& call, const contract::FileToRead& request) {
   CO_ASSIGN(const JailFiles files, co_await files_of(call));
-  CO_ASSIGN(const std::int64_t offset, call.number("offset", 0));
-  CO_ASSIGN(auto body, co_await files.read(call.request.query("path"), offset));
+
+  CO_ASSIGN(auto body, co_await files.read(request.path, request.offset));
   co_return download_response("application/octet-stream", std::move(body));
 }
 
-Reply put_file(Call& call) {
-  const std::string mode = call.request.query("mode");
+Reply<contract::Written> put_file(Call& call, const contract::FileToWrite& request) {
+  const std::string& mode = request.mode;
   if (!mode.empty() &&
       (mode.size() != 3 || mode.find_first_not_of("01234567") != std::string::npos))
     co_return fail(Fault::Invalid, "the mode is three octal digits, like 755");
   CO_ASSIGN(const JailFiles files, co_await files_of(call));
   CO_ASSIGN(const std::uint64_t bytes,
-            co_await files.write(call.request.query("path"), call.request.body.get(), mode));
-  co_return json_response(JsonObject{{"bytes", bytes}});
+            co_await files.write(request.path, call.request.body.get(), mode));
+  co_return contract::Written{bytes};
 }
 
-Reply get_archive(Call& call) {
+RawReply get_archive(Call& call, const contract::JailPath& request) {
   CO_ASSIGN(const JailFiles files, co_await files_of(call));
-  CO_ASSIGN(auto body, co_await files.pack(call.request.query("path")));
+  CO_ASSIGN(auto body, co_await files.pack(request.path));
   co_return download_response("application/x-tar", std::move(body));
 }
 
-Reply put_archive(Call& call) {
+Reply<contract::Written> put_archive(Call& call, const contract::JailPath& request) {
   CO_ASSIGN(const JailFiles files, co_await files_of(call));
   CO_ASSIGN(const std::uint64_t bytes,
-            co_await files.unpack(call.request.query("path"), call.request.body.get()));
-  co_return json_response(JsonObject{{"bytes", bytes}});
+            co_await files.unpack(request.path, call.request.body.get()));
+  co_return contract::Written{bytes};
 }
 
 }  // namespace
 
-std::vector<Route> file_routes() {
-  return {{"GET", "/v1/sandboxes/*/files", get_file},
-          {"PUT", "/v1/sandboxes/*/files", put_file},
-          {"GET", "/v1/sandboxes/*/files/archive", get_archive},
-          {"PUT", "/v1/sandboxes/*/files/archive", put_archive}};
+Endpoints file_routes() {
+  return {serve(routes::read_file, get_file), serve(routes::write_file, put_file),
+          serve(routes::read_archive, get_archive), serve(routes::write_archive, put_archive)};
 }
 
 }  // namespace paddock::api

@@ -1,31 +1,26 @@
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "api/views.h"
 #include "operations/fork.h"
 
 namespace paddock::api {
 namespace {
 
-Reply fork(Call& call) {
-  const std::vector<Call::Field> fields{{"name", boost::json::kind::string},
-                                        {"at", boost::json::kind::string}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<contract::Forked> fork(Call& call, const contract::Fork& request) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  const std::string name = text_of(body, "name");
+  const std::string& name = request.name;
   if (!call.may_touch(name))
     co_return fail(Fault::Denied, "the token does not reach a sandbox of that name");
   CO_ASSIGN(const auto source, Sandbox::from(record));
   CO_ASSIGN(const auto made,
             co_await operations::fork_sandbox(call.facilities, call.lifecycle.factory, source, name,
-                                              text_of(body, "at")));
-  JsonObject shown = view(made.record);
-  shown["exact"] = made.from.exact;
-  co_return json_response(shown, 201);
+                                              request.at));
+  co_return contract::Forked{view(made.record), made.from.exact};
 }
 
 }  // namespace
 
-std::vector<Route> fork_routes() {
-  return {{"POST", "/v1/sandboxes/*/fork", fork}};
+Endpoints fork_routes() {
+  return {serve(routes::fork, fork)};
 }
 
 }  // namespace paddock::api

@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "api/views.h"
 #include "llmproxy/exchange.h"
 #include "store/retention.h"
@@ -11,18 +11,20 @@ std::string words_of(std::string_view dialect_name, std::string_view message) {
   return dialect != nullptr ? llmproxy::turn_in(*dialect).searchable(message) : "";
 }
 
-Reply turns(Call& call) {
+RawReply turns(Call& call, const contract::TurnsQuery& request) {
   constexpr std::int64_t page = 20;
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  CO_ASSIGN(const std::int64_t after, call.number("after", 0));
-  CO_ASSIGN(const std::int64_t thread, call.number("thread", 0));
-  CO_ASSIGN(const auto found, co_await call.facilities.store.call(store::list_thread, record.id,
-                                                                  thread, after, page));
-  const auto render = [&] { return json_response(list_view("turns", found)); };
+
+  CO_ASSIGN(const auto found,
+            co_await call.facilities.store.call(store::list_thread, record.id, request.thread,
+                                                request.after, page));
+  const auto render = [&] {
+    return json_response(contract::encode(contract::Turns{views_of(found)}));
+  };
   co_return co_await call.facilities.workers.run(render);
 }
 
-Reply turn_request(Call& call) {
+RawReply turn_request(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   const std::int64_t number = parse_number(call.parameters[1]).value_or(0);
   CO_ASSIGN(std::string body,
@@ -30,24 +32,23 @@ Reply turn_request(Call& call) {
   co_return http::make_response(200, "application/json", std::move(body));
 }
 
-Reply threads(Call& call) {
+Reply<contract::Threads> threads(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const auto found, co_await call.facilities.store.call(store::list_threads, record.id));
-  JsonObject reply = list_view("threads", found);
-  reply["forgotten_turns"] = found.empty() ? record.turns : found.front().first_turn - 1;
-  co_return json_response(reply);
+  co_return contract::Threads{
+      .threads = views_of(found),
+      .forgotten_turns = found.empty() ? record.turns : found.front().first_turn - 1};
 }
 
-Reply forget_history(Call& call) {
+Reply<contract::Forgotten> forget_history(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   CO_ASSIGN(const std::int64_t count,
             co_await call.facilities.store.call(store::forget_history, record.id));
-  co_return json_response(JsonObject{{"turns", count}});
+  co_return contract::Forgotten{count};
 }
 
-Reply search(Call& call) {
-  store::Search wanted{call.owner, "", call.request.query("words"), 0, 50};
-  CO_ASSIGN(wanted.after, call.number("after", 0));
+Reply<contract::Matches> search(Call& call, const contract::Search& request) {
+  store::Search wanted{call.owner, "", request.words, request.after, 50};
   if (!call.parameters.empty()) {
     CO_ASSIGN(const auto record, co_await call.sandbox());
     wanted.sandbox = record.id;
@@ -55,33 +56,28 @@ Reply search(Call& call) {
   const store::Searchable searchable = words_of;
   // A batch at a time, so that running agents' turns get in between.
   for (bool more = true; more;) {
-    CO_ASSIGN(more, co_await call.facilities.store.call(store::index_old_turns, searchable));
+    CO_ASSIGN(more, co_await call.facilities.store.call(store::index_waiting_turns, searchable));
   }
   CO_ASSIGN(const auto found,
             co_await call.facilities.store.call(store::search_history, wanted, searchable));
-  co_return json_response(list_view("matches", found));
+  co_return contract::Matches{views_of(found)};
 }
 
-Reply usage(Call& call) {
-  store::UsageQuery query{call.owner, call.request.query("sandbox"), call.request.query("by")};
-  if (query.by.empty()) query.by = "sandbox";
-  CO_ASSIGN(query.since, call.number("since", 0));
+Reply<contract::UsageReport> usage(Call& call, const contract::UsageQuery& request) {
+  const store::UsageQuery query{call.owner, request.sandbox, request.by, request.since};
   CO_ASSIGN(const auto found, co_await call.facilities.store.call(store::sum_usage, query));
-  JsonArray rows;
-  for (const store::UsageRow& row : found) rows.push_back(view(row, query.by));
-  co_return json_response(JsonObject{{"usage", std::move(rows)}});
+  contract::UsageReport report;
+  for (const store::UsageRow& row : found) report.usage.push_back(view(row, query.by));
+  co_return report;
 }
 
 }  // namespace
 
-std::vector<Route> history_routes() {
-  return {{"GET", "/v1/sandboxes/*/turns", turns},
-          {"GET", "/v1/sandboxes/*/turns/*/request", turn_request},
-          {"GET", "/v1/sandboxes/*/threads", threads},
-          {"DELETE", "/v1/sandboxes/*/turns", forget_history},
-          {"GET", "/v1/sandboxes/*/search", search},
-          {"GET", "/v1/search", search},
-          {"GET", "/v1/usage", usage}};
+Endpoints history_routes() {
+  return {serve(routes::list_turns, turns),      serve(routes::get_turn_request, turn_request),
+          serve(routes::list_threads, threads),  serve(routes::forget_turns, forget_history),
+          serve(routes::search_sandbox, search), serve(routes::search, search),
+          serve(routes::get_usage, usage)};
 }
 
 }  // namespace paddock::api

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "api/endpoints.h"
 #include "api/event_stream.h"
 #include "api/tools/mcp_tools.h"
+#include "contract/events/tools.h"
 #include "mcp/serving.h"
 
 namespace paddock::api {
@@ -46,11 +48,11 @@ Task<> record_result(const Job& job, const Json& result) {
   const JsonArray& content = array_of(result, "content");
   const std::string text = content.empty() ? "" : text_of(content.front(), "text");
   return store::record_quietly(
-      {session.facilities().store, session.sandbox().id}, "tool.result",
-      JsonObject{{"call", printable(shorten(to_text(job.message.id), 100))},
-                 {"tool", job.tool.name},
-                 {"bytes", text.size()},
-                 {"text", printable(shorten(text, 300), "\n\t")}});
+      {session.facilities().store, session.sandbox().id},
+      events::tool_result({.call = printable(shorten(to_text(job.message.id), 100)),
+                           .tool = std::string(job.tool.name),
+                           .bytes = std::ssize(text),
+                           .text = printable(shorten(text, 300), "\n\t")}));
 }
 
 Task<> work(std::shared_ptr<Job> job) {
@@ -179,7 +181,7 @@ http::Response take_notification(Call& call, const store::SandboxRecord& record,
   return accepted;
 }
 
-Reply post(Call& call) {
+RawReply post(Call& call) {
   CO_ASSIGN(const auto entry, co_await call.entry());
   const store::SandboxRecord record = entry->record();
   CO_ASSIGN(const std::string text,
@@ -202,7 +204,7 @@ Reply post(Call& call) {
 }
 
 // Older clients try to open a stream for the server's own messages, and to end their session.
-Reply only_post(Call& /*call*/) {
+RawReply only_post(Call& /*call*/) {
   http::Response response = error_response(fail(Fault::Invalid, "this MCP server takes only POST"));
   response.status = 405;
   response.headers.add("Allow", "POST");
@@ -211,10 +213,9 @@ Reply only_post(Call& /*call*/) {
 
 }  // namespace
 
-std::vector<Route> mcp_routes() {
-  return {{"POST", "/v1/sandboxes/*/mcp", post},
-          {"GET", "/v1/sandboxes/*/mcp", only_post},
-          {"DELETE", "/v1/sandboxes/*/mcp", only_post}};
+Endpoints mcp_routes() {
+  return {serve(routes::call_mcp, post), serve(routes::open_mcp_stream, only_post),
+          serve(routes::end_mcp_session, only_post)};
 }
 
 }  // namespace paddock::api

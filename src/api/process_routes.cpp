@@ -1,55 +1,41 @@
 #include <csignal>
 
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "api/event_stream.h"
 #include "operations/rotation.h"
 
 namespace paddock::api {
 namespace {
 
-using boost::json::kind;
-using Fields = std::vector<Call::Field>;
 using ProcessPtr = std::shared_ptr<session::Process>;
 
-Fields run_fields() {
-  return {{"command", kind::array}, {"folder", kind::string},   {"environment", kind::object},
-          {"umask", kind::int64},   {"terminal", kind::object}, {"merge_stderr", kind::bool_},
-          {"attach", kind::bool_}};
-}
-
-jail::WindowSize window_of(const Json& json) {
-  const auto side = [&](std::string_view name, std::int64_t otherwise) {
-    const std::int64_t value = number_of(json, name);
+jail::WindowSize window_of(const contract::Window& window) {
+  const auto side = [](std::int64_t value, std::int64_t otherwise) {
     return static_cast<std::uint16_t>(value > 0 && value <= 0xFFFF ? value : otherwise);
   };
-  return {side("rows", 24), side("columns", 80)};
+  return {side(window.rows, 24), side(window.columns, 80)};
 }
 
-RunRequest run_request_of(const Json& body) {
-  RunRequest request{strings_of(body, "command"), text_of(body, "folder"),
-                     string_map_of(body, "environment")};
-  request.umask = static_cast<std::uint32_t>(number_of(body, "umask", 022)) & 0777U;
-  if (const Json& terminal = member(body, "terminal"); terminal.is_object()) {
-    request.terminal = window_of(terminal);
-  }
-  request.merge_stderr = flag_of(body, "merge_stderr");
-  request.attach = flag_of(body, "attach");
-  request.setup = flag_of(body, "setup");
-  request.publish = strings_of(body, "publish");
-  request.git = string_map_of(body, "git");
-  return request;
+RunRequest run_request_of(const contract::Exec& request) {
+  RunRequest run{.arguments = request.command,
+                 .folder = request.folder,
+                 .environment = request.environment,
+                 .umask = static_cast<std::uint32_t>(request.umask) & 0777U,
+                 .merge_stderr = request.merge_stderr,
+                 .attach = request.attach};
+  if (request.terminal) run.terminal = window_of(*request.terminal);
+  return run;
 }
 
-plan::Secrets secrets_of(const Json& body) {
+plan::Secrets secrets_of(const contract::Secrets& request) {
   plan::Secrets secrets;
-  for (const auto& [name, value] : string_map_of(body, "secrets")) secrets[name] = Secret(value);
+  for (const auto& [name, value] : request.secrets) secrets[name] = Secret(value);
   return secrets;
 }
 
-Result<http::Response> output_response(const Call& call, session::Process& process, bool as_owner) {
-  ASSIGN(const std::uint64_t out, call.number("stdout", 0));
-  ASSIGN(const std::uint64_t err, call.number("stderr", 0));
-  ASSIGN(auto frames, process.view(call.request.abandoned, as_owner, {0, out, err}));
+Result<http::Response> output_response(const Call& call, session::Process& process,
+                                       const contract::OutputQuery& query) {
+  ASSIGN(auto frames, process.view(call.request.abandoned, query.own, {0, query.out, query.err}));
   http::Response response;
   if (wants_event_stream(call.request)) {
     response = event_stream_response(frames_as_events(std::move(frames)));
@@ -63,9 +49,8 @@ Result<http::Response> output_response(const Call& call, session::Process& proce
 }
 
 Result<http::Response> started_response(const Call& call, session::Process& process, bool attach) {
-  if (attach) return output_response(call, process, true);
-  return json_response(
-      JsonObject{{"process", process.id()}, {"notices", to_json(process.notices())}});
+  if (attach) return output_response(call, process, {.own = true});
+  return json_response(contract::encode(contract::Started{process.id(), process.notices()}));
 }
 
 // A client that names the id need not wait for the store with each key that it types. That also
@@ -87,125 +72,108 @@ Task<Result<ProcessPtr>> find_process(const Call& call) {
   co_return fail(Fault::NotFound, "that command of {} is not running", entry->record().name);
 }
 
-Reply start(Call& call) {
-  Fields fields = run_fields();
-  fields.insert(fields.end(), {{"secrets", kind::object},
-                               {"git", kind::object},
-                               {"publish", kind::array},
-                               {"setup", kind::bool_}});
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+RawReply start(Call& call, const contract::Start& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  const RunRequest request = run_request_of(body);
+  RunRequest run = run_request_of(request);
+  run.setup = request.setup;
+  run.publish = request.publish;
+  run.git = request.git;
   // The command and its PATH choose which of the user's programs the jail gets to see.
   if (!call.facilities.config.is_service() &&
-      (!request.arguments.empty() || request.environment.contains("PATH") ||
+      (!request.command.empty() || request.environment.contains("PATH") ||
        !request.publish.empty() || request.setup)) {
     CO_TRY(call.require("admin", "a start with a command, a PATH, publish or setup"));
   }
   CO_ASSIGN(const auto process,
-            co_await call.lifecycle.starter.start(entry, request, secrets_of(body)));
+            co_await call.lifecycle.starter.start(entry, run, secrets_of(request)));
   co_return started_response(call, *process, request.attach);
 }
 
-Reply exec(Call& call) {
-  const Fields fields = run_fields();
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+RawReply exec(Call& call, const contract::Exec& request) {
   CO_ASSIGN(const auto session, co_await call.awake());
-  const RunRequest request = run_request_of(body);
-  CO_ASSIGN(const auto process, co_await session->exec(request));
+  const RunRequest run = run_request_of(request);
+  CO_ASSIGN(const auto process, co_await session->exec(run));
   co_return started_response(call, *process, request.attach);
 }
 
-Reply secrets(Call& call) {
-  const Fields fields{{"secrets", kind::object}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<Nothing> secrets(Call& call, const contract::Secrets& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  CO_TRY(operations::resend_secrets(*entry, secrets_of(body)));
-  co_return empty_response();
+  CO_TRY(operations::resend_secrets(*entry, secrets_of(request)));
+  co_return nothing;
 }
 
-Reply rotate(Call& call) {
-  const Fields fields{{"credentials", kind::array}, {"secrets", kind::object}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<contract::Notices> rotate(Call& call, const contract::Rotation& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  const Strings names = strings_of(body, "credentials");
+
   CO_ASSIGN(const Strings notices,
-            co_await operations::rotate(call.lifecycle.registry, entry, names, secrets_of(body)));
-  co_return json_response(JsonObject{{"notices", to_json(notices)}});
+            co_await operations::rotate(call.lifecycle.registry, entry, request.credentials,
+                                        secrets_of(request)));
+  co_return contract::Notices{notices};
 }
 
-Reply revoke(Call& call) {
-  const Fields fields{{"credentials", kind::array}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<Nothing> revoke(Call& call, const contract::Revocation& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  CO_TRY(co_await operations::revoke(entry, strings_of(body, "credentials")));
-  co_return empty_response();
+  CO_TRY(co_await operations::revoke(entry, request.credentials));
+  co_return nothing;
 }
 
-Reply output(Call& call) {
+RawReply output(Call& call, const contract::OutputQuery& request) {
   CO_ASSIGN(const auto process, co_await find_process(call));
-  CO_ASSIGN(const std::int64_t own, call.number("own", 0));
-  if (own != 0) CO_TRY(call.require("run", "owning a command"));
-  co_return output_response(call, *process, own != 0);
+  if (request.own) CO_TRY(call.require("run", "owning a command"));
+  co_return output_response(call, *process, request);
 }
 
-Reply input(Call& call) {
+Reply<contract::InputTaken> input(Call& call, const contract::InputQuery& request) {
   CO_ASSIGN(const auto process, co_await find_process(call));
   CO_ASSIGN(std::string bytes, co_await http::read_whole(call.request.body.get(), mib));
-  CO_ASSIGN(const std::int64_t named, call.number("at", -1));
-  const auto at = named < 0 ? std::nullopt : std::optional<std::uint64_t>(named);
-  CO_ASSIGN(const std::uint64_t offset, co_await process->write_input(std::move(bytes), at));
-  co_return json_response(JsonObject{{"offset", offset}});
+
+  CO_ASSIGN(const std::uint64_t offset,
+            co_await process->write_input(std::move(bytes), request.at));
+  co_return contract::InputTaken{offset};
 }
 
-Reply close(Call& call) {
-  const Fields fields{{"stream", kind::int64}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<Nothing> close(Call& call, const contract::StreamChoice& request) {
   CO_ASSIGN(const auto process, co_await find_process(call));
-  const std::int64_t stream = number_of(body, "stream", -1);
+  const std::int64_t stream = request.stream;
   if (stream < 0 || stream > 2) co_return fail(Fault::Invalid, "the stream is 0, 1 or 2");
   process->close_stream(static_cast<size_t>(stream));
-  co_return empty_response();
+  co_return nothing;
 }
 
-Reply signal(Call& call) {
-  const Fields fields{{"signal", kind::int64}, {"group", kind::bool_}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<Nothing> signal(Call& call, const contract::Signalling& request) {
   CO_ASSIGN(const auto process, co_await find_process(call));
-  const std::int64_t number = number_of(body, "signal");
+  const std::int64_t number = request.signal;
   if (number < 1 || number >= NSIG) co_return fail(Fault::Invalid, "that is not a signal's number");
-  process->signal(static_cast<int>(number), flag_of(body, "group"));
-  co_return empty_response();
+  process->signal(static_cast<int>(number), request.group);
+  co_return nothing;
 }
 
-Reply resize(Call& call) {
-  const Fields fields{{"rows", kind::int64}, {"columns", kind::int64}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<Nothing> resize(Call& call, const contract::Window& request) {
   CO_ASSIGN(const auto process, co_await find_process(call));
-  process->resize(window_of(body));
-  co_return empty_response();
+  process->resize(window_of(request));
+  co_return nothing;
 }
 
-Reply detach(Call& call) {
+Reply<Nothing> detach(Call& call) {
   CO_ASSIGN(const auto process, co_await find_process(call));
   process->detach();
-  co_return empty_response();
+  co_return nothing;
 }
 
 }  // namespace
 
-std::vector<Route> process_routes() {
-  return {{"POST", "/v1/sandboxes/*/start", start},
-          {"POST", "/v1/sandboxes/*/exec", exec},
-          {"PUT", "/v1/sandboxes/*/secrets", secrets},
-          {"POST", "/v1/sandboxes/*/rotate", rotate},
-          {"POST", "/v1/sandboxes/*/revoke", revoke},
-          {"GET", "/v1/sandboxes/*/processes/*/output", output},
-          {"POST", "/v1/sandboxes/*/processes/*/input", input},
-          {"POST", "/v1/sandboxes/*/processes/*/close", close},
-          {"POST", "/v1/sandboxes/*/processes/*/signal", signal},
-          {"POST", "/v1/sandboxes/*/processes/*/resize", resize},
-          {"POST", "/v1/sandboxes/*/processes/*/detach", detach}};
+Endpoints process_routes() {
+  return {serve(routes::start_sandbox, start),
+          serve(routes::exec, exec),
+          serve(routes::resend_secrets, secrets),
+          serve(routes::rotate_credentials, rotate),
+          serve(routes::revoke_credentials, revoke),
+          serve(routes::read_output, output),
+          serve(routes::write_input, input),
+          serve(routes::close_stream, close),
+          serve(routes::send_signal, signal),
+          serve(routes::resize_terminal, resize),
+          serve(routes::detach, detach)};
 }
 
 }  // namespace paddock::api

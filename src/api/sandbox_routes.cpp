@@ -1,120 +1,94 @@
 #include <unistd.h>
 
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "api/views.h"
 #include "base/files.h"
 #include "config/daemon_config.h"
 #include "generated/version.h"
 #include "operations/amendments.h"
+#include "profiles/loader.h"
 
 namespace paddock::api {
 namespace {
 
-using boost::json::kind;
-using Fields = std::vector<Call::Field>;
-
-JsonObject view_with_profile(const store::SandboxRecord& record) {
-  JsonObject json = view(record);
-  json["profile"] = record.layers;
-  return json;
+Result<contract::SandboxWithProfile> view_with_profile(const store::SandboxRecord& record) {
+  ASSIGN(auto layers, profiles::layers_from_json(record.layers));
+  return contract::SandboxWithProfile{view(record), std::move(layers)};
 }
 
-Reply status(Call& call) {
-  JsonObject pool;
+Reply<contract::DaemonStatus> status(Call& call) {
+  contract::DaemonStatus shown{
+      .version = version, .pid = getpid(), .descriptors = std::ssize(list_folder("/proc/self/fd"))};
   for (const auto& [profile, size] : call.facilities.config.pool) {
     if (call.facilities.config.granted(call.owner, profile))
-      pool[profile] = call.lifecycle.pool.ready(call.owner, profile);
+      shown.pool[profile] =
+          static_cast<std::int64_t>(call.lifecycle.pool.ready(call.owner, profile));
   }
-  co_return json_response(JsonObject{{"version", version},
-                                     {"pid", getpid()},
-                                     {"pool", std::move(pool)},
-                                     {"descriptors", list_folder("/proc/self/fd").size()}});
+  co_return shown;
 }
 
-Reply create_sandbox(Call& call) {
-  const Fields fields{{"name", kind::string},         {"project", kind::string},
-                      {"home", kind::string},         {"profile", kind::array, kind::object},
-                      {"profile_files", kind::array}, {"remove_on_exit", kind::bool_},
-                      {"broad", kind::bool_},         {"copy", kind::bool_},
-                      {"profile_name", kind::string}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
-  const CreateRequest request = create_request_of(body);
+Reply<contract::SandboxWithProfile> create_sandbox(Call& call, const contract::Creation& request) {
+  CreateRequest wanted = create_request_of(request);
+  wanted.settings.remove_on_exit = request.remove_on_exit;
+  wanted.settings.copy = request.copy;
   if (!call.may_touch(request.name)) {
     co_return fail(Fault::Denied, "the token {} needs a name that fits {}", call.actor,
                    join(call.identity.sandboxes, " or "));
   }
-  CO_ASSIGN(const auto entry, co_await call.lifecycle.factory.create_for(call.owner, request));
-  co_return json_response(view_with_profile(entry->record()), 201);
+  CO_ASSIGN(const auto entry, co_await call.lifecycle.factory.create_for(call.owner, wanted));
+  co_return view_with_profile(entry->record());
 }
 
-Reply list_sandboxes(Call& call) {
+Reply<contract::Sandboxes> list_sandboxes(Call& call) {
   CO_ASSIGN(auto records, co_await call.facilities.store.call(store::list_sandboxes, call.owner));
   std::erase_if(records, [&](const auto& record) { return !call.may_touch(record.name); });
-  co_return json_response(list_view("sandboxes", records));
+  co_return contract::Sandboxes{views_of(records)};
 }
 
-Reply show_sandbox(Call& call) {
+Reply<contract::SandboxWithProfile> show_sandbox(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  co_return json_response(view_with_profile(record));
+  co_return view_with_profile(record);
 }
 
-Reply remove_sandbox(Call& call) {
+Reply<Nothing> remove_sandbox(Call& call, const contract::Removal& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  CO_ASSIGN(const std::int64_t force, call.number("force", 0));
-  CO_TRY(co_await call.lifecycle.supervisor.remove(entry, force != 0));
-  co_return empty_response();
+
+  CO_TRY(co_await call.lifecycle.supervisor.remove(entry, request.force));
+  co_return nothing;
 }
 
-Reply stop(Call& call) {
-  const Fields fields{{"grace_ms", kind::int64}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<Nothing> stop(Call& call, const contract::Stop& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  const Duration grace =
-      std::clamp<Duration>(Duration(number_of(body, "grace_ms", 5000)), 0ms, 24h);
+  const Duration grace = std::clamp<Duration>(Duration(request.grace_ms), 0ms, 24h);
   CO_TRY(co_await call.lifecycle.supervisor.stop(entry, grace));
-  co_return empty_response();
+  co_return nothing;
 }
 
-Reply allow(Call& call) {
-  const Fields fields{{"rules", kind::array}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<contract::Notices> allow(Call& call, const contract::AllowRules& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  const Strings rules = strings_of(body, "rules");
-  CO_ASSIGN(const Strings notices, co_await operations::allow(call.facilities, entry, rules));
-  co_return json_response(JsonObject{{"notices", to_json(notices)}});
+
+  CO_ASSIGN(const Strings notices,
+            co_await operations::allow(call.facilities, entry, request.rules));
+  co_return contract::Notices{notices};
 }
 
-Reply publish(Call& call) {
-  const Fields fields{{"port", kind::string}};
-  CO_ASSIGN(const Json body, co_await call.json(fields));
+Reply<Nothing> publish(Call& call, const contract::Publication& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  CO_TRY(co_await operations::publish(call.facilities, entry, text_of(body, "port")));
-  co_return empty_response();
+  CO_TRY(co_await operations::publish(call.facilities, entry, request.port));
+  co_return nothing;
 }
 
 }  // namespace
 
-CreateRequest create_request_of(const Json& body) {
-  return {.name = text_of(body, "name"),
-          .project = text_of(body, "project"),
-          .layers = array_of(body, "profile"),
-          .settings = {.home = text_of(body, "home"),
-                       .profile_files = strings_of(body, "profile_files"),
-                       .remove_on_exit = flag_of(body, "remove_on_exit"),
-                       .broad = flag_of(body, "broad"),
-                       .copy = flag_of(body, "copy"),
-                       .profile_name = text_of(body, "profile_name")}};
-}
-
-std::vector<Route> sandbox_routes() {
-  return {{"GET", "/v1/status", status},
-          {"POST", "/v1/sandboxes", create_sandbox},
-          {"GET", "/v1/sandboxes", list_sandboxes},
-          {"GET", "/v1/sandboxes/*", show_sandbox},
-          {"DELETE", "/v1/sandboxes/*", remove_sandbox},
-          {"POST", "/v1/sandboxes/*/stop", stop},
-          {"POST", "/v1/sandboxes/*/allow", allow},
-          {"POST", "/v1/sandboxes/*/publish", publish}};
+Endpoints sandbox_routes() {
+  return {serve(routes::get_status, status),
+          serve(routes::create_sandbox, create_sandbox),
+          serve(routes::list_sandboxes, list_sandboxes),
+          serve(routes::get_sandbox, show_sandbox),
+          serve(routes::remove_sandbox, remove_sandbox),
+          serve(routes::stop_sandbox, stop),
+          serve(routes::allow, allow),
+          serve(routes::publish, publish)};
 }
 
 }  // namespace paddock::api

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <string_view>
-
 #include "api/peer.h"
+#include "contract/route.h"
 
 namespace paddock::api {
 
@@ -13,9 +12,7 @@ struct Need {
   bool all_sandboxes = false;
 };
 
-// `path` is the route's pattern. A route that is not known here needs "admin" over all sandboxes,
-// unless it only reads one sandbox.
-Need need_of(std::string_view method, std::string_view path, bool in_service);
+Need need_of(const contract::Operation& operation, bool in_service);
 
 Status check_need(const Identity& identity, const Need& need);
 

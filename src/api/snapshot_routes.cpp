@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "config/daemon_config.h"
 #include "snapshots/snapshots.h"
 
@@ -17,42 +17,41 @@ bool concerns(const Call& call, const std::string& name) {
   });
 }
 
-Reply list_snapshots(Call& call) {
+Reply<contract::Snapshots> list_snapshots(Call& call) {
   snapshots::Snapshots& snapshots = call.backend.snapshots;
   CO_TRY(co_await call.backend.reload_snapshots());
-  JsonArray shown;
+  contract::Snapshots shown;
   for (const std::string& name : snapshots.names()) {
     if (!concerns(call, name)) continue;
-    JsonObject one = snapshots.view(name);
-    if (!call.facilities.config.snapshots.contains(name)) one["output"] = "";
-    shown.push_back(std::move(one));
+    contract::Snapshot one = snapshots.view(name);
+    if (!call.facilities.config.snapshots.contains(name)) one.output.clear();
+    shown.snapshots.push_back(std::move(one));
   }
-  co_return json_response(JsonObject{{"snapshots", std::move(shown)}});
+  co_return shown;
 }
 
-Reply build(Call& call) {
+Reply<contract::Snapshot> build(Call& call) {
   const std::string& name = call.parameters[0];
   if (!concerns(call, name))
     co_return fail(Fault::Denied, "none of your profiles uses that snapshot");
   CO_TRY(co_await call.backend.reload_snapshots());
   CO_TRY(co_await call.backend.snapshots.build(name));
-  co_return json_response(call.backend.snapshots.view(name));
+  co_return call.backend.snapshots.view(name);
 }
 
-Reply remove_snapshot(Call& call) {
+Reply<Nothing> remove_snapshot(Call& call) {
   const std::string& name = call.parameters[0];
   if (call.facilities.config.is_service() && call.facilities.config.snapshots.contains(name))
     co_return fail(Fault::Denied, "the operator must first take it out of the configuration");
   CO_TRY(co_await call.backend.snapshots.remove(name));
-  co_return empty_response();
+  co_return nothing;
 }
 
 }  // namespace
 
-std::vector<Route> snapshot_routes() {
-  return {{"GET", "/v1/snapshots", list_snapshots},
-          {"POST", "/v1/snapshots/*/build", build},
-          {"DELETE", "/v1/snapshots/*", remove_snapshot}};
+Endpoints snapshot_routes() {
+  return {serve(routes::list_snapshots, list_snapshots), serve(routes::build_snapshot, build),
+          serve(routes::remove_snapshot, remove_snapshot)};
 }
 
 }  // namespace paddock::api

@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "base/crypto.h"
 #include "config/daemon_config.h"
 #include "store/jobs.h"
@@ -7,7 +7,7 @@
 namespace paddock::api {
 namespace {
 
-Reply test(Call& call) {
+Reply<contract::TriggerResult> test(Call& call, const contract::TriggerTest& request) {
   const std::string& name = call.parameters[0];
   const config::TriggerConfig& config = call.facilities.config.triggers;
   if (config.agent.caller != call.owner)
@@ -16,7 +16,7 @@ Reply test(Call& call) {
   if (!config.triggers.contains(name))
     co_return fail(Fault::NotFound, "no webhook or schedule is called \"{}\"",
                    printable(shorten(name, 60)));
-  JsonObject task{{"test", true}, {"event", printable(shorten(call.request.query("event"), 64))}};
+  JsonObject task{{"test", true}, {"event", printable(shorten(request.event, 64))}};
   const bool is_webhook = !config.triggers.at(name).signature.empty();
   CO_ASSIGN(const std::string payload,
             co_await http::read_whole(call.request.body.get(), triggers::max_payload_bytes));
@@ -26,7 +26,7 @@ Reply test(Call& call) {
   const std::int64_t id = added.value_or(0);
   while (!call.request.abandoned->cancelled()) {
     CO_ASSIGN(const store::Job job, co_await call.facilities.store.call(store::load_job, id));
-    if (!job.open) co_return json_response(job.progress);
+    if (!job.open) co_return contract::decode<contract::TriggerResult>(job.progress);
     co_await sleep_for(200ms);
   }
   co_return fail("the client went away");
@@ -34,8 +34,8 @@ Reply test(Call& call) {
 
 }  // namespace
 
-std::vector<Route> trigger_routes() {
-  return {{"POST", "/v1/triggers/*/test", test}};
+Endpoints trigger_routes() {
+  return {serve(routes::test_trigger, test)};
 }
 
 }  // namespace paddock::api

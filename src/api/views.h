@@ -1,29 +1,36 @@
 #pragma once
 
-#include "base/json.h"
+#include "contract/messages/timeline.h"
+#include "sandbox/sandbox.h"
 #include "store/history.h"
 #include "store/reports.h"
 #include "store/sandboxes.h"
 #include "store/search.h"
 #include "store/timeline.h"
 
-// The JSON that the control API returns and `--json` prints. Fields are added, never removed.
+// What is stored, as the control API shows it.
 
 namespace paddock::api {
 
-JsonObject view(const store::SandboxRecord& record);
-JsonObject view(const store::Event& event);
-JsonObject view(const store::Turn& turn);
-JsonObject view(const store::Thread& thread);
-JsonObject view(const store::Match& match);
+contract::Sandbox view(const store::SandboxRecord& record);
+contract::Event view(const store::Event& event);
+contract::Turn view(const store::Turn& turn);
+contract::Thread view(const store::Thread& thread);
+contract::Match view(const store::Match& match);
 // `by` is what the row stands for: day, model or sandbox.
-JsonObject view(const store::UsageRow& row, std::string_view by);
+contract::Usage view(const store::UsageRow& row, std::string_view by);
 
 template <class Item>
-JsonObject list_view(std::string_view key, const std::vector<Item>& items) {
-  JsonArray list;
-  for (const Item& item : items) list.push_back(view(item));
-  return {{key, std::move(list)}};
+auto views_of(const std::vector<Item>& items) {
+  std::vector<decltype(view(items.front()))> shown;
+  shown.reserve(items.size());
+  for (const Item& item : items) shown.push_back(view(item));
+  return shown;
 }
+
+double dollars(double nanos);
+
+// All that a client may choose of a new sandbox.
+CreateRequest create_request_of(const contract::NewSandbox& wanted);
 
 }  // namespace paddock::api

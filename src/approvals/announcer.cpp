@@ -61,7 +61,7 @@ Result<Secret> read_key(const std::string& file) {
 
 void Announcer::announce(const Approval& approval, const IsOpen& is_open) {
   const config::Announcements& settings = config_.announcements;
-  JsonObject view = approval.view();
+  JsonObject view = contract::encode(approval.view());
   if (!settings.command.empty()) {
     StringMap environment{{"PATH", "/usr/local/bin:/usr/bin:/bin"},
                           {"HOME", home_folder()},

@@ -45,18 +45,18 @@ struct Approvals::Entry : Approval {
   bool is_open() const { return is_recorded && !verdict; }
 };
 
-JsonObject Approval::view() const {
-  return {{"id", id},
-          {"sandbox", asker.name},
-          {"sandbox_id", asker.id},
-          {"owner", asker.owner},
-          {"kind", question.kind},
-          {"summary", question.summary},
-          {"rule", question.rule},
-          {"details", question.details},
-          {"waiting", waiting},
-          {"created_at", format_time(created_at)},
-          {"expires_at", format_time(expires_at)}};
+contract::Approval Approval::view() const {
+  return {.id = id,
+          .sandbox = asker.name,
+          .sandbox_id = asker.id,
+          .owner = asker.owner,
+          .kind = question.kind,
+          .summary = question.summary,
+          .rule = question.rule,
+          .details = question.details,
+          .waiting = waiting,
+          .created_at = format_time(created_at),
+          .expires_at = format_time(expires_at)};
 }
 
 Approvals::EntryPtr Approvals::find_equal(const Asker& asker, const policy::Ask& question) const {

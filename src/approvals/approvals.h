@@ -4,6 +4,7 @@
 #include <list>
 #include <memory>
 
+#include "contract/messages/approvals.h"
 #include "policy/gate.h"
 #include "store/store.h"
 
@@ -35,7 +36,7 @@ struct Approval {
   std::int64_t waiting = 0;
 
   // As the control API and announcements show it.
-  JsonObject view() const;
+  contract::Approval view() const;
 };
 
 // The approvals of all sandboxes. What waits is only in memory, so a restart refuses it.

@@ -49,10 +49,8 @@ Task<Result<Download>> download(Client& client, const std::string& name,
     got.offsets[change.path] = missing;
     missing += change.after->size;
   }
-  const std::string request =
-      to_text(JsonObject{{"checkpoint", checkpoint}, {"paths", to_json(paths)}});
-  CO_ASSIGN(const http::Response reply,
-            co_await client.send("POST", sandbox_path(name, "/contents"), request));
+  const contract::Contents request{checkpoint, paths};
+  CO_ASSIGN(const http::Response reply, co_await client.send(routes::read_contents(name, request)));
   while (reply.body) {
     CO_ASSIGN(const std::string_view piece, co_await reply.body->read());
     if (piece.empty()) break;
@@ -63,12 +61,12 @@ Task<Result<Download>> download(Client& client, const std::string& name,
   co_return got;
 }
 
-Result<std::vector<workspace::Offer>> choose(const Json& offered, const Strings& typed) {
+Result<std::vector<workspace::Offer>> choose(const contract::Offered& offered,
+                                             const Strings& typed) {
   ASSIGN(const Strings paths, workspace::tidy_paths(typed));
   std::vector<workspace::Offer> offers;
-  for (const Json& file : array_of(offered, "files")) {
-    if (workspace::is_chosen(text_of(file, "path"), paths))
-      offers.push_back(workspace::Offer::decode(file));
+  for (const contract::OfferedFile& file : offered.files) {
+    if (workspace::is_chosen(file.path, paths)) offers.push_back(workspace::Offer::decode(file));
   }
   for (const std::string& path : paths) {
     if (!path.empty() &&
@@ -79,7 +77,7 @@ Result<std::vector<workspace::Offer>> choose(const Json& offered, const Strings&
 }
 
 void print_plan(const workspace::ApplyPlan& plan) {
-  JsonArray files;
+  std::vector<contract::ChangedFile> files;
   for (const Change& change : workspace::of_files(plan.changes))
     files.push_back(workspace::describe(change));
   print_changed_files(files);
@@ -104,32 +102,28 @@ struct ApplyOptions {
 };
 
 Outcome apply_copy(Client& client, const ApplyOptions& options) {
-  CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
-  const auto root =
-      real_path(options.project.empty() ? text_of(sandbox, "project") : options.project);
+  CO_ASSIGN(const auto sandbox, co_await client.call(routes::get_sandbox(options.name)));
+  const auto root = real_path(options.project.empty() ? sandbox.project : options.project);
   if (!root) co_return fail("{}; name the folder with --project", root.error().message);
   if (!is_folder(*root) || *root == "/")
     co_return fail("{} is no project; name one with --project", *root);
-  const Json request = JsonObject{{"dry_run", options.dry_run}};
-  CO_ASSIGN(const Json offered,
-            co_await client.post(sandbox_path(options.name, "/offer"), request));
+  const contract::DryRun request{options.dry_run};
+  CO_ASSIGN(const auto offered, co_await client.call(routes::offer_changes(options.name, request)));
   CO_ASSIGN(const auto offers, choose(offered, options.paths));
   const mode_t mask = umask(077);
   umask(mask);
   CO_ASSIGN(workspace::ApplyPlan plan, workspace::plan_apply(*root, offers, mask));
   if (options.dry_run) print_plan(plan);
   if (objects_to(plan, options.force)) co_return 1;
-  if (flag_of(offered, "git_changed") && options.paths.empty())
+  if (offered.git_changed && options.paths.empty())
     say("the copy's .git has changed, and is not applied: its commits arrive as plain edits");
-  say_paths("not applied, since checkpoints leave them out", strings_of(offered, "left_out"));
-  if (!flag_of(offered, "exact"))
-    say("the copy's files were changing, so this may be half of an edit");
+  say_paths("not applied, since checkpoints leave them out", offered.left_out);
+  if (!offered.exact) say("the copy's files were changing, so this may be half of an edit");
   if (plan.changes.empty()) say("there is nothing to apply");
   if (options.dry_run || plan.changes.empty()) co_return 0;
 
-  const std::string checkpoint = text_of(offered, "checkpoint");
   CO_ASSIGN(const Download files,
-            co_await download(client, options.name, checkpoint, plan.changes));
+            co_await download(client, options.name, offered.checkpoint, plan.changes));
   // The user may have saved a file meanwhile.
   CO_ASSIGN(plan, workspace::plan_apply(*root, offers, mask));
   if (objects_to(plan, options.force)) co_return 1;

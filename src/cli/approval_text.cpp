@@ -38,11 +38,10 @@ std::string render_request(const Json& details) {
 
 }  // namespace
 
-std::string render_approval(const Json& approval) {
-  const Json& details = member(approval, "details");
-  const std::string kind = text_of(approval, "kind");
-  std::string text =
-      fmt::format("{}  {} wants to ", text_of(approval, "id"), text_of(approval, "sandbox"));
+std::string render_approval(const contract::Approval& approval) {
+  const Json details = approval.details;
+  const std::string& kind = approval.kind;
+  std::string text = fmt::format("{}  {} wants to ", approval.id, approval.sandbox);
   if (kind == "tool") {
     const std::string server = text_of(details, "server");
     text += printable(fmt::format("call the tool {}{}", to_text(member(details, "tool")),
@@ -51,15 +50,15 @@ std::string render_approval(const Json& approval) {
   } else if (kind == "request") {
     text += "send this request\n" + render_request(details);
   } else {
-    text += printable(text_of(approval, "summary")) + ", and send it anything\n";
+    text += printable(approval.summary) + ", and send it anything\n";
   }
   if (const Strings names = strings_of(details, "credentials"); !names.empty())
     text += printable("  with the credentials " + join(names, ", ")) + "\n";
-  const std::int64_t waiting = number_of(approval, "waiting");
+  const std::int64_t waiting = approval.waiting;
   return text +
-         printable(fmt::format("  rule: {}; {}denied by itself at {}Z", text_of(approval, "rule"),
+         printable(fmt::format("  rule: {}; {}denied by itself at {}Z", approval.rule,
                                waiting > 1 ? fmt::format("{} are waiting; ", waiting) : "",
-                               text_of(approval, "expires_at").substr(11, 8))) +
+                               approval.expires_at.substr(11, 8))) +
          "\n";
 }
 

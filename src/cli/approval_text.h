@@ -1,13 +1,12 @@
 #pragma once
 
 #include <string>
-
-#include "base/json.h"
+#include "contract/messages/approvals.h"
 
 namespace paddock::cli {
 
 // All that will happen if the approval is granted, safe for a terminal. Every line of the agent's
 // text starts with a bar, so that it cannot pass for Paddock's.
-std::string render_approval(const Json& approval);
+std::string render_approval(const contract::Approval& approval);
 
 }  // namespace paddock::cli

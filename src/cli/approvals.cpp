@@ -7,13 +7,8 @@
 namespace paddock::cli {
 namespace {
 
-std::string extent_of(const Json& answer) {
-  const std::string scope = text_of(answer, "scope");
-  return scope == "sandbox" ? "for " + text_of(answer, "sandbox") : scope;
-}
-
-std::string segment(const std::string& id) {
-  return percent_encode(trim(id).empty() ? " " : lower(trim(id)));
+std::string extent_of(const std::string& scope, const std::string& sandbox) {
+  return scope == "sandbox" ? "for " + sandbox : scope;
 }
 
 struct ApprovalsOptions {
@@ -24,21 +19,20 @@ struct ApprovalsOptions {
 };
 
 Outcome list_remembered(Client& client, const ApprovalsOptions& options) {
-  CO_ASSIGN(const Json listing, co_await client.get("/v1/answers"));
-  for (const Json& answer : array_of(listing, "answers")) {
-    const std::string sandbox = text_of(answer, "sandbox");
+  CO_ASSIGN(const auto listing, co_await client.call(routes::list_answers()));
+  for (const contract::RememberedAnswer& answer : listing.answers) {
+    const std::string sandbox = answer.sandbox.value_or("");
     if (!options.name.empty() && !sandbox.empty() && sandbox != options.name) continue;
     const std::string line =
-        fmt::format("{}  {} {} by {}: {}", text_of(answer, "id"),
-                    flag_of(answer, "allowed") ? "allowed" : "denied", extent_of(answer),
-                    text_of(answer, "by"), text_of(answer, "summary"));
+        fmt::format("{}  {} {} by {}: {}", answer.id, answer.allowed ? "allowed" : "denied",
+                    extent_of(answer.scope, sandbox), answer.by, answer.summary);
     print(options.json ? render_json(answer) : printable(line) + "\n");
   }
   co_return 0;
 }
 
 struct AnswerOptions {
-  std::string verb;
+  bool allows = false;
   std::string id;
   std::string reason;
   bool for_sandbox = false;
@@ -48,27 +42,27 @@ struct AnswerOptions {
 Outcome answer(Client& client, const AnswerOptions& options) {
   std::string scope = options.for_sandbox ? "sandbox" : "once";
   if (options.always) scope = "always";
-  const Json body = JsonObject{{"scope", scope}, {"reason", options.reason}, {"via", "cli"}};
-  const std::string target = fmt::format("/v1/approvals/{}/{}", segment(options.id), options.verb);
-  CO_ASSIGN(const Json reply, co_await client.post(target, body));
-  say(fmt::format("{} {}: {}", flag_of(reply, "allowed") ? "allowed" : "denied", extent_of(reply),
-                  text_of(reply, "summary")));
+  const contract::Answer given{.scope = scope, .reason = options.reason, .via = "cli"};
+  const auto& route = options.allows ? routes::approve : routes::deny;
+  CO_ASSIGN(const auto reply, co_await client.call(route(lower(trim(options.id)), given)));
+  say(fmt::format("{} {}: {}", reply.allowed ? "allowed" : "denied",
+                  extent_of(reply.scope, reply.sandbox), reply.summary));
   co_return 0;
 }
 
 Outcome show_approvals(Client& client, const ApprovalsOptions& options) {
   if (!options.forget.empty()) {
-    CO_TRY(co_await client.call("DELETE", "/v1/answers/" + segment(options.forget), ""));
+    CO_TRY(co_await client.call(routes::forget_answer(lower(trim(options.forget)))));
     co_return 0;
   }
   if (options.remembered) co_return co_await list_remembered(client, options);
-  CO_ASSIGN(const Json listing,
-            co_await client.get("/v1/approvals?sandbox=" + percent_encode(options.name)));
-  const JsonArray& approvals = array_of(listing, "approvals");
+  const contract::ApprovalsQuery query{options.name};
+  CO_ASSIGN(const auto listing, co_await client.call(routes::list_approvals(query)));
+  const auto& approvals = listing.approvals;
   // A mistyped name must not look like an empty inbox.
   if (approvals.empty() && !options.name.empty())
-    CO_TRY(co_await client.get(sandbox_path(options.name)));
-  for (const Json& approval : approvals)
+    CO_TRY(co_await client.call(routes::get_sandbox(options.name)));
+  for (const contract::Approval& approval : approvals)
     print(options.json ? render_json(approval) : render_approval(approval) + "\n");
   if (!options.json) {
     say(approvals.empty()
@@ -80,7 +74,7 @@ Outcome show_approvals(Client& client, const ApprovalsOptions& options) {
 
 Command answer_command(std::string_view verb, std::string_view summary,
                        const std::shared_ptr<AnswerOptions>& options) {
-  options->verb = verb;
+  options->allows = verb == "approve";
   return {.name = verb,
           .summary = summary,
           .parameters = {Parameter{"id", &options->id, "The approval"}.required(),

@@ -48,40 +48,41 @@ Result<Attachment*> Attachment::create(Client& client, Target target) {
   return new Attachment(client, std::move(target), std::move(signals));
 }
 
-std::string Attachment::path(std::string_view action) const {
-  return sandbox_path(target_.sandbox, fmt::format("/processes/{}/{}", process_, action));
-}
-
-Task<> Attachment::post_quietly(std::string target, std::string body) {
-  ignore(co_await post_until_answered(target, body, target));
-}
-
-Task<Result<Json>> Attachment::post_until_answered(std::string target, std::string body,
-                                                   std::string retry_target) {
-  auto reply = co_await client_.call("POST", target, body);
+template <class Reply>
+Task<Result<Reply>> Attachment::insist(contract::InvocationFor<Reply> first,
+                                       contract::InvocationFor<Reply> again) {
+  auto reply = co_await client_.call(std::move(first));
   for (int attempt = 0;
        !reply && reply.error().kind == Fault::Unreachable && attempt < reconnect_attempts;
        ++attempt) {
     co_await sleep_for(100ms);
-    reply = co_await client_.call("POST", retry_target, body);
+    reply = co_await client_.call(again);
   }
   co_return reply;
 }
 
-Task<> Attachment::tell(std::string_view action, const Json& body) {
-  return post_quietly(path(action), to_text(body));
+Task<> Attachment::tell(contract::InvocationFor<contract::Nothing> invocation) {
+  ignore(co_await insist(invocation, invocation));
 }
 
 Task<> Attachment::send_signal(int number, bool group) {
-  return tell("signal", JsonObject{{"signal", number}, {"group", group}});
+  return tell(routes::send_signal(target_.sandbox, process_, contract::Signalling{number, group}));
 }
 
-Task<Result<Json>> Attachment::run(http::Response output) {
+Task<> Attachment::resize(contract::Window window) {
+  return tell(routes::resize_terminal(target_.sandbox, process_, window));
+}
+
+Task<> Attachment::close(int stream) {
+  return tell(routes::close_stream(target_.sandbox, process_, contract::StreamChoice{stream}));
+}
+
+Task<Attachment::Ending> Attachment::run(http::Response output) {
   process_ = output.headers.get("Paddock-Process");
   interactive_ = output.headers.get("Paddock-Terminal") == "1" && Terminal::is_available();
   if (interactive_) terminal_.make_raw();
   if (interactive_ && !target_.owner) {
-    co_await tell("resize", Terminal::size());
+    co_await resize(Terminal::size());
     co_await send_signal(SIGWINCH, true);  // a full-screen program draws itself again
   }
   client_.loop().spawn(relay_signals());
@@ -96,20 +97,20 @@ Task<Result<Json>> Attachment::run(http::Response output) {
   terminal_.restore();
   say_notices();
   if (lost_output_) co_return *lost_output_;
-  co_return outcome_.value_or(Json());
+  co_return outcome_.value_or(std::nullopt);
 }
 
 void Attachment::say_notices() {
   for (; notices_said_ < notices_.size(); ++notices_said_) say(notices_[notices_said_]);
 }
 
-void Attachment::end(Result<Json> outcome) {
+void Attachment::end(Ending outcome) {
   if (!outcome_) outcome_ = std::move(outcome);
   ended_.notify();
 }
 
 Task<> Attachment::follow_output(http::Response output) {
-  Result<Json> exit = co_await relay_output(*output.body);
+  Ending exit = co_await relay_output(*output.body);
   while (!exit) {
     auto again = co_await reconnect();
     if (!again) {
@@ -122,15 +123,14 @@ Task<> Attachment::follow_output(http::Response output) {
 }
 
 Task<Result<http::Response>> Attachment::reconnect() {
-  const std::string secrets = to_text(JsonObject{{"secrets", to_json(target_.secrets)}});
+  const contract::Secrets secrets{target_.secrets};
   // An onlooker joined part of the way through, and does not know where it stands.
-  const std::string output = path(
-      target_.owner ? fmt::format("output?own=1&stdout={}&stderr={}", position_[1], position_[2])
-                    : "output");
+  contract::OutputQuery place;
+  if (target_.owner) place = {.own = true, .out = position_[1], .err = position_[2]};
   for (int attempt = 1;; ++attempt) {
     co_await sleep_for(100ms);
-    ignore(co_await client_.call("PUT", sandbox_path(target_.sandbox, "/secrets"), secrets));
-    auto response = co_await client_.send("GET", output, "");
+    ignore(co_await client_.call(routes::resend_secrets(target_.sandbox, secrets)));
+    auto response = co_await client_.send(routes::read_output(target_.sandbox, process_, place));
     if (response) co_return response;
     if (response.error().kind != Fault::Unreachable || attempt == reconnect_attempts) {
       co_return response.error().within("lost the daemon");
@@ -138,14 +138,17 @@ Task<Result<http::Response>> Attachment::reconnect() {
   }
 }
 
-Task<Result<Json>> Attachment::relay_output(http::Body& body) {
+Task<Attachment::Ending> Attachment::relay_output(http::Body& body) {
   std::string buffer;
   for (;;) {
     CO_ASSIGN(const std::string_view piece, co_await body.read());
     if (piece.empty()) break;
     buffer += piece;
     while (const auto frame = http::take_frame(buffer)) {
-      if (frame->kind == http::FrameKind::Exit) co_return parse_json(frame->data);
+      if (frame->kind == http::FrameKind::Exit) {
+        CO_ASSIGN(contract::Exit exit, contract::parse<contract::Exit>(frame->data));
+        co_return exit;
+      }
       co_await take_frame(*frame);
     }
   }
@@ -181,9 +184,9 @@ Task<> Attachment::write_out(int stream, std::string_view bytes) {
   broken_[stream] = true;
   if (written.error().code != EPIPE) lost_output_ = written.error().within("the command's output");
   // The command meets a broken pipe of its own, and an onlooker just leaves.
-  const Json which = JsonObject{{"stream", stream}};
+
   if (target_.owner) {
-    co_await tell("close", which);
+    co_await close(stream);
   } else {
     co_await detach();
   }
@@ -200,14 +203,16 @@ Task<> Attachment::relay_input() {
       co_await open_prompt();
       continue;
     }
-    const std::string again = path(fmt::format("input?at={}", position_[0]));
-    const auto sent = co_await post_until_answered(path("input"), bytes, again);
+    const contract::InputQuery place{position_[0]};
+    const auto sent =
+        co_await insist(routes::write_input(target_.sandbox, process_).uploading(bytes),
+                        routes::write_input(target_.sandbox, process_, place).uploading(bytes));
     if (key) co_await detach();
     if (key || !sent) co_return;
-    position_[0] = static_cast<std::uint64_t>(number_of(*sent, "offset"));
+    position_[0] = sent->offset;
   }
-  const Json which = JsonObject{{"stream", STDIN_FILENO}};
-  if (target_.owner) co_await tell("close", which);
+
+  if (target_.owner) co_await close(STDIN_FILENO);
 }
 
 Task<> Attachment::open_prompt() {
@@ -215,11 +220,11 @@ Task<> Attachment::open_prompt() {
   const std::function<bool()> is_writing = [this] { return writing_; };
   co_await prompt_.run(read_keys, threads_, is_writing, terminal_);
   // A full-screen program draws itself again when its size changes.
-  Json narrower = Terminal::size();
-  narrower.get_object()["columns"] = number_of(narrower, "columns") - 1;
-  co_await tell("resize", narrower);
+  contract::Window narrower = Terminal::size();
+  --narrower.columns;
+  co_await resize(narrower);
   co_await sleep_for(50ms);
-  co_await tell("resize", Terminal::size());
+  co_await resize(Terminal::size());
 }
 
 Task<> Attachment::relay_signals() {
@@ -229,7 +234,7 @@ Task<> Attachment::relay_signals() {
     if (!count) co_return;
     const auto number = static_cast<int>(info.ssi_signo);
     if (number == SIGWINCH) {
-      if (interactive_) co_await tell("resize", Terminal::size());
+      if (interactive_) co_await resize(Terminal::size());
     } else if (number == SIGTSTP) {
       if (target_.owner) co_await send_signal(SIGSTOP, true);
       if (!interactive_ || !target_.owner) co_await suspend();
@@ -252,14 +257,14 @@ Task<> Attachment::suspend() {
   kill(getpid(), SIGSTOP);
   if (interactive_ && Terminal::is_available()) {
     terminal_.make_raw();
-    co_await tell("resize", Terminal::size());
+    co_await resize(Terminal::size());
   }
   co_await send_signal(SIGCONT, true);
 }
 
 Task<> Attachment::detach() {
-  if (target_.owner) co_await post_quietly(path("detach"), "");
-  end(Json());
+  if (target_.owner) co_await tell(routes::detach(target_.sandbox, process_));
+  end(std::nullopt);
 }
 
 }  // namespace paddock::cli

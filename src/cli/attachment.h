@@ -23,8 +23,10 @@ class Attachment {
   // From here on, signals wait to be passed on.
   static Result<Attachment*> create(Client& client, Target target);
 
-  // Relays until the command ends, and returns its exit frame; or null if the user detached.
-  Task<Result<Json>> run(http::Response output);
+  // The command's last frame; nothing if the user detached.
+  using Ending = Result<std::optional<contract::Exit>>;
+  // Relays until the command ends.
+  Task<Ending> run(http::Response output);
   // Whether the user pressed Ctrl-C at a terminal that the command does not have.
   bool was_interrupted() const { return interrupted_; }
 
@@ -32,9 +34,9 @@ class Attachment {
   Attachment(Client& client, Target target, Fd signals);
 
   void say_notices();
-  void end(Result<Json> outcome);
+  void end(Ending outcome);
   Task<> follow_output(http::Response output);
-  Task<Result<Json>> relay_output(http::Body& body);
+  Task<Ending> relay_output(http::Body& body);
   Task<> take_frame(const http::Frame& frame);
   Task<> write_out(int stream, std::string_view bytes);
   Task<Result<http::Response>> reconnect();
@@ -43,12 +45,14 @@ class Attachment {
   Task<> relay_signals();
   Task<> suspend();
   Task<> detach();
-  Task<> tell(std::string_view action, const Json& body);
   Task<> send_signal(int number, bool group);
-  Task<Result<Json>> post_until_answered(std::string target, std::string body,
-                                         std::string retry_target);
-  Task<> post_quietly(std::string target, std::string body);
-  std::string path(std::string_view action) const;
+  Task<> resize(contract::Window window);
+  Task<> close(int stream);
+  // Makes a call, and `again` for as long as the daemon is away.
+  template <class Reply>
+  Task<Result<Reply>> insist(contract::InvocationFor<Reply> first,
+                             contract::InvocationFor<Reply> again);
+  Task<> tell(contract::InvocationFor<contract::Nothing> invocation);
 
   Client& client_;
   Target target_;
@@ -65,7 +69,7 @@ class Attachment {
   size_t notices_said_ = 0;
   std::array<bool, 3> broken_{};
   std::optional<Error> lost_output_;
-  std::optional<Result<Json>> outcome_;
+  std::optional<Ending> outcome_;
   Signal ended_;
 };
 

@@ -18,11 +18,11 @@ Result<store::AuditKey> read_key(const std::string& path) {
 }
 
 // A file without a head would make any database pass.
-Result<JsonArray> read_given_heads(const Strings& paths) {
-  JsonArray heads;
+Result<std::vector<JsonObject>> read_given_heads(const Strings& paths) {
+  std::vector<JsonObject> heads;
   for (const std::string& path : paths) {
     const size_t before = heads.size();
-    TRY(store::each_head(path, [&](const Json& line) { heads.push_back(line); }));
+    TRY(store::each_head(path, [&](const Json& line) { heads.push_back(line.as_object()); }));
     if (heads.size() == before)
       return fail(Fault::Invalid, "{} holds no head as `paddock audit head` prints them", path);
   }
@@ -37,8 +37,8 @@ struct VerifyOptions {
   bool json = false;
 };
 
-Result<Json> verify_file(const Client& client, const VerifyOptions& options,
-                         const JsonArray& heads) {
+Result<contract::AuditReport> verify_file(const Client& client, const VerifyOptions& options,
+                                          const std::vector<JsonObject>& heads) {
   ASSIGN(const std::string path, real_path(options.database));
   const std::string beside = join_path(parent_of(path), store::heads_file);
   // A copy under another name may well be older than the heads of its folder.
@@ -54,65 +54,60 @@ Result<Json> verify_file(const Client& client, const VerifyOptions& options,
     if (file.empty()) return fail(Fault::Invalid, "name the key of the heads with --key FILE");
     ASSIGN(const auto key, read_key(file));
     if (has_own) TRY(store::read_heads(beside, key, wanted.heads));
-    for (const Json& line : heads) wanted.heads.add(line, key);
+    for (const JsonObject& line : heads) wanted.heads.add(line, key);
   }
-  ASSIGN(JsonObject report, store::verify_timelines(path, wanted));
-  return Json(std::move(report));
+  return store::verify_timelines(path, wanted);
 }
 
-Task<Result<Json>> fetch_report(Client& client, const VerifyOptions& options) {
-  CO_ASSIGN(JsonArray heads, read_given_heads(options.heads));
+Task<Result<contract::AuditReport>> fetch_report(Client& client, const VerifyOptions& options) {
+  CO_ASSIGN(auto heads, read_given_heads(options.heads));
   if (!options.database.empty()) co_return verify_file(client, options, heads);
-  JsonObject request{{"sandbox", options.name}, {"heads", std::move(heads)}};
+  contract::Verification request{.sandbox = options.name, .heads = std::move(heads)};
   if (!options.key.empty()) {
     CO_ASSIGN(const auto key, read_key(options.key));
-    request["key"] = key.public_pem();
+    request.key = key.public_pem();
   }
-  const Json body = std::move(request);
-  co_return co_await client.post("/v1/audit/verify", body);
+  co_return co_await client.call(routes::verify_timelines(request));
 }
 
-std::string render_finding(const Json& finding) {
-  const std::string name = text_of(finding, "name");
-  return printable(fmt::format("{}, event {}: {}",
-                               name.empty() ? text_of(finding, "sandbox") : name,
-                               number_of(finding, "event"), text_of(finding, "message"))) +
+std::string render_finding(const contract::Finding& finding) {
+  return printable(fmt::format("{}, event {}: {}", finding.name.value_or(finding.sandbox),
+                               finding.event, finding.message)) +
          "\n";
 }
 
 Outcome verify_audit(Client& client, const VerifyOptions& options) {
-  CO_ASSIGN(const Json report, co_await fetch_report(client, options));
-  const JsonArray& findings = array_of(report, "findings");
-  for (const Json& finding : findings)
+  CO_ASSIGN(const auto report, co_await fetch_report(client, options));
+  const auto& findings = report.findings;
+  for (const contract::Finding& finding : findings)
     print(options.json ? render_json(finding) : render_finding(finding));
-  const auto count = [&](std::string_view key, std::string_view noun) {
-    return counted(number_of(report, key), noun);
-  };
+
   if (options.json) {
-    JsonObject summary = report.is_object() ? report.get_object() : JsonObject();
+    JsonObject summary = contract::encode(report);
     summary["findings"] = findings.size();
     summary["ok"] = findings.empty();
     print(render_json(summary));
   } else {
     print(fmt::format("{}: {}, {} ({}), {}; {}, with {} not yet under one\n",
                       findings.empty() ? "intact" : counted(std::ssize(findings), "finding"),
-                      count("timelines", "timeline"), count("events", "event"),
-                      count("tombstones", "tombstone"), count("turns", "turn"),
-                      count("heads", "signed head"), count("unsigned_events", "event")));
+                      counted(report.timelines, "timeline"), counted(report.events, "event"),
+                      counted(report.tombstones, "tombstone"), counted(report.turns, "turn"),
+                      counted(report.heads, "signed head"),
+                      counted(report.unsigned_events, "event")));
   }
   co_return findings.empty() ? 0 : 1;
 }
 
 Outcome print_heads(Client& client) {
-  CO_ASSIGN(const Json reply, co_await client.get("/v1/audit/head"));
-  if (array_of(reply, "heads").empty()) say("there is no timeline to sign yet");
-  for (const Json& head : array_of(reply, "heads")) print(render_json(head));
+  CO_ASSIGN(const auto reply, co_await client.call(routes::get_audit_heads()));
+  if (reply.heads.empty()) say("there is no timeline to sign yet");
+  for (const JsonObject& head : reply.heads) print(render_json(head));
   co_return 0;
 }
 
 Outcome print_key(Client& client) {
-  CO_ASSIGN(const Json reply, co_await client.get("/v1/audit/key"));
-  print(printable(text_of(reply, "key"), "\n"));
+  CO_ASSIGN(const auto reply, co_await client.call(routes::get_audit_key()));
+  print(printable(reply.key, "\n"));
   co_return 0;
 }
 

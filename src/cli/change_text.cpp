@@ -7,13 +7,13 @@
 
 namespace paddock::cli {
 
-void print_changed_files(const JsonArray& files) {
+void print_changed_files(const std::vector<contract::ChangedFile>& files) {
   std::set<std::string> repositories;
-  for (const Json& file : files) {
-    const std::string path = text_of(file, "path");
+  for (const contract::ChangedFile& file : files) {
+    const std::string& path = file.path;
     const std::string git = workspace::git_folder_of(path);
     if (git.empty()) {
-      print(fmt::format("{:9}{}\n", text_of(file, "status"), printable(path)));
+      print(fmt::format("{:9}{}\n", file.status, printable(path)));
     } else if (repositories.insert(git).second) {
       print(fmt::format("{:9}{}\n", "modified", printable(git)));
     }
@@ -21,11 +21,10 @@ void print_changed_files(const JsonArray& files) {
   warn_of_runnables(files);
 }
 
-void warn_of_runnables(const JsonArray& files) {
-  for (const Json& file : files) {
-    if (flag_of(file, "runs_on_host"))
-      say(fmt::format("review {}: tools on your machine run what it says",
-                      printable(text_of(file, "path"))));
+void warn_of_runnables(const std::vector<contract::ChangedFile>& files) {
+  for (const contract::ChangedFile& file : files) {
+    if (file.runs_on_host)
+      say(fmt::format("review {}: tools on your machine run what it says", printable(file.path)));
   }
 }
 

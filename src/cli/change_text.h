@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json.h"
+#include "contract/messages/changes.h"
 
 // What undo and apply tell their user.
 
@@ -8,8 +8,8 @@ namespace paddock::cli {
 
 // One line for each file to stdout, and a warning for each that the host would run. What is in a
 // .git folder takes one line in all.
-void print_changed_files(const JsonArray& files);
-void warn_of_runnables(const JsonArray& files);
+void print_changed_files(const std::vector<contract::ChangedFile>& files);
+void warn_of_runnables(const std::vector<contract::ChangedFile>& files);
 // The first few paths after `heading`, if there are any.
 void say_paths(std::string_view heading, const Strings& paths);
 

@@ -9,25 +9,23 @@
 namespace paddock::cli {
 namespace {
 
-void print_summary(const Json& changes) {
+void print_summary(const contract::Changes& changes) {
   std::int64_t added = 0;
   std::int64_t removed = 0;
-  const JsonArray& files = array_of(changes, "files");
-  for (const Json& file : files) {
+  const auto& files = changes.files;
+  for (const contract::ChangedFile& file : files) {
     const std::string size =
-        flag_of(file, "binary")
+        file.binary.value_or(false)
             ? "binary"
-            : fmt::format("+{} -{}", number_of(file, "added"), number_of(file, "removed"));
-    print(fmt::format("{:9}{}  {}\n", text_of(file, "status"), printable(text_of(file, "path")),
-                      size));
-    added += number_of(file, "added");
-    removed += number_of(file, "removed");
+            : fmt::format("+{} -{}", file.added.value_or(0), file.removed.value_or(0));
+    print(fmt::format("{:9}{}  {}\n", file.status, printable(file.path), size));
+    added += file.added.value_or(0);
+    removed += file.removed.value_or(0);
   }
   print(fmt::format("{} changed, +{} -{}\n", counted(std::ssize(files), "file"), added, removed));
   warn_of_runnables(files);
-  if (flag_of(changes, "git_changed")) say(".git has changed too, and is not shown");
-  if (!flag_of(changes, "exact"))
-    say("files were changing when a checkpoint was taken, so this is inexact");
+  if (changes.git_changed) say(".git has changed too, and is not shown");
+  if (!changes.exact) say("files were changing when a checkpoint was taken, so this is inexact");
 }
 
 Task<Status> print_patch(http::Body* body) {
@@ -55,23 +53,22 @@ struct CheckpointsOptions {
 };
 
 Outcome list_checkpoints(Client& client, const CheckpointsOptions& options) {
-  CO_ASSIGN(const Json found, co_await client.get(sandbox_path(options.name, "/checkpoints")));
+  CO_ASSIGN(const auto found, co_await client.call(routes::list_checkpoints(options.name)));
   std::vector<Strings> rows{{"ID", "AT", "TIME", "FILES"}};
   std::optional<std::string> last;
-  for (const Json& one : array_of(found, "checkpoints")) {
+  for (const contract::Checkpoint& one : found.checkpoints) {
     if (options.json) print(render_json(one));
-    const std::string kind = text_of(one, "kind");
-    const std::string tree = text_of(one, "tree");
+    const std::string& kind = one.kind;
+    const std::string& tree = one.tree;
     const std::string files = last == tree ? "the same" : "changed";
-    rows.push_back({text_of(one, "id"),
-                    kind == "turn" ? fmt::format("turn {}", number_of(one, "turn")) : kind,
-                    text_of(one, "time").substr(0, 19) + "Z",
-                    (last ? files : "-") + (flag_of(one, "exact") ? "" : " (inexact)")});
+    rows.push_back({one.id, kind == "turn" ? fmt::format("turn {}", one.turn) : kind,
+                    one.time.substr(0, 19) + "Z",
+                    (last ? files : "-") + (one.exact ? "" : " (inexact)")});
     last = tree;
   }
   if (options.json) co_return 0;
   print(table(rows));
-  const Strings excluded = strings_of(found, "excluded");
+  const Strings& excluded = found.excluded;
   if (!excluded.empty()) say("left out by checkpoints.exclude: " + join(excluded, " "));
   co_return 0;
 }
@@ -86,19 +83,16 @@ struct DiffOptions {
 };
 
 Outcome show_diff(Client& client, const DiffOptions& options) {
-  std::string query =
-      fmt::format("?from={}&to={}", percent_encode(options.from), percent_encode(options.to));
-  for (const std::string& path : options.paths) query += "&path=" + percent_encode(path);
+  const contract::ChangesQuery query{{options.from, options.to, options.paths}};
   if (!options.stat && !options.json) {
     CO_ASSIGN(const http::Response patch,
-              co_await client.send("GET", sandbox_path(options.name, "/diff" + query), ""));
+              co_await client.send(routes::get_diff(options.name, query)));
     CO_TRY(co_await print_patch(patch.body.get()));
     co_return 0;
   }
-  CO_ASSIGN(const Json changes,
-            co_await client.get(sandbox_path(options.name, "/changes" + query)));
+  CO_ASSIGN(const auto changes, co_await client.call(routes::list_changes(options.name, query)));
   if (options.json) {
-    for (const Json& file : array_of(changes, "files")) print(render_json(file));
+    for (const contract::ChangedFile& file : changes.files) print(render_json(file));
   } else {
     print_summary(changes);
   }
@@ -113,25 +107,23 @@ struct UndoOptions {
 };
 
 Outcome undo_changes(Client& client, const UndoOptions& options) {
-  const Json request =
-      JsonObject{{"to", options.to}, {"force", options.force}, {"dry_run", options.dry_run}};
-  CO_ASSIGN(const Json undone, co_await client.post(sandbox_path(options.name, "/undo"), request));
-  const Strings conflicts = strings_of(undone, "conflicts");
+  const contract::Undo request{
+      .to = options.to, .force = options.force, .dry_run = options.dry_run};
+  CO_ASSIGN(const auto undone, co_await client.call(routes::undo(options.name, request)));
+  const Strings& conflicts = undone.conflicts;
   const bool is_refused = !conflicts.empty() && !options.force;
-  if (!is_refused || options.dry_run) print_changed_files(array_of(undone, "files"));
-  say_paths("left as they are, since they are not the agent's changes", strings_of(undone, "kept"));
+  if (!is_refused || options.dry_run) print_changed_files(undone.files);
+  say_paths("left as they are, since they are not the agent's changes", undone.kept);
   say_paths("you have changed these since", conflicts);
   if (is_refused) {
     say("nothing was undone; with --force your versions are kept in a checkpoint, and replaced");
     co_return 1;
   }
-  if (!flag_of(undone, "exact"))
-    say("files were changing when that checkpoint was taken, so it is inexact");
+  if (!undone.exact) say("files were changing when that checkpoint was taken, so it is inexact");
   say("build and dependency folders are not covered; `paddock checkpoints` lists them");
-  const std::string saved = text_of(undone, "saved");
-  if (!saved.empty()) {
-    say(fmt::format("back at {}; `paddock undo {} --to {}` reverses this", text_of(undone, "to"),
-                    options.name, saved));
+  if (undone.saved) {
+    say(fmt::format("back at {}; `paddock undo {} --to {}` reverses this", undone.to, options.name,
+                    *undone.saved));
   } else if (!options.dry_run) {
     say("there is nothing to undo");
   }

@@ -84,19 +84,14 @@ Result<Client> Client::from_environment(Loop& loop) {
   return Client(loop, std::move(state));
 }
 
-Task<Result<http::Response>> Client::send(std::string method, std::string target,
-                                          std::string body) {
-  http::Request request{std::move(method), std::move(target)};
-  request.body = http::string_body(std::move(body));
-  CO_ASSIGN(http::Response response, co_await perform(std::move(request)));
+Task<Result<http::Response>> Client::send(contract::Invocation invocation) {
+  CO_ASSIGN(http::Response response, co_await perform(request_for(std::move(invocation))));
   co_return co_await checked(std::move(response));
 }
 
-Task<Result<Json>> Client::call(std::string method, std::string target, std::string body) {
-  CO_ASSIGN(const http::Response response, co_await send(method, target, std::move(body)));
-  CO_ASSIGN(const std::string text, co_await read_reply(response, max_reply_bytes));
-  if (text.empty()) co_return Json();
-  co_return parse_json(text);
+Task<Result<std::string>> Client::fetch(contract::Invocation invocation) {
+  CO_ASSIGN(const http::Response response, co_await send(std::move(invocation)));
+  co_return co_await read_reply(response, max_reply_bytes);
 }
 
 Task<Result<http::Response>> Client::perform(http::Request request) {
@@ -121,15 +116,15 @@ Task<Result<http::Response>> Client::perform(http::Request request) {
 Task<Result<http::Response>> Client::checked(http::Response response) {
   if (response.status < 400) co_return response;
   CO_ASSIGN(const std::string text, co_await read_reply(response, mib));
-  const auto json = parse_json(text);
-  if (!json) co_return fail("{}", text);
-  const Json& error = member(*json, "error");
-  co_return fail(fault_with_code(text_of(error, "code")), "{}", text_of(error, "message"));
+  const auto failure = contract::parse<contract::Failure>(text);
+  if (!failure) co_return fail("{}", text);
+  co_return fail(fault_with_code(failure->error.code), "{}", failure->error.message);
 }
 
-std::string sandbox_path(std::string_view name, std::string_view rest) {
-  // An empty name must not turn into the route of the whole list.
-  return fmt::format("/v1/sandboxes/{}{}", percent_encode(name.empty() ? " " : name), rest);
+http::Request request_for(contract::Invocation invocation) {
+  http::Request request{std::move(invocation.method), std::move(invocation.target)};
+  request.body = http::string_body(std::move(invocation.body));
+  return request;
 }
 
 }  // namespace paddock::cli

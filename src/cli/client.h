@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "base/json.h"
 #include "base/state_folder.h"
+#include "contract/routes.h"
 #include "http/message.h"
 
 namespace paddock::cli {
@@ -22,14 +22,16 @@ class Client {
 
   // A reply of 400 or more becomes an error of the kind that its `code` names. Only a connection
   // that fails gives Fault::Unreachable.
-  Task<Result<http::Response>> send(std::string method, std::string target, std::string body);
+  Task<Result<http::Response>> send(contract::Invocation invocation);
 
-  Task<Result<Json>> get(const std::string& target) { return call("GET", target, ""); }
-  Task<Result<Json>> post(const std::string& target, const Json& body) {
-    return call("POST", target, to_text(body));
+  // As in `call(routes::stop_sandbox(name, request))`.
+  template <class Reply>
+  Task<Result<Reply>> call(contract::InvocationFor<Reply> invocation) {
+    CO_ASSIGN(const std::string text, co_await fetch(std::move(invocation)));
+    auto reply = contract::parse<Reply>(text.empty() ? "{}" : text);
+    if (!reply) co_return reply.error().within("cannot read the daemon's reply");
+    co_return reply;
   }
-  // The reply's JSON; null if it has no body.
-  Task<Result<Json>> call(std::string method, std::string target, std::string body);
   // For a request with headers or a streamed body: the reply, whatever its status.
   Task<Result<http::Response>> perform(http::Request request);
   // Makes an error of a reply of 400 or more.
@@ -38,11 +40,13 @@ class Client {
  private:
   Client(Loop& loop, std::optional<StateFolder> state) : loop_(loop), state_(std::move(state)) {}
 
+  Task<Result<std::string>> fetch(contract::Invocation invocation);
+
   Loop& loop_;
   std::optional<StateFolder> state_;
 };
 
-// "/v1/sandboxes/NAME" and then `rest`.
-std::string sandbox_path(std::string_view name, std::string_view rest = "");
+// For a caller that adds headers, or streams the body.
+http::Request request_for(contract::Invocation invocation);
 
 }  // namespace paddock::cli

@@ -25,9 +25,6 @@ struct Place {
     return {text.substr(0, colon), colon + 1 == text.size() ? "." : text.substr(colon + 1)};
   }
   bool names_folder() const { return path.ends_with('/') || path == "." || path.ends_with("/."); }
-  std::string target(std::string_view route) const {
-    return sandbox_path(sandbox, fmt::format("{}?path={}", route, percent_encode(path)));
-  }
 };
 
 // If a packer writes it, the body ends well only if the packer does.
@@ -53,11 +50,9 @@ class FileBody final : public http::Body {
   std::string buffer_ = std::string(256 * kib, '\0');
 };
 
-Task<Status> put(Client& client, std::string target, Fd file, pid_t packer) {
+Task<Status> put(Client& client, contract::Invocation invocation, Fd file, pid_t packer) {
   std::optional<Error> failure;
-  http::Request request;
-  request.method = "PUT";
-  request.target = std::move(target);
+  http::Request request = request_for(std::move(invocation));
   request.body = std::make_unique<FileBody>(std::move(file), packer, failure);
   auto response = co_await client.perform(std::move(request));
   if (failure) co_return *failure;
@@ -69,7 +64,8 @@ Task<Status> put(Client& client, std::string target, Fd file, pid_t packer) {
 Task<Status> copy_in(Client& client, std::string from, Place to) {
   if (from == "-") {
     CO_ASSIGN(Fd input, duplicate(STDIN_FILENO));
-    co_return co_await put(client, to.target("/files"), std::move(input), 0);
+    const contract::FileToWrite file{{to.path}};
+    co_return co_await put(client, routes::write_file(to.sandbox, file), std::move(input), 0);
   }
   if (is_folder(from)) {
     CO_ASSIGN(const std::string folder, real_path(from));
@@ -78,22 +74,26 @@ Task<Status> copy_in(Client& client, std::string from, Place to) {
     CO_ASSIGN(const pid_t packer,
               spawn_clean("tar", pack, {}, {-1, pipe.write.get(), STDERR_FILENO}));
     pipe.write.reset();
-    co_return co_await put(client, to.target("/files/archive"), std::move(pipe.read), packer);
+    const contract::JailPath place{to.path};
+    co_return co_await put(client, routes::write_archive(to.sandbox, place), std::move(pipe.read),
+                           packer);
   }
   CO_ASSIGN(Fd file, open_file(from, O_RDONLY));
   if (to.names_folder()) to.path = join_path(to.path, name_of(from));
-  std::string target = to.target("/files");
+  contract::FileToWrite place{{to.path}};
   if (struct stat info{}; fstat(file.get(), &info) == 0 && S_ISREG(info.st_mode))
-    target += fmt::format("&mode={:03o}", info.st_mode & 0777U);
-  co_return co_await put(client, target, std::move(file), 0);
+    place.mode = fmt::format("{:03o}", info.st_mode & 0777U);
+  co_return co_await put(client, routes::write_file(to.sandbox, place), std::move(file), 0);
 }
 
 Task<Status> copy_out(Client& client, Place from, std::string to) {
   const bool packs = from.names_folder();
   if (packs && to != "-" && !to.ends_with(".tar"))
     co_return fail("a folder comes out as an archive; name a file that ends in .tar, or -");
-  const std::string target = from.target(packs ? "/files/archive" : "/files");
-  auto response = co_await client.send("GET", target, "");
+  const contract::FileToRead place{{from.path}};
+  const auto invocation =
+      packs ? routes::read_archive(from.sandbox, place) : routes::read_file(from.sandbox, place);
+  auto response = co_await client.send(invocation);
   if (!response && response.error().kind == Fault::IsFolder)
     co_return fail("{}; end its path with / to get an archive", response.error().message);
   if (!response) co_return response.error();

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
+#include "contract/events/jail.h"
 #include "jail/seccomp.h"
 
 namespace paddock::cli {
@@ -73,9 +74,9 @@ class Doctor {
     utsname machine{};
     uname(&machine);
     report("kernel", true, machine.release, "");
-    const auto status = co_await client_.get("/v1/status");
+    const auto status = co_await client_.call(routes::get_status());
     report("daemon", static_cast<bool>(status),
-           status ? "version " + text_of(*status, "version") : status.error().message, "");
+           status ? "version " + status->version : status.error().message, "");
     if (!status) co_return 1;
     const auto seen = co_await try_jail("");
     if (!seen) {
@@ -110,7 +111,7 @@ class Doctor {
              "this should not happen in a jail that started; please report it");
       all = all && contains(seen, name);
     }
-    const std::int64_t abi = number_of(started_, "landlock");
+    const std::int64_t abi = started_.landlock;
     report("landlock", abi > 0,
            abi > 0 ? fmt::format("ABI {}", abi) : "the mounts alone guard your files",
            "use Linux 5.19 or later, with landlock in its lsm= list");
@@ -119,7 +120,7 @@ class Doctor {
 
   Task<> report_options() {
     if (client_.is_service()) {
-      const Strings missing = strings_of(started_, "unenforced");
+      const Strings& missing = started_.unenforced;
       report("limits", missing.empty(), missing.empty() ? "cgroups" : join(missing, ", "),
              "paddock-launcher.service needs Delegate=yes and cgroup v2");
       co_return;
@@ -138,21 +139,21 @@ class Doctor {
   }
 
   Task<Result<std::string>> try_jail(std::string profile) {
-    JsonObject request{{"project", project_}};
-    if (!profile.empty())
-      request["profile"] = JsonArray(1, JsonObject{{"name", "doctor"}, {"text", profile}});
-    CO_ASSIGN(const Json sandbox, co_await client_.post("/v1/sandboxes", request));
-    const std::string id = text_of(sandbox, "id");
-    const JsonObject start{{"command", {"sh", "-c", probe}}};
+    contract::Creation request{{.project = project_}};
+    if (!profile.empty()) request.profile = {{"doctor", profile}};
+    CO_ASSIGN(const auto sandbox, co_await client_.call(routes::create_sandbox(request)));
+    const std::string& id = sandbox.id;
+    const contract::Start start{{.command = {"sh", "-c", std::string(probe)}}};
     const auto result = co_await run_batch(client_, id, start, Fd());
-    if (const auto log = co_await client_.get(sandbox_path(id, "/events"))) {
-      for (const Json& event : array_of(*log, "events")) {
-        if (text_of(event, "kind") == "jail.started") started_ = event;
+    if (const auto log = co_await client_.call(routes::list_events(id))) {
+      for (const contract::Event& event : log->events) {
+        started_ = events::jail_started.in(event).value_or(started_);
       }
     }
-    ignore(co_await client_.call("DELETE", sandbox_path(id, "?force=1"), ""));
+    const contract::Removal by_force{.force = true};
+    ignore(co_await client_.call(routes::remove_sandbox(id, by_force)));
     if (!result) co_return result.error();
-    if (result->exit_code != 0)
+    if (result->exit.exit_code != 0)
       co_return fail("a shell in the jail failed: {}", trim(result->output));
     co_return result->output;
   }
@@ -160,7 +161,7 @@ class Doctor {
   Client& client_;
   bool json_;
   std::string project_;
-  Json started_;
+  events::JailStarted started_;
 };
 
 Outcome consult_doctor(Client& client, const bool& json) {

@@ -4,18 +4,17 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/timeline.h"
-#include "profiles/loader.h"
 
 namespace paddock::cli {
 namespace {
 
 Outcome print_draft(Client& client, const std::string& name) {
-  CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(name)));
-  CO_ASSIGN(const auto layers, profiles::layers_from_json(array_of(sandbox, "profile")));
-  CO_ASSIGN(policy::Profile profile, policy::combine(layers));
-  profiles::Draft draft(layers, std::move(profile));
-  const PageReader learn = [&](const JsonArray& events) {
-    for (const Json& event : events) draft.add(event);
+  CO_ASSIGN(const auto sandbox, co_await client.call(routes::get_sandbox(name)));
+
+  CO_ASSIGN(policy::Profile profile, policy::combine(sandbox.profile));
+  profiles::Draft draft(sandbox.profile, std::move(profile));
+  const PageReader learn = [&](const std::vector<contract::Event>& events) {
+    for (const contract::Event& event : events) draft.add(event);
   };
   CO_TRY(co_await read_timeline(client, name, 0, learn));
   CO_ASSIGN(const std::string text, draft.text());

@@ -28,9 +28,9 @@ Task<Result<std::vector<policy::Layer>>> layers_for(Client& client, const Explai
     CO_ASSIGN(Assembled assembled, assemble_profile(options.profile, "", project, state));
     co_return std::move(assembled.layers);
   }
-  CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
-  CO_ASSIGN(auto layers, profiles::layers_from_json(array_of(sandbox, "profile")));
-  profiles::Loader loader(home_folder(), text_of(sandbox, "project"));
+  CO_ASSIGN(const auto sandbox, co_await client.call(routes::get_sandbox(options.name)));
+  std::vector<policy::Layer> layers = sandbox.profile;
+  profiles::Loader loader(home_folder(), sandbox.project);
   for (const std::string& named : options.profile.named) CO_TRY(loader.add(named));
   layers.insert(layers.end(), loader.layers().begin(), loader.layers().end());
   CO_ASSIGN(policy::Layer allowed, policy::allow_layer(options.profile.rules));

@@ -76,13 +76,12 @@ Task<Status> fill_copy(Client& client, std::string sandbox, const CopySource& so
   }
   const Strings clone{"git", "clone", "--quiet", "--", source.git_url, "."};
   const Strings unpack{"tar", "--extract", "--file=-", "--preserve-permissions", "--no-same-owner"};
-  const JsonObject start{{"command", to_json(clones ? clone : unpack)},
-                         {"setup", true},
-                         {"secrets", to_json(source.secrets)}};
+  contract::Start start{{.command = clones ? clone : unpack}, {source.secrets}};
+  start.setup = true;
   CO_ASSIGN(const BatchResult result,
             co_await run_batch(client, sandbox, start, std::move(packer.archive)));
   for (const std::string& notice : result.notices) say(notice);
-  if (result.exit_code != 0) {
+  if (result.exit.exit_code != 0) {
     for (const std::string& line : describe_refusals(result.exit, false)) say(line);
     co_return fail("cannot {} the project: {}", clones ? "clone" : "copy",
                    trim(shorten(result.output, 2 * kib)));

@@ -13,12 +13,11 @@ struct ForkOptions {
 };
 
 Outcome fork_sandbox(Client& client, const ForkOptions& options) {
-  const Json request = JsonObject{{"name", options.new_name}, {"at", options.at}};
-  CO_ASSIGN(const Json made, co_await client.post(sandbox_path(options.name, "/fork"), request));
-  if (!flag_of(made, "exact"))
-    say("files were changing when that checkpoint was taken, so it is inexact");
-  say(fmt::format("{0} has {1}; go on with `paddock resume {0} -- COMMAND`", text_of(made, "name"),
-                  counted(number_of(made, "turns"), "turn")));
+  const contract::Fork request{.name = options.new_name, .at = options.at};
+  CO_ASSIGN(const auto made, co_await client.call(routes::fork(options.name, request)));
+  if (!made.exact) say("files were changing when that checkpoint was taken, so it is inexact");
+  say(fmt::format("{0} has {1}; go on with `paddock resume {0} -- COMMAND`", made.name,
+                  counted(made.turns, "turn")));
   co_return 0;
 }
 

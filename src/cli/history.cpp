@@ -20,26 +20,24 @@ struct HistoryOptions {
 };
 
 Outcome print_request(Client& client, const HistoryOptions& options) {
-  const std::string target =
-      sandbox_path(options.name, fmt::format("/turns/{}/request", options.request_of_turn));
-  CO_ASSIGN(const http::Response response, co_await client.send("GET", target, ""));
+  CO_ASSIGN(const http::Response response,
+            co_await client.send(routes::get_turn_request(options.name, options.request_of_turn)));
   CO_ASSIGN(const std::string body, co_await http::read_whole(response.body.get(), 1024 * mib));
   print(isatty(STDOUT_FILENO) != 0 ? printable(body, "\n\t") + "\n" : body);
   co_return 0;
 }
 
 Outcome print_matches(Client& client, const HistoryOptions& options) {
-  const std::string route =
-      options.name.empty() ? "/v1/search" : sandbox_path(options.name, "/search");
-  const std::string query = "?words=" + percent_encode(options.search.value_or(""));
+  contract::Search query{{}, options.search.value_or("")};
   bool found = false;
-  for (std::int64_t after = 0;;) {
-    const std::string target = fmt::format("{}{}&after={}", route, query, after);
-    CO_ASSIGN(const Json page, co_await client.get(target));
-    if (array_of(page, "matches").empty()) break;
-    for (const Json& match : array_of(page, "matches")) {
+  for (;;) {
+    const auto invocation =
+        options.name.empty() ? routes::search(query) : routes::search_sandbox(options.name, query);
+    CO_ASSIGN(const auto page, co_await client.call(invocation));
+    if (page.matches.empty()) break;
+    for (const contract::Match& match : page.matches) {
       print(options.json ? render_json(match) : render_match(match));
-      after = number_of(match, "id");
+      query.after = match.id;
       found = true;
     }
   }
@@ -53,21 +51,20 @@ Transcript::Style style_of(const HistoryOptions& options) {
 }
 
 Outcome print_turns(Client& client, const HistoryOptions& options) {
-  Json overview;
+  contract::Threads overview;
   if (!options.json) {
-    CO_ASSIGN(overview, co_await client.get(sandbox_path(options.name, "/threads")));
+    CO_ASSIGN(overview, co_await client.call(routes::list_threads(options.name)));
   }
-  Transcript transcript(style_of(options), array_of(overview, "threads"));
+  Transcript transcript(style_of(options), overview.threads);
   std::int64_t after = 0;
   for (;;) {
-    const std::string target =
-        sandbox_path(options.name, fmt::format("/turns?after={}&thread={}", after, options.thread));
-    CO_ASSIGN(const Json page, co_await client.get(target));
-    if (array_of(page, "turns").empty()) break;
+    const contract::TurnsQuery query{{after}, options.thread};
+    CO_ASSIGN(const auto page, co_await client.call(routes::list_turns(options.name, query)));
+    if (page.turns.empty()) break;
     std::string text = after == 0 && !options.json ? transcript.opening(options.name) : "";
-    for (const Json& turn : array_of(page, "turns")) {
+    for (const contract::Turn& turn : page.turns) {
       text += options.json ? render_json(turn) : transcript.add(turn);
-      after = number_of(turn, "id");
+      after = turn.id;
     }
     print(text);
   }
@@ -78,7 +75,7 @@ Outcome print_turns(Client& client, const HistoryOptions& options) {
   if (options.json) co_return 0;
   if (after > 0) {
     print(transcript.closing());
-  } else if (number_of(overview, "forgotten_turns") > 0) {
+  } else if (overview.forgotten_turns > 0) {
     say(fmt::format("the history of {} has been deleted", options.name));
   } else {
     say(fmt::format("{} has no turns yet", options.name));

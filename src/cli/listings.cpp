@@ -8,10 +8,10 @@ namespace paddock::cli {
 namespace {
 
 Outcome list_sandboxes(Client& client, const bool& json) {
-  CO_ASSIGN(const Json listing, co_await client.get("/v1/sandboxes"));
-  const JsonArray& sandboxes = array_of(listing, "sandboxes");
+  CO_ASSIGN(const auto listing, co_await client.call(routes::list_sandboxes()));
+  const auto& sandboxes = listing.sandboxes;
   if (json) {
-    for (const Json& sandbox : sandboxes) print(render_json(sandbox));
+    for (const contract::Sandbox& sandbox : sandboxes) print(render_json(sandbox));
   } else {
     print(render_sandboxes(sandboxes));
   }
@@ -25,20 +25,20 @@ struct LogOptions {
 };
 
 Outcome show_log(Client& client, const LogOptions& options) {
-  const PageReader show = [&](const JsonArray& events) {
+  const PageReader show = [&](const std::vector<contract::Event>& events) {
     std::string text;
-    for (const Json& event : events)
+    for (const contract::Event& event : events)
       text += options.json ? render_json(event) : render_event(event);
     print(text);
   };
   std::int64_t last = 0;
   for (;;) {
     // The state is read first, so that a jail's last events are printed before its end is acted on.
-    const auto sandbox = co_await client.get(sandbox_path(options.name));
+    const auto sandbox = co_await client.call(routes::get_sandbox(options.name));
     if (!sandbox && last > 0 && sandbox.error().kind == Fault::NotFound) co_return 0;
     if (!sandbox) co_return sandbox.error();
     CO_ASSIGN(last, co_await read_timeline(client, options.name, last, show));
-    if (!options.follow || text_of(*sandbox, "state") == "stopped") co_return 0;
+    if (!options.follow || sandbox->state == "stopped") co_return 0;
     co_await sleep_for(200ms);
   }
 }

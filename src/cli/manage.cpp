@@ -7,11 +7,12 @@ namespace paddock::cli {
 namespace {
 
 // One name that fails does not spare the others.
-Outcome for_each_name(Client& client, const Strings& names, std::string method, std::string rest,
-                      std::string body) {
+template <class Request, class Reply>
+Outcome for_each_name(Client& client, const Strings& names,
+                      const contract::Route<Request, Reply>& route, Request request = {}) {
   int code = 0;
   for (const std::string& name : names) {
-    const auto reply = co_await client.call(method, sandbox_path(name, rest), body);
+    const auto reply = co_await client.call(route(name, request));
     if (reply) continue;
     say(reply.error().message);
     code = exit_own_failure;
@@ -30,8 +31,8 @@ Outcome stop_jails(Client& client, const StopOptions& options) {
   if (!options.force) {
     CO_ASSIGN(grace, parse_duration(options.grace));
   }
-  const std::string body = to_text(JsonObject{{"grace_ms", grace.count()}});
-  co_return co_await for_each_name(client, options.names, "POST", "/stop", body);
+  const contract::Stop request{grace.count()};
+  co_return co_await for_each_name(client, options.names, routes::stop_sandbox, request);
 }
 
 struct RemoveOptions {
@@ -40,19 +41,19 @@ struct RemoveOptions {
 };
 
 Outcome remove_sandboxes(Client& client, const RemoveOptions& options) {
-  return for_each_name(client, options.names, "DELETE", options.force ? "?force=1" : "", "");
+  return for_each_name(client, options.names, routes::remove_sandbox, {.force = options.force});
 }
 
 Outcome forget_histories(Client& client, const Strings& names) {
-  return for_each_name(client, names, "DELETE", "/turns", "");
+  return for_each_name(client, names, routes::forget_turns);
 }
 
 Outcome freeze_jails(Client& client, const Strings& names) {
-  return for_each_name(client, names, "POST", "/freeze", "");
+  return for_each_name(client, names, routes::freeze_sandbox);
 }
 
 Outcome thaw_jails(Client& client, const Strings& names) {
-  return for_each_name(client, names, "POST", "/thaw", "");
+  return for_each_name(client, names, routes::thaw_sandbox);
 }
 
 struct AllowOptions {
@@ -79,16 +80,16 @@ Outcome publish_named(Client& client, const PublishOptions& options) {
 }  // namespace
 
 Task<Status> add_allow_rules(Client& client, std::string sandbox, Strings rules) {
-  const Json request = JsonObject{{"rules", to_json(rules)}};
-  CO_ASSIGN(const Json reply, co_await client.post(sandbox_path(sandbox, "/allow"), request));
-  for (const std::string& notice : strings_of(reply, "notices")) say(notice);
+  const contract::AllowRules request{std::move(rules)};
+  CO_ASSIGN(const auto reply, co_await client.call(routes::allow(sandbox, request)));
+  for (const std::string& notice : reply.notices) say(notice);
   co_return done;
 }
 
 Task<Status> publish_ports(Client& client, std::string sandbox, Strings ports) {
   for (const std::string& port : ports) {
-    const Json request = JsonObject{{"port", port}};
-    CO_TRY(co_await client.post(sandbox_path(sandbox, "/publish"), request));
+    const contract::Publication request{port};
+    CO_TRY(co_await client.call(routes::publish(sandbox, request)));
   }
   co_return done;
 }

@@ -38,9 +38,9 @@ void emit_error(const Json& id, const Error& error) {
 
 class Bridge {
  public:
-  Bridge(Client& client, const Json& sandbox, bool is_new, Fd signals)
+  Bridge(Client& client, const contract::Sandbox& sandbox, bool is_new, Fd signals)
       : client_(client),
-        id_(text_of(sandbox, "id")),
+        id_(sandbox.id),
         is_unused_(is_new),
         signals_(std::move(signals)),
         reader_(client.loop(), 1) {}
@@ -51,10 +51,10 @@ class Bridge {
     while (!outcome_) co_await changed_.wait();
     while (starting_) co_await changed_.wait();
     if (is_unused_) {
-      ignore(co_await client_.call("DELETE", sandbox_path(id_), ""));
+      ignore(co_await client_.call(routes::remove_sandbox(id_)));
     } else if (holding_) {
-      const Json patience = JsonObject{{"grace_ms", 1000}};
-      ignore(co_await client_.post(sandbox_path(id_, "/stop"), patience));
+      const contract::Stop patience{.grace_ms = 1000};
+      ignore(co_await client_.call(routes::stop_sandbox(id_, patience)));
     }
     co_return outcome_.value_or(done);
   }
@@ -128,12 +128,10 @@ class Bridge {
   }
 
   Task<Result<http::Response>> post(const std::string& line) {
-    http::Request request;
-    request.method = "POST";
-    request.target = sandbox_path(id_, "/mcp");
+    http::Request request = request_for(routes::call_mcp(id_).uploading(line));
     request.headers.add("Accept", "application/json, text/event-stream");
     request.headers.add("Mcp-Session-Id", session_);
-    request.body = http::string_body(line);
+
     return client_.perform(std::move(request));
   }
 
@@ -150,8 +148,10 @@ class Bridge {
                 co_await http::read_whole(response.body.get(), max_message_bytes));
       if (text.empty()) co_return done;
       CO_ASSIGN(const Json reply, parse_json(text));
-      if (member(reply, "jsonrpc").is_null())
-        co_return fail("{}", text_of(member(reply, "error"), "message"));
+      if (member(reply, "jsonrpc").is_null()) {
+        CO_ASSIGN(const auto failure, contract::decode<contract::Failure>(reply));
+        co_return fail("{}", failure.error.message);
+      }
       emit(text);
       co_return done;
     }
@@ -167,8 +167,8 @@ class Bridge {
 
   // Only once: if the jail ends later, a person or a limit has ended it.
   Task<Status> ensure_running() {
-    CO_ASSIGN(const Json sandbox, co_await client_.get(sandbox_path(id_)));
-    if (text_of(sandbox, "state") == "running") co_return done;
+    CO_ASSIGN(const auto sandbox, co_await client_.call(routes::get_sandbox(id_)));
+    if (sandbox.state == "running") co_return done;
     const Strings command = idle_command();
     CO_ASSIGN(http::Response output, co_await start_held(client_, sandbox, command, is_unused_));
     is_unused_ = false;
@@ -192,10 +192,11 @@ class Bridge {
 
   // The daemon is being restarted, and its jails go on.
   Task<Result<http::Response>> reconnect() {
-    const std::string target = sandbox_path(id_, "/processes/1/output?own=1");
+    const contract::OutputQuery as_owner{.own = true};
     for (int attempt = 1;; ++attempt) {
       co_await sleep_for(200ms);
-      auto output = co_await client_.send("GET", target, "");
+      auto output =
+          co_await client_.send(routes::read_output(id_, contract::main_command, as_owner));
       if (output || output.error().kind != Fault::Unreachable || attempt == max_reconnections)
         co_return output;
     }
@@ -215,7 +216,8 @@ class Bridge {
   Workers reader_;
 };
 
-Task<Result<Json>> find_or_create(Client& client, const SandboxOptions& options) {
+Task<Result<contract::SandboxWithProfile>> find_or_create(Client& client,
+                                                          const SandboxOptions& options) {
   if (options.name.empty()) {
     const std::string program = idle_command().front();
     co_return co_await create_sandbox(client, options, program);
@@ -223,16 +225,16 @@ Task<Result<Json>> find_or_create(Client& client, const SandboxOptions& options)
   if (!options.profile.named.empty() || !options.project.empty() || options.remove_on_exit)
     co_return fail("-p, --project and --rm are for a new sandbox; leave out the name");
   if (!options.profile.rules.empty()) {
-    const Json rules = JsonObject{{"rules", to_json(options.profile.rules)}};
-    CO_TRY(co_await client.post(sandbox_path(options.name, "/allow"), rules));
+    const contract::AllowRules rules{options.profile.rules};
+    CO_TRY(co_await client.call(routes::allow(options.name, rules)));
   }
-  co_return co_await client.get(sandbox_path(options.name));
+  co_return co_await client.call(routes::get_sandbox(options.name));
 }
 
 Outcome serve_mcp(Client& client, const SandboxOptions& options) {
   CO_ASSIGN(Fd signals, catch_signals({SIGTERM, SIGINT, SIGHUP}));
-  CO_ASSIGN(const Json sandbox, co_await find_or_create(client, options));
-  say(fmt::format("serving MCP on stdio for the sandbox {}", text_of(sandbox, "name")));
+  CO_ASSIGN(const auto sandbox, co_await find_or_create(client, options));
+  say(fmt::format("serving MCP on stdio for the sandbox {}", sandbox.name));
   Bridge bridge(client, sandbox, options.name.empty(), std::move(signals));
   const Status outcome = co_await bridge.run();
   if (!outcome) say(outcome.error().message);

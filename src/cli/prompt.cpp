@@ -21,7 +21,7 @@ constexpr std::string_view plain_state =
     "\x1b]110\x1b\\\x1b]111\x1b\\";
 
 void banner(const std::string& text) {
-  const std::int64_t columns = number_of(Terminal::size(), "columns");
+  const std::int64_t columns = Terminal::size().columns;
   const std::string line = shorten(printable(text), std::max<std::int64_t>(columns, 40) - 4);
   ignore(write_all(STDOUT_FILENO, fmt::format("\a\x1b"
                                               "7\x1b[H\x1b[0;7m{}\x1b[K\x1b"
@@ -40,27 +40,27 @@ std::optional<size_t> find_prompt_key(std::string_view input) {
 }
 
 void Prompt::update(const std::string& frame, bool as_banner) {
-  const auto state = parse_json(frame);
+  const auto state = contract::parse<contract::Attention>(frame);
   if (!state) return;
   const auto tell = [&](const std::string& news, const std::string& how) {
     if (!as_banner) say(fmt::format("{}\n  {}", news, how));
     if (as_banner && !open_) banner("paddock: press Ctrl-] - " + news);
   };
   std::set<std::string> waiting;
-  for (const Json& approval : array_of(*state, "approvals")) {
-    const std::string id = text_of(approval, "id");
+  for (const contract::Waiting& approval : state->approvals) {
+    const std::string& id = approval.id;
     waiting.insert(id);
     if (told_.contains(id)) continue;
-    tell("waiting for approval: " + text_of(approval, "summary"),
+    tell("waiting for approval: " + approval.summary,
          fmt::format("see `paddock approvals`, then `paddock approve {0}` or `paddock deny {0}`",
                      id));
   }
   told_ = std::move(waiting);
-  const std::string frozen = text_of(*state, "frozen");
+  const std::string frozen = state->frozen.value_or("");
   if (std::exchange(frozen_, frozen) != frozen && !frozen.empty()) {
     tell("the jail is frozen: " + frozen,
          fmt::format("go on with `paddock thaw {0}`, or end it with `paddock stop {0}`",
-                     text_of(*state, "sandbox")));
+                     state->sandbox));
   }
   wanted_ = !told_.empty() || !frozen_.empty();
 }
@@ -123,14 +123,14 @@ Task<std::optional<std::string>> Prompt::choose(Strings choices, std::string hel
 }
 
 // False if the user wants to leave the prompt.
-Task<bool> Prompt::ask_about(Json approval) {
+Task<bool> Prompt::ask_about(contract::Approval approval) {
   const std::string shown = render_approval(approval);
   co_await show("\n" + shown);
   if (const auto lines = std::ranges::count(shown, '\n'); lines > 20 || shown.size() > 1600) {
     co_await show(fmt::format("  That was {} lines and {} bytes; scroll up to read all of it.\n",
                               lines, shown.size()));
   }
-  const bool may_approve = flag_of(approval, "may_approve");
+  const bool may_approve = approval.may_approve.value_or(false);
   const Strings choices = may_approve ? Strings{"y", "s", "a", "n"} : Strings{"n"};
   const std::string help =
       may_approve ? "y: allow once   s: allow in this sandbox   a: always allow   n: deny"
@@ -138,11 +138,10 @@ Task<bool> Prompt::ask_about(Json approval) {
   const std::optional<std::string> choice = co_await choose(choices, help);
   if (!choice || choice->empty()) co_return choice.has_value();
   const StringMap scopes{{"y", "once"}, {"s", "sandbox"}, {"a", "always"}, {"n", "once"}};
-  const Json body = JsonObject{{"scope", scopes.at(*choice)}, {"via", "terminal"}};
+  const contract::Answer answer{.scope = scopes.at(*choice), .via = "terminal"};
   const bool denies = *choice == "n";
-  const std::string target =
-      fmt::format("/v1/approvals/{}/{}", text_of(approval, "id"), denies ? "deny" : "approve");
-  const auto reply = co_await client_.post(target, body);
+  const auto& route = denies ? routes::deny : routes::approve;
+  const auto reply = co_await client_.call(route(approval.id, answer));
   std::string outcome = denies ? "Denied." : "Allowed.";
   if (!reply) outcome = printable(reply.error().message);
   co_await show(outcome + "\n");
@@ -150,7 +149,8 @@ Task<bool> Prompt::ask_about(Json approval) {
 }
 
 Task<> Prompt::converse() {
-  const auto listing = co_await client_.get("/v1/approvals?sandbox=" + percent_encode(sandbox_));
+  const contract::ApprovalsQuery own{sandbox_};
+  const auto listing = co_await client_.call(routes::list_approvals(own));
   if (!listing) {
     co_await show(printable(listing.error().message) + "\n");
     co_return;
@@ -161,12 +161,12 @@ Task<> Prompt::converse() {
     const std::optional<std::string> choice = co_await choose(choices, "t: thaw it   k: kill it");
     if (!choice || choice->empty()) co_return;
     const bool thaws = *choice == "t";
-    const auto reply =
-        co_await client_.call("POST", sandbox_path(sandbox_, thaws ? "/thaw" : "/stop"), "");
+    const auto invocation = thaws ? routes::thaw_sandbox(sandbox_) : routes::stop_sandbox(sandbox_);
+    const auto reply = co_await client_.call(invocation);
     if (!reply) co_await show(printable(reply.error().message) + "\n");
     if (!thaws) co_return;
   }
-  for (const Json& approval : array_of(*listing, "approvals")) {
+  for (const contract::Approval& approval : listing->approvals) {
     const bool goes_on = co_await ask_about(approval);
     if (!goes_on) break;
   }

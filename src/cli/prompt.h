@@ -35,7 +35,7 @@ class Prompt {
  private:
   Task<> converse();
   Task<std::optional<std::string>> choose(Strings choices, std::string help);
-  Task<bool> ask_about(Json approval);
+  Task<bool> ask_about(contract::Approval approval);
   Task<> show(std::string text);
 
   Client& client_;

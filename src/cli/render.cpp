@@ -1,7 +1,7 @@
 #include "cli/render.h"
 
 #include <algorithm>
-#include <array>
+#include "contract/events/jail.h"
 
 namespace paddock::cli {
 namespace {
@@ -14,21 +14,30 @@ std::string command_line(const Strings& arguments) {
   return join(words, " ");
 }
 
-Strings budget_row(const std::string& label, const Json& holder, std::string_view spent_key,
-                   std::string_view limit_key) {
-  const auto shown = [&](double amount) {
-    return spent_key == "cost_usd" ? render_dollars(amount) : fmt::format("{:.0f}", amount);
-  };
-  const double spent = real_of(holder, spent_key);
-  if (!member(holder, limit_key).is_number()) return {label, shown(spent), "none", "-"};
-  const double limit = real_of(holder, limit_key);
-  return {label, shown(spent), shown(limit), shown(std::max(limit - spent, 0.0))};
+Strings count_row(const std::string& label, std::int64_t spent, std::optional<std::int64_t> limit) {
+  if (!limit) return {label, std::to_string(spent), "none", "-"};
+  return {label, std::to_string(spent), std::to_string(*limit),
+          std::to_string(std::max<std::int64_t>(*limit - spent, 0))};
 }
 
-std::string subject_of(const Json& row) {
-  if (flag_of(row, "removed")) return printable(text_of(row, "id")) + " (removed)";
-  const std::string name = text_of(row, "name");
-  return name.empty() ? "-" : printable(shorten(name, 60));
+Strings cost_row(const std::string& label, double spent, std::optional<double> limit) {
+  if (!limit) return {label, render_dollars(spent), "none", "-"};
+  return {label, render_dollars(spent), render_dollars(*limit),
+          render_dollars(std::max(*limit - spent, 0.0))};
+}
+
+Strings usage_row(const contract::Usage& row) {
+  const std::string name = row.name.value_or("");
+  std::string subject = name.empty() ? "-" : printable(shorten(name, 60));
+  if (row.removed.value_or(false)) subject = printable(row.id) + " (removed)";
+  return {subject,
+          std::to_string(row.turns),
+          std::to_string(row.input_tokens),
+          std::to_string(row.cache_read_tokens),
+          std::to_string(row.cache_write_tokens),
+          std::to_string(row.output_tokens),
+          fmt::format("{}{}{}", render_dollars(row.cost_usd), row.estimated ? " ~" : "",
+                      row.priced ? "" : " *")};
 }
 
 }  // namespace
@@ -46,96 +55,79 @@ std::string table(const std::vector<Strings>& rows) {
   return text;
 }
 
-std::string render_sandboxes(const JsonArray& sandboxes) {
+std::string render_sandboxes(const std::vector<contract::Sandbox>& sandboxes) {
   std::vector<Strings> rows{{"NAME", "STATE", "TURNS", "STARTED", "PROJECT", "COMMAND"}};
-  for (const Json& sandbox : sandboxes) {
-    const std::int64_t code = number_of(sandbox, "exit_code", -1);
-    const std::string started = text_of(sandbox, "started_at");
-    rows.push_back({text_of(sandbox, "name"),
-                    (text_of(sandbox, "frozen").empty() ? text_of(sandbox, "state") : "frozen") +
-                        (code < 0 ? "" : fmt::format(" ({})", code)),
-                    std::to_string(number_of(sandbox, "turns")),
-                    started.empty() ? "-" : started.substr(0, 16) + "Z",
-                    printable(text_of(sandbox, "project")),
-                    printable(shorten(command_line(strings_of(sandbox, "command")), 40))});
+  for (const contract::Sandbox& sandbox : sandboxes) {
+    const std::int64_t code = sandbox.exit_code.value_or(-1);
+    const std::string started = sandbox.started_at.value_or("");
+    rows.push_back(
+        {sandbox.name,
+         (sandbox.frozen ? "frozen" : sandbox.state) + (code < 0 ? "" : fmt::format(" ({})", code)),
+         std::to_string(sandbox.turns), started.empty() ? "-" : started.substr(0, 16) + "Z",
+         printable(sandbox.project), printable(shorten(command_line(sandbox.command), 40))});
   }
   return table(rows);
 }
 
-std::string render_event(const Json& event) {
-  std::string line = fmt::format("{}  {:16}", text_of(event, "time"), text_of(event, "kind"));
-  if (const JsonObject* fields = event.if_object()) {
-    for (const auto& field : *fields) {
-      const std::string key(field.key());
-      if (contains(Strings{"id", "time", "kind", "hash"}, key)) continue;
-      const std::string text = text_of(event, key);
-      if (key == "text" && text.size() > max_shown_output && text_of(event, "kind") == "output") {
-        line += fmt::format(" text={}", to_quoted(shorten(text, max_shown_output)));
-        continue;
-      }
-      if (const double* number = field.value().if_double()) {
-        line += fmt::format(" {}={}", key, *number);
-        continue;
-      }
-      line += fmt::format(" {}={}", key, is_word(text, "-_./:*@") ? text : to_text(field.value()));
+std::string render_event(const contract::Event& event) {
+  std::string line = fmt::format("{}  {:16}", event.time, event.kind);
+  for (const auto& field : event.payload) {
+    const std::string key(field.key());
+    const Json& value = field.value();
+    if (key == "hash") continue;
+    const std::string text(value.is_string() ? value.get_string() : "");
+    if (key == "text" && text.size() > max_shown_output && event.kind == events::output.name) {
+      line += fmt::format(" text={}", to_quoted(shorten(text, max_shown_output)));
+    } else if (const double* number = value.if_double()) {
+      line += fmt::format(" {}={}", key, *number);
+    } else {
+      line += fmt::format(" {}={}", key, is_word(text, "-_./:*@") ? text : to_text(value));
     }
   }
   return printable(trim(line)) + "\n";
 }
 
-std::string render_match(const Json& match) {
-  return printable(fmt::format("{}  turn {}  {}", text_of(match, "sandbox"),
-                               number_of(match, "turn"), text_of(match, "snippet"))) +
-         "\n";
+std::string render_match(const contract::Match& match) {
+  return printable(fmt::format("{}  turn {}  {}", match.sandbox, match.turn, match.snippet)) + "\n";
 }
 
-std::string render_budget(const Json& budget) {
-  const Json& today = member(budget, "today");
+std::string render_budget(const contract::Budget& budget) {
+  const contract::Today& today = budget.today;
   std::string text =
-      table({{printable(text_of(budget, "name")), "SPENT", "LIMIT", "LEFT"},
-             budget_row("turns", budget, "turns", "max_turns"),
-             budget_row("tokens", budget, "tokens", "max_total_tokens"),
-             budget_row("cost", budget, "cost_usd", "max_cost_usd"),
-             budget_row("all your tokens today", today, "tokens", "max_daily_tokens"),
-             budget_row("all your cost today", today, "cost_usd", "max_daily_cost_usd")});
-  if (const std::int64_t calls = number_of(budget, "calls_under_way"); calls > 0) {
+      table({{printable(budget.name), "SPENT", "LIMIT", "LEFT"},
+             count_row("turns", budget.turns, budget.max_turns),
+             count_row("tokens", budget.tokens, budget.max_total_tokens),
+             cost_row("cost", budget.cost_usd, budget.max_cost_usd),
+             count_row("all your tokens today", today.tokens, today.max_daily_tokens),
+             cost_row("all your cost today", today.cost_usd, today.max_daily_cost_usd)});
+  if (const std::int64_t calls = budget.calls_under_way; calls > 0) {
     text += fmt::format("{} under way, and not counted yet\n", counted(calls, "call"));
   }
   return text;
 }
 
-std::string render_usage(const JsonArray& rows, const std::string& by) {
-  constexpr std::array counts{"turns", "input_tokens", "cache_read_tokens", "cache_write_tokens",
-                              "output_tokens"};
+std::string render_usage(const std::vector<contract::Usage>& rows, const std::string& by) {
   std::vector<Strings> lines{
       {upper(by), "TURNS", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT", "COST"}};
-  const auto add_line = [&](const Json& row) {
-    Strings& line = lines.emplace_back(Strings{subject_of(row)});
-    for (const char* key : counts) line.push_back(std::to_string(number_of(row, key)));
-    line.push_back(fmt::format("{}{}{}", render_dollars(real_of(row, "cost_usd")),
-                               flag_of(row, "estimated") ? " ~" : "",
-                               flag_of(row, "priced") ? "" : " *"));
-  };
-  Json total = JsonObject{{"name", "total"}, {"priced", true}};
-  JsonObject& sums = total.get_object();
-  for (const Json& row : rows) {
-    add_line(row);
-    for (const char* key : counts) sums[key] = number_of(total, key) + number_of(row, key);
-    sums["cost_usd"] = real_of(total, "cost_usd") + real_of(row, "cost_usd");
-    if (flag_of(row, "estimated")) sums["estimated"] = true;
-    if (!flag_of(row, "priced")) sums["priced"] = false;
+  contract::Usage total;
+  total.name = "total";
+  total.priced = true;
+  for (const contract::Usage& row : rows) {
+    lines.push_back(usage_row(row));
+    total.turns += row.turns;
+    total.input_tokens += row.input_tokens;
+    total.cache_read_tokens += row.cache_read_tokens;
+    total.cache_write_tokens += row.cache_write_tokens;
+    total.output_tokens += row.output_tokens;
+    total.cost_usd += row.cost_usd;
+    total.estimated = total.estimated || row.estimated;
+    total.priced = total.priced && row.priced;
   }
-  if (rows.size() > 1) add_line(total);
+  if (rows.size() > 1) lines.push_back(usage_row(total));
   std::string text = table(lines);
-  if (flag_of(total, "estimated")) text += "~ includes estimates, where no usage was reported\n";
-  if (!flag_of(total, "priced"))
-    text += "* includes a model with no price, charged at the fallback price\n";
+  if (total.estimated) text += "~ includes estimates, where no usage was reported\n";
+  if (!total.priced) text += "* includes a model with no price, charged at the fallback price\n";
   return text;
-}
-
-double real_of(const Json& object, std::string_view key) {
-  const Json& value = member(object, key);
-  return value.is_number() ? value.to_number<double>() : 0;
 }
 
 std::string render_dollars(double dollars) {

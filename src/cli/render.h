@@ -1,8 +1,7 @@
 #pragma once
 
 #include <string>
-
-#include "base/json.h"
+#include "contract/messages/timeline.h"
 
 // The control API's objects as text for a terminal. Whatever an agent wrote is escaped.
 
@@ -11,15 +10,13 @@ namespace paddock::cli {
 // In columns. The first row is the heading, and the cells must be printable already.
 std::string table(const std::vector<Strings>& rows);
 
-std::string render_sandboxes(const JsonArray& sandboxes);
-std::string render_event(const Json& event);
-std::string render_match(const Json& match);
-std::string render_budget(const Json& budget);
+std::string render_sandboxes(const std::vector<contract::Sandbox>& sandboxes);
+std::string render_event(const contract::Event& event);
+std::string render_match(const contract::Match& match);
+std::string render_budget(const contract::Budget& budget);
 // `by` is day, model or sandbox.
-std::string render_usage(const JsonArray& rows, const std::string& by);
+std::string render_usage(const std::vector<contract::Usage>& rows, const std::string& by);
 
-// A member that is a number of any kind; otherwise 0.
-double real_of(const Json& object, std::string_view key);
 // With more digits where cents would hide the amount.
 std::string render_dollars(double dollars);
 // "1 turn", "2 turns".
@@ -27,5 +24,10 @@ std::string counted(std::int64_t count, std::string_view noun);
 
 // One line of valid UTF-8 JSON that is also safe to show.
 std::string render_json(const Json& value);
+
+template <contract::Described T>
+std::string render_json(const T& value) {
+  return render_json(contract::encode(value));
+}
 
 }  // namespace paddock::cli

@@ -46,7 +46,7 @@ struct LaunchOptions {
   bool quiet = false;
 };
 
-JsonObject run_body(const LaunchOptions& options) {
+contract::Exec exec_request(const LaunchOptions& options) {
   StringMap environment = whole_environment();
   std::erase_if(environment, [](const auto& variable) {
     return variable.first != "PATH" && !describes_terminal_or_locale(variable.first);
@@ -54,42 +54,48 @@ JsonObject run_body(const LaunchOptions& options) {
   const mode_t mask = umask(0);
   umask(mask);
   const auto folder = real_path(".");
-  JsonObject body{{"command", to_json(options.command)},
-                  {"folder", folder ? *folder : ""},
-                  {"environment", to_json(environment)},
-                  {"umask", mask},
-                  {"merge_stderr", is_same_file(STDOUT_FILENO, STDERR_FILENO)},
-                  {"attach", !options.detach}};
+  contract::Exec request{.command = options.command,
+                         .folder = folder ? *folder : "",
+                         .environment = std::move(environment),
+                         .umask = mask,
+                         .merge_stderr = is_same_file(STDOUT_FILENO, STDERR_FILENO),
+                         .attach = !options.detach};
   // With -d, stdout is only for the name, and is often captured.
   if (options.detach ? isatty(STDIN_FILENO) != 0 : Terminal::is_available()) {
-    body["terminal"] = Terminal::size();
-    if (options.detach) body["merge_stderr"] = true;
+    request.terminal = Terminal::size();
+    if (options.detach) request.merge_stderr = true;
   }
-  return body;
+  return request;
 }
 
-Result<Subject> subject_from(const Json& sandbox, bool may_start) {
-  const bool running = text_of(sandbox, "state") == "running" && !flag_of(sandbox, "woken");
-  ASSIGN(const auto layers, profiles::layers_from_json(array_of(sandbox, "profile")));
-  ASSIGN(const policy::Profile profile, policy::combine(layers));
-  ASSIGN(StringMap secrets, gather_secrets(layers, may_start && !running));
-  return Subject{text_of(sandbox, "id"), text_of(sandbox, "name"), text_of(sandbox, "project"),
-                 std::move(secrets),     profile.files.hide,       running};
+contract::Start start_request(const Subject& subject, const LaunchOptions& options) {
+  return {exec_request(options),
+          {subject.secrets},
+          options.publish,
+          gather_git_settings(subject.project)};
+}
+
+Result<Subject> subject_from(const contract::SandboxWithProfile& sandbox, bool may_start) {
+  const bool running = sandbox.state == "running" && !sandbox.woken;
+
+  ASSIGN(const policy::Profile profile, policy::combine(sandbox.profile));
+  ASSIGN(StringMap secrets, gather_secrets(sandbox.profile, may_start && !running));
+  return Subject{sandbox.id,         sandbox.name,       sandbox.project,
+                 std::move(secrets), profile.files.hide, running};
 }
 
 Task<Result<Subject>> look_up(Client& client, std::string name, bool may_start) {
-  CO_ASSIGN(const Json found, co_await client.get(sandbox_path(name)));
+  CO_ASSIGN(const auto found, co_await client.call(routes::get_sandbox(name)));
   co_return subject_from(found, may_start);
 }
 
 // A personal daemon gets the profile's text, and a service the name of one that it has granted.
-Result<JsonObject> creation_request(const Client& client, const SandboxOptions& options,
-                                    std::string_view program) {
+Result<contract::Creation> creation_request(const Client& client, const SandboxOptions& options,
+                                            std::string_view program) {
   ASSIGN(const std::string project, find_project(options.project));
-  JsonObject request{{"name", options.name},
-                     {"project", project},
-                     {"remove_on_exit", options.remove_on_exit},
-                     {"copy", !options.git_url.empty()}};
+  contract::Creation request{{.project = project, .name = options.name}};
+  request.remove_on_exit = options.remove_on_exit;
+  request.copy = !options.git_url.empty();
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
     const ProfileOptions& asked = options.profile;
@@ -102,28 +108,28 @@ Result<JsonObject> creation_request(const Client& client, const SandboxOptions& 
     // The service cannot see this folder, so it is judged here, before it is uploaded.
     if (options.git_url.empty() && !options.broad)
       TRY(workspace::check_project(project, home_folder()));
-    request["profile_name"] = asked.named.empty() ? "" : asked.named[0];
+    request.profile_name = asked.named.empty() ? "" : asked.named[0];
     return request;
   }
   ASSIGN(const Assembled profile, assemble_profile(options.profile, program, project, *state));
   TRY(gather_secrets(profile.layers, true));
-  request.insert({{"home", home_folder()},
-                  {"broad", options.broad || !options.git_url.empty()},
-                  {"profile", profiles::layers_to_json(profile.layers)},
-                  {"profile_files", to_json(profile.files)}});
+  request.home = home_folder();
+  request.broad = options.broad || !options.git_url.empty();
+  request.profile = profile.layers;
+  request.profile_files = profile.files;
   return request;
 }
 
 Task<Result<std::string>> latest_here(Client& client) {
   CO_ASSIGN(const std::string here, real_path("."));
-  CO_ASSIGN(const Json listing, co_await client.get("/v1/sandboxes"));
+  CO_ASSIGN(const auto listing, co_await client.call(routes::list_sandboxes()));
   // The innermost project around this folder, and of its sandboxes the last one used.
   std::string name;
   size_t depth = 0;
-  for (const Json& sandbox : array_of(listing, "sandboxes")) {
-    const std::string project = text_of(sandbox, "project");
+  for (const contract::Sandbox& sandbox : listing.sandboxes) {
+    const std::string& project = sandbox.project;
     if (!is_within(here, project) || project.size() < depth) continue;
-    name = text_of(sandbox, "name");
+    name = sandbox.name;
     depth = project.size();
   }
   if (name.empty())
@@ -133,17 +139,17 @@ Task<Result<std::string>> latest_here(Client& client) {
 
 Outcome follow(Attachment& attachment, http::Response output, const Subject& subject,
                const LaunchOptions& options) {
-  CO_ASSIGN(const Json exit, co_await attachment.run(std::move(output)));
-  if (exit.is_null()) {
+  CO_ASSIGN(const auto exit, co_await attachment.run(std::move(output)));
+  if (!exit) {
     say(fmt::format("detached; go back with `paddock attach {}`", subject.name));
     co_return 0;
   }
   if (!options.quiet) {
     for (const std::string& line :
-         summarize(exit, subject.name, subject.kept, isatty(STDERR_FILENO) != 0))
+         summarize(*exit, subject.name, subject.kept, isatty(STDERR_FILENO) != 0))
       say(line);
   }
-  const auto code = static_cast<int>(number_of(exit, "exit_code", exit_own_failure));
+  const auto code = static_cast<int>(exit->exit_code);
   // A script goes on after Ctrl-C unless its command has died of the signal itself.
   if (code == 128 + SIGINT && attachment.was_interrupted()) {
     sigset_t interrupt;
@@ -160,50 +166,48 @@ Task<> show_progress(Client& client, std::string sandbox, std::shared_ptr<bool> 
   for (Duration pause = 700ms;; pause = std::min<Duration>(pause * 2, 5s)) {
     co_await sleep_for(pause);
     if (!*waiting) co_return;
-    const auto listing = co_await client.get(sandbox_path(sandbox, "/checkpoints"));
+    const auto listing = co_await client.call(routes::list_checkpoints(sandbox));
     if (!listing || !*waiting) co_return;
-    const Json& progress = member(*listing, "under_way");
-    if (!progress.is_object()) continue;
-    say(fmt::format("taking a checkpoint: {} files and {} so far", number_of(progress, "files"),
-                    format_size(number_of(progress, "bytes"))));
+    const auto& progress = listing->under_way;
+    if (!progress) continue;
+    say(fmt::format("taking a checkpoint: {} files and {} so far", progress->files,
+                    format_size(progress->bytes)));
   }
 }
 
-// `action` is "/start" or "/exec". `started` is set once the command runs.
-Outcome launch(Client& client, const Subject& subject, const LaunchOptions& options,
-               std::string_view action, bool& started) {
-  JsonObject body = run_body(options);
-  if (action == "/start") {
-    body.insert({{"secrets", to_json(subject.secrets)},
-                 {"publish", to_json(options.publish)},
-                 {"git", to_json(gather_git_settings(subject.project))}});
-  }
-  const std::string target = sandbox_path(subject.id, action);
-  const auto starting = std::make_shared<bool>(action == "/start" && !options.quiet);
+enum class Way : std::uint8_t { Start, Exec };
+
+// `started` is set once the command runs.
+Outcome launch(Client& client, const Subject& subject, const LaunchOptions& options, Way way,
+               bool& started) {
+  const auto invocation = way == Way::Start
+                              ? routes::start_sandbox(subject.id, start_request(subject, options))
+                              : routes::exec(subject.id, exec_request(options));
+  const auto starting = std::make_shared<bool>(way == Way::Start && !options.quiet);
   client.loop().spawn(show_progress(client, subject.id, starting));
   if (options.detach) {
-    CO_ASSIGN(const Json reply, co_await client.post(target, body));
+    CO_ASSIGN(const auto reply, co_await client.call(invocation));
     started = true;
     if (int waiting = 0;
         isatty(STDIN_FILENO) == 0 && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0) {
       say("with -d, stdin is not passed on; give the command a file to read");
     }
-    for (const std::string& notice : strings_of(reply, "notices")) say(notice);
+    for (const std::string& notice : reply.notices) say(notice);
     print(subject.name + "\n");
     co_return 0;
   }
   CO_ASSIGN(Attachment * attachment,
             Attachment::create(client, {subject.id, subject.secrets, true}));
-  CO_ASSIGN(http::Response output, co_await client.send("POST", target, to_text(body)));
+  CO_ASSIGN(http::Response output, co_await client.send(invocation));
   started = true;
   *starting = false;
   co_return co_await follow(*attachment, std::move(output), subject, options);
 }
 
-Task<Status> fill_if_copy(Client& client, const Json& created, const Subject& subject,
-                          const std::string& git_url) {
-  if (text_of(created, "mode") != "copy") co_return done;
-  if (flag_of(created, "filled")) {
+Task<Status> fill_if_copy(Client& client, const contract::SandboxWithProfile& created,
+                          const Subject& subject, const std::string& git_url) {
+  if (created.mode != "copy") co_return done;
+  if (created.filled) {
     if (!git_url.empty()) co_return fail("the snapshot brings the workspace, so --git cannot");
     say("the workspace is the snapshot's; this folder is not copied");
     co_return done;
@@ -217,16 +221,17 @@ struct RunOptions {
   LaunchOptions launch;
 };
 
-Outcome first_run(Client& client, const Json& created, const RunOptions& options, bool& started) {
+Outcome first_run(Client& client, const contract::SandboxWithProfile& created,
+                  const RunOptions& options, bool& started) {
   CO_ASSIGN(Subject subject, subject_from(created, false));
   subject.kept = !options.sandbox.remove_on_exit;
   CO_TRY(co_await fill_if_copy(client, created, subject, options.sandbox.git_url));
-  co_return co_await launch(client, subject, options.launch, "/start", started);
+  co_return co_await launch(client, subject, options.launch, Way::Start, started);
 }
 
 Outcome join_running(Client& client, const Subject& subject, const LaunchOptions& options) {
-  const std::string secrets = to_text(JsonObject{{"secrets", to_json(subject.secrets)}});
-  CO_TRY(co_await client.call("PUT", sandbox_path(subject.id, "/secrets"), secrets));
+  const contract::Secrets secrets{subject.secrets};
+  CO_TRY(co_await client.call(routes::resend_secrets(subject.id, secrets)));
   if (options.detach) {
     print(subject.name + "\n");
     co_return 0;
@@ -234,18 +239,18 @@ Outcome join_running(Client& client, const Subject& subject, const LaunchOptions
   CO_ASSIGN(Attachment * attachment,
             Attachment::create(client, {subject.id, subject.secrets, false}));
   CO_ASSIGN(http::Response output,
-            co_await client.send("GET", sandbox_path(subject.id, "/processes/1/output"), ""));
+            co_await client.send(routes::read_output(subject.id, contract::main_command)));
   co_return co_await follow(*attachment, std::move(output), subject, options);
 }
 
 Outcome run_new(Client& client, const RunOptions& options) {
   if (options.launch.command.empty()) co_return fail("name a command, as in `paddock run -- bash`");
-  CO_ASSIGN(const Json created,
+  CO_ASSIGN(const auto created,
             co_await create_sandbox(client, options.sandbox, options.launch.command.front()));
   bool started = false;
   auto outcome = co_await first_run(client, created, options, started);
   // A sandbox that never ran holds nothing, and would only block its name.
-  if (!started) ignore(co_await client.call("DELETE", sandbox_path(text_of(created, "id")), ""));
+  if (!started) ignore(co_await client.call(routes::remove_sandbox(created.id)));
   co_return outcome;
 }
 
@@ -271,7 +276,7 @@ Outcome resume_sandbox(Client& client, const ResumeOptions& options) {
     co_return co_await join_running(client, subject, options.launch);
   }
   bool started = false;
-  co_return co_await launch(client, subject, options.launch, "/start", started);
+  co_return co_await launch(client, subject, options.launch, Way::Start, started);
 }
 
 struct ExecOptions {
@@ -282,7 +287,7 @@ struct ExecOptions {
 Outcome exec_in_jail(Client& client, const ExecOptions& options) {
   CO_ASSIGN(const Subject subject, co_await look_up(client, options.name, false));
   bool started = false;
-  co_return co_await launch(client, subject, options.launch, "/exec", started);
+  co_return co_await launch(client, subject, options.launch, Way::Exec, started);
 }
 
 Outcome attach_to(Client& client, const std::string& name) {
@@ -306,30 +311,28 @@ Parameter quiet_flag(bool* quiet) {
 
 }  // namespace
 
-Task<Result<Json>> create_sandbox(Client& client, const SandboxOptions& options,
-                                  std::string program) {
-  CO_ASSIGN(const Json request, creation_request(client, options, program));
-  co_return co_await client.post("/v1/sandboxes", request);
+Task<Result<contract::SandboxWithProfile>> create_sandbox(Client& client,
+                                                          const SandboxOptions& options,
+                                                          std::string program) {
+  CO_ASSIGN(const auto request, creation_request(client, options, program));
+  co_return co_await client.call(routes::create_sandbox(request));
 }
 
-Task<Result<http::Response>> start_held(Client& client, Json sandbox, Strings command,
-                                        bool is_new) {
+Task<Result<http::Response>> start_held(Client& client, contract::SandboxWithProfile sandbox,
+                                        Strings command, bool is_new) {
   CO_ASSIGN(const Subject subject, subject_from(sandbox, !is_new && !client.is_service()));
   const LaunchOptions options{.command = std::move(command)};
   if (is_new) CO_TRY(co_await fill_if_copy(client, sandbox, subject, ""));
-  JsonObject body = run_body(options);
-  body.erase("terminal");
-  body.insert({{"secrets", to_json(subject.secrets)},
-               {"git", to_json(gather_git_settings(subject.project))}});
-  co_return co_await client.send("POST", sandbox_path(subject.id, "/start"), to_text(body));
+  contract::Start request = start_request(subject, options);
+  request.terminal.reset();
+  co_return co_await client.send(routes::start_sandbox(subject.id, request));
 }
 
-Outcome start_without_keys(Client& client, Json sandbox, Strings command) {
-  const Subject subject{text_of(sandbox, "id"), text_of(sandbox, "name"),
-                        text_of(sandbox, "project")};
+Outcome start_without_keys(Client& client, contract::Sandbox sandbox, Strings command) {
+  const Subject subject{sandbox.id, sandbox.name, sandbox.project};
   const LaunchOptions options{.command = std::move(command), .quiet = true};
   bool started = false;
-  co_return co_await launch(client, subject, options, "/start", started);
+  co_return co_await launch(client, subject, options, Way::Start, started);
 }
 
 Command run_command() {

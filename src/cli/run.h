@@ -16,15 +16,17 @@ struct SandboxOptions {
   bool remove_on_exit = false;
 };
 
-// The new sandbox, as the API shows it. `program` is what it will run, which may pick a preset.
-Task<Result<Json>> create_sandbox(Client& client, const SandboxOptions& options,
-                                  std::string program);
+// `program` is what the new sandbox will run, which may pick a preset.
+Task<Result<contract::SandboxWithProfile>> create_sandbox(Client& client,
+                                                          const SandboxOptions& options,
+                                                          std::string program);
 
 // Starts a sandbox that is not running, and first fills its copy if it `is_new`. The jail ends if
 // the reply is destroyed.
-Task<Result<http::Response>> start_held(Client& client, Json sandbox, Strings command, bool is_new);
+Task<Result<http::Response>> start_held(Client& client, contract::SandboxWithProfile sandbox,
+                                        Strings command, bool is_new);
 
 // Runs `command`, or else the stopped sandbox's own, on this terminal, and returns its exit code.
-Task<Result<int>> start_without_keys(Client& client, Json sandbox, Strings command);
+Task<Result<int>> start_without_keys(Client& client, contract::Sandbox sandbox, Strings command);
 
 }  // namespace paddock::cli

@@ -6,29 +6,25 @@
 namespace paddock::cli {
 namespace {
 
-Outcome post_and_tell(Client& client, std::string target, Json request) {
-  CO_ASSIGN(const Json reply, co_await client.post(target, request));
-  for (const std::string& notice : strings_of(reply, "notices")) say(notice);
-  co_return 0;
-}
-
 struct CredentialOptions {
   std::string name;
   Strings credentials;
 };
 
 Outcome rotate_secrets(Client& client, const CredentialOptions& options) {
-  CO_ASSIGN(const Json sandbox, co_await client.get(sandbox_path(options.name)));
-  CO_ASSIGN(const auto layers, profiles::layers_from_json(array_of(sandbox, "profile")));
-  CO_ASSIGN(const StringMap secrets, gather_secrets(layers, false));
-  const Json request =
-      JsonObject{{"credentials", to_json(options.credentials)}, {"secrets", to_json(secrets)}};
-  co_return co_await post_and_tell(client, sandbox_path(options.name, "/rotate"), request);
+  CO_ASSIGN(const auto sandbox, co_await client.call(routes::get_sandbox(options.name)));
+  CO_ASSIGN(const StringMap secrets, gather_secrets(sandbox.profile, false));
+  const contract::Rotation request{{secrets}, options.credentials};
+  CO_ASSIGN(const auto reply,
+            co_await client.call(routes::rotate_credentials(options.name, request)));
+  for (const std::string& notice : reply.notices) say(notice);
+  co_return 0;
 }
 
 Outcome revoke_secrets(Client& client, const CredentialOptions& options) {
-  return post_and_tell(client, sandbox_path(options.name, "/revoke"),
-                       JsonObject{{"credentials", to_json(options.credentials)}});
+  const contract::Revocation request{options.credentials};
+  CO_TRY(co_await client.call(routes::revoke_credentials(options.name, request)));
+  co_return 0;
 }
 
 }  // namespace

@@ -6,48 +6,41 @@
 namespace paddock::cli {
 namespace {
 
-std::string path_of_snapshot(const std::string& name) {
-  return "/v1/snapshots/" + percent_encode(name);
-}
-
-std::string state_of(const Json& snapshot) {
-  if (flag_of(snapshot, "building")) return "building";
-  if (!flag_of(snapshot, "configured")) return "no longer configured";
-  const std::string error = text_of(snapshot, "error");
-  if (!error.empty()) return "the last build failed: " + printable(shorten(error, 200));
-  return text_of(snapshot, "build").empty() ? "not built" : "ready";
+std::string state_of(const contract::Snapshot& snapshot) {
+  if (snapshot.building) return "building";
+  if (!snapshot.configured) return "no longer configured";
+  if (snapshot.error) return "the last build failed: " + printable(shorten(*snapshot.error, 200));
+  return snapshot.build ? "ready" : "not built";
 }
 
 Outcome build_snapshot(Client& client, const std::string& name) {
   say(fmt::format("building {}", name));
-  const Json nothing = JsonObject();
-  CO_ASSIGN(const Json built, co_await client.post(path_of_snapshot(name) + "/build", nothing));
-  print(printable(text_of(built, "output"), "\n\t"));
-  const std::string error = text_of(built, "error");
-  if (error.empty()) {
+  CO_ASSIGN(const auto built, co_await client.call(routes::build_snapshot(name)));
+  print(printable(built.output, "\n\t"));
+  if (!built.error) {
     say(fmt::format("{0} is built; a profile uses it with files.snapshot = \"{0}\"", name));
     co_return 0;
   }
-  say(error);
-  if (!text_of(built, "build").empty()) say("the last good build stays in use");
+  say(*built.error);
+  if (built.build) say("the last good build stays in use");
   co_return 1;
 }
 
 Outcome list_snapshots(Client& client, const bool& json) {
-  CO_ASSIGN(const Json listing, co_await client.get("/v1/snapshots"));
+  CO_ASSIGN(const auto listing, co_await client.call(routes::list_snapshots()));
   std::vector<Strings> rows{{"NAME", "BUILT", "STATE"}};
-  for (const Json& snapshot : array_of(listing, "snapshots")) {
+  for (const contract::Snapshot& snapshot : listing.snapshots) {
     if (json) print(render_json(snapshot));
-    const std::string built = text_of(snapshot, "built_at");
-    rows.push_back({printable(text_of(snapshot, "name")),
-                    built.empty() ? "-" : built.substr(0, 16) + "Z", state_of(snapshot)});
+    const std::string built = snapshot.built_at.value_or("");
+    rows.push_back({printable(snapshot.name), built.empty() ? "-" : built.substr(0, 16) + "Z",
+                    state_of(snapshot)});
   }
   if (!json) print(table(rows));
   co_return 0;
 }
 
 Outcome remove_snapshot(Client& client, const std::string& name) {
-  CO_TRY(co_await client.call("DELETE", path_of_snapshot(name), ""));
+  CO_TRY(co_await client.call(routes::remove_snapshot(name)));
   co_return 0;
 }
 

@@ -10,18 +10,18 @@
 namespace paddock::cli {
 namespace {
 
-Result<Json> parse_count(std::string_view flag, const std::string& text) {
-  if (const auto count = parse_number(replace_all(text, "_", ""))) return Json(*count);
+Result<std::int64_t> parse_count(std::string_view flag, const std::string& text) {
+  if (const auto count = parse_number(replace_all(text, "_", ""))) return *count;
   return fail(Fault::Invalid, "{} takes a whole number, like 200, and not \"{}\"", flag, text);
 }
 
-Result<Json> parse_dollars(std::string_view text) {
+Result<double> parse_dollars(std::string_view text) {
   const std::string_view digits = text.substr(text.starts_with('$') ? 1 : 0);
   double dollars = 0;
   const auto [end, error] =
       std::from_chars(digits.begin(), digits.end(), dollars, std::chars_format::fixed);
   if (error == std::errc() && end == digits.end() && std::isfinite(dollars) && dollars >= 0) {
-    return Json(dollars);
+    return dollars;
   }
   return fail(Fault::Invalid, "--max-cost takes US dollars, like 7.50, and not \"{}\"", text);
 }
@@ -34,26 +34,26 @@ struct BudgetOptions {
   bool json = false;
 };
 
-Result<JsonObject> new_limits(const BudgetOptions& options) {
-  JsonObject limits;
+Result<contract::Caps> new_limits(const BudgetOptions& options) {
+  contract::Caps limits;
   if (options.max_turns) {
-    ASSIGN(limits["max_turns"], parse_count("--max-turns", *options.max_turns));
+    ASSIGN(limits.max_turns, parse_count("--max-turns", *options.max_turns));
   }
   if (options.max_tokens) {
-    ASSIGN(limits["max_total_tokens"], parse_count("--max-tokens", *options.max_tokens));
+    ASSIGN(limits.max_total_tokens, parse_count("--max-tokens", *options.max_tokens));
   }
   if (options.max_cost) {
-    ASSIGN(limits["max_cost_usd"], parse_dollars(*options.max_cost));
+    ASSIGN(limits.max_cost_usd, parse_dollars(*options.max_cost));
   }
   return limits;
 }
 
 Outcome show_budget(Client& client, const BudgetOptions& options) {
-  CO_ASSIGN(const JsonObject limits, new_limits(options));
-  const std::string method = limits.empty() ? "GET" : "POST";
-  const std::string body = limits.empty() ? "" : to_text(limits);
-  const std::string target = sandbox_path(options.name, "/budget");
-  CO_ASSIGN(const Json budget, co_await client.call(method, target, body));
+  CO_ASSIGN(const auto limits, new_limits(options));
+  const bool changes = limits.max_turns || limits.max_total_tokens || limits.max_cost_usd;
+  const auto invocation =
+      changes ? routes::set_budget(options.name, limits) : routes::get_budget(options.name);
+  CO_ASSIGN(const auto budget, co_await client.call(invocation));
   print(options.json ? render_json(budget) : render_budget(budget));
   co_return 0;
 }
@@ -74,12 +74,11 @@ Outcome show_usage(Client& client, const UsageOptions& options) {
     if (!span) co_return span.error().within("--since");
     since = std::max<std::int64_t>(0, now_ms() - span->count());
   }
-  const std::string target = fmt::format("/v1/usage?by={}&since={}&sandbox={}", percent_encode(by),
-                                         since, percent_encode(options.name));
-  CO_ASSIGN(const Json reply, co_await client.get(target));
-  const JsonArray& rows = array_of(reply, "usage");
+  const contract::UsageQuery query{{since}, by, options.name};
+  CO_ASSIGN(const auto reply, co_await client.call(routes::get_usage(query)));
+  const auto& rows = reply.usage;
   if (options.json) {
-    for (const Json& row : rows) print(render_json(row));
+    for (const contract::Usage& row : rows) print(render_json(row));
   } else if (rows.empty()) {
     say(options.since ? "no model call was charged in that time"
                       : "no model call has been charged");

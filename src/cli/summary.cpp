@@ -6,34 +6,32 @@ namespace paddock::cli {
 namespace {
 
 // With the sandbox gone, "paddock allow NAME RULE" is of no use, but the rule is.
-std::string fix_for(const Json& refusal, bool kept) {
+std::string fix_for(const contract::Refused& refusal, bool kept) {
   constexpr std::string_view command = "paddock allow ";
-  std::string fix = text_of(refusal, "fix");
+  std::string fix = refusal.fix;
   if (kept || !fix.starts_with(command)) return fix;
   return "run again with --allow" + fix.substr(fix.find(' ', command.size()));
 }
 
-std::string describe_work(const Json& exit) {
-  const std::int64_t turns = number_of(exit, "turns");
-  std::string time = format_duration(Duration(number_of(exit, "duration_ms")));
+std::string describe_work(const contract::Exit& exit) {
+  const std::int64_t turns = exit.turns.value_or(0);
+  std::string time = format_duration(Duration(exit.duration_ms.value_or(0)));
   if (turns == 0) return time;
-  const Json& cost = member(exit, "cost_usd");
-  const double dollars = cost.is_double() ? cost.get_double() : 0;
+  const double dollars = exit.cost_usd.value_or(0);
   const std::string price =
       fmt::format("about ${:.{}f} at list prices", dollars, dollars < 0.01 ? 4 : 2);
   return fmt::format("{}, {} turn{}, {}", time, turns, turns == 1 ? "" : "s",
-                     cost.is_number() ? price : "cost unknown");
+                     exit.cost_usd ? price : "cost unknown");
 }
 
 }  // namespace
 
-Strings describe_refusals(const Json& exit, bool kept) {
+Strings describe_refusals(const contract::Exit& exit, bool kept) {
   Strings lines;
-  for (const Json& refusal : array_of(exit, "refused")) {
-    const std::int64_t count = number_of(refusal, "count");
-    lines.push_back(fmt::format("refused {}{}: {}", text_of(refusal, "what"),
-                                count > 1 ? fmt::format(" ({} times)", count) : "",
-                                text_of(refusal, "why")));
+  for (const contract::Refused& refusal : exit.refused.value_or(std::vector<contract::Refused>())) {
+    const std::int64_t count = refusal.count;
+    lines.push_back(fmt::format("refused {}{}: {}", refusal.what,
+                                count > 1 ? fmt::format(" ({} times)", count) : "", refusal.why));
     if (const std::string fix = fix_for(refusal, kept); !fix.empty()) {
       lines.push_back(fmt::format("  to allow it: {}", fix));
     }
@@ -41,17 +39,17 @@ Strings describe_refusals(const Json& exit, bool kept) {
   return lines;
 }
 
-Strings summarize(const Json& exit, const std::string& name, bool kept, bool for_a_person) {
+Strings summarize(const contract::Exit& exit, const std::string& name, bool kept,
+                  bool for_a_person) {
   Strings lines = describe_refusals(exit, kept);
-  if (const Strings files = strings_of(exit, "runnables"); !files.empty()) {
+  if (const Strings files = exit.runnables.value_or(Strings()); !files.empty()) {
     lines.push_back("read these changed files before your tools run them: " + join(files, ", "));
   }
   const StringMap causes{{"stopped", "was stopped after"},
                          {"lost", "was killed from outside after"}};
-  const auto cause = causes.find(text_of(exit, "reason"));
-  const bool talked = number_of(exit, "turns") > 0;
-  if (member(exit, "duration_ms").is_number() &&
-      (for_a_person || talked || !lines.empty() || cause != causes.end())) {
+  const auto cause = causes.find(exit.reason);
+  const bool talked = exit.turns.value_or(0) > 0;
+  if (exit.duration_ms && (for_a_person || talked || !lines.empty() || cause != causes.end())) {
     lines.push_back(fmt::format(
         "{} {} {}{}", name, cause != causes.end() ? cause->second : "ran for", describe_work(exit),
         talked && kept ? fmt::format("; see `paddock history {}`", name) : ""));

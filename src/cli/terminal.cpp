@@ -52,10 +52,10 @@ bool Terminal::is_available() {
          (tcgetpgrp(STDIN_FILENO) == getpgrp() || tcgetpgrp(STDIN_FILENO) < 0);
 }
 
-Json Terminal::size() {
+contract::Window Terminal::size() {
   winsize window{};
   ioctl(STDIN_FILENO, TIOCGWINSZ, &window);
-  return JsonObject{{"rows", int{window.ws_row}}, {"columns", int{window.ws_col}}};
+  return {window.ws_row, window.ws_col};
 }
 
 void Terminal::make_raw() {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/fd.h"
-#include "base/json.h"
+#include "contract/messages/commands.h"
 
 namespace paddock::cli {
 
@@ -16,7 +16,7 @@ class Terminal {
   // Whether stdin and stdout are a terminal that this process is in the foreground of.
   static bool is_available();
   // {rows, columns}
-  static Json size();
+  static contract::Window size();
 
   Terminal() = default;
   Terminal(const Terminal&) = delete;

@@ -4,13 +4,14 @@ namespace paddock::cli {
 
 Task<Result<std::int64_t>> read_timeline(Client& client, std::string name, std::int64_t after,
                                          const PageReader& take) {
-  CO_ASSIGN(const Json end, co_await client.get(sandbox_path(name, "/events?after=now")));
-  while (after < number_of(end, "next")) {
-    const std::string target = sandbox_path(name, fmt::format("/events?after={}", after));
-    CO_ASSIGN(const Json page, co_await client.get(target));
-    if (array_of(page, "events").empty()) break;
-    take(array_of(page, "events"));
-    after = number_of(page, "next");
+  contract::EventsQuery query{"now"};
+  CO_ASSIGN(const auto end, co_await client.call(routes::list_events(name, query)));
+  while (after < end.next) {
+    query.after = std::to_string(after);
+    CO_ASSIGN(const auto page, co_await client.call(routes::list_events(name, query)));
+    if (page.events.empty()) break;
+    take(page.events);
+    after = page.next;
   }
   co_return after;
 }

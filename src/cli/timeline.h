@@ -6,7 +6,7 @@
 
 namespace paddock::cli {
 
-using PageReader = std::function<void(const JsonArray& events)>;
+using PageReader = std::function<void(const std::vector<contract::Event>& events)>;
 
 // Reads a sandbox's events from after `after` to its present end, however fast more are added.
 // Returns the last id.

@@ -22,9 +22,8 @@ std::string fence_for(std::string_view text, size_t least) {
   return fence;
 }
 
-std::int64_t tokens_in(const Json& usage) {
-  return number_of(usage, "input_tokens") + number_of(usage, "cache_read_tokens") +
-         number_of(usage, "cache_write_tokens");
+std::int64_t tokens_in(const contract::Tokens& usage) {
+  return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
 }
 
 std::string describe_cost(double dollars, bool priced, bool estimated) {
@@ -32,14 +31,14 @@ std::string describe_cost(double dollars, bool priced, bool estimated) {
                      priced ? "" : " at the fallback price");
 }
 
-bool is_call(const Json& part) {
-  return text_of(part, "kind") == "tool_call";
+bool is_call(const contract::Part& part) {
+  return part.kind == "tool_call";
 }
 
 }  // namespace
 
-Transcript::Transcript(Style style, const JsonArray& threads) : style_(style) {
-  for (const Json& thread : threads) threads_[number_of(thread, "thread")] = thread;
+Transcript::Transcript(Style style, const std::vector<contract::Thread>& threads) : style_(style) {
+  for (const contract::Thread& thread : threads) threads_[thread.thread] = thread;
 }
 
 // A name that the agent chose. In Markdown only a code span keeps it from becoming a link or a tag.
@@ -53,8 +52,8 @@ std::string Transcript::quoted(std::string_view name) const {
 std::string Transcript::describe_thread(std::int64_t number) const {
   const auto found = threads_.find(number);
   if (found == threads_.end()) return fmt::format("thread {}", number);
-  const std::string agent = text_of(found->second, "agent");
-  return fmt::format("thread {}: {}{}{}", number, printable(text_of(found->second, "kind")),
+  const std::string agent = found->second.agent.value_or("");
+  return fmt::format("thread {}: {}{}{}", number, printable(found->second.kind),
                      agent.empty() ? "" : " ", quoted(agent));
 }
 
@@ -64,57 +63,52 @@ std::string Transcript::opening(const std::string& sandbox) const {
   if (threads_.size() < 2) return text;
   for (const auto& [number, thread] : threads_) {
     text += fmt::format("{}{}, {} from turn {}, {}, {}\n", markdown ? "- " : "",
-                        describe_thread(number), counted(number_of(thread, "turns"), "turn"),
-                        number_of(thread, "first_turn"), quoted(text_of(thread, "model")),
-                        render_dollars(real_of(thread, "cost_usd")));
+                        describe_thread(number), counted(thread.turns, "turn"), thread.first_turn,
+                        quoted(thread.model), render_dollars(thread.cost_usd));
   }
   return text + "\n";
 }
 
-std::string Transcript::heading(const Json& turn) {
-  const std::int64_t number = number_of(turn, "turn");
-  const std::int64_t parent = number_of(turn, "parent");
-  const std::int64_t thread = number_of(turn, "thread");
-  Strings facts{quoted(text_of(turn, "model"))};
-  if (const std::string name = text_of(turn, "conversation"); !name.empty()) {
-    facts.push_back("conversation " + quoted(name));
-  }
+std::string Transcript::heading(const contract::Turn& turn) {
+  const std::int64_t number = turn.turn;
+  const std::int64_t parent = turn.parent.value_or(0);
+  const std::int64_t thread = turn.thread;
+  Strings facts{quoted(turn.model)};
+  if (turn.conversation) facts.push_back("conversation " + quoted(*turn.conversation));
   if (threads_.size() > 1) facts.push_back(describe_thread(thread));
   if (parent != std::exchange(latest_[thread], number)) {
     facts.push_back(fmt::format("after turn {}", parent));
   }
-  const Json& usage = member(turn, "usage");
-  facts.push_back(
-      fmt::format("{} tokens in, {} out", tokens_in(usage), number_of(usage, "output_tokens")));
-  if (member(turn, "cost_usd").is_number()) {
-    facts.push_back(describe_cost(real_of(turn, "cost_usd"), flag_of(turn, "priced"),
-                                  flag_of(turn, "estimated")));
+  const contract::Tokens& usage = turn.usage;
+  facts.push_back(fmt::format("{} tokens in, {} out", tokens_in(usage), usage.output_tokens));
+  if (turn.cost_usd) {
+    facts.push_back(describe_cost(*turn.cost_usd, turn.priced, turn.estimated));
   }
   return fmt::format("Turn {} ({})", number, join(facts, ", "));
 }
 
 // `nth_call` tells apart the calls of a turn that has several, and is otherwise 0.
-std::string Transcript::label(const Json& part, size_t nth_call) {
-  const std::string kind = text_of(part, "kind");
-  const std::string id = text_of(part, "id");
+std::string Transcript::label(const contract::Part& part, size_t nth_call) {
+  const std::string& kind = part.kind;
+  const std::string id = part.id.value_or("");
   if (kind == "tool_call") {
-    std::string name = quoted(text_of(part, "name"));
+    std::string name = quoted(part.name.value_or(""));
     if (nth_call > 0) name += fmt::format(" #{}", nth_call);
     if (!id.empty()) calls_[id] = name;
-    return fmt::format("{}tool call {}", flag_of(part, "hosted") ? "hosted " : "", name);
+    return fmt::format("{}tool call {}", part.hosted.value_or(false) ? "hosted " : "", name);
   }
   if (kind == "tool_result") {
     const auto call = calls_.find(id);
     return call == calls_.end() ? "tool result" : call->second + " tool result";
   }
-  std::string role = text_of(part, "role");
+  std::string role = part.role;
   if (!contains(Strings{"user", "assistant", "system", "tool"}, role)) role = quoted(role);
   if (kind == "text") return role;
   return fmt::format("{} ({})", role, kind == "thinking" ? "thinking" : "other");
 }
 
-std::string Transcript::block(const std::string& label, const Json& part) const {
-  std::string body = text_of(part, "text");
+std::string Transcript::block(const std::string& label, const contract::Part& part) const {
+  std::string body = part.text;
   if (style_ == Style::Markdown) {
     body = printable(body, "\n\t");
     return fmt::format("{0}:\n\n{1}text\n{2}{3}{1}\n\n", label, fence_for(body, 3), body,
@@ -129,29 +123,31 @@ std::string Transcript::block(const std::string& label, const Json& part) const 
   return fmt::format("  {}: {}\n", label, replace_all(printable(body, "\n\t"), "\n", "\n      "));
 }
 
-std::string Transcript::add(const Json& turn) {
+std::string Transcript::add(const contract::Turn& turn) {
   ++total_.turns;
-  total_.tokens_in += tokens_in(member(turn, "usage"));
-  total_.tokens_out += number_of(member(turn, "usage"), "output_tokens");
-  if (member(turn, "cost_usd").is_number()) {
-    total_.dollars += real_of(turn, "cost_usd");
-    total_.priced = total_.priced && flag_of(turn, "priced");
-    total_.estimated = total_.estimated || flag_of(turn, "estimated");
+  total_.tokens_in += tokens_in(turn.usage);
+  total_.tokens_out += turn.usage.output_tokens;
+  if (turn.cost_usd) {
+    total_.dollars += *turn.cost_usd;
+    total_.priced = total_.priced && turn.priced;
+    total_.estimated = total_.estimated || turn.estimated;
   }
 
   const bool markdown = style_ == Style::Markdown;
   std::string text = markdown ? fmt::format("## {}\n\n", heading(turn)) : heading(turn) + "\n";
-  const JsonArray& parts = array_of(turn, "transcript");
+  const auto& parts = turn.transcript;
   const bool several = std::count_if(parts.begin(), parts.end(), is_call) > 1;
   size_t calls = 0;
-  for (const Json& part : parts) {
+  for (const contract::Part& part : parts) {
     if (several && is_call(part)) ++calls;
     text += block(label(part, calls), part);
   }
-  for (const Json& part : array_of(member(turn, "delivered"), "transcript")) {
+  const contract::Delivered delivered = turn.delivered.value_or(contract::Delivered());
+  for (const contract::Part& part : delivered.transcript) {
     if (is_call(part)) {
-      text += block(fmt::format("the agent got tool call {}", quoted(text_of(part, "name"))), part);
-    } else if (text_of(part, "kind") == "text") {
+      text +=
+          block(fmt::format("the agent got tool call {}", quoted(part.name.value_or(""))), part);
+    } else if (part.kind == "text") {
       text += block("the agent got", part);
     }
   }

@@ -2,8 +2,7 @@
 
 #include <map>
 #include <string>
-
-#include "base/json.h"
+#include "contract/messages/history.h"
 
 namespace paddock::cli {
 
@@ -17,23 +16,22 @@ class Transcript {
     Markdown,
   };
 
-  // `threads` are the control API's.
-  Transcript(Style style, const JsonArray& threads);
+  Transcript(Style style, const std::vector<contract::Thread>& threads);
 
   std::string opening(const std::string& sandbox) const;
   // Takes the turns in their order.
-  std::string add(const Json& turn);
+  std::string add(const contract::Turn& turn);
   std::string closing() const;
 
  private:
   std::string quoted(std::string_view name) const;
   std::string describe_thread(std::int64_t number) const;
-  std::string heading(const Json& turn);
-  std::string label(const Json& part, size_t nth_call);
-  std::string block(const std::string& label, const Json& part) const;
+  std::string heading(const contract::Turn& turn);
+  std::string label(const contract::Part& part, size_t nth_call);
+  std::string block(const std::string& label, const contract::Part& part) const;
 
   Style style_;
-  std::map<std::int64_t, Json> threads_;
+  std::map<std::int64_t, contract::Thread> threads_;
   std::map<std::int64_t, std::int64_t> latest_;  // thread -> turn
   StringMap calls_;                              // id -> how the call was labelled
   struct {

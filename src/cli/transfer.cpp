@@ -50,27 +50,26 @@ struct ImportOptions {
 };
 
 // As for a new sandbox that is to run the archive's command here.
-Result<JsonObject> import_request(const Client& client, const ImportOptions& options,
-                                  const Json& label) {
+Result<contract::NewSandbox> import_request(const Client& client, const ImportOptions& options,
+                                            const contract::Label& label) {
   ASSIGN(const std::string project, find_project(""));
-  JsonObject request{{"name", options.name.empty() ? text_of(label, "name") : options.name},
-                     {"project", project}};
+  contract::NewSandbox request{.project = project,
+                               .name = options.name.empty() ? label.name : options.name};
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
     if (options.profile.named.size() > 1)
       return fail("a service runs one granted profile as it is, so it takes one -p");
-    request["profile_name"] = options.profile.named.empty() ? "" : options.profile.named[0];
+    request.profile_name = options.profile.named.empty() ? "" : options.profile.named[0];
     return request;
   }
-  const Strings command = strings_of(label, "command");
+  const Strings& command = label.command;
   const std::string program = command.empty() ? "" : command.front();
   ASSIGN(const Assembled profile, assemble_profile(options.profile, program, project, *state));
   TRY(gather_secrets(profile.layers, false));
-  // Nothing is read from the folder, so any will do.
-  request.insert({{"home", home_folder()},
-                  {"broad", true},
-                  {"profile", profiles::layers_to_json(profile.layers)},
-                  {"profile_files", to_json(profile.files)}});
+  request.home = home_folder();
+  request.broad = true;  // nothing is read from the folder, so any will do
+  request.profile = profile.layers;
+  request.profile_files = profile.files;
   return request;
 }
 
@@ -80,15 +79,15 @@ struct ExportOptions {
 };
 
 Outcome export_sandbox(Client& client, const ExportOptions& options) {
-  const std::string target = sandbox_path(options.name, "/export");
   if (is_url(options.to)) {
-    const Json body = JsonObject{{"to", options.to}};
-    CO_TRY(co_await client.post(target, body));
+    const contract::Export request{options.to};
+    CO_TRY(co_await client.call(routes::export_sandbox(options.name, request)));
     co_return 0;
   }
   if (options.to == "-" && isatty(STDOUT_FILENO) != 0)
     co_return fail("an archive is not for a terminal; name a file");
-  CO_ASSIGN(const http::Response response, co_await client.send("POST", target, ""));
+  CO_ASSIGN(const http::Response response,
+            co_await client.send(routes::export_sandbox(options.name)));
   if (options.to == "-") {
     CO_TRY(co_await pour(*response.body, STDOUT_FILENO));
   } else {
@@ -100,28 +99,29 @@ Outcome export_sandbox(Client& client, const ExportOptions& options) {
 Outcome import_sandbox(Client& client, const ImportOptions& options) {
   Fd file;
   std::string start;
-  JsonObject origin;
+  contract::Origin origin;
   if (is_url(options.from)) {
-    origin["from"] = options.from;
+    origin.from = options.from;
   } else {
     CO_ASSIGN(file,
               options.from == "-" ? duplicate(STDIN_FILENO) : open_file(options.from, O_RDONLY));
     CO_ASSIGN(start, read_start(file.get()));
   }
-  const std::string beginning = fmt::format("{}\n{}", to_text(origin), start);
-  CO_ASSIGN(const Json label, co_await client.call("POST", "/v1/imports/preview", beginning));
-  CO_ASSIGN(JsonObject wanted, import_request(client, options, label));
-  wanted.insert(origin.begin(), origin.end());
+  CO_ASSIGN(const auto label,
+            co_await client.call(routes::preview_import(origin).uploading(start)));
+  CO_ASSIGN(const auto wanted, import_request(client, options, label));
 
-  http::Request request{"POST", "/v1/imports"};
-  const std::string first = fmt::format("{}\n{}", to_text(wanted), start);
-  request.body = file ? http::resumed_body(first, std::make_unique<RestOfFile>(std::move(file)))
-                      : http::string_body(first);
+  const contract::Invocation invocation =
+      routes::import_sandbox(contract::Import{wanted, origin}).uploading(start);
+  http::Request request = request_for(invocation);
+  if (file)
+    request.body =
+        http::resumed_body(invocation.body, std::make_unique<RestOfFile>(std::move(file)));
   CO_ASSIGN(http::Response response, co_await client.perform(std::move(request)));
   CO_TRY(co_await Client::checked(std::move(response)));
-  const std::string name = text_of(wanted, "name");
+  const std::string& name = wanted.name;
   print(name + "\n");
-  Strings words = strings_of(label, "command");
+  Strings words = label.command;
   for (std::string& word : words) word = shell_quote(word);
   if (!words.empty())
     say(fmt::format("`paddock resume {}` runs its last command again: {}", name,

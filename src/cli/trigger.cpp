@@ -19,12 +19,12 @@ Outcome test_trigger(Client& client, const TriggerOptions& options) {
   if (!options.file.empty()) {
     CO_ASSIGN(payload, read_file(options.file, 2 * mib));
   }
-  const std::string target = fmt::format(
-      "/v1/triggers/{}/test?event={}", percent_encode(options.name), percent_encode(options.event));
-  CO_ASSIGN(const Json result, co_await client.call("POST", target, payload));
-  print(options.json ? render_json(result) : printable(text_of(result, "output"), "\n\t"));
-  if (flag_of(result, "ok")) co_return 0;
-  say(text_of(result, "error"));
+  const contract::TriggerTest query{options.event};
+  CO_ASSIGN(const auto result,
+            co_await client.call(routes::test_trigger(options.name, query).uploading(payload)));
+  print(options.json ? render_json(result) : printable(result.output, "\n\t"));
+  if (result.ok) co_return 0;
+  say(result.error.value_or(""));
   co_return 1;
 }
 

@@ -161,7 +161,7 @@ Result<std::shared_ptr<Server>> open_server(const Client& client, const Dashboar
 Outcome serve_dashboard(Client& client, const DashboardOptions& options) {
   CO_ASSIGN(const auto server, open_server(client, options));
   CO_ASSIGN(const ListenAddress bound, end_of(server->listener.get(), getsockname));
-  CO_TRY(co_await client.get("/v1/status"));
+  CO_TRY(co_await client.call(routes::get_status()));
   const std::vector<int> awaited{SIGINT, SIGTERM, SIGHUP, SIGCHLD};
   CO_ASSIGN(Fd caught, catch_signals(awaited));
   AsyncFd signals(std::move(caught));

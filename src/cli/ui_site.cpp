@@ -14,32 +14,21 @@ namespace {
 constexpr size_t max_body_bytes = 64 * kib;
 
 // Nothing here starts a command, changes a file or touches a secret.
-constexpr std::array relayed{"GET /v1/status",
-                             "GET /v1/sandboxes",
-                             "GET /v1/sandboxes/*/timeline",
-                             "GET /v1/sandboxes/*/resources",
-                             "GET /v1/sandboxes/*/spending",
-                             "GET /v1/sandboxes/*/budget",
-                             "GET /v1/sandboxes/*/turns",
-                             "GET /v1/sandboxes/*/changes",
-                             "POST /v1/sandboxes/*/stop",
-                             "POST /v1/sandboxes/*/freeze",
-                             "POST /v1/sandboxes/*/thaw",
-                             "POST /v1/sandboxes/*/allow",
-                             "GET /v1/search",
-                             "GET /v1/usage",
-                             "GET /v1/approvals",
-                             "POST /v1/approvals/*/approve",
-                             "POST /v1/approvals/*/deny",
-                             "GET /v1/answers",
-                             "DELETE /v1/answers/*"};
+constexpr auto relayed = std::to_array<const contract::Operation*>(
+    {&routes::get_status, &routes::list_sandboxes, &routes::browse_timeline, &routes::get_resources,
+     &routes::get_spending, &routes::get_budget, &routes::list_turns, &routes::list_changes,
+     &routes::stop_sandbox, &routes::freeze_sandbox, &routes::thaw_sandbox, &routes::allow,
+     &routes::search, &routes::get_usage, &routes::list_approvals, &routes::approve, &routes::deny,
+     &routes::list_answers, &routes::forget_answer});
 
 bool is_relayed(const http::Request& request) {
   const std::string_view path = request.path();
   if (!is_word(path, "/-_.") || path != normalize_url_path(path) || path.ends_with('/'))
     return false;
-  const std::string call = fmt::format("{} {}", request.method, path);
-  return std::ranges::any_of(relayed, [&](const char* route) { return matches_glob(route, call); });
+  const Strings segments = split(path, "/");
+  return std::ranges::any_of(relayed, [&](const contract::Operation* route) {
+    return route->method == request.method && route->match(segments);
+  });
 }
 
 std::string_view without_port(std::string_view host) {
@@ -67,9 +56,8 @@ bool has_token(const Site& site, const http::Request& request) {
 }
 
 http::Response complaint(const Error& error) {
-  const JsonObject details{{"code", fault_code(error.kind)}, {"message", error.message}};
   return http::make_response(http::status_for(error.kind), "application/json",
-                             to_text(JsonObject{{"error", details}}) + "\n");
+                             to_text(contract::encode(contract::Failure::of(error))) + "\n");
 }
 
 void harden(http::Headers& headers) {

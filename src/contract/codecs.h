@@ -124,8 +124,10 @@ const Codec& codec_of() {
       [](const Json& json, void* value, Sender sender) {
         return Coding<T>::read(json, *static_cast<T*>(value), sender);
       },
-      Coding<T>::describe};
-  return codec;
+      Coding<T>::describe, requires(T value){value.has_value();
+}
+};  // namespace paddock::contract
+return codec;
 }
 
 }  // namespace paddock::contract

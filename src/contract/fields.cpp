@@ -44,7 +44,8 @@ JsonObject write_fields(const Fields& fields) {
     Json value = field.codec->write(field.value);
     if (field.is_spread) {
       object.insert(value.get_object().begin(), value.get_object().end());
-    } else if (!field.is_omissible || !is_empty(value)) {
+    } else if (!field.is_omissible ||
+               !(field.codec->is_optional ? value.is_null() : is_empty(value))) {
       object.insert_or_assign(field.name, std::move(value));
     }
   }
@@ -94,7 +95,7 @@ JsonObject describe_fields(const Fields& fields, std::string_view name, Schemas&
   JsonObject properties;
   for (const Field& field : fields) {
     if (field.is_spread) {
-      schema["description"] = field.description;
+      if (!field.description.empty()) schema["description"] = field.description;
       continue;
     }
     if (is_request ? field.is_required : !field.is_omissible) required.emplace_back(field.name);

@@ -29,6 +29,7 @@ struct Codec {
   Json (*write)(void* value);
   Status (*read)(const Json& json, void* value, Sender sender);
   JsonObject (*describe)(Schemas& schemas);
+  bool is_optional;
 };
 
 template <class T>
@@ -43,7 +44,7 @@ struct Field {
   Field about(std::string_view text) const { return with(&Field::description, text); }
   // In a request. Elsewhere a member is always there, unless it is `omissible`.
   Field required() const { return with(&Field::is_required, true); }
-  // Left out when it is null, or an empty text, list or map.
+  // An optional is left out when it has no value, and a text, list or map when it is empty.
   Field omissible() const { return with(&Field::is_omissible, true); }
   // The words that a text may be, between spaces.
   Field one_of(std::string_view words) const { return with(&Field::choices, words); }
@@ -107,6 +108,12 @@ Result<T> decode(const Json& json, Sender sender = Sender::Daemon) {
   T value;
   TRY(read_fields(json, value.fields(), sender));
   return value;
+}
+
+template <Described T>
+Result<T> parse(std::string_view text) {
+  ASSIGN(const Json json, parse_json(text));
+  return decode<T>(json);
 }
 
 // For a member that is null where a text would be empty.

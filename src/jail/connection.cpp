@@ -28,7 +28,11 @@ Task<Result<std::unique_ptr<Connection>>> Connection::adopt(std::string socket_p
   const Status can_answer = has_freezer && keep_frozen ? group.let_init_out() : done;
   if (!can_answer) co_return Error{can_answer.error().message, Fault::Conflict};
 
-  CO_ASSIGN(Fd socket, connect_unix(socket_path));
+  auto connected = connect_unix(socket_path);
+  // Only a socket that is gone or refuses tells of a jail that has ended.
+  if (!connected && connected.error().code != ENOENT && connected.error().code != ECONNREFUSED)
+    co_return Error{connected.error().message, Fault::Conflict};
+  CO_ASSIGN(Fd socket, std::move(connected));
   // An init that release 0.1.0 started ends a pause when a daemon connects, so this follows at
   // once.
   if (!has_freezer && keep_frozen) ignore(send_message(socket.get(), {{"type", "pause"}}));

@@ -24,9 +24,9 @@ Task<Result<policy::Profile>> add_layer(supervisor::Entry& entry, policy::Layer 
   co_return std::move(checked.profile);
 }
 
-policy::Layer budget_layer(const JsonObject& caps) {
+policy::Layer budget_layer(const contract::Caps& caps) {
   policy::Layer layer{"paddock budget", "[llm]\n"};
-  for (const auto& cap : caps) {
+  for (const auto& cap : contract::encode(caps)) {
     const Json& value = cap.value();
     if (value.is_null()) continue;
     layer.text +=
@@ -62,7 +62,8 @@ Task<Status> publish(const Facilities& facilities, supervisor::EntryPtr entry, s
   if (entry->record().jail.published.size() >= max_published_ports) {
     co_return fail(Fault::Invalid, "a jail publishes at most {} ports", max_published_ports);
   }
-  CO_ASSIGN(session::OpenPort open, session::open_port(facilities, entry->record().owner, port));
+  CO_ASSIGN(session::OpenPort open,
+            session::open_port(facilities.config, entry->record().owner, port));
   const store::Change change{
       events::port_published({.host_port = open.port.host, .port = open.port.jail})};
   const auto edit = [&](Record& record) { record.jail.published.push_back(port); };
@@ -73,14 +74,13 @@ Task<Status> publish(const Facilities& facilities, supervisor::EntryPtr entry, s
 }
 
 Task<Result<policy::Llm>> set_budget(const Facilities& facilities, supervisor::EntryPtr entry,
-                                     JsonObject caps) {
+                                     contract::Caps caps) {
   if (facilities.config.is_service()) {
     co_return fail(Fault::Denied, "in a service the operator sets budgets, in the granted profile");
   }
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   const policy::Layer layer = budget_layer(caps);
-  CO_ASSIGN(const auto limits, contract::decode<events::BudgetChanged>(caps));
-  const store::Change change{events::budget_changed(limits)};
+  const store::Change change{events::budget_changed({caps})};
   CO_ASSIGN(policy::Profile profile, co_await add_layer(*entry, layer, change));
   facilities.ledger.wake();
   co_return std::move(profile.llm);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "contract/messages/spending.h"
 #include "sandbox/facilities.h"
 #include "supervisor/registry.h"
 
@@ -14,7 +15,7 @@ Task<Status> publish(const Facilities& facilities, supervisor::EntryPtr entry, s
 
 // `caps` has keys of a profile's [llm] table.
 Task<Result<policy::Llm>> set_budget(const Facilities& facilities, supervisor::EntryPtr entry,
-                                     JsonObject caps);
+                                     contract::Caps caps);
 Result<policy::Llm> budget_of(const supervisor::Entry& entry);
 // After a reload: running jails get the budgets of their granted profiles.
 void refresh_budgets(const Facilities& facilities, const supervisor::Registry& registry);

@@ -84,8 +84,10 @@ std::map<std::int64_t, workspace::Hash> trees_of_run(const CheckpointList& all, 
   return trees;
 }
 
-// The first recorded turn before which the files differ; null if there is none.
-Task<Result<Json>> compare_files(const Facilities& facilities, const Sandbox& sandbox) {
+using MaybeDivergence = std::optional<contract::Divergence>;
+
+// The first recorded turn before which the files differ.
+Task<Result<MaybeDivergence>> compare_files(const Facilities& facilities, const Sandbox& sandbox) {
   const store::Replay& run = *sandbox.replay();
   const store::SandboxRecord& record = sandbox;
   CO_ASSIGN(const auto content, co_await facilities.checkpoints.content_of(record.owner));
@@ -102,7 +104,7 @@ Task<Result<Json>> compare_files(const Facilities& facilities, const Sandbox& sa
   }
   const auto before = trees_of_run(theirs, run.start, run.last);
   const auto now = trees_of_run(ours, run.start, record.turns);
-  const auto work = [&]() -> Result<Json> {
+  const auto work = [&]() -> Result<MaybeDivergence> {
     for (const auto& [then, again] : pairs) {
       if (!before.contains(then) || !now.contains(again)) continue;
       ASSIGN(const auto changes, workspace::compare(*content, before.at(then), now.at(again)));
@@ -113,9 +115,9 @@ Task<Result<Json>> compare_files(const Facilities& facilities, const Sandbox& sa
           paths.push_back(change.path);
       }
       if (!paths.empty())
-        return JsonObject{{"kind", "files"}, {"turn", then}, {"paths", to_json(paths)}};
+        return contract::Divergence{.kind = "files", .turn = then, .paths = paths};
     }
-    return Json();
+    return std::nullopt;
   };
   co_return co_await facilities.checkpoints.workers().run(work);
 }
@@ -134,43 +136,41 @@ Task<Result<store::SandboxRecord>> create_replay(const Facilities& facilities,
   co_return std::move(made.record);
 }
 
-Task<Result<JsonObject>> report_replay(const Facilities& facilities, store::SandboxRecord record) {
+Task<Result<contract::ReplayReport>> report_replay(const Facilities& facilities,
+                                                   store::SandboxRecord record) {
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
   if (!sandbox.is_replay()) co_return fail(Fault::NotFound, "{} is no replay", record.name);
   const store::Replay& run = *sandbox.replay();
   CO_ASSIGN(const auto steps, co_await facilities.store.call(store::replay_steps, record.id));
-  Json first;
-  const auto note = [&](const Json& divergence) {
-    if (!divergence.is_null() &&
-        number_of(divergence, "turn") < number_of(first, "turn", INT64_MAX))
-      first = divergence;
+  MaybeDivergence first;
+  const auto note = [&](const contract::Divergence& divergence) {
+    if (!first || divergence.turn < first->turn) first = divergence;
   };
   std::set<std::int64_t> used;
   for (const events::ReplayTurn& step : steps) {
     const std::int64_t turn = step.turn;
     if (turn == 0) {
-      note(JsonObject{{"kind", "extra"},
-                      {"turn", (used.empty() ? run.after : *used.rbegin()) + 1},
-                      {"got", step.got.value_or("")}});
+      note({.kind = "extra",
+            .turn = (used.empty() ? run.after : *used.rbegin()) + 1,
+            .got = step.got.value_or("")});
       continue;
     }
     used.insert(turn);
     if (!step.same)
-      note(JsonObject{{"kind", "request"},
-                      {"turn", turn},
-                      {"expected", step.expected.value_or("")},
-                      {"got", step.got.value_or("")}});
+      note({.kind = "request",
+            .turn = turn,
+            .expected = step.expected.value_or(""),
+            .got = step.got.value_or("")});
   }
   std::int64_t missing = run.after + 1;
   while (used.contains(missing)) ++missing;
-  if (missing <= run.last && !record.running)
-    note(JsonObject{{"kind", "missing"}, {"turn", missing}});
-  CO_ASSIGN(const Json files, co_await compare_files(facilities, sandbox));
-  note(files);
-  co_return JsonObject{{"first_turn", run.after + 1},
-                       {"last_turn", run.last},
-                       {"replayed", used.size()},
-                       {"divergence", std::move(first)}};
+  if (missing <= run.last && !record.running) note({.kind = "missing", .turn = missing});
+  CO_ASSIGN(const auto files, co_await compare_files(facilities, sandbox));
+  if (files) note(*files);
+  co_return contract::ReplayReport{.first_turn = run.after + 1,
+                                   .last_turn = run.last,
+                                   .replayed = std::ssize(used),
+                                   .divergence = std::move(first)};
 }
 
 }  // namespace paddock::operations

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "contract/messages/copies.h"
 #include "supervisor/factory.h"
 
 namespace paddock::operations {
@@ -11,6 +12,7 @@ Task<Result<store::SandboxRecord>> create_replay(const Facilities& facilities,
                                                  std::int64_t run);
 
 // How far a replay has followed its recording, as the control API shows it.
-Task<Result<JsonObject>> report_replay(const Facilities& facilities, store::SandboxRecord record);
+Task<Result<contract::ReplayReport>> report_replay(const Facilities& facilities,
+                                                   store::SandboxRecord record);
 
 }  // namespace paddock::operations

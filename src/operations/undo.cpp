@@ -31,14 +31,14 @@ std::vector<workspace::Period> periods_since(const std::vector<store::Checkpoint
 
 }  // namespace
 
-Task<Result<Undone>> undo(const Facilities& facilities, supervisor::EntryPtr entry,
-                          UndoRequest request) {
+Task<Result<Undone>> undo(store::Store& store, checkpoints::Checkpoints& checkpoints,
+                          supervisor::EntryPtr entry, contract::Undo request) {
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   const Record record = entry->record();
   if (record.running)
     co_return fail(Fault::Conflict, "{0} is running; first `paddock stop {0}`", record.name);
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
-  CO_ASSIGN(const auto running, co_await facilities.store.call(store::list_running_sandboxes));
+  CO_ASSIGN(const auto running, co_await store.call(store::list_running_sandboxes));
   for (const store::SandboxRecord& other : running) {
     const bool shares =
         !sandbox.is_copy() && !other.settings.copy &&
@@ -47,17 +47,15 @@ Task<Result<Undone>> undo(const Facilities& facilities, supervisor::EntryPtr ent
       co_return fail(Fault::Conflict, "{} is working in that project; stop it, or use --force",
                      other.name);
   }
-  checkpoints::Checkpoints& checkpoints = facilities.checkpoints;
-  CO_ASSIGN(auto all, co_await facilities.store.call(store::list_checkpoints, record.id));
-  if (request.point.empty()) {
+  CO_ASSIGN(auto all, co_await store.call(store::list_checkpoints, record.id));
+  if (request.to.empty()) {
     // An older run's start would take back more than was asked for.
     if (!all.empty() && record.started_at > all.back().time && !record.jail.checkpointed)
       co_return fail(Fault::Conflict, "the last run of {} has no checkpoints", record.name);
-    request.point = "run";
+    request.to = "run";
   }
   Undone undone;
-  CO_ASSIGN(undone.target,
-            co_await facilities.store.call(store::find_checkpoint, record.id, request.point));
+  CO_ASSIGN(undone.target, co_await store.call(store::find_checkpoint, record.id, request.to));
   CO_ASSIGN(const auto content, co_await checkpoints.content_of(record.owner));
   CO_ASSIGN(checkpoints::Checkpoints::Shot now, co_await checkpoints.capture(sandbox));
   now.checkpoint.kind = "undo";

@@ -34,30 +34,27 @@ Strings trees_of_project(const std::string& project) {
   return trees;
 }
 
-std::string own_folder(const Facilities& facilities, const Sandbox& sandbox) {
-  return sandbox.is_build() ? sandbox.build()->folder : facilities.state.sandbox(sandbox.id);
+std::string own_folder(const StateFolder& state, const Sandbox& sandbox) {
+  return sandbox.is_build() ? sandbox.build()->folder : state.sandbox(sandbox.id);
 }
 
-std::string copy_source(const Facilities& facilities, const Sandbox& sandbox) {
-  return own_folder(facilities, sandbox) + "/workspace";
+std::string copy_source(const StateFolder& state, const Sandbox& sandbox) {
+  return own_folder(state, sandbox) + "/workspace";
 }
 
 class FilePlanner {
  public:
-  FilePlanner(const Facilities& facilities, const Sandbox& sandbox)
-      : facilities_(facilities),
-        sandbox_(sandbox),
-        files_(sandbox.profile.files),
-        layout_(plan_.layout) {}
+  FilePlanner(const StateFolder& state, const Sandbox& sandbox)
+      : state_(state), sandbox_(sandbox), files_(sandbox.profile.files), layout_(plan_.layout) {}
 
   Result<FilePlan> plan(bool for_setup) {
     layout_.home = jail_home(sandbox_.settings.home);
-    layout_.home_source = own_folder(facilities_, sandbox_) + "/home";
-    TRY(make_private_folders(facilities_.state.sandbox(sandbox_.id)));
+    layout_.home_source = own_folder(state_, sandbox_) + "/home";
+    TRY(make_private_folders(state_.sandbox(sandbox_.id)));
     TRY(make_private_folders(layout_.home_source));
     layout_.forbidden = secret_files(sandbox_);
-    layout_.forbidden[facilities_.state.path()] = "Paddock's state";
-    if (sandbox_.settings.broad) layout_.hidden[facilities_.state.path()] = true;
+    layout_.forbidden[state_.path()] = "Paddock's state";
+    if (sandbox_.settings.broad) layout_.hidden[state_.path()] = true;
     TRY(add_project());
     TRY(add_named_paths());
     TRY(add_caches());
@@ -78,7 +75,7 @@ class FilePlanner {
   Status add_project() {
     if (sandbox_.is_copy()) {
       return make_private_folders(layout_.own[sandbox_.copy_target()] =
-                                      copy_source(facilities_, sandbox_));
+                                      copy_source(state_, sandbox_));
     }
     const std::string& project = sandbox_.project;
     if (!is_folder(project))
@@ -168,7 +165,7 @@ class FilePlanner {
                     target);
       }
       const std::string name = hex(sha256({identity, "\n", typed})).substr(0, 32);
-      TRY(make_private_folders(layout_.own[target] = join_path(facilities_.state.caches(), name)));
+      TRY(make_private_folders(layout_.own[target] = join_path(state_.caches(), name)));
     }
     return done;
   }
@@ -189,7 +186,7 @@ class FilePlanner {
   // The host's tools do not work in a copy, so it needs its masks and no watch.
   void hide_in_copy() {
     if (files_.hide.empty()) return;
-    const std::string source = copy_source(facilities_, sandbox_);
+    const std::string source = copy_source(state_, sandbox_);
     workspace::Guard guard(workspace::Guard::Scope{source, {source}, hide_patterns()});
     const workspace::Guard::Findings findings = guard.inspect();
     for (const workspace::Cover& cover : findings.bare) {
@@ -233,7 +230,7 @@ class FilePlanner {
     }
     std::erase_if(scope.read_only,
                   [&](const std::string& path) { return !is_within_any(path, scope.roots); });
-    scope.skipped.push_back(facilities_.state.path());
+    scope.skipped.push_back(state_.path());
     plan_.guard = std::make_shared<workspace::Guard>(std::move(scope));
     const std::vector<workspace::Cover> covers = plan_.guard->inspect().bare;
     plan_.guard->mark_covered(covers);
@@ -247,7 +244,7 @@ class FilePlanner {
     }
   }
 
-  const Facilities& facilities_;
+  const StateFolder& state_;
   const Sandbox& sandbox_;
   const policy::Files& files_;
   FilePlan plan_;
@@ -256,11 +253,11 @@ class FilePlanner {
 
 }  // namespace
 
-Result<FilePlan> plan_files(const Facilities& facilities, const Sandbox& sandbox, bool for_setup) {
-  return FilePlanner(facilities, sandbox).plan(for_setup);
+Result<FilePlan> plan_files(const StateFolder& state, const Sandbox& sandbox, bool for_setup) {
+  return FilePlanner(state, sandbox).plan(for_setup);
 }
 
-std::string folder_in_jail(const Facilities& facilities, const Sandbox& sandbox,
+std::string folder_in_jail(const StateFolder& state, const Sandbox& sandbox,
                            const std::string& folder) {
   const std::string& project = sandbox.project;
   const bool inside = is_within(folder, project) && !contains(split(folder, "/"), "..");
@@ -271,7 +268,7 @@ std::string folder_in_jail(const Facilities& facilities, const Sandbox& sandbox,
   }
   const std::string rest = inside && project != "/" ? folder.substr(project.size()) : "";
   const auto found =
-      open_without_links(AT_FDCWD, copy_source(facilities, sandbox) + rest, O_PATH | O_DIRECTORY);
+      open_without_links(AT_FDCWD, copy_source(state, sandbox) + rest, O_PATH | O_DIRECTORY);
   return found ? sandbox.copy_target() + rest : sandbox.copy_target();
 }
 

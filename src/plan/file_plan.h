@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "base/state_folder.h"
 #include "jail/layout.h"
-#include "sandbox/facilities.h"
 #include "sandbox/sandbox.h"
 
 namespace paddock::workspace {
@@ -19,10 +19,10 @@ struct FilePlan {
 };
 
 // The trees that a jail sees, apart from its command's installation, and the covers over them.
-Result<FilePlan> plan_files(const Facilities& facilities, const Sandbox& sandbox, bool for_setup);
+Result<FilePlan> plan_files(const StateFolder& state, const Sandbox& sandbox, bool for_setup);
 
 // Where in the jail a command starts that was given in the host's folder `folder`.
-std::string folder_in_jail(const Facilities& facilities, const Sandbox& sandbox,
+std::string folder_in_jail(const StateFolder& state, const Sandbox& sandbox,
                            const std::string& folder);
 
 }  // namespace paddock::plan

@@ -207,7 +207,7 @@ bool names_other_ports(const policy::Profile& profile) {
   });
 }
 
-Result<jail::Command> make_command(const Facilities& facilities, const Sandbox& sandbox,
+Result<jail::Command> make_command(const StateFolder& state, const Sandbox& sandbox,
                                    const RunRequest& request, StringMap environment) {
   if (request.arguments.empty() || request.arguments[0].empty()) {
     return fail(Fault::Invalid, "name a command after --");
@@ -219,18 +219,19 @@ Result<jail::Command> make_command(const Facilities& facilities, const Sandbox& 
     if (describes_terminal_or_locale(name)) environment[name] = value;
   }
   return jail::Command{jail::main_command,     request.arguments,
-                       std::move(environment), folder_in_jail(facilities, sandbox, request.folder),
+                       std::move(environment), folder_in_jail(state, sandbox, request.folder),
                        request.umask,          request.terminal,
                        request.merge_stderr};
 }
 
-Result<Plan> plan_jail(const Facilities& facilities, const Sandbox& sandbox,
-                       const egress::Vault& vault, const RunRequest& request, const Base* base) {
-  ASSIGN(FilePlan files, plan_files(facilities, sandbox, request.setup));
+Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authority,
+                       const Sandbox& sandbox, const egress::Vault& vault,
+                       const RunRequest& request, const Base* base) {
+  ASSIGN(FilePlan files, plan_files(state, sandbox, request.setup));
   jail::Layout& layout = files.layout;
   layout.user = sandbox.in_service() ? "agent" : user_name();
-  layout.certificate_source = facilities.authority.certificate_file();
-  layout.bundle_source = facilities.authority.bundle_file();
+  layout.certificate_source = authority.certificate_file();
+  layout.bundle_source = authority.bundle_file();
   layout.java_store_source = http::java_store_file(layout.bundle_source);
   TRY(add_git_files(request, layout));
 
@@ -247,8 +248,7 @@ Result<Plan> plan_jail(const Facilities& facilities, const Sandbox& sandbox,
   plan.spec.forwarded_ports.assign(profile.network.forward.begin(), profile.network.forward.end());
   plan.spec.resources = resources_for(profile.limits);
 
-  ASSIGN(plan.command,
-         make_command(facilities, sandbox, request, base_environment(sandbox, layout)));
+  ASSIGN(plan.command, make_command(state, sandbox, request, base_environment(sandbox, layout)));
   StringMap& environment = plan.command.environment;
   environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
   if (base != nullptr) use_base(*base, layout, environment);
@@ -259,13 +259,12 @@ Result<Plan> plan_jail(const Facilities& facilities, const Sandbox& sandbox,
     make_superuser(plan.spec, layout, environment);
   TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
-  TRY(plan_ssh(facilities, sandbox, vault, layout, environment));
+  TRY(plan_ssh(state, sandbox, vault, layout, environment));
   TRY(check_no_secret(vault, plan.command));
   ASSIGN(JsonArray skills, add_skills(profile, layout));
   add_service_files(profile, layout);
   TRY(add_generated_files(sandbox, vault, plan.command, layout));
-  if (sandbox.settings.pooled)
-    TRY(keep_git_files_outside(facilities.state.sandbox(sandbox.id), layout));
+  if (sandbox.settings.pooled) TRY(keep_git_files_outside(state.sandbox(sandbox.id), layout));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 
   plan.facts = {request.setup ? Strings() : request.arguments,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "egress/vault.h"
+#include "http/authority.h"
 #include "plan/file_plan.h"
 #include "sandbox/bases.h"
 
@@ -16,8 +17,9 @@ struct Plan {
 
 // Works out a new jail's mounts, limits and environment. It reads the disk, so it runs on a worker.
 // `base` is null without a snapshot.
-Result<Plan> plan_jail(const Facilities& facilities, const Sandbox& sandbox,
-                       const egress::Vault& vault, const RunRequest& request, const Base* base);
+Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authority,
+                       const Sandbox& sandbox, const egress::Vault& vault,
+                       const RunRequest& request, const Base* base);
 
 // The profile's limits, with the defaults for those that it leaves out.
 jail::Resources resources_for(const policy::Limits& limits);
@@ -26,7 +28,7 @@ jail::Resources resources_for(const policy::Limits& limits);
 bool names_other_ports(const policy::Profile& profile);
 
 // A command in a jail with this environment; the caller adds only its terminal and locale.
-Result<jail::Command> make_command(const Facilities& facilities, const Sandbox& sandbox,
+Result<jail::Command> make_command(const StateFolder& state, const Sandbox& sandbox,
                                    const RunRequest& request, StringMap environment);
 
 }  // namespace paddock::plan

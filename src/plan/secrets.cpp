@@ -23,10 +23,9 @@ egress::Origin origin_of(const Sandbox& sandbox) {
   return origin;
 }
 
-egress::Vault empty_vault(const Facilities& facilities, const Sandbox& sandbox,
+egress::Vault empty_vault(Loop& loop, Workers& workers, const Sandbox& sandbox,
                           const Strings& revoked) {
-  egress::Vault vault(facilities.loop, facilities.workers, origin_of(sandbox), sandbox.seed,
-                      sandbox.profile.credentials);
+  egress::Vault vault(loop, workers, origin_of(sandbox), sandbox.seed, sandbox.profile.credentials);
   for (const std::string& name : revoked) {
     if (vault.has(name)) vault.revoke(name);
   }
@@ -126,20 +125,20 @@ Status add_env_file(const std::string& path, const egress::Vault& vault, const S
 
 }  // namespace
 
-Result<egress::Vault> open_vault(const Facilities& facilities, const Sandbox& sandbox,
+Result<egress::Vault> open_vault(Loop& loop, Workers& workers, const Sandbox& sandbox,
                                  const Strings& revoked, Secrets secrets) {
   for (const auto& [name, rules] : sandbox.profile.credentials) {
     TRY(check_command(name, rules.from, sandbox));
     TRY(check_command(name, rules.client_secret, sandbox));
   }
-  egress::Vault vault = empty_vault(facilities, sandbox, revoked);
+  egress::Vault vault = empty_vault(loop, workers, sandbox, revoked);
   TRY(vault.fill(std::move(secrets)));
   return vault;
 }
 
-egress::Vault reopen_vault(const Facilities& facilities, const Sandbox& sandbox,
+egress::Vault reopen_vault(Loop& loop, Workers& workers, const Sandbox& sandbox,
                            const JailFacts& facts) {
-  egress::Vault vault = empty_vault(facilities, sandbox, facts.revoked);
+  egress::Vault vault = empty_vault(loop, workers, sandbox, facts.revoked);
   for (const std::string& name : facts.credentials) {
     if (!vault.has(name)) continue;
     egress::HeldCredential& credential = vault.at(name);

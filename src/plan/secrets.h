@@ -4,7 +4,6 @@
 
 #include "egress/vault.h"
 #include "jail/layout.h"
-#include "sandbox/facilities.h"
 #include "sandbox/sandbox.h"
 
 namespace paddock::plan {
@@ -12,11 +11,11 @@ namespace paddock::plan {
 using Secrets = egress::Secrets;
 
 // For a new jail, on a worker: the sandbox's credentials, each read from its source.
-Result<egress::Vault> open_vault(const Facilities& facilities, const Sandbox& sandbox,
+Result<egress::Vault> open_vault(Loop& loop, Workers& workers, const Sandbox& sandbox,
                                  const Strings& revoked, Secrets secrets);
 
 // For a jail that an earlier daemon started. Its secrets are read when they are first needed.
-egress::Vault reopen_vault(const Facilities& facilities, const Sandbox& sandbox,
+egress::Vault reopen_vault(Loop& loop, Workers& workers, const Sandbox& sandbox,
                            const JailFacts& facts);
 
 // Gives the jail its placeholders: in variables, and in its view of each .env file.

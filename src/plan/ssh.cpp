@@ -72,8 +72,8 @@ Status check_signer(const Sandbox& sandbox, std::string_view value, jail::Layout
 
 }  // namespace
 
-std::string ssh_agent_folder(const Facilities& facilities, const Sandbox& sandbox) {
-  return facilities.state.sandbox(sandbox.id) + "/ssh";
+std::string ssh_agent_folder(const StateFolder& state, const Sandbox& sandbox) {
+  return state.sandbox(sandbox.id) + "/ssh";
 }
 
 Result<std::string> read_host_keys(const std::string& folder, const std::string& credential) {
@@ -87,12 +87,11 @@ Status check_may_relay(const Sandbox& sandbox) {
   return fail(Fault::Denied, "a service uses no other ssh-agent; give it a private key");
 }
 
-Status plan_ssh(const Facilities& facilities, const Sandbox& sandbox, const egress::Vault& vault,
+Status plan_ssh(const StateFolder& state, const Sandbox& sandbox, const egress::Vault& vault,
                 jail::Layout& layout, StringMap& environment) {
-  const std::string folder = ssh_agent_folder(facilities, sandbox);
+  const std::string folder = ssh_agent_folder(state, sandbox);
   Strings agents_trees(layout.writable.paths.begin(), layout.writable.paths.end());
-  agents_trees.insert(agents_trees.end(),
-                      {facilities.state.sandboxes(), facilities.state.caches()});
+  agents_trees.insert(agents_trees.end(), {state.sandboxes(), state.caches()});
   // `paddock apply` brings a copy's files there.
   if (!sandbox.in_service()) agents_trees.push_back(sandbox.project);
 

@@ -10,10 +10,10 @@ namespace paddock::plan {
 
 // If an SSH credential is in use: checks it, fixes its hosts' keys for the life of the jail, and
 // adds the agent's folder, known_hosts and SSH_AUTH_SOCK. It reads the disk.
-Status plan_ssh(const Facilities& facilities, const Sandbox& sandbox, const egress::Vault& vault,
+Status plan_ssh(const StateFolder& state, const Sandbox& sandbox, const egress::Vault& vault,
                 jail::Layout& layout, StringMap& environment);
 
-std::string ssh_agent_folder(const Facilities& facilities, const Sandbox& sandbox);
+std::string ssh_agent_folder(const StateFolder& state, const Sandbox& sandbox);
 // A credential's known_hosts lines, as they were fixed in that folder.
 Result<std::string> read_host_keys(const std::string& folder, const std::string& credential);
 // Whether the sandbox's requests may be passed to another ssh-agent.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "contract/messages/layer.h"
 #include "policy/agent.h"
 #include "policy/checkpoints.h"
 #include "policy/credential.h"
@@ -111,11 +112,9 @@ struct Profile {
   bool operator==(const Profile&) const = default;
 };
 
-// One file or preset. A sandbox stores its layers, in order, with `extends` already followed.
-struct Layer {
-  std::string name;  // for messages: the path, or "preset NAME"
-  std::string text;
-};
+// One file or preset, with `extends` already followed. Its name is for messages: the path, or
+// "preset NAME".
+using Layer = contract::Layer;
 
 // Applies the layers in order, over the common one: lists join, later values win, later [[tools]]
 // go first.

@@ -25,15 +25,15 @@ void Draft::Bounded::add(std::string line) {
   }
 }
 
-void Draft::add(const Json& event) {
-  const std::string kind = text_of(event, "kind");
-  const auto target = contract::decode<events::Target>(event);
+void Draft::add(const contract::Event& event) {
+  const std::string& kind = event.kind;
+  const auto target = contract::decode<events::Target>(event.payload);
   if (!target) return;
   const auto host = policy::normalize_host(target->host);
   if (!host) return;
   const policy::Endpoint endpoint{*host, static_cast<std::uint16_t>(target->port)};
   if (kind == events::net_tunnel.name || kind == events::net_request.name) {
-    const auto allowed = contract::decode<events::NetAllowed>(event);
+    const auto allowed = contract::decode<events::NetAllowed>(event.payload);
     if (!allowed) return;
     if (allowed->approval.empty()) {
       add_used(endpoint, allowed->rule, kind == events::net_tunnel.name);
@@ -43,7 +43,7 @@ void Draft::add(const Json& event) {
     }
     return;
   }
-  const auto refused = contract::decode<events::NetRefused>(event);
+  const auto refused = contract::decode<events::NetRefused>(event.payload);
   if (!refused) return;
   const Strings noted{"denied", "private-address", "push-denied", "approval-denied",
                       "approval-expired"};

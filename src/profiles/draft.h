@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "contract/events/network.h"
+#include "contract/messages/timeline.h"
 #include "policy/decision.h"
 
 namespace paddock::profiles {
@@ -19,7 +20,7 @@ class Draft {
       : layers_(std::move(layers)), profile_(std::move(profile)) {}
 
   // An event as `paddock log --json` shows it.
-  void add(const Json& event);
+  void add(const contract::Event& event);
   Result<std::string> text() const;
 
  private:

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <set>
-#include "api/call.h"
+#include "api/router.h"
 #include "http/server.h"
 
 namespace paddock::server {

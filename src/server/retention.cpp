@@ -20,19 +20,19 @@ Task<Status> expire_payloads(store::Store& database, std::int64_t oldest) {
 
 }  // namespace
 
-Task<> apply_retention(const Facilities& facilities) {
+Task<> apply_retention(store::Store& store, const config::DaemonConfig& config) {
   for (;;) {
-    if (const std::optional<Duration> keep = facilities.config.keep_history) {
+    if (const std::optional<Duration> keep = config.keep_history) {
       const std::int64_t oldest = now_ms() - keep->count();
-      const auto expired = co_await facilities.store.call(store::expire_history, oldest);
+      const auto expired = co_await store.call(store::expire_history, oldest);
       if (!expired) {
         log_line(expired.error().within("keep_history").message);
       } else if (*expired > 0) {
         log_line(fmt::format("keep_history: sandboxes whose history was deleted: {}", *expired));
       }
     }
-    if (const std::optional<Duration> keep = facilities.config.audit.keep) {
-      const Status expired = co_await expire_payloads(facilities.store, now_ms() - keep->count());
+    if (const std::optional<Duration> keep = config.audit.keep) {
+      const Status expired = co_await expire_payloads(store, now_ms() - keep->count());
       if (!expired) log_line(expired.error().within("audit.keep").message);
     }
     co_await sleep_for(1h);

@@ -101,7 +101,7 @@ std::optional<Ending> Commands::take(jail::Message& message) {
 void Commands::finish(Process& process, const Ending& ending) {
   const std::int64_t id = process.id();
   process.drain();
-  process.finish(JsonObject{{"exit_code", ending.exit_code}, {"reason", ending.reason}});
+  process.finish({.exit_code = ending.exit_code, .reason = ending.reason});
   // Until then init holds the output, for a next daemon.
   const auto forget = [this, id] { init_.send({{"type", "forget"}, {"id", id}}); };
   if (recorder_ != nullptr) {
@@ -123,7 +123,7 @@ void Commands::close() {
   for (const auto& [id, each] : processes_) {
     each->drain();
     if (id == jail::main_command) continue;
-    each->finish(JsonObject{{"exit_code", exit_killed}, {"reason", "stopped"}});
+    each->finish({.exit_code = exit_killed, .reason = "stopped"});
   }
   if (recorder_ != nullptr) recorder_->close();
 }

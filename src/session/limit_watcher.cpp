@@ -126,7 +126,7 @@ class LimitWatcher {
 Task<> sample_resources(Session& session) {
   constexpr size_t max_samples = 720;
   constexpr size_t quick_samples = 3;  // so that a new jail soon has something to show
-  JsonArray& samples = session.samples;
+  std::vector<contract::Sample>& samples = session.samples;
   std::optional<std::int64_t> cpu_before;
   Clock::time_point before;
   for (;;) {
@@ -141,10 +141,10 @@ Task<> sample_resources(Session& session) {
     if (!earlier) continue;
     if (samples.size() == max_samples) samples.erase(samples.begin());
     const std::int64_t used = std::clamp<std::int64_t>(cpu_ms - *earlier, 0, INT32_MAX);
-    samples.push_back(JsonObject{{"time_ms", now_ms()},
-                                 {"cpu_percent", used * 100 / elapsed.count()},
-                                 {"memory_bytes", number_of(usage.body, "memory_bytes")},
-                                 {"processes", number_of(usage.body, "processes")}});
+    samples.push_back({.time_ms = now_ms(),
+                       .cpu_percent = used * 100 / elapsed.count(),
+                       .memory_bytes = number_of(usage.body, "memory_bytes"),
+                       .processes = number_of(usage.body, "processes")});
   }
 }
 

@@ -61,14 +61,12 @@ void Oversight::take_hold(std::string why) {
 
 void Oversight::show() {
   const Record& record = stored_.record();
-  JsonArray waiting;
+  contract::Attention attention{.sandbox = record.name, .frozen = contract::unless_empty(why_)};
   for (const approvals::Approval* approval : approvals_.open()) {
     if (approval->asker.id != record.id) continue;
-    waiting.push_back(JsonObject{{"id", approval->id}, {"summary", approval->question.summary}});
+    attention.approvals.push_back({approval->id, approval->question.summary});
   }
-  commands_.set_attention(to_text(JsonObject{{"sandbox", record.name},
-                                             {"approvals", std::move(waiting)},
-                                             {"frozen", why_.empty() ? Json() : Json(why_)}}));
+  commands_.set_attention(to_text(contract::encode(attention)));
 }
 
 }  // namespace paddock::session

@@ -39,12 +39,12 @@ Task<> relay(std::shared_ptr<Session> session, Fd socket, std::uint16_t port,
 
 }  // namespace
 
-Result<OpenPort> open_port(const Facilities& facilities, const std::string& owner,
+Result<OpenPort> open_port(const config::DaemonConfig& config, const std::string& owner,
                            std::string_view text) {
   ASSIGN(const PublishedPort port, PublishedPort::parse(text));
-  const auto caller = facilities.config.callers.find(owner);
-  if (facilities.config.is_service() &&
-      (caller == facilities.config.callers.end() || !caller->second.publish.contains(port.host))) {
+  const auto caller = config.callers.find(owner);
+  if (config.is_service() &&
+      (caller == config.callers.end() || !caller->second.publish.contains(port.host))) {
     return fail(Fault::Denied, "port {} is not among those that {} may publish; ask the operator",
                 port.host, owner);
   }

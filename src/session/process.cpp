@@ -170,8 +170,8 @@ void Process::drain() {
   hooks_ = {};
 }
 
-void Process::finish(const Json& exit) {
-  if (!exit_) exit_ = to_text(exit);
+void Process::finish(const contract::Exit& exit) {
+  if (!exit_) exit_ = to_text(contract::encode(exit));
   on_failed(Error{"the jail ended before the command started"});
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "contract/messages/commands.h"
 #include "http/frames.h"
 #include "http/message.h"
 #include "jail/channel.h"
@@ -38,7 +39,7 @@ class Process : public std::enable_shared_from_this<Process> {
   // Takes the output that is left once the command has exited.
   void drain();
   // Ends every view with this exit frame.
-  void finish(const Json& exit);
+  void finish(const contract::Exit& exit);
   void notify(std::string notice);
   // What waits for a person just now, as the JSON of its frame.
   void set_attention(std::string attention);

@@ -16,18 +16,15 @@ std::unique_ptr<OutputRecorder> recorder_for(const Facilities& facilities, const
   return std::make_unique<OutputRecorder>(facilities.store, sandbox.id, limit);
 }
 
-JsonArray refusals_in(const pipeline::Pipeline& pipeline, const approvals::Gate& gate) {
-  JsonArray refused;
-  const auto add = [&](std::string_view what, std::string_view why, std::string_view fix,
-                       std::int64_t count) {
-    refused.push_back(JsonObject{{"what", what}, {"why", why}, {"fix", fix}, {"count", count}});
-  };
+std::vector<contract::Refused> refusals_in(const pipeline::Pipeline& pipeline,
+                                           const approvals::Gate& gate) {
+  std::vector<contract::Refused> refused;
   for (const auto& [what, tally] : pipeline.judge.tallies())
-    add(what, tally.why, tally.fix, tally.count);
+    refused.push_back({what, tally.why, tally.fix, tally.count});
   for (const auto& [why, tally] : pipeline.models.tallies())
-    add("a model request", why, tally.denial.fix, tally.count);
+    refused.push_back({"a model request", why, tally.denial.fix, tally.count});
   for (const auto& [tool, tally] : gate.tallies())
-    add("a call of " + tool, tally.why, "", tally.count);
+    refused.push_back({"a call of " + tool, tally.why, "", tally.count});
   return refused;
 }
 
@@ -92,7 +89,7 @@ Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
   if (ending_.cancelled()) co_return fail(Fault::Conflict, "the jail has ended");
   CO_TRY(oversight_.check_not_frozen());
   CO_ASSIGN(const jail::Command command,
-            plan::make_command(facilities_, *sandbox_, request, sandbox_->jail.environment));
+            plan::make_command(facilities_.state, *sandbox_, request, sandbox_->jail.environment));
   CO_TRY(plan::check_no_secret(*vault(), command));
   store::Timeline timeline(facilities_.store, sandbox_->id);
   const events::Entry event = events::jail_exec({.command = command_for_event(command.arguments)});
@@ -135,12 +132,12 @@ Task<> Session::release() {
   return init_.jail().destroy();
 }
 
-void Session::announce(const Ending& ending, JsonObject summary) {
-  summary.insert({{"exit_code", ending.exit_code},
-                  {"reason", ending.reason},
-                  {"duration_ms", now_ms() - sandbox_->started_at.value_or(0)},
-                  {"refused", refusals_in(*pipeline_, *gate_)},
-                  {"runnables", to_json(runnables)}});
+void Session::announce(const Ending& ending, contract::Exit summary) {
+  summary.exit_code = ending.exit_code;
+  summary.reason = ending.reason;
+  summary.duration_ms = now_ms() - sandbox_->started_at.value_or(0);
+  summary.refused = refusals_in(*pipeline_, *gate_);
+  summary.runnables = runnables;
   if (const auto main = commands_.find(jail::main_command)) main->finish(summary);
   // The secrets go with the last connection.
   pipeline_.reset();

@@ -55,8 +55,9 @@ class Session : public std::enable_shared_from_this<Session> {
   // until release().
   Task<Ending> run();
   Task<> release();
-  // Gives the main command's viewers its exit frame, with these members besides.
-  void announce(const Ending& ending, JsonObject summary);
+  // Gives the main command's viewers its exit frame, in which `summary` has the turns and their
+  // cost.
+  void announce(const Ending& ending, contract::Exit summary);
   Task<> wait_until_announced();
 
   // Starts another command, on the timeline. Returns once it runs.
@@ -75,8 +76,8 @@ class Session : public std::enable_shared_from_this<Session> {
   void hit_limit(const std::string& limit, const std::string& value, const std::string& what,
                  bool fatal);
 
-  Strings runnables;  // changed files that the host's tools would run
-  JsonArray samples;  // of the jail's use of resources, oldest first
+  Strings runnables;                      // changed files that the host's tools would run
+  std::vector<contract::Sample> samples;  // of the jail's use of resources, oldest first
 
  private:
   Commands::Terms terms_of_commands();

@@ -78,7 +78,7 @@ Task<> accept_clients(Session& session, std::shared_ptr<SessionKeys> keys, Fd li
 }
 
 Status listen_for(Session& session) {
-  const std::string folder = plan::ssh_agent_folder(session.facilities(), session.sandbox());
+  const std::string folder = plan::ssh_agent_folder(session.facilities().state, session.sandbox());
   std::vector<egress::SshCredential> credentials;
   for (const auto& [name, rules] : session.sandbox().profile.credentials) {
     if (rules.is_for_http() || !contains(session.sandbox().jail.credentials, name)) continue;

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "config/daemon_config.h"
 #include "session/session.h"
 
 namespace paddock::workspace {
@@ -29,7 +30,7 @@ struct OpenPort {
   PublishedPort port;
   Fd listener;  // on the host's loopback
 };
-Result<OpenPort> open_port(const Facilities& facilities, const std::string& owner,
+Result<OpenPort> open_port(const config::DaemonConfig& config, const std::string& owner,
                            std::string_view text);
 Task<> relay_port(Session& session, OpenPort open);
 

@@ -16,8 +16,9 @@ Json read_json(const std::string& file) {
   return json ? std::move(*json) : Json();
 }
 
-Json time_or_null(const Json& state, std::string_view key) {
-  return member(state, key).is_int64() ? Json(format_time(number_of(state, key))) : Json();
+std::optional<std::string> time_in(const Json& state, std::string_view key) {
+  if (!member(state, key).is_int64()) return std::nullopt;
+  return format_time(number_of(state, key));
 }
 
 }  // namespace
@@ -160,18 +161,18 @@ std::set<std::string> Snapshots::names() const {
   return found;
 }
 
-JsonObject Snapshots::view(const std::string& name) const {
+contract::Snapshot Snapshots::view(const std::string& name) const {
   const auto found = slots_.find(name);
   const Bases::Slot slot = found != slots_.end() ? found->second : Bases::Slot();
   const Json state = state_of(name);
-  return {{"name", name},
-          {"configured", facilities_.config.snapshots.contains(name)},
-          {"build", slot.current ? Json(name_of(slot.current->folder)) : Json()},
-          {"built_at", time_or_null(state, "built_at")},
-          {"building", slot.building},
-          {"tried_at", time_or_null(state, "tried_at")},
-          {"error", member(state, "error")},
-          {"output", text_of(state, "output")}};
+  return {.name = name,
+          .configured = facilities_.config.snapshots.contains(name),
+          .build = contract::unless_empty(slot.current ? name_of(slot.current->folder) : ""),
+          .built_at = time_in(state, "built_at"),
+          .building = slot.building,
+          .tried_at = time_in(state, "tried_at"),
+          .error = contract::unless_empty(text_of(state, "error")),
+          .output = text_of(state, "output")};
 }
 
 // A start holds its base until its jail is on record, and gets no stale one. So a build that nobody

@@ -4,6 +4,7 @@
 #include <memory>
 #include <set>
 
+#include "contract/messages/snapshots.h"
 #include "sandbox/bases.h"
 #include "sandbox/facilities.h"
 
@@ -30,7 +31,7 @@ class Snapshots {
   // Those that are configured, or have a build.
   std::set<std::string> names() const;
   // As the control API shows it.
-  JsonObject view(const std::string& name) const;
+  contract::Snapshot view(const std::string& name) const;
 
  private:
   JsonObject state_of(const std::string& name) const;

@@ -81,8 +81,7 @@ Task<Status> run_tool(const Facilities& facilities, ToolJob job) {
       outcome = judge(job, number_of(message->body, "code"), process->last_output(max_output));
     }
   }
-  const Json no_viewers = JsonObject();
-  process->finish(no_viewers);
+  process->finish({});
   co_await init.destroy();
   co_return *outcome;
 }

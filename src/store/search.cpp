@@ -123,7 +123,7 @@ Status index_turn(Database& database, const std::string& sandbox, std::int64_t n
   return done;
 }
 
-Result<bool> index_old_turns(Database& database, const Searchable& searchable) {
+Result<bool> index_waiting_turns(Database& database, const Searchable& searchable) {
   std::vector<std::pair<std::string, std::int64_t>> batch;
   TRY(database.query("SELECT sandbox, turn FROM unindexed ORDER BY sandbox, turn LIMIT 50", {},
                      [&](const Row& row) { batch.emplace_back(row.text(0), row.number(1)); }));

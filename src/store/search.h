@@ -36,7 +36,7 @@ Result<std::vector<Match>> search_history(Database& database, const Search& sear
                                           const Searchable& searchable);
 
 // Indexes a few of the turns that a fork, an import or a migration left. True if there may be more.
-Result<bool> index_old_turns(Database& database, const Searchable& searchable);
+Result<bool> index_waiting_turns(Database& database, const Searchable& searchable);
 
 // The rest work within the caller's transaction.
 

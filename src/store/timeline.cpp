@@ -82,8 +82,9 @@ Result<EventCounts> count_events(Database& database, const EventCounts& known) {
   return counts;
 }
 
-Task<Status> Timeline::record(std::string kind, Json payload) {
-  const Status stored = co_await store_.append(sandbox_, std::move(kind), to_text(payload));
+Task<Status> Timeline::record(events::Entry event) {
+  const Status stored =
+      co_await store_.append(sandbox_, std::string(event.kind), to_text(event.payload));
   if (stored) co_return done;
   Error error = stored.error().within("cannot write the timeline");
   if (error.kind != Fault::NotFound) log_line(error.message);
@@ -91,16 +92,8 @@ Task<Status> Timeline::record(std::string kind, Json payload) {
   co_return error;
 }
 
-Task<Status> Timeline::record(events::Entry event) {
-  return record(std::string(event.kind), std::move(event.payload));
-}
-
 Task<> record_quietly(Timeline timeline, events::Entry event) {
   ignore(co_await timeline.record(std::move(event)));
-}
-
-Task<> record_quietly(Timeline timeline, std::string kind, Json payload) {
-  ignore(co_await timeline.record(kind, payload));
 }
 
 }  // namespace paddock::store

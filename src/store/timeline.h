@@ -50,7 +50,7 @@ class Timeline {
 
   // Ends once the event is committed. A caller that was about to allow something refuses it if
   // this fails.
-  Task<Status> record(std::string kind, Json payload);
+
   Task<Status> record(events::Entry event);
 
   Store& store() const { return store_; }
@@ -62,7 +62,7 @@ class Timeline {
 };
 
 // For an event on which nothing depends. A failure is only logged.
-Task<> record_quietly(Timeline timeline, std::string kind, Json payload);
+
 Task<> record_quietly(Timeline timeline, events::Entry event);
 
 }  // namespace paddock::store

@@ -24,14 +24,7 @@ bool agrees(const Json& payload, const events::LlmTurn& stored) {
          said.output_tokens == stored.output_tokens;
 }
 
-struct Totals {
-  std::int64_t events = 0;
-  std::int64_t tombstones = 0;
-  std::int64_t turns = 0;
-  std::int64_t heads = 0;
-  std::int64_t unsigned_events = 0;
-  JsonArray findings;
-};
+using Totals = contract::AuditReport;
 
 // What is known of a timeline from outside it.
 struct Subject {
@@ -83,11 +76,11 @@ class Check {
 
   void find(std::int64_t event, std::string_view problem, std::string_view message) {
     if (++found_ > max_findings_per_timeline) return;
-    totals_.findings.push_back(JsonObject{{"sandbox", printable(id_)},
-                                          {"name", listed_ ? Json(printable(name_)) : Json()},
-                                          {"event", event},
-                                          {"problem", problem},
-                                          {"message", message}});
+    totals_.findings.push_back({.sandbox = printable(id_),
+                                .name = contract::unless_empty(listed_ ? printable(name_) : ""),
+                                .event = event,
+                                .problem = std::string(problem),
+                                .message = std::string(message)});
   }
 
   // The events that account for tombstones. They are themselves checked with all the others.
@@ -300,11 +293,12 @@ Result<std::string> first_finding(Database& database, const std::string& sandbox
   const Subject subject;
   TRY(Check(database, sandbox, subject, totals).run());
   if (totals.findings.empty()) return std::string();
-  const Json& first = totals.findings.front();
-  return fmt::format("event {}: {}", number_of(first, "event"), text_of(first, "message"));
+  const contract::Finding& first = totals.findings.front();
+  return fmt::format("event {}: {}", first.event, first.message);
 }
 
-Result<JsonObject> verify_timelines(const std::string& path, const Verification& wanted) {
+Result<contract::AuditReport> verify_timelines(const std::string& path,
+                                               const Verification& wanted) {
   const auto opened = Database::open("file:" + percent_encode(path));
   if (!opened) return opened.error().within(path);
   Database* database = opened->get();
@@ -316,13 +310,8 @@ Result<JsonObject> verify_timelines(const std::string& path, const Verification&
     TRY(Check(*database, id, subject, totals).run());
     TRY(database->execute("COMMIT"));
   }
-  return JsonObject{{"timelines", std::ssize(subjects)},
-                    {"events", totals.events},
-                    {"tombstones", totals.tombstones},
-                    {"turns", totals.turns},
-                    {"heads", totals.heads},
-                    {"unsigned_events", totals.unsigned_events},
-                    {"findings", std::move(totals.findings)}};
+  totals.timelines = std::ssize(subjects);
+  return totals;
 }
 
 }  // namespace paddock::store

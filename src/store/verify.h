@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "contract/messages/audit.h"
 #include "store/database.h"
 #include "store/heads.h"
 
@@ -15,8 +16,8 @@ struct Verification {
 };
 
 // Checks the timelines of a database file of any released version, over a read-only connection of
-// its own. The report is {timelines, events, tombstones, turns, heads, unsigned_events, findings}.
-Result<JsonObject> verify_timelines(const std::string& path, const Verification& wanted);
+// its own.
+Result<contract::AuditReport> verify_timelines(const std::string& path, const Verification& wanted);
 
 // What is first found wrong with one timeline, by itself; empty if nothing is.
 Result<std::string> first_finding(Database& database, const std::string& sandbox);

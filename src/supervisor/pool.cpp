@@ -99,8 +99,10 @@ Task<Status> Pool::make(Spare& spare) {
   CO_TRY(co_await facilities_.workers.run(begin));
   CO_ASSIGN(spare.kind.base, co_await facilities_.bases.seed(sandbox));
   const auto prepare = [&]() -> Result<plan::Plan> {
-    ASSIGN(const egress::Vault vault, plan::open_vault(facilities_, sandbox, {}, {}));
-    return plan::plan_jail(facilities_, sandbox, vault, {.arguments = {"true"}}, kind.base.get());
+    ASSIGN(const egress::Vault vault,
+           plan::open_vault(facilities_.loop, facilities_.workers, sandbox, {}, {}));
+    return plan::plan_jail(facilities_.state, facilities_.authority, sandbox, vault,
+                           {.arguments = {"true"}}, kind.base.get());
   };
   CO_ASSIGN(const plan::Plan plan, co_await facilities_.workers.run(prepare));
   spare.spec = to_text(jail::encode(plan.spec));

@@ -20,7 +20,7 @@ Result<std::vector<session::OpenPort>> open_ports(const Facilities& facilities,
   }
   std::vector<session::OpenPort> opened;
   for (const std::string& text : ports) {
-    ASSIGN(session::OpenPort open, session::open_port(facilities, owner, text));
+    ASSIGN(session::OpenPort open, session::open_port(facilities.config, owner, text));
     opened.push_back(std::move(open));
   }
   return opened;
@@ -174,12 +174,13 @@ Task<Result<plan::Plan>> Starter::prepare(const Sandbox& sandbox, const RunReque
   const auto work = [&]() -> Result<plan::Plan> {
     if (sandbox.is_build()) base = std::make_shared<Base>(Base::read(sandbox.build()->folder));
     if (sandbox.is_replay()) {
-      vault = plan::reopen_vault(facilities_, sandbox, sandbox.jail);
+      vault = plan::reopen_vault(facilities_.loop, facilities_.workers, sandbox, sandbox.jail);
     } else {
-      ASSIGN(vault,
-             plan::open_vault(facilities_, sandbox, sandbox.jail.revoked, std::move(secrets)));
+      ASSIGN(vault, plan::open_vault(facilities_.loop, facilities_.workers, sandbox,
+                                     sandbox.jail.revoked, std::move(secrets)));
     }
-    return plan::plan_jail(facilities_, sandbox, vault, request, base.get());
+    return plan::plan_jail(facilities_.state, facilities_.authority, sandbox, vault, request,
+                           base.get());
   };
   // A secret's command may hang, and must not take a worker from the others.
   std::optional<Workers> apart;

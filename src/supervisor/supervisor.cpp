@@ -17,9 +17,9 @@ namespace paddock::supervisor {
 namespace {
 
 // The closing summary's turns, and their cost if every model has a price.
-JsonObject describe(const store::Bill& bill) {
-  JsonObject summary{{"turns", bill.turns}};
-  if (bill.priced) summary["cost_usd"] = bill.cost / store::nanos_per_dollar;
+contract::Exit describe(const store::Bill& bill) {
+  contract::Exit summary{.turns = bill.turns};
+  if (bill.priced) summary.cost_usd = bill.cost / store::nanos_per_dollar;
   return summary;
 }
 
@@ -67,7 +67,7 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   if (!stored) log_line(stored.error().within(sandbox.name).message);
 
   if (entry->state() == State::Ending) entry->move_to(State::Stopped);
-  session->announce(ending, bill ? describe(*bill) : JsonObject());
+  session->announce(ending, bill ? describe(*bill) : contract::Exit());
   const auto main = session->commands().find(jail::main_command);
   while (main && main->is_expected()) co_await sleep_for(1s);
   if (entry->session == session) entry->session.reset();

@@ -29,7 +29,7 @@ Task<> end_unlisted_jails(const StateFolder& state, std::set<std::string> runnin
 void publish_again(session::Session& session) {
   const Sandbox& sandbox = session.sandbox();
   for (const std::string& port : sandbox.jail.published) {
-    auto open = session::open_port(session.facilities(), sandbox.owner, port);
+    auto open = session::open_port(session.facilities().config, sandbox.owner, port);
     if (open) {
       session.add_watcher(session::relay_port(session, std::move(*open)));
     } else {
@@ -89,7 +89,7 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
   if (!connection || (*connection)->commands.empty()) co_return co_await supervisor_.bury(entry);
 
   parts.connection = std::move(*connection);
-  parts.vault = plan::reopen_vault(facilities_, sandbox, facts);
+  parts.vault = plan::reopen_vault(facilities_.loop, facilities_.workers, sandbox, facts);
   const auto watch_again = [&] {
     return facts.guard.is_object() ? std::make_shared<workspace::Guard>(facts.guard) : nullptr;
   };

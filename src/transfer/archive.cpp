@@ -88,14 +88,8 @@ Status unpack(std::string_view piece, std::int64_t& room, const ItemSink& sink) 
 
 }  // namespace
 
-Json Label::encode() const {
-  return JsonObject{{"id", id},         {"name", name},       {"command", to_json(command)},
-                    {"folder", folder}, {"project", project}, {"home", home}};
-}
-
-Result<Label> Label::decode(const Json& json) {
-  Label label{text_of(json, "id"),     text_of(json, "name"),    strings_of(json, "command"),
-              text_of(json, "folder"), text_of(json, "project"), text_of(json, "home")};
+Result<Label> decode_label(const Json& json) {
+  ASSIGN(Label label, contract::decode<Label>(json));
   if (!is_word(label.id, "") || label.id.size() > 64 || !is_word(label.name, "-_."))
     return fail(Fault::Invalid, "its sandbox has no sound name or id");
   if (contains(split(label.folder, "/"), "..") || label.folder.starts_with('/'))
@@ -126,7 +120,7 @@ Status Packer::flush() {
 }
 
 Status ArchiveWriter::begin(const Label& label) {
-  const std::string text = to_text(label.encode());
+  const std::string text = to_text(contract::encode(label));
   if (text.size() > max_label_bytes / 2)
     return fail(Fault::TooLarge, "its last command is too long for an archive");
   TRY(write_all(file_, archive_magic));
@@ -149,7 +143,7 @@ Result<Label> read_label(std::string_view start) {
   ASSIGN(const Frame frame, reader.next(max_label_bytes));
   if (frame.kind != 'L') return fail(Fault::Invalid, "it has no label");
   ASSIGN(const Json json, parse_json(frame.bytes));
-  return Label::decode(json);
+  return decode_label(json);
 }
 
 Status read_items(int file, char kind, std::int64_t limit, const ItemSink& sink) {

@@ -7,6 +7,7 @@
 #include "base/fd.h"
 #include "base/json.h"
 #include "base/units.h"
+#include "contract/messages/copies.h"
 
 // An archive is the line "paddock archive 1" and then frames. A frame is a letter, a length of four
 // bytes, that many bytes, and the SHA-256 of the previous frame's digest and all of these. The
@@ -20,19 +21,10 @@ inline constexpr size_t max_piece_bytes = 128 * mib;
 inline constexpr char rows_piece = 'R';
 inline constexpr char objects_piece = 'O';
 
-// What a sandbox was, apart from its rows and files.
-struct Label {
-  std::string id;
-  std::string name;
-  Strings command;
-  std::string folder;  // of the command, from the project's top
-  // Where these were, since an agent files its sessions by path. Neither is ever opened.
-  std::string project;
-  std::string home;
+using contract::Label;
 
-  Json encode() const;
-  static Result<Label> decode(const Json& json);
-};
+// Refuses one that is not sound.
+Result<Label> decode_label(const Json& json);
 
 using ItemSink = std::function<Status(std::string_view item)>;
 using PieceSink = std::function<Status(char kind, const std::string& piece)>;

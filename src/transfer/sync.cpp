@@ -237,19 +237,16 @@ Task<> Sync::finish(store::SandboxRecord record) {
   co_await attend(link, synced);
 }
 
-Task<Result<JsonObject>> Sync::status(store::SandboxRecord record) {
+Task<Result<contract::SyncState>> Sync::status(store::SandboxRecord record) {
   CO_ASSIGN(const auto found, co_await facilities_.store.call(store::list_synced, record.id));
   if (found.empty())
     co_return fail(Fault::Conflict, "{} has not run with storage.sync", record.name);
   CO_ASSIGN(const s3::ObjectName prefix,
             s3::ObjectStore(facilities_).sandbox_prefix(record.owner, record.id));
-  JsonObject shown{{"url", prefix.url()},
-                   {"current", !found[0].behind},
-                   {"checkpoint", nullptr},
-                   {"error", nullptr}};
-  if (found[0].checkpoint > 0) shown["checkpoint"] = fmt::format("c{}", found[0].checkpoint);
+  contract::SyncState shown{.url = prefix.url(), .current = !found[0].behind};
+  if (found[0].checkpoint > 0) shown.checkpoint = fmt::format("c{}", found[0].checkpoint);
   if (const auto link = links_.find(record.id); link != links_.end() && link->second->failures > 0)
-    shown["error"] = link->second->error;
+    shown.error = link->second->error;
   co_return shown;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/json.h"
+#include "contract/messages/copies.h"
 #include "sandbox/facilities.h"
 
 namespace paddock::store {
@@ -26,7 +27,7 @@ class Sync {
   // One last try, for a sandbox that is about to be deleted.
   Task<> finish(store::SandboxRecord record);
   // Where the sandbox is synced to, and how far that has got.
-  Task<Result<JsonObject>> status(store::SandboxRecord record);
+  Task<Result<contract::SyncState>> status(store::SandboxRecord record);
 
  private:
   struct Link;

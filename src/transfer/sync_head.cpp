@@ -19,7 +19,7 @@ Result<SyncHead> SyncHead::decode(std::string_view text) {
   const std::string_view body = text.substr(head_magic.size() + digest_length + 1);
   if (text.substr(head_magic.size(), digest_length) != hex(sha256({body}))) return damaged;
   ASSIGN(const Json json, parse_json(body));
-  ASSIGN(Label label, Label::decode(member(json, "label")));
+  ASSIGN(Label label, decode_label(member(json, "label")));
   SyncHead head{std::move(label), number_of(json, "checkpoint"), strings_of(json, "rows"),
                 strings_of(json, "objects")};
   const auto is_sound = [](const std::string& name) {
@@ -31,7 +31,7 @@ Result<SyncHead> SyncHead::decode(std::string_view text) {
 }
 
 std::string SyncHead::encode() const {
-  const std::string body = to_text(JsonObject{{"label", label.encode()},
+  const std::string body = to_text(JsonObject{{"label", contract::encode(label)},
                                               {"checkpoint", checkpoint},
                                               {"rows", to_json(rows)},
                                               {"objects", to_json(objects)}});

@@ -67,7 +67,8 @@ Result<store::Position> pack_sandbox(const StateFolder& state, workspace::Conten
   return departure.position;
 }
 
-Task<Result<Fd>> export_sandbox(const Facilities& facilities, Sandbox sandbox, Json event) {
+Task<Result<Fd>> export_sandbox(const Facilities& facilities, Sandbox sandbox,
+                                events::SandboxExported event) {
   const store::SandboxRecord& record = sandbox;
   if (!checkpoints::Checkpoints::covers(sandbox))
     co_return fail(Fault::Conflict, "{} keeps no checkpoints, so it cannot be exported",
@@ -75,9 +76,7 @@ Task<Result<Fd>> export_sandbox(const Facilities& facilities, Sandbox sandbox, J
   const std::string kind = "export";
   CO_TRY(co_await facilities.checkpoints.take(sandbox, kind));
   store::Timeline timeline(facilities.store, record.id);
-  CO_ASSIGN(const auto details, contract::decode<events::SandboxExported>(event));
-  const events::Entry exported = events::sandbox_exported(details);
-  CO_TRY(co_await timeline.record(exported));
+  CO_TRY(co_await timeline.record(events::sandbox_exported(event)));
   CO_ASSIGN(const auto content, co_await facilities.checkpoints.content_of(record.owner));
   const auto work = [&]() -> Result<Fd> {
     ASSIGN(Fd file, make_spool(facilities.state.transfers()));

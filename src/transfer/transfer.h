@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "contract/events/sandbox.h"
 #include "http/message.h"
 #include "s3/object_store.h"
 #include "store/transfer.h"
@@ -29,7 +30,8 @@ Result<store::Position> pack_sandbox(const StateFolder& state, workspace::Conten
                                      const std::string& id, Sent& sent, const PieceSink& sink);
 
 // Takes a checkpoint, and returns an archive in a file without a name. `event` is for the timeline.
-Task<Result<Fd>> export_sandbox(const Facilities& facilities, Sandbox sandbox, Json event);
+Task<Result<Fd>> export_sandbox(const Facilities& facilities, Sandbox sandbox,
+                                events::SandboxExported event);
 
 // Where an archive comes from: an s3:// URL, or else a body.
 struct Origin {

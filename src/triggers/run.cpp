@@ -182,12 +182,13 @@ Json Run::result_of(const Status& followed) const {
   std::string error =
       followed ? account_.failure() : "The agent could not run: " + followed.error().message;
   if (was_cut) error = "Interrupted by a newer message.";
-  return JsonObject{{"ok", error.empty()},
-                    {"error", error.empty() ? Json() : Json(printable(error, "\n"))},
-                    {"exit_code", account_.exit_code ? Json(*account_.exit_code) : Json()},
-                    {"output", account_.answer},
-                    {"sandbox", job_.lane},
-                    {"interrupted", was_cut}};
+  return contract::encode(
+      contract::TriggerResult{.ok = error.empty(),
+                              .error = contract::unless_empty(printable(error, "\n")),
+                              .exit_code = account_.exit_code,
+                              .output = account_.answer,
+                              .sandbox = job_.lane,
+                              .interrupted = was_cut});
 }
 
 // A result that reaches nobody stays in its sandbox.
@@ -219,9 +220,10 @@ Task<Status> Run::perform() {
     }
     CO_TRY(co_await note("result", result_of(followed)));
   }
-  const Json result = member(job_.progress, "result");
-  if (!flag_of(result, "ok") && !flag_of(result, "interrupted"))
-    log_line(fmt::format("{}: {}", job_.lane, printable(text_of(result, "error"))));
+  CO_ASSIGN(const auto result,
+            contract::decode<contract::TriggerResult>(member(job_.progress, "result")));
+  if (!result.ok && !result.interrupted)
+    log_line(fmt::format("{}: {}", job_.lane, printable(result.error.value_or(""))));
   const auto show = [&] { return report_.show_result(sandbox_id_, result); };
   const auto post = [&] { return post_result(facilities_, trigger_, job_); };
   co_await deliver(show);
@@ -233,14 +235,14 @@ Task<Status> Run::perform() {
     if (!removed) log_line(removed.error().within("cannot delete " + job_.lane).message);
   }
   std::string unfinished;
-  if (flag_of(result, "interrupted")) {
+  if (result.interrupted) {
     unfinished =
         shorten(fmt::format("{}\nFrom the Slack user {}, with the rights of the profile {}: {}",
                             text_of(job_.task, "earlier"), text_of(job_.task, "user"), profile(),
                             to_text(member(job_.task, "text"))),
                 max_earlier_bytes);
   }
-  const Json kept = flag_of(job_.task, "test") ? result : Json();
+  const Json kept = flag_of(job_.task, "test") ? contract::encode(result) : Json();
   co_return co_await facilities_.store.call(store::close_job, job_.id, kept, unfinished);
 }
 

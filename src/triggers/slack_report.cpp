@@ -33,13 +33,12 @@ Task<Status> SlackReport::show_progress(std::string sandbox_id) {
   co_return co_await show_approvals(sandbox_id);
 }
 
-Task<Status> SlackReport::show_result(std::string sandbox_id, Json result) {
-  const std::string error = text_of(result, "error");
-  std::string text = text_of(result, "output");
+Task<Status> SlackReport::show_result(std::string sandbox_id, contract::TriggerResult result) {
+  const std::string error = result.error.value_or("");
+  std::string text = result.output;
   if (!is_from_slack()) text = fmt::format("**{}**\n{}\n{}", origin_, error, trim(text));
   const std::string status = "status";
-  const bool needs_status =
-      is_from_slack() && (board_.has(status) || !flag_of(result, "interrupted"));
+  const bool needs_status = is_from_slack() && (board_.has(status) || !result.interrupted);
   const JsonObject ending = slack_message((error.empty() ? "_Done_" : error) + account_.progress());
   if (needs_status && !board_.has(status)) CO_TRY(co_await board_.show(status, ending));
   CO_TRY(co_await board_.show_pages(text));

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "approvals/approvals.h"
+#include "contract/messages/triggers.h"
 #include "triggers/account.h"
 #include "triggers/board.h"
 
@@ -20,7 +21,7 @@ class SlackReport {
         account_(account) {}
 
   Task<Status> show_progress(std::string sandbox_id);
-  Task<Status> show_result(std::string sandbox_id, Json result);
+  Task<Status> show_result(std::string sandbox_id, contract::TriggerResult result);
 
  private:
   bool is_from_slack() const { return origin_.empty(); }

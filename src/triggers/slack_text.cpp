@@ -89,14 +89,14 @@ std::vector<JsonObject> slack_pages(std::string_view markdown) {
   return pages;
 }
 
-JsonObject slack_question(const Json& approval) {
-  const std::string id = text_of(approval, "id");
-  const Json& details = member(approval, "details");
-  std::string shown = text_of(approval, "summary");
-  if (text_of(approval, "kind") == "tool") {
+JsonObject slack_question(const contract::Approval& approval) {
+  const std::string& id = approval.id;
+  const Json details = approval.details;
+  std::string shown = approval.summary;
+  if (approval.kind == "tool") {
     shown = fmt::format("{} {}\n{}", text_of(details, "tool"), text_of(details, "server"),
                         text_of(details, "arguments"));
-  } else if (text_of(approval, "kind") == "request") {
+  } else if (approval.kind == "request") {
     shown = to_text(details);
   }
   Strings sections = cut(escaped(printable(shown, "\n")), max_section_bytes, max_sections + 1);

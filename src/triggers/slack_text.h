@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "contract/messages/approvals.h"
 
 // Slack's messages. What an agent wrote can mention nobody, and is never part of a button.
 
@@ -11,7 +12,7 @@ std::vector<JsonObject> slack_pages(std::string_view markdown);
 JsonObject slack_message(std::string_view text);
 
 // `approval` is as the control API shows it. Only what fits whole can be approved.
-JsonObject slack_question(const Json& approval);
+JsonObject slack_question(const contract::Approval& approval);
 
 // What a person typed, without Slack's escapes and the mention of the bot.
 std::string from_slack(std::string text, const std::string& bot);

@@ -105,19 +105,15 @@ void add_folders_in_the_way(const std::string& root, ApplyPlan& plan) {
 
 }  // namespace
 
-Json Offer::encode() const {
-  JsonArray versions;
-  for (const MaybeNode& node : known) versions.push_back(workspace::encode(node));
-  return JsonObject{{"path", path},
-                    {"first", workspace::encode(first)},
-                    {"after", workspace::encode(after)},
-                    {"known", std::move(versions)}};
+contract::OfferedFile Offer::encode() const {
+  contract::OfferedFile file{path, workspace::encode(first), workspace::encode(after)};
+  for (const MaybeNode& node : known) file.known.push_back(workspace::encode(node));
+  return file;
 }
 
-Offer Offer::decode(const Json& json) {
-  Offer offer{text_of(json, "path"), decode_node(member(json, "first")),
-              decode_node(member(json, "after"))};
-  for (const Json& node : array_of(json, "known")) offer.known.push_back(decode_node(node));
+Offer Offer::decode(const contract::OfferedFile& file) {
+  Offer offer{file.path, decode_node(file.first), decode_node(file.after)};
+  for (const auto& node : file.known) offer.known.push_back(decode_node(node));
   return offer;
 }
 

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include "base/json.h"
+#include "contract/messages/changes.h"
 #include "workspace/manifest.h"
 
 // Bringing a copy's changes into the project. The daemon says what the copy offers; the client,
@@ -16,8 +16,8 @@ struct Offer {
   std::optional<Node> after;
   std::vector<std::optional<Node>> known;  // what it has been, and can be had again
 
-  Json encode() const;
-  static Offer decode(const Json& json);
+  contract::OfferedFile encode() const;
+  static Offer decode(const contract::OfferedFile& file);
 };
 
 // What differs in `now` from any of the `earlier` trees, of which the first is the project as it

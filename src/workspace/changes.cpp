@@ -59,28 +59,25 @@ std::vector<Change> of_files(const std::vector<Change>& changes) {
   return files;
 }
 
-JsonObject describe(const Change& change) {
+contract::ChangedFile describe(const Change& change) {
   const char* status = change.before ? "modified" : "added";
-  return {{"path", change.path},
-          {"status", change.after ? status : "deleted"},
-          {"runs_on_host", change.after && runs_on_host(change.path)}};
+  return {.path = change.path,
+          .status = change.after ? status : "deleted",
+          .runs_on_host = change.after && runs_on_host(change.path)};
 }
 
-Json encode(const std::optional<Node>& node) {
-  if (!node) return nullptr;
-  return JsonObject{{"type", type_names.at(static_cast<size_t>(node->type))},
-                    {"mode", node->mode},
-                    {"size", node->size},
-                    {"hash", base64_encode(node->hash)}};
+std::optional<contract::Node> encode(const std::optional<Node>& node) {
+  if (!node) return std::nullopt;
+  return contract::Node{std::string(type_names.at(static_cast<size_t>(node->type))), node->mode,
+                        node->size, base64_encode(node->hash)};
 }
 
-std::optional<Node> decode_node(const Json& json) {
-  const auto* const type = std::ranges::find(type_names, text_of(json, "type"));
+std::optional<Node> decode_node(const std::optional<contract::Node>& shown) {
+  if (!shown) return std::nullopt;
+  const auto* const type = std::ranges::find(type_names, shown->type);
   if (type == type_names.end()) return std::nullopt;
-  return Node{static_cast<Node::Type>(type - type_names.begin()),
-              static_cast<std::uint32_t>(number_of(json, "mode")),
-              static_cast<std::uint64_t>(number_of(json, "size")),
-              base64_decode(text_of(json, "hash")).value_or("")};
+  return Node{static_cast<Node::Type>(type - type_names.begin()), shown->mode, shown->size,
+              base64_decode(shown->hash).value_or("")};
 }
 
 }  // namespace paddock::workspace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/json.h"
+#include "contract/messages/changes.h"
 #include "workspace/manifest.h"
 
 // What diff, undo and apply all ask about a change. The paths are from the project's top.
@@ -18,11 +18,9 @@ Result<Strings> tidy_paths(const Strings& typed);
 
 // Those of files and links; where a side is a folder, it counts as missing.
 std::vector<Change> of_files(const std::vector<Change>& changes);
-// With "path", "status" and "runs_on_host".
-JsonObject describe(const Change& change);
+contract::ChangedFile describe(const Change& change);
 
-// null stands for none.
-Json encode(const std::optional<Node>& node);
-std::optional<Node> decode_node(const Json& json);
+std::optional<contract::Node> encode(const std::optional<Node>& node);
+std::optional<Node> decode_node(const std::optional<contract::Node>& shown);
 
 }  // namespace paddock::workspace

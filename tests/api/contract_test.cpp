@@ -3,51 +3,47 @@
 
 #include <set>
 
-#include "api/call.h"
+#include "api/endpoints.h"
 #include "api/scopes.h"
 #include "base/files.h"
 
 namespace paddock::api {
 namespace {
 
-using Scopes = std::map<std::string, std::set<std::string>>;  // by "METHOD /path"
-
-Scopes documented() {
-  const Json contract = *parse_json(*read_file("docs/openapi.json", mib));
-  Scopes found;
-  for (const auto& path : contract.at("paths").as_object()) {
-    Strings segments = split(path.key(), "/");
-    for (std::string& segment : segments) {
-      if (segment.starts_with('{')) segment = "*";
-    }
-    for (const auto& operation : path.value().as_object()) {
-      auto& scopes = found[fmt::format("{} /{}", upper(operation.key()), join(segments, "/"))];
-      for (const Json& way : array_of(operation.value(), "security")) {
-        for (const std::string& scope : strings_of(way, "token")) scopes.insert(scope);
-      }
-    }
-  }
-  return found;
+TEST(OrchestratorContract, TheManualHasWhatTheRoutesSay) {
+  const std::string described = describe_endpoints();
+  if (*read_file("docs/openapi.json", mib) == described) return;
+  ASSERT_TRUE(replace_file("build/openapi.json", described, 0644));
+  FAIL() << "the routes have changed; copy build/openapi.json to docs/";
 }
 
-TEST(OrchestratorContract, HasEveryRouteWithItsScopesAndNoOther) {
-  Scopes served;
-  for (const Route& route : all_routes()) {
-    for (const bool in_service : {false, true}) {
-      for (const std::string& scope : need_of(route.method, route.path, in_service).scopes)
-        served[fmt::format("{} {}", route.method, route.path)].insert(scope);
-    }
+TEST(OrchestratorContract, EveryRouteOfTheTableIsServedOnce) {
+  std::multiset<std::string> served;
+  for (const Endpoint& endpoint : all_endpoints()) served.emplace(endpoint.route.operation->id);
+  std::multiset<std::string> declared;
+  const Strings words = split(*read_file("src/contract/routes.h", mib), " =\",\n");
+  for (size_t i = 1; i < words.size(); ++i) {
+    if (words[i - 1] == ".id") declared.insert(words[i]);
   }
-  EXPECT_THAT(documented(), testing::ContainerEq(served));
+  EXPECT_THAT(served, testing::ContainerEq(declared));
 }
 
-TEST(OrchestratorScopes, ARouteThatNobodyHasJudgedNeedsAdmin) {
+TEST(OrchestratorScopes, ARouteThatNobodyHasJudgedNeedsAdminOverAllSandboxes) {
   const Identity most{.scopes = {"read", "run", "approve"}};
-  EXPECT_FALSE(check_need(most, need_of("GET", "/v1/new", true)));
-  EXPECT_FALSE(check_need(most, need_of("POST", "/v1/sandboxes/*/new", true)));
-  EXPECT_TRUE(check_need(most, need_of("GET", "/v1/sandboxes/*/new", true)));
-  EXPECT_TRUE(check_need(Identity(), need_of("GET", "/v1/new", true)));
-  EXPECT_FALSE(check_need(Identity{.sandboxes = {"ci-*"}}, need_of("GET", "/v1/new", true)));
+  const Identity narrow{.sandboxes = {"ci-*"}};
+  const Need of_all = need_of({.method = "GET", .path = "/v1/new"}, true);
+  const Need of_one = need_of({.method = "POST", .path = "/v1/sandboxes/{sandbox}/new"}, true);
+  EXPECT_FALSE(check_need(most, of_all));
+  EXPECT_FALSE(check_need(most, of_one));
+  EXPECT_TRUE(check_need(Identity(), of_all));
+  EXPECT_FALSE(check_need(narrow, of_all));
+  EXPECT_TRUE(check_need(narrow, of_one));
+}
+
+TEST(OrchestratorScopes, OnlyInAServiceIsRunEnoughToCreate) {
+  const Identity runner{.scopes = {"run"}};
+  EXPECT_TRUE(check_need(runner, need_of(routes::create_sandbox, true)));
+  EXPECT_FALSE(check_need(runner, need_of(routes::create_sandbox, false)));
 }
 
 std::string problem_with(const std::string& text) {

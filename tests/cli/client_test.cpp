@@ -11,22 +11,22 @@
 namespace paddock::cli {
 namespace {
 
-Task<> get_status(Client& client, Result<Json>& outcome) {
-  outcome = co_await client.get("/v1/status");
+Task<> get_status(Client& client, Result<contract::DaemonStatus>& outcome) {
+  outcome = co_await client.call(routes::get_status());
 }
 
-Result<Json> call_at(const std::string& socket) {
+Result<contract::DaemonStatus> call_at(const std::string& socket) {
   setenv("PADDOCK_SOCKET", socket.c_str(), 1);
   const Cleanup restore([] { unsetenv("PADDOCK_SOCKET"); });
   Loop loop;
   ASSIGN(Client client, Client::from_environment(loop));
-  Result<Json> outcome = Json();
+  Result<contract::DaemonStatus> outcome = contract::DaemonStatus();
   loop.run(get_status(client, outcome));
   return outcome;
 }
 
 // What a call gives if the daemon sends these bytes and hangs up.
-Result<Json> call_answered_with(const std::string& bytes) {
+Result<contract::DaemonStatus> call_answered_with(const std::string& bytes) {
   const Scratch scratch;
   ASSIGN(const Fd listener, listen_unix(scratch.path("socket")));
   const std::jthread daemon([&] {

@@ -14,17 +14,17 @@ TEST(Render, JsonIsValidAndInertWhateverItHolds) {
 }
 
 TEST(Render, AnEventIsOneLine) {
-  EXPECT_THAT(render_event(JsonObject{{"max_cost_usd", 12.5}}), HasSubstr("max_cost_usd=12.5\n"));
-  EXPECT_EQ(render_event(JsonObject{
-                {"id", 1}, {"time", "T"}, {"kind", "net.refused"}, {"port", 1}, {"why", "a\nb"}}),
+  EXPECT_THAT(render_event({.payload = {{"max_cost_usd", 12.5}}}),
+              HasSubstr("max_cost_usd=12.5\n"));
+  EXPECT_EQ(render_event({1, "T", "net.refused", {{"port", 1}, {"why", "a\nb"}}}),
             "T  net.refused      port=1 why=\"a\\nb\"\n");
 }
 
 TEST(RenderApproval, AValueCannotPassForAnotherArgument) {
   const auto shown = [](const char* arguments) {
-    return render_approval(JsonObject{{"kind", "tool"},
-                                      {"expires_at", "2026-01-01T00:00:00.000Z"},
-                                      {"details", JsonObject{{"arguments", arguments}}}});
+    return render_approval({.kind = "tool",
+                            .details = {{"arguments", arguments}},
+                            .expires_at = "2026-01-01T00:00:00.000Z"});
   };
   EXPECT_NE(shown(R"({"a":"x","b":"y"})"), shown(R"({"a":"x\nb: y"})"));
   EXPECT_THAT(shown(R"({"a":"x\n\"b\":"})"), HasSubstr("    \"a\":\n    | x\n    | \"b\":\n"));

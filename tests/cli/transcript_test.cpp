@@ -6,25 +6,32 @@
 namespace paddock::cli {
 namespace {
 
-Json json(std::string_view text) {
-  return *parse_json(text);
+template <class T>
+T parsed(std::string_view text) {
+  return *contract::parse<T>(text);
 }
 
-Json turn_saying(const std::string& text, const std::string& model = "m") {
-  return JsonObject{
-      {"turn", 1},
-      {"thread", 1},
-      {"model", model},
-      {"transcript",
-       JsonArray{JsonObject{{"role", "user"}, {"kind", "text"}, {"text", text}},
-                 JsonObject{{"kind", "tool_call"}, {"name", model}, {"text", "{}"}}}}};
+template <class T>
+std::vector<T> list_of(std::string_view text) {
+  std::vector<T> items;
+  const Json list = *parse_json(text);
+  for (const Json& item : list.get_array()) items.push_back(*contract::decode<T>(item));
+  return items;
+}
+
+contract::Turn turn_saying(const std::string& text, const std::string& model = "m") {
+  return {.turn = 1,
+          .thread = 1,
+          .model = model,
+          .transcript = {{.role = "user", .kind = "text", .text = text},
+                         {.kind = "tool_call", .text = "{}", .name = model}}};
 }
 
 TEST(Transcript, PairsResultsWithTheirCallsAcrossThreads) {
-  const Json threads = json(R"([
+  const auto threads = list_of<contract::Thread>(R"([
     {"thread":1,"kind":"main","turns":2,"first_turn":1,"model":"m","cost_usd":1.5},
     {"thread":2,"kind":"subagent","agent":"scout","turns":1,"first_turn":2,"model":"x","cost_usd":0.25}])");
-  const Json turns = json(R"([
+  const auto turns = list_of<contract::Turn>(R"([
     {"turn":1,"thread":1,"model":"m","cost_usd":1,"priced":true,
      "usage":{"input_tokens":1,"cache_read_tokens":20,"output_tokens":3},"transcript":[
       {"kind":"tool_call","name":"Read","id":"a","text":"one"},
@@ -32,9 +39,9 @@ TEST(Transcript, PairsResultsWithTheirCallsAcrossThreads) {
     {"turn":2,"thread":2,"model":"x","cost_usd":0.25,"priced":false},
     {"turn":3,"thread":1,"parent":1,"model":"m","cost_usd":0.5,"priced":true,"estimated":true,
      "transcript":[{"kind":"tool_result","id":"b","text":"2"},{"kind":"tool_result","text":"?"}]}])");
-  Transcript transcript(Transcript::Style::Brief, threads.get_array());
+  Transcript transcript(Transcript::Style::Brief, threads);
   std::string text = transcript.opening("box");
-  for (const Json& turn : turns.get_array()) text += transcript.add(turn);
+  for (const contract::Turn& turn : turns) text += transcript.add(turn);
   EXPECT_EQ(text + transcript.closing(), R"(thread 1: main, 2 turns from turn 1, m, $1.50
 thread 2: subagent scout, 1 turn from turn 2, x, $0.2500
 
@@ -53,7 +60,7 @@ Total: 3 turns, 21 tokens in, 3 out, about $1.75, with turns at the fallback pri
 }
 
 TEST(Transcript, OnlyTheBriefStyleShortens) {
-  const Json turn = turn_saying(std::string(3000, 'x') + "end");
+  const contract::Turn turn = turn_saying(std::string(3000, 'x') + "end");
   EXPECT_THAT(Transcript(Transcript::Style::Brief, {}).add(turn), HasSubstr("x... [3003 bytes;"));
   EXPECT_THAT(Transcript(Transcript::Style::Full, {}).add(turn), HasSubstr("xend"));
   EXPECT_THAT(Transcript(Transcript::Style::Markdown, {}).add(turn), HasSubstr("xend"));
@@ -68,12 +75,13 @@ TEST(Transcript, InMarkdownWhatAnAgentWroteStaysText) {
 }
 
 TEST(Render, MatchesAndUsageCannotDriveTheTerminal) {
-  EXPECT_EQ(render_match(json(R"({"sandbox":"box","turn":2,"snippet":"a\u001b[2J\nb"})")),
+  EXPECT_EQ(render_match(
+                parsed<contract::Match>(R"({"sandbox":"box","turn":2,"snippet":"a\u001b[2J\nb"})")),
             "box  turn 2  a\\x1b[2J\\nb\n");
-  const Json rows = json(R"([
+  const auto rows = list_of<contract::Usage>(R"([
     {"name":"m\u001b","turns":2,"input_tokens":5,"cost_usd":1.25,"priced":false},
     {"name":"n","turns":1,"output_tokens":7,"cost_usd":2,"priced":true,"estimated":true}])");
-  EXPECT_EQ(render_usage(rows.get_array(), "model"),
+  EXPECT_EQ(render_usage(rows, "model"),
             R"(MODEL  TURNS  INPUT  CACHE READ  CACHE WRITE  OUTPUT  COST
 m\x1b  2      5      0           0            0       $1.25 *
 n      1      0      0           0            7       $2.00 ~
@@ -84,11 +92,11 @@ total  3      5      0           0            7       $3.25 ~ *
 }
 
 TEST(Render, ABudgetShowsWhatIsLeft) {
-  EXPECT_EQ(
-      render_budget(json(R"({"name":"box","turns":3,"tokens":120,"cost_usd":1.5,"max_turns":10,
+  EXPECT_EQ(render_budget(parsed<contract::Budget>(
+                R"({"name":"box","turns":3,"tokens":120,"cost_usd":1.5,"max_turns":10,
     "max_total_tokens":100,"max_cost_usd":null,"calls_under_way":2,
     "today":{"tokens":500,"cost_usd":4,"max_daily_cost_usd":20}})")),
-      R"(box                    SPENT  LIMIT   LEFT
+            R"(box                    SPENT  LIMIT   LEFT
 turns                  3      10      7
 tokens                 120    100     0
 cost                   $1.50  none    -

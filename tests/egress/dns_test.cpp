@@ -1,5 +1,3 @@
-
-
 #include "egress/dns.h"
 
 #include "support/testing.h"

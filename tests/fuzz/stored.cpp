@@ -62,7 +62,7 @@ bool archive(std::string_view input) {
   must(write_all(raw.get(), input));
   const bool sound = transfer::read_label(input) &&
                      transfer::read_items(raw.get(), transfer::rows_piece, mib, ignore_item);
-  if (const auto json = parse_json(input); json && transfer::Label::decode(*json)) return true;
+  if (const auto json = parse_json(input); json && transfer::decode_label(*json)) return true;
   const Fd framed(memfd_create("framed", MFD_CLOEXEC));
   transfer::ArchiveWriter writer(framed.get());
   must(writer.begin({"id", "box"}));
@@ -85,7 +85,7 @@ Strings archive_seeds() {
   must(writer.begin(label));
   must(writer.add(transfer::rows_piece, piece));
   must(writer.end());
-  return {piece, *read_part(file.get(), 0, mib), to_text(label.encode())};
+  return {piece, *read_part(file.get(), 0, mib), to_text(contract::encode(label))};
 }
 
 // The input is the head itself, and then also its body with the digest made to fit.

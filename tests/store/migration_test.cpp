@@ -152,8 +152,8 @@ TEST_F(Migration, VerifiesBeforeAndAfter) {
   for (const auto& [file, turns] : {std::pair{"untouched", 1}, {"old", 5}}) {
     const auto report = verify_timelines(scratch.path(file), {});
     ASSERT_EQ(why(report), "ok");
-    EXPECT_EQ(to_text(report->at("findings")), "[]");
-    EXPECT_EQ(report->at("turns"), turns);
+    EXPECT_EQ(to_text(contract::encode(*report).at("findings")), "[]");
+    EXPECT_EQ(report->turns, turns);
   }
 }
 
@@ -214,8 +214,8 @@ TEST_F(Migration, OldTurnsAreCharged) {
 TEST_F(Migration, OldTurnsBecomeSearchableAndCanBeForgotten) {
   // A new turn meets an old message before that is in the index.
   turn("old", {question}, "a stable");
-  EXPECT_TRUE(*index_old_turns(*db, words_of));
-  EXPECT_FALSE(*index_old_turns(*db, words_of));
+  EXPECT_TRUE(*index_waiting_turns(*db, words_of));
+  EXPECT_FALSE(*index_waiting_turns(*db, words_of));
   EXPECT_THAT(find("horses"), ElementsAre("old 1"));
   EXPECT_THAT(find("pasture"), ElementsAre("old 2"));
   EXPECT_THAT(find("horses", "you"), ElementsAre("theirs 1"));

@@ -26,9 +26,8 @@ class Verify : public History {
     const auto report = verify_timelines(scratch.path("db"), wanted);
     if (!report) return report.error().message;
     Strings found;
-    for (const Json& each : report->at("findings").as_array()) {
-      found.push_back(fmt::format("{} {} {}", text_of(each, "sandbox"), number_of(each, "event"),
-                                  text_of(each, "problem")));
+    for (const contract::Finding& each : report->findings) {
+      found.push_back(fmt::format("{} {} {}", each.sandbox, each.event, each.problem));
     }
     return join(found, ", ");
   }

@@ -1,6 +1,7 @@
 #include "api/tools/errand.h"
 
 #include <csignal>
+#include "contract/messages/commands.h"
 
 namespace paddock::api {
 
@@ -43,8 +44,8 @@ Task<Result<std::optional<http::Frame>>> Errand::next() {
       if (bytes.empty()) co_return fail("the command's output ended before the command");
       buffer_ += bytes;
     } else if (frame->kind == http::FrameKind::Exit) {
-      CO_ASSIGN(const Json exit, parse_json(frame->data));
-      exit_code_ = number_of(exit, "exit_code");
+      CO_ASSIGN(const auto exit, contract::parse<contract::Exit>(frame->data));
+      exit_code_ = exit.exit_code;
     } else if (frame->kind == http::FrameKind::Stdout || frame->kind == http::FrameKind::Stderr) {
       co_return frame;
     }

@@ -4,6 +4,7 @@
 
 #include "api/tools/errand.h"
 #include "base/crypto.h"
+#include "contract/events/files.h"
 #include "plan/plan.h"
 
 namespace paddock::api {
@@ -105,7 +106,7 @@ Task<Result<std::unique_ptr<Output>>> start_script(const JailFiles& files, const
   request.arguments.insert(request.arguments.end(), script.arguments.begin(),
                            script.arguments.end());
   CO_ASSIGN(const jail::Command command,
-            plan::make_command(session.facilities(), session.sandbox(), request,
+            plan::make_command(session.facilities().state, session.sandbox(), request,
                                session.sandbox().jail.environment));
   const auto process = session.commands().start(command, false);
   process->expect_owner();
@@ -124,20 +125,19 @@ Task<Result<std::uint64_t>> run(const JailFiles& files, const Script& script, ht
 }
 
 // Before anything is read or replaced, so that nothing is without a record.
-Task<Status> record(const JailFiles& files, std::string kind, std::string path, JsonObject event) {
-  CO_TRY(check_request(files, path));
-  CO_TRY(plan::check_no_secret(*files.session->vault(), jail::Command{.arguments = {path}}));
-  event["path"] = printable(path);
-  event["by"] = files.actor;
+Task<Status> record(const JailFiles& files, events::Kind<events::FileAccess> kind,
+                    events::FileAccess access) {
+  CO_TRY(check_request(files, access.path));
+  CO_TRY(plan::check_no_secret(*files.session->vault(), jail::Command{.arguments = {access.path}}));
+  access.path = printable(access.path);
+  access.by = files.actor;
   store::Timeline timeline(files.session->facilities().store, files.session->sandbox().id);
-  const Json payload = std::move(event);
-  co_return co_await timeline.record(kind, payload);
+  co_return co_await timeline.record(kind(access));
 }
 
 JailFiles::Download download(const JailFiles& files, Script script, std::string form) {
-  const JsonObject event{{"form", form}};
-  const std::string kind = "file.read";
-  CO_TRY(co_await record(files, kind, script.path, event));
+  const events::FileAccess access{.form = std::move(form), .path = script.path};
+  CO_TRY(co_await record(files, events::file_read, access));
   CO_ASSIGN(auto output, co_await start_script(files, script));
   const auto first = co_await output->read();
   if (!first) co_return first.error().within("cannot read " + printable(script.path));
@@ -155,9 +155,9 @@ Task<Result<std::uint64_t>> upload(JailFiles files, Upload steps, std::string pa
   const Script stage = step(stage_script);
   const Script commit = step(steps.commit);
   const Script discard = step(discard_script);
-  JsonObject event{{"form", steps.commit == file_upload.commit ? "file" : "archive"}};
-  std::string kind = "file.write";
-  CO_TRY(co_await record(files, kind, path, event));
+  events::FileAccess access{.form = steps.commit == file_upload.commit ? "file" : "archive",
+                            .path = path};
+  CO_TRY(co_await record(files, events::file_write, access));
   const auto size = co_await run(files, stage, body);
   // From here on, the client's going away must not leave the job half done.
   files.abandoned = std::make_shared<Cancellation>();
@@ -165,9 +165,8 @@ Task<Result<std::uint64_t>> upload(JailFiles files, Upload steps, std::string pa
   if (size) placed = co_await run(files, commit, nullptr);
   if (placed) co_return size;
   ignore(co_await run(files, discard, nullptr));
-  event["why"] = placed.error().message;
-  kind = "file.failed";
-  ignore(co_await record(files, kind, path, event));
+  access.why = placed.error().message;
+  ignore(co_await record(files, events::file_failed, access));
   co_return placed.error().within("cannot write " + printable(path));
 }
 

@@ -36,7 +36,7 @@ struct JailEnded {
 
   Fields fields() {
     return {FIELD(exit_code), FIELD(reason), FIELD(runnables).omissible(),
-            kept_if(output.has_value(), FIELD(output))};
+            FIELD(output).omissible()};
   }
 };
 inline constexpr Kind<JailEnded> jail_ended{"jail.ended"};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "contract/events/kinds.h"
+#include "contract/messages/spending.h"
 
 // The events of model requests and their cost.
 
@@ -72,20 +73,16 @@ struct ReplayTurn {
   std::optional<std::string> got;
 
   Fields fields() {
-    return {FIELD(turn), FIELD(same), kept_if(expected.has_value(), FIELD(expected)),
-            kept_if(got.has_value(), FIELD(got))};
+    return {FIELD(turn), FIELD(same), FIELD(expected).omissible(), FIELD(got).omissible()};
   }
 };
 inline constexpr Kind<ReplayTurn> replay_turn{"replay.turn"};
 
-struct BudgetChanged {
-  std::optional<std::int64_t> max_turns;
-  std::optional<std::int64_t> max_total_tokens;
-  std::optional<double> max_cost_usd;
-
+struct BudgetChanged : contract::Caps {
   Fields fields() {
-    return {FIELD(max_turns).omissible(), FIELD(max_total_tokens).omissible(),
-            FIELD(max_cost_usd).omissible()};
+    Fields set = Caps::fields();
+    for (contract::Field& field : set) field = field.omissible();
+    return set;
   }
 };
 inline constexpr Kind<BudgetChanged> budget_changed{"budget.changed"};

@@ -15,7 +15,7 @@ Json event(const char* kind, const char* host, const std::string& path, const ch
 
 std::string draft_of(const std::vector<Layer>& layers, const std::vector<Json>& events) {
   profiles::Draft draft(layers, *combine(layers));
-  for (const Json& one : events) draft.add(one);
+  for (const Json& one : events) draft.add(*contract::decode<contract::Event>(one));
   return *draft.text();
 }
 

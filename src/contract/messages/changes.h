@@ -1,0 +1,162 @@
+#pragma once
+
+#include "contract/fields.h"
+
+namespace paddock::contract {
+
+struct Checkpoint {
+  std::string id;
+  std::string kind;
+  std::int64_t turn = 0;
+  std::string time;
+  bool exact = false;
+  std::string tree;
+
+  Fields fields() {
+    return {FIELD(id), FIELD(kind), FIELD(turn), FIELD(time).time(), FIELD(exact), FIELD(tree)};
+  }
+};
+
+struct Progress {
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+
+  Fields fields() { return {FIELD(files), FIELD(bytes)}; }
+};
+
+struct Checkpoints {
+  std::vector<Checkpoint> checkpoints;
+  Strings excluded;
+  std::optional<Progress> under_way;
+
+  Fields fields() { return {FIELD(checkpoints), FIELD(excluded), FIELD(under_way)}; }
+};
+
+struct Span {
+  std::string from = "start";
+  std::string to;
+  Strings path;
+
+  Fields fields() {
+    return {FIELD(from).about("A checkpoint."), FIELD(to).about("A checkpoint, or now."),
+            FIELD(path).about("Only this file or folder. It may be repeated.")};
+  }
+};
+
+struct ChangesQuery : Span {
+  bool patch = false;
+
+  Fields fields() {
+    return extended(Span::fields(),
+                    {FIELD(patch).about("1 adds patches of up to 64 KiB each, and 1 MiB in all.")});
+  }
+};
+
+struct ChangedFile {
+  static constexpr auto schema = "ChangedFile";
+  std::string path;
+  std::string status;
+  bool runs_on_host = false;
+  std::optional<std::int64_t> added;
+  std::optional<std::int64_t> removed;
+  std::optional<bool> binary;
+  std::optional<std::string> patch;
+
+  Fields fields() {
+    return {FIELD(path),
+            FIELD(status).one_of("added modified deleted"),
+            FIELD(runs_on_host),
+            FIELD(added).omissible(),
+            FIELD(removed).omissible(),
+            FIELD(binary).omissible(),
+            FIELD(patch).omissible()};
+  }
+};
+
+struct Changes {
+  std::string from;
+  std::string to;
+  bool exact = false;
+  bool git_changed = false;
+  std::vector<ChangedFile> files;
+
+  Fields fields() {
+    return {FIELD(from), FIELD(to), FIELD(exact), FIELD(git_changed), FIELD(files)};
+  }
+};
+
+struct DryRun {
+  bool dry_run = false;
+
+  Fields fields() { return {FIELD(dry_run)}; }
+};
+
+struct Undo {
+  std::string to;
+  bool force = false;
+  bool dry_run = false;
+
+  Fields fields() { return {FIELD(to), FIELD(force), FIELD(dry_run)}; }
+};
+
+struct Undone {
+  std::string to;
+  bool exact = false;
+  std::optional<std::string> saved;
+  std::vector<ChangedFile> files;
+  Strings kept;
+  Strings conflicts;
+
+  Fields fields() {
+    return {FIELD(to),
+            FIELD(exact),
+            FIELD(saved).about("The checkpoint of what was there; null if nothing was changed."),
+            FIELD(files),
+            FIELD(kept),
+            FIELD(conflicts)};
+  }
+};
+
+struct Node {
+  static constexpr auto schema = "Node";
+  std::string type;
+  std::uint32_t mode = 0;
+  std::uint64_t size = 0;
+  std::string hash;
+
+  Fields fields() {
+    return {FIELD(type).one_of("file link folder"), FIELD(mode), FIELD(size),
+            FIELD(hash).about(
+                "Base64 of the SHA-256; past 1 MiB, of the SHA-256s of its 1 MiB parts.")};
+  }
+};
+
+struct OfferedFile {
+  std::string path;
+  std::optional<Node> first;
+  std::optional<Node> after;
+  std::vector<std::optional<Node>> known;
+
+  Fields fields() { return {FIELD(path), FIELD(first), FIELD(after), FIELD(known)}; }
+};
+
+struct Offered {
+  std::string checkpoint;
+  bool exact = false;
+  Strings left_out;
+  bool git_changed = false;
+  std::vector<OfferedFile> files;
+
+  Fields fields() {
+    return {FIELD(checkpoint), FIELD(exact), FIELD(left_out), FIELD(git_changed), FIELD(files)};
+  }
+};
+
+struct Contents {
+  std::string checkpoint;
+  Strings paths;
+
+  Fields fields() { return {FIELD(checkpoint), FIELD(paths)}; }
+};
+
+}  // namespace paddock::contract

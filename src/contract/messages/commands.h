@@ -1,0 +1,176 @@
+#pragma once
+
+#include "contract/messages/sandboxes.h"
+
+namespace paddock::contract {
+
+inline constexpr std::int64_t main_command = 1;
+
+struct Window {
+  static constexpr auto schema = "Window";
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+
+  Fields fields() { return {FIELD(rows), FIELD(columns)}; }
+};
+
+struct Exec {
+  Strings command;
+  std::string folder;
+  StringMap environment;
+  std::int64_t umask = 022;
+  std::optional<Window> terminal;
+  bool merge_stderr = false;
+  bool attach = false;
+
+  Fields fields() {
+    return {FIELD(command).about("A start without it repeats the last one."),
+            FIELD(folder).about("Where it starts; the project, if this is not inside it."),
+            FIELD(environment).about("Only PATH and the variables of terminal and locale count."),
+            FIELD(umask),
+            FIELD(terminal),
+            FIELD(merge_stderr),
+            FIELD(attach).about(
+                "Reply with the output, and end the command if the connection closes.")};
+  }
+};
+
+struct Start : Exec, Secrets {
+  Strings publish;
+  StringMap git;
+  bool setup = false;
+
+  Fields fields() {
+    return extended(
+        extended(Exec::fields(), Secrets::fields()),
+        {FIELD(publish).about("Each `[HOST_PORT:]PORT`."),
+         FIELD(git).about("The texts `config`, `ignore` and `attributes` for the jail's git."),
+         FIELD(setup).about("This jail fills a copy, and is not the sandbox's run.")});
+  }
+};
+
+struct Started {
+  static constexpr auto schema = "Started";
+  std::int64_t process = 0;
+  Strings notices;
+
+  Fields fields() { return {FIELD(process).about("The main command is 1."), FIELD(notices)}; }
+};
+
+struct OutputQuery {
+  bool own = false;
+  std::uint64_t out = 0;
+  std::uint64_t err = 0;
+
+  Fields fields() {
+    return {FIELD(own).about("1 acts like `attach`, and needs `run`."),
+            FIELD(out).called("stdout").about("The offset to begin at."),
+            FIELD(err).called("stderr").about("The offset to begin at.")};
+  }
+};
+
+struct InputQuery {
+  std::optional<std::uint64_t> at;
+
+  Fields fields() {
+    return {FIELD(at).about("The last `offset`, which makes it safe to repeat a call.")};
+  }
+};
+
+struct InputTaken {
+  std::uint64_t offset = 0;
+
+  Fields fields() { return {FIELD(offset).about("After these bytes.")}; }
+};
+
+struct StreamChoice {
+  std::int64_t stream = 0;
+
+  Fields fields() { return {FIELD(stream).required().about("0, 1 or 2.")}; }
+};
+
+struct Signalling {
+  std::int64_t signal = 0;
+  bool group = false;
+
+  Fields fields() { return {FIELD(signal).required(), FIELD(group)}; }
+};
+
+struct Refused {
+  std::string what;
+  std::string why;
+  std::string fix;
+  std::int64_t count = 0;
+
+  Fields fields() { return {FIELD(what), FIELD(why), FIELD(fix), FIELD(count)}; }
+};
+
+// The last frame of a command's output.
+struct Exit {
+  std::int64_t exit_code = 0;
+  std::string reason;
+  // These are the main command's alone.
+  std::optional<std::int64_t> duration_ms;
+  std::optional<std::int64_t> turns;
+  std::optional<double> cost_usd;
+  std::optional<std::vector<Refused>> refused;
+  std::optional<Strings> runnables;
+
+  Fields fields() {
+    return {FIELD(exit_code),
+            FIELD(reason),
+            FIELD(duration_ms).omissible(),
+            FIELD(turns).omissible(),
+            FIELD(cost_usd).omissible(),
+            FIELD(refused).omissible(),
+            FIELD(runnables).omissible()};
+  }
+};
+
+struct Waiting {
+  std::string id;
+  std::string summary;
+
+  Fields fields() { return {FIELD(id), FIELD(summary)}; }
+};
+
+// The frame that says what waits for a person.
+struct Attention {
+  std::string sandbox;
+  std::vector<Waiting> approvals;
+  std::optional<std::string> frozen;
+
+  Fields fields() { return {FIELD(sandbox), FIELD(approvals), FIELD(frozen)}; }
+};
+
+struct JailPath {
+  std::string path;
+
+  Fields fields() {
+    return {FIELD(path).required().about("In the jail. A relative path starts at the project.")};
+  }
+};
+
+struct FileToRead : JailPath {
+  std::int64_t offset = 0;
+
+  Fields fields() { return extended(JailPath::fields(), {FIELD(offset).about("Bytes to skip.")}); }
+};
+
+struct FileToWrite : JailPath {
+  std::string mode;
+
+  Fields fields() {
+    return extended(JailPath::fields(),
+                    {FIELD(mode).about("Three octal digits. Without it, the old file's, or 644.")});
+  }
+};
+
+struct Written {
+  static constexpr auto schema = "Written";
+  std::uint64_t bytes = 0;
+
+  Fields fields() { return {FIELD(bytes).about("The size of the upload.")}; }
+};
+
+}  // namespace paddock::contract

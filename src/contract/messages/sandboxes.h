@@ -1,0 +1,159 @@
+#pragma once
+
+#include "contract/messages/layer.h"
+
+namespace paddock::contract {
+
+struct Sandbox {
+  static constexpr auto schema = "Sandbox";
+  std::string name;
+  std::string id;
+  std::string state;
+  std::optional<std::string> frozen;
+  std::optional<std::int64_t> exit_code;
+  std::string project;
+  std::string mode;
+  bool filled = false;
+  bool woken = false;
+  bool asleep = false;
+  Strings published;
+  Strings command;
+  std::int64_t turns = 0;
+  std::string created_at;
+  std::optional<std::string> started_at;
+
+  Fields fields() {
+    return {FIELD(name),
+            FIELD(id),
+            FIELD(state).one_of("created running stopped"),
+            FIELD(frozen).about("Why it is frozen."),
+            FIELD(exit_code),
+            FIELD(project),
+            FIELD(mode).one_of("direct copy"),
+            FIELD(filled).about("Its copy came from a snapshot."),
+            FIELD(woken).about("Running after a sleep, without its command."),
+            FIELD(asleep).about("Stopped as idle; exec, files and MCP wake it."),
+            FIELD(published),
+            FIELD(command),
+            FIELD(turns),
+            FIELD(created_at).time(),
+            FIELD(started_at).time()};
+  }
+};
+
+struct SandboxWithProfile : Sandbox {
+  static constexpr auto schema = "SandboxWithProfile";
+  std::vector<Layer> profile;
+
+  Fields fields() { return extended(Sandbox::fields(), {FIELD(profile)}); }
+};
+
+struct Sandboxes {
+  std::vector<Sandbox> sandboxes;
+
+  Fields fields() { return {FIELD(sandboxes)}; }
+};
+
+// What a client chooses of any new sandbox, made or imported.
+struct NewSandbox {
+  std::string project;
+  std::string name;
+  std::string home;
+  std::vector<Layer> profile;
+  std::string profile_name;
+  Strings profile_files;
+  bool broad = false;
+
+  Fields fields() {
+    return {FIELD(project).required().about("An absolute path."),
+            FIELD(name),
+            FIELD(home),
+            FIELD(profile).about("Applied in order. Not for a service."),
+            FIELD(profile_name).about("A profile that a service has granted."),
+            FIELD(profile_files).about("Files to keep read-only."),
+            FIELD(broad).about("The project may be a home folder or the like.")};
+  }
+};
+
+struct Creation : NewSandbox {
+  bool remove_on_exit = false;
+  bool copy = false;
+
+  Fields fields() {
+    return extended(NewSandbox::fields(),
+                    {FIELD(remove_on_exit),
+                     FIELD(copy).about("It gets a folder of its own, which starts empty.")});
+  }
+};
+
+struct Removal {
+  bool force = false;
+
+  Fields fields() { return {FIELD(force).about("1: also if it is running.")}; }
+};
+
+struct Stop {
+  std::int64_t grace_ms = 5000;
+
+  Fields fields() { return {FIELD(grace_ms)}; }
+};
+
+struct AllowRules {
+  Strings rules;
+
+  Fields fields() { return {FIELD(rules).required()}; }
+};
+
+struct Publication {
+  std::string port;
+
+  Fields fields() { return {FIELD(port).required().about("`[HOST_PORT:]PORT`")}; }
+};
+
+struct Secrets {
+  StringMap secrets;
+
+  Fields fields() {
+    return {FIELD(secrets).about("The values of `env:` sources, by their names.")};
+  }
+};
+
+struct Rotation : Secrets {
+  Strings credentials;
+
+  Fields fields() {
+    return extended(Secrets::fields(),
+                    {FIELD(credentials).about("None: all that are not revoked.")});
+  }
+};
+
+struct Revocation {
+  Strings credentials;
+
+  Fields fields() { return {FIELD(credentials)}; }
+};
+
+struct Since {
+  std::int64_t since = 0;
+
+  Fields fields() { return {FIELD(since).about("Milliseconds since 1970.")}; }
+};
+
+struct Sample {
+  std::int64_t time_ms = 0;
+  std::int64_t cpu_percent = 0;
+  std::int64_t memory_bytes = 0;
+  std::int64_t processes = 0;
+
+  Fields fields() {
+    return {FIELD(time_ms), FIELD(cpu_percent), FIELD(memory_bytes), FIELD(processes)};
+  }
+};
+
+struct Samples {
+  std::vector<Sample> samples;
+
+  Fields fields() { return {FIELD(samples)}; }
+};
+
+}  // namespace paddock::contract

@@ -137,7 +137,8 @@ Task<Status> Vault::rotate(std::string name, const Secrets& secrets) {
   HeldCredential& credential = held_.at(name);
   Reading& last = last_.at(name);
   while (last.under_way) co_await last.finished.wait();
-  const Status read = co_await read_again(name, secrets);
+  Status read = done;
+  if (!credential.is_found) read = co_await read_again(name, secrets);
   if (!read) co_return unusable(name, credential.rules, read.error());
   for (const std::string& variable : credential.rules.variables()) {
     variables_.erase(variable);
@@ -146,6 +147,25 @@ Task<Status> Vault::rotate(std::string name, const Secrets& secrets) {
   }
   credential.revoked = false;
   co_return done;
+}
+
+void Vault::adopt(FoundCredential found) {
+  HeldCredential& credential = held_[found.name];
+  // A program that is running has read the earlier placeholder.
+  if (credential.in_use) {
+    const Placeholders& earlier = credential.placeholders;
+    found.placeholders.plain =
+        earlier.given != found.placeholders.given ? earlier.given : earlier.plain;
+  }
+  credential.rules = std::move(found.rules);
+  credential.placeholders = std::move(found.placeholders);
+  credential.in_use = credential.is_found = true;
+  keep(credential, std::move(found.material));
+  last_[found.name];
+}
+
+void Vault::learn(std::string_view secret, const std::string& placeholder) {
+  learnt_.try_emplace(placeholder, secret);
 }
 
 void Vault::revoke(const std::string& name) {

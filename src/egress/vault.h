@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include <functional>
 #include "base/async.h"
 #include "egress/placeholders.h"
 #include "egress/sources.h"
@@ -18,11 +19,20 @@ struct HeldCredential {
   Placeholders placeholders;
   bool in_use = false;  // the jail was given the placeholder
   bool revoked = false;
+  bool is_found = false;  // in the project's files, and so it has no source to be read from
   // The latest readings, newest first. Earlier ones are kept only to be scrubbed from replies.
   std::deque<std::shared_ptr<const Material>> readings;
   std::shared_ptr<Grant> grant;  // for OAuth
   // Fires at a revocation, for the requests that are under way with it.
   std::shared_ptr<Cancellation> withdrawn = std::make_shared<Cancellation>();
+};
+
+// A key from the project's own files, for the hosts of its service.
+struct FoundCredential {
+  std::string name;
+  policy::Credential rules;
+  Placeholders placeholders;
+  Material material;
 };
 
 // Such a command may wait a minute for a person, so it gets a thread that nobody shares.
@@ -56,6 +66,15 @@ class Vault {
   Task<Status> rotate(std::string name, const Secrets& secrets);
   void revoke(const std::string& name);
 
+  // Adds the credential, or gives the one of that name its new value.
+  void adopt(FoundCredential found);
+  // Notes a secret of the project's files, whether or not it is brokered.
+  void learn(std::string_view secret, const std::string& placeholder);
+  // Those, by their placeholders. None is ever dropped.
+  const std::map<std::string, Secret>& learnt() const { return learnt_; }
+  // If set, it ends once all that has been written to the project's files is learnt.
+  std::function<Task<>()> catch_up;
+
  private:
   struct Reading {
     bool under_way = false;
@@ -75,6 +94,7 @@ class Vault {
   Secrets variables_;
   std::map<std::string, HeldCredential> held_;
   std::map<std::string, Reading> last_;
+  std::map<std::string, Secret> learnt_;
 };
 
 }  // namespace paddock::egress

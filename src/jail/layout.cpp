@@ -42,6 +42,8 @@ class Planner {
     TRY(add_exposure(layout_.readable, false));
     for (const auto& [target, source] : layout_.shown)
       add({Kind::Bind, target, source, false, true});
+    if (!layout_.masked_source.empty())
+      add({Kind::Bind, masked_folder, layout_.masked_source, false, true});
     add_trust_stores();
     for (const std::string& path : layout_.guarded) guard(path);
     for (const auto& [path, pinned] : layout_.hidden) hide(path, pinned);
@@ -267,6 +269,10 @@ class Planner {
     for (const std::string& path : masks_) {
       if (is_within_any(parent_of(path), masks_)) continue;
       ordered.push_back({Kind::Mask, path, covers_.contains(path) ? covers_.at(path) : ""});
+    }
+    for (const auto& [path, masked] : layout_.masked) {
+      if (is_within_any(path, masks_)) continue;
+      ordered.push_back({Kind::Mask, path, join_path(masked_folder, masked.name), masked.writable});
     }
     return ordered;
   }

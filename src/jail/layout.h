@@ -40,7 +40,14 @@ struct Layout {
   // Files that the jail sees with other content: path -> content. One in a tree of the host's must
   // be hidden too.
   StringMap stand_ins;
-  // What no mount may expose unless it is hidden, each with what it is.
+  // Files in the host's trees that are covered by one of `masked_source`.
+  struct Masked {
+    std::string name;
+    bool writable = false;
+  };
+  std::map<std::string, Masked> masked;
+  std::string masked_source;  // on the host; empty if nothing can be masked
+                              // What no mount may expose unless it is hidden, each with what it is.
   StringMap forbidden;
 };
 

@@ -156,11 +156,29 @@ Result<Fd> filesystem_for(const Mount& mount, std::int64_t tmpfs_bytes = 0) {
 }
 
 // An empty folder over a folder, and one of the jail's own files over anything else.
-Status mask(const Fd& root, const Fd& target, const std::string& file = empty_file) {
+Status mask(const Fd& root, const Fd& target, const std::string& file = empty_file,
+            bool writable = false) {
   ASSIGN(const Fd shown, open_without_links(root.get(), "." + file, O_PATH));
   ASSIGN(const Fd cover, is_folder_fd(target) ? filesystem_for({Kind::Tmpfs})
                                               : clone_tree(shown, inert | MOUNT_ATTR_RDONLY));
+  if (writable && !is_folder_fd(target))
+    TRY(set_attributes(cover, {.attr_clr = MOUNT_ATTR_RDONLY}));
   return attach(cover, target);
+}
+
+Status mask_as_told(const Fd& root, const Fd& target, const Mount& mount) {
+  return mask(root, target, mount.source.empty() ? empty_file : mount.source, mount.writable);
+}
+
+// A mask that names its file must be that very one. Anything else needs only to be a mount.
+bool is_covered(const Fd& root, const struct statx& target, const Mount& mount) {
+  if (mount.kind != Kind::Mask || mount.source.empty() || S_ISDIR(target.stx_mode))
+    return (target.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+  const std::string file = "." + mount.source;
+  struct stat wanted{};
+  return fstatat(root.get(), file.c_str(), &wanted, AT_SYMLINK_NOFOLLOW) == 0 &&
+         wanted.st_ino == target.stx_ino &&
+         wanted.st_dev == makedev(target.stx_dev_major, target.stx_dev_minor);
 }
 
 Status make_read_only(const Fd& target) {
@@ -172,7 +190,7 @@ Status place(const Fd& root, const Mount& mount, const Fd& source, std::int64_t 
   if (mount.kind == Kind::Mask) {
     ASSIGN(const Fd target,
            open_without_links(root.get(), "." + mount.target, O_PATH | O_NOFOLLOW));
-    return mask(root, target, mount.source.empty() ? empty_file : mount.source);
+    return mask_as_told(root, target, mount);
   }
   if (mount.kind == Kind::Link) return place_link(root, mount);
   if (mount.kind == Kind::File) return place_file(root, mount);
@@ -275,10 +293,11 @@ Status cover_again(const Spec& spec, const Fd& user_namespace, const Fd& mount_n
     if (!target && target.error().code == ENOENT) continue;
     if (!target) return target.error();
     struct statx info{};
-    if (statx(target->get(), "", AT_EMPTY_PATH, 0, &info) != 0)
+    if (statx(target->get(), "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO, &info) != 0)
       return os_error("cannot examine {}", mount.target);
-    if ((info.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) continue;
-    const Status covered = mount.kind == Kind::Mask ? mask(root, *target) : make_read_only(*target);
+    if (is_covered(root, info, mount)) continue;
+    const Status covered =
+        mount.kind == Kind::Mask ? mask_as_told(root, *target, mount) : make_read_only(*target);
     // A file that has just been replaced again is no longer there to be covered.
     if (!covered && covered.error().code != ENOENT) return covered.error().within(mount.target);
   }

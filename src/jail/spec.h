@@ -18,7 +18,8 @@ struct Mount {
   Kind kind = Kind::Bind;
   std::string target;
   // Bind and Device: a host path without links. Link: where it points. File: the content.
-  // Mask: the jail's file that covers it, if not the empty one.
+  // Mask: the jail's file that covers it, if not the empty one. It may be `writable` at the target
+  // though it is not at its own place.
   std::string source;
   bool writable = false;
   // The source is the user's and not the system's: the jail acts on it with its owner's rights.
@@ -40,6 +41,8 @@ struct Resources {
 
 // An empty, read-only file of the jail's, which masks are made of.
 inline constexpr const char* empty_file = "/run/paddock/empty";
+// What a jail sees in place of the project's files that hold secrets. It is read-only here.
+inline constexpr const char* masked_folder = "/run/paddock/masked";
 // The generated files in this folder can be executed.
 inline constexpr const char* programs_folder = "/run/paddock/bin";
 

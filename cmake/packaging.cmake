@@ -6,6 +6,7 @@ set(described ${PROJECT_BINARY_DIR}/described)
 file(GLOB presets RELATIVE ${PROJECT_SOURCE_DIR}/config/presets
      CONFIGURE_DEPENDS config/presets/*.toml)
 list(TRANSFORM presets REPLACE "\\.toml$" "")
+list(FILTER presets EXCLUDE REGEX "^_")
 list(JOIN presets " " PADDOCK_PRESETS)
 
 function(paddock_describe format template output)

@@ -36,5 +36,8 @@ bool flag_of(const Json& object, std::string_view key);
 const JsonArray& array_of(const Json& object, std::string_view key);
 Strings strings_of(const Json& object, std::string_view key);
 StringMap string_map_of(const Json& object, std::string_view key);
+// These would return a part of a temporary copy.
+void member(const JsonObject& object, std::string_view key) = delete;
+void array_of(const JsonObject& object, std::string_view key) = delete;
 
 }  // namespace paddock

@@ -3,7 +3,7 @@
 namespace paddock::contract {
 
 Error wrong_type(std::string_view wanted) {
-  return fail(Fault::Invalid, "must be {}", wanted);
+  return fail(Fault::Invalid, "must be of type {}", wanted);
 }
 
 JsonObject of_type(std::string_view name) {
@@ -17,7 +17,7 @@ JsonObject allowing_null(JsonObject schema) {
 }
 
 Status Coding<bool>::read(const Json& json, bool& value, Sender /*sender*/) {
-  if (!json.is_bool()) return wrong_type("true or false");
+  if (!json.is_bool()) return wrong_type("boolean");
   value = json.get_bool();
   return done;
 }
@@ -27,7 +27,7 @@ JsonObject Coding<bool>::describe(Schemas& /*schemas*/) {
 }
 
 Status Coding<double>::read(const Json& json, double& value, Sender /*sender*/) {
-  if (!json.is_number()) return wrong_type("a number");
+  if (!json.is_number()) return wrong_type("number");
   value = json.to_number<double>();
   return done;
 }
@@ -37,7 +37,7 @@ JsonObject Coding<double>::describe(Schemas& /*schemas*/) {
 }
 
 Status Coding<std::string>::read(const Json& json, std::string& value, Sender /*sender*/) {
-  if (!json.is_string()) return wrong_type("a string");
+  if (!json.is_string()) return wrong_type("string");
   value = json.get_string();
   return done;
 }
@@ -56,7 +56,7 @@ JsonObject Coding<Json>::describe(Schemas& /*schemas*/) {
 }
 
 Status Coding<JsonObject>::read(const Json& json, JsonObject& value, Sender /*sender*/) {
-  if (!json.is_object()) return wrong_type("an object");
+  if (!json.is_object()) return wrong_type("object");
   value = json.get_object();
   return done;
 }
@@ -66,7 +66,7 @@ JsonObject Coding<JsonObject>::describe(Schemas& /*schemas*/) {
 }
 
 Status Coding<JsonArray>::read(const Json& json, JsonArray& value, Sender /*sender*/) {
-  if (!json.is_array()) return wrong_type("a list");
+  if (!json.is_array()) return wrong_type("array");
   value = json.get_array();
   return done;
 }

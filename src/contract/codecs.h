@@ -35,7 +35,7 @@ template <std::integral T>
 struct Coding<T> {
   static Json write(T value) { return value; }
   static Status read(const Json& json, T& value, Sender /*sender*/) {
-    if (!json.is_int64()) return wrong_type("a whole number");
+    if (!json.is_int64()) return wrong_type("integer");
     if (!std::in_range<T>(json.get_int64())) return fail(Fault::Invalid, "is out of range");
     value = static_cast<T>(json.get_int64());
     return done;
@@ -66,7 +66,7 @@ struct Coding<std::vector<T>> {
     return list;
   }
   static Status read(const Json& json, std::vector<T>& items, Sender sender) {
-    if (!json.is_array()) return wrong_type("a list");
+    if (!json.is_array()) return wrong_type("array");
     items.clear();
     for (const Json& item : json.get_array()) {
       const Status taken = Coding<T>::read(item, items.emplace_back(), sender);
@@ -89,7 +89,7 @@ struct Coding<std::map<std::string, T>> {
     return object;
   }
   static Status read(const Json& json, std::map<std::string, T>& items, Sender sender) {
-    if (!json.is_object()) return wrong_type("an object");
+    if (!json.is_object()) return wrong_type("object");
     for (const auto& item : json.get_object()) {
       const Status taken = Coding<T>::read(item.value(), items[item.key()], sender);
       if (!taken) return taken.error().within("each value");

@@ -25,8 +25,9 @@ Status read_field(const Json& json, const Field& field, Sender sender) {
 void drop_null(JsonObject& schema) {
   if (schema.contains("anyOf")) {
     schema = JsonObject(schema["anyOf"].at(0).as_object());
-  } else if (const JsonArray& types = array_of(schema, "type"); !types.empty()) {
-    schema["type"] = Json(types.front());
+  } else if (const Json* types = schema.if_contains("type");
+             types != nullptr && types->is_array()) {
+    schema["type"] = Json(types->get_array().front());
   }
 }
 
@@ -53,7 +54,7 @@ JsonObject write_fields(const Fields& fields) {
 }
 
 Status read_fields(const Json& json, const Fields& fields, Sender sender) {
-  if (!json.is_object()) return wrong_type("an object");
+  if (!json.is_object()) return wrong_type("object");
   const auto rest = std::ranges::find_if(fields, &Field::is_spread);
   for (const auto& entry : json.get_object()) {
     const std::string_view name = entry.key();

@@ -63,7 +63,7 @@ void add_client(const policy::Integrations& integrations, jail::Layout& layout) 
     types += fmt::format("    /** {}{} */\n    \"{}\"(input{}: {}): Promise<unknown>;\n",
                          replace_all(printable(method->description), "*/", "* /"),
                          asks ? " Waits for approval." : "", names[1],
-                         array_of(method->schema, "required").empty() ? "?" : "",
+                         strings_of(method->schema, "required").empty() ? "?" : "",
                          policy::typescript_type(method->schema));
   }
   std::string client(client_start);

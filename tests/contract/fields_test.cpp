@@ -13,10 +13,11 @@ TEST(Fields, ARequestIsRefusedForWhatCannotBeHonoured) {
   EXPECT_EQ(problem_in<Exec>(R"({"command":["a"],"terminal":{"rows":1},"folder":null})"), "ok");
   EXPECT_EQ(problem_in<Exec>(R"({"comand":["a"]})"), R"(unknown field "comand")");
   EXPECT_EQ(problem_in<Exec>(R"({"terminal":{"row":1}})"), R"("terminal": unknown field "row")");
-  EXPECT_EQ(problem_in<Exec>(R"({"command":"a"})"), R"("command": must be a list)");
-  EXPECT_EQ(problem_in<Exec>(R"({"command":[1]})"), R"("command": each item: must be a string)");
+  EXPECT_EQ(problem_in<Exec>(R"({"command":"a"})"), R"("command": must be of type array)");
+  EXPECT_EQ(problem_in<Exec>(R"({"command":[1]})"),
+            R"("command": each item: must be of type string)");
   EXPECT_THAT(problem_in<Exec>(R"({"environment":{"A":1}})"), HasSubstr("each value"));
-  EXPECT_EQ(problem_in<Stop>(R"({"grace_ms":1.5})"), R"("grace_ms": must be a whole number)");
+  EXPECT_EQ(problem_in<Stop>(R"({"grace_ms":1.5})"), R"("grace_ms": must be of type integer)");
   EXPECT_EQ(problem_in<Node>(R"({"mode":-1})"), R"("mode": is out of range)");
   EXPECT_EQ(problem_in<Signalling>(R"({"group":true})"), R"("signal" is missing)");
   EXPECT_EQ(problem_in<Answer>(R"({"scope":"always"})"), "ok");
@@ -26,7 +27,7 @@ TEST(Fields, ARequestIsRefusedForWhatCannotBeHonoured) {
 TEST(Fields, AReplyMayComeFromAnotherRelease) {
   EXPECT_EQ(problem_in<Sandbox>(R"({"state":"new","later":1})", Sender::Daemon), "ok");
   EXPECT_EQ(problem_in<Sandbox>(R"({"turns":"1"})", Sender::Daemon),
-            R"("turns": must be a whole number)");
+            R"("turns": must be of type integer)");
 }
 
 TEST(Fields, AnOptionalIsNullUnlessItIsOmissible) {

@@ -23,7 +23,8 @@
 //                       answer {question, ...}       + descriptors
 //   daemon -> init      run {command}, signal {id, signal, group}, close {id, stream}, forget {id},
 //                       terminate {reason}, kill {reason}, pause, resume,
-//                       usage {question}, moving {question}, socket {question, family}
+//                       usage {question}, moving {question}, socket {question, family},
+//                       sockets {question, paths}    answered with {own}, if init can tell
 //
 // Each new connection is greeted with hello, the state of every command, and ready. A jail outlives
 // the daemon that started it, so a daemon must speak every earlier version of this protocol.

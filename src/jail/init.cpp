@@ -12,6 +12,7 @@
 #include <map>
 
 #include "base/units.h"
+#include "jail/bound_sockets.h"
 #include "jail/channel.h"
 #include "jail/spawn.h"
 #include "jail/usage.h"
@@ -196,6 +197,10 @@ class Init {
   void answer(const std::string& type, const Json& body) {
     JsonObject reply = type == "usage" ? measure_usage() : JsonObject();
     if (type == "moving") reply["threads"] = count_moving_threads();
+    if (type == "sockets") {
+      const auto bound = bound_here_among(own_.socket_lister, strings_of(body, "paths"));
+      if (bound) reply["own"] = to_json(*bound);
+    }
     reply["type"] = "answer";
     reply["question"] = member(body, "question");
     // A socket stays in the network namespace in which it was made.

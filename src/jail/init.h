@@ -13,6 +13,7 @@ struct InitResources {
   Fd signals;     // a signalfd for SIGCHLD and SIGTERM
   Fd user_namespace;
   Fd mount_namespace;
+  Fd socket_lister;
   Sockets sockets;
   JailGroup group;
   int landlock_abi = 0;

@@ -14,6 +14,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "jail/birth.h"
+#include "jail/bound_sockets.h"
 #include "jail/channel.h"
 #include "jail/landlock.h"
 
@@ -83,6 +84,7 @@ Status confine(const Host& host, Launch& launch, Birth& birth) {
     return os_error("cannot set the host name");
   }
   ASSIGN(resources.sockets, set_up_network(spec));
+  ASSIGN(resources.socket_lister, open_socket_lister());
   if (host.privilege == Privilege::Rootless) {
     ASSIGN(launch.sources, clone_sources(spec, std::nullopt));
   }

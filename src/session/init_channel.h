@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "base/log.h"
 #include "jail/connection.h"
@@ -17,8 +18,10 @@ class InitChannel {
   jail::Connection& jail() const { return *shared_->connection; }
 
   void send(JsonObject message);
-  // Init's answer; after close(), the last usage that it reported.
-  Task<jail::Message> ask(const std::string& type, JsonObject question = {});
+  // Init's answer; after close(), the last usage that it reported. It is empty if none came
+  // within `patience`.
+  Task<jail::Message> ask(const std::string& type, JsonObject question = {},
+                          Duration patience = forever);
   // The next message that is no answer. Answers arrive only while this is awaited.
   Task<Result<jail::Message>> next();
   // When the main command has ended.
@@ -32,11 +35,12 @@ class InitChannel {
   };
 
   static Task<> flush(std::shared_ptr<Shared> shared);
-  Task<jail::Message> await_answer(std::int64_t question);
+  Task<jail::Message> await_answer(std::int64_t question, Duration patience);
 
   Loop& loop_;
   std::shared_ptr<Shared> shared_;
   std::map<std::int64_t, jail::Message> answers_;
+  std::set<std::int64_t> given_up_;               // questions whose answers nobody will take
   std::int64_t last_question_ = now_ms() * 1000;  // past those of any earlier daemon
   Json last_usage_;
   bool closed_ = false;

@@ -33,13 +33,15 @@ class Init {
       // With no command and no daemon there is nothing to keep.
       if (!own_.connection && !commands_.contains(main_command)) _exit(0);
       if (!own_.connection && told_to_go_ && has_ended()) _exit(0);
-      std::array<pollfd, 3> watched{{{own_.signals.get(), POLLIN, 0},
+      std::array<pollfd, 4> watched{{{own_.signals.get(), POLLIN, 0},
                                      {own_.connection.get(), POLLIN, 0},
-                                     {own_.listener.get(), POLLIN, 0}}};
+                                     {own_.listener.get(), POLLIN, 0},
+                                     {own_.renames.descriptor(), POLLIN, 0}}};
       if (poll(watched.data(), watched.size(), milliseconds_left()) < 0 && errno != EINTR) _exit(1);
       if (watched[0].revents != 0) take_signal();
       if (watched[1].revents != 0) take_messages();
       if (watched[2].revents != 0) take_new_daemon();
+      if ((watched[3].revents & POLLIN) != 0) own_.renames.serve_one();
       if (milliseconds_left() == 0) {
         deadline_.reset();
         end_all(SIGKILL, "time");

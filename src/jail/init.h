@@ -2,6 +2,7 @@
 
 #include "jail/cgroups.h"
 #include "jail/network.h"
+#include "jail/renames.h"
 #include "jail/spec.h"
 
 namespace paddock::jail {
@@ -15,12 +16,14 @@ struct InitResources {
   Fd mount_namespace;
   Fd socket_lister;
   Sockets sockets;
+  RenameHelper renames;
   JailGroup group;
   int landlock_abi = 0;
 };
 
 // PID 1 of a jail, once it is confined: starts commands, reaps, keeps the time limit, and holds the
-// sockets, pipes and exit status for whichever daemon comes to ask. It reads no agent's bytes.
+// sockets, pipes and exit status for whichever daemon comes to ask. It parses no agent's bytes but
+// the paths of renames and sockets.
 [[noreturn]] void run_init(const Spec& spec, InitResources resources);
 
 }  // namespace paddock::jail

@@ -98,6 +98,7 @@ Status confine(const Host& host, Launch& launch, Birth& birth) {
   // Init is confined like the agent, which inherits all of this from it.
   TRY(drop_capabilities(spec.superuser));
   ASSIGN(resources.landlock_abi, apply_landlock(spec));
+  ASSIGN(resources.renames, RenameHelper::install(spec));
   return host.filter.install(spec.superuser);
 }
 

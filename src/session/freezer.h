@@ -17,6 +17,7 @@ class Freezer {
 
  private:
   Task<bool> is_still();
+  Task<> let_init_finish();
 
   InitChannel& init_;
   int holds_ = 0;

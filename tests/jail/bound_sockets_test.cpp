@@ -27,9 +27,10 @@ Fd listener_at(const std::string& path) {
 }
 
 // Prints which sockets count as its own, from a new network namespace.
-[[noreturn]] void print_own_sockets(const std::string& folder, bool with_lister) {
+[[noreturn]] void print_own_sockets(const std::string& folder, const Fd& host, bool with_lister) {
   if (chdir(folder.c_str()) != 0 || unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) _exit(1);
   const Fd to_host = socket_at("host", SOCK_STREAM, connect);
+  const Fd accepted(accept4(host.get(), nullptr, nullptr, SOCK_CLOEXEC));
   const Fd absolute = listener_at(folder + "/absolute");
   const Fd relative = listener_at("relative");
   const Fd datagram = socket_at("datagram", SOCK_DGRAM);
@@ -48,14 +49,14 @@ Fd listener_at(const std::string& path) {
 TEST(BoundSockets, AreThoseOfThisNamespaceAndNotThoseThatItHasConnectedTo) {
   const Scratch folder;
   const Fd host = listener_at(folder.path() + "/host");
-  EXPECT_EXIT(print_own_sockets(folder.path(), true), testing::ExitedWithCode(0),
+  EXPECT_EXIT(print_own_sockets(folder.path(), host, true), testing::ExitedWithCode(0),
               "</absolute /relative /datagram /renamed>");
 }
 
 TEST(BoundSockets, AreKnownByNameWhereTheKernelCannotListTheirFiles) {
   const Scratch folder;
   const Fd host = listener_at(folder.path() + "/host");
-  EXPECT_EXIT(print_own_sockets(folder.path(), false), testing::ExitedWithCode(0),
+  EXPECT_EXIT(print_own_sockets(folder.path(), host, false), testing::ExitedWithCode(0),
               "</absolute /relative /datagram>");
 }
 

@@ -14,6 +14,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "jail/birth.h"
+#include "jail/bound_sockets.h"
 #include "jail/channel.h"
 #include "jail/landlock.h"
 
@@ -83,6 +84,7 @@ Status confine(const Host& host, Launch& launch, Birth& birth) {
     return os_error("cannot set the host name");
   }
   ASSIGN(resources.sockets, set_up_network(spec));
+  ASSIGN(resources.socket_lister, open_socket_lister());
   if (host.privilege == Privilege::Rootless) {
     ASSIGN(launch.sources, clone_sources(spec, std::nullopt));
   }
@@ -96,6 +98,7 @@ Status confine(const Host& host, Launch& launch, Birth& birth) {
   // Init is confined like the agent, which inherits all of this from it.
   TRY(drop_capabilities(spec.superuser));
   ASSIGN(resources.landlock_abi, apply_landlock(spec));
+  ASSIGN(resources.renames, RenameHelper::install(spec));
   return host.filter.install(spec.superuser);
 }
 

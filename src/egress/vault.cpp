@@ -126,6 +126,10 @@ void Vault::doubt(const std::string& name) {
 void Vault::take_missing(const Secrets& secrets) {
   for (const auto& [name, credential] : held_) {
     if (!credential.in_use || !credential.readings.empty()) continue;
+    // A session token must not join keys that came without it.
+    const policy::Credential& rules = credential.rules;
+    if (rules.type == policy::Credential::Type::Aws && variables_.contains(rules.from.locator))
+      continue;
     for (const std::string& variable : credential.rules.variables()) {
       const auto found = secrets.find(variable);
       if (found != secrets.end()) variables_.try_emplace(variable, found->second.reveal());

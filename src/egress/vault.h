@@ -50,6 +50,7 @@ class Vault {
   bool has(const std::string& name) const { return held_.contains(name); }
   HeldCredential& at(const std::string& name) { return held_.at(name); }
   const Origin& origin() const { return origin_; }
+  const Secrets& variables() const { return variables_; }
 
   // For a new jail, on a worker: reads each credential, and marks it as in use. Only an optional or
   // a revoked one may be absent.

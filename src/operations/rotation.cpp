@@ -1,6 +1,7 @@
 #include "operations/rotation.h"
 
 #include "contract/events/network.h"
+#include "supervisor/kept_variables.h"
 #include "supervisor/mcp_servers.h"
 
 namespace paddock::operations {
@@ -42,7 +43,10 @@ void keep_for_next_start(const supervisor::Registry& registry, const Sandbox& sa
                          const plan::Secrets& secrets) {
   const supervisor::EntryPtr agent =
       sandbox.is_companion() ? registry.in_use(sandbox.companion()->agent) : nullptr;
-  if (const auto servers = agent ? agent->servers.lock() : nullptr) servers->keep(secrets, true);
+  const auto servers = agent ? agent->servers.lock() : nullptr;
+  if (!servers) return;
+  servers->keep(secrets, true);
+  ignore(supervisor::keep_variables(*agent));
 }
 
 }  // namespace
@@ -51,6 +55,7 @@ Status resend_secrets(const supervisor::Entry& entry, const plan::Secrets& secre
   if (!entry.has_jail()) return supervisor::not_running(entry.record());
   entry.session->vault()->take_missing(secrets);
   if (const auto servers = entry.servers.lock()) servers->keep(secrets, false);
+  ignore(supervisor::keep_variables(entry));
   return done;
 }
 
@@ -91,6 +96,7 @@ Task<Result<Strings>> rotate(const supervisor::Registry& registry, supervisor::E
     if (read) rotated.push_back(name);
     if (!read) failures.push_back(read.error().message);
   }
+  ignore(supervisor::keep_variables(*entry));
   if (!rotated.empty()) CO_TRY(co_await note_revoked(*entry, rotated, false));
   const std::string said = "read again: " + (rotated.empty() ? "nothing" : join(rotated, ", "));
   if (!failures.empty()) co_return fail(Fault::Invalid, "{}; {}", join(failures, "; "), said);

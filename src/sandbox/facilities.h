@@ -42,6 +42,7 @@ class Store;
 namespace paddock {
 
 class Bases;
+class KeptSecrets;
 
 // What all sandboxes share. It lasts as long as the daemon.
 struct Facilities {
@@ -61,6 +62,7 @@ struct Facilities {
   approvals::Approvals& approvals;
   checkpoints::Checkpoints& checkpoints;
   Bases& bases;
+  KeptSecrets& kept;
   const config::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };
 

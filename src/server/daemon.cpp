@@ -24,6 +24,7 @@
 #include "http/upstream.h"
 #include "llmproxy/ledger.h"
 #include "sandbox/bases.h"
+#include "sandbox/kept_secrets.h"
 #include "server/server.h"
 #include "store/approvals.h"
 #include "store/store.h"
@@ -121,9 +122,10 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
                                  std::bind_front(&approvals::Announcer::announce, &announcer));
   checkpoints::Checkpoints checkpoints(loop, store, state);
   Bases bases(workers, state);
+  KeptSecrets kept(state.path());
   const Facilities facilities{loop,     workers,   readers,     state,  store,  *authority,
                               resolver, dialer,    upstream,    tokens, ledger, launcher,
-                              client,   approvals, checkpoints, bases,  config};
+                              client,   approvals, checkpoints, bases,  kept,   config};
   Server server(facilities, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

@@ -11,6 +11,7 @@
 #include "generated/version.h"
 #include "operations/amendments.h"
 #include "profiles/loader.h"
+#include "sandbox/kept_secrets.h"
 #include "server/retention.h"
 
 namespace paddock::server {
@@ -43,6 +44,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
   facilities_.loop.spawn(lifecycle_.factory.clear_unfinished());
   CO_TRY(co_await lifecycle_.takeover.run());
+  facilities_.loop.spawn(facilities_.kept.renew_hourly());
   co_await lifecycle_.expiry.start();
   co_await snapshots_.start();
   lifecycle_.pool.start();
@@ -76,6 +78,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
     if (signal.ssi_signo != 0 || !exists(facilities_.state.daemon_lock())) break;
     CO_ASSIGN(leaving, co_await leave_if_idle(idle_exit));
   }
+  if (!exists(facilities_.state.daemon_lock())) facilities_.kept.drop_all_but({});
   socket_.withdraw();
   co_await audit_.finish();
   log_line("stopping");

@@ -24,6 +24,7 @@ class McpServers final : public http::Handler, public std::enable_shared_from_th
   Task<http::Response> handle(http::Request request) override;
   // Keeps those of the caller's variables that a server's credentials name.
   void keep(const plan::Secrets& secrets, bool replace);
+  const plan::Secrets& variables() const { return secrets_; }
   // The watcher that ends the servers with the agent's jail.
   static Task<> see_out(std::shared_ptr<McpServers> self);
 

@@ -5,9 +5,11 @@
 #include "contract/events/jail.h"
 #include "egress/dns.h"
 #include "plan/plan.h"
+#include "sandbox/kept_secrets.h"
 #include "session/run_checkpoints.h"
 #include "session/watchers.h"
 #include "supervisor/grants.h"
+#include "supervisor/kept_variables.h"
 #include "supervisor/mcp_servers.h"
 
 namespace paddock::supervisor {
@@ -109,6 +111,7 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::start_locked(EntryPtr e
   co_await entry->wait_while(State::Running);
   co_await entry->wait_while(State::Ending);
   unlink(facilities_.state.init_socket(entry->record().id).c_str());
+  facilities_.kept.drop(entry->record().id);
   store::Timeline timeline(facilities_.store, entry->record().id);
   const events::Entry event = events::jail_failed({.why = printable(process.error().message)});
   ignore(co_await timeline.record(event));
@@ -147,6 +150,14 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
   parts.profile = std::move(sandbox.profile);
   const auto session = open_session(entry, std::move(parts), std::move(plan.guard));
   if (const auto servers = entry->servers.lock()) servers->keep(for_servers, true);
+  // A client that is attached sends them again by itself.
+  if (const Status kept = keep_variables(*entry);
+      !kept && !request.attach && !std::exchange(told_of_the_keyring_, true)) {
+    plan.notices.push_back(
+        fmt::format("{}; if the daemon restarts, secrets from the environment are missing until "
+                    "`paddock resume`",
+                    kept.error().message));
+  }
   for (session::OpenPort& open : ports)
     session->add_watcher(session::relay_port(*session, std::move(open)));
   const auto process = session->commands().start(plan.command);

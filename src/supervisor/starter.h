@@ -58,6 +58,7 @@ class Starter {
   Factory& factory_;
   Supervisor& supervisor_;
   bool told_of_the_host_ = false;
+  bool told_of_the_keyring_ = false;
 };
 
 }  // namespace paddock::supervisor

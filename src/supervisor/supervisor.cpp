@@ -7,6 +7,7 @@
 #include "contract/events/files.h"
 #include "contract/events/sandbox.h"
 #include "jail/killing.h"
+#include "sandbox/kept_secrets.h"
 #include "session/run_checkpoints.h"
 #include "session/session.h"
 #include "session/watchers.h"
@@ -79,6 +80,7 @@ Task<> Supervisor::take_last_checkpoint(Sandbox sandbox, bool watched) {
 }
 
 Task<Status> Supervisor::record_end(Entry& entry, events::JailEnded details, bool has_ttl) {
+  facilities_.kept.drop(entry.record().id);
   const store::Change change{events::jail_ended(details), store::Durability::ProcessCrash};
   const auto edit = [&](Record& record) {
     record.running = false;

@@ -8,7 +8,9 @@
 #include "base/files.h"
 #include "contract/events/jail.h"
 #include "contract/events/network.h"
+#include "sandbox/kept_secrets.h"
 #include "session/watchers.h"
+#include "supervisor/kept_variables.h"
 #include "workspace/guard.h"
 
 namespace paddock::supervisor {
@@ -45,6 +47,7 @@ Task<Status> Takeover::run() {
   CO_ASSIGN(auto records, co_await facilities_.store.call(store::list_running_sandboxes));
   std::set<std::string> running;
   for (const Record& record : records) running.insert(record.id);
+  facilities_.kept.drop_all_but(running);
   // What a server was saying is lost, so it is ended, before its agent can call for a new one.
   std::ranges::partition(records, [](const Record& each) { return each.companion() != nullptr; });
   const std::vector<EntryPtr> entries = registry_.entries_for(std::move(records));
@@ -99,6 +102,7 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
   co_await store::record_quietly(timeline, event);
   parts.profile = std::move(sandbox.profile);
   publish_again(*starter_.open_session(entry, std::move(parts), std::move(guard)));
+  recall_variables(*entry);
   co_return done;
 }
 

@@ -30,9 +30,14 @@ void read_storage(policy::TomlTable& table, StorageConfig& storage) {
     return fail("write the server's URL without a path");
   });
   table.string("keys", [&](const std::string& text) -> Status {
-    storage.credential = text.substr(text.find(':') + 1);
-    if (text.starts_with("systemd:") && is_word(storage.credential, "-_.")) return done;
-    return fail(R"(write "systemd:NAME", or leave it out for storage-keys in the state folder)");
+    storage.keys = {text.substr(0, text.find(':')),
+                    std::string(trim(text.substr(text.find(':') + 1)))};
+    const std::string& locator = storage.keys.locator;
+    if (text.starts_with("systemd:") && is_word(locator, "-_.")) return done;
+    if (text.starts_with("command:") && !locator.empty() && locator.find('\0') == std::string::npos)
+      return done;
+    return fail(R"(write "systemd:NAME" or "command:TEXT", or leave it out for storage-keys in )"
+                "the state folder");
   });
   if (!table.has("bucket")) table.problem("bucket", R"(is missing; add bucket = "NAME")");
 }

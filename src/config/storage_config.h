@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "policy/credential.h"
 #include "policy/url.h"
 
 namespace paddock::policy {
@@ -18,7 +19,7 @@ struct StorageConfig {
   std::string prefix;  // empty, or with a final slash
   std::string region = "us-east-1";
   policy::Url endpoint;
-  std::string credential;  // systemd's; empty: the keys are in the state folder
+  policy::Source keys;  // systemd's or a command; none: they are in the state folder
 };
 
 // From the root of the daemon's configuration, after its other tables.

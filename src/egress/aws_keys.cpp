@@ -61,8 +61,9 @@ Result<AwsSource> from_json(std::string_view text) {
   const auto entry = [&](const char* name) {
     return Entry{name, text_of(nested.is_object() ? nested : *json, name)};
   };
-  return make_source(entry("AccessKeyId"), entry("SecretAccessKey"), entry("SessionToken"),
-                     entry("Expiration"));
+  // The roles of EC2 and ECS call it Token.
+  const Entry token = entry(entry("SessionToken").value.empty() ? "Token" : "SessionToken");
+  return make_source(entry("AccessKeyId"), entry("SecretAccessKey"), token, entry("Expiration"));
 }
 
 std::string_view bare_value(std::string_view text) {

@@ -4,10 +4,12 @@
 #include <set>
 
 #include "egress/aws.h"
+#include "egress/key_in_text.h"
 #include "egress/key_slots.h"
 #include "egress/oauth.h"
 #include "egress/scrubbed_reply.h"
 #include "http/codings.h"
+#include "http/edited_messages.h"
 #include "policy/credential_scope.h"
 #include "policy/url.h"
 
@@ -105,6 +107,7 @@ class CredentialStage::Passage {
     accepted_ = request.headers.get("accept-encoding");
     ask_for_a_scannable_reply(request.headers);
     MaybeRefusal refusal = co_await insert(request);
+    if (!refusal) refusal = insert_in_text(request);
     if (!refusal) refusal = co_await record();
     if (!refusal) refusal = watch_for_revocation(request);
     co_return refusal;
@@ -131,6 +134,10 @@ class CredentialStage::Passage {
     std::shared_ptr<const Material> material;
     std::shared_ptr<const Secret> token;  // an OAuth access token
     std::string_view secret() const { return (token ? *token : material->secret).reveal(); }
+  };
+  struct InPath {
+    std::string name;
+    size_t size = 0;
   };
   struct Watch {
     std::shared_ptr<Cancellation> withdrawn;
@@ -223,9 +230,60 @@ class CredentialStage::Passage {
         refusal = foreign_key(slot.describe());
       }
     });
+    if (!refusal) refusal = find_uses_in_text(request);
     if (refusal || used_.empty() || request.destination.tls) return refusal;
     return Refusal{403, "plain-http",
                    fmt::format("the credential {} is only sent over https", used_.begin()->first)};
+  }
+
+  // A WebSocket counts as a use from its handshake on, so that the use is on record, the reply
+  // is scrubbed of that very reading, and a revocation cuts it.
+  MaybeRefusal find_uses_in_text(const http::Request& request) {
+    const std::string_view path = request.path();
+    bool has_key_in_path = false;
+    for (const auto& [name, credential] : credentials_) {
+      const policy::Credential& rules = credential->rules;
+      has_key_in_path = has_key_in_path || has_marked_place(path, rules);
+      if (!credential->in_use) continue;
+      if (const auto place = place_in_path(path, rules, credential->placeholders)) {
+        in_path_[place->at] = {name, place->size};
+        note(name, true);
+      } else if (rules.in_path && contains(path, credential->placeholders.plain)) {
+        note(name, false);
+      }
+      if (rules.in_frames && request.is_websocket && policy::covers_path(rules, path)) {
+        in_frames_.push_back(name);
+        note(name, true);
+      }
+    }
+    if (has_key_in_path && in_path_.empty()) return foreign_key("path");
+    return std::nullopt;
+  }
+
+  // Servers repeat paths and messages all the time, so here a secret must be one that is scrubbed.
+  MaybeRefusal check_scrubbed(const std::string& name) const {
+    if (used_.at(name).secret().size() >= Secret::distinctive_size) return std::nullopt;
+    return Refusal{
+        502, "unscannable",
+        fmt::format("the credential {} has under {} bytes, too few to be found in a reply", name,
+                    Secret::distinctive_size)};
+  }
+
+  MaybeRefusal insert_in_text(http::Request& request) {
+    if (!in_path_.empty()) request.path_without_secret = request.path();
+    for (const auto& [at, found] : in_path_) {
+      if (auto refusal = check_scrubbed(found.name)) return refusal;
+      request.target.replace(at, found.size, spelled_for_path(used_.at(found.name).secret()));
+    }
+    for (const std::string& name : in_frames_) {
+      if (auto refusal = check_scrubbed(name)) return refusal;
+      const auto edit = [use = used_.at(name),
+                         placeholders = credentials_.at(name)->placeholders](std::string text) {
+        return message_with_secret(std::move(text), placeholders, use.secret());
+      };
+      request.body = http::edit_text_messages(std::move(request.body), edit);
+    }
+    return std::nullopt;
   }
 
   Task<MaybeRefusal> fetch(const std::string& name) {
@@ -331,6 +389,9 @@ class CredentialStage::Passage {
   Attempt attempt_;
   std::map<std::string, Use> used_;
   std::set<std::string> withheld_;
+  // By where the placeholder starts, the last first, so that no swap moves the next.
+  std::map<size_t, InPath, std::greater<>> in_path_;
+  Strings in_frames_;
   std::string signer_;
   std::string accepted_;
   std::vector<Extra> extras_;

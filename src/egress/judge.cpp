@@ -47,9 +47,10 @@ Refusal Refusal::of(policy::Grounds grounds, int status) {
 }
 
 Attempt Attempt::of(const http::Request& request) {
+  const std::string& shown = request.path_without_secret;
   return {{request.destination.host, request.destination.port},
           printable(shorten(request.method, 32)),
-          printable(shorten(request.path(), 512))};
+          printable(shorten(shown.empty() ? request.path() : std::string_view(shown), 512))};
 }
 
 events::Target Attempt::target() const {

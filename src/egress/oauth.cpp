@@ -43,6 +43,7 @@ Result<http::Call> token_call(const policy::Credential& rules, const Material& m
   if (refreshes) add("refresh_token", grant.refresh_token->reveal());
   add("scope", rules.scope);
   add("audience", rules.audience);
+  add("resource", rules.resource);
   const std::string_view secret = (refreshes ? material.client_secret : material.secret).reveal();
   if (!secret.empty() && rules.client_auth == "basic") {
     call.headers.add("Authorization", "Basic " + base64_encode(percent_encode(rules.client_id) +
@@ -101,7 +102,8 @@ Task<Result<TokenBroker::Token>> TokenBroker::access_token(std::shared_ptr<Grant
                                                            const policy::Credential& rules,
                                                            const Material& material,
                                                            const policy::Profile& profile) {
-  Grant::Access& access = grant->access[rules.scope + "\n" + rules.audience];
+  Grant::Access& access =
+      grant->access[rules.scope + "\n" + rules.audience + "\n" + rules.resource];
   const auto seen = access.token;
   for (;;) {
     if (access.token && (access.token != seen || now_ms() < access.renew_at))
@@ -163,11 +165,13 @@ Task<Result<Json>> TokenBroker::ask(http::Call call, const policy::Profile& prof
   if (reply && response->status == 200 && code.empty()) co_return *reply;
   // Its own words might repeat a secret.
   const Strings known = split(
-      "invalid_request invalid_client invalid_grant invalid_scope "
+      "invalid_request invalid_client invalid_grant invalid_scope invalid_target "
       "unauthorized_client unsupported_grant_type access_denied",
       " ");
-  co_return fail("the token server answered {}{}", response->status,
-                 contains(known, code) ? " " + code : " without a token");
+  co_return fail(
+      "the token server answered {} {}{}", response->status,
+      contains(known, code) ? code : "without a token",
+      code == "invalid_target" ? "; set the credential's `resource` to one it knows" : "");
 }
 
 // The file is sealed under the user's own token, so by itself it is worthless.

@@ -21,7 +21,7 @@ struct Grant {
   };
 
   std::string key;                                   // derived from the user's secret
-  std::map<std::string, Access> access;              // by scope and audience
+  std::map<std::string, Access> access;              // by scope, audience and resource
   std::deque<std::shared_ptr<const Secret>> issued;  // the latest tokens, to be scrubbed
   std::shared_ptr<const Secret> refresh_token;       // once the server has replaced the user's
   bool renewing = false;

@@ -163,6 +163,12 @@ std::string file_of(const policy::Source& source, const Origin& origin) {
   return join_path(folder.empty() ? "/run/credentials/paddock.service" : folder, source.locator);
 }
 
+Result<std::string> read_source(const policy::Source& source, const Origin& origin) {
+  const Secrets none;
+  Material unused;
+  return Reader(origin, none, unused).whole(source);
+}
+
 std::string stamp_of(const std::string& path) {
   struct stat info{};
   if (stat(path.c_str(), &info) != 0) return {};

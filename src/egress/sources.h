@@ -35,6 +35,9 @@ struct Material {
 Result<Material> load_material(const policy::Credential& rules, const Origin& origin,
                                const Secrets& secrets);
 
+// All that a `file:`, `systemd:` or `command:` source holds. Its errors are as above.
+Result<std::string> read_source(const policy::Source& source, const Origin& origin);
+
 // The path of a `file:` or `systemd:` source; empty for others.
 std::string file_of(const policy::Source& source, const Origin& origin);
 

@@ -89,6 +89,8 @@ struct Request {
   std::function<void()> on_sending;
   // Of a call that the daemon makes for a jail: the service whose credential it may use.
   std::string service;
+  // Once a secret has been put into the path: the path as it came, which alone may be shown.
+  std::string path_without_secret;
 
   std::string_view path() const;
   std::string query(std::string_view name) const;  // decoded; empty where absent

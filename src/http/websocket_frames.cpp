@@ -13,6 +13,7 @@ constexpr unsigned masked_bit = 0x80;
 // In the place of a length, these say that it follows in two or in eight bytes.
 constexpr unsigned length_in_two = 126;
 constexpr unsigned length_in_eight = 127;
+constexpr size_t mask_bytes = 4;
 constexpr size_t max_whole_frame = 1 * mib;
 
 size_t length_bytes_after(unsigned mark) {
@@ -34,15 +35,36 @@ std::string frame_header(Opcode opcode, bool is_final, bool is_masked, std::uint
 
 }  // namespace
 
+std::optional<FrameHeader> FrameHeader::parse(std::string_view bytes) {
+  if (bytes.size() < 2) return std::nullopt;
+  const auto byte = [&](size_t at) { return static_cast<unsigned char>(bytes[at]); };
+  const unsigned mark = byte(1) & ~masked_bit;
+  const size_t length_bytes = length_bytes_after(mark);
+  const size_t mask_size = (byte(1) & masked_bit) != 0 ? mask_bytes : 0;
+  const size_t size = 2 + length_bytes + mask_size;
+  if (bytes.size() < size) return std::nullopt;
+  FrameHeader header{static_cast<Opcode>(byte(0) & ~final_bit), (byte(0) & final_bit) != 0,
+                     bytes.substr(2 + length_bytes, mask_size), size, length_bytes == 0 ? mark : 0};
+  for (size_t i = 0; i < length_bytes; ++i) {
+    header.payload_size = (header.payload_size << 8U) | byte(2 + i);
+  }
+  return header;
+}
+
+std::string apply_mask(std::string_view payload, std::string_view mask) {
+  std::string masked(payload);
+  for (size_t i = 0; i < masked.size(); ++i)
+    masked[i] = static_cast<char>(masked[i] ^ mask[i % mask_bytes]);
+  return masked;
+}
+
 std::string server_frame(Opcode opcode, std::string_view payload, bool is_last) {
   return frame_header(opcode, is_last, false, payload.size()).append(payload);
 }
 
 std::string client_frame(Opcode opcode, std::string_view payload) {
-  const std::string mask = random_bytes(4);
-  std::string frame = frame_header(opcode, true, true, payload.size()) + mask;
-  for (size_t i = 0; i < payload.size(); ++i) frame += static_cast<char>(payload[i] ^ mask[i % 4]);
-  return frame;
+  const std::string mask = random_bytes(mask_bytes);
+  return frame_header(opcode, true, true, payload.size()) + mask + apply_mask(payload, mask);
 }
 
 void ServerFrameReader::feed(std::string_view bytes) {
@@ -68,25 +90,16 @@ Result<std::optional<MessagePart>> ServerFrameReader::next() {
 }
 
 Result<std::optional<ServerFrameReader::Header>> ServerFrameReader::take_header() {
-  const std::string_view input = unread();
-  if (input.size() < 2) return std::nullopt;
-  const auto byte = [&](size_t at) { return static_cast<unsigned char>(input[at]); };
-  const size_t length_bytes = length_bytes_after(byte(1));
-  if (input.size() < 2 + length_bytes) return std::nullopt;
-
-  // The reserved bits stay in the opcode, and make it an unknown one.
-  Header header{static_cast<Opcode>(byte(0) & ~final_bit), (byte(0) & final_bit) != 0};
-  header.bytes_left = length_bytes == 0 ? byte(1) : 0;
-  for (size_t i = 0; i < length_bytes; ++i) {
-    header.bytes_left = (header.bytes_left << 8U) | byte(2 + i);
-  }
+  const std::optional<FrameHeader> sent = FrameHeader::parse(unread());
+  if (!sent) return std::nullopt;
+  Header header{sent->opcode, sent->is_final, sent->payload_size};
   const bool is_control = header.opcode >= Opcode::Close;
   const bool continues = header.opcode == Opcode::Continuation;
   const bool is_valid =
       is_control ? header.opcode <= Opcode::Pong && header.is_final &&
                        header.bytes_left <= max_control_bytes
                  : header.opcode <= Opcode::Binary && continues == unfinished_message_.has_value();
-  if (!is_valid || (byte(1) & masked_bit) != 0) {
+  if (!is_valid || !sent->mask.empty()) {
     return fail("the server sent a frame that cannot be read");
   }
   if (!is_control) {
@@ -94,7 +107,7 @@ Result<std::optional<ServerFrameReader::Header>> ServerFrameReader::take_header(
     unfinished_message_ = header.opcode;
     if (header.is_final) unfinished_message_.reset();
   }
-  taken_ += 2 + length_bytes;
+  taken_ += sent->size;
   return header;
 }
 

@@ -32,6 +32,21 @@ struct MessagePart {
   bool is_control() const { return opcode >= Opcode::Close; }
 };
 
+// The start of a frame of either direction, unchecked.
+struct FrameHeader {
+  Opcode opcode = Opcode::Text;  // with the reserved bits, which make it an unknown one
+  bool is_final = false;
+  std::string_view mask;  // empty: none
+  size_t size = 0;
+  std::uint64_t payload_size = 0;
+
+  // Nothing until all of it is there.
+  static std::optional<FrameHeader> parse(std::string_view bytes);
+};
+
+// Masks a payload, or unmasks it.
+std::string apply_mask(std::string_view payload, std::string_view mask);
+
 std::string server_frame(Opcode opcode, std::string_view payload, bool is_last = true);
 // A whole message, under a fresh mask.
 std::string client_frame(Opcode opcode, std::string_view payload);

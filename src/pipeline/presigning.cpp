@@ -61,17 +61,20 @@ Task<Result<JsonObject>> Presigning::make_url(http::Request& request) {
                    R"(the key is a relative path of about 900 bytes at most, with no )"
                    R"(backslash or control, and no empty, "." or ".." part)");
   }
-  CO_ASSIGN(const http::AwsKeys keys, co_await store_.keys());
+  CO_ASSIGN(const s3::StorageKeys::Keys signer, co_await store_.keys());
   const std::int64_t now = now_ms() / 1000 * 1000;
-  const http::Request made = signed_request(keys, method, name, now, seconds * 1s);
+  // S3 honours a URL no longer than the keys that signed it.
+  const std::int64_t lasts = std::clamp<std::int64_t>(
+      (signer->expires_at_ms.value_or(INT64_MAX) - now) / 1000, 1, seconds);
+  const http::Request made = signed_request(signer->keys, method, name, now, lasts * 1s);
   const egress::Attempt attempt = egress::Attempt::of(made);
-  const events::StoragePresigned details{.expires_in = seconds};
+  const events::StoragePresigned details{.expires_in = lasts};
   CO_TRY(co_await judge_.record(events::storage_presigned, attempt, details));
   co_return JsonObject{{"url", fmt::format("{}://{}{}", made.destination.tls ? "https" : "http",
                                            made.headers.get("host"), made.target)},
                        {"method", method},
                        {"object", name.url()},
-                       {"expires_at", format_time(now + (seconds * 1000))}};
+                       {"expires_at", format_time(now + (lasts * 1000))}};
 }
 
 Task<http::Response> Presigning::issue(http::Request request) {
@@ -99,9 +102,13 @@ Task<bool> Presigning::is_own(const http::Request& request) {
   const std::string path = percent_decode(request.path());
   if (!path.starts_with(fmt::format("/{}/{}", prefix->bucket, prefix->key))) co_return false;
   const s3::ObjectName name{prefix->bucket, path.substr(prefix->bucket.size() + 2)};
-  const auto keys = co_await store_.keys();
-  if (!keys || !config::is_plain_key(name.key)) co_return false;
-  const http::Request again = signed_request(*keys, request.method, name, *time, *seconds * 1s);
+  const std::string scope = request.query("X-Amz-Credential");
+  Result<s3::StorageKeys::Keys> signer =
+      facilities_.storage_keys.earlier(scope.substr(0, scope.find('/')));
+  if (!*signer) signer = co_await store_.keys();
+  if (!signer || !config::is_plain_key(name.key)) co_return false;
+  const http::Request again =
+      signed_request((*signer)->keys, request.method, name, *time, *seconds * 1s);
   // Hashed, so that the time of the comparison tells nothing of the signature.
   co_return request.destination.tls == again.destination.tls&& sha256({request.target}) ==
       sha256({again.target});

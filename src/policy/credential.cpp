@@ -63,6 +63,8 @@ void read_places(TomlTable& table, Credential& credential) {
   if (credential.inject && credential.cookie.empty())
     table.problem("inject", R"(is for a cookie; add cookie = "NAME")");
   table.string("query", name_into(credential.query, "api_key"));
+  table.flag("in_path", credential.in_path);
+  table.flag("in_frames", credential.in_frames);
   table.string("prefix", [&](const std::string& text) -> Status {
     credential.prefix = text;
     if (text.empty() || (text.size() <= 32 && is_word(text, "-_."))) return done;
@@ -92,6 +94,16 @@ void read_oauth(TomlTable& table, Credential& credential) {
   table.choice("client_auth", {"basic", "body"}, credential.client_auth);
   table.string("scope", credential.scope);
   table.string("audience", credential.audience);
+  // RFC 8707. Servers compare it byte for byte, and it may be a URN.
+  table.string("resource", [&](const std::string& text) -> Status {
+    credential.resource = trim(text);
+    const std::string& uri = credential.resource;
+    if (contains(uri, ":") && is_word(uri.substr(0, uri.find(':')), "+-.") &&
+        uri.find_first_of("# ") == std::string::npos && printable(uri) == uri) {
+      return done;
+    }
+    return fail(R"(write a whole URI without '#', as in "https://mcp.example/mcp")");
+  });
   if (credential.token_url.empty() && !table.has("token_url")) {
     table.problem("token_url", R"(is missing; add token_url = "https://...")");
   }

@@ -35,6 +35,8 @@ struct Credential {
   std::optional<Strings> named_headers;
   std::string cookie;
   std::string query;
+  bool in_path = false;
+  bool in_frames = false;  // a WebSocket's text messages
   std::string prefix;
   bool optional = false;
   bool inject = false;              // its cookie is added to requests that lack it
@@ -50,6 +52,7 @@ struct Credential {
   std::string client_auth = "basic";
   std::string scope;
   std::string audience;
+  std::string resource;
 
   std::string known_hosts;
 

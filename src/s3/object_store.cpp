@@ -7,8 +7,6 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "config/daemon_config.h"
-#include "egress/aws.h"
-#include "egress/sources.h"
 
 namespace paddock::s3 {
 namespace {
@@ -85,20 +83,9 @@ Result<ObjectName> ObjectStore::files_prefix(const std::string& owner,
   return name;
 }
 
-Task<Result<http::AwsKeys>> ObjectStore::keys() {
-  const config::StorageConfig storage = facilities_.config.storage;
-  if (storage.bucket.empty()) co_return no_storage();
-  std::string file = facilities_.state.path() + "/storage-keys";
-  if (!storage.credential.empty()) file = egress::file_of({"systemd", storage.credential}, {});
-  const auto read = [&]() -> Result<http::AwsKeys> {
-    ASSIGN(const std::string text, read_file(file, 64 * kib));
-    auto source = egress::parse_aws_keys(text, "");
-    if (!source) return source.error().within(file);
-    return std::move(source->keys);
-  };
-  auto found = co_await facilities_.workers.run(read);
-  if (!found) co_return Error{found.error().within("the keys of [storage]").message};
-  co_return found;
+Task<Result<StorageKeys::Keys>> ObjectStore::keys() {
+  if (facilities_.config.storage.bucket.empty()) co_return no_storage();
+  co_return co_await facilities_.storage_keys.current();
 }
 
 http::Request ObjectStore::request_for(std::string method, const ObjectName& name) const {
@@ -112,14 +99,15 @@ http::Request ObjectStore::request_for(std::string method, const ObjectName& nam
 }
 
 Task<Result<http::Reply>> ObjectStore::send(const Operation& operation) {
-  CO_ASSIGN(const http::AwsKeys signer, co_await keys());
+  CO_ASSIGN(const StorageKeys::Keys signer, co_await keys());
   const auto hash = [&] { return hex(sha256({operation.body})); };
   const std::string body_hash = co_await facilities_.workers.run(hash);
   http::Request head = request_for(operation.method, operation.name);
   if (!operation.query.empty()) head.target += "?" + operation.query;
   head.headers.add("x-amz-content-sha256", body_hash);
   http::sign_in_headers(
-      head, signer, {facilities_.config.storage.region, "s3", now_ms(), head.headers, body_hash},
+      head, signer->keys,
+      {facilities_.config.storage.region, "s3", now_ms(), head.headers, body_hash},
       http::PathForm::Literal);
   if (!operation.range.empty()) head.headers.add("Range", operation.range);
   http::Call call{.method = head.method,

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "http/client.h"
 #include "http/sigv4.h"
+#include "s3/storage_keys.h"
 #include "sandbox/facilities.h"
 
 namespace paddock::s3 {
@@ -40,8 +41,7 @@ class ObjectStore {
   Task<Status> put_file(ObjectName name, int file);
   Task<Status> remove(ObjectName name);
 
-  // Read afresh each time, so that they can be replaced.
-  Task<Result<http::AwsKeys>> keys();
+  Task<Result<StorageKeys::Keys>> keys();
   // An unsigned request for the object.
   http::Request request_for(std::string method, const ObjectName& name) const;
 

@@ -35,6 +35,10 @@ namespace paddock::llmproxy {
 class Ledger;
 }
 
+namespace paddock::s3 {
+class StorageKeys;
+}
+
 namespace paddock::store {
 class Store;
 }
@@ -63,6 +67,7 @@ struct Facilities {
   checkpoints::Checkpoints& checkpoints;
   Bases& bases;
   KeptSecrets& kept;
+  s3::StorageKeys& storage_keys;
   const config::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };
 

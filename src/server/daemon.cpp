@@ -23,6 +23,7 @@
 #include "http/resolver.h"
 #include "http/upstream.h"
 #include "llmproxy/ledger.h"
+#include "s3/storage_keys.h"
 #include "sandbox/bases.h"
 #include "sandbox/kept_secrets.h"
 #include "server/server.h"
@@ -123,9 +124,11 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   checkpoints::Checkpoints checkpoints(loop, store, state);
   Bases bases(workers, state);
   KeptSecrets kept(state.path());
-  const Facilities facilities{loop,     workers,   readers,     state,  store,  *authority,
-                              resolver, dialer,    upstream,    tokens, ledger, launcher,
-                              client,   approvals, checkpoints, bases,  kept,   config};
+  s3::StorageKeys storage_keys(loop, workers, state, config.storage);
+  const Facilities facilities{loop,       workers,  readers,      state,     store,
+                              *authority, resolver, dialer,       upstream,  tokens,
+                              ledger,     launcher, client,       approvals, checkpoints,
+                              bases,      kept,     storage_keys, config};
   Server server(facilities, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

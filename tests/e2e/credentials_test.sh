@@ -340,6 +340,8 @@ call_once_the_daemon_is_back() {
 }
 
 Credentials.AreSentAgainAfterARestart() {
+  # With a keyring, the daemon would not need them again.
+  paddock() { python3 "$PROGRAMS/keyring.py" refused paddock "$@"; }
   call=(-o /dev/null -w '%{http_code}' -H "$BEARER" https://api.example/v2/x)
   paddock run -d -n box -p ~/p.toml -- sleep 60
   kill_daemon

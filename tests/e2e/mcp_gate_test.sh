@@ -305,6 +305,22 @@ McpGateLocal.AServerComesBackAfterItOrTheDaemonDies() {
   finds_none pgrep -f stdio_server
 }
 
+McpGateLocal.AServersSecretOutlastsARestartOfTheDaemon() {
+  add_local_server s 1
+  cat >>~/p.toml <<'END'
+network.allow = ["api.example"]
+credentials.k = { from = "env:KEY", env = "TOKEN", hosts = ["api.example"] }
+END
+  open_box
+  # shellcheck disable=SC2016 # for the server's shell
+  ask='curl -s -H "Authorization: $TOKEN" https://api.example/key'
+  kill_daemon
+  same "$(KEY='' in_the_server "$ask")" "${#KEY} letters"
+  KEY=twenty-letters-00000 paddock rotate box.mcp.s
+  kill_daemon
+  same "$(KEY='' in_the_server "$ask")" '20 letters'
+}
+
 McpGateLocal.AServerThatTheAgentCouldRewriteDoesNotStart() {
   cat >server.sh <<'END'
 read -r request

@@ -94,6 +94,9 @@ class Upstream(ScriptedProvider, ModelHost):
     def route_redirect(self, *_):
         self.send_body(b"", 302, Location="https://other.example/")
 
+    def route_moved(self, *_):
+        self.send_body(quote(self.path, safe="").encode(), 301, Location=self.path + "/")
+
     def route_served(self, *parts):
         file = SCRATCH.joinpath("served", *parts)
         self.send_body(*((file.read_bytes(),) if file.is_file() else (b"", 404)))
@@ -179,7 +182,7 @@ class Upstream(ScriptedProvider, ModelHost):
         self.send_body(b"half", Content_Length="8")
         self.close_connection = True
 
-    def route_vanish(self):
+    def route_vanish(self, *_):
         self.close_connection = True
 
     def route_garbled(self, seed, *_):
@@ -224,12 +227,30 @@ class Upstream(ScriptedProvider, ModelHost):
             self.wfile.write(bytes([first, len(payload)]) + payload)
         self.rfile.read()
 
+    def route_mirror(self, *_):
+        """Notes each short WebSocket message in $SCRATCH/messages, and sends it back."""
+        self.wfile.write(b"HTTP/1.1 101 Go\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+        message = b""
+        while head := self.rfile.read(6):
+            masked = self.rfile.read(head[1] & 127)
+            if head[0] & 8:
+                continue
+            message += bytes(byte ^ head[2 + i % 4] for i, byte in enumerate(masked))
+            if head[0] & 128:
+                with open(SCRATCH / "messages", "ab") as log:
+                    log.write(message + b"\n")
+                self.wfile.write(bytes([0x81, len(message)]) + message)
+                message = b""
+
     def route_token(self, seconds, silent=None):
         """An OAuth server that takes each refresh token once."""
         if silent and not (SCRATCH / "speak").exists():
             self.rfile.read()
             return
         form = {name: values[0] for name, values in parse_qs(self.body.decode()).items()}
+        if form.get("resource", "").endswith("/unknown"):
+            self.send_json(400, {"error": "invalid_target"})
+            return
         time.sleep(0.2)
         with TOKENS["lock"]:
             valid = TOKENS.get("refresh", os.environ["KEY"])

@@ -38,6 +38,12 @@ TEST(AwsKeys, ReadsWhatTheCliExports) {
   EXPECT_EQ(keys_in("export AWS_ACCESS_KEY_ID=ID\nexport AWS_SECRET_ACCESS_KEY=s\n"), "ID s  0");
 }
 
+TEST(AwsKeys, ReadsTheTokenOfARole) {
+  EXPECT_EQ(keys_in(R"({"Code": "Success", "AccessKeyId": "ID", "SecretAccessKey": "s",
+                        "Token": "t", "Expiration": "1970-01-02T00:00:00Z"})"),
+            "ID s t 86400000");
+}
+
 TEST(AwsKeys, ErrorsNameTheCauseAndNoValue) {
   const StringMap cases{
       {"hush", "expected AWS keys"},

@@ -1,5 +1,6 @@
 #include "e2e/harness/world.h"
 
+#include <pwd.h>
 #include <sched.h>
 #include <sys/capability.h>
 #include <sys/mount.h>
@@ -11,6 +12,7 @@
 #include <csignal>
 
 #include "base/files.h"
+#include "base/keyring.h"
 #include "base/text.h"
 
 namespace paddock::e2e {
@@ -98,6 +100,20 @@ Status enter_world(const Strings& cgroups) {
   return done;
 }
 
+// A daemon that is killed while a jail runs leaves its key, which is named after its state folder.
+void remove_keys(uid_t owner, const std::string& scratch) {
+  ignore(in_child([&]() -> Status {
+    if (setuid(owner) != 0) return os_error("cannot become user {}", owner);
+    ASSIGN(const std::string keys, read_file("/proc/keys", SIZE_MAX));
+    for (const std::string& line : split(keys, "\n")) {
+      const size_t name = line.find("paddock:" + scratch + "/");
+      if (name != std::string::npos)
+        remove_from_keyring(line.substr(name, line.rfind(": ") - name));
+    }
+    return done;
+  }));
+}
+
 }  // namespace
 
 Result<int> wait_for(pid_t child) {
@@ -136,6 +152,10 @@ Status visit_world(bool as_root, const std::function<Status(const World&)>& insi
     });
   });
   afterwards(world);
+  // The keyring of a user namespace goes with it. A test's service runs as "daemon".
+  if (am_root) remove_keys(world.uid, world.scratch);
+  if (const passwd* service = as_root ? getpwnam("daemon") : nullptr)
+    remove_keys(service->pw_uid, world.scratch);
   for (const std::string& group : cgroups) remove_cgroup(group);
   // The world's mounts have gone with it, so this cannot reach into the source tree.
   TRY(remove_tree(world.scratch));

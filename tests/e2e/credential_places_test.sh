@@ -64,7 +64,7 @@ Places.ATokenInAPathIsNeitherEchoedNorRecorded() {
   # This one fails after the token has been put in.
   holds "$(fetch -i "https://api.example/vanish/$token")" 502
   same "$(last_target)" "/vanish/$BOT"
-  holds "$(paddock log box | grep vanish | tail -n 1)" "/vanish/$token"
+  was_logged box "/vanish/$token.*unreachable\|unreachable.*/vanish/$token"
   paddock log --json box >~/log
   finds_none grep -rlaF made-up-bot "$PADDOCK_HOME" ~/log
 }

@@ -9,7 +9,7 @@ set_up_StorageKeys() {
   arrange start_storage_stand_in
   use_storage
   rm "$PADDOCK_HOME/storage-keys"
-  echo 'keys = "command:echo >>~/runs; cat ~/role"' >>"$PADDOCK_HOME/daemon.toml"
+  echo "keys = 'command:echo >>$HOME/runs; cat $HOME/role'" >>"$PADDOCK_HOME/daemon.toml"
   echo 'storage.presign = true' >~/p.toml
   paddock run -d -n box -p ~/p.toml -- sleep 200
 }

@@ -35,6 +35,10 @@ namespace paddock::llmproxy {
 class Ledger;
 }
 
+namespace paddock::s3 {
+class StorageKeys;
+}
+
 namespace paddock::store {
 class Store;
 }
@@ -42,6 +46,7 @@ class Store;
 namespace paddock {
 
 class Bases;
+class KeptSecrets;
 
 // What all sandboxes share. It lasts as long as the daemon.
 struct Facilities {
@@ -61,6 +66,8 @@ struct Facilities {
   approvals::Approvals& approvals;
   checkpoints::Checkpoints& checkpoints;
   Bases& bases;
+  KeptSecrets& kept;
+  s3::StorageKeys& storage_keys;
   const config::DaemonConfig& config;  // replaced by a reload, so for the loop's thread alone
 };
 

@@ -23,7 +23,9 @@
 #include "http/resolver.h"
 #include "http/upstream.h"
 #include "llmproxy/ledger.h"
+#include "s3/storage_keys.h"
 #include "sandbox/bases.h"
+#include "sandbox/kept_secrets.h"
 #include "server/server.h"
 #include "store/approvals.h"
 #include "store/store.h"
@@ -121,9 +123,12 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
                                  std::bind_front(&approvals::Announcer::announce, &announcer));
   checkpoints::Checkpoints checkpoints(loop, store, state);
   Bases bases(workers, state);
-  const Facilities facilities{loop,     workers,   readers,     state,  store,  *authority,
-                              resolver, dialer,    upstream,    tokens, ledger, launcher,
-                              client,   approvals, checkpoints, bases,  config};
+  KeptSecrets kept(state.path());
+  s3::StorageKeys storage_keys(loop, workers, state, config.storage);
+  const Facilities facilities{loop,       workers,  readers,      state,     store,
+                              *authority, resolver, dialer,       upstream,  tokens,
+                              ledger,     launcher, client,       approvals, checkpoints,
+                              bases,      kept,     storage_keys, config};
   Server server(facilities, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

@@ -21,6 +21,13 @@ policy::Verdict frozen() {
   return {false, "frozen", "the sandbox is frozen"};
 }
 
+// What a client of the API writes into a file stays off the timeline, as with an upload.
+std::string without_file_content(const policy::ToolCall& call) {
+  if (call.source != "api" || call.name != "write_file") return call.arguments;
+  const auto arguments = parse_json(call.arguments);
+  return to_text(JsonObject{{"path", arguments ? text_of(*arguments, "path") : ""}});
+}
+
 }  // namespace
 
 struct Gate::Case {
@@ -151,13 +158,14 @@ Task<Status> Gate::record(const Case& pending, const policy::Verdict& verdict) {
   // A model's call is whole in its turn. Any other that a person has judged is kept whole here.
   const bool whole = call.turn == 0 && !verdict.approval.empty();
   const size_t kept = whole ? policy::max_asked_arguments : max_recorded_arguments;
+  const std::string arguments = whole ? call.arguments : without_file_content(call);
   const auto kind = verdict.allowed ? events::tool_call : events::tool_refused;
   return timeline_.record(kind({.tool = printable(shorten(call.name, 200)),
                                 .source = call.source,
                                 .server = shown(call.server),
                                 .call = contract::unless_empty(shown(shorten(call.id, 100))),
                                 .turn = call.turn == 0 ? std::nullopt : std::optional(call.turn),
-                                .arguments = printable(shorten(call.arguments, kept), "\n\t"),
+                                .arguments = printable(shorten(arguments, kept), "\n\t"),
                                 .arguments_sha256 = shown(pending.digest),
                                 .rule = shown(pending.decision.rule),
                                 .approval = shown(verdict.approval),

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <map>
 
 #include "base/crypto.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace paddock::egress {
@@ -49,6 +51,16 @@ struct Sextets {
   }
 };
 
+// One character for all that a pattern may accept in the same place.
+char folded(int c) {
+  if (c == ' ' || c == '-') return '+';
+  return static_cast<char>(c == '_' ? '/' : c);
+}
+
+bool is_line_end(int c) {
+  return c == '\r' || c == '\n';
+}
+
 struct Pattern {
   Secret values;  // bytes, or sextets
   std::string replacement;
@@ -59,6 +71,19 @@ struct Pattern {
   unsigned first_mask = all_six;
   unsigned last_mask = all_six;
   bool is_ambiguous = false;  // it holds characters that could also begin an escape
+  // What every match has after its first character, when it is folded and has lost its line ends.
+  Secret key;
+
+  void make_key() {
+    std::string text;
+    const std::string_view own = values.reveal();
+    for (const char value : own.substr(1, own.size() - 2)) {
+      const char c = is_base64 ? alphabet[value] : value;
+      if (!is_line_end(c)) text += folded(c);
+    }
+    key = Secret(text);
+    explicit_bzero(text.data(), text.size());
+  }
 
   bool accepts(size_t index, int c) const {
     const std::string_view own = values.reveal();
@@ -79,6 +104,8 @@ class Cursor {
       : text_(text), at_(at), escapes_(escapes), last_(last) {}
 
   size_t at() const { return at_; }
+  bool has_unescaped() const { return unescaped_ != 0; }
+  bool has_read_json() const { return (unescaped_ & Json) != 0; }
   // Whether what was read depends on bytes that are still to come.
   bool is_starved() const { return starved_ && !last_; }
 
@@ -88,17 +115,29 @@ class Cursor {
       return end;
     }
     const auto c = static_cast<unsigned char>(text_[at_++]);
-    if (c == '%' && (escapes_ & Percent) != 0 && follows("##")) return hex_byte(2);
+    return c == '%' || c == '\\' ? after_mark(c) : c;
+  }
+
+  // The next character of a key.
+  int next_folded() {
+    int c = next();
+    while (is_line_end(c)) c = next();
+    return c == end ? end : static_cast<unsigned char>(folded(c));
+  }
+
+ private:
+  int after_mark(int c) {
+    if (c == '%' && (escapes_ & Percent) != 0 && follows("##")) return hex_byte(2, Percent);
     if (c != '\\' || (escapes_ & Json) == 0) return c;
-    if (follows("u00##")) return hex_byte(5);
+    if (follows("u00##")) return hex_byte(5, Json);
     const size_t known =
         at_ < text_.size() ? std::string_view("/\\\"nr").find(text_[at_]) : SIZE_MAX;
     if (known == SIZE_MAX) return c;
     ++at_;
+    unescaped_ |= Json;
     return "/\\\"\n\r"[known];
   }
 
- private:
   // '#' in the shape stands for a hex digit.
   bool follows(std::string_view shape) {
     for (size_t i = 0; i < shape.size(); ++i) {
@@ -113,7 +152,8 @@ class Cursor {
     return true;
   }
 
-  int hex_byte(size_t length) {
+  int hex_byte(size_t length, Escapes kind) {
+    unescaped_ |= kind;
     at_ += length;
     return std::stoi(std::string(text_.substr(at_ - 2, 2)), nullptr, 16);
   }
@@ -121,6 +161,7 @@ class Cursor {
   std::string_view text_;
   size_t at_;
   unsigned escapes_;
+  unsigned unescaped_ = 0;
   bool last_;
   bool starved_ = false;
 };
@@ -169,15 +210,47 @@ std::optional<std::string> match(const Pattern& pattern, Cursor& cursor) {
   }
   std::string text =
       pattern.is_base64 ? base64_replacement(pattern, first, c, cursor) : pattern.replacement;
+  if (!pattern.is_base64 && cursor.has_read_json()) {  // so that it stays within its string
+    text = to_quoted(text);
+    text = text.substr(1, text.size() - 2);
+  }
   if (pattern.same_length) text.resize(cursor.at() - start, 'x');
   return text;
 }
 
 }  // namespace
 
+// A place in the text passes three sieves before a pattern is tried there: its first two bytes, a
+// hash of the start of its key, and the sorted keys.
 struct Scrubber::Patterns {
+  static constexpr size_t stem_size = 6;
+  static constexpr unsigned stem_bits = 18;
+
   std::vector<std::shared_ptr<const Pattern>> list;
+  std::bitset<1U << 8U> first_bytes;
   std::bitset<1U << 16U> openings;  // the pairs of bytes with which a pattern can begin
+  std::bitset<1U << stem_bits> stems;
+  std::multimap<std::string_view, const Pattern*> by_key;
+  std::vector<const Pattern*> stemless;  // they are mostly line ends, and are always tried
+  bool has_ambiguous = false;
+
+  static std::array<size_t, 2> bits_of(std::uint64_t stem) {
+    const std::uint64_t hash = stem * 0x9E3779B97F4A7C15;
+    return {hash >> (64 - stem_bits), (hash >> (64 - (2 * stem_bits))) % (1U << stem_bits)};
+  }
+
+  void index(const Pattern& pattern) {
+    has_ambiguous = has_ambiguous || pattern.is_ambiguous;
+    const std::string_view key = pattern.key.reveal();
+    if (key.size() < stem_size) {
+      stemless.push_back(&pattern);
+      return;
+    }
+    std::uint64_t stem = 0;
+    for (const unsigned char c : key.substr(0, stem_size)) stem = (stem << 8U) | c;
+    for (const size_t bit : bits_of(stem)) stems[bit] = true;
+    by_key.emplace(key, &pattern);
+  }
 
   void add(Pattern pattern) {
     std::vector<size_t> firsts;
@@ -187,9 +260,11 @@ struct Scrubber::Patterns {
       if (pattern.accepts(1, c)) seconds.push_back(c);
     }
     for (const size_t first : firsts) {
+      first_bytes[first] = true;
       for (const size_t second : seconds) openings[(first << 8U) | second] = true;
     }
-    list.push_back(std::make_shared<const Pattern>(std::move(pattern)));
+    pattern.make_key();
+    index(*list.emplace_back(std::make_shared<const Pattern>(std::move(pattern))));
   }
 
   Patterns() {
@@ -212,16 +287,79 @@ struct Scrubber::Patterns {
     std::string replacement;
   };
 
+  // Whether a key may begin with what the cursor reads next. Most places end here.
+  bool has_stem(Cursor& cursor) const {
+    std::uint64_t stem = 0;
+    for (size_t i = 0; i < stem_size; ++i) {
+      const int c = cursor.next_folded();
+      if (c == Cursor::end) return cursor.is_starved();
+      stem = (stem << 8U) | static_cast<unsigned>(c);
+    }
+    const auto bits = bits_of(stem);
+    return cursor.is_starved() || (stems[bits[0]] && stems[bits[1]]);
+  }
+
+  // Gives `attempt` each pattern whose key agrees with the text, until it returns false.
+  template <class Attempt>
+  void follow_keys(Cursor& cursor, const Attempt& attempt) const {
+    std::string key;
+    for (auto entry = by_key.begin();;) {
+      const int c = cursor.next_folded();
+      if (cursor.is_starved()) {
+        while (entry != by_key.end() && entry->first.starts_with(key) && attempt(*entry->second))
+          ++entry;
+        return;
+      }
+      if (c == Cursor::end || entry == by_key.end()) return;
+      key += static_cast<char>(c);
+      // `entry` is the first that goes on from the key so far.
+      if (entry->first[key.size() - 1] != key.back()) {
+        entry = by_key.lower_bound(key);
+        if (entry == by_key.end() || !entry->first.starts_with(key)) return;
+      }
+      if (entry->first.size() > key.size()) continue;
+      for (; entry != by_key.end() && entry->first == key; ++entry) {
+        if (!attempt(*entry->second)) return;
+      }
+      if (entry == by_key.end() || !entry->first.starts_with(key)) return;
+    }
+  }
+
+  // Tries the patterns that may begin at the cursor, and moves it. False if the first two sieves
+  // have left none.
+  bool look_with(Cursor& cursor, const Cursor& start, bool only_ambiguous, Finding& finding) const {
+    const auto attempt = [&](const Pattern& pattern) {
+      if (only_ambiguous && !pattern.is_ambiguous) return true;
+      Cursor own = start;
+      auto replacement = match(pattern, own);
+      finding.undecided = finding.undecided || own.is_starved();
+      if (replacement && own.at() > finding.end) {
+        finding.end = own.at();
+        finding.replacement = std::move(*replacement);
+      }
+      return !finding.undecided;
+    };
+    const int first = cursor.next();
+    if (cursor.is_starved()) finding.undecided = true;
+    if (finding.undecided || !first_bytes[first]) return false;
+    for (const Pattern* pattern : stemless) attempt(*pattern);
+    Cursor after_first = cursor;
+    if (!has_stem(cursor)) return false;
+    follow_keys(after_first, attempt);
+    return true;
+  }
+
   Finding look_at(std::string_view text, size_t at, bool last) const {
     Finding finding;
-    for (const auto& pattern : list) {
-      for (unsigned escapes = pattern->is_ambiguous ? 0 : Both; escapes <= Both; ++escapes) {
-        Cursor cursor(text, at, escapes, last);
-        auto replacement = match(*pattern, cursor);
-        if (cursor.is_starved()) return {true};
-        if (replacement && cursor.at() > finding.end)
-          finding = {false, cursor.at(), std::move(*replacement)};
-      }
+    const Cursor start(text, at, Both, last);
+    Cursor cursor = start;
+    const bool further_than_stem = look_with(cursor, start, false, finding);
+    // What looks like an escape may be a secret's own characters.
+    const bool may_differ = cursor.has_unescaped() || further_than_stem || !stemless.empty();
+    for (unsigned escapes = 0; has_ambiguous && may_differ && escapes < Both; ++escapes) {
+      const Cursor plainer(text, at, escapes, last);
+      cursor = plainer;
+      look_with(cursor, plainer, true, finding);
     }
     return finding;
   }

@@ -12,7 +12,8 @@ namespace paddock::egress {
 // base64 of either alphabet, and with any of their characters percent-encoded or escaped as in
 // JSON. Only a tail that could be the start of one is held back.
 //
-// A copy scrubs another stream for the same secrets.
+// The cost of a byte hardly depends on the number of secrets. A copy is cheap, may go to another
+// thread, and scrubs another stream for the same secrets.
 class Scrubber {
  public:
   // A secret that is not distinctive is ignored. With `same_length` the replacement is cut or
@@ -25,6 +26,8 @@ class Scrubber {
 
   // The bytes that can be released now; with `last`, all that remain.
   std::string feed(std::string_view bytes, bool last);
+  // How many of the last bytes that were fed are held back.
+  size_t held() const { return held_.size(); }
 
  private:
   struct Patterns;

@@ -124,8 +124,9 @@ Task<Result<std::string>> ConversationRoutes::show(std::string name, std::string
 
 Task<Status> ConversationRoutes::compact(std::string name, http::Request& request) {
   http::Allowance::Share held(context_.memory);
-  CO_ASSIGN(const std::string body,
+  CO_ASSIGN(std::string body,
             co_await http::hold_whole(request.body.get(), max_request_bytes, held));
+  if (context_.screen != nullptr) co_await context_.screen->clean(body, true);
   CO_ASSIGN(const Cleanup turn, co_await context_.whole_conversations.enter(*request.abandoned));
   const auto read = [&] { return read_compaction(body); };
   CO_ASSIGN(const Compaction compaction, co_await context_.workers.run(read));

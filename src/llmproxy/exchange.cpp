@@ -47,6 +47,14 @@ Result<std::int64_t> commit_turn(store::Database& database, const std::string& s
   return number;
 }
 
+// The reply's own bytes may have a secret spread over several events, so then they are not kept.
+void redact_reply(const store::Redaction& redaction, Commit& commit) {
+  store::Reply& reply = commit.turn.reply;
+  bool replaced = redaction.in_json(reply.details);
+  for (std::string& message : reply.messages) replaced = redaction.in_json(message) || replaced;
+  if (replaced) commit.sent.body.reset();
+}
+
 Task<> record_failure(Ledger& ledger, store::Timeline timeline, events::Entry event,
                       std::int64_t reservation, std::optional<store::Charge> charge) {
   co_await ledger.settle(timeline.sandbox(), reservation, charge);
@@ -186,7 +194,9 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
   };
   commit.sent = {0, inquiry.key, inquiry.request_hash, std::move(content_type)};
   if (wire.bytes.size() <= max_saved_reply_bytes) commit.sent.body = wire.bytes;
+  const auto redaction = context_.screen != nullptr ? context_.screen->redaction() : nullptr;
   const auto withhold = [&]() -> Result<Strings> {
+    if (redaction) redact_reply(*redaction, commit);
     return operation() == Operation::Generate ? messages_while_held(wire) : Strings();
   };
   Result<Strings> while_held = co_await context_.workers.run(withhold);

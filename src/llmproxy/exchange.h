@@ -11,6 +11,7 @@
 #include "llmproxy/ledger.h"
 #include "llmproxy/resumption.h"
 #include "llmproxy/routes.h"
+#include "llmproxy/screen.h"
 #include "llmproxy/turnstile.h"
 #include "policy/gate.h"
 
@@ -31,6 +32,7 @@ struct Context {
   Payer payer;
   policy::Gate& gate;
   FileKeeper& files;
+  Screen* screen = nullptr;  // null: no secret is looked for
   http::Allowance memory{max_held_request_bytes,
                          fail(Fault::Denied, "this jail's model requests come to over {} at once",
                               format_size(max_held_request_bytes))};

@@ -44,15 +44,36 @@ std::string agent_of(const http::Headers& headers, const policy::Agent& known) {
 }
 
 // `coded` gets the bytes as they came, if they were compressed.
-Task<Result<std::string>> read_body(http::Request& request, Exchange& exchange,
+Task<Result<std::string>> read_body(http::Request& request, http::Allowance::Share& held,
                                     std::optional<std::string>& coded) {
   CO_ASSIGN(std::string body,
-            co_await http::hold_whole(request.body.get(), max_request_bytes, exchange.held));
+            co_await http::hold_whole(request.body.get(), max_request_bytes, held));
   const Strings codings = http::codings_of(request.headers);
   if (codings.empty()) co_return body;
   CO_ASSIGN(const auto decoded, http::decoded_body(http::string_body(body), codings));
   coded = std::move(body);
-  co_return co_await http::hold_whole(decoded.get(), max_request_bytes, exchange.held);
+  co_return co_await http::hold_whole(decoded.get(), max_request_bytes, held);
+}
+
+// Replaces the secrets in a request that is not metered, and may be an upload of any size.
+Task<Status> screen_unmetered(Context& context, http::Request& request) {
+  if (context.screen == nullptr || !request.body || request.is_websocket) co_return done;
+  Screen& screen = *context.screen;
+  co_await screen.catch_up();
+  if (!screen.redaction()) co_return done;
+  const bool is_json = lower(request.headers.get("content-type")).starts_with("application/json");
+  const bool fits = request.body->length().value_or(UINT64_MAX) <= max_request_bytes;
+  if (!(is_json && fits) && http::codings_of(request.headers).empty()) {
+    request.body = screen.cleaned(std::move(request.body));
+    co_return done;
+  }
+  http::Allowance::Share held(context.memory);
+  std::optional<std::string> coded;
+  CO_ASSIGN(std::string body, co_await read_body(request, held, coded));
+  const bool replaced = co_await screen.clean(body, is_json);
+  if (replaced) request.headers.remove("content-encoding");
+  request.body = http::held_body(std::move(coded && !replaced ? *coded : body), std::move(held));
+  co_return done;
 }
 
 // The stored messages count as part of the request.
@@ -230,6 +251,10 @@ Task<http::Response> Proxy::pass(http::Request request, Route route) {
       route.denial = Denial{404, "not_found", "this sandbox has had no such response"};
   }
   const store::TurnFacts facts{.host = request.destination.host};
+  if (!route.denial) {
+    const Status screened = co_await screen_unmetered(context_, request);
+    if (!screened) route.denial = denial_for(screened.error().within("cannot look for secrets"));
+  }
   if (route.denial) co_return co_await refuse(nullptr, facts, *route.denial);
   request.headers.remove(conversation_header);
   request.headers.remove(parent_header);
@@ -263,8 +288,10 @@ Task<Status> Proxy::claim(Exchange& exchange, Cancellation& abandoned) {
 
 Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange) {
   std::optional<std::string> coded;
-  auto body = co_await read_body(request, exchange, coded);
+  auto body = co_await read_body(request, exchange.held, coded);
   if (!body) co_return denial_for(body.error());
+  bool redacted = false;
+  if (context_.screen != nullptr) redacted = co_await context_.screen->clean(*body, true);
   const auto parse = [&] { return exchange.set_body(std::move(*body)); };
   Status ready = co_await context_.workers.run(parse);
   if (ready && exchange.inquiry.appends) ready = co_await claim(exchange, *request.abandoned);
@@ -287,7 +314,7 @@ Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange)
     std::optional<Denial> denial = co_await exchange.reserve(*request.abandoned);
     if (denial) co_return std::move(*denial);
   }
-  if (exchange.was_changed() || context_.payer.is_replay) {
+  if (redacted || exchange.was_changed() || context_.payer.is_replay) {
     request.headers.remove("content-encoding");
     coded.reset();
   }

@@ -10,6 +10,7 @@
 #include "mcp/stage.h"
 #include "pipeline/integration_proxy.h"
 #include "pipeline/presigning.h"
+#include "pipeline/redactor.h"
 #include "sandbox/facilities.h"
 #include "sandbox/sandbox.h"
 
@@ -70,7 +71,7 @@ inline llmproxy::Recording recording_for(const Sandbox& sandbox) {
 struct Pipeline {
   Pipeline(const Facilities& facilities, std::shared_ptr<const Sandbox> its_sandbox,
            std::shared_ptr<policy::Gate> its_gate, std::shared_ptr<llmproxy::FileKeeper> its_keeper,
-           egress::Vault initial_vault, Strings known_names)
+           egress::Vault initial_vault, egress::KnownSecrets known, Strings known_names)
       : sandbox(std::move(its_sandbox)),
         profile(sandbox->profile),
         payer{sandbox->id, sandbox->in_service() ? "" : sandbox->name, sandbox->owner,
@@ -78,12 +79,13 @@ struct Pipeline {
         gate(std::move(its_gate)),
         keeper(std::move(its_keeper)),
         vault(std::move(initial_vault)),
+        redactor(vault, std::move(known), facilities.readers, !payer.is_replay),
         timeline(facilities.store, payer.sandbox),
         judge(payer.name, profile, timeline, facilities.resolver, *gate),
         names(timeline, std::move(known_names)),
         context{
             facilities.loop, facilities.readers, facilities.ledger, profile, timeline, payer, *gate,
-            *keeper},
+            *keeper,         &redactor},
         conversations(context, claims),
         send(judge, facilities.upstream, payer.sandbox),
         credentials(judge, vault, facilities.tokens, facilities.readers, send),
@@ -108,6 +110,7 @@ struct Pipeline {
   std::shared_ptr<policy::Gate> gate;
   std::shared_ptr<llmproxy::FileKeeper> keeper;
   egress::Vault vault;
+  Redactor redactor;
   store::Timeline timeline;
   egress::Judge judge;
   egress::NameTable names;

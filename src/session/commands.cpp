@@ -18,10 +18,12 @@ Ending ending_in(const jail::Message& exited) {
 
 }  // namespace
 
-Strings command_for_event(const Strings& arguments) {
+Strings command_for_event(const Strings& arguments, const egress::SecretSet* secrets) {
   Strings shown;
   for (const std::string& argument : arguments) {
-    if (shown.size() < 64) shown.emplace_back(printable(shorten(argument, 1024), "\n\t"));
+    if (shown.size() == 64) break;
+    const std::string clean = secrets != nullptr ? secrets->in_text(argument) : argument;
+    shown.emplace_back(printable(shorten(clean, 1024), "\n\t"));
   }
   return shown;
 }

@@ -18,7 +18,7 @@ struct Ending {
 };
 
 // An event shows the start of a long command; the sandbox's record has all of it.
-Strings command_for_event(const Strings& arguments);
+Strings command_for_event(const Strings& arguments, const egress::SecretSet* secrets);
 
 // The commands that run in one jail. The first is the main one, with which the jail ends.
 class Commands {

@@ -1,5 +1,7 @@
 #include "session/output_recorder.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "store/store.h"
 
@@ -79,31 +81,69 @@ Task<> OutputRecorder::resume() {
   due_ = true;
 }
 
-void OutputRecorder::fill(store::OutputBatch& batch) {
-  JsonObject progress;
+void OutputRecorder::Portion::redact(const egress::SecretSet& secrets) {
+  const std::string raw = std::move(piece.bytes);
+  if (then == Then::Cut) {
+    piece.bytes = secrets.in_cut_text(raw);
+    return;
+  }
+  egress::Scrubber scrubber = secrets.scrubber();
+  piece.bytes = scrubber.feed(raw, then == Then::End);
+  held = raw.substr(raw.size() - scrubber.held());
+}
+
+std::vector<OutputRecorder::Portion> OutputRecorder::take_portions() {
+  for (auto& [id, source] : sources_) take(source);
+  std::vector<Portion> portions;
   for (auto& [id, source] : sources_) {
-    take(source);
+    auto then = source.exited || closed_ ? Portion::Then::End : Portion::Then::More;
+    if (kept_ >= limit_) then = Portion::Then::Cut;
     for (const size_t stream : {1, 2}) {
-      progress[key_of(id, stream)] = source.taken[stream];
-      if (!source.waiting[stream].empty())
-        batch.pieces.push_back({id, stream, std::exchange(source.waiting[stream], "")});
+      portions.push_back(
+          {{id, stream, std::exchange(source.waiting[stream], "")}, source.taken[stream], then});
     }
   }
+  return portions;
+}
+
+// Output that comes during the waits here is for the next batch: its secrets may not be known yet.
+Task<> OutputRecorder::fill(store::OutputBatch& batch, pipeline::Redactor& redactor) {
+  std::vector<Portion> portions = take_portions();
   if (closed_ && omitted_ > 0)
     batch.omitted =
         events::OutputOmitted{.bytes = std::exchange(omitted_, 0), .max_output = limit_};
-  progress["kept"] = kept_;
-  progress["omitted"] = omitted_;
-  batch.progress = std::move(progress);
+  JsonObject progress{{"omitted", omitted_}};
+  std::int64_t kept = kept_;
   due_ = urgent_ = false;
+
+  const auto has_bytes = [](const Portion& portion) { return !portion.piece.bytes.empty(); };
+  if (std::ranges::any_of(portions, has_bytes)) {
+    co_await redactor.catch_up();
+    const auto secrets = redactor.secrets();
+    const auto redact = [&] {
+      for (Portion& portion : portions) portion.redact(*secrets);
+      return done;
+    };
+    if (secrets) co_await workers_.run(redact);
+  }
+  // A tail that is held back counts as not taken, so that the next daemon reads it again.
+  for (Portion& portion : portions) {
+    store::OutputPiece& piece = portion.piece;
+    sources_.at(piece.process).waiting[piece.stream].insert(0, portion.held);
+    progress[key_of(piece.process, piece.stream)] = portion.end - portion.held.size();
+    kept -= std::ssize(portion.held);
+    if (!piece.bytes.empty()) batch.pieces.push_back(std::move(piece));
+  }
+  progress["kept"] = kept;
+  batch.progress = std::move(progress);
 }
 
-Task<bool> OutputRecorder::write(store::OutputBatch& batch) {
-  fill(batch);
+Task<bool> OutputRecorder::write(store::OutputBatch& batch, pipeline::Redactor& redactor) {
   std::vector<std::int64_t> finished;
   for (const auto& [id, source] : sources_) {
     if (source.exited) finished.push_back(id);
   }
+  co_await fill(batch, redactor);
   if (!batch.pieces.empty() || batch.omitted || omitted_ > 0) {
     const Status stored = co_await store_.call(store::record_output, sandbox_, batch);
     if (!stored) {
@@ -127,14 +167,14 @@ Task<bool> OutputRecorder::write(store::OutputBatch& batch) {
   co_return true;
 }
 
-Task<> OutputRecorder::run() {
+Task<> OutputRecorder::run(pipeline::Redactor& redactor) {
   if (resuming_) co_await resume();
   store::OutputBatch batch;  // one that fails is tried again, with whatever has come since
   for (bool last = false; !last;) {
     while (!due_) co_await changed_.wait();
     if (!urgent_) co_await changed_.wait(batch_time);
     last = closed_;
-    const bool written = co_await write(batch);
+    const bool written = co_await write(batch, redactor);
     if (written || closed_) continue;
     due_ = true;
     co_await changed_.wait(5s);

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "pipeline/redactor.h"
 #include "session/process.h"
 #include "store/output.h"
 #include "store/store.h"
@@ -10,11 +11,11 @@
 namespace paddock::session {
 
 // Puts the output of one jail's commands on the timeline, in batches, up to audit.max_output. It
-// never holds a command up.
+// replaces the jail's secrets, and never holds a command up.
 class OutputRecorder {
  public:
-  OutputRecorder(store::Store& store, std::string sandbox, std::int64_t limit)
-      : store_(store), sandbox_(std::move(sandbox)), limit_(limit) {}
+  OutputRecorder(store::Store& store, Workers& workers, std::string sandbox, std::int64_t limit)
+      : store_(store), workers_(workers), sandbox_(std::move(sandbox)), limit_(limit) {}
 
   // An adopted command goes on from where the last daemon got to.
   void add(const std::shared_ptr<Process>& process, bool adopted);
@@ -25,7 +26,7 @@ class OutputRecorder {
   void close();
 
   // Ends after close(), once the last batch has been tried.
-  Task<> run();
+  Task<> run(pipeline::Redactor& redactor);
 
  private:
   struct Source {
@@ -36,13 +37,24 @@ class OutputRecorder {
     Process::Position taken{};
     std::array<std::string, 3> waiting;
   };
+  // What one stream had for a batch, before its secrets are replaced.
+  struct Portion {
+    store::OutputPiece piece;
+    std::uint64_t end = 0;  // its offset in the stream
+    enum class Then : std::uint8_t { More, End, Cut } then = Then::More;
+    std::string held;  // its tail, if that could begin a secret
+
+    void redact(const egress::SecretSet& secrets);
+  };
 
   Task<> resume();
   void take(Source& source);
-  void fill(store::OutputBatch& batch);
-  Task<bool> write(store::OutputBatch& batch);
+  std::vector<Portion> take_portions();
+  Task<> fill(store::OutputBatch& batch, pipeline::Redactor& redactor);
+  Task<bool> write(store::OutputBatch& batch, pipeline::Redactor& redactor);
 
   store::Store& store_;
+  Workers& workers_;
   std::string sandbox_;
   std::int64_t limit_;
   std::map<std::int64_t, Source> sources_;

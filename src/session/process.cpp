@@ -254,11 +254,16 @@ void Process::resize(jail::WindowSize size) {
   if (terminal_) ioctl(streams_[0].get(), TIOCSWINSZ, &window_size);
 }
 
-std::string Process::last_output(size_t most) const {
+std::string Process::last_output(size_t most, const egress::SecretSet* secrets) const {
+  // A secret may begin before the part that is wanted.
+  const size_t searched = most + (secrets != nullptr ? read_size : 0);
   std::string text;
   for (const size_t stream : {1, 2}) {
     const StreamLog& log = logs_[stream];
-    text += log.read_at(log.end() - std::min<std::uint64_t>(log.end(), most), most);
+    std::string end =
+        log.read_at(log.end() - std::min<std::uint64_t>(log.end(), searched), searched);
+    if (secrets != nullptr) end = secrets->in_text(end);
+    text.append(end, end.size() - std::min(end.size(), most));
   }
   return text;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "contract/messages/commands.h"
+#include "egress/secret_set.h"
 #include "http/frames.h"
 #include "http/message.h"
 #include "jail/channel.h"
@@ -71,7 +72,8 @@ class Process : public std::enable_shared_from_this<Process> {
   const Strings& notices() const { return notices_; }
   // Bytes in and out so far.
   std::uint64_t traffic() const { return logs_[0].end() + output_size() + typed_; }
-  std::string last_output(size_t most) const;
+  // Up to `most` bytes of each stream, without those secrets.
+  std::string last_output(size_t most, const egress::SecretSet* secrets = nullptr) const;
 
  private:
   class View;

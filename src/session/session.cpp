@@ -3,6 +3,7 @@
 #include "approvals/gate.h"
 #include "config/daemon_config.h"
 #include "contract/events/jail.h"
+#include "contract/events/model.h"
 #include "pipeline/pipeline.h"
 #include "plan/plan.h"
 #include "session/run_checkpoints.h"
@@ -13,7 +14,7 @@ namespace {
 std::unique_ptr<OutputRecorder> recorder_for(const Facilities& facilities, const Sandbox& sandbox) {
   const std::int64_t limit = facilities.config.audit.max_output;
   if (limit <= 0 || sandbox.jail.setup) return nullptr;
-  return std::make_unique<OutputRecorder>(facilities.store, sandbox.id, limit);
+  return std::make_unique<OutputRecorder>(facilities.store, facilities.readers, sandbox.id, limit);
 }
 
 std::vector<contract::Refused> refusals_in(const pipeline::Pipeline& pipeline,
@@ -43,8 +44,11 @@ Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> st
       oversight_(facilities.approvals, *stored_, *gate_, freezer_, commands_),
       checkpoints_(std::make_shared<TurnCheckpoints>(*this)),
       pipeline_(std::make_shared<pipeline::Pipeline>(facilities, sandbox_, gate_, checkpoints_,
-                                                     std::move(parts.vault),
+                                                     std::move(parts.vault), std::move(parts.known),
                                                      std::move(parts.names))) {
+  facilities.store.redact(sandbox_->id,
+                          std::shared_ptr<store::RedactionSource>(pipeline_, &pipeline_->redactor));
+  pipeline_->redactor.on_first_replacement = [this] { report_redaction(); };
   pipeline_->internal.skills = sandbox_->jail.skills;
   pipeline_->gateway.start(std::move(init_.jail().dns), std::move(init_.jail().listeners),
                            pipeline_);
@@ -63,7 +67,8 @@ Commands::Terms Session::terms_of_commands() {
 }
 
 Task<Ending> Session::run() {
-  if (recorder_) add_watcher(recorder_->run());
+  add_watcher(pipeline_->redactor.read_credentials());
+  if (recorder_) add_watcher(recorder_->run(pipeline_->redactor));
   Ending ending = co_await commands_.run();
   ending_.cancel();
   init_.close();
@@ -79,6 +84,7 @@ Task<Ending> Session::run() {
   // Output that was cut off is no success, though the command finished before it could be ended.
   if (limits_hit_.contains("output")) ending = {exit_killed, "output"};
   co_await pipeline_->gateway.wait_until_quiet(200ms);
+  pipeline_->redactor.on_first_replacement = nullptr;
   checkpoints_->close();
   while (watchers_ > 0) co_await changed_.wait();
   co_return ending;
@@ -92,7 +98,8 @@ Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
             plan::make_command(facilities_.state, *sandbox_, request, sandbox_->jail.environment));
   CO_TRY(plan::check_no_secret(*vault(), command));
   store::Timeline timeline(facilities_.store, sandbox_->id);
-  const events::Entry event = events::jail_exec({.command = command_for_event(command.arguments)});
+  const events::Entry event =
+      events::jail_exec({.command = command_for_event(command.arguments, secrets().get())});
   CO_TRY(co_await timeline.record(event));
   const auto process = commands_.start(command, request.recorded);
   if (request.attach) process->expect_owner();
@@ -118,6 +125,13 @@ Task<bool> Session::pause_for(Duration duration) {
 void Session::report(std::string notice, events::Entry event) {
   commands_.notify(notice);
   add_watcher(store::record_quietly({facilities_.store, sandbox_->id}, std::move(event)));
+}
+
+void Session::report_redaction() {
+  report(
+      "a request to the model held one of your secrets, and Paddock put its placeholder there; "
+      "the agent has been able to read the secret itself",
+      events::llm_redacted());
 }
 
 void Session::hit_limit(const std::string& limit, const std::string& value, const std::string& what,
@@ -188,6 +202,10 @@ void Session::serve_mcp(std::shared_ptr<http::Handler> servers) {
 
 std::shared_ptr<egress::Vault> Session::vault() const {
   return {pipeline_, &pipeline_->vault};
+}
+
+std::shared_ptr<const egress::SecretSet> Session::secrets() const {
+  return pipeline_->redactor.secrets();
 }
 
 egress::Judge& Session::judge() {

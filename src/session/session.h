@@ -3,6 +3,7 @@
 #include <memory>
 #include <set>
 
+#include "egress/known_secrets.h"
 #include "plan/secrets.h"
 #include "policy/gate.h"
 #include "sandbox/facilities.h"
@@ -27,6 +28,7 @@ class Session : public std::enable_shared_from_this<Session> {
   struct Parts {
     policy::Profile profile;
     egress::Vault vault;
+    egress::KnownSecrets known;
     Strings names;
     std::unique_ptr<jail::Connection> connection;
   };
@@ -45,8 +47,9 @@ class Session : public std::enable_shared_from_this<Session> {
   const Commands& commands() const { return commands_; }
   Oversight& oversight() { return oversight_; }
   policy::Gate& gate();
-  // These three are there until announce().
+  // These four are there until announce().
   std::shared_ptr<egress::Vault> vault() const;
+  std::shared_ptr<const egress::SecretSet> secrets() const;  // null if there are none
   egress::Judge& judge();
   // Answers for paddock.internal/mcp/, behind the gate.
   void serve_mcp(std::shared_ptr<http::Handler> servers);
@@ -81,6 +84,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
  private:
   Commands::Terms terms_of_commands();
+  void report_redaction();
   Task<> run_watcher(Task<> watcher);
   static Task<> kill_later(std::shared_ptr<Session> self, Duration grace);
   void on_too_many_refusals();

@@ -38,10 +38,12 @@ Status close_approval(Database& database, const std::string& sandbox, const std:
            database.number("DELETE FROM open_approvals WHERE id = ? RETURNING 1", {id}));
     if (!open) return fail(Fault::NotFound, "the sandbox has been removed");
     if (standing) {
+      const std::string summary =
+          unquoted(without_secrets(database, sandbox, to_quoted(standing->summary)));
       TRY(database.execute(
           "INSERT INTO answers VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?)",
           {id, standing->owner, standing->profile, standing->sandbox, sandbox,
-           Bytes{standing->digest}, standing->allowed ? 1 : 0, standing->kind, standing->summary,
+           Bytes{standing->digest}, standing->allowed ? 1 : 0, standing->kind, summary,
            standing->by, standing->time}));
     }
     return append_event(database, sandbox, event);

@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "base/result.h"
+#include "store/redaction.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -60,6 +61,8 @@ class Database {
 
   // Called, on the database's thread, after each commit of a transaction.
   std::function<void()> on_commit;
+  // By sandbox, for those whose jails have secrets. The Store keeps them up to date.
+  std::map<std::string, std::shared_ptr<const Redaction>> redactions;
 
  private:
   Database() = default;

@@ -190,8 +190,9 @@ Status set_delivered(Database& database, const std::string& sandbox, std::int64_
                      const Strings& messages) {
   TRY(database.execute("DELETE FROM deliveries WHERE sandbox = ? AND turn = ?", {sandbox, turn}));
   for (std::int64_t place = 0; place < std::ssize(messages); ++place) {
+    const std::string message = without_secrets(database, sandbox, messages[place]);
     TRY(database.execute("INSERT INTO deliveries VALUES (?, ?, ?, ?)",
-                         {sandbox, turn, place, messages[place]}));
+                         {sandbox, turn, place, message}));
   }
   return done;
 }

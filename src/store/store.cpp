@@ -64,8 +64,33 @@ Task<Status> Store::append(std::string sandbox, std::string kind, std::string pa
   co_return fail(Fault::NotFound, "the sandbox has been removed");
 }
 
+void Store::redact(const std::string& sandbox, std::weak_ptr<RedactionSource> source) {
+  redacted_[sandbox].source = std::move(source);
+}
+
+// A source that has ended is dropped only after the events that were gathered while it lasted.
+void Store::send_redactions(bool drop_ended) {
+  for (auto entry = redacted_.begin(); entry != redacted_.end();) {
+    const auto source = entry->second.source.lock();
+    if (!source && !drop_ended) {
+      ++entry;
+      continue;
+    }
+    const auto now = source ? source->redaction() : nullptr;
+    if (now != entry->second.sent) {
+      entry->second.sent = now;
+      worker_.post([this, sandbox = entry->first, now] {
+        database_->redactions.erase(sandbox);
+        if (now) database_->redactions[sandbox] = now;
+      });
+    }
+    entry = source ? std::next(entry) : redacted_.erase(entry);
+  }
+}
+
 void Store::send_group() {
   if (!gathering_) return;
+  send_redactions(false);
   ++groups_under_way_;
   worker_.post([this, group = std::exchange(gathering_, nullptr)]() mutable {
     group->outcome = commit_events(*database_, group->events);

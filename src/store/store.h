@@ -23,6 +23,7 @@ class Store {
   template <class Function, class... Arguments>
   auto call(Function* function, const Arguments&... arguments) {
     send_group();
+    send_redactions(true);
     return worker_.run(
         [this, function, &arguments...] { return function(*database_, arguments...); });
   }
@@ -31,6 +32,9 @@ class Store {
   // Fault::NotFound: the sandbox has been removed.
   Task<Status> append(std::string sandbox, std::string kind, std::string payload);
 
+  // For as long as the source lasts, its secrets are replaced in each of the sandbox's events.
+  void redact(const std::string& sandbox, std::weak_ptr<RedactionSource> source);
+
   // Has release_space() run soon, but for no more than a tenth of the time.
   void release_space_later();
   // Does what has been put off, and empties the write-ahead log.
@@ -38,7 +42,12 @@ class Store {
 
  private:
   struct Group;
+  struct Redacted {
+    std::weak_ptr<RedactionSource> source;
+    std::shared_ptr<const Redaction> sent;  // to the database
+  };
 
+  void send_redactions(bool drop_ended);
   void send_group();
   Task<> keep_releasing_space();
 
@@ -47,6 +56,7 @@ class Store {
   std::uint64_t commits_ = 0;
   Signal committed_;
   std::shared_ptr<Group> gathering_;
+  std::map<std::string, Redacted> redacted_;
   size_t groups_under_way_ = 0;
   bool owes_release_ = false;
   bool releasing_ = false;

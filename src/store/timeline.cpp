@@ -20,20 +20,28 @@ Result<Tail> tail_of(Database& database, const std::string& sandbox) {
 }
 
 Status append_to(Database& database, Tail& tail, const NewEvent& event) {
+  const std::string payload = without_secrets(database, event.sandbox, event.payload);
   const std::int64_t time = now_ms();
   const std::string salt = random_bytes(salt_bytes);
-  const std::string digest = sha256({salt, event.payload});
+  const std::string digest = sha256({salt, payload});
   const std::string heading =
       fmt::format("{}\n{}\n{}\n{}\n", event.sandbox, ++tail.seq, time, event.kind);
   tail.chain = sha256({tail.chain, heading, digest});
   return database.execute(
       "INSERT INTO events (sandbox, seq, time, kind, salt, payload, digest, chain) "
       "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-      {event.sandbox, tail.seq, time, event.kind, Bytes{salt}, event.payload, Bytes{digest},
+      {event.sandbox, tail.seq, time, event.kind, Bytes{salt}, payload, Bytes{digest},
        Bytes{tail.chain}});
 }
 
 }  // namespace
+
+std::string without_secrets(const Database& database, const std::string& sandbox,
+                            std::string json) {
+  const auto found = database.redactions.find(sandbox);
+  if (found != database.redactions.end()) found->second->in_excerpts(json);
+  return json;
+}
 
 Status append_event(Database& database, const std::string& sandbox, const events::Entry& event) {
   ASSIGN(Tail tail, tail_of(database, sandbox));

@@ -18,6 +18,9 @@ struct Event {
   Json payload;
 };
 
+// The JSON as it may be stored for that sandbox. Every event's payload goes through this.
+std::string without_secrets(const Database& database, const std::string& sandbox, std::string json);
+
 // Adds an event to its sandbox's chain, within the caller's transaction:
 //   digest = SHA-256(salt, payload)
 //   chain  = SHA-256(the previous chain or 32 zero bytes, "SANDBOX\nSEQ\nTIME\nKIND\n", digest)

@@ -36,9 +36,9 @@ void fill_in_from(const JailFacts& last, RunRequest& request) {
 }
 
 Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Connection& jail,
-                          bool warm, bool woken) {
+                          const egress::SecretSet* secrets, bool warm, bool woken) {
   const store::Change change{
-      events::jail_started({.command = session::command_for_event(plan.command.arguments),
+      events::jail_started({.command = session::command_for_event(plan.command.arguments, secrets),
                             .credentials = plan.facts.credentials,
                             .landlock = jail.landlock_abi,
                             .warm = warm,
@@ -135,7 +135,9 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
 
   bool warm = false;
   CO_ASSIGN(parts.connection, co_await get_jail(sandbox, plan.spec, warm));
-  const Status stored = co_await record_start(*entry, plan, *parts.connection, warm, request.wake);
+  const auto known = parts.known.in(parts.vault);
+  const Status stored =
+      co_await record_start(*entry, plan, *parts.connection, known.get(), warm, request.wake);
   if (!stored) {
     co_await parts.connection->destroy();
     co_return stored.error();

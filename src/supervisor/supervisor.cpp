@@ -29,7 +29,7 @@ events::JailEnded details_of(const session::Session& session, const session::End
   // Nobody may have seen why a command in the background ended.
   const auto main = session.commands().find(jail::main_command);
   if (main && (!session.sandbox().jail.attached || session.sandbox().is_companion()))
-    details.output = printable(main->last_output(2 * kib), "\n\t");
+    details.output = printable(main->last_output(2 * kib, session.secrets().get()), "\n\t");
   return details;
 }
 

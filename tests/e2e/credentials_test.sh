@@ -233,7 +233,7 @@ ask_paddock() {
   paddock ls --json >~/told/list
 }
 
-search_the_host() { grep -rlaF "$KEY" "$PADDOCK_HOME" ~/told; }
+search_what_was_told() { grep -rlaF "$1" ~/told; }
 
 # tags: root
 Credentials.AppearNowhereInTheJailOrTheState() {
@@ -246,16 +246,21 @@ Credentials.AppearNowhereInTheJailOrTheState() {
 
   same "$(search_the_jail)" ''
   ask_paddock 1
-  finds_none search_the_host
+  finds_none search_state "$KEY"
+  finds_none search_what_was_told "$KEY"
 
   # The same searches find a key that is planted, in each kind of place.
   paddock exec box -- bash -c "$(script_of plant_the_key_from_stdin ask_model)" <<<"$KEY"
   holds "$(search_the_jail)"$'\n' $'/home/planted\n' $'/tmp/planted\n' $'/environ\n' $'/cmdline\n'
-  ask_paddock 2
+  # Paddock replaces a key that it knows, so the records get another.
+  other=a-key-that-paddock-does-not-know
+  paddock exec box -- bash -c "$(script_of plant_the_key_from_stdin ask_model)" <<<"$other"
+  ask_paddock 3
+  finds_none search_what_was_told "$KEY"
+  holds "$(search_what_was_told "$other")" /told/history /told/request /told/log
   present "$PADDOCK_HOME/daemon.log"
-  echo "$KEY" >>"$PADDOCK_HOME/daemon.log"
-  holds "$(search_the_host)"$'\n' $'/home/planted\n' /paddock.db /daemon.log \
-    /told/history /told/request /told/log
+  echo "$other" >>"$PADDOCK_HOME/daemon.log"
+  holds "$(search_state "$other")"$'\n' $'/home/planted\n' /paddock.db /daemon.log
 }
 
 # times_in_memory PROCESS_NAME TEXT

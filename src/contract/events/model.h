@@ -57,6 +57,8 @@ struct LlmReplayed {
 };
 inline constexpr Kind<LlmReplayed> llm_replayed{"llm.replayed"};
 
+inline constexpr Kind<Nothing> llm_redacted{"llm.redacted"};
+
 struct LlmCompacted {
   std::string conversation;
   std::int64_t turn = 0;

@@ -15,7 +15,7 @@ class Screen : public store::RedactionSource {
   virtual Task<> catch_up() = 0;
   // Replaces them in a whole body. False if it held none, and then no byte has changed.
   virtual Task<bool> clean(std::string& body, bool is_json) = 0;
-  // The same for a body that is sent as it arrives. It keeps its length.
+  // For a body that is sent as it arrives, with the secrets known by now. It keeps its length.
   virtual std::unique_ptr<http::Body> cleaned(std::unique_ptr<http::Body> body) = 0;
 };
 

@@ -1,20 +1,31 @@
 #include "pipeline/redactor.h"
 
 namespace paddock::pipeline {
+namespace {
 
-class Redactor::CleanedBody final : public http::Body {
+void call_once(std::function<void()>& action) {
+  if (const auto taken = std::exchange(action, nullptr)) taken();
+}
+
+// Its reader may outlast the jail, so it does not refer to the redactor.
+class CleanedBody final : public http::Body {
  public:
-  CleanedBody(Redactor& redactor, std::unique_ptr<http::Body> source)
-      : redactor_(redactor), source_(std::move(source)) {}
+  CleanedBody(std::unique_ptr<http::Body> source, egress::Scrubber scrubber,
+              std::shared_ptr<std::function<void()>> on_replacement)
+      : source_(std::move(source)),
+        scrubber_(std::move(scrubber)),
+        on_replacement_(std::move(on_replacement)) {
+    scrubber_.keep_length();
+  }
 
   Task<Result<std::string_view>> read() override {
     released_.clear();
     while (released_.empty() && !ended_) {
       CO_ASSIGN(const std::string_view piece, co_await source_->read());
       ended_ = piece.empty();
-      waiting_ += piece;
-      co_await redactor_.catch_up();
-      release();
+      released_ = scrubber_.feed(piece, ended_);
+      if (!unreleased_.append(piece).starts_with(released_)) call_once(*on_replacement_);
+      unreleased_.erase(0, released_.size());
     }
     co_return std::string_view(released_);
   }
@@ -22,21 +33,15 @@ class Redactor::CleanedBody final : public http::Body {
   http::Headers trailers() const override { return source_->trailers(); }
 
  private:
-  void release() {
-    const auto secrets = redactor_.secrets();
-    egress::Scrubber scrubber = secrets ? secrets->scrubber() : egress::Scrubber();
-    scrubber.keep_length();
-    released_ = scrubber.feed(waiting_, ended_);
-    if (!waiting_.starts_with(released_)) redactor_.note_replacement();
-    waiting_.erase(0, released_.size());
-  }
-
-  Redactor& redactor_;
   std::unique_ptr<http::Body> source_;
-  std::string waiting_;
+  egress::Scrubber scrubber_;
+  std::shared_ptr<std::function<void()>> on_replacement_;
+  std::string unreleased_;  // as it came
   std::string released_;
   bool ended_ = false;
 };
+
+}  // namespace
 
 Task<> Redactor::read_credentials() {
   for (const auto& [name, credential] : vault_) {
@@ -64,16 +69,14 @@ Task<bool> Redactor::clean(std::string& body, bool is_json) {
     return body != before;
   };
   const bool replaced = co_await workers_.run(replace);
-  if (replaced) note_replacement();
+  if (replaced) call_once(*on_replacement_);
   co_return replaced;
 }
 
 std::unique_ptr<http::Body> Redactor::cleaned(std::unique_ptr<http::Body> body) {
-  return std::make_unique<CleanedBody>(*this, std::move(body));
-}
-
-void Redactor::note_replacement() {
-  if (const auto tell = std::exchange(on_first_replacement, nullptr)) tell();
+  const auto known = secrets();
+  if (!known) return body;
+  return std::make_unique<CleanedBody>(std::move(body), known->scrubber(), on_replacement_);
 }
 
 }  // namespace paddock::pipeline

@@ -27,17 +27,15 @@ class Redactor final : public llmproxy::Screen {
   std::unique_ptr<http::Body> cleaned(std::unique_ptr<http::Body> body) override;
 
   // Called for the first request in which a secret was replaced. Agents send it again and again.
-  std::function<void()> on_first_replacement;
+  void on_first_replacement(std::function<void()> action) { *on_replacement_ = std::move(action); }
 
  private:
-  class CleanedBody;
-
-  void note_replacement();
-
   egress::Vault& vault_;
   egress::KnownSecrets known_;
   Workers& workers_;
   bool may_read_;
+  std::shared_ptr<std::function<void()>> on_replacement_ =
+      std::make_shared<std::function<void()>>();
 };
 
 }  // namespace paddock::pipeline

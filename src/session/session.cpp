@@ -48,7 +48,7 @@ Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> st
                                                      std::move(parts.names))) {
   facilities.store.redact(sandbox_->id,
                           std::shared_ptr<store::RedactionSource>(pipeline_, &pipeline_->redactor));
-  pipeline_->redactor.on_first_replacement = [this] { report_redaction(); };
+  pipeline_->redactor.on_first_replacement([this] { report_redaction(); });
   pipeline_->internal.skills = sandbox_->jail.skills;
   pipeline_->gateway.start(std::move(init_.jail().dns), std::move(init_.jail().listeners),
                            pipeline_);
@@ -84,7 +84,7 @@ Task<Ending> Session::run() {
   // Output that was cut off is no success, though the command finished before it could be ended.
   if (limits_hit_.contains("output")) ending = {exit_killed, "output"};
   co_await pipeline_->gateway.wait_until_quiet(200ms);
-  pipeline_->redactor.on_first_replacement = nullptr;
+  pipeline_->redactor.on_first_replacement(nullptr);
   checkpoints_->close();
   while (watchers_ > 0) co_await changed_.wait();
   co_return ending;

@@ -44,8 +44,8 @@ placeholder() { paddock exec box -- printenv TOKEN; }
 
 # Prints what is recorded of the main command's stdout.
 recorded() {
-  api '/v1/sandboxes/box/events?limit=1000' | query '"".join(e["payload"]["text"]
-    for e in rows[0]["events"] if e["kind"] == "output" and e["payload"]["process"] == 1)'
+  in_database "SELECT group_concat(payload ->> 'text', '') FROM events
+    WHERE kind = 'output' AND payload ->> 'process' = 1"
 }
 
 Redaction.ReplacesASecretInAModelRequestAndSaysSoOnce() {
@@ -87,7 +87,7 @@ Redaction.ReplacesASecretOnAnUnmeteredRoute() {
   same "$(last_body | tail -n 2 | head -n 1)" "$(placeholder | cut -c "1-${#SECRET}") end"
   same "$(last_header content-length)" "$(wc -c <~/upload)"
 
-  in_box post files -H 'Content-Encoding: unheard-of' <~/upload 2>/dev/null && fail 'it was sent'
+  exits 22 in_box post files -H 'Content-Encoding: unheard-of' <<<"$SECRET"
   was_logged box 'cannot look for secrets'
 }
 
@@ -166,7 +166,7 @@ Redaction.ReplacesASecretInEvents() {
   finds_none search_state "${SECRET:0:16}"
 }
 
-send_json() { api "/v1/sandboxes/box/$1" -f -H 'Content-Type: application/json' -d "$2"; }
+send_json() { api "/v1/sandboxes/box/$1" -f -H 'Content-Type: application/json' -d "${@:2}"; }
 
 Redaction.ValuesThatComeThroughTheApiStayOffTheTimeline() {
   paddock run -n box -- true
@@ -174,7 +174,7 @@ Redaction.ValuesThatComeThroughTheApiStayOffTheTimeline() {
   send_json start '{"command":["sh","-c","cat >/tmp/in"],'"$environment"',
     "secrets":{"NAME":"given-secret"},"git":{"config":"[user]\nname = given-name\n"}}'
   send_json exec '{"command":["true","shown-argument"],'"$environment"'}'
-  send_json secrets '{"secrets":{"NAME":"given-again"}}'
+  send_json secrets '{"secrets":{"NAME":"given-again"}}' -X PUT
   send_json processes/1/input given-input
   api '/v1/sandboxes/box/files?path=/tmp/shown-upload' -f -X PUT -d given-upload
   send_json mcp '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"write_file",

@@ -67,6 +67,10 @@ upstream_saw() { query "$1" <"$SCRATCH/requests"; }
 # Runs SQL on the daemon's database. Unless told to wait, sqlite3 fails while the daemon writes.
 in_database() { sqlite3 -cmd '.timeout 60000' "$PADDOCK_HOME/paddock.db" "$1"; }
 
+# search_state TEXT... prints each place in the state folder that holds one of the texts, compressed
+# or not, as PATH or DATABASE:TABLE. It exits as grep does, so `finds_none` takes it.
+search_state() { python3 -B "$SOURCE/tests/e2e/search_state.py" "$PADDOCK_HOME" "$@"; }
+
 api() { curl -sS --unix-socket "$PADDOCK_HOME/paddock.sock" "http://paddock$1" "${@:2}"; }
 daemon_status() { api /v1/status | query "rows[0]['$1']"; }
 is_gone() { [ ! -e "/proc/$1" ]; }

@@ -1,7 +1,8 @@
 #include "api/endpoints.h"
 #include "api/views.h"
 #include "llmproxy/exchange.h"
-#include "store/retention.h"
+#include "operations/forget.h"
+#include "transfer/sync.h"
 
 namespace paddock::api {
 namespace {
@@ -41,9 +42,16 @@ Reply<contract::Threads> threads(Call& call) {
 }
 
 Reply<contract::Forgotten> forget_history(Call& call) {
-  CO_ASSIGN(const auto record, co_await call.sandbox());
+  CO_ASSIGN(const supervisor::EntryPtr entry, co_await call.entry());
   CO_ASSIGN(const std::int64_t count,
-            co_await call.facilities.store.call(store::forget_history, record.id));
+            co_await operations::forget(call.facilities, call.lifecycle.registry, entry));
+  const Status synced = co_await call.backend.sync.flush(entry->record().id);
+  if (!synced) {
+    co_return fail(
+        "the history of {0} is deleted here, but not yet in its synced copy: {1}; run `paddock "
+        "forget {0}` again when the bucket can be reached",
+        entry->record().name, synced.error().message);
+  }
   co_return contract::Forgotten{count};
 }
 

@@ -17,6 +17,9 @@ namespace paddock::checkpoints {
 namespace {
 
 constexpr size_t threads = 3;
+constexpr std::int64_t small_store = 16 * mib;
+constexpr int purge_tries = 300;
+constexpr Duration purge_pause = 100ms;
 
 std::string in_home(std::string_view typed) {
   return std::string(typed.starts_with("~/") ? typed.substr(2) : typed);
@@ -243,6 +246,30 @@ void Checkpoints::rest(const std::string& sandbox) {
   if (found != cameras_.end() && !found->second->in_use) cameras_.erase(found);
 }
 
+Task<Status> Checkpoints::drop_state_cache(std::string sandbox) {
+  if (const auto found = cameras_.find(sandbox); found != cameras_.end()) {
+    const std::shared_ptr<Camera> camera = found->second;
+    while (camera->in_use) co_await camera->freed.wait();
+    rest(sandbox);
+  }
+  const std::string file = state_.sandbox(sandbox) + "/state.cache";
+  const auto work = [&]() -> Status { return exists(file) ? remove_tree(file) : done; };
+  co_return co_await workers_.run(work);
+}
+
+Task<Status> Checkpoints::purge(std::string owner) {
+  const auto found = owner_named(owner);
+  const auto work = [&] { return sweep(*found, true); };
+  Status swept = co_await workers_.run(work);
+  for (int tries = 1; !swept && swept.error().kind == Fault::Conflict && tries < purge_tries;
+       ++tries) {
+    co_await sleep_for(purge_pause);
+    swept = co_await workers_.run(work);
+  }
+  if (!swept) collect(owner);
+  co_return swept;
+}
+
 void Checkpoints::collect(const std::string& owner) {
   const auto found = owner_named(owner);
   found->has_garbage = true;
@@ -261,30 +288,34 @@ bool Checkpoints::is_busy() const {
   return std::ranges::any_of(owners_, [](const auto& entry) { return entry.second->collecting; });
 }
 
-Task<> Checkpoints::collect_until_done(std::shared_ptr<Owner> owner) {
+// For a worker.
+Status Checkpoints::sweep(Owner& owner, bool thoroughly) const {
   // The pins are read first: one is dropped only after its checkpoint has been committed.
   const auto roots = [&]() -> Result<Strings> {
     Strings trees;
     {
-      const std::lock_guard lock(owner->pinning);
-      trees.assign(owner->pinned.begin(), owner->pinned.end());
+      const std::lock_guard lock(owner.pinning);
+      trees.assign(owner.pinned.begin(), owner.pinned.end());
     }
     ASSIGN(const auto database, store::Database::open("file:" + percent_encode(state_.database())));
-    ASSIGN(const Strings recorded, store::checkpoint_trees(*database, owner->name));
+    ASSIGN(const Strings recorded, store::checkpoint_trees(*database, owner.name));
     trees.insert(trees.end(), recorded.begin(), recorded.end());
     std::erase(trees, "");
     return trees;
   };
-  const auto work = [&]() -> Status {
-    if (!exists(owner->folder)) return done;
-    ASSIGN(const auto content, owner->open());
-    ASSIGN(const std::int64_t freed, content->collect(roots));
-    // These hold the names of files, which may be of a project that has just gone.
-    for (const std::string& name : freed > 0 ? list_folder(owner->folder) : Strings()) {
-      if (name.ends_with(".cache")) TRY(remove_tree(join_path(owner->folder, name)));
-    }
-    return done;
-  };
+  if (!exists(owner.folder)) return done;
+  ASSIGN(const auto content, owner.open());
+  ASSIGN(const std::int64_t freed, content->collect(roots));
+  // These hold the names of files, which may be of a project that has just gone.
+  for (const std::string& name : freed > 0 ? list_folder(owner.folder) : Strings()) {
+    if (name.ends_with(".cache")) TRY(remove_tree(join_path(owner.folder, name)));
+  }
+  if (thoroughly) return content->rewrite(INT64_MAX);
+  return freed > 0 ? content->rewrite(small_store) : done;
+}
+
+Task<> Checkpoints::collect_until_done(std::shared_ptr<Owner> owner) {
+  const auto work = [&] { return sweep(*owner, false); };
   while (std::exchange(owner->has_garbage, false)) {
     const auto began = std::chrono::steady_clock::now();
     const Status collected = co_await workers_.run(work);

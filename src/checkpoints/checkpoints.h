@@ -52,9 +52,13 @@ class Checkpoints {
   std::optional<Progress> progress_of(const std::string& sandbox) const;
   // Drops what is kept in memory to make a sandbox's captures quick.
   void rest(const std::string& sandbox);
+  // Once a capture that is under way has ended, drops all that is known of the agent's state.
+  Task<Status> drop_state_cache(std::string sandbox);
 
   // Soon deletes the content that none of the owner's checkpoints needs.
   void collect(const std::string& owner);
+  // The same at once, and so that no piece of that content stays in the store's files.
+  Task<Status> purge(std::string owner);
   Task<> collect_hourly();
   bool is_busy() const;
 
@@ -64,6 +68,7 @@ class Checkpoints {
   struct Owner;
   struct Camera;
   std::shared_ptr<Owner> owner_named(const std::string& name);
+  Status sweep(Owner& owner, bool thoroughly) const;
   Task<> collect_until_done(std::shared_ptr<Owner> owner);
 
   Loop& loop_;

@@ -119,7 +119,9 @@ Command forget_command() {
   const auto names = std::make_shared<Strings>();
   return {.name = "forget",
           .summary = "Delete a stopped sandbox's history, and keep the sandbox",
-          .detail = "Its files, timeline and spending stay.",
+          .detail =
+              "The agent's own transcripts and the command lines go too. The project's files, the "
+              "timeline and the spending stay.",
           .parameters = {sandboxes_argument(names.get())},
           .action = with_daemon(forget_histories, names)};
 }

@@ -63,7 +63,7 @@ Result<contract::NewSandbox> import_request(const Client& client, const ImportOp
     return request;
   }
   const Strings& command = label.command;
-  const std::string program = command.empty() ? "" : command.front();
+  const std::string program = command.empty() ? label.forgotten_program : command.front();
   ASSIGN(const Assembled profile, assemble_profile(options.profile, program, project, *state));
   TRY(gather_secrets(profile.layers, false));
   request.home = home_folder();

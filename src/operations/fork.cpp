@@ -17,7 +17,9 @@ Result<Sandbox> draft_like(const Sandbox& source, const std::string& name, const
   fork.settings = source.settings;
   fork.settings.copy = true;
   fork.settings.remove_on_exit = false;
-  fork.jail = {.arguments = source.jail.arguments, .folder = source.jail.folder};
+  fork.jail = {.arguments = source.jail.arguments,
+               .folder = source.jail.folder,
+               .forgotten_program = source.jail.forgotten_program};
   if (rerun != nullptr) fork.jail = rerun->facts;
   return fork;
 }

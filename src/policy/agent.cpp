@@ -32,6 +32,13 @@ TomlTable::Accept affix_into(std::string& affix) {
   };
 }
 
+TomlTable::Accept home_paths_into(Strings& paths) {
+  return [&paths](const std::string& text) -> Status {
+    ASSIGN(const std::string path, home_path(text));
+    return into(paths)(path);
+  };
+}
+
 void read_session_naming(TomlTable& table, SessionNaming& naming) {
   table.string("dashes", [&](const std::string& text) -> Status {
     naming.dashes = text;
@@ -92,10 +99,8 @@ void read_agent(TomlTable& table, Agent& agent) {
   read_command_line(table, "run", agent.run);
   read_command_line(table, "resume", agent.resume);
   table.flag("default", agent.is_default);
-  table.list("skills", [&](const std::string& text) -> Status {
-    ASSIGN(const std::string folder, home_path(text));
-    return into(agent.skills)(folder);
-  });
+  table.list("skills", home_paths_into(agent.skills));
+  table.list("transcripts", home_paths_into(agent.transcripts));
   table.table("sessions", [&](TomlTable& inner) { read_sessions(inner, agent); });
   table.table("subagents", [&](TomlTable& inner) { read_subagents(inner, agent); });
   table.table("base_urls", [&](TomlTable& inner) { read_base_urls(inner, agent); });

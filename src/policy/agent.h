@@ -29,6 +29,7 @@ struct Agent {
   Strings resume;
   bool is_default = false;  // for a service's triggers
   Strings skills;           // the folders in which it looks for them
+  Strings transcripts;      // globs of where it keeps prompts and replies
   std::map<std::string, SessionNaming> sessions;
   StringMap subagents;  // a header that marks a subagent's request -> the one that has its id
   StringMap base_urls;  // a variable that may name a gateway -> the provider's own host

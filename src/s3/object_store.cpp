@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::uint64_t min_part_bytes = 16 * mib;
 constexpr std::uint64_t max_parts = 10'000;
+constexpr size_t max_listing_bytes = 8 * mib;  // of a page, which has up to 1,000 keys
 // One signature serves all tries, so the last must begin within S3's 15 minutes.
 constexpr int s3_tries = 3;
 constexpr Duration s3_timeout = 5min;
@@ -171,6 +172,26 @@ Task<Status> ObjectStore::remove(ObjectName name) {
   const Operation operation{"DELETE", std::move(name)};
   CO_TRY(co_await send(operation));
   co_return done;
+}
+
+Task<Result<Strings>> ObjectStore::list(ObjectName folder) {
+  Strings names;
+  for (std::string after;; after = names.back()) {
+    Operation operation{"GET",
+                        {folder.bucket, ""},
+                        "delimiter=%2F&list-type=2&prefix=" + percent_encode(folder.key)};
+    if (!after.empty()) operation.query += "&start-after=" + percent_encode(folder.key + after);
+    operation.limit = max_listing_bytes;
+    CO_ASSIGN(const http::Reply reply, co_await send(operation));
+    const std::string_view xml = reply.body;
+    for (size_t at = xml.find("<Key>"); at != std::string_view::npos;
+         at = xml.find("<Key>", at + 1))
+      names.push_back(name_of(element(xml.substr(at), "Key")));
+    const std::string is_truncated = element(xml, "IsTruncated");
+    if (is_truncated == "false") co_return names;
+    if (is_truncated != "true" || names.empty() || names.back() <= after)
+      co_return fail("{}: the server's list of objects is not sound", printable(folder.url()));
+  }
 }
 
 Task<Status> ObjectStore::put_parts(ObjectName name, int file, std::uint64_t size,

@@ -39,6 +39,9 @@ class ObjectStore {
   // A file of any size, in parts. It appears whole or not at all.
   Task<Status> put_file(ObjectName name, int file);
   Task<Status> remove(ObjectName name);
+  // The last parts of the keys that are directly in `folder`, which ends with a slash. They are
+  // not unescaped, so this is for names that XML writes as they are.
+  Task<Result<Strings>> list(ObjectName folder);
 
   // Read afresh each time, so that they can be replaced.
   Task<Result<http::AwsKeys>> keys();

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "config/daemon_config.h"
-#include "store/retention.h"
+#include "operations/forget.h"
 #include "store/store.h"
 #include "store/tombstones.h"
 
@@ -18,25 +18,34 @@ Task<Status> expire_payloads(store::Store& database, std::int64_t oldest) {
   co_return done;
 }
 
-}  // namespace
+Task<> apply_keep_history(const Facilities& facilities, supervisor::Registry& registry) {
+  const std::optional<Duration> keep = facilities.config.keep_history;
+  if (!keep) co_return;
+  const std::int64_t oldest = now_ms() - keep->count();
+  const auto expired = co_await operations::forget_expired(facilities, registry, oldest);
+  if (!expired) {
+    log_line(expired.error().within("keep_history").message);
+  } else if (*expired > 0) {
+    log_line(fmt::format("keep_history: sandboxes whose history was deleted: {}", *expired));
+  }
+}
 
-Task<> apply_retention(store::Store& store, const config::DaemonConfig& config) {
+Task<> apply_hourly(const Facilities& facilities, supervisor::Registry& registry) {
   for (;;) {
-    if (const std::optional<Duration> keep = config.keep_history) {
-      const std::int64_t oldest = now_ms() - keep->count();
-      const auto expired = co_await store.call(store::expire_history, oldest);
-      if (!expired) {
-        log_line(expired.error().within("keep_history").message);
-      } else if (*expired > 0) {
-        log_line(fmt::format("keep_history: sandboxes whose history was deleted: {}", *expired));
-      }
-    }
-    if (const std::optional<Duration> keep = config.audit.keep) {
-      const Status expired = co_await expire_payloads(store, now_ms() - keep->count());
+    if (const std::optional<Duration> keep = facilities.config.audit.keep) {
+      const Status expired = co_await expire_payloads(facilities.store, now_ms() - keep->count());
       if (!expired) log_line(expired.error().within("audit.keep").message);
     }
     co_await sleep_for(1h);
+    co_await apply_keep_history(facilities, registry);
   }
+}
+
+}  // namespace
+
+Task<> start_retention(const Facilities& facilities, supervisor::Registry& registry) {
+  co_await apply_keep_history(facilities, registry);
+  facilities.loop.spawn(apply_hourly(facilities, registry));
 }
 
 }  // namespace paddock::server

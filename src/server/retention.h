@@ -1,12 +1,12 @@
 #pragma once
 
-#include "config/daemon_config.h"
-#include "store/store.h"
+#include "sandbox/facilities.h"
+#include "supervisor/registry.h"
 
 namespace paddock::server {
 
-// Applies `keep_history` and `audit.keep` now, and then every hour for as long as the daemon runs.
-// The first round is queued before any request that comes later.
-Task<> apply_retention(store::Store& store, const config::DaemonConfig& config);
+// Applies `keep_history` before it returns, so that no client sees what is too old. From then on it
+// applies that and `audit.keep` every hour, for as long as the daemon runs.
+Task<> start_retention(const Facilities& facilities, supervisor::Registry& registry);
 
 }  // namespace paddock::server

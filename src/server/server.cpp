@@ -47,7 +47,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   co_await snapshots_.start();
   lifecycle_.pool.start();
   sync_.start();
-  facilities_.loop.spawn(apply_retention(facilities_.store, facilities_.config));
+  co_await start_retention(facilities_, lifecycle_.registry);
   facilities_.loop.spawn(facilities_.checkpoints.collect_hourly());
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
   CO_TRY(tcp_.listen(config_.api));

@@ -88,4 +88,13 @@ Status close_job(Database& database, std::int64_t id, const Json& result,
   });
 }
 
+Status forget_jobs(Database& database, const std::string& lane) {
+  ASSIGN(
+      const MaybeNumber open,
+      database.number("SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open AND lane = ?", {lane}));
+  if (open)
+    return fail(Fault::Conflict, "{} has a task that is not finished; try again after it", lane);
+  return database.execute("UPDATE jobs SET progress = 'null' WHERE lane = ?", {lane});
+}
+
 }  // namespace paddock::store

@@ -32,4 +32,7 @@ Status save_job_progress(Database& database, std::int64_t id, const Json& progre
 Status close_job(Database& database, std::int64_t id, const Json& result,
                  const std::string& unfinished);
 
+// Deletes what the lane's closed jobs have kept. Fault::Conflict while one of its jobs is open.
+Status forget_jobs(Database& database, const std::string& lane);
+
 }  // namespace paddock::store

@@ -2,8 +2,11 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+
 #include "base/units.h"
 #include "contract/events/sandbox.h"
+#include "store/sandboxes.h"
 #include "store/search.h"
 #include "store/timeline.h"
 #include "store/tombstones.h"
@@ -14,10 +17,14 @@ namespace {
 constexpr std::int64_t max_copy_in_memory = 128 * mib;
 constexpr std::int64_t small_file = 16 * mib;
 
-Result<std::int64_t> count_turns(Database& database, const std::string& sandbox) {
-  ASSIGN(const MaybeNumber turns,
-         database.number("SELECT count(*) FROM turns WHERE sandbox = ?", {sandbox}));
-  return turns.value_or(0);
+// Of the last thing that forgetting would take from a sandbox without turns.
+Result<MaybeNumber> last_trace_time(Database& database, const std::string& sandbox) {
+  ASSIGN(const MaybeNumber text, last_text_time(database, sandbox));
+  // A fork has its source's checkpoints before it has any event with text.
+  ASSIGN(const MaybeNumber checkpoint,
+         database.number("SELECT max(time) FROM checkpoints WHERE sandbox = ? AND run != ''",
+                         {sandbox}));
+  return std::max(text, checkpoint);
 }
 
 Status forget_all(Database& database, const Strings& sandboxes, std::string_view reason) {
@@ -45,6 +52,12 @@ Status empty_log(Database& database) {
 
 }  // namespace
 
+Result<std::int64_t> count_turns(Database& database, const std::string& sandbox) {
+  ASSIGN(const MaybeNumber turns,
+         database.number("SELECT count(*) FROM turns WHERE sandbox = ?", {sandbox}));
+  return turns.value_or(0);
+}
+
 Result<std::int64_t> forget_history(Database& database, const std::string& sandbox) {
   std::string running;
   TRY(database.query("SELECT name FROM sandboxes WHERE id = ? AND running", {sandbox},
@@ -54,31 +67,36 @@ Result<std::int64_t> forget_history(Database& database, const std::string& sandb
                 running);
   }
   ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
-  ASSIGN(const MaybeNumber text, last_text_time(database, sandbox));
-  // With nothing to delete, this finishes what an earlier call could not.
-  TRY(turns > 0 || text ? forget_all(database, {sandbox}, "forget")
-                        : release_space(database, true));
+  // Also with nothing left to delete, which finishes what an earlier call could not.
+  TRY(forget_all(database, {sandbox}, "forget"));
   return turns;
 }
 
-Result<size_t> expire_history(Database& database, std::int64_t time) {
+Result<std::vector<SandboxRecord>> list_expired(Database& database, std::int64_t time) {
   Strings expired;
   TRY(database.query(
       "SELECT id FROM sandboxes WHERE NOT running AND ? > "
       "(SELECT ended_at FROM turns WHERE sandbox = sandboxes.id ORDER BY number DESC LIMIT 1)",
       {time}, [&](const Row& row) { expired.push_back(row.text(0)); }));
-  // A sandbox that has no turn may still have output.
   Strings silent;
   TRY(
       database.query("SELECT id FROM sandboxes WHERE NOT running AND NOT EXISTS (SELECT 1 FROM "
                      "turns WHERE sandbox = sandboxes.id)",
                      {}, [&](const Row& row) { silent.push_back(row.text(0)); }));
   for (const std::string& sandbox : silent) {
-    ASSIGN(const MaybeNumber text, last_text_time(database, sandbox));
-    if (text.value_or(time) < time) expired.push_back(sandbox);
+    ASSIGN(const MaybeNumber last, last_trace_time(database, sandbox));
+    if (last.value_or(time) < time) expired.push_back(sandbox);
   }
-  if (!expired.empty()) TRY(forget_all(database, expired, "keep_history"));
-  return expired.size();
+  std::vector<SandboxRecord> records;
+  for (const std::string& sandbox : expired) {
+    ASSIGN(SandboxRecord record, load_sandbox(database, sandbox));
+    records.push_back(std::move(record));
+  }
+  return records;
+}
+
+Status expire_history(Database& database, const Strings& sandboxes) {
+  return forget_all(database, sandboxes, "keep_history");
 }
 
 Status erase_history(Database& database, const Strings& sandboxes) {
@@ -87,7 +105,7 @@ Status erase_history(Database& database, const Strings& sandboxes) {
     for (const char* sql :
          {"DELETE FROM replies WHERE sandbox = ?", "DELETE FROM conversations WHERE sandbox = ?",
           "DELETE FROM unindexed WHERE sandbox = ?", "DELETE FROM turns WHERE sandbox = ?",
-          "UPDATE checkpoints SET run = '' WHERE sandbox = ?",
+          "UPDATE checkpoints SET run = '', state = x'' WHERE sandbox = ?",
           "DELETE FROM messages WHERE history = (SELECT id FROM histories WHERE sandbox = ?)",
           "DELETE FROM blobs WHERE history = (SELECT id FROM histories WHERE sandbox = ?)"}) {
       TRY(database.execute(sql, {sandbox}));

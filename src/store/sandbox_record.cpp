@@ -59,6 +59,7 @@ void each_field(auto& field, JailFacts& jail) {
   field("woken", jail.woken);
   field("snapshot", jail.snapshot);
   field("skills", jail.skills);
+  field("forgotten_program", jail.forgotten_program);
 }
 
 struct FieldReader {

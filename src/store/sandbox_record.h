@@ -72,6 +72,8 @@ struct JailFacts {
   bool woken = false;         // it is such a jail, and does not run `arguments`
   std::string snapshot;       // the folder of the build that it sees
   JsonArray skills;           // each with its name, description and path
+  // Once `forget` has emptied `arguments`, their first word, by which an import picks its preset.
+  std::string forgotten_program;
 };
 
 struct SandboxRecord {

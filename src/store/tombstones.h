@@ -11,7 +11,7 @@ namespace paddock::store {
 
 enum class Drop : std::uint8_t {
   All,   // accounted for by sandbox.removed
-  Text,  // by history.forgotten: what a model, a tool or a command said
+  Text,  // by history.forgotten: command lines, and what a model, a tool or a command said
   Old,   // by audit.expired
 };
 

@@ -58,6 +58,8 @@ struct Synced {
 Status begin_syncing(Database& database, const std::string& sandbox);
 Status end_syncing(Database& database, const std::string& sandbox);
 Status mark_synced(Database& database, const std::string& sandbox, const Position& position);
+// The seq of the last history.forgotten event, if the copy is from before it.
+Result<MaybeNumber> forgotten_since_sync(Database& database, const std::string& sandbox);
 // Those that run or are behind; or, with an id, that one in any state.
 Result<std::vector<Synced>> list_synced(Database& database, const std::string& sandbox);
 

@@ -1,3 +1,4 @@
+#include "contract/events/sandbox.h"
 #include "store/transfer.h"
 
 namespace paddock::store {
@@ -13,6 +14,13 @@ Status end_syncing(Database& database, const std::string& sandbox) {
 Status mark_synced(Database& database, const std::string& sandbox, const Position& position) {
   return database.execute("UPDATE syncs SET seq = ?, checkpoint = ? WHERE sandbox = ?",
                           {position.seq, position.checkpoint, sandbox});
+}
+
+Result<MaybeNumber> forgotten_since_sync(Database& database, const std::string& sandbox) {
+  return database.number(
+      "SELECT max(seq) FROM events WHERE sandbox = ?1 AND kind = ?2 AND "
+      "seq > (SELECT seq FROM syncs WHERE sandbox = ?1)",
+      {sandbox, events::history_forgotten.name});
 }
 
 Result<std::vector<Synced>> list_synced(Database& database, const std::string& sandbox) {

@@ -72,6 +72,14 @@ Status check_not_companion(const Record& record) {
               record.name);
 }
 
+Status check_command_not_forgotten(const Record& record) {
+  if (record.jail.forgotten_program.empty()) return done;
+  return fail(Fault::Invalid,
+              "the last command of {0} was deleted with its history; name one, as in `paddock "
+              "resume {0} -- {1}`",
+              record.name, printable(shorten(record.jail.forgotten_program, 200)));
+}
+
 Error not_running(const Record& record) {
   return fail(Fault::Conflict, "{0} is not running; start it with `paddock resume {0}`",
               record.name);

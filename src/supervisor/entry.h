@@ -69,6 +69,8 @@ using EntryPtr = std::shared_ptr<Entry>;
 // input are for nobody but its server, whose rights anything that ran there would have.
 Result<std::shared_ptr<session::Session>> session_of(const Entry& entry);
 Status check_not_companion(const Record& record);
+// Before its last command is run again.
+Status check_command_not_forgotten(const Record& record);
 Error not_running(const Record& record);
 
 }  // namespace paddock::supervisor

@@ -53,6 +53,7 @@ Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Conn
     record.jail.revoked = last.revoked;
     record.jail.woken = woken;
     if (woken) record.jail.arguments = last.arguments;
+    if (woken) record.jail.forgotten_program = last.forgotten_program;
     record.running = true;
     record.started_at = now_ms();
     record.exit_code.reset();
@@ -80,6 +81,7 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::start_any(EntryPtr entr
     co_return fail(Fault::Conflict, "{0} is running; join it with `paddock attach {0}`",
                    entry->record().name);
   }
+  if (request.arguments.empty()) CO_TRY(check_command_not_forgotten(entry->record()));
   co_return co_await start_locked(entry, std::move(request), std::move(secrets));
 }
 

@@ -1,6 +1,7 @@
 #include "transfer/sync.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/crypto.h"
 #include "base/log.h"
@@ -46,12 +47,13 @@ struct Batch {
   store::Position position;
 };
 
+// Pieces that are `present` are not sent again.
 Result<Batch> prepare(const StateFolder& state, workspace::ContentStore& content,
-                      const Sandbox& sandbox, Remote& remote) {
+                      const Sandbox& sandbox, Remote& remote, const Strings& present) {
   Batch batch;
   ASSIGN(batch.file, make_spool(state.transfers()));
   batch.head = {label_of(sandbox), 0, {}, remote.head.objects};
-  const std::set<std::string> there(remote.head.rows.begin(), remote.head.rows.end());
+  const std::set<std::string> there(present.begin(), present.end());
   std::uint64_t offset = 0;
   const auto add = [&](char kind, const std::string& piece) -> Status {
     const std::string name = hex(sha256({piece}));
@@ -65,8 +67,11 @@ Result<Batch> prepare(const StateFolder& state, workspace::ContentStore& content
   return batch;
 }
 
+// Old pieces hold what has been forgotten. With `afresh`, the copy is packed from nothing and every
+// other piece is deleted, also one that a sync sent and then never named.
 // After a failure `remote` is worth nothing.
-Task<Status> upload(const Facilities& facilities, const Sandbox& sandbox, Remote& remote) {
+Task<Result<store::Position>> upload(const Facilities& facilities, const Sandbox& sandbox,
+                                     Remote& remote, bool afresh) {
   const store::SandboxRecord& record = sandbox;
   s3::ObjectStore storage(facilities);
   CO_ASSIGN(const s3::ObjectName prefix, storage.sandbox_prefix(record.owner, record.id));
@@ -74,7 +79,10 @@ Task<Status> upload(const Facilities& facilities, const Sandbox& sandbox, Remote
   const auto named = [&](const std::string& name) {
     return s3::ObjectName{folder.bucket, folder.key + name};
   };
-  if (remote.url != prefix.url()) {
+  if (afresh) {
+    remote = Remote();
+    remote.url = prefix.url();
+  } else if (remote.url != prefix.url()) {
     const auto head = co_await fetch_sync_head(facilities, folder);
     if (!head && head.error().kind != Fault::NotFound && head.error().kind != Fault::Invalid)
       co_return head.error();
@@ -83,8 +91,13 @@ Task<Status> upload(const Facilities& facilities, const Sandbox& sandbox, Remote
     if (head) remote.head = *head;
     remote.sent.checkpoint = remote.head.checkpoint;
   }
+  Strings former = remote.head.rows;
+  if (afresh) {
+    CO_ASSIGN(former, co_await storage.list(folder));
+    std::erase_if(former, std::not_fn(is_piece_name));
+  }
   CO_ASSIGN(const auto content, co_await facilities.checkpoints.content_of(record.owner));
-  const auto pack = [&] { return prepare(facilities.state, *content, sandbox, remote); };
+  const auto pack = [&] { return prepare(facilities.state, *content, sandbox, remote, former); };
   CO_ASSIGN(const Batch batch, co_await facilities.checkpoints.workers().run(pack));
   for (const Batch::Piece& piece : batch.pieces) {
     const auto read = [&] { return read_part(batch.file.get(), piece.offset, piece.size); };
@@ -94,13 +107,16 @@ Task<Status> upload(const Facilities& facilities, const Sandbox& sandbox, Remote
   }
   const s3::ObjectName head = named("head");
   CO_TRY(co_await storage.put(head, batch.head.encode()));
-  const SyncHead former = std::exchange(remote.head, batch.head);
-  const std::set<std::string> needed(batch.head.rows.begin(), batch.head.rows.end());
-  for (const std::string& piece : former.rows) {
+  remote.head = batch.head;
+  std::set<std::string> needed(batch.head.rows.begin(), batch.head.rows.end());
+  needed.insert(batch.head.objects.begin(), batch.head.objects.end());
+  for (const std::string& piece : former) {
+    if (needed.contains(piece)) continue;
     const s3::ObjectName name = named(piece);
-    if (!needed.contains(piece)) ignore(co_await storage.remove(name));
+    const Status removed = co_await storage.remove(name);
+    if (afresh && !removed) co_return removed.error();
   }
-  co_return co_await facilities.store.call(store::mark_synced, record.id, batch.position);
+  co_return batch.position;
 }
 
 // For what has changed since the last turn.
@@ -128,7 +144,15 @@ struct Sync::Link {
   Clock::time_point next_try;
   Clock::time_point next_look = Clock::now() + look_interval;
 
+  void release() {
+    working = false;
+    rested.notify();
+  }
+
   Task<Status> catch_up(const Facilities& facilities, const store::Synced& synced) {
+    // Before the record, whose command is forgotten ahead of that event.
+    CO_ASSIGN(const store::MaybeNumber forgotten,
+              co_await facilities.store.call(store::forgotten_since_sync, synced.id));
     CO_ASSIGN(const auto record, co_await facilities.store.call(store::load_sandbox, synced.id));
     CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
     if (!is_synced(sandbox))
@@ -147,7 +171,13 @@ struct Sync::Link {
       store::Timeline timeline(facilities.store, record.id);
       CO_TRY(co_await timeline.record(event));
     }
-    co_return co_await upload(facilities, sandbox, remote);
+    CO_ASSIGN(const store::Position position,
+              co_await upload(facilities, sandbox, remote, forgotten.has_value()));
+    // If history was forgotten meanwhile, the copy stays behind, and the next sync starts afresh.
+    CO_ASSIGN(const store::MaybeNumber forgotten_now,
+              co_await facilities.store.call(store::forgotten_since_sync, synced.id));
+    if (forgotten_now != forgotten) co_return done;
+    co_return co_await facilities.store.call(store::mark_synced, record.id, position);
   }
 };
 
@@ -219,22 +249,37 @@ Task<> Sync::attend(std::shared_ptr<Link> link, store::Synced synced) {
     }
     co_await store::record_quietly(timeline, event);
   }
-  link->working = false;
-  link->rested.notify();
+  link->release();
+}
+
+Task<std::shared_ptr<Sync::Link>> Sync::claim(std::string id) {
+  for (;;) {
+    std::shared_ptr<Link>& slot = links_[id];
+    if (!slot) slot = std::make_shared<Link>();
+    std::shared_ptr<Link> link = slot;
+    if (!std::exchange(link->working, true)) co_return link;
+    co_await link->rested.wait();
+  }
 }
 
 Task<> Sync::finish(store::SandboxRecord record) {
-  std::shared_ptr<Link> link;
-  for (;;) {
-    std::shared_ptr<Link>& slot = links_[record.id];
-    if (!slot) slot = std::make_shared<Link>();
-    link = slot;
-    if (!std::exchange(link->working, true)) break;
-    co_await link->rested.wait();
-  }
+  const std::shared_ptr<Link> link = co_await claim(record.id);
   link->next_look = Clock::time_point::max();
   const store::Synced synced{record.id, record.owner, false, true, 1};
   co_await attend(link, synced);
+}
+
+Task<Status> Sync::flush(std::string id) {
+  const std::shared_ptr<Link> link = co_await claim(id);
+  const auto found = co_await facilities_.store.call(store::list_synced, id);
+  if (!found || found->empty()) {
+    link->release();
+    if (!found) co_return found.error();
+    co_return done;
+  }
+  co_await attend(link, found->front());
+  if (link->failures == 0) co_return done;
+  co_return fail("{}", link->error);
 }
 
 Task<Result<contract::SyncState>> Sync::status(store::SandboxRecord record) {

@@ -26,6 +26,8 @@ class Sync {
 
   // One last try, for a sandbox that is about to be deleted.
   Task<> finish(store::SandboxRecord record);
+  // One try now, also during the pause after a failure. A success for one that is not synced.
+  Task<Status> flush(std::string id);
   // Where the sandbox is synced to, and how far that has got.
   Task<Result<contract::SyncState>> status(store::SandboxRecord record);
 
@@ -33,6 +35,8 @@ class Sync {
   struct Link;
   Task<> follow();
   Task<> enrol(std::string id);
+  // Waits until nobody works on the link. It is then the caller's, until attend() releases it.
+  Task<std::shared_ptr<Link>> claim(std::string id);
   Task<> attend(std::shared_ptr<Link> link, store::Synced synced);
 
   const Facilities& facilities_;

@@ -12,6 +12,10 @@ constexpr size_t digest_length = 64;
 
 }  // namespace
 
+bool is_piece_name(const std::string& name) {
+  return name.size() == digest_length && is_word(name, "");
+}
+
 Result<SyncHead> SyncHead::decode(std::string_view text) {
   const Error damaged = fail(Fault::Invalid, "its head is damaged, or of a later release");
   if (!text.starts_with(head_magic) || text.size() <= head_magic.size() + digest_length)
@@ -22,10 +26,8 @@ Result<SyncHead> SyncHead::decode(std::string_view text) {
   ASSIGN(Label label, decode_label(member(json, "label")));
   SyncHead head{std::move(label), number_of(json, "checkpoint"), strings_of(json, "rows"),
                 strings_of(json, "objects")};
-  const auto is_sound = [](const std::string& name) {
-    return name.size() == digest_length && is_word(name, "");
-  };
-  if (!std::ranges::all_of(head.rows, is_sound) || !std::ranges::all_of(head.objects, is_sound))
+  if (!std::ranges::all_of(head.rows, is_piece_name) ||
+      !std::ranges::all_of(head.objects, is_piece_name))
     return damaged;
   return head;
 }

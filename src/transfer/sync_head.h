@@ -16,4 +16,6 @@ struct SyncHead {
   static Result<SyncHead> decode(std::string_view text);
 };
 
+bool is_piece_name(const std::string& name);
+
 }  // namespace paddock::transfer

@@ -34,9 +34,13 @@ Label label_of(const Sandbox& sandbox) {
   Strings steps;
   if (is_within(facts.folder, record.project))
     steps = split(facts.folder.substr(record.project.size()), "/");
-  return {record.id,       record.name,
-          facts.arguments, contains(steps, "..") ? "" : join(steps, "/"),
-          record.project,  sandbox.settings.home};
+  return {record.id,
+          record.name,
+          facts.arguments,
+          contains(steps, "..") ? "" : join(steps, "/"),
+          record.project,
+          sandbox.settings.home,
+          facts.forgotten_program};
 }
 
 Result<store::Position> pack_sandbox(const StateFolder& state, workspace::ContentStore& content,

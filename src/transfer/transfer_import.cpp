@@ -274,6 +274,7 @@ Task<Result<Record>> import_sandbox(const Facilities& facilities, supervisor::Fa
     CO_ASSIGN(sandbox, co_await factory.draft(owner, request));
   }
   sandbox.jail = {label->command, join_path(sandbox.project, label->folder)};
+  sandbox.jail.forgotten_program = label->forgotten_program;
   arrival.record = sandbox;
   arrival.former_id = label->id;
   arrival.source = origin.url.empty() ? "file" : printable(origin.url);

@@ -6,6 +6,7 @@
 #include "config/daemon_config.h"
 #include "http/retries.h"
 #include "store/feed.h"
+#include "store/retention.h"
 #include "triggers/result_webhook.h"
 
 namespace paddock::triggers {
@@ -124,9 +125,11 @@ Task<Status> Run::start() {
     };
     CO_TRY(co_await facilities_.workers.run(write));
   }
-  CO_TRY(co_await lifecycle_.registry.load(sandbox_id_));  // which counts its turns afresh
+  // After `forget` the agent has no conversation to carry on.
+  CO_ASSIGN(const std::int64_t turns,
+            co_await facilities_.store.call(store::count_turns, sandbox_id_));
   RunRequest request;
-  request.arguments = entry_->record().turns > 0 ? agent_.resume : agent_.command;
+  request.arguments = turns > 0 ? agent_.resume : agent_.command;
   plan::Secrets none;
   CO_TRY(co_await lifecycle_.starter.start(entry_, request, std::move(none)));
   co_return done;

@@ -222,4 +222,16 @@ Result<std::int64_t> ContentStore::collect(
   return freed;
 }
 
+Status ContentStore::rewrite(std::int64_t max_bytes) {
+  const std::lock_guard lock(state_->mutex);
+  ASSIGN(const Strings size,
+         state_->run("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
+  if (parse_number(join(size, "")).value_or(0) > max_bytes) return done;
+  TRY(state_->commit());
+  TRY(state_->run("VACUUM"));
+  ASSIGN(const Strings blocked, state_->run("PRAGMA wal_checkpoint(TRUNCATE)"));
+  if (join(blocked, "") == "0") return done;
+  return fail("another program is reading the content store; close it");
+}
+
 }  // namespace paddock::workspace

@@ -41,6 +41,9 @@ class ContentStore {
   // Deletes what the trees do not lead to, and returns the bytes freed. `roots` is called while no
   // lease is held. Fault::Conflict: a lease got in the way, so try again later.
   Result<std::int64_t> collect(const std::function<Result<std::vector<Hash>>()>& roots);
+  // Writes the file afresh, unless it is larger than `max_bytes`. Collecting wipes an object, but
+  // not the copies that SQLite may have left in other pages. Every other call waits meanwhile.
+  Status rewrite(std::int64_t max_bytes);
 
  private:
   struct State;

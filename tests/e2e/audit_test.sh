@@ -99,7 +99,7 @@ Audit.RetentionAndRemovalLeaveTheChainVerifiable() {
   paddock rm removed
   finds_none grep -la devomer "$DB"*
   matches "$(paddock log forgotten)" 'output +dropped=true'
-  matches "$(paddock log forgotten)" 'jail.started +command='
+  matches "$(paddock log forgotten)" 'jail.started +dropped=true'
 
   configure_audit 'keep = "1h"'
   diff <(echo dlo) <(said old stdout)

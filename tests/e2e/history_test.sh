@@ -13,7 +13,7 @@ call_model() {
 hold_two_conversations() {
   bash say a claude-opus-4-1 'zebra \u001b[2J'
   bash say b unheard-of yak
-  # The timeline keeps the command line, and this word is to be in the history alone.
+  # The timeline has the command line, and this word is to be in the history alone.
   bash say a claude-opus-4-1 "$(rev <<<ipako)"
 }
 

@@ -118,6 +118,14 @@ Released.PresetsSnapshotsCachesAndTrustStillApply() {
   same "$(paddock run -- printenv GREETING)" trusted
 }
 
+Released.ForgettingReachesTheCommandLinesThatItKept() {
+  matches "$(paddock log forgotten)" 'jail.started +command='
+  is_intact
+  paddock forget forgotten
+  lacks "$(paddock log forgotten)" command=
+  is_intact
+}
+
 Released.AForgottenSandboxStartsAfresh() {
   paddock resume forgotten -- bash ask anthropic more
   lacks "$(upstream_saw "rows[-1]['body']")" hello

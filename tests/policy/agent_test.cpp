@@ -67,6 +67,8 @@ TEST(AgentTable, AMistakeIsNamed) {
     EXPECT_THAT(fault_in(fmt::format("agent.run = {}", run)), HasSubstr("after its option"));
   for (const char* path : {"/etc/skills", "~/../skills", "~"}) {
     EXPECT_THAT(fault_in(fmt::format("agent.skills = ['{}']", path)), HasSubstr("home folder"));
+    EXPECT_THAT(fault_in(fmt::format("agent.transcripts = ['{}']", path)),
+                HasSubstr("home folder"));
     EXPECT_THAT(fault_in(fmt::format("agent.sessions.'{}' = {{}}", path)),
                 HasSubstr("home folder"));
   }

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "contract/events/jail.h"
+#include "store/jobs.h"
 #include "store/reports.h"
 #include "store/retention.h"
 #include "store/stored.h"
@@ -132,14 +133,27 @@ TEST_F(History, ForgettingKeepsTheChargesAndTheCountOfTurns) {
   EXPECT_THAT(find("u2"), IsEmpty());
 }
 
+TEST_F(History, AJobsResultIsForgottenOnlyOnceItIsClosed) {
+  const MaybeNumber own = *add_job(*db, {.key = "1", .lane = "a", .task = "prompt"}, 9);
+  const MaybeNumber other = *add_job(*db, {.key = "2", .lane = "b", .task = "prompt"}, 9);
+  ASSERT_EQ(why(close_job(*db, other.value_or(0), "reply", "")), "ok");
+  EXPECT_THAT(why(forget_jobs(*db, "a")), HasSubstr("a has a task that is not finished"));
+  ASSERT_EQ(why(close_job(*db, own.value_or(0), "reply", "")), "ok");
+  EXPECT_EQ(why(forget_jobs(*db, "a")), "ok");
+  EXPECT_EQ(
+      count("SELECT sum(id) FROM jobs WHERE instr(task, 'prompt') OR instr(progress, 'reply')"),
+      other);
+}
+
 TEST_F(History, OnlyStoppedSandboxesWithNoRecentTurnExpire) {
   for (const char* id : {"a", "b", "c"}) turn(id, {"old"}, "r");
   ASSERT_TRUE(db->script("UPDATE turns SET ended_at = 1000"));
   turn("b", {"new"}, "r");
   ASSERT_TRUE(save_sandbox(*db, {.id = "c", .running = true}, {events::jail_started()}));
-  EXPECT_EQ(*expire_history(*db, 1000), 0);
-  EXPECT_EQ(*expire_history(*db, 1001), 1);
-  EXPECT_EQ(*expire_history(*db, 1001), 0);
+  EXPECT_THAT(*list_expired(*db, 1000), IsEmpty());
+  EXPECT_THAT(*list_expired(*db, 1001), ElementsAre(testing::Field(&SandboxRecord::id, "a")));
+  ASSERT_EQ(why(expire_history(*db, {"a"})), "ok");
+  EXPECT_THAT(*list_expired(*db, INT64_MAX), ElementsAre(testing::Field(&SandboxRecord::id, "b")));
   EXPECT_THAT(find("old"), ElementsAre("b 1"));
   EXPECT_THAT(find("old", "you"), ElementsAre("c 1"));
 }

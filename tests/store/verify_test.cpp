@@ -101,8 +101,9 @@ TEST_F(Verify, OldPayloadsGoAndTurnsStayVerifiable) {
 
 TEST_F(Verify, OutputWithoutATurnExpiresToo) {
   ASSERT_EQ(why(record_output(*db, "b", {{{1, 1, "words"}}})), "ok");
-  EXPECT_EQ(*expire_history(*db, 1), 0);
-  EXPECT_EQ(*expire_history(*db, INT64_MAX), 2);
+  EXPECT_EQ(list_expired(*db, 1)->size(), 0);
+  EXPECT_EQ(list_expired(*db, INT64_MAX)->size(), 2);
+  ASSERT_EQ(why(expire_history(*db, {"a", "b"})), "ok");
   EXPECT_EQ(count("SELECT count(payload) FROM events WHERE kind = 'output'"), 0);
   EXPECT_EQ(findings(), "");
 }

@@ -94,9 +94,16 @@ struct Label {
   // Where these were, since an agent files its sessions by path. Neither is ever opened.
   std::string project;
   std::string home;
+  std::string forgotten_program;  // the first word of a command that `forget` has deleted
 
   Fields fields() {
-    return {FIELD(id), FIELD(name), FIELD(command), FIELD(folder), FIELD(project), FIELD(home)};
+    return {FIELD(id),
+            FIELD(name),
+            FIELD(command),
+            FIELD(folder),
+            FIELD(project),
+            FIELD(home),
+            FIELD(forgotten_program).omissible()};
   }
 };
 

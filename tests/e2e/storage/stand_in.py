@@ -85,12 +85,25 @@ class Bucket(BaseHTTPRequestHandler):
         elif self.command == "DELETE":
             OBJECTS.pop(path, None)
             self.reply(204)
+        elif "list-type=2" in query:
+            self.send_list(path.rstrip("/") + "/", dict(parse_qsl(query)))
         elif path in OBJECTS:
             self.send_object(OBJECTS[path])
         else:
             self.refuse(404, "NoSuchKey")
 
     do_GET = do_PUT = do_DELETE = answer
+
+    def send_list(self, bucket, query):
+        """Its pages are short, so that a client must ask for the next."""
+        keys = sorted(path.removeprefix(bucket) for path in list(OBJECTS)
+                      if path.startswith(bucket + query.get("prefix", "")))
+        keys = [key for key in keys if key > query.get("start-after", "")]
+        size = int(query.get("max-keys", 3))
+        page = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in keys[:size])
+        more = "true" if len(keys) > size else "false"
+        text = f"<ListBucketResult><IsTruncated>{more}</IsTruncated>{page}</ListBucketResult>"
+        self.reply(200, text.encode())
 
     def send_object(self, data):
         wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))

@@ -168,6 +168,29 @@ END
   kept_to_slacks_limits
 }
 
+take_a_turn() {
+  curl -sSf -o /dev/null https://api.anthropic.com/v1/messages -H "x-api-key: $ANTHROPIC_API_KEY" \
+    -d '{"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": [{"role": "user", "content": "a"}]}'
+  echo begun
+}
+
+Team.AForgottenThreadBeginsAgain() {
+  script_of take_a_turn >etc/skills/triage/script
+  sed -i -e "/^preset = /a resume = ['echo', 'resumed']" \
+    -e "/^preset = /c command = ['bash', '/run/paddock/skills/triage/script']" "$CONFIG"
+  start_team
+  thread=$(say '<@U0BOT> one')
+  becomes 1 count_done
+  say two "thread_ts=$thread"
+  becomes 2 count_done
+
+  # The task is closed a moment after its result is posted.
+  eventually team forget "slack-C0SUPPORT-$thread"
+  say three "thread_ts=$thread"
+  becomes 3 count_done
+  same "$(posted | grep -v _Done_ | xargs)" 'begun resumed begun'
+}
+
 has_posted_line() { posted | grep -x -- "$1" >/dev/null; }
 
 # tags: full

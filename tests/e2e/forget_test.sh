@@ -38,7 +38,9 @@ search_bucket() {
 # In the files of the content store an object is compressed, also one that no row has any more. So
 # this prints each one's hash, which stands beside it.
 object_hashes() { sqlite3 "$PADDOCK_HOME"/content/*/objects.db 'SELECT hex(hash) FROM objects'; }
-store_has_bytes() { cat "$PADDOCK_HOME"/content/*/objects.db* | basenc --base16 -w0 | grep -c "$1"; }
+store_has_bytes() {
+  cat "$PADDOCK_HOME"/content/*/objects.db* | basenc --base16 -w0 | grep -c "$1"
+}
 
 # takes_notes NAME WORD [OPTION...] runs a command that has the word, and keeps it as its state.
 takes_notes() {
@@ -83,6 +85,27 @@ Forget.NothingIsLeftOfClaudeCodesConversation() {
 
 Forget.NothingIsLeftOfCodexsConversation() {
   forgets_all_of OPENAI_API_KEY .codex/sessions codex exec
+}
+
+# leaves_nothing KEY_VARIABLE COMMAND... Qwen Code at times loses a quick command's output, so a
+# file shows that each ran.
+leaves_nothing() {
+  exits 0 with_key "$1" paddock run -n box -- "${@:2}" 'RUN: touch before; echo quagga | rev'
+  holds "$(search_state quagga)" /home/.
+  paddock forget box
+  finds_none search_state quagga aggauq
+  exits 0 with_key "$1" paddock resume box -- "${@:2}" 'RUN: touch after'
+  rm before after
+  paddock rm box
+}
+
+# tags: full
+Forget.NothingIsLeftOfTheOtherAgentsConversations() {
+  needs_conda
+  leaves_nothing GEMINI_API_KEY gemini --yolo -p
+  leaves_nothing ANTHROPIC_API_KEY opencode run
+  leaves_nothing DASHSCOPE_API_KEY qwen --yolo -p
+  leaves_nothing ANTHROPIC_API_KEY pi -p
 }
 
 Forget.NothingIsLeftOfWhatWasTypedInATerminal() {

@@ -170,7 +170,8 @@ END
 
 take_a_turn() {
   curl -sSf -o /dev/null https://api.anthropic.com/v1/messages -H "x-api-key: $ANTHROPIC_API_KEY" \
-    -d '{"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": [{"role": "user", "content": "a"}]}'
+    -d '{"model": "claude-sonnet-4-5", "max_tokens": 9,
+         "messages": [{"role": "user", "content": "a"}]}'
   echo begun
 }
 

@@ -292,6 +292,20 @@ TransferByS3.ASyncSendsOnlyWhatIsNewAndOutlastsAnOutageAndARestart() {
 }
 
 # tags: full
+TransferByS3.ForgettingLeavesOnlyThePiecesThatTheNewHeadNames() {
+  paddock run -n box -p ~/p.toml -- bash say one
+  wait_for_the_sync
+  url=$(sync_state url)
+  s3 "${url#s3:/}sync/$(printf '%064d' 0)" -X PUT -d unnamed
+
+  paddock forget box
+  named=$(s3 "${url#s3:/}sync/head" | tail -1 |
+    query '*sorted({*rows[0]["rows"], *rows[0]["objects"]})')
+  same "$(s3 '/box?list-type=2' | grep -oP 'sync/\K[0-9a-f]{64}' | xargs)" "$named"
+  same "$(there paddock import "$url")" box
+}
+
+# tags: full
 TransferByS3.ASandboxThatIsRemovedAtItsEndIsSyncedFirst() {
   paddock run --rm -n box -p ~/p.toml -- touch made
   rm made

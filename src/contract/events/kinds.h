@@ -12,7 +12,7 @@ namespace paddock::events {
 using contract::Fields;
 using contract::Nothing;
 
-// `paddock forget` drops the payloads that may quote a conversation or a command's output.
+// `paddock forget` drops the payloads that may quote a conversation, a command line or output.
 enum class Holds : std::uint8_t { Facts, Text };
 
 struct Listing {
@@ -49,15 +49,15 @@ inline constexpr auto all_kinds = std::to_array<Listing>({
     {"history.forgotten", Holds::Facts},
     {"jail.adopted", Holds::Facts},
     {"jail.ended", Holds::Text},
-    {"jail.exec", Holds::Facts},
+    {"jail.exec", Holds::Text},
     {"jail.failed", Holds::Facts},
     {"jail.frozen", Holds::Facts},
-    {"jail.started", Holds::Facts},
+    {"jail.started", Holds::Text},
     {"jail.thawed", Holds::Facts},
     {"limit.hit", Holds::Facts},
     {"llm.charged", Holds::Facts},
     {"llm.compacted", Holds::Facts},
-    {"llm.failed", Holds::Facts},
+    {"llm.failed", Holds::Text},
     {"llm.redacted", Holds::Facts},
     {"llm.refused", Holds::Facts},
     {"llm.replayed", Holds::Facts},
@@ -74,7 +74,7 @@ inline constexpr auto all_kinds = std::to_array<Listing>({
     {"port.failed", Holds::Facts},
     {"port.published", Holds::Facts},
     {"profile.changed", Holds::Facts},
-    {"replay.turn", Holds::Facts},
+    {"replay.turn", Holds::Text},
     {"sandbox.asleep", Holds::Facts},
     {"sandbox.created", Holds::Facts},
     {"sandbox.exported", Holds::Facts},
@@ -82,6 +82,8 @@ inline constexpr auto all_kinds = std::to_array<Listing>({
     {"sandbox.imported", Holds::Facts},
     {"sandbox.removed", Holds::Facts},
     {"sandbox.stopped", Holds::Facts},
+    {"secrets.edited", Holds::Facts},
+    {"secrets.masked", Holds::Facts},
     {"ssh.failed", Holds::Facts},
     {"storage.presigned", Holds::Facts},
     {"sync.failed", Holds::Facts},

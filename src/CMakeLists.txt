@@ -66,10 +66,12 @@ paddock_folder(llmproxy paddock_config paddock_store paddock_http)
 paddock_folder(mcp paddock_policy paddock_store paddock_http)
 paddock_folder(workspace paddock_contract PkgConfig::sqlite PkgConfig::zstd PkgConfig::zlib)
 
+paddock_folder(secrets paddock_policy paddock_workspace)
+
 paddock_folder(sandbox paddock_config paddock_store paddock_jail)
 
 paddock_folder(approvals paddock_sandbox paddock_egress)
-paddock_folder(plan paddock_sandbox paddock_egress paddock_workspace)
+paddock_folder(plan paddock_sandbox paddock_egress paddock_secrets)
 paddock_folder(s3 paddock_sandbox paddock_egress)
 
 paddock_folder(checkpoints paddock_plan)
@@ -89,7 +91,7 @@ paddock_folder(api paddock_audit paddock_operations paddock_snapshots paddock_tr
                paddock_triggers)
 
 paddock_folder(server paddock_api)
-paddock_folder(cli paddock_config paddock_store paddock_http paddock_jail paddock_workspace
+paddock_folder(cli paddock_config paddock_store paddock_http paddock_jail paddock_secrets
                CLI11::CLI11)
 
 add_executable(paddock main.cpp)

@@ -139,12 +139,13 @@ Reply<contract::Undone> undo(Call& call, const contract::Undo& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
 
   CO_ASSIGN(const auto undone,
-            co_await operations::undo(call.facilities.store, call.facilities.checkpoints, entry,
-                                      request));
+            co_await operations::undo(call.facilities.store, call.facilities.state,
+                                      call.facilities.checkpoints, entry, request));
   contract::Undone shown{.to = id_of(undone.target),
                          .exact = undone.target.exact,
                          .kept = undone.plan.kept,
-                         .conflicts = undone.plan.conflicts};
+                         .conflicts = undone.plan.conflicts,
+                         .notices = undone.notices};
   if (undone.saved != 0) shown.saved = fmt::format("c{}", undone.saved);
   for (const Change& change : workspace::of_files(undone.plan.changes))
     shown.files.push_back(workspace::describe(change));

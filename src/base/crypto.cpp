@@ -46,19 +46,31 @@ std::optional<std::string> run_gcm(bool encrypt, std::string_view key, std::stri
 
 }  // namespace
 
-std::string sha256(std::initializer_list<std::string_view> parts) {
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+namespace {
+
+std::string digest_of(const EVP_MD* algorithm, std::initializer_list<std::string_view> parts) {
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
                                                                         EVP_MD_CTX_free);
-  std::string digest(32, '\0');
+  std::string digest(std::max(EVP_MD_get_size(algorithm), 0), '\0');
   bool ok = context && EVP_DigestInit_ex(context.get(), algorithm, nullptr) == 1;
   for (const std::string_view part : parts) {
     ok = ok && EVP_DigestUpdate(context.get(), part.data(), part.size()) == 1;
   }
   if (!ok || EVP_DigestFinal_ex(context.get(), bytes_of(digest), nullptr) != 1) {
-    panic("OpenSSL cannot compute SHA-256");
+    panic("OpenSSL cannot compute a digest");
   }
   return digest;
+}
+
+}  // namespace
+
+std::string sha256(std::initializer_list<std::string_view> parts) {
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  return digest_of(algorithm, parts);
+}
+
+std::string sha1(std::initializer_list<std::string_view> parts) {
+  return digest_of(EVP_sha1(), parts);
 }
 
 std::string hmac_sha256(std::string_view key, std::string_view message) {

@@ -10,6 +10,9 @@ namespace paddock {
 // The 32 bytes of SHA-256 over the parts, one after another.
 std::string sha256(std::initializer_list<std::string_view> parts);
 
+// Only for the names that git gives its objects.
+std::string sha1(std::initializer_list<std::string_view> parts);
+
 std::string hmac_sha256(std::string_view key, std::string_view message);
 
 // AES-256-GCM under a key of 32 bytes. Opening fails for another key, and for changed bytes.

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <poll.h>
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <climits>
 #include <cstdlib>
 
@@ -45,6 +47,26 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
   auto data = read_all(fd.get(), limit);
   if (!data) return data.error().within(path);
   return data;
+}
+
+Result<std::string> read_pipe(const std::string& path) {
+  ASSIGN(const Fd pipe, open_file(path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
+  if (struct stat info{}; fstat(pipe.get(), &info) != 0 || !S_ISFIFO(info.st_mode))
+    return fail("it is no pipe");
+  const auto began = std::chrono::steady_clock::now();
+  std::string bytes;
+  std::array<char, 4096> buffer{};
+  for (bool has_had_writer = false;;) {
+    has_had_writer = wait_until_ready(pipe.get(), POLLIN, 50) || has_had_writer;
+    const ssize_t count = read(pipe.get(), buffer.data(), buffer.size());
+    if (count == 0 && has_had_writer) return bytes;
+    if (count > 0) bytes.append(buffer.data(), count);
+    has_had_writer = has_had_writer || count != 0;
+    if (bytes.size() > max_pipe_bytes)
+      return fail(Fault::TooLarge, "the pipe gives more than {} bytes", max_pipe_bytes);
+    if (std::chrono::steady_clock::now() - began > std::chrono::seconds(has_had_writer ? 60 : 1))
+      return fail(Fault::Timeout, "nothing serves the pipe");
+  }
 }
 
 Status write_existing(const std::string& path, std::string_view data) {

@@ -12,6 +12,11 @@ namespace paddock {
 // Reads a regular file of at most `limit` bytes.
 Result<std::string> read_file(const std::string& path, size_t limit);
 
+// Reads a named pipe to its end. What serves it has a second to appear, and then a minute, in which
+// a password manager may ask its user.
+inline constexpr size_t max_pipe_bytes = 262144;
+Result<std::string> read_pipe(const std::string& path);
+
 // Writes to a file that exists, such as a control file under /proc.
 Status write_existing(const std::string& path, std::string_view data);
 

@@ -43,6 +43,17 @@ Result<Fd> connect_unix(const std::string& path) {
   return attach_socket(path, connect, "connect to");
 }
 
+// A server of streams refuses a socket of datagrams by its type, and so gets no connection.
+bool is_served(const std::string& path) {
+  const auto file = open_without_links(AT_FDCWD, path, O_PATH);
+  const Fd probe(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!file) return false;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path_of(*file).copy(address.sun_path, sizeof address.sun_path - 1);
+  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ||
+         errno != ECONNREFUSED;
+}
+
 Result<FdPair> make_socket_pair() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {

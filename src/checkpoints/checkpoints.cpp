@@ -11,7 +11,9 @@
 #include "checkpoints/relocation.h"
 #include "plan/file_plan.h"
 #include "profiles/loader.h"
+#include "secrets/masker.h"
 #include "workspace/restore.h"
+#include "workspace/scope.h"
 
 namespace paddock::checkpoints {
 namespace {
@@ -62,7 +64,7 @@ struct Checkpoints::Owner {
 
 struct Checkpoints::Camera {
   struct Lens {
-    workspace::Scope scope;
+    std::string key;  // of its scope
     std::unique_ptr<workspace::Capturer> capturer;
   };
   Lens files;
@@ -76,8 +78,9 @@ struct Checkpoints::Camera {
   Result<workspace::Capture> shoot(Lens& lens, const workspace::Scope& scope,
                                    const std::shared_ptr<workspace::ContentStore>& content,
                                    const std::string& cache_file) {
-    if (!lens.capturer || lens.scope != scope)
-      lens = {scope, std::make_unique<workspace::Capturer>(content, scope, cache_file)};
+    const std::string key = workspace::ScopeFilter(scope).key() + std::to_string(scope.max_bytes);
+    if (!lens.capturer || lens.key != key)
+      lens = {key, std::make_unique<workspace::Capturer>(content, scope, cache_file)};
     return lens.capturer->capture(
         [this](std::int64_t count, std::int64_t bytes) {
           files_seen = count;
@@ -126,7 +129,11 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
   scope.max_bytes = profile.checkpoints.max_size;
   for (const std::string& typed : profile.files.hide)
     scope.hide.push_back(typed.starts_with('~') ? profiles::resolve_path(typed, home, "") : typed);
-  if (!sandbox.is_copy()) scope.skipped.push_back(state_.path());
+  // A copy was masked when it was made.
+  if (!sandbox.is_copy()) {
+    scope.skipped.push_back(state_.path());
+    scope.veil = secrets::Masker::of(profile, state_.masking(), sandbox.project);
+  }
   for (const std::string& typed : profile.files.cache) {
     if (!typed.starts_with('~'))
       scope.skipped.push_back(

@@ -10,7 +10,9 @@
 #include "cli/change_text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/fill.h"
 #include "cli/output.h"
+#include "secrets/restoration.h"
 #include "workspace/changes.h"
 #include "workspace/restore.h"
 
@@ -112,7 +114,9 @@ Outcome apply_copy(Client& client, const ApplyOptions& options) {
   CO_ASSIGN(const auto offers, choose(offered, options.paths));
   const mode_t mask = umask(077);
   umask(mask);
-  CO_ASSIGN(workspace::ApplyPlan plan, workspace::plan_apply(*root, offers, mask));
+  CO_ASSIGN(const policy::Profile profile, policy::combine(sandbox.profile));
+  const auto masker = masker_of_copies(profile, *root);
+  CO_ASSIGN(workspace::ApplyPlan plan, workspace::plan_apply(*root, offers, mask, masker.get()));
   if (options.dry_run) print_plan(plan);
   if (objects_to(plan, options.force)) co_return 1;
   if (offered.git_changed && options.paths.empty())
@@ -125,15 +129,20 @@ Outcome apply_copy(Client& client, const ApplyOptions& options) {
   CO_ASSIGN(const Download files,
             co_await download(client, options.name, offered.checkpoint, plan.changes));
   // The user may have saved a file meanwhile.
-  CO_ASSIGN(plan, workspace::plan_apply(*root, offers, mask));
+  CO_ASSIGN(plan, workspace::plan_apply(*root, offers, mask, masker.get()));
   if (objects_to(plan, options.force)) co_return 1;
+  secrets::Restoration restoration(masker, home_folder(), *root,
+                                   std::bind_front(&Download::fetch, &files));
+  CO_TRY(restoration.prepare(plan.changes));
   for (const std::string& path : plan.conflicts) {
+    if (restoration.left.contains(path)) continue;
     CO_ASSIGN(const std::string aside, workspace::set_aside(*root, path));
     if (!aside.empty()) say("your version is now " + printable(aside));
   }
-  CO_TRY(workspace::write_changes(*root, plan.changes, std::bind_front(&Download::fetch, &files)));
+  CO_TRY(restoration.write(plan.changes));
   print_plan(plan);
-  co_return 0;
+  for (const std::string& notice : restoration.notices) say(notice);
+  co_return restoration.left.empty() ? 0 : 1;
 }
 
 }  // namespace

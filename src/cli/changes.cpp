@@ -115,6 +115,7 @@ Outcome undo_changes(Client& client, const UndoOptions& options) {
   if (!is_refused || options.dry_run) print_changed_files(undone.files);
   say_paths("left as they are, since they are not the agent's changes", undone.kept);
   say_paths("you have changed these since", conflicts);
+  for (const std::string& notice : undone.notices) say(notice);
   if (is_refused) {
     say("nothing was undone; with --force your versions are kept in a checkpoint, and replaced");
     co_return 1;

@@ -4,29 +4,36 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <algorithm>
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "cli/batch.h"
 #include "cli/output.h"
 #include "cli/summary.h"
 #include "profiles/loader.h"
+#include "secrets/safekeeping.h"
+#include "secrets/survey.h"
 #include "workspace/guard.h"
 
 namespace paddock::cli {
 namespace {
 
-// The names to pack, each ended by a NUL.
-std::string list_files(const CopySource& source, const std::string& state) {
+// All that is not hidden.
+std::set<std::string> list_files(const CopySource& source, const std::string& state) {
+  const Strings& patterns = source.profile.files.hide;
   std::vector<workspace::PathPattern> hidden;
-  hidden.reserve(source.hide.size());
-  for (const std::string& typed : source.hide) {
+  hidden.reserve(patterns.size());
+  for (const std::string& typed : patterns) {
     hidden.emplace_back(
         typed.starts_with('~') ? profiles::resolve_path(typed, home_folder(), "") : typed,
         source.project);
   }
   std::set<std::string> paths;
-  Strings left_out{state};
-  workspace::walk(source.project, [&](const std::string& path) {
+  Strings left_out{state, secrets::Safekeeping::folder_in(home_folder())};
+  workspace::walk(source.project, [&](const std::string& path, unsigned char /*type*/) {
     const bool hide = std::any_of(hidden.begin(), hidden.end(),
                                   [&](const auto& pattern) { return pattern.matches(path); });
     // What a hidden link leads to is hidden too.
@@ -35,34 +42,86 @@ std::string list_files(const CopySource& source, const std::string& state) {
     if (!hide && path != state) paths.insert(path);
     return !hide && path != state;
   });
-  std::string list;
-  for (const std::string& path : paths) {
-    if (!is_within_any(path, left_out))
-      list += join_path(".", path.substr(source.project.size() + (source.project == "/" ? 0 : 1))) +
-              '\0';
+  std::erase_if(paths, [&](const std::string& path) { return is_within_any(path, left_out); });
+  return paths;
+}
+
+// Takes the files with secrets out of `paths`, writes them into `staging` as the jail is to see
+// them, and returns their paths there.
+Result<std::set<std::string>> stage_masked(const CopySource& source, std::set<std::string>& paths,
+                                           const std::string& staging) {
+  std::set<std::string> staged;
+  const auto masker = masker_of_copies(source.profile, source.project);
+  if (!masker) return staged;
+  Strings suspects;
+  std::ranges::copy_if(paths, std::back_inserter(suspects),
+                       [&](const std::string& path) { return masker->may_cover(path); });
+  ASSIGN(secrets::Findings findings,
+         secrets::survey(*masker, suspects, {source.project}, secrets::Pipes::Read));
+  std::erase_if(findings, [&](const auto& finding) { return !paths.contains(finding.path); });
+  for (const secrets::Finding& finding : findings) {
+    if (finding.is_covered()) paths.erase(finding.path);
+    if (finding.view.kind != secrets::View::Kind::Masked) continue;
+    const std::string path = join_path(staging, masker->name_in_project(finding.path));
+    struct stat real{};
+    stat(finding.path.c_str(), &real);
+    TRY(make_private_folders(parent_of(path)));
+    ASSIGN(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600));
+    TRY(write_all(file.get(), finding.view.masked.text));
+    fchmod(file.get(), (real.st_mode & 0777U) | S_IRUSR);
+    staged.insert(path);
   }
+  for (const std::string& line : secrets::describe(*masker, findings)) say(line);
+  return staged;
+}
+
+// For tar: each as from `top`, and ended by a NUL.
+Result<Fd> list_for_tar(const std::set<std::string>& paths, const std::string& top) {
+  std::string text;
+  for (const std::string& path : paths)
+    text += "./" + path.substr(join_path(top, "").size()) + '\0';
+  Fd list(memfd_create("files", MFD_CLOEXEC));
+  TRY(write_all(list.get(), text));
+  lseek(list.get(), 0, SEEK_SET);
   return list;
 }
 
 struct Packer {
   pid_t pid = 0;
   Fd archive;
+  Cleanup staging;
 };
 
 Result<Packer> start_packing(const CopySource& source, const std::string& state) {
-  const Fd list(memfd_create("files", MFD_CLOEXEC));
-  TRY(write_all(list.get(), list_files(source, state)));
-  lseek(list.get(), 0, SEEK_SET);
+  const std::string staging = "/var/tmp/paddock-" + hex(random_bytes(12));
+  Packer packer{.staging = Cleanup([staging] { ignore(remove_tree(staging)); })};
+  std::set<std::string> paths = list_files(source, state);
+  ASSIGN(const auto staged, stage_masked(source, paths, staging));
+  ASSIGN(const Fd plain, list_for_tar(paths, source.project));
+  ASSIGN(const Fd masked, list_for_tar(staged, staging));
+  Strings command{"tar",         "--create",
+                  "--file=-",    "--no-recursion",
+                  "--mode=ug-s", "--warning=no-file-ignored",
+                  "--null",      "--no-unquote"};
+  // The masked ones come first, so that their folders get their modes afterwards.
+  if (!staged.empty())
+    command.insert(command.end(), {"--directory", staging, "--files-from=/dev/fd/3"});
+  command.insert(command.end(), {"--directory", source.project, "--files-from=-"});
   ASSIGN(FdPair pipe, make_pipe());
-  ASSIGN(const pid_t pid, spawn_clean("tar",
-                                      {"tar", "--create", "--file=-", "--directory", source.project,
-                                       "--no-recursion", "--mode=ug-s", "--warning=no-file-ignored",
-                                       "--null", "--no-unquote", "--files-from=-"},
-                                      {}, {list.get(), pipe.write.get(), STDERR_FILENO}));
-  return Packer{pid, std::move(pipe.read)};
+  ASSIGN(packer.pid, spawn_clean("tar", command, {},
+                                 {plain.get(), pipe.write.get(), STDERR_FILENO, masked.get()}));
+  packer.archive = std::move(pipe.read);
+  return packer;
 }
 
 }  // namespace
+
+std::shared_ptr<const secrets::Masker> masker_of_copies(const policy::Profile& profile,
+                                                        const std::string& project) {
+  // A service's caller has the salt in a state folder of its own, so its keys never leave it.
+  const auto state = StateFolder::from_environment();
+  return secrets::Masker::of(profile, state ? state->masking() : "", project);
+}
 
 Task<Status> fill_copy(Client& client, std::string sandbox, const CopySource& source) {
   const bool clones = !source.git_url.empty();

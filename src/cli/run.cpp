@@ -27,7 +27,7 @@ struct Subject {
   std::string name;
   std::string project;
   StringMap secrets;
-  Strings hide;
+  policy::Profile profile;
   bool running = false;
   bool kept = true;
 };
@@ -80,8 +80,7 @@ Result<Subject> subject_from(const contract::SandboxWithProfile& sandbox, bool m
 
   ASSIGN(const policy::Profile profile, policy::combine(sandbox.profile));
   ASSIGN(StringMap secrets, gather_secrets(sandbox.profile, may_start && !running));
-  return Subject{sandbox.id,         sandbox.name,       sandbox.project,
-                 std::move(secrets), profile.files.hide, running};
+  return Subject{sandbox.id, sandbox.name, sandbox.project, std::move(secrets), profile, running};
 }
 
 Task<Result<Subject>> look_up(Client& client, std::string name, bool may_start) {
@@ -212,7 +211,7 @@ Task<Status> fill_if_copy(Client& client, const contract::SandboxWithProfile& cr
     say("the workspace is the snapshot's; this folder is not copied");
     co_return done;
   }
-  const CopySource source{subject.project, git_url, subject.hide, subject.secrets};
+  const CopySource source{subject.project, git_url, subject.secrets, subject.profile};
   co_return co_await fill_copy(client, subject.id, source);
 }
 

@@ -77,12 +77,18 @@ std::string SecretSet::in_spelling(std::string_view spelling, bool excerpts) con
 bool SecretSet::in_strings(std::string& json, bool excerpts) const {
   std::string out;
   size_t copied = 0;
+  bool is_thought = false;
   for (size_t quote = json.find('"'); quote != std::string::npos;) {
     const size_t start = quote + 1;
     const size_t end = end_of_json_string(json, start);
     quote = json.find('"', end + 1);
-    if (end - start < Secret::distinctive_size) continue;
     const std::string_view spelling = std::string_view(json).substr(start, end - start);
+    // A model's thinking is signed, so a conversation with one that is changed is refused for good.
+    // What is in it came from the provider, such as a password that it made up for a new file.
+    const bool names_thought = !excerpts && spelling == "thinking" && quote != std::string::npos &&
+                               trim(std::string_view(json).substr(end + 1, quote - end - 1)) == ":";
+    if (std::exchange(is_thought, names_thought) || spelling.size() < Secret::distinctive_size)
+      continue;
     const std::string clean = in_spelling(spelling, excerpts);
     if (clean == spelling) continue;
     out.append(json, copied, start - copied).append(clean);

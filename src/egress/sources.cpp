@@ -105,7 +105,8 @@ class Reader {
 
   Result<std::string> variable(const std::string& name) {
     for (auto file = origin_.env_files.rbegin(); file != origin_.env_files.rend(); ++file) {
-      const auto bytes = read_noting(*file, profiles::max_env_file_bytes);
+      if (!secrets_.contains(name_for_piped(*file))) material_.files[*file] = stamp_of(*file);
+      const auto bytes = read_env_file(*file, secrets_);
       if (!bytes) return Error{bytes.error().message, Fault::Invalid};
       ASSIGN(const std::vector<profiles::Assignment> all, profiles::parse_env_file(*file, *bytes));
       for (auto found = all.rbegin(); found != all.rend(); ++found) {
@@ -154,6 +155,12 @@ Status load_aws(const policy::Credential& rules, Reader& reader, Material& mater
 }
 
 }  // namespace
+
+Result<std::string> read_env_file(const std::string& path, const Secrets& secrets) {
+  const auto piped = secrets.find(name_for_piped(path));
+  if (piped != secrets.end()) return std::string(piped->second.reveal());
+  return read_file(path, profiles::max_env_file_bytes);
+}
 
 std::string file_of(const policy::Source& source, const Origin& origin) {
   if (source.kind == "file")

@@ -38,6 +38,14 @@ Result<Material> load_material(const policy::Credential& rules, const Origin& or
 // All that a `file:`, `systemd:` or `command:` source holds. Its errors are as above.
 Result<std::string> read_source(const policy::Source& source, const Origin& origin);
 
+// An env file that is a named pipe is read once, at the start. Its text is then among the caller's
+// variables, under this name.
+inline std::string name_for_piped(const std::string& path) {
+  return "piped:" + path;
+}
+// From there, or else from the disk.
+Result<std::string> read_env_file(const std::string& path, const Secrets& secrets);
+
 // The path of a `file:` or `systemd:` source; empty for others.
 std::string file_of(const policy::Source& source, const Origin& origin);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <sys/stat.h>
+#include "base/files.h"
 #include "base/log.h"
 
 namespace paddock::egress {
@@ -15,6 +17,25 @@ Secrets copy_of(const Secrets& secrets) {
   Secrets copy;
   for (const auto& [name, value] : secrets) copy[name] = Secret(value.reveal());
   return copy;
+}
+
+Status read_pipes(const Origin& origin, Secrets& secrets) {
+  for (const std::string& path : origin.env_files) {
+    secrets.erase(name_for_piped(path));
+    if (struct stat info{}; stat(path.c_str(), &info) != 0 || !S_ISFIFO(info.st_mode)) continue;
+    const auto text = read_pipe(path);
+    if (!text) return Error{text.error().within(path).message, Fault::Invalid};
+    secrets[name_for_piped(path)] = Secret(*text);
+  }
+  return done;
+}
+
+// Adds what `secrets` lacks of that.
+void copy_piped(const Origin& origin, const Secrets& from, Secrets& secrets) {
+  for (const std::string& path : origin.env_files) {
+    const auto piped = from.find(name_for_piped(path));
+    if (piped != from.end()) secrets.try_emplace(piped->first, piped->second.reveal());
+  }
 }
 
 bool holds_the_same(const Material& a, const Material& b) {
@@ -53,6 +74,7 @@ Vault::Vault(Loop& loop, Workers& workers, Origin origin, const std::string& see
 
 Status Vault::fill(Secrets secrets) {
   variables_ = std::move(secrets);
+  TRY(read_pipes(origin_, variables_));
   for (auto& [name, credential] : held_) {
     auto material = load_material(credential.rules, origin_, variables_);
     if (material) {
@@ -87,7 +109,8 @@ Task<Status> Vault::read_again(const std::string& name, const Secrets& secrets) 
   HeldCredential& credential = held_.at(name);
   Reading& last = last_.at(name);
   last.under_way = true;
-  const Secrets own = copy_of(secrets);
+  Secrets own = copy_of(secrets);
+  copy_piped(origin_, variables_, own);
   const auto load = [&] { return load_material(credential.rules, origin_, own); };
   std::optional<Workers> apart;
   Workers& workers = runs_a_command(credential.rules) ? apart.emplace(*loop_, 1) : *workers_;
@@ -124,6 +147,7 @@ void Vault::doubt(const std::string& name) {
 }
 
 void Vault::take_missing(const Secrets& secrets) {
+  copy_piped(origin_, secrets, variables_);
   for (const auto& [name, credential] : held_) {
     if (!credential.in_use || !credential.readings.empty()) continue;
     // A session token must not join keys that came without it.

@@ -47,7 +47,9 @@ struct Layout {
   };
   std::map<std::string, Masked> masked;
   std::string masked_source;  // on the host; empty if nothing can be masked
-                              // What no mount may expose unless it is hidden, each with what it is.
+  bool relays_renames =
+      false;  // for the Spec
+              // What no mount may expose unless it is hidden, each with what it is.
   StringMap forbidden;
 };
 

@@ -99,7 +99,7 @@ Status overwrite(const Fd& file, std::string_view bytes) {
 
 Result<RenameHelper> RenameHelper::install(const Spec& spec) {
   RenameHelper helper;
-  if (std::ranges::count(spec.mounts, masked_folder, &Mount::target) == 0) return helper;
+  if (!spec.relays_renames) return helper;
   Fd& listener = helper.listener_;
   listener = listen_to_renames(wait_killable_once_received);
   if (!listener && errno == EINVAL) listener = listen_to_renames(0);

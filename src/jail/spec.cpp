@@ -22,6 +22,7 @@ JsonObject encode(const Spec& spec) {
           {"gid", spec.gid},
           {"mounts", std::move(mounts)},
           {"capture_all_ports", spec.capture_all_ports},
+          {"relays_renames", spec.relays_renames},
           {"routes", std::move(routes)},
           {"forwarded_ports", JsonArray(spec.forwarded_ports.begin(), spec.forwarded_ports.end())},
           {"memory", resources.memory},
@@ -46,6 +47,7 @@ Spec decode_spec(const Json& json) {
                            flag_of(mount, "make_target")});
   }
   spec.superuser = flag_of(json, "superuser");
+  spec.relays_renames = flag_of(json, "relays_renames");
   spec.capture_all_ports = flag_of(json, "capture_all_ports");
   for (const Json& route : array_of(json, "routes")) {
     spec.routes.push_back({static_cast<std::uint32_t>(number_of(route, "network")),

@@ -61,6 +61,8 @@ struct Spec {
   bool capture_all_ports = false;
   std::vector<Route> routes;
   std::vector<std::uint16_t> forwarded_ports;  // listened for on the jail's loopback
+  // Init lets a new file be renamed over a masked one, at a small cost to every rename.
+  bool relays_renames = false;
   Resources resources;
   // For a snapshot's build: it is its namespace's root, and has 65,535 other ids to give files to.
   // Its first mount may be that of "/".

@@ -1,5 +1,6 @@
 #include "operations/rotation.h"
 
+#include <set>
 #include "contract/events/network.h"
 #include "supervisor/kept_variables.h"
 #include "supervisor/mcp_servers.h"
@@ -7,9 +8,12 @@
 namespace paddock::operations {
 namespace {
 
-Status check_names(const Sandbox& sandbox, const Strings& names) {
-  Strings known;
-  for (const auto& [name, rules] : sandbox.profile.credentials) known.push_back(name);
+Status check_names(const supervisor::Entry& entry, const Sandbox& sandbox, const Strings& names) {
+  // A running jail has those of the project's files too.
+  std::set<std::string> all(sandbox.jail.revoked.begin(), sandbox.jail.revoked.end());
+  const policy::Profile& profile = (entry.has_jail() ? entry.session->sandbox() : sandbox).profile;
+  for (const auto& [name, rules] : profile.credentials) all.insert(name);
+  const Strings known(all.begin(), all.end());
   for (const std::string& name : names) {
     if (contains(known, name)) continue;
     // The name is not repeated: it may be a secret that was pasted by mistake.
@@ -62,7 +66,7 @@ Status resend_secrets(const supervisor::Entry& entry, const plan::Secrets& secre
 Task<Status> revoke(supervisor::EntryPtr entry, Strings names) {
   if (names.empty()) co_return fail(Fault::Invalid, "name a credential");
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(entry->record()));
-  CO_TRY(check_names(sandbox, names));
+  CO_TRY(check_names(*entry, sandbox, names));
   // At once, and again for a jail that was just starting.
   stop_sending(*entry, names);
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
@@ -75,7 +79,7 @@ Task<Result<Strings>> rotate(const supervisor::Registry& registry, supervisor::E
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(entry->record()));
   if (sandbox.is_replay()) co_return fail(Fault::Conflict, "a replay has no keys");
-  CO_TRY(check_names(sandbox, names));
+  CO_TRY(check_names(*entry, sandbox, names));
   keep_for_next_start(registry, sandbox, secrets);
   if (!entry->has_jail()) {
     if (!names.empty()) CO_TRY(co_await note_revoked(*entry, names, false));

@@ -2,7 +2,8 @@
 
 #include "base/files.h"
 #include "checkpoints/checkpoints.h"
-#include "workspace/restore.h"
+#include "plan/masks.h"
+#include "secrets/restoration.h"
 
 namespace paddock::operations {
 namespace {
@@ -31,8 +32,9 @@ std::vector<workspace::Period> periods_since(const std::vector<store::Checkpoint
 
 }  // namespace
 
-Task<Result<Undone>> undo(store::Store& store, checkpoints::Checkpoints& checkpoints,
-                          supervisor::EntryPtr entry, contract::Undo request) {
+Task<Result<Undone>> undo(store::Store& store, const StateFolder& state,
+                          checkpoints::Checkpoints& checkpoints, supervisor::EntryPtr entry,
+                          contract::Undo request) {
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   const Record record = entry->record();
   if (record.running)
@@ -64,8 +66,14 @@ Task<Result<Undone>> undo(store::Store& store, checkpoints::Checkpoints& checkpo
   const std::string root = checkpoints.files_scope(sandbox).root;
   const auto periods = periods_since(all, undone.target.number, sandbox.is_copy());
   const workspace::ContentStore::Lease lease = content->lease();
-  const auto plan = [&] { return workspace::plan_undo(*content, root, periods, request.force); };
-  CO_ASSIGN(undone.plan, co_await checkpoints.workers().run(plan));
+  secrets::Restoration restoration(plan::masker_for(state, sandbox), sandbox.settings.home, root,
+                                   workspace::fetch_from(*content));
+  const auto plan = [&]() -> Status {
+    ASSIGN(undone.plan, workspace::plan_undo(*content, root, periods, request.force));
+    return restoration.prepare(undone.plan.changes);
+  };
+  CO_TRY(co_await checkpoints.workers().run(plan));
+  undone.notices = restoration.notices;
   if (request.dry_run || undone.plan.changes.empty() ||
       (!undone.plan.conflicts.empty() && !request.force))
     co_return undone;
@@ -74,10 +82,9 @@ Task<Result<Undone>> undo(store::Store& store, checkpoints::Checkpoints& checkpo
 
   CO_ASSIGN(const auto saved, co_await checkpoints.record(sandbox, now.checkpoint));
   undone.saved = saved.number;
-  const auto write = [&] {
-    return workspace::write_changes(root, undone.plan.changes, workspace::fetch_from(*content));
-  };
+  const auto write = [&] { return restoration.write(undone.plan.changes); };
   const Status written = co_await checkpoints.workers().run(write);
+  undone.notices = restoration.notices;
   const std::string kind = "undone";
   const auto after = co_await checkpoints.take(sandbox, kind);
   if (written && after) co_return undone;

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include "base/crypto.h"
 #include "base/files.h"
+#include "plan/masks.h"
 #include "plan/secrets.h"
 #include "profiles/loader.h"
 #include "workspace/guard.h"
@@ -59,8 +61,10 @@ class FilePlanner {
     TRY(add_named_paths());
     TRY(add_caches());
     if (sandbox_.is_copy() && !for_setup) hide_in_copy();
-    if (sandbox_.is_companion() && !sandbox_.in_service()) hide_as_from_agent();
-    if (!layout_.writable.paths.empty()) guard_host_trees();
+    if (sandbox_.is_companion() && !sandbox_.in_service()) TRY(hide_as_from_agent());
+    TRY(hide_safekeeping(sandbox_, layout_));
+    if (!layout_.writable.paths.empty()) TRY(guard_host_trees());
+    if (!for_setup && sandbox_.is_copy()) plan_.masks.keys = keys_behind_copy(state_, sandbox_);
     return std::move(plan_);
   }
 
@@ -198,16 +202,30 @@ class FilePlanner {
   }
 
   // Otherwise the agent could have a server read for it what it must not see.
-  void hide_as_from_agent() {
+  Status hide_as_from_agent() {
     const Strings readable(layout_.readable.paths.begin(), layout_.readable.paths.end());
-    if (files_.hide.empty() || readable.empty()) return;
+
     Strings roots = sandbox_.agent_trees();
     if (!contains(roots, sandbox_.project)) roots.push_back(sandbox_.project);
-    workspace::Guard guard(workspace::Guard::Scope{sandbox_.project, roots, hide_patterns()});
+    const auto is_seen = [&](const std::string& root) {
+      return std::ranges::any_of(readable, [&](const std::string& path) {
+        return is_within(path, root) || is_within(root, path);
+      });
+    };
+    if (readable.empty() || (files_.hide.empty() && std::ranges::none_of(roots, is_seen)))
+      return done;
+    const auto masker = secrets::Masker::of(sandbox_.profile, state_.masking(), sandbox_.project);
+    workspace::Guard guard(workspace::Guard::Scope{sandbox_.project, roots, hide_patterns()},
+                           masker);
     const workspace::Guard::Findings findings = guard.inspect();
     for (const workspace::Cover& cover : findings.bare) {
       if (cover.hidden && is_within_any(cover.path, readable)) layout_.hidden[cover.path] = false;
     }
+    const workspace::Guard::Noticed noticed = guard.take_noticed();
+    if (masker)
+      TRY(add_fixed_masks(*masker, noticed.may_hold_secrets, {sandbox_.project}, layout_));
+    close_doors(sandbox_, noticed, layout_);
+    return done;
   }
 
   void warn_if_tracked(const std::string& path) {
@@ -219,7 +237,7 @@ class FilePlanner {
                     path));
   }
 
-  void guard_host_trees() {
+  Status guard_host_trees() {
     workspace::Guard::Scope scope{
         sandbox_.project, {}, hide_patterns(), sandbox_.settings.profile_files};
     for (const std::string& path : layout_.writable.paths) {
@@ -231,9 +249,12 @@ class FilePlanner {
     std::erase_if(scope.read_only,
                   [&](const std::string& path) { return !is_within_any(path, scope.roots); });
     scope.skipped.push_back(state_.path());
-    plan_.guard = std::make_shared<workspace::Guard>(std::move(scope));
-    const std::vector<workspace::Cover> covers = plan_.guard->inspect().bare;
-    plan_.guard->mark_covered(covers);
+    scope.skipped.push_back(secrets::Safekeeping::folder_in(sandbox_.settings.home));
+    const auto masker = masker_for(state_, sandbox_);
+    const auto guard = plan_.host_files.guard =
+        std::make_shared<workspace::Guard>(std::move(scope), masker);
+    const std::vector<workspace::Cover> covers = guard->inspect().bare;
+    guard->mark_covered(covers);
     for (const workspace::Cover& cover : covers) {
       if (cover.hidden) {
         layout_.hidden[cover.path] = cover.pinned;
@@ -242,6 +263,15 @@ class FilePlanner {
         layout_.guarded.push_back(cover.path);
       }
     }
+    const workspace::Guard::Noticed noticed = guard->take_noticed();
+    if (const auto stand_ins = stand_ins_for(state_, sandbox_, masker, guard->scope())) {
+      ASSIGN(plan_.masks, add_masks(sandbox_, *stand_ins, noticed.may_hold_secrets, layout_));
+      guard->watch_also(stand_ins->folder());
+      plan_.host_files.stand_ins = stand_ins;
+    }
+    for (std::string& notice : close_doors(sandbox_, noticed, layout_))
+      plan_.notices.push_back(std::move(notice));
+    return done;
   }
 
   const StateFolder& state_;
@@ -255,6 +285,17 @@ class FilePlanner {
 
 Result<FilePlan> plan_files(const StateFolder& state, const Sandbox& sandbox, bool for_setup) {
   return FilePlanner(state, sandbox).plan(for_setup);
+}
+
+HostFiles reopen_host_files(const StateFolder& state, const Sandbox& sandbox) {
+  if (!sandbox.jail.guard.is_object()) return {};
+  const auto masker = masker_for(state, sandbox);
+  HostFiles files{std::make_shared<workspace::Guard>(sandbox.jail.guard, masker)};
+  files.stand_ins = stand_ins_for(state, sandbox, masker, files.guard->scope());
+  // Without the folder, the jail has no mount of it either.
+  if (files.stand_ins && !is_folder(files.stand_ins->folder())) files.stand_ins.reset();
+  if (files.stand_ins) files.guard->watch_also(files.stand_ins->folder());
+  return files;
 }
 
 std::string folder_in_jail(const StateFolder& state, const Sandbox& sandbox,

@@ -5,18 +5,26 @@
 #include "base/state_folder.h"
 #include "jail/layout.h"
 #include "sandbox/sandbox.h"
-
-namespace paddock::workspace {
-class Guard;
-}
+#include "secrets/stand_ins.h"
+#include "workspace/guard.h"
 
 namespace paddock::plan {
 
+// What looks after the host's trees while a jail can write them.
+struct HostFiles {
+  std::shared_ptr<workspace::Guard> guard;       // null where there is no such tree
+  std::shared_ptr<secrets::StandIns> stand_ins;  // null where nothing is masked
+};
+
 struct FilePlan {
   jail::Layout layout;
-  std::shared_ptr<workspace::Guard> guard;  // null where no tree of the host's is writable
+  HostFiles host_files;
+  secrets::StandIns::News masks;
   Strings notices;
 };
+
+// For a jail that an earlier daemon started. It walks the trees.
+HostFiles reopen_host_files(const StateFolder& state, const Sandbox& sandbox);
 
 // The trees that a jail sees, apart from its command's installation, and the covers over them.
 Result<FilePlan> plan_files(const StateFolder& state, const Sandbox& sandbox, bool for_setup);

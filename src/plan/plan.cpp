@@ -235,7 +235,9 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   layout.java_store_source = http::java_store_file(layout.bundle_source);
   TRY(add_git_files(request, layout));
 
-  Plan plan{.guard = files.guard, .notices = files.notices};
+  Plan plan{
+      .host_files = files.host_files, .masks = std::move(files.masks), .notices = files.notices};
+  const workspace::Guard* guard = plan.host_files.guard.get();
   const policy::Profile& profile = sandbox.profile;
   const bool own_ids = geteuid() != 0 && !sandbox.in_service();
   plan.spec.hostname = sandbox.settings.pooled ? "paddock" : sandbox.name;
@@ -246,6 +248,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
     plan.spec.routes.push_back({range.first.v4(), static_cast<std::uint8_t>(range.bits - 96)});
   }
   plan.spec.forwarded_ports.assign(profile.network.forward.begin(), profile.network.forward.end());
+  plan.spec.relays_renames = layout.relays_renames;
   plan.spec.resources = resources_for(profile.limits);
 
   ASSIGN(plan.command, make_command(state, sandbox, request, base_environment(sandbox, layout)));
@@ -261,6 +264,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
   TRY(plan_ssh(state, sandbox, vault, layout, environment));
   TRY(check_no_secret(vault, plan.command));
+  TRY(check_no_key(plan.masks.keys, plan.command));
   ASSIGN(JsonArray skills, add_skills(profile, layout));
   add_service_files(profile, layout);
   TRY(add_generated_files(sandbox, vault, plan.command, layout));
@@ -280,10 +284,10 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   }
   if (!profile.mcp.servers.empty() && request.environment.contains("PATH"))
     plan.facts.caller_path = request.environment.at("PATH");
-  if (profile.limits.disk) note_disk(sandbox, layout, plan.guard.get(), plan.facts);
+  if (profile.limits.disk) note_disk(sandbox, layout, guard, plan.facts);
   plan.facts.skills = std::move(skills);
   if (base != nullptr) plan.facts.snapshot = base->folder;
-  if (plan.guard) plan.facts.guard = plan.guard->save();
+  if (guard != nullptr) plan.facts.guard = guard->save();
   return plan;
 }
 

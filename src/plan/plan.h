@@ -11,7 +11,8 @@ struct Plan {
   jail::Spec spec;
   jail::Command command;
   JailFacts facts;
-  std::shared_ptr<workspace::Guard> guard;
+  HostFiles host_files;
+  secrets::StandIns::News masks;
   Strings notices;
 };
 

@@ -94,9 +94,21 @@ bool holds_a_secret(std::string_view text, const egress::HeldCredential& credent
   return false;
 }
 
+std::string text_of_command(const jail::Command& command) {
+  std::string visible = join(command.arguments, " ");
+  for (const auto& [name, value] : command.environment) visible.append(" ").append(value);
+  return visible;
+}
+
+Error holds_a_found_key() {
+  return fail(Fault::Invalid,
+              "the command holds a secret that is masked in the project's files; let it read the "
+              "file instead, or name the secret in secrets.show");
+}
+
 Status add_env_file(const std::string& path, const egress::Vault& vault, const Sandbox& sandbox,
                     jail::Layout& layout, Strings& notices) {
-  ASSIGN(const std::string bytes, read_file(path, profiles::max_env_file_bytes));
+  ASSIGN(const std::string bytes, egress::read_env_file(path, vault.variables()));
   ASSIGN(const auto assignments, profiles::parse_env_file(path, bytes));
   StringMap replacements = replacements_of(vault);
   // A value that is to be shown may repeat a secret, as a URL with a password does.
@@ -181,9 +193,20 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
   return done;
 }
 
+Status check_no_key(const std::vector<secrets::FoundKey>& keys, const jail::Command& command) {
+  const std::string visible = text_of_command(command);
+  for (const auto& [file, key] : keys) {
+    if (key.written->is_distinctive() && contains(visible, key.written->reveal()))
+      return holds_a_found_key();
+  }
+  return done;
+}
+
 Status check_no_secret(const egress::Vault& vault, const jail::Command& command) {
-  std::string visible = join(command.arguments, " ");
-  for (const auto& [name, value] : command.environment) visible.append(" ").append(value);
+  const std::string visible = text_of_command(command);
+  for (const auto& [placeholder, secret] : vault.learnt()) {
+    if (secret.is_distinctive() && contains(visible, secret.reveal())) return holds_a_found_key();
+  }
   for (const auto& [name, credential] : vault) {
     if (!holds_a_secret(visible, credential)) continue;
     return fail(Fault::Invalid,

@@ -5,6 +5,7 @@
 #include "egress/vault.h"
 #include "jail/layout.h"
 #include "sandbox/sandbox.h"
+#include "secrets/stand_ins.h"
 
 namespace paddock::plan {
 
@@ -24,6 +25,8 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
 
 // Refuses a command that would itself carry a secret into the jail.
 Status check_no_secret(const egress::Vault& vault, const jail::Command& command);
+// The same, for keys that the vault does not have yet.
+Status check_no_key(const std::vector<secrets::FoundKey>& keys, const jail::Command& command);
 // The same, for a generated file.
 Status check_no_secret(const egress::Vault& vault, const std::string& path, std::string_view text);
 

@@ -50,21 +50,7 @@ void read_places(TomlTable& table, Credential& credential) {
     credential.env = text;
     return check_variable_name(text);
   });
-  Strings headers;
-  table.one_or_list("header", [&](const std::string& text) -> Status {
-    headers.push_back(lower(trim(text)));
-    if (is_word(headers.back(), "-_")) return done;
-    return fail(R"(write the header's name alone, as in "Authorization")");
-  });
-  if (table.has("header")) credential.named_headers = headers;
-  table.flag("ranges", credential.ranges);
-  table.string("cookie", name_into(credential.cookie, "session"));
-  table.flag("inject", credential.inject);
-  if (credential.inject && credential.cookie.empty())
-    table.problem("inject", R"(is for a cookie; add cookie = "NAME")");
-  table.string("query", name_into(credential.query, "api_key"));
-  table.flag("in_path", credential.in_path);
-  table.flag("in_frames", credential.in_frames);
+  read_request_places(table, credential);
   table.string("prefix", [&](const std::string& text) -> Status {
     credential.prefix = text;
     if (text.empty() || (text.size() <= 32 && is_word(text, "-_."))) return done;
@@ -112,6 +98,24 @@ void read_oauth(TomlTable& table, Credential& credential) {
 }
 
 }  // namespace
+
+void read_request_places(TomlTable& table, Credential& credential) {
+  Strings headers;
+  table.one_or_list("header", [&](const std::string& text) -> Status {
+    headers.push_back(lower(trim(text)));
+    if (is_word(headers.back(), "-_")) return done;
+    return fail(R"(write the header's name alone, as in "Authorization")");
+  });
+  if (table.has("header")) credential.named_headers = headers;
+  table.flag("ranges", credential.ranges);
+  table.string("cookie", name_into(credential.cookie, "session"));
+  table.flag("inject", credential.inject);
+  if (credential.inject && credential.cookie.empty())
+    table.problem("inject", R"(is for a cookie; add cookie = "NAME")");
+  table.string("query", name_into(credential.query, "api_key"));
+  table.flag("in_path", credential.in_path);
+  table.flag("in_frames", credential.in_frames);
+}
 
 void read_credential(TomlTable& table, Credential& credential) {
   read_type(table, credential.type);

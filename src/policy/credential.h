@@ -66,6 +66,8 @@ struct Credential {
   bool operator==(const Credential&) const = default;
 };
 
+// The keys that say where in a request it goes.
+void read_request_places(TomlTable& table, Credential& credential);
 void read_credential(TomlTable& table, Credential& credential);
 // Applies a [credentials] table.
 void read_credentials(TomlTable& table, std::map<std::string, Credential>& credentials);

@@ -54,8 +54,11 @@ void read_mcp(TomlTable& table, Mcp& mcp) {
 
 std::vector<Layer> server_layers(const Profile& agent, const std::string& name) {
   // A list of strings is written the same in JSON and in TOML.
-  return {{"hidden from the agent",
-           fmt::format("files.hide = {}\n", to_text(to_json(agent.files.hide)))},
+  std::string hidden = fmt::format("files.hide = {}\nsecrets.mask = {}\n",
+                                   to_text(to_json(agent.files.hide)), agent.secrets.mask);
+  for (const auto& [format, globs] : agent.secrets.files)
+    hidden += fmt::format("secrets.files.{} = {}\n", format, to_text(to_json(globs)));
+  return {{"hidden from the agent", hidden},
           {"mcp.servers." + name, agent.mcp.servers.at(name).profile}};
 }
 

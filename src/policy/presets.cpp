@@ -7,6 +7,7 @@ namespace paddock::policy {
 namespace {
 
 constexpr const char* common_name = "_common";
+constexpr const char* secrets_name = "_secrets";
 
 const StringMap& embedded_profiles() {
   static const StringMap all{
@@ -30,6 +31,7 @@ const StringMap& presets() {
   static const StringMap named = [] {
     StringMap all = embedded_profiles();
     all.erase(common_name);
+    all.erase(secrets_name);
     return all;
   }();
   return named;
@@ -41,6 +43,10 @@ bool is_preset(const std::string& name) {
 
 Layer common_layer() {
   return {fmt::format("preset {}", common_name), embedded_profiles().at(common_name)};
+}
+
+Layer secrets_layer() {
+  return {fmt::format("preset {}", secrets_name), embedded_profiles().at(secrets_name)};
 }
 
 std::map<std::string, Agent> preset_agents() {

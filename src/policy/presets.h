@@ -17,6 +17,8 @@ bool is_preset(const std::string& name);
 
 // What lies beneath every profile. No sandbox stores it, and no `extends` can name it.
 Layer common_layer();
+// The kinds of secret that are known without a profile.
+Layer secrets_layer();
 
 // The table [agent] of each preset that can run one unattended.
 std::map<std::string, Agent> preset_agents();

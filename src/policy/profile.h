@@ -20,6 +20,7 @@
 #include "policy/rate.h"
 #include "policy/rule.h"
 #include "policy/tools.h"
+#include "policy/secret_rules.h"
 
 namespace paddock::policy {
 
@@ -108,6 +109,7 @@ struct Profile {
   Strings skills;  // absolute globs of their folders
   Generation generation;
   Agent agent;
+SecretRules secrets;
 
   bool operator==(const Profile&) const = default;
 };

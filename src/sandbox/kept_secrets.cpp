@@ -107,7 +107,7 @@ Result<KeptSecrets::Values> KeptSecrets::recall(const std::string& sandbox,
 
 void KeptSecrets::drop(const std::string& sandbox) {
   const std::scoped_lock lock(mutex_);
-  const Status removed = remove_tree(join_path(folder_, sandbox));
+  const Status removed = exists(folder_) ? remove_tree(join_path(folder_, sandbox)) : done;
   if (!removed) log_line(removed.error().message);
   drop_key_if_unused();
 }

@@ -17,7 +17,17 @@ Task<Status> StoredSandbox::change(store::Change what, std::function<void(Record
 
 std::shared_ptr<const Sandbox> StoredSandbox::begin_jail(policy::Profile profile) {
   sandbox_ = std::make_shared<Sandbox>(Sandbox{record(), std::move(profile)});
+  found_.clear();
   return sandbox_;
+}
+
+void StoredSandbox::set_profile(policy::Profile profile) {
+  profile.credentials.insert(found_.begin(), found_.end());
+  sandbox_->profile = std::move(profile);
+}
+
+void StoredSandbox::add_found_credential(const std::string& name, const policy::Credential& rules) {
+  found_[name] = sandbox_->profile.credentials[name] = rules;
 }
 
 }  // namespace paddock

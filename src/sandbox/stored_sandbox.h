@@ -25,11 +25,15 @@ class StoredSandbox {
   // For a new jail: the record with that profile. It follows every change until the next jail
   // begins, so read it on the loop's thread alone.
   std::shared_ptr<const Sandbox> begin_jail(policy::Profile profile);
-  void set_profile(policy::Profile profile) { sandbox_->profile = std::move(profile); }
+  void set_profile(policy::Profile profile);
+  // One of the project's own files, which the jail's profile has from now on, whatever else
+  // changes.
+  void add_found_credential(const std::string& name, const policy::Credential& rules);
 
  private:
   store::Store& store_;
   std::shared_ptr<Sandbox> sandbox_;
+  std::map<std::string, policy::Credential> found_;
   Mutex writing_;
 };
 

@@ -6,6 +6,7 @@
 #include "contract/events/model.h"
 #include "pipeline/pipeline.h"
 #include "plan/plan.h"
+#include "session/found_keys.h"
 #include "session/run_checkpoints.h"
 
 namespace paddock::session {
@@ -206,6 +207,10 @@ std::shared_ptr<egress::Vault> Session::vault() const {
 
 std::shared_ptr<const egress::SecretSet> Session::secrets() const {
   return pipeline_->redactor.secrets();
+}
+
+void Session::take_keys(const std::vector<secrets::FoundKey>& keys) {
+  take_found_keys(keys, *stored_, pipeline_->vault);
 }
 
 egress::Judge& Session::judge() {

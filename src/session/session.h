@@ -7,6 +7,7 @@
 #include "plan/secrets.h"
 #include "policy/gate.h"
 #include "sandbox/facilities.h"
+#include "secrets/stand_ins.h"
 #include "session/oversight.h"
 #include "store/timeline.h"
 
@@ -51,6 +52,7 @@ class Session : public std::enable_shared_from_this<Session> {
   std::shared_ptr<egress::Vault> vault() const;
   std::shared_ptr<const egress::SecretSet> secrets() const;  // null if there are none
   egress::Judge& judge();
+  void take_keys(const std::vector<secrets::FoundKey>& keys);
   // Answers for paddock.internal/mcp/, behind the gate.
   void serve_mcp(std::shared_ptr<http::Handler> servers);
 

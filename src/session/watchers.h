@@ -3,11 +3,8 @@
 #include <memory>
 
 #include "config/daemon_config.h"
+#include "plan/file_plan.h"
 #include "session/session.h"
-
-namespace paddock::workspace {
-class Guard;
-}
 
 // The tasks that run beside a jail, for Session::add_watcher.
 
@@ -16,8 +13,8 @@ namespace paddock::session {
 // Names the limits that the kernel enforces when they bite, and enforces those that are sampled.
 Task<> watch_limits(Session& session);
 
-// Keeps the guard's promises while the jail runs, and checks once more after it.
-Task<> watch_files(Session& session, std::shared_ptr<workspace::Guard> guard);
+// Keeps the guard's promises and the masks while the jail runs, and checks once more after it.
+Task<> watch_files(Session& session, plan::HostFiles files);
 
 // Disarms what the guard finds now, and returns a sentence for each. It reads the disk.
 Result<Strings> disarm_hazards(workspace::Guard& guard);

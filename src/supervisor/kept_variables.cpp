@@ -10,6 +10,7 @@ namespace {
 
 constexpr const char* own_shelf = "variables";
 constexpr const char* servers_shelf = "servers";
+constexpr const char* pipes_shelf = "pipes";
 
 plan::Secrets recall_shelf(const Entry& entry, const char* shelf) {
   auto values = entry.session->facilities().kept.recall(entry.record().id, shelf);
@@ -33,6 +34,19 @@ Status keep_variables(const Entry& entry) {
   if (!outcome)
     log_line(outcome.error().within("cannot keep the secrets of " + entry.record().name).message);
   return outcome;
+}
+
+void keep_pipes(KeptSecrets& kept, const std::string& sandbox, const secrets::StandIns& stand_ins) {
+  if (stand_ins.piped().empty()) return;
+  const Status outcome = kept.keep(sandbox, pipes_shelf, stand_ins.piped());
+  if (!outcome) log_line(outcome.error().within("cannot keep what a pipe gave").message);
+}
+
+plan::Secrets recall_pipes(KeptSecrets& kept, const std::string& sandbox) {
+  auto values = kept.recall(sandbox, pipes_shelf);
+  if (values) return std::move(*values);
+  log_line(values.error().within("cannot recall what a pipe gave").message);
+  return {};
 }
 
 void recall_variables(const Entry& entry) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "contract/events/files.h"
 #include "contract/events/jail.h"
 #include "egress/dns.h"
 #include "plan/plan.h"
@@ -152,7 +153,10 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
   plan.notices.insert(plan.notices.end(), of_the_host.begin(), of_the_host.end());
 
   parts.profile = std::move(sandbox.profile);
-  const auto session = open_session(entry, std::move(parts), std::move(plan.guard));
+  if (const auto& stand_ins = plan.host_files.stand_ins)
+    keep_pipes(facilities_.kept, sandbox.id, *stand_ins);
+  const auto session = open_session(entry, std::move(parts), std::move(plan.host_files));
+  session->take_keys(plan.masks.keys);
   if (const auto servers = entry->servers.lock()) servers->keep(for_servers, true);
   // A client that is attached sends them again by itself.
   if (const Status kept = keep_variables(*entry);
@@ -167,6 +171,10 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
   const auto process = session->commands().start(plan.command);
   if (request.attach) process->expect_owner();
   for (const std::string& notice : plan.notices) process->notify(notice);
+  for (const std::string& what : plan.masks.edits)
+    session->report(what, events::secrets_edited({what}));
+  for (const std::string& what : plan.masks.masked)
+    session->report(what, events::secrets_masked({what}));
   CO_TRY(co_await process->wait_until_started());
   co_return process;
 }
@@ -242,7 +250,7 @@ Strings Starter::notices_of_the_host(const jail::Connection& jail) {
 
 std::shared_ptr<session::Session> Starter::open_session(const EntryPtr& entry,
                                                         session::Session::Parts parts,
-                                                        std::shared_ptr<workspace::Guard> guard) {
+                                                        plan::HostFiles files) {
   auto session = std::make_shared<session::Session>(facilities_, entry->stored(), std::move(parts));
   session->add_watcher(session::watch_limits(*session));
   session::serve_ssh(*session);
@@ -254,7 +262,7 @@ std::shared_ptr<session::Session> Starter::open_session(const EntryPtr& entry,
     session->serve_mcp(servers);
     session->add_watcher(McpServers::see_out(servers));
   }
-  if (guard) session->add_watcher(session::watch_files(*session, std::move(guard)));
+  if (files.guard) session->add_watcher(session::watch_files(*session, std::move(files)));
   supervisor_.supervise(entry, session);
   return session;
 }

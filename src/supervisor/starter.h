@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plan/file_plan.h"
 #include "session/session.h"
 #include "supervisor/factory.h"
 #include "supervisor/supervisor.h"
@@ -37,7 +38,7 @@ class Starter {
   // Sets everything going that serves and watches a jail, new or taken over.
   std::shared_ptr<session::Session> open_session(const EntryPtr& entry,
                                                  session::Session::Parts parts,
-                                                 std::shared_ptr<workspace::Guard> guard);
+                                                 plan::HostFiles files);
 
  private:
   Task<Result<std::shared_ptr<session::Process>>> start_locked(EntryPtr entry, RunRequest request,

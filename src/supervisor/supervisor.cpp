@@ -7,6 +7,7 @@
 #include "contract/events/files.h"
 #include "contract/events/sandbox.h"
 #include "jail/killing.h"
+#include "plan/masks.h"
 #include "sandbox/kept_secrets.h"
 #include "session/run_checkpoints.h"
 #include "session/session.h"
@@ -32,6 +33,21 @@ events::JailEnded details_of(const session::Session& session, const session::End
   if (main && (!session.sandbox().jail.attached || session.sandbox().is_companion()))
     details.output = printable(main->last_output(2 * kib, session.secrets().get()), "\n\t");
   return details;
+}
+
+// Of masked files, by a jail whose end no session has seen.
+Task<> write_back_last_edits(const Facilities& facilities, Sandbox sandbox) {
+  const auto finish = [&] {
+    const auto stand_ins = plan::stand_ins_for(facilities.state, sandbox,
+                                               plan::masker_for(facilities.state, sandbox), {});
+    return stand_ins ? stand_ins->finish() : Strings();
+  };
+  const Strings sentences = co_await facilities.workers.run(finish);
+  const store::Timeline timeline(facilities.store, sandbox.id);
+  for (const std::string& sentence : sentences) {
+    const events::Entry event = events::secrets_edited({.what = sentence});
+    co_await store::record_quietly(timeline, event);
+  }
 }
 
 Task<Status> set_asleep(Entry& entry, bool asleep) {
@@ -108,6 +124,7 @@ Task<Status> Supervisor::bury(EntryPtr entry) {
     co_await store::record_quietly(timeline, event);
   }
   const Result<Sandbox> sandbox = Sandbox::from(record);
+  if (sandbox) co_await write_back_last_edits(facilities_, *sandbox);
   if (record.jail.checkpointed && sandbox) co_await take_last_checkpoint(*sandbox, false);
   // Only the profile says which files a checkpoint must leave out.
   if (record.jail.checkpointed && !sandbox) {

@@ -8,10 +8,10 @@
 #include "base/files.h"
 #include "contract/events/jail.h"
 #include "contract/events/network.h"
+#include "plan/masks.h"
 #include "sandbox/kept_secrets.h"
 #include "session/watchers.h"
 #include "supervisor/kept_variables.h"
-#include "workspace/guard.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -93,15 +93,24 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
 
   parts.connection = std::move(*connection);
   parts.vault = plan::reopen_vault(facilities_.loop, facilities_.workers, sandbox, facts);
+  std::vector<secrets::FoundKey> keys;
   const auto watch_again = [&] {
-    return facts.guard.is_object() ? std::make_shared<workspace::Guard>(facts.guard) : nullptr;
+    keys = plan::keys_behind_copy(facilities_.state, sandbox);
+    return plan::reopen_host_files(facilities_.state, sandbox);
   };
-  auto guard = co_await facilities_.workers.run(watch_again);
+  plan::HostFiles files = co_await facilities_.workers.run(watch_again);
+  if (files.stand_ins) {
+    const auto look = [&] {
+      return files.stand_ins->recall_keys(recall_pipes(facilities_.kept, sandbox.id));
+    };
+    keys = co_await facilities_.workers.run(look);
+  }
   const store::Timeline timeline(facilities_.store, sandbox.id);
   const events::Entry event = events::jail_adopted();
   co_await store::record_quietly(timeline, event);
   parts.profile = std::move(sandbox.profile);
-  publish_again(*starter_.open_session(entry, std::move(parts), std::move(guard)));
+  publish_again(*starter_.open_session(entry, std::move(parts), std::move(files)));
+  entry->session->take_keys(keys);
   recall_variables(*entry);
   co_return done;
 }

@@ -21,19 +21,37 @@ namespace {
 
 using MaybeNode = std::optional<Node>;
 
-Result<Hash> hash_of_file(int parent, const std::string& name, std::uint64_t size) {
-  ASSIGN(const Access file, Access::to_file(parent, name));
+using ReadPart = std::function<Result<std::string>(std::uint64_t at, size_t size)>;
+
+Result<Hash> hash_of(std::uint64_t size, const ReadPart& read) {
   std::string hashes;
   for (std::uint64_t at = 0; at == 0 || at < size; at += chunk_bytes) {
-    ASSIGN(const std::string chunk,
-           read_part(file.get(), at, std::min<std::uint64_t>(size - at, chunk_bytes)));
+    ASSIGN(const std::string chunk, read(at, std::min<std::uint64_t>(size - at, chunk_bytes)));
     hashes += sha256({chunk});
   }
   return size > chunk_bytes ? sha256({hashes}) : hashes;
 }
 
+// As a jail would see it, which is how the copy had it.
+Status hash_file(int parent, const std::string& path, const Veil* veil, TrackedFiles& tracked,
+                 Node& node) {
+  if (veil != nullptr && veil->may_cover(path)) {
+    ASSIGN(const Veil::Seen seen, veil->see(path, tracked));
+    if (const auto& bytes = seen.bytes) {
+      node.size = bytes->size();
+      ASSIGN(node.hash, hash_of(node.size, [&](std::uint64_t at, size_t size) {
+               return bytes->substr(at, size);
+             }));
+      return done;
+    }
+  }
+  ASSIGN(const Access file, Access::to_file(parent, name_of(path)));
+  ASSIGN(node.hash, hash_of(node.size, std::bind_front(read_part, file.get())));
+  return done;
+}
+
 // Fault::Conflict if the way to it is not made of folders.
-Result<MaybeNode> look_at(const std::string& path) {
+Result<MaybeNode> look_at(const std::string& path, const Veil* veil, TrackedFiles& tracked) {
   const auto parent = open_without_links(AT_FDCWD, parent_of(path), O_PATH | O_DIRECTORY);
   if (!parent && parent.error().code == ENOENT) return MaybeNode();
   if (!parent && (parent.error().code == ELOOP || parent.error().code == ENOTDIR))
@@ -51,9 +69,7 @@ Result<MaybeNode> look_at(const std::string& path) {
         readlinkat(parent->get(), name.c_str(), target.data(), target.size()), 0));
     node = {Node::Type::Link, 0777, target.size(), sha256({target})};
   }
-  if (S_ISREG(info.st_mode)) {
-    ASSIGN(node.hash, hash_of_file(parent->get(), name, node.size));
-  }
+  if (S_ISREG(info.st_mode)) TRY(hash_file(parent->get(), path, veil, tracked, node));
   return MaybeNode(node);
 }
 
@@ -140,13 +156,14 @@ Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string&
 }
 
 Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& offers,
-                             mode_t umask) {
+                             mode_t umask, const Veil* veil) {
   ApplyPlan plan;
+  TrackedFiles tracked;
   std::set<std::string> new_folders;
   for (const Offer& offer : offers) {
     if (!is_plain_path(offer.path) || !git_folder_of(offer.path).empty())
       return fail("\"{}\" is no path to apply", printable(shorten(offer.path, 200)));
-    const auto looked = look_at(join_path(root, offer.path));
+    const auto looked = look_at(join_path(root, offer.path), veil, tracked);
     if (!looked && looked.error().kind != Fault::Conflict)
       return looked.error().within(printable(offer.path));
     if (!looked && !is_beneath_any(offer.path, new_folders)) {

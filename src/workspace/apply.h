@@ -4,6 +4,7 @@
 
 #include "contract/messages/changes.h"
 #include "workspace/manifest.h"
+#include "workspace/veil.h"
 
 // Bringing a copy's changes into the project. The daemon says what the copy offers; the client,
 // with its user's rights, holds that against the project.
@@ -33,7 +34,7 @@ struct ApplyPlan {
 };
 
 Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& offers,
-                             mode_t umask);
+                             mode_t umask, const Veil* veil = nullptr);
 
 // Renames the file to one that ends in .before-apply, and returns that; empty if there is no file.
 Result<std::string> set_aside(const std::string& root, const std::string& path);

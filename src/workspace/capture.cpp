@@ -132,7 +132,33 @@ class Pass {
     note_change(stamp_of(info).ctime_ns);
     read += info.st_size + (8 * static_cast<std::int64_t>(kib));
     known = {known.name, trusted(info), {}, true};
-    return S_ISLNK(info.st_mode) ? take_link(parent, known) : take_file(parent, known, info);
+    if (S_ISLNK(info.st_mode)) return take_link(parent, known);
+    if (scope_.veil && scope_.veil->may_cover(path_)) return take_veiled(parent, known, info);
+    return take_file(parent, known, info);
+  }
+
+  Status take_veiled(int parent, Known& known, const struct stat& info) {
+    ASSIGN(const Veil::Seen seen, scope_.veil->see(path_, tracked_));
+    if (seen.is_hidden) {
+      known = {known.name};
+      return done;
+    }
+    if (!seen.bytes) return take_file(parent, known, info);
+    std::string hashes;
+    for (size_t at = 0; at == 0 || at < seen.bytes->size(); at += chunk_bytes) {
+      ASSIGN(const Hash hash, content_->put(std::string_view(*seen.bytes).substr(at, chunk_bytes)));
+      hashes += hash;
+    }
+    return take_chunks(known, info, seen.bytes->size(), std::move(hashes));
+  }
+
+  Status take_chunks(Known& known, const struct stat& info, std::uint64_t size,
+                     std::string hashes) {
+    if (size > chunk_bytes) {
+      ASSIGN(hashes, content_->put(hashes));
+    }
+    known.node = {Node::Type::File, info.st_mode & 01777, size, std::move(hashes)};
+    return done;
   }
 
   Status take_link(int parent, Known& known) {
@@ -169,21 +195,17 @@ class Pass {
       known.stamp = {};
       note_change(file_clock());
     }
-    if (size > chunk_bytes) {
-      ASSIGN(hashes, content_->put(hashes));
-    }
-    known.node = {Node::Type::File, info.st_mode & 01777, size, std::move(hashes)};
-    return done;
+    return take_chunks(known, info, size, std::move(hashes));
   }
 
   // Keeps what is known of the names that are still there.
   void list(const Access& folder, Known& known) {
     std::vector<Known> children;
     const size_t length = path_.size();
-    for_each_entry(folder.get(), [&](const char* name, bool may_be_folder) {
+    for_each_entry(folder.get(), [&](const char* name, unsigned char type) {
       path_.append("/").append(name);
       const bool is_hidden = filter_.hides(path_);
-      if (is_hidden || !filter_.leaves_out(path_, may_be_folder))
+      if (is_hidden || !filter_.leaves_out(path_, may_be_folder(type)))
         children.push_back({name, {}, {}, false, is_hidden});
       path_.resize(length);
     });
@@ -237,6 +259,7 @@ class Pass {
   const Capturer::Progress& progress_;
   std::string path_;
   std::string buffer_;
+  TrackedFiles tracked_;
   std::int64_t changes_ = 0;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "workspace/content.h"
+#include "workspace/veil.h"
 
 namespace paddock::workspace {
 
@@ -19,7 +20,7 @@ struct Scope {
   Strings skipped;  // absolute paths
   Strings only;     // if any: paths from `root`, or globs of them, and nothing else is looked at
   std::int64_t max_bytes = INT64_MAX;  // of all its files together
-  bool operator==(const Scope&) const = default;
+  std::shared_ptr<const Veil> veil;    // if set, files are taken as it shows them
 };
 
 struct Capture {

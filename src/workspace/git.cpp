@@ -220,7 +220,7 @@ std::vector<Hazard> hazards_in_git_folder(const std::string& folder, const Strin
     return hazards;
   }
   // A walk also sees into a folder that may be entered and not listed.
-  const auto note = [&](const std::string& hook) {
+  const auto note = [&](const std::string& hook, unsigned char /*type*/) {
     if (!contains(name_of(hook), "."))
       hazards.push_back(hazard(hook, "it is a git hook", content_of(hook)));
     return false;

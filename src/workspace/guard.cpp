@@ -13,14 +13,6 @@
 namespace paddock::workspace {
 namespace {
 
-// Differs for a file that has taken another's place. Empty if there is none.
-std::string identity_of(const std::string& path) {
-  struct statx info{};
-  if (statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, &info) != 0)
-    return "";
-  return fmt::format("{}.{}.{}", info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
-}
-
 // Differs when what a file would do has changed. Empty for a folder or nothing.
 std::string version_of(const std::string& path) {
   struct stat info{};
@@ -40,10 +32,11 @@ std::vector<PathPattern> compile(const Guard::Scope& scope) {
 
 }  // namespace
 
-Guard::Guard(Scope scope)
+Guard::Guard(Scope scope, std::shared_ptr<const Veil> veil)
     : scope_(std::move(scope)),
       patterns_(compile(scope_)),
-      watch_(scope_.roots, [this](const std::string& path) { return visit(path); }) {
+      veil_(std::move(veil)),
+      watch_(scope_.roots, std::bind_front(&Guard::visit, this)) {
   watch_.scan();
   // A work tree's own repository, with its submodules and worktrees, gets mounts. Repositories
   // further down are only watched, so that the agent can still clone and delete its own.
@@ -64,11 +57,12 @@ Guard::Guard(Scope scope)
   tracked_at_start_ = tracked_bytes();
 }
 
-Guard::Guard(const Json& saved)
+Guard::Guard(const Json& saved, std::shared_ptr<const Veil> veil)
     : scope_{text_of(saved, "project"), strings_of(saved, "roots"), strings_of(saved, "hide"),
              strings_of(saved, "read_only"), strings_of(saved, "skipped")},
       patterns_(compile(scope_)),
-      watch_(scope_.roots, [this](const std::string& path) { return visit(path); }),
+      veil_(std::move(veil)),
+      watch_(scope_.roots, std::bind_front(&Guard::visit, this)),
       hook_paths_(strings_of(saved, "hook_paths")),
       runnables_(string_map_of(saved, "runnables")) {
   for (const std::string& fingerprint : strings_of(saved, "approved"))
@@ -89,7 +83,7 @@ Json Guard::save() const {
                     {"approved", to_json(Strings(approved_.begin(), approved_.end()))}};
 }
 
-bool Guard::visit(const std::string& path) {
+bool Guard::visit(const std::string& path, unsigned char type) {
   if (contains(scope_.skipped, path)) return false;
   for (const PathPattern& pattern : patterns_) {
     if (pattern.matches(path) && !is_in_hidden_folder(path))
@@ -99,7 +93,23 @@ bool Guard::visit(const std::string& path) {
   if (path.ends_with("/HEAD")) git_folders_.insert(parent_of(path));
   if (path.ends_with("/.git")) git_pointers_.insert(path);
   if (is_run_by_host_tools(path) || is_within_any(path, hook_paths_)) runnables_[path];
+  if (struct stat info{}; type == DT_UNKNOWN && lstat(path.c_str(), &info) == 0)
+    type = IFTODT(info.st_mode);
+  if (type == DT_SOCK) noticed_.sockets.push_back(path);
+  if (type == DT_FIFO) noticed_.pipes.push_back(path);
+  if (type != DT_DIR && veil_ && veil_->may_cover(path)) noticed_.may_hold_secrets.push_back(path);
   return true;
+}
+
+Guard::Noticed Guard::take_noticed() {
+  for (Strings* paths : {&noticed_.sockets, &noticed_.pipes, &noticed_.may_hold_secrets}) {
+    std::ranges::sort(*paths);
+    paths->erase(std::unique(paths->begin(), paths->end()), paths->end());
+    std::erase_if(*paths, [&](const std::string& path) {
+      return !is_within_any(path, scope_.roots) || is_in_hidden_folder(path + "/.");
+    });
+  }
+  return std::exchange(noticed_, {});
 }
 
 bool Guard::is_in_hidden_folder(std::string path) const {

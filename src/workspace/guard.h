@@ -5,11 +5,13 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "base/json.h"
 #include "base/units.h"
 #include "workspace/git.h"
 #include "workspace/patterns.h"
 #include "workspace/tree.h"
+#include "workspace/veil.h"
 
 namespace paddock::workspace {
 
@@ -44,10 +46,18 @@ class Guard {
     bool empty() const { return hazards.empty() && bare.empty() && !overrun; }
   };
 
+  // What the walk and the watch have met on their way, for others to look at. Nothing in it is
+  // hidden.
+  struct Noticed {
+    Strings sockets;
+    Strings pipes;
+    Strings may_hold_secrets;  // in the eyes of the veil
+  };
+
   // For a new jail: all that is in the trees now is the user's.
-  explicit Guard(Scope scope);
+  explicit Guard(Scope scope, std::shared_ptr<const Veil> veil = nullptr);
   // For a jail that an earlier daemon started, from save().
-  explicit Guard(const Json& saved);
+  explicit Guard(const Json& saved, std::shared_ptr<const Veil> veil = nullptr);
   Guard(const Guard&) = delete;
 
   Json save() const;
@@ -55,6 +65,10 @@ class Guard {
   const TreeWatch& watch() const { return watch_; }
 
   Findings inspect();
+  // Since the last call.
+  Noticed take_noticed();
+  // A write in this folder wakes the watch too.
+  void watch_also(const std::string& folder) { watch_.watch_only(folder); }
   void mark_covered(const std::vector<Cover>& covers);
   // Renames the file to something that git ignores, and returns the new name. Of a configuration,
   // the harmless settings are put back.
@@ -64,7 +78,7 @@ class Guard {
   Strings changed_runnables() const;
 
  private:
-  bool visit(const std::string& path);
+  bool visit(const std::string& path, unsigned char type);
   void note_hidden(const std::string& path, bool pinned);
   bool is_in_hidden_folder(std::string path) const;
   void look_outside();
@@ -77,6 +91,8 @@ class Guard {
 
   Scope scope_;
   std::vector<PathPattern> patterns_;
+  std::shared_ptr<const Veil> veil_;
+  Noticed noticed_;
   TreeWatch watch_;
   std::set<std::string> git_folders_;
   std::set<std::string> git_pointers_;

@@ -34,9 +34,24 @@ bool set_folder_mode(const std::string& path, mode_t mode) {
   return handle && chmod(path_of(*handle).c_str(), mode & 07777) == 0;
 }
 
+std::string identity_at(int folder, const char* path) {
+  struct statx info{};
+  if (statx(folder, path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info) != 0)
+    return "";
+  return fmt::format("{}.{}.{}", info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
+}
+
 }  // namespace
 
-void for_each_entry(int folder, const std::function<void(const char*, bool)>& each) {
+std::string identity_of(const std::string& path) {
+  return identity_at(AT_FDCWD, path.c_str());
+}
+
+std::string identity_of(const Fd& file) {
+  return identity_at(file.get(), "");
+}
+
+void for_each_entry(int folder, const std::function<void(const char*, unsigned char)>& each) {
   std::string buffer(32768, '\0');
   for (ssize_t size = 0; (size = getdents64(folder, buffer.data(), buffer.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {
@@ -44,7 +59,7 @@ void for_each_entry(int folder, const std::function<void(const char*, bool)>& ea
       at += entry->d_reclen;
       const std::string_view name = entry->d_name;
       if (name != "." && name != "..") {
-        each(entry->d_name, entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN);
+        each(entry->d_name, entry->d_type);
       }
     }
   }
@@ -59,7 +74,7 @@ std::int64_t disk_usage(const Strings& roots) {
     pending.pop_back();
     const auto folder = open_folder(path);
     if (!folder) continue;
-    for_each_entry(folder->get(), [&](const char* name, bool /*may_be_folder*/) {
+    for_each_entry(folder->get(), [&](const char* name, unsigned char /*type*/) {
       struct stat info{};
       if (fstatat(folder->get(), name, &info, AT_SYMLINK_NOFOLLOW) != 0) return;
       if (S_ISDIR(info.st_mode)) {
@@ -89,9 +104,9 @@ void walk(const std::string& top, const Visit& visit,
     const auto folder = open_folder(path);
     if (opened) opened(path, folder);
     if (!folder) continue;
-    for_each_entry(folder->get(), [&](const char* name, bool may_be_folder) {
+    for_each_entry(folder->get(), [&](const char* name, unsigned char type) {
       std::string inner = join_path(path, name);
-      if (visit(inner) && may_be_folder) pending.push_back(std::move(inner));
+      if (visit(inner, type) && may_be_folder(type)) pending.push_back(std::move(inner));
     });
   }
 }
@@ -154,7 +169,8 @@ void TreeWatch::catch_up() {
     if (lost || folder == folders_.end() || event->len == 0) continue;
     const std::string path = join_path(folder->second, event->name);
     const bool is_new = (event->mask & (IN_CREATE | IN_MOVED_TO)) != 0;
-    if (visit_(path) && is_new && (event->mask & IN_ISDIR) != 0 && is_within_any(path, roots_)) {
+    const unsigned char type = (event->mask & IN_ISDIR) != 0 ? DT_DIR : DT_UNKNOWN;
+    if (visit_(path, type) && is_new && type == DT_DIR && is_within_any(path, roots_)) {
       enter(path);
     }
   }

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include <dirent.h>
 #include "base/fd.h"
 #include "base/text.h"
 
@@ -22,11 +23,19 @@ Result<std::string> read_plain_file(const std::string& path, size_t limit);
 // Whether anything has that name, a dangling link included.
 bool is_present(const std::string& path);
 
-// `each` gets every name in the open folder, and whether it may be a folder.
-void for_each_entry(int folder, const std::function<void(const char*, bool)>& each);
+// Differs for a file that has taken another's place. Empty if there is none.
+std::string identity_of(const std::string& path);
+std::string identity_of(const Fd& file);
+
+// `each` gets every name in the open folder, with its DT_ type, which may be DT_UNKNOWN.
+void for_each_entry(int folder, const std::function<void(const char*, unsigned char)>& each);
+
+inline bool may_be_folder(unsigned char type) {
+  return type == DT_DIR || type == DT_UNKNOWN;
+}
 
 // Returns whether to look inside, if the path is a folder.
-using Visit = std::function<bool(const std::string& path)>;
+using Visit = std::function<bool(const std::string& path, unsigned char type)>;
 
 // Visits every name beneath `top`. `opened` sees each folder before it is listed, or its error.
 void walk(const std::string& top, const Visit& visit,

@@ -84,6 +84,13 @@ TEST_F(KnowingSecrets, KeepsJsonValidAndChangesOnlyTheStringsThatHoldASecret) {
             R"(["\n0123456789abcdef\ud83d N\n"])");
 }
 
+TEST_F(KnowingSecrets, LeavesSignedThinkingAlone) {
+  vault_.learn("made-up-by-the-model", "M");
+  EXPECT_EQ(
+      in_json(R"({"thinking" : "made-up-by-the-model", "a":["thinking","made-up-by-the-model"]})"),
+      R"({"thinking" : "made-up-by-the-model", "a":["thinking","M"]})");
+}
+
 TEST_F(KnowingSecrets, FindsTheStartOfASecretThatAnExcerptCuts) {
   vault_.learn("a-secret-that-is-cut-by-an-excerpt", "WHOLE");
   std::string json = R"(["x a-secret-that-is-cut...","not enough: a-secret..."])";

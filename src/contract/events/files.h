@@ -39,6 +39,9 @@ inline constexpr Kind<GuardNotice> guard_doubt{"guard.doubt"};
 inline constexpr Kind<GuardNotice> guard_failed{"guard.failed"};
 inline constexpr Kind<GuardNotice> guard_slow{"guard.slow"};
 
+inline constexpr Kind<GuardNotice> secrets_edited{"secrets.edited"};
+inline constexpr Kind<GuardNotice> secrets_masked{"secrets.masked"};
+
 // Through the API.
 struct FileAccess {
   std::string form;

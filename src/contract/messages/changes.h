@@ -106,6 +106,7 @@ struct Undone {
   std::vector<ChangedFile> files;
   Strings kept;
   Strings conflicts;
+  Strings notices;
 
   Fields fields() {
     return {FIELD(to),
@@ -113,7 +114,8 @@ struct Undone {
             FIELD(saved).about("The checkpoint of what was there; null if nothing was changed."),
             FIELD(files),
             FIELD(kept),
-            FIELD(conflicts)};
+            FIELD(conflicts),
+            FIELD(notices).about("What has become of the keys in masked files.")};
   }
 };
 

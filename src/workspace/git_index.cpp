@@ -1,0 +1,109 @@
+#include "workspace/git_index.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/crypto.h"
+#include "base/files.h"
+#include "workspace/git.h"
+#include "workspace/tree.h"
+
+namespace paddock::workspace {
+namespace {
+
+constexpr size_t max_index_bytes = 256 * mib;
+constexpr size_t sha1_bytes = 20;
+constexpr size_t sha256_bytes = 32;
+
+std::uint32_t big_endian(std::string_view bytes) {
+  std::uint32_t number = 0;
+  for (const char byte : bytes) number = (number << 8U) | static_cast<unsigned char>(byte);
+  return number;
+}
+
+// Version 4 says how much of the last name to drop, in git's own kind of variable-length number.
+size_t take_dropped(std::string_view& entry) {
+  size_t number = 0;
+  for (int count = 0; !entry.empty() && count < 4; ++count) {
+    const auto byte = static_cast<unsigned char>(entry.front());
+    entry.remove_prefix(1);
+    number += byte & 0x7FU;
+    if (byte < 0x80) break;
+    number = (number + 1) << 7U;
+  }
+  return number;
+}
+
+// See gitformat-index(5). What cannot be read counts as not tracked.
+void for_each_tracked(std::string_view index, size_t id_size,
+                      const std::function<void(const std::string&, std::string_view)>& each) {
+  constexpr size_t header_size = 12;
+  constexpr size_t stat_size = 40;
+  constexpr unsigned extended = 0x4000;
+  if (index.size() < header_size || !index.starts_with("DIRC")) return;
+  const std::uint32_t version = big_endian(index.substr(4, 4));
+  std::string_view rest = index.substr(header_size);
+  std::string name;
+  for (std::uint32_t left = big_endian(index.substr(8, 4)); left > 0; --left) {
+    if (rest.size() < stat_size + id_size + 4) return;
+    const std::uint32_t flags = big_endian(rest.substr(stat_size + id_size, 2));
+    std::string_view tail = rest.substr(stat_size + id_size + ((flags & extended) != 0 ? 4 : 2));
+    name.resize(version == 4 ? name.size() - std::min(take_dropped(tail), name.size()) : 0);
+    const size_t end = tail.find('\0');
+    if (end == std::string_view::npos || name.size() + end > PATH_MAX) return;
+    each(name.append(tail.substr(0, end)), rest.substr(stat_size, id_size));
+    const size_t size = rest.size() - tail.size() + end + 1;
+    rest.remove_prefix(std::min(version == 4 ? size : (size + 7) / 8 * 8, rest.size()));
+  }
+}
+
+bool uses_sha256(const std::string& git) {
+  const std::string common = is_present(git + "/commondir") ? "../.." : ".";
+  const auto folder = real_path(join_path(git, common));
+  return folder && std::ranges::any_of(read_git_config(*folder + "/config"), [](const auto& one) {
+           return one.key == "extensions.objectformat" && one.value == "sha256";
+         });
+}
+
+}  // namespace
+
+TrackedFiles::Index TrackedFiles::read_index(const std::string& git) {
+  Index index{uses_sha256(git) ? sha256_bytes : sha1_bytes};
+  const auto bytes = read_plain_file(git + "/index", max_index_bytes);
+  if (!bytes) return index;
+  for_each_tracked(*bytes, index.id_size, [&](const std::string& name, std::string_view id) {
+    // Version 4 could make gigabytes of paths out of a small file.
+    if (index.entries.size() > max_index_bytes) return;
+    index.places.emplace_back(index.entries.append(id).size(), name.size());
+    index.entries += name;
+  });
+  return index;
+}
+
+std::optional<std::string> TrackedFiles::id_of(const std::string& path) {
+  for (std::string folder = path; folder != "/";) {
+    folder = parent_of(folder);
+    const auto [known, is_new] = indexes_.try_emplace(folder);
+    std::optional<Index>& index = known->second;
+    if (const std::string pointer = join_path(folder, ".git"); is_new && is_present(pointer))
+      index = read_index(follow_git_pointer(pointer).value_or(pointer));
+    if (!index) continue;
+    const std::string_view name = std::string_view(path).substr(join_path(folder, "").size());
+    const auto path_at = [&](const auto& place) {
+      return std::string_view(index->entries).substr(place.first, place.second);
+    };
+    const auto found = std::ranges::lower_bound(index->places, name, {}, path_at);
+    if (found == index->places.end() || path_at(*found) != name) return std::nullopt;
+    return index->entries.substr(found->first - index->id_size, index->id_size);
+  }
+  return std::nullopt;
+}
+
+bool TrackedFiles::has_as(const std::string& path, std::string_view bytes) {
+  const auto id = id_of(path);
+  const std::string heading = fmt::format("blob {}", bytes.size()) + '\0';
+  return id &&
+         *id == (id->size() == sha1_bytes ? sha1({heading, bytes}) : sha256({heading, bytes}));
+}
+
+}  // namespace paddock::workspace

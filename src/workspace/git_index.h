@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace paddock::workspace {
+
+// What git tracks. Each repository's index is read once, when it is first asked about.
+class TrackedFiles {
+ public:
+  // Whether the innermost repository around the file lists it.
+  bool has(const std::string& path) { return id_of(path).has_value(); }
+  // And with exactly these bytes.
+  bool has_as(const std::string& path, std::string_view bytes);
+
+ private:
+  // Each entry is an object id and a path, in the order of the paths.
+  struct Index {
+    size_t id_size = 0;
+    std::string entries;
+    std::vector<std::pair<size_t, size_t>> places;  // each path's offset and size
+  };
+  static Index read_index(const std::string& git);
+
+  std::optional<std::string> id_of(const std::string& path);
+
+  std::map<std::string, std::optional<Index>> indexes_;  // by folder; nothing: it has no .git
+};
+
+}  // namespace paddock::workspace

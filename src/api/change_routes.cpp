@@ -145,6 +145,7 @@ Reply<contract::Undone> undo(Call& call, const contract::Undo& request) {
                          .exact = undone.target.exact,
                          .kept = undone.plan.kept,
                          .conflicts = undone.plan.conflicts,
+                         .refused = undone.refused,
                          .notices = undone.notices};
   if (undone.saved != 0) shown.saved = fmt::format("c{}", undone.saved);
   for (const Change& change : workspace::of_files(undone.plan.changes))

@@ -8,6 +8,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/mutex.h"
 #include "checkpoints/relocation.h"
 #include "plan/file_plan.h"
 #include "profiles/loader.h"
@@ -34,6 +35,8 @@ struct Checkpoints::Owner {
   std::string folder;
   bool collecting = false;
   bool has_garbage = false;
+  // Held while its store is rewritten. Work that waited for that on a worker would starve others.
+  Mutex purging;
 
   // The rest is shared with the workers.
   std::mutex opening;
@@ -108,6 +111,7 @@ std::shared_ptr<Checkpoints::Owner> Checkpoints::owner_named(const std::string& 
 
 Task<Result<std::shared_ptr<workspace::ContentStore>>> Checkpoints::content_of(std::string owner) {
   const auto found = owner_named(owner);
+  ignore(co_await found->purging.lock());
   const auto open = [&] { return found->open(); };
   co_return co_await workers_.run(open);
 }
@@ -153,6 +157,7 @@ workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
 
 Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
   const auto owner = owner_named(sandbox.owner);
+  ignore(co_await owner->purging.lock());
   std::shared_ptr<Camera>& slot = cameras_[sandbox.id];
   if (!slot) slot = std::make_shared<Camera>();
   const std::shared_ptr<Camera> camera = slot;
@@ -266,6 +271,7 @@ Task<Status> Checkpoints::drop_state_cache(std::string sandbox) {
 
 Task<Status> Checkpoints::purge(std::string owner) {
   const auto found = owner_named(owner);
+  const Cleanup turn = co_await found->purging.lock();
   const auto work = [&] { return sweep(*found, true); };
   Status swept = co_await workers_.run(work);
   for (int tries = 1; !swept && swept.error().kind == Fault::Conflict && tries < purge_tries;

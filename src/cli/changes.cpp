@@ -125,10 +125,10 @@ Outcome undo_changes(Client& client, const UndoOptions& options) {
   if (undone.saved) {
     say(fmt::format("back at {}; `paddock undo {} --to {}` reverses this", undone.to, options.name,
                     *undone.saved));
-  } else if (!options.dry_run) {
+  } else if (!options.dry_run && undone.refused.empty()) {
     say("there is nothing to undo");
   }
-  co_return 0;
+  co_return undone.refused.empty() ? 0 : 1;
 }
 
 }  // namespace

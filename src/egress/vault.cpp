@@ -193,7 +193,9 @@ void Vault::adopt(FoundCredential found) {
 }
 
 void Vault::learn(std::string_view secret, const std::string& placeholder) {
-  learnt_.try_emplace(placeholder, secret);
+  const auto [first, last] = learnt_.equal_range(placeholder);
+  if (std::none_of(first, last, [&](const auto& known) { return known.second.reveal() == secret; }))
+    learnt_.emplace(placeholder, secret);
 }
 
 void Vault::revoke(const std::string& name) {

@@ -72,7 +72,7 @@ class Vault {
   // Notes a secret of the project's files, whether or not it is brokered.
   void learn(std::string_view secret, const std::string& placeholder);
   // Those, by their placeholders. None is ever dropped.
-  const std::map<std::string, Secret>& learnt() const { return learnt_; }
+  const std::multimap<std::string, Secret>& learnt() const { return learnt_; }
   // If set, it ends once all that has been written to the project's files is learnt.
   std::function<Task<>()> catch_up;
 
@@ -95,7 +95,7 @@ class Vault {
   Secrets variables_;
   std::map<std::string, HeldCredential> held_;
   std::map<std::string, Reading> last_;
-  std::map<std::string, Secret> learnt_;
+  std::multimap<std::string, Secret> learnt_;
 };
 
 }  // namespace paddock::egress

@@ -46,15 +46,17 @@ Task<Status> forget_transcripts(const Facilities& facilities, Record record) {
     for (const Strings* more : {&profile.agent.transcripts, &profile.checkpoints.state})
       patterns.insert(patterns.end(), more->begin(), more->end());
     const std::string home = facilities.checkpoints.state_scope(sandbox).root;
+    Status outcome = done;
     for (const std::string& pattern : patterns) {
       const Status erased = workspace::erase_matches(home, pattern.substr(2));
-      if (!erased) return erased.error().within(pattern);
+      if (outcome && !erased) outcome = erased.error().within(pattern);
     }
-    return done;
+    return outcome;
   };
   const Status erased = co_await facilities.checkpoints.workers().run(erase);
+  const Status dropped = co_await facilities.checkpoints.drop_state_cache(record.id);
   if (!erased) co_return erased.error().within("the agent's own transcripts may be left");
-  co_return co_await facilities.checkpoints.drop_state_cache(record.id);
+  co_return dropped;
 }
 
 // These go before the rows: a later checkpoint would take the transcripts in again, and the sync
@@ -115,8 +117,9 @@ Task<Result<size_t>> forget_expired(const Facilities& facilities, supervisor::Re
   for (const auto& each : held) {
     const Record record = each.first->record();
     Status outcome = co_await forget_tasks(facilities, each.first);
-    if (outcome) {
-      outcome = co_await forget_beside_the_rows(facilities, each.first);
+    if (outcome) outcome = co_await forget_beside_the_rows(facilities, each.first);
+    // The rows are what brings a sandbox here again. A profile that cannot be read stays so.
+    if (outcome || (outcome.error().kind == Fault::Invalid && !Sandbox::from(record))) {
       ids.push_back(record.id);
       owners.insert(record.owner);
     }

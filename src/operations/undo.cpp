@@ -73,6 +73,7 @@ Task<Result<Undone>> undo(store::Store& store, const StateFolder& state,
     return restoration.prepare(undone.plan.changes);
   };
   CO_TRY(co_await checkpoints.workers().run(plan));
+  undone.refused.assign(restoration.left.begin(), restoration.left.end());
   undone.notices = restoration.notices;
   if (request.dry_run || undone.plan.changes.empty() ||
       (!undone.plan.conflicts.empty() && !request.force))

@@ -11,6 +11,7 @@ namespace paddock::operations {
 struct Undone {
   store::Checkpoint target;
   workspace::UndoPlan plan;
+  Strings refused;  // masked files
   Strings notices;
   std::int64_t saved = 0;  // the checkpoint of what was there; 0 if nothing was changed
 };

@@ -195,8 +195,9 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
 
 Status check_no_key(const std::vector<secrets::FoundKey>& keys, const jail::Command& command) {
   const std::string visible = text_of_command(command);
-  for (const auto& [file, key] : keys) {
-    if (key.written->is_distinctive() && contains(visible, key.written->reveal()))
+  for (const auto& [file, key, is_in_the_open] : keys) {
+    if (!is_in_the_open && key.written->is_distinctive() &&
+        contains(visible, key.written->reveal()))
       return holds_a_found_key();
   }
   return done;

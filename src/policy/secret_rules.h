@@ -18,16 +18,17 @@ struct KeyKind {
 };
 
 // How a file's secrets are told from the rest of it.
-inline const Strings secret_formats{"whole", "git", "netrc", "json", "key", "assignments"};
+inline const Strings secret_formats{"whole",         "git", "netrc",      "json",
+                                    "json_if_keyed", "key", "assignments"};
 
 // The table [secrets].
 struct SecretRules {
   bool mask = true;
-  Strings show;        // globs of names
-  Strings show_files;  // as for files.hide
+  Strings show;                          // globs of names
+  Strings show_files;                    // as for files.hide
   std::map<std::string, Strings> files;  // by format
-  Strings copies;  // what a copy of such a file has after its name
-Strings examples;
+  Strings copies;                        // what a copy of such a file has after its name
+  Strings examples;
   Strings dependencies;
   // Regular expressions.
   Strings names;

@@ -17,7 +17,12 @@ class AssignmentReader {
   }
 
  private:
-  size_t end_of_line() const { return std::min(text_.find_first_of("\r\n", at_), text_.size()); }
+  size_t end_of_line() const {
+    // One line may have thousands of values.
+    if (at_ < line_.begin || at_ >= line_.end)
+      line_ = {at_, std::min(text_.find_first_of("\r\n", at_), text_.size())};
+    return line_.end;
+  }
   std::string_view line() const { return text_.substr(at_, end_of_line() - at_); }
 
   Span trimmed(size_t begin, size_t end, std::string_view more = "") const {
@@ -50,7 +55,7 @@ class AssignmentReader {
     static const RE2 comment(R"([ \t]*(?:[#;]+|//[ \t])[ \t]*)");
     static const RE2 section(R"([ \t]*(\[[^\]]*\]+))", RE2::Latin1);
     static const RE2 start(
-        R"re([ \t]*(?:(?:export|set|declare -x|readonly|-)[ \t]+)?(?:\$env:)?["']?((?://[^\s=]*:)?[\w.@-]+(?::\w+)?)["']?[ \t]*(=|:[ \t])[ \t]*)re",
+        R"re([ \t]*(?:(?:export|set|declare -x|readonly|-)[ \t]+)?(?:\$env:)?["']?((?://[^\s=]*:)?[\w.@-]+(?::\w+)?)["']?[ \t]*(=|:[ \t]|:$)[ \t]*)re",
         RE2::Latin1);
     judge_.is_in_comment = take(comment);
     const size_t begin = at_;
@@ -72,7 +77,13 @@ class AssignmentReader {
     judge_.host.clear();
     judge_.prose({name_begin + (name.starts_with("//") ? name.size() : 0), at_});
     judge_.host = name.starts_with("//") ? host_in(name) : section_host_;
-    TRY(read_value(name.substr(name.rfind(':') + 1)));
+    name.erase(0,
+               std::max(name.rfind(':') + 1, name.size() - std::min(name.size(), max_name_bytes)));
+    const std::string_view value = trim(line());
+    const bool goes_on =
+        (value.empty() && sign != "=") || value == "[" || value == "(" || value.ends_with('\\');
+    if (!judge_.is_in_comment) open_name_ = goes_on ? name : "";
+    if (value != "\\") TRY(read_value(name));
     judge_.host.clear();
     judge_.is_in_comment = true;
     judge_.prose({at_, end_of_line()});
@@ -81,8 +92,15 @@ class AssignmentReader {
 
   // A line by itself may be a secret that was pasted there, or an item of a list.
   void read_stray() {
+    static const RE2 item(R"([ \t]*- )");
+    take(item);
     const Span span = trimmed(at_, end_of_line(), "\"',");
     const std::string_view text = judge_.at(span);
+    if (text.empty() || text == "]" || text == ")") open_name_.clear();
+    if (!open_name_.empty() && !judge_.is_in_comment) {
+      judge_.value(open_name_, span);
+      return;
+    }
     const bool has_digit = text.find_first_of("0123456789") != std::string_view::npos;
     if (text.size() >= 7 && (has_digit || !judge_.is_in_comment) && !text.ends_with(':')) {
       judge_.value("", span);
@@ -170,7 +188,9 @@ class AssignmentReader {
   Judge& judge_;
   std::string_view text_;
   size_t at_ = 0;
+  mutable Span line_;
   std::string section_host_;
+  std::string open_name_;  // whose value is on the lines that follow it
 };
 
 }  // namespace

@@ -44,8 +44,8 @@ Status read_json(Judge& judge) {
       at = span.end;
       const size_t next = text.find_first_not_of(" \t\r\n", at + 1);
       if (next != std::string_view::npos && text[next] == ':') {
-        names.back() = judge.at(span);
-        if (contains(names.back(), "://")) judge.prose(span);
+        names.back() = judge.at(span).substr(span.size() - std::min(span.size(), max_name_bytes));
+        if (contains(judge.at(span), "://")) judge.prose(span);
         option = {};
         continue;
       }
@@ -57,17 +57,40 @@ Status read_json(Judge& judge) {
   return done;
 }
 
+// It may be an entry that is no longer used.
+void read_netrc_comment(Judge& judge, Span comment) {
+  constexpr std::string_view keyword = "password ";
+  const std::string_view text = judge.at(comment);
+  const size_t at = text.rfind(keyword);
+  const std::string_view last =
+      at == std::string_view::npos ? "" : trim(text.substr(at + keyword.size()));
+  if (!last.empty() && !contains(last, " ")) {
+    const size_t begin = comment.begin + text.rfind(last);
+    judge.secret("password", {begin, begin + last.size()});
+  }
+  judge.prose(comment);
+}
+
 void read_netrc(Judge& judge) {
   const std::string_view text = judge.text();
   constexpr std::string_view blanks = " \t\r\n";
   std::string_view keyword;
-  for (size_t at = text.find_first_not_of(blanks); at != std::string_view::npos;
+  const size_t start = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  for (size_t at = text.find_first_not_of(blanks, start); at != std::string_view::npos;
        at = text.find_first_not_of(blanks, at + 1)) {
+    if (text[at] == '#' && keyword != "password") {
+      const Span comment{at, std::min(text.find_first_of("\r\n", at), text.size())};
+      judge.is_in_comment = true;
+      read_netrc_comment(judge, comment);
+      judge.is_in_comment = false;
+      at = comment.end;
+      continue;
+    }
     const Span word = text[at] == '"'
                           ? string_at(text, at)
                           : Span{at, std::min(text.find_first_of(blanks, at), text.size())};
     at = word.end;
-    if (keyword.ends_with("machine")) {
+    if (keyword == "machine") {
       judge.host = judge.at(word);
     } else if (keyword == "password" || keyword == "account") {
       judge.secret(keyword, word);
@@ -75,9 +98,8 @@ void read_netrc(Judge& judge) {
       judge.prose(word);
       if (judge.at(word) == "default") judge.host.clear();
     }
-    keyword = keyword.empty() || !contains("machine login password account", keyword)
-                  ? judge.at(word)
-                  : std::string_view();
+    const bool was_value = contains(Strings{"machine", "login", "password", "account"}, keyword);
+    keyword = was_value ? std::string_view() : judge.at(word);
   }
 }
 
@@ -96,11 +118,27 @@ void read_key_file(Judge& judge) {
   }
 }
 
+// Translations and data have such files' names too, so one of its values must surely be a key.
+std::vector<Suspect> if_keyed(const Catalogue& catalogue, std::string_view text) {
+  Judge judge(catalogue, text, false);
+  ignore(read_json(judge));
+  std::vector<Suspect> suspects = std::move(judge).verdict();
+  const auto is_sure = [&](const Suspect& suspect) {
+    const std::string_view value = text.substr(suspect.span.begin, suspect.span.size());
+    return suspect.name == private_key_name || catalogue.recognise("", value).by_shape ||
+           (catalogue.is_secret_name(suspect.name) && value.size() >= 8 && !contains(value, " ") &&
+            value.find_first_of("0123456789") != std::string_view::npos);
+  };
+  if (std::ranges::none_of(suspects, is_sure)) suspects.clear();
+  return suspects;
+}
+
 }  // namespace
 
 Result<std::vector<Suspect>> find_suspects(const Catalogue& catalogue, std::string_view format,
                                            std::string_view text) {
   if (text.empty()) return std::vector<Suspect>();
+  if (format == "json_if_keyed") return if_keyed(catalogue, text);
   if (format == "whole") return fail(Fault::Invalid, "all of it is a key");
   if (text.find('\0') != std::string_view::npos) return fail(Fault::Invalid, "it is not text");
   // A repository's settings are full of names and hashes that git needs.

@@ -11,6 +11,7 @@ namespace paddock::secrets {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
+constexpr size_t least_random_value = 6;
 constexpr size_t least_random_word = 16;
 
 const RE2& pattern(const RE2& compiled) {
@@ -49,8 +50,15 @@ bool is_local(std::string_view host_and_port) {
 }
 
 bool is_address(std::string_view value) {
-  static const RE2 start(R"(^[A-Za-z][\w+.:-]*://[^\s,]*$)", RE2::Latin1);
-  return RE2::PartialMatch(value, pattern(start));
+  static const RE2 whole(R"([A-Za-z][\w+.:-]*://\S*)", RE2::Latin1);
+  const bool is_list = contains(value, ",") && value.find("://") != value.rfind("://");
+  return !is_list && RE2::FullMatch(value, pattern(whole));
+}
+
+// Only a PIN or a password is such a number. Under other names it is a count or a time.
+bool is_setting_number(std::string_view name, std::string_view value) {
+  static const RE2 of_a_person(R"((?i)(pin|pass|password|passwd|pwd|secret)$)");
+  return value.size() < 8 && parse_number(value) && !RE2::PartialMatch(name, pattern(of_a_person));
 }
 
 // Calls `each` with the groups of every match.
@@ -80,9 +88,13 @@ void Judge::add(std::string_view name, Span span, bool is_in_url) {
 
 // Whether it is other than words, numbers and the signs that settings have between those.
 bool Judge::looks_random(std::string_view word) const {
-  if (only_declared_) return false;
+  if (only_declared_ || word.size() < least_random_value) return false;
   size_t codes = 0;
-  for (const std::string& piece : split(word, "-_./:,@+*=~| ")) {
+  const Strings pieces = split(word, "-_./:,@+*=~| ");
+  for (const std::string& piece : pieces) {
+    // As in "kafka1:9092" and "m5.2xlarge". By itself, it is how people make up passwords.
+    static const RE2 numbered(R"([a-z]{3,12}[0-9]{1,2}|[0-9]{1,2}[a-z]{4,12})");
+    if (pieces.size() > 1 && RE2::FullMatch(piece, pattern(numbered))) continue;
     const auto digits = static_cast<size_t>(std::ranges::count_if(piece, is_digit));
     if (catalogue_.is_public_value(piece)) continue;
     if (!is_word(piece, "")) {
@@ -115,9 +127,13 @@ void Judge::value(std::string_view name, Span span) {
     shown_.push_back(span);
     return;
   }
-  if (text.empty() || catalogue_.is_public_value(text) || contains(text, "-----BEGIN ")) return;
+  if (text.empty() || catalogue_.is_public_value(text) || is_setting_number(name, text) ||
+      contains(text, "-----BEGIN "))
+    return;
   const bool is_path = text.starts_with('/') || text.starts_with("./") || text.starts_with("~/");
-  const bool is_one_word = text.find_first_of(" \t\r\n\"'[]{}();\\") == npos;
+  // A list, an object, a call as in "Bash(ls:*)", fields as in "a=1;b=2", or "user:pass@tcp(host)".
+  static const RE2 structured(R"([\s"'\\]|^[\[{(^]|^\w+\(.*\)$|;\w+=|@tcp\()", RE2::Latin1);
+  const bool is_one_word = !RE2::PartialMatch(text, pattern(structured));
   const bool is_known = catalogue_.recognise(name, text).kind != nullptr;
   if (is_address(text)) {
     address(name, span);
@@ -131,10 +147,20 @@ void Judge::value(std::string_view name, Span span) {
 }
 
 void Judge::prose(Span span) {
-  static const RE2 addresses(R"([A-Za-z][\w+.-]*://[^\s"'<>\\)]+)", RE2::Latin1);
+  static const RE2 addresses(R"([A-Za-z][\w+.-]*://(?:[^\s"'<>\\/]*@)?[^\s"'<>\\),]+)",
+                             RE2::Latin1);
   static const RE2 pairs(
       R"re(([A-Za-z_][\w.-]*)\\?["']? *([=:]) *\\?["']?((?:(?i:bearer|basic|token) +)?[^\s"'\\;,&=][^\s"'\\;,&]*))re",
       RE2::Latin1);
+  // Go's name for a database, and options of curl and mysql.
+  static const RE2 logins(
+      R"re(\w:([^\s"']+)@tcp\(([^()]*)\)|(?:-u|--user) +\\?["']?[\w.@-]+:([^\s"'\\)]+)|mysql[^|;]{0,200}? -p([^\s"'\\)]+))re",
+      RE2::Latin1);
+  for_each_match<4>(pattern(logins), at(span), [&](const auto& groups) {
+    for (const size_t group : {1, 3, 4}) {
+      if (!groups[group].empty() && !is_local(groups[2])) add("password", span_of(groups[group]));
+    }
+  });
   size_t from = span.begin;
   const auto between = [&](size_t end) {
     const Span part{from, end};
@@ -171,6 +197,13 @@ void Judge::address(std::string_view name, Span span) {
   const size_t scheme_end = at(span).find("://");
   if (const size_t colon = at(span).substr(0, scheme_end).rfind(':'); colon != npos)
     span.begin += colon + 1;
+  // SQL Server has its fields after the host: "sqlserver://host:1433;user=sa;password=...".
+  static const RE2 with_fields(R"(^(\w+://([\w.\\:-]*));\w+=)", RE2::Latin1);
+  if (re2::StringPiece start, server;
+      RE2::PartialMatch(at(span), pattern(with_fields), &start, &server)) {
+    if (!is_local({server.data(), server.size()})) prose({span.begin + start.size(), span.end});
+    return;
+  }
   auto parts = UrlParts::split(at(span));
   // What is no port is the start of a password that has a slash in it.
   static const RE2 odd_port(R"(^[^\[]*:.*\D)", RE2::Latin1);
@@ -219,7 +252,7 @@ void Judge::private_keys() {
     re2::StringPiece trailing;
     if (pattern(blanks).Match(at(body), 0, body.size(), RE2::UNANCHORED, &trailing, 1))
       body.end -= trailing.size();
-    add("a private key", body);
+    add(private_key_name, body);
   });
 }
 

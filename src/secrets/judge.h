@@ -4,6 +4,11 @@
 
 namespace paddock::secrets {
 
+inline constexpr std::string_view private_key_name = "a private key";
+
+// Of a longer name only the end counts, since it is judged again for each item of its list.
+inline constexpr size_t max_name_bytes = 100;
+
 struct Suspect {
   Span span;
   std::string name;  // under which the file has it; may be empty

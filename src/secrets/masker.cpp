@@ -62,6 +62,10 @@ std::string Masker::format_of(const std::string& path) const {
       .value_or(is_passed_over(path) ? "" : catalogue_->format_of(path));
 }
 
+bool Masker::has_masked(const std::string& path) const {
+  return register_.recall(path, workspace::identity_of(path)).has_value();
+}
+
 Result<Masking> Masker::masking(std::string format) const {
   ASSIGN(std::string salt, register_.salt());
   return Masking(*catalogue_, std::move(salt), std::move(format));
@@ -92,7 +96,8 @@ Result<View> Masker::view(const std::string& path, workspace::TrackedFiles& trac
       earlier.value_or(is_passed_over(known_as) ? "" : catalogue_->format_of(known_as));
   struct stat info{};
   if (format.empty() || is_shown(path) || is_shown(known_as) || lstat(path.c_str(), &info) != 0 ||
-      !S_ISREG(info.st_mode) || (format == "key" && info.st_size > max_key_file_bytes))
+      !S_ISREG(info.st_mode) ||
+      ((format == "key" || format == "json_if_keyed") && info.st_size > max_key_file_bytes))
     return View();
 
   auto bytes = workspace::read_plain_file(path, max_file_bytes);
@@ -111,6 +116,9 @@ Result<View> Masker::view(const std::string& path, workspace::TrackedFiles& trac
     if (earlier) register_.forget(path, identity);
     view.kind = View::Kind::AsItIs;
     view.shows_a_key = std::ranges::any_of(view.masked.keys, &Key::is_well_known);
+    for (const Key& key : view.masked.keys) {
+      if (!key.is_well_known) view.open_values.push_back(key.placeholder);
+    }
     view.masked = {};
     return view;
   }

@@ -21,6 +21,7 @@ struct View {
   Masked masked;
   std::string why_hidden;
   bool shows_a_key = false;  // it is tracked or an example, and holds a well-known key
+  Strings open_values;       // the placeholders of its other would-be secrets, if it is either
 };
 
 // Decides that for the files of one project. Every method may read the disk, on any thread.
@@ -49,6 +50,7 @@ class Masker final : public workspace::Veil {
   bool is_example(const std::string& path) const {
     return catalogue_->is_example(path) && !is_passed_over(path);
   }
+  bool has_masked(const std::string& path) const;
   // Whether it lies in a folder of dependencies.
   bool is_passed_over(const std::string& path) const;
   Result<Masking> masking(std::string format) const;

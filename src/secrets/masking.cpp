@@ -9,9 +9,15 @@
 namespace paddock::secrets {
 namespace {
 
-// A shorter value could stand elsewhere by chance, and a longer file would take too long.
-constexpr size_t least_repeated = 8;
+// More would take too long.
+constexpr size_t max_searched_values = 200;
 constexpr size_t max_searched_bytes = 256 * kib;
+
+// A short word, as a local database's password often is, also names its user and the project.
+bool is_telling(std::string_view value) {
+  return value.size() >= Secret::distinctive_size ||
+         (value.size() >= 10 && value.find_first_of("0123456789") != std::string_view::npos);
+}
 
 // What Windows saves as UTF-16 is shown as UTF-8. Any other text keeps its bytes.
 Result<std::string> as_bytes_to_read(std::string_view bytes) {
@@ -27,7 +33,8 @@ void add_repeats(std::string_view text, std::vector<Suspect>& suspects) {
   for (const Suspect& suspect : suspects) all[suspect.span.begin] = suspect;
   for (const Suspect& suspect : suspects) {
     const std::string_view value = text.substr(suspect.span.begin, suspect.span.size());
-    if (value.size() < least_repeated || !values.insert(value).second) continue;
+    if (values.size() == max_searched_values) break;
+    if (!is_telling(value) || !values.insert(value).second) continue;
     for (size_t at = text.find(value); at != std::string_view::npos;
          at = text.find(value, at + value.size())) {
       const auto next = all.lower_bound(at);
@@ -124,14 +131,15 @@ Result<Masked> Masking::mask(std::string_view real) const {
     const std::string_view value =
         std::string_view(text).substr(suspect.span.begin, suspect.span.size());
     const Catalogue::Recognition recognition = catalogue_.recognise(suspect.name, value);
-    masked.keys.push_back({.name = suspect.name,
-                           .written = std::make_shared<const Secret>(value),
-                           .placeholder = placeholder_for(salt_, value, recognition.public_size),
-                           .span = suspect.span,
-                           .use = use_of(recognition, suspect),
-                           .is_well_known = recognition.by_shape || suspect.name == "a private key",
-                           .is_in_url = suspect.is_in_url,
-                           .is_in_comment = suspect.is_in_comment});
+    masked.keys.push_back(
+        {.name = suspect.name,
+         .written = std::make_shared<const Secret>(value),
+         .placeholder = placeholder_for(salt_, value, recognition.public_size),
+         .span = suspect.span,
+         .use = use_of(recognition, suspect),
+         .is_well_known = recognition.by_shape || suspect.name == private_key_name,
+         .is_in_url = suspect.is_in_url,
+         .is_in_comment = suspect.is_in_comment});
     masked.text.append(text, from, suspect.span.begin - from)
         .append(masked.keys.back().placeholder);
     from = suspect.span.end;

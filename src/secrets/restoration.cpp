@@ -1,5 +1,6 @@
 #include "secrets/restoration.h"
 
+#include <unistd.h>
 #include "base/files.h"
 #include "secrets/placeholder.h"
 #include "secrets/survey.h"
@@ -16,6 +17,7 @@ Restoration::Restoration(std::shared_ptr<const Masker> masker, const std::string
 Status Restoration::prepare(std::vector<workspace::Change>& changes) {
   if (!masker_) return done;
   workspace::TrackedFiles tracked;
+  for (const workspace::Change& change : changes) TRY(gather_keys(change.path, tracked));
   std::vector<workspace::Change> written;
   for (workspace::Change& change : changes) {
     ASSIGN(const bool goes_ahead, prepare_one(change, tracked));
@@ -23,6 +25,18 @@ Status Restoration::prepare(std::vector<workspace::Change>& changes) {
     if (goes_ahead) written.push_back(std::move(change));
   }
   changes = std::move(written);
+  return done;
+}
+
+// A key goes with its file to a new name.
+Status Restoration::gather_keys(const std::string& name, workspace::TrackedFiles& tracked) {
+  const std::string path = join_path(root_, name);
+  const std::string format = masker_->format_of(path);
+  if (format.empty()) return done;
+  ASSIGN(const View view, masker_->view(path, tracked));
+  for (const Key& key : view.masked.keys) known_.try_emplace(key.placeholder, key);
+  ASSIGN(const Masking masking, masker_->masking(format));
+  known_.merge(safekeeping_.keys_of(name, masking));
   return done;
 }
 
@@ -39,7 +53,7 @@ Result<bool> Restoration::prepare_one(const workspace::Change& change,
   ASSIGN(const View view, masker_->view(path, tracked));
   if (view.kind == View::Kind::Hidden) return leave("the agent did not see it");
   const bool is_masked = view.kind == View::Kind::Masked;
-  if (!is_masked && tracked.has(path)) return true;
+  if (!is_masked && (tracked.has(path) || masker_->is_example(path))) return true;
 
   std::string wanted;
   if (change.after && change.after->type == workspace::Node::Type::File) {
@@ -52,27 +66,41 @@ Result<bool> Restoration::prepare_one(const workspace::Change& change,
   }
   if (!is_masked && find_mark(wanted) == std::string::npos) return true;
   ASSIGN(const Masking masking, masker_->masking(format));
-  auto unmasked = masking.unmask(view.real, wanted, safekeeping_.keys_of(change.path, masking));
+  auto unmasked = masking.unmask(view.real, wanted, known_);
   if (!unmasked) return leave(unmasked.error().message);
   if (find_mark(unmasked->text) != std::string::npos && find_mark(view.real) == std::string::npos)
     notices.push_back(printable(change.path + " has a placeholder whose key is not known here"));
-  if (!unmasked->lost.empty()) losses_[change.path] = {view.real, names_of(unmasked->lost)};
+  if (!unmasked->lost.empty()) losses_[change.path] = {view.real, std::move(unmasked->lost)};
+  if (const auto now = masking.mask(unmasked->text)) {
+    for (const Key& key : now->keys) {
+      if (!contains(view.masked.text, key.placeholder)) moved_.insert(key.placeholder);
+    }
+  }
   texts_[change.path] = std::move(unmasked->text);
   return true;
 }
 
 Status Restoration::write(const std::vector<workspace::Change>& changes) {
-  for (const auto& [name, loss] : losses_) {
+  Strings spare_copies;
+  for (auto& [name, loss] : losses_) {
+    // It is kept even if its keys have only moved, in case the writing is cut short.
     ASSIGN(const std::string copy, safekeeping_.keep(name, loss.real));
-    notices.push_back(printable(
-        fmt::format("this takes {} out of {}; the file as it was is {}", loss.names, name, copy)));
+    std::erase_if(loss.keys, [&](const Key& key) { return moved_.contains(key.placeholder); });
+    if (loss.keys.empty()) {
+      spare_copies.push_back(copy);
+      continue;
+    }
+    notices.push_back(printable(fmt::format("this takes {} out of {}; the file as it was is {}",
+                                            names_of(loss.keys), name, copy)));
   }
   const auto fetch = [&](const workspace::Change& change, const workspace::Sink& sink) {
     const auto text = texts_.find(change.path);
     const bool is_file = change.after && change.after->type == workspace::Node::Type::File;
     return text != texts_.end() && is_file ? sink(text->second) : fetch_(change, sink);
   };
-  return workspace::write_changes(root_, changes, fetch);
+  TRY(workspace::write_changes(root_, changes, fetch));
+  for (const std::string& copy : spare_copies) unlink(copy.c_str());
+  return done;
 }
 
 }  // namespace paddock::secrets

@@ -26,9 +26,10 @@ class Restoration {
  private:
   struct Loss {
     std::string real;
-    std::string names;
+    std::vector<Key> keys;
   };
 
+  Status gather_keys(const std::string& name, workspace::TrackedFiles& tracked);
   // False if the file is to stay as it is.
   Result<bool> prepare_one(const workspace::Change& change, workspace::TrackedFiles& tracked);
 
@@ -36,7 +37,9 @@ class Restoration {
   std::string root_;
   Safekeeping safekeeping_;
   workspace::Fetch fetch_;
-  StringMap texts_;  // by path in the project
+  KeyRing known_;
+  std::set<std::string> moved_;  // the placeholders of keys that are new to a file
+  StringMap texts_;              // by path in the project
   std::map<std::string, Loss> losses_;
 };
 

@@ -11,6 +11,8 @@ namespace paddock::secrets {
 namespace {
 
 constexpr Duration settling_time = 900ms;
+constexpr Duration checkout_time = 20s;
+constexpr size_t max_open_values = 10000;
 constexpr size_t max_known_bytes = 64 * mib;
 
 std::string list_file(const StandIns::Place& place) {
@@ -25,10 +27,13 @@ bool owner_may_write(const std::string& path) {
 }  // namespace
 
 std::vector<FoundKey> keys_in(const Masker& masker, const Findings& findings) {
+  std::set<std::string> open;
+  for (const Finding& finding : findings)
+    open.insert(finding.view.open_values.begin(), finding.view.open_values.end());
   std::vector<FoundKey> keys;
   for (const Finding& finding : findings) {
     for (const Key& key : finding.view.masked.keys)
-      keys.push_back({masker.name_in_project(finding.path), key});
+      keys.push_back({masker.name_in_project(finding.path), key, open.contains(key.placeholder)});
   }
   return keys;
 }
@@ -39,9 +44,10 @@ StandIns::StandIns(std::shared_ptr<const Masker> masker, Place place)
       safekeeping_(place_.home, masker_->project()) {
   const auto text = read_file(list_file(place_), 16 * mib);
   const auto list = text ? parse_json(*text) : text.error();
-  if (!list || !list->is_array()) return;
+  if (!list) return;
   saved_ = *text;
-  for (const Json& item : list->get_array()) {
+  for (std::string& placeholder : strings_of(*list, "open")) open_.insert(std::move(placeholder));
+  for (const Json& item : array_of(*list, "stand_ins")) {
     const auto state = contract::decode<StandIn::State>(item);
     if (!state) continue;
     stand_ins_.try_emplace(state->path, *masker_, folder(), *state);
@@ -72,7 +78,7 @@ std::vector<FoundKey> StandIns::recall_keys(const std::map<std::string, Secret>&
 
 Result<StandIns::News> StandIns::update(const Strings& paths) {
   News news;
-  TRY(take_in(paths, Pipes::Hide, news));
+  TRY(take_in(once_git_is_done(paths), Pipes::Hide, news));
   workspace::TrackedFiles tracked;
   for (auto each = stand_ins_.begin(); each != stand_ins_.end();) {
     StandIn& stand_in = each->second;
@@ -92,21 +98,41 @@ Strings StandIns::finish() {
   for (auto& [path, stand_in] : stand_ins_) follow_edit(stand_in, true, notices);
   stand_ins_.clear();
   unchecked_.clear();
+  open_.clear();
   ignore(save());
   ignore(remove_tree(folder()));
   return notices;
+}
+
+// A file that git is just writing would be taken for untracked.
+Strings StandIns::once_git_is_done(const Strings& paths) {
+  const auto now = std::chrono::steady_clock::now();
+  for (const std::string& path : paths) waiting_since_.try_emplace(path, now);
+  Strings ready;
+  std::erase_if(waiting_since_, [&](const auto& entry) {
+    const auto& [path, since] = entry;
+    const bool waits = now - since < checkout_time && !contains(path, "/.git/") &&
+                       workspace::is_being_checked_out(path) && !masker_->has_masked(path);
+    if (!waits) ready.push_back(path);
+    return !waits;
+  });
+  return ready;
 }
 
 Status StandIns::take_in(Strings paths, Pipes pipes, News& news) {
   std::erase_if(paths, [&](const std::string& path) { return follow_move(path); });
   std::erase_if(paths, [&](const std::string& path) { return stand_ins_.contains(path); });
   ASSIGN(Findings findings, survey(*masker_, paths, place_.roots, pipes));
+  for (const Finding& finding : findings) {
+    if (open_.size() < max_open_values)
+      open_.insert(finding.view.open_values.begin(), finding.view.open_values.end());
+  }
   std::erase_if(findings, [&](const Finding& finding) {
     return finding.is_covered() ? stand_ins_.contains(finding.path)
                                 : !told_.insert(finding.path).second;
   });
   for (const Finding& finding : findings) {
-    if (finding.is_covered()) TRY(add(finding, news));
+    if (finding.is_covered()) TRY(add(finding, pipes == Pipes::Hide, news));
   }
   news.masked = describe(*masker_, findings);
   return done;
@@ -127,10 +153,12 @@ bool StandIns::follow_move(const std::string& path) {
   return true;
 }
 
-Status StandIns::add(const Finding& finding, News& news) {
+Status StandIns::add(const Finding& finding, bool is_new, News& news) {
   if (stand_ins_.size() >= max_masked_files && !stand_ins_.contains(finding.path))
     return fail("more than {} files hold secrets", max_masked_files);
   const bool is_hidden = finding.view.kind == View::Kind::Hidden;
+  // One that is new and cannot be read may be the agent's own, with a slip that it will mend.
+  const bool may_be_mended = is_new && finding.view.is_read;
   StandIn stand_in(*masker_, folder(),
                    {.path = finding.path,
                     .identity = workspace::identity_of(finding.path),
@@ -138,7 +166,8 @@ Status StandIns::add(const Finding& finding, News& news) {
                     .name = hex(random_bytes(8)),
                     .is_hidden = is_hidden,
                     .is_pipe = finding.is_pipe,
-                    .writable = !is_hidden && !finding.is_pipe && owner_may_write(finding.path) &&
+                    .writable = (!is_hidden || may_be_mended) && !finding.is_pipe &&
+                                owner_may_write(finding.path) &&
                                 !is_within_any(finding.path, place_.read_only)});
   TRY(stand_in.show(finding.view));
   news.covers.push_back({finding.path, stand_in.state.name, stand_in.state.writable});
@@ -154,7 +183,7 @@ void StandIns::learn(const std::string& path, const Masked& masked, News& news) 
     if (!known_.contains(key.placeholder)) known_bytes_ += kib + (2 * key.placeholder.size());
     if (known_bytes_ > max_known_bytes) return;
     known_.try_emplace(key.placeholder, key);
-    news.keys.push_back({masker_->name_in_project(path), key});
+    news.keys.push_back({masker_->name_in_project(path), key, open_.contains(key.placeholder)});
   }
 }
 
@@ -190,7 +219,7 @@ Result<bool> StandIns::follow_real(StandIn& stand_in, workspace::TrackedFiles& t
     const Finding finding{path, view};
     if (view.kind == View::Kind::Hidden) news.masked.push_back(describe(*masker_, {finding}).at(0));
     // The old one stays, since it may be mounted beneath the new one.
-    TRY(add(finding, news));
+    TRY(add(finding, false, news));
     return true;
   }
   if (!is_same) TRY(stand_in.show(view));
@@ -227,6 +256,15 @@ Status StandIns::write_back(StandIn& stand_in, const std::string& edited, bool i
   const std::string name = masker_->name_in_project(stand_in.state.path);
   ASSIGN(const std::string real, stand_in.read_real());
   ASSIGN(const Masking masking, masker_->masking(stand_in.state.format));
+  if (stand_in.state.is_hidden) {
+    TRY(masking.mask(edited));
+    ASSIGN(const std::string copy, safekeeping_.keep(name, real));
+    TRY(stand_in.write_back(edited, edited));
+    stand_in.state.is_hidden = false;
+    notices.push_back(printable(
+        fmt::format("the agent replaced the hidden {}; the file as it was is {}", name, copy)));
+    return done;
+  }
   ASSIGN(auto unmasked, masking.unmask(real, edited, known_));
   // What the agent itself put there is its own to take out.
   const bool knows_all = !unchecked_.contains(stand_in.state.path);
@@ -258,7 +296,9 @@ Status StandIns::save() {
   JsonArray list;
   for (const auto& [path, stand_in] : stand_ins_)
     list.emplace_back(contract::encode(stand_in.state));
-  std::string text = to_text(list);
+  if (list.empty() && saved_.empty()) return done;
+  const Strings open(open_.begin(), open_.end());
+  std::string text = to_text(JsonObject{{"stand_ins", std::move(list)}, {"open", to_json(open)}});
   if (text == saved_) return done;
   const std::string path = list_file(place_);
   ASSIGN(const Fd file, open_file(path + ".new", O_WRONLY | O_CREAT | O_TRUNC, 0600));

@@ -11,6 +11,9 @@ namespace paddock::secrets {
 struct FoundKey {
   std::string file;
   Key key;
+  // It stands in an example or a tracked file too, and is no well-known key. Replacing it in what a
+  // model reads would only keep the model from editing that file.
+  bool is_in_the_open = false;
 };
 std::vector<FoundKey> keys_in(const Masker& masker, const Findings& findings);
 
@@ -65,9 +68,10 @@ class StandIns {
     bool is_told = false;
   };
 
+  Strings once_git_is_done(const Strings& paths);
   Status take_in(Strings paths, Pipes pipes, News& news);
   bool follow_move(const std::string& path);
-  Status add(const Finding& finding, News& news);
+  Status add(const Finding& finding, bool is_new, News& news);
   void learn(const std::string& path, const Masked& masked, News& news);
   // False if the file needs it no longer.
   Result<bool> follow_real(StandIn& stand_in, workspace::TrackedFiles& tracked, News& news);
@@ -83,13 +87,15 @@ class StandIns {
   std::map<std::string, StandIn> stand_ins_;  // by the real file's path
   std::map<std::string, Doubt> doubts_;       // by the stand-in's name
   std::map<std::string, std::chrono::steady_clock::time_point> missing_since_;  // likewise
+  std::map<std::string, std::chrono::steady_clock::time_point> waiting_since_;  // for git, by path
   std::set<std::string> unchecked_;  // those from an earlier daemon, by path
   std::map<std::string, Secret> piped_;
+  std::set<std::string> open_;  // the placeholders of values that the jail sees anyway
   KeyRing known_;
   size_t known_bytes_ = 0;
   std::set<std::string> kept_;  // the placeholders of keys that are in safekeeping
   std::set<std::string> told_;  // paths that show a key
-  std::string saved_ = "[]";
+  std::string saved_;
 };
 
 }  // namespace paddock::secrets

@@ -35,7 +35,8 @@ Result<Findings> survey(const Masker& masker, const Strings& paths, const String
     } else {
       finding.view = {.kind = View::Kind::Hidden, .why_hidden = "a pipe is read only at a start"};
     }
-    if (!finding.is_covered() && !finding.view.shows_a_key) continue;
+    if (!finding.is_covered() && !finding.view.shows_a_key && finding.view.open_values.empty())
+      continue;
     if (finding.is_covered() && ++covered > max_masked_files) {
       return fail(Fault::TooLarge,
                   "more than {} files hold secrets, such as {}; name their folder in files.hide, "

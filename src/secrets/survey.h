@@ -6,7 +6,7 @@ namespace paddock::secrets {
 
 inline constexpr size_t max_masked_files = 500;
 
-// A file that a jail does not see as it is, or that shows it a key.
+// A file that a jail does not see as it is, or that shows it what could be a secret.
 struct Finding {
   std::string path;
   View view;

@@ -53,13 +53,25 @@ std::optional<egress::FoundCredential> credential_of(const std::vector<FoundKey>
   return found;
 }
 
+// A program prints what it has read, which is without the file's escapes.
+void learn_each_spelling(const secrets::Key& key, egress::Vault& vault) {
+  const auto unescaped = [](std::string_view text) {
+    return unquoted(fmt::format("\"{}\"", text));
+  };
+  const std::string_view written = key.written->reveal();
+  vault.learn(written, key.placeholder);
+  vault.learn(key.value(), key.placeholder);
+  if (const std::string plain = unescaped(written); !plain.empty())
+    vault.learn(plain, unescaped(key.placeholder));
+}
+
 }  // namespace
 
 void take_found_keys(const std::vector<FoundKey>& keys, StoredSandbox& stored,
                      egress::Vault& vault) {
   std::map<std::string, int> named;
   for (size_t at = 0; at < keys.size(); ++at) {
-    vault.learn(keys[at].key.written->reveal(), keys[at].key.placeholder);
+    if (!keys[at].is_in_the_open) learn_each_spelling(keys[at].key, vault);
     auto found = credential_of(keys, at);
     if (!found) continue;
     if (const int count = ++named[found->name]; count > 1) found->name += fmt::format("#{}", count);

@@ -67,6 +67,15 @@ bool uses_sha256(const std::string& git) {
 
 }  // namespace
 
+bool is_being_checked_out(const std::string& path) {
+  for (std::string folder = path; folder != "/";) {
+    folder = parent_of(folder);
+    if (const std::string pointer = join_path(folder, ".git"); is_present(pointer))
+      return is_present(follow_git_pointer(pointer).value_or(pointer) + "/index.lock");
+  }
+  return false;
+}
+
 TrackedFiles::Index TrackedFiles::read_index(const std::string& git) {
   Index index{uses_sha256(git) ? sha256_bytes : sha1_bytes};
   const auto bytes = read_plain_file(git + "/index", max_index_bytes);

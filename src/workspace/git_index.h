@@ -7,6 +7,9 @@
 
 namespace paddock::workspace {
 
+// Whether git is changing the innermost repository around the file. It writes its index last.
+bool is_being_checked_out(const std::string& path);
+
 // What git tracks. Each repository's index is read once, when it is first asked about.
 class TrackedFiles {
  public:

@@ -213,6 +213,9 @@ Approvals.ARestartAllowsNothing() {
 
 # tags: root
 Approvals.NoneIsGivenFromInsideAJail() {
+  paddock ls
+  ln "$PADDOCK_HOME/paddock.sock" leaked
+  printf '[files]\nwrite = ["leaked"]\n' >>~/p.toml
   open_box
   send -X DELETE https://allowed.example/x &
   id=$(awaited)
@@ -220,7 +223,6 @@ Approvals.NoneIsGivenFromInsideAJail() {
   same "$(send -o /dev/null -w '%{http_code}' -d '{}' "http://paddock.internal$route")" 404
 
   # Even with the daemon's own socket in reach.
-  ln "$PADDOCK_HOME/paddock.sock" leaked
   exits 0 send --noproxy '*' --unix-socket leaked -d '{}' "http://paddock$route"
   if is_root; then
     holds "$out" 'this daemon serves another user'

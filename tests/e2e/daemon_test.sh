@@ -85,7 +85,8 @@ Daemon.TakesNoCommandFromAJail() {
   holds "$(paddock run -- curl -sS http://paddock.internal/v1/sandboxes)" 'GET /conversations'
 
   # Even a jail that is handed the socket is turned away.
-  reply=$(paddock run -- "${ask[@]}" planted.sock)
+  echo 'files.write = ["planted.sock"]' >~/handed.toml
+  reply=$(paddock run -p ~/handed.toml -- "${ask[@]}" planted.sock)
   if is_root; then
     holds "$reply" 'serves another user'
   else

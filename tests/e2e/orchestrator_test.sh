@@ -113,8 +113,8 @@ Orchestrator.NoLinkLeadsOutOfTheJail() {
   ln -s ~/private out
   echo inner >inner
   ln -s inner in
-  mkfifo pipe
   start_sandbox box
+  mkfifo pipe
 
   same "$(api "$FILES?path=in")" inner
   answers 404 api "$FILES?path=out"

@@ -337,7 +337,7 @@ Secrets.ACopyHasOnlyPlaceholdersAndApplyPutsTheKeysBack() {
   add_the_other_kinds
   echo 'files.mode = "copy"' >~/copy.toml
   exits 0 jailed -n box -p ~/copy.toml --allow api.stripe.com -- \
-    "grep -r '' . -a; sed -i s/3000/4000/ .env; echo PORT=1 >apps/web/.env.local; $CHARGE"
+    "grep -rI '' .; sed -i s/3000/4000/ .env; echo PORT=1 >apps/web/.env.local; $CHARGE"
   has_no_key "$out"
   holds "$err" 'masked 11 secrets'
   same "$(last_sent)" "Bearer $STRIPE"
@@ -352,6 +352,57 @@ Secrets.ACopyHasOnlyPlaceholdersAndApplyPutsTheKeysBack() {
   exits 1 paddock apply box
   holds "$err" '.env stays as it is: it would put a placeholder'
   holds "$(cat .env)" "APP_SECRET=\"$PLAIN\""
+}
+
+Secrets.AValueThatAnExampleHasTooIsNotReplacedThereAndAnEscapedOneIsInAnySpelling() {
+  echo 'JWT_SECRET=the-usual-one-for-development' | tee .env.example >>.env
+  printf 'DB=postgres://me:%s%%40x@db.example/app\nPEM_KEY="%s\\n%s"\n' "$LATER" "$LATER$LATER" "$PLAIN$LATER" >>.env
+  start_box
+  inside 'grep the-usual-one-for-development .env.example'
+  printf '%s@x\n%s\n' "$LATER" "$PLAIN$LATER" | paddock exec box -- cat
+  paddock stop -f box
+  was_logged box 'text=.*the-usual-one-for-development'
+  keeps_no_key
+}
+
+Secrets.WhatGitChecksOutAndSourceThatTheAgentWritesAreNotMasked() {
+  git switch -qc other
+  mkdir a z
+  echo "TOKEN=$LATER" >a/.env.test
+  touch z/last
+  # It holds the checkout up between that file and the index.
+  echo 'z/* filter=slow' >.gitattributes
+  git config filter.slow.smudge 'sleep 0.5; cat'
+  git add -f a z .gitattributes
+  git commit -qm other
+  git switch -q -
+  exits 0 jailed "git switch -q other; echo 'apiKey: process.env.API_KEY,' >app.env.ts; sleep 1.2
+    cat a/.env.test app.env.ts; rm app.env.ts; git status --short; git switch -q -"
+  same "$out" "TOKEN=$LATER"$'\n''apiKey: process.env.API_KEY,'
+}
+
+Secrets.TheAgentCanMendANewFileThatCannotBeRead() {
+  start_box
+  inside 'echo "{\"a\": 1" >.mcp.json'
+  gets_logged box 'hidden whole: .mcp.json'
+  inside 'echo {} >.mcp.json'
+  becomes '{}' cat .mcp.json
+  same "$(replaced_copies)" '{"a": 1'
+}
+
+Secrets.KeysFollowAFileThatWasMovedInUndoAndApply() {
+  mkdir web
+  mv .env web/
+  jailed -n box -- 'mv web site'
+  paddock undo box
+  cmp web/.env ~/before
+
+  echo 'files.mode = "copy"' >~/copy.toml
+  jailed -n copy -p ~/copy.toml -- 'cp web/.env .env.example; mv web/.env .env.local'
+  paddock apply copy
+  cmp .env.local ~/before
+  has_no_key "$(cat .env.example)"
+  same "$(find ~/.local/share/paddock -type f)" ''
 }
 
 Secrets.AreNotTakenOnACommandLine() {

@@ -88,6 +88,24 @@ TEST(Masking, LeavesSettingsAlone) {
                 "# --------",
                 "ORIGINS=http://localhost:3000,https://app.example.com",
                 "use flake",
+                "GOOGLE_APPLICATION_CREDENTIALS=service-account.json",
+                "SSL_KEY=certs/dev.key",
+                "PASSWORD_RESET_TIMEOUT=3600",
+                "BCRYPT_SALT=10",
+                "SECRETS_PROVIDER=aws",
+                "DATABASE_URL=\"file:./dev.db?connection_limit=1\"",
+                "DB_DATABASE=shop2024",
+                "PEERS=kafka1:9092,web01",
+                "size = \"m5.2xlarge\"",
+                "save-prefix=^",
+                "PACKAGE=@upstash/context7-mcp@latest",
+                "TOKEN=${TOKEN:-}",
+                "TOKEN=${GH_TOKEN:?missing}",
+                "TOKEN=`cat ~/.token`",
+                "TOKEN=\"$(pass show \"a/b\")\"",
+                "password: <%= ENV[\"X\"] %>",
+                "URL=app:dev1@tcp(localhost:3306)/app",
+                "JWT_SECRET=dev-secret-change-in-production",
                 "COLOR=#ff8800",
                 "GOOGLE_CLIENT_ID=123456789012-a1b2c3d4e5f6g7h8.apps.googleusercontent.com",
                 "LOG_FILE=/var/log/app/2026-01-01.log",
@@ -123,7 +141,18 @@ TEST(Masking, TakesWhatCouldBeASecretForOne) {
                 "A=1 # was «" + github + "»",
                 "PASSWORD=«\"a\"b»",
                 "HEADER_TOKEN=Bearer «abcdef»",
-                "PASSWORD=«correct horse»\nLOCAL=redis://:«correct horse»@localhost",
+                "PASSWORD=«Zx81kPq7Lm20»\nLOCAL=redis://:«Zx81kPq7Lm20»@localhost",
+                "PASSWORD=«myproject»\nURL=pg://myproject:myproject@localhost/myproject",
+                "URL=jdbc:sqlserver://db.example:1433;user=sa;password=«abc»;encrypt=true",
+                "URL=app:«a@c»@tcp(db.example:3306)/app",
+                "URL=pg://app:«a,b)c»@db.example/app",
+                "URLS=http://localhost:1,https://me:«abc»@a.example",
+                "DB_PASS_RO=«correcthorse»",
+                "THING=«Ek2(9fjLq0Zx»",
+                "password:\n  «abc»\nport: 1",
+                "api_keys = [\n  \"«abc»\",\n]\nplain",
+                "PASSWORD=\\\n«abc»",
+                "CMD=\"curl -u me:«abc» x; mysql -h db -p«def»\"",
                 "KEY=\"-----BEGIN PRIVATE KEY-----\\n«MIIEvQIBADANBg\\nkqhkiG9w0=»\\n-----END "
                 "PRIVATE KEY-----\\n\"",
                 "TOKEN=\"«line one\nline two»\"\nPORT=1"});
@@ -162,6 +191,19 @@ TEST(Masking, KnowsTheOtherKindsOfFile) {
        "-----BEGIN EC PRIVATE KEY-----\r\n«MIIEvQIB\r\nADANBg==»\r\n-----END EC PRIVATE KEY-----",
        "-----BEGIN PRIVATE KEY-----\n«MIIEvQIB»", "«0123456789abcdef»\n"},
       "key");
+}
+
+TEST(Masking, ACommentInANetrcIsNoKeyword) {
+  expect_found({"# work account\nmachine a.example\n# app password\npassword «abc»\n# login me "
+                "password «def»"},
+               "netrc");
+}
+
+TEST(Masking, AFileWithACommonNameMustHoldAKeyToCount) {
+  expect_found(
+      {R"({"forgotPassword": "Forgot your password?", "request_id": "0123456789abcdef0123"})",
+       "not JSON", R"({"password": "«s3cr3t-word»", "other": "«0123456789abcdef0123»"})"},
+      "json_if_keyed");
 }
 
 TEST(Masking, RefusesWhatItCannotRead) {

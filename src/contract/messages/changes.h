@@ -106,16 +106,19 @@ struct Undone {
   std::vector<ChangedFile> files;
   Strings kept;
   Strings conflicts;
+  Strings refused;
   Strings notices;
 
   Fields fields() {
-    return {FIELD(to),
-            FIELD(exact),
-            FIELD(saved).about("The checkpoint of what was there; null if nothing was changed."),
-            FIELD(files),
-            FIELD(kept),
-            FIELD(conflicts),
-            FIELD(notices).about("What has become of the keys in masked files.")};
+    return {
+        FIELD(to),
+        FIELD(exact),
+        FIELD(saved).about("The checkpoint of what was there; null if nothing was changed."),
+        FIELD(files),
+        FIELD(kept),
+        FIELD(conflicts),
+        FIELD(refused).about("Masked files that stay as they are, since they would lose a key."),
+        FIELD(notices).about("What has become of the keys in masked files.")};
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include "api/endpoints.h"
 #include "api/event_stream.h"
+#include "base/process.h"
 #include "operations/rotation.h"
 
 namespace paddock::api {
@@ -78,7 +79,12 @@ RawReply start(Call& call, const contract::Start& request) {
   run.setup = request.setup;
   run.publish = request.publish;
   run.git = request.git;
-  // The command and its PATH choose which of the user's programs the jail gets to see.
+  // The command and the caller's variables choose which of the user's files the jail gets to see.
+  if (!call.identity.has_scope("admin")) {
+    std::erase_if(run.environment, [](const auto& variable) {
+      return variable.first != "PATH" && !describes_terminal_or_locale(variable.first);
+    });
+  }
   if (!call.facilities.config.is_service() &&
       (!request.command.empty() || request.environment.contains("PATH") ||
        !request.publish.empty() || request.setup)) {

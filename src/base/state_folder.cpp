@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/process.h"
 
@@ -32,6 +33,11 @@ Result<StateFolder> StateFolder::at(const std::string& path) {
     return os_error("cannot make {} private", real);
   }
   return StateFolder(std::move(real));
+}
+
+std::string StateFolder::project(const std::string& path) const {
+  return fmt::format("{}/projects/{}-{}", path_, name_of(path).substr(0, 100),
+                     hex(sha256({path})).substr(0, 16));
 }
 
 const std::string& user_name() {

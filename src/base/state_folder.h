@@ -25,8 +25,10 @@ class StateFolder {
   std::string authority() const { return path_ + "/ca"; }
   std::string trusted() const { return path_ + "/trusted"; }
   std::string tokens() const { return path_ + "/tokens"; }
+  // What outlasts the sandboxes of the project at that path. It is made by whoever first needs it.
+  std::string project(const std::string& path) const;
   std::string masking() const { return path_ + "/masking"; }
-std::string caches() const { return path_ + "/caches"; }
+  std::string caches() const { return path_ + "/caches"; }
   // For files that last only as long as an export, an import or a fork.
   std::string transfers() const { return path_ + "/transfers"; }
   std::string init_socket(const std::string& id) const { return sandbox(id) + "/init.sock"; }

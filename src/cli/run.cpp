@@ -30,6 +30,7 @@ struct Subject {
   policy::Profile profile;
   bool running = false;
   bool kept = true;
+  bool is_personal = environment_variable("PADDOCK_SOCKET").empty();
 };
 
 bool is_same_file(int a, int b) {
@@ -69,10 +70,15 @@ contract::Exec exec_request(const LaunchOptions& options) {
 }
 
 contract::Start start_request(const Subject& subject, const LaunchOptions& options) {
-  return {exec_request(options),
-          {subject.secrets},
-          options.publish,
-          gather_git_settings(subject.project)};
+  contract::Start start{exec_request(options),
+                        {subject.secrets},
+                        options.publish,
+                        gather_git_settings(subject.project)};
+  for (const auto& [name, value] : whole_environment()) {
+    if (subject.is_personal && subject.profile.personal.asks_for(name))
+      start.environment[name] = value;
+  }
+  return start;
 }
 
 Result<Subject> subject_from(const contract::SandboxWithProfile& sandbox, bool may_start) {

@@ -49,7 +49,9 @@ struct Layout {
   std::string masked_source;  // on the host; empty if nothing can be masked
   bool relays_renames =
       false;  // for the Spec
-              // What no mount may expose unless it is hidden, each with what it is.
+              // For a person, by path: why the jail sees what is there and beneath it.
+  StringMap why;
+  // What no mount may expose unless it is hidden, each with what it is.
   StringMap forbidden;
 };
 

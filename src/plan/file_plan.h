@@ -21,6 +21,7 @@ struct FilePlan {
   HostFiles host_files;
   secrets::StandIns::News masks;
   Strings notices;
+  Strings notices_once;  // for each project
 };
 
 // For a jail that an earlier daemon started. It walks the trees.

@@ -235,8 +235,10 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   layout.java_store_source = http::java_store_file(layout.bundle_source);
   TRY(add_git_files(request, layout));
 
-  Plan plan{
-      .host_files = files.host_files, .masks = std::move(files.masks), .notices = files.notices};
+  Plan plan{.host_files = files.host_files,
+            .masks = std::move(files.masks),
+            .notices = files.notices,
+            .notices_once = files.notices_once};
   const workspace::Guard* guard = plan.host_files.guard.get();
   const policy::Profile& profile = sandbox.profile;
   const bool own_ids = geteuid() != 0 && !sandbox.in_service();
@@ -270,6 +272,8 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   TRY(add_generated_files(sandbox, vault, plan.command, layout));
   if (sandbox.settings.pooled) TRY(keep_git_files_outside(state.sandbox(sandbox.id), layout));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
+
+  plan.why = std::move(layout.why);
 
   plan.facts = {request.setup ? Strings() : request.arguments,
                 request.folder,

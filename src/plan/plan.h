@@ -14,6 +14,8 @@ struct Plan {
   HostFiles host_files;
   secrets::StandIns::News masks;
   Strings notices;
+  Strings notices_once;  // for each project
+  StringMap why;         // the layout's
 };
 
 // Works out a new jail's mounts, limits and environment. It reads the disk, so it runs on a worker.

@@ -177,6 +177,7 @@ void read_layer(TomlTable& root, const std::string& name, Profile& profile, Stri
   root.table("git", [&](TomlTable& git) {
     git.table("push", [&](TomlTable& push) { read_push_rules(push, profile.pushes, push_places); });
   });
+  root.table("personal", [&](TomlTable& table) { read_personal(table, profile.personal); });
   root.table("secrets", [&](TomlTable& table) { read_secret_rules(table, profile.secrets); });
   root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
   root.table("mcp", [&](TomlTable& table) { read_mcp(table, profile.mcp); });

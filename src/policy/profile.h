@@ -15,12 +15,13 @@
 #include "policy/generation.h"
 #include "policy/integrations.h"
 #include "policy/mcp.h"
+#include "policy/personal.h"
 #include "policy/prices.h"
 #include "policy/push.h"
 #include "policy/rate.h"
 #include "policy/rule.h"
-#include "policy/tools.h"
 #include "policy/secret_rules.h"
+#include "policy/tools.h"
 
 namespace paddock::policy {
 
@@ -109,7 +110,8 @@ struct Profile {
   Strings skills;  // absolute globs of their folders
   Generation generation;
   Agent agent;
-SecretRules secrets;
+  SecretRules secrets;
+  Personal personal;
 
   bool operator==(const Profile&) const = default;
 };

@@ -23,6 +23,11 @@ struct Sandbox : Record {
   static Result<Sandbox> from(Record record);
 
   bool in_service() const { return !settings.profile_name.empty(); }
+  // Whether the caller's own agent, tools and git settings come along.
+  bool is_personal() const {
+    return profile.personal.enabled && !in_service() && !settings.home.empty() && !is_companion() &&
+           !is_build();
+  }
   bool is_copy() const { return settings.copy; }
   bool is_companion() const { return companion() != nullptr; }
   bool is_replay() const { return replay() != nullptr; }
@@ -58,7 +63,7 @@ struct PublishedPort {
 struct RunRequest {
   Strings arguments;  // empty: the sandbox's last command
   std::string folder;
-  StringMap environment;  // the caller's PATH, terminal and locale; nothing else is used
+  StringMap environment;  // the caller's PATH, terminal, locale and personal.variables
   std::uint32_t umask = 022;
   std::optional<jail::WindowSize> terminal;
   bool merge_stderr = false;

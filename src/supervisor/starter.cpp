@@ -5,6 +5,7 @@
 #include "contract/events/files.h"
 #include "contract/events/jail.h"
 #include "egress/dns.h"
+#include "plan/once.h"
 #include "plan/plan.h"
 #include "sandbox/kept_secrets.h"
 #include "session/run_checkpoints.h"
@@ -202,8 +203,13 @@ Task<Result<plan::Plan>> Starter::prepare(const Sandbox& sandbox, const RunReque
       ASSIGN(vault, plan::open_vault(facilities_.loop, facilities_.workers, sandbox,
                                      sandbox.jail.revoked, std::move(secrets)));
     }
-    return plan::plan_jail(facilities_.state, facilities_.authority, sandbox, vault, request,
-                           base.get());
+    ASSIGN(plan::Plan plan, plan::plan_jail(facilities_.state, facilities_.authority, sandbox,
+                                            vault, request, base.get()));
+    // Nobody reads what a jail says that only fills a copy.
+    if (request.setup) plan.notices_once.clear();
+    for (std::string& notice : plan::not_yet_said(facilities_.state, sandbox, plan.notices_once))
+      plan.notices.push_back(std::move(notice));
+    return plan;
   };
   // A secret's command may hang, and must not take a worker from the others.
   std::optional<Workers> apart;

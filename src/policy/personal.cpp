@@ -1,0 +1,19 @@
+#include "policy/personal.h"
+
+#include <algorithm>
+
+#include "policy/fields.h"
+
+namespace paddock::policy {
+
+bool Personal::asks_for(std::string_view variable) const {
+  const auto fits = [&](const std::string& glob) { return matches_glob(glob, variable); };
+  return enabled && std::ranges::any_of(variables, fits);
+}
+
+void read_personal(TomlTable& table, Personal& personal) {
+  table.flag("enabled", personal.enabled);
+  table.list("variables", into(personal.variables));
+}
+
+}  // namespace paddock::policy

@@ -95,6 +95,17 @@ RawReply start(Call& call, const contract::Start& request) {
   co_return started_response(call, *process, request.attach);
 }
 
+Reply<contract::Preview> preview_jail(Call& call, const contract::Start& request) {
+  if (call.facilities.config.is_service())
+    co_return fail(Fault::Denied,
+                   "a service's jail sees a copy of the project, and nothing else of yours");
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  RunRequest run = run_request_of(request);
+  run.git = request.git;
+  run.preview = true;
+  co_return co_await call.lifecycle.starter.preview(entry, run, secrets_of(request));
+}
+
 RawReply exec(Call& call, const contract::Exec& request) {
   CO_ASSIGN(const auto session, co_await call.awake());
   const RunRequest run = run_request_of(request);
@@ -170,6 +181,7 @@ Reply<Nothing> detach(Call& call) {
 
 Endpoints process_routes() {
   return {serve(routes::start_sandbox, start),
+          serve(routes::preview_jail, preview_jail),
           serve(routes::exec, exec),
           serve(routes::resend_secrets, secrets),
           serve(routes::rotate_credentials, rotate),

@@ -39,10 +39,28 @@ Reply<contract::SandboxWithProfile> create_sandbox(Call& call, const contract::C
   co_return view_with_profile(entry->record());
 }
 
-Reply<contract::Sandboxes> list_sandboxes(Call& call) {
+Task<Status> add_activity(Call& call, const store::SandboxRecord& record,
+                          contract::Sandbox& shown) {
+  store::Store& stored = call.facilities.store;
+  shown.trivial = false;
+  if (record.turns > 0) {
+    CO_ASSIGN(const store::Opening opening, co_await stored.call(store::opening_of, record.id));
+    shown.prompt = prompt_in(opening);
+  } else if (record.settings.unnamed && !record.running) {
+    CO_ASSIGN(shown.trivial, co_await stored.call(store::did_nothing, record.id));
+  }
+  co_return done;
+}
+
+Reply<contract::Sandboxes> list_sandboxes(Call& call, const contract::SandboxQuery& request) {
   CO_ASSIGN(auto records, co_await call.facilities.store.call(store::list_sandboxes, call.owner));
   std::erase_if(records, [&](const auto& record) { return !call.may_touch(record.name); });
-  co_return contract::Sandboxes{views_of(records)};
+  contract::Sandboxes listing{views_of(records)};
+  // A prompt is a part of the history, which `run` alone may not read.
+  if (!request.activity || !call.identity.has_scope("read")) co_return listing;
+  for (size_t i = 0; i < records.size(); ++i)
+    CO_TRY(co_await add_activity(call, records[i], listing.sandboxes[i]));
+  co_return listing;
 }
 
 Reply<contract::SandboxWithProfile> show_sandbox(Call& call) {

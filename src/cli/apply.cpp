@@ -11,6 +11,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/fill.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "secrets/restoration.h"
 #include "workspace/changes.h"
@@ -157,7 +158,8 @@ Command apply_command() {
                              .offers(Offer::Folders),
                          Parameter{"paths", &options->paths, "Only these"}.offers(Offer::Files),
                          overwrite_flag(&options->force), dry_run_flag(&options->dry_run)},
-          .action = with_daemon(apply_copy, options)};
+          .action = with_sandbox(apply_copy, options, &options->name,
+                                 {.operands = &options->paths, .is_operand = is_path_operand})};
 }
 
 }  // namespace paddock::cli

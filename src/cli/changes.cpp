@@ -3,6 +3,7 @@
 #include "cli/change_text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/render.h"
 
@@ -138,7 +139,7 @@ Command checkpoints_command() {
   return {.name = "checkpoints",
           .summary = "List a sandbox's checkpoints",
           .parameters = {sandbox_argument(&options->name), json_flag(&options->json)},
-          .action = with_daemon(list_checkpoints, options)};
+          .action = with_sandbox(list_checkpoints, options, &options->name)};
 }
 
 Command diff_command() {
@@ -153,7 +154,8 @@ Command diff_command() {
                          Parameter{"--stat", &options->stat, "Print a summary, and no patch"},
                          Parameter{"paths", &options->paths, "Only these"}.offers(Offer::Files),
                          json_flag(&options->json)},
-          .action = with_daemon(show_diff, options)};
+          .action = with_sandbox(show_diff, options, &options->name,
+                                 {.operands = &options->paths, .is_operand = is_path_operand})};
 }
 
 Command undo_command() {
@@ -165,7 +167,7 @@ Command undo_command() {
                                    "A turn or a checkpoint (default: before its last run)"}
                              .takes("POINT"),
                          overwrite_flag(&options->force), dry_run_flag(&options->dry_run)},
-          .action = with_daemon(undo_changes, options)};
+          .action = with_sandbox(undo_changes, options, &options->name)};
 }
 
 }  // namespace paddock::cli

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "generated/version.h"
+#include "policy/presets.h"
 
 namespace paddock::cli {
 namespace {
@@ -42,6 +43,10 @@ void add_parameter(CLI::App& app, const Parameter& parameter) {
   CLI::Option& option = *std::visit(Binding{app, parameter}, parameter.target);
   if (!parameter.value_name.empty()) option.type_name(std::string(parameter.value_name));
   if (parameter.is_required) option.required();
+  if (parameter.refuses_empty) {
+    option.check(
+        [](const std::string& text) -> std::string { return text.empty() ? "it is empty" : ""; });
+  }
   if (parameter.is_hidden) option.group("");
   if (parameter.is_counted_from_one)
     option.check(CLI::Range(std::int64_t{1}, std::int64_t{1000000000}).description(""));
@@ -54,6 +59,7 @@ void add_command(CLI::App& parent, const Command& command, Action& chosen) {
   const std::string help =
       fmt::format("{}{}{}", command.summary, command.usage.empty() ? "" : ": ", command.usage);
   CLI::App& app = *parent.add_subcommand(std::string(command.name), help);
+  if (!command.group.empty()) app.group(std::string(command.group));
   for (const Parameter& parameter : command.parameters) add_parameter(app, parameter);
   for (const Command& subcommand : command.subcommands) add_command(app, subcommand, chosen);
   if (command.action) {
@@ -66,15 +72,35 @@ void add_command(CLI::App& parent, const Command& command, Action& chosen) {
 // Only the one that is named, if any is: telling CLI11 of them all takes a millisecond.
 std::vector<Command> commands_for(const std::string& first, RunDaemon run_daemon) {
   std::vector<Command> commands;
-  for (const auto& define : all_commands(run_daemon)) {
-    commands.push_back(define());
-    if (commands.back().name == first) return {commands.back()};
+  for (const CommandGroup& group : command_groups(run_daemon)) {
+    for (const auto& define : group.commands) {
+      commands.push_back(define());
+      if (commands.back().name == first) return {commands.back()};
+      commands.back().group = group.title;
+    }
   }
   return commands;
 }
 
+std::string help_footer() {
+  Strings names;
+  for (const auto& [name, text] : policy::presets()) names.push_back(name);
+  return fmt::format(R"(Examples:
+  paddock run -- claude               Claude Code, in this project
+  paddock run -p npm -- codex         Codex, which may also reach npm
+  paddock sees -- claude              What that jail would see
+  paddock allow pypi.org              Let this folder's latest sandbox reach a host
+  paddock diff; paddock undo          See what it changed, and take that back
+
+Presets, for -p:
+  {}
+
+`paddock COMMAND --help` has a command's flags.)",
+                     join(names, " "));
+}
+
 std::string hint_after(const std::string& first, const std::vector<Command>& commands) {
-  if (contains(Strings{"run", "resume", "exec"}, first))
+  if (contains(Strings{"run", "resume", "exec", "sees"}, first))
     return fmt::format("the command goes after --, see `paddock {} --help`", first);
   Strings names;
   for (const Command& command : commands) names.emplace_back(command.name);
@@ -103,6 +129,8 @@ int run(int argc, char** argv, RunDaemon run_daemon) {
   app.require_subcommand(0, 1);
   Action chosen;
   for (const Command& command : commands) add_command(app, command, chosen);
+  // Set last, since a command would inherit it.
+  app.footer(help_footer);
   try {
     std::reverse(arguments.begin(), arguments.end());
     app.parse(arguments);

@@ -18,11 +18,17 @@ Task<> run_and_exit(Outcome work) {
 }  // namespace
 
 Parameter sandbox_argument(std::string* name) {
-  return optional_sandbox_argument(name, "The sandbox").required();
+  return optional_sandbox_argument(name, "The sandbox (default: this folder's latest)").not_empty();
 }
 
 Parameter sandboxes_argument(Strings* names) {
   return Parameter{"names", names, "The sandboxes"}.offers(Offer::Sandboxes).required();
+}
+
+Parameter optional_sandboxes_argument(Strings* names) {
+  return Parameter{"names", names, "The sandboxes (default: this folder's latest)"}
+      .offers(Offer::Sandboxes)
+      .not_empty();
 }
 
 Parameter optional_sandbox_argument(std::string* name, std::string_view help) {

@@ -47,6 +47,7 @@ struct Parameter {
   bool is_required = false;
   bool is_counted_from_one = false;
   bool is_hidden = false;
+  bool refuses_empty = false;  // so that an unset shell variable does not pick the default
 
   bool is_flag() const { return names.starts_with('-'); }
   bool has_value() const { return !std::holds_alternative<bool*>(target); }
@@ -58,6 +59,7 @@ struct Parameter {
   Parameter detailed(std::string_view text) const { return with(&Parameter::detail, text); }
   Parameter required() const { return with(&Parameter::is_required, true); }
   Parameter counted_from_one() const { return with(&Parameter::is_counted_from_one, true); }
+  Parameter not_empty() const { return with(&Parameter::refuses_empty, true); }
   Parameter hidden() const { return with(&Parameter::is_hidden, true); }
 
  private:
@@ -72,6 +74,7 @@ struct Parameter {
 // Those that several commands have.
 Parameter sandbox_argument(std::string* name);
 Parameter sandboxes_argument(Strings* names);
+Parameter optional_sandboxes_argument(Strings* names);
 Parameter optional_sandbox_argument(std::string* name, std::string_view help);
 Parameter json_flag(bool* json, std::string_view help = "Print one JSON object a line");
 Parameter profile_flag(Strings* profiles, std::string_view help = "Add a profile");
@@ -93,6 +96,7 @@ struct Command {
   Strings* after_dashes = nullptr;  // takes all that follows "--", whatever it looks like
   Action action;
   std::vector<Command> subcommands;
+  std::string_view group;  // its heading in --help
 };
 
 // Says the error, if it is one.

@@ -5,8 +5,13 @@
 
 namespace paddock::cli {
 
-// What defines each command, in the order of --help.
-std::vector<std::function<Command()>> all_commands(RunDaemon run_daemon);
+struct CommandGroup {
+  std::string_view title;
+  std::vector<std::function<Command()>> commands;  // what defines each
+};
+
+// In the order of --help.
+std::vector<CommandGroup> command_groups(RunDaemon run_daemon);
 
 // Each stands beside the code that does its work.
 Command run_command();
@@ -26,6 +31,7 @@ Command history_command();
 Command forget_command();
 Command budget_command();
 Command usage_command();
+Command sees_command();
 Command explain_command();
 Command draft_command();
 Command approvals_command();

@@ -2,6 +2,7 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/timeline.h"
 
@@ -30,7 +31,7 @@ Command draft_command() {
           .summary = "Print a profile for what a sandbox used and was refused",
           .detail = "Only what was refused as unlisted gets a rule. Read it before you use it.",
           .parameters = {sandbox_argument(name.get())},
-          .action = with_daemon(print_draft, name)};
+          .action = with_sandbox(print_draft, name, name.get())};
 }
 
 }  // namespace paddock::cli

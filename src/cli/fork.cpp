@@ -1,5 +1,6 @@
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/render.h"
 
@@ -8,12 +9,12 @@ namespace {
 
 struct ForkOptions {
   std::string name;
-  std::string new_name;
+  Strings new_name;
   std::string at;
 };
 
 Outcome fork_sandbox(Client& client, const ForkOptions& options) {
-  const contract::Fork request{.name = options.new_name, .at = options.at};
+  const contract::Fork request{.name = options.new_name.front(), .at = options.at};
   CO_ASSIGN(const auto made, co_await client.call(routes::fork(options.name, request)));
   if (!made.exact) say("files were changing when that checkpoint was taken, so it is inexact");
   say(fmt::format("{0} has {1}; go on with `paddock resume {0} -- COMMAND`", made.name,
@@ -28,9 +29,13 @@ Command fork_command() {
   return {.name = "fork",
           .summary = "Make a new sandbox from a moment of another",
           .parameters = {sandbox_argument(&options->name),
-                         Parameter{"new", &options->new_name, "The new sandbox"}.required(),
+                         Parameter{"new", &options->new_name, "The new sandbox"},
                          Parameter{"--at", &options->at, "The turn (default: now)"}.takes("TURN")},
-          .action = with_daemon(fork_sandbox, options)};
+          .action = with_sandbox(fork_sandbox, options, &options->name,
+                                 {.operands = &options->new_name,
+                                  .is_operand = is_any_operand,
+                                  .required = "NEW",
+                                  .takes_one = true})};
 }
 
 }  // namespace paddock::cli

@@ -2,6 +2,7 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/render.h"
 #include "cli/transcript.h"
@@ -83,10 +84,11 @@ Outcome print_turns(Client& client, const HistoryOptions& options) {
   co_return 0;
 }
 
-Outcome show_history(Client& client, const HistoryOptions& options) {
-  if (options.search) co_return co_await print_matches(client, options);
+Outcome show_history(Client& client, const HistoryOptions& given) {
+  if (given.search) co_return co_await print_matches(client, given);
+  HistoryOptions options = given;
   if (options.name.empty()) {
-    co_return fail(Fault::Invalid, "name a sandbox, or look through them all with --search WORDS");
+    CO_ASSIGN(options.name, co_await latest_here(client));
   }
   if (options.request_of_turn > 0) co_return co_await print_request(client, options);
   co_return co_await print_turns(client, options);
@@ -99,7 +101,7 @@ Command history_command() {
   return {.name = "history",
           .summary = "Show a sandbox's conversations, or search all of them",
           .detail = "They come with threads, tool calls and cost.",
-          .parameters = {optional_sandbox_argument(&options->name, "The sandbox"),
+          .parameters = {sandbox_argument(&options->name),
                          Parameter{"--full", &options->full, "Do not shorten long messages"},
                          Parameter{"--thread", &options->thread, "Show only this thread"}
                              .takes("N")

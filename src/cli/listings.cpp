@@ -1,5 +1,6 @@
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/render.h"
 #include "cli/timeline.h"
@@ -7,13 +8,25 @@
 namespace paddock::cli {
 namespace {
 
-Outcome list_sandboxes(Client& client, const bool& json) {
-  CO_ASSIGN(const auto listing, co_await client.call(routes::list_sandboxes()));
-  const auto& sandboxes = listing.sandboxes;
-  if (json) {
-    for (const contract::Sandbox& sandbox : sandboxes) print(render_json(sandbox));
-  } else {
-    print(render_sandboxes(sandboxes));
+struct ListOptions {
+  bool all = false;
+  bool json = false;
+};
+
+Outcome list_sandboxes(Client& client, const ListOptions& options) {
+  const contract::SandboxQuery query{.activity = true};
+  CO_ASSIGN(auto listing, co_await client.call(routes::list_sandboxes(query)));
+  if (options.json) {
+    for (const contract::Sandbox& sandbox : listing.sandboxes) print(render_json(sandbox));
+    co_return 0;
+  }
+  const size_t left_out = std::erase_if(listing.sandboxes, [&](const contract::Sandbox& sandbox) {
+    return !options.all && sandbox.trivial.value_or(false);
+  });
+  print(render_sandboxes(listing.sandboxes));
+  if (left_out > 0) {
+    say(fmt::format("and {} that did nothing; `paddock ls -a` shows all",
+                    counted(static_cast<std::int64_t>(left_out), "unnamed run")));
   }
   co_return 0;
 }
@@ -46,11 +59,13 @@ Outcome show_log(Client& client, const LogOptions& options) {
 }  // namespace
 
 Command list_command() {
-  const auto json = std::make_shared<bool>();
-  return {.name = "ls",
-          .summary = "List the sandboxes",
-          .parameters = {json_flag(json.get())},
-          .action = with_daemon(list_sandboxes, json)};
+  const auto options = std::make_shared<ListOptions>();
+  return {
+      .name = "ls",
+      .summary = "List the sandboxes",
+      .parameters = {Parameter{"-a,--all", &options->all, "Also the unnamed runs that did nothing"},
+                     json_flag(&options->json)},
+      .action = with_daemon(list_sandboxes, options)};
 }
 
 Command log_command() {
@@ -60,7 +75,7 @@ Command log_command() {
           .parameters = {sandbox_argument(&options->name),
                          Parameter{"-f,--follow", &options->follow, "Go on until the jail ends"},
                          json_flag(&options->json)},
-          .action = with_daemon(show_log, options)};
+          .action = with_sandbox(show_log, options, &options->name)};
 }
 
 }  // namespace paddock::cli

@@ -1,6 +1,7 @@
 #include "cli/manage.h"
 
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 
 namespace paddock::cli {
@@ -8,8 +9,12 @@ namespace {
 
 // One name that fails does not spare the others.
 template <class Request, class Reply>
-Outcome for_each_name(Client& client, const Strings& names,
-                      const contract::Route<Request, Reply>& route, Request request = {}) {
+Outcome for_each_name(Client& client, Strings names, const contract::Route<Request, Reply>& route,
+                      Request request = {}) {
+  if (names.empty()) {
+    CO_ASSIGN(std::string latest, co_await latest_here(client, Prefer::Running));
+    names.push_back(std::move(latest));
+  }
   int code = 0;
   for (const std::string& name : names) {
     const auto reply = co_await client.call(route(name, request));
@@ -58,12 +63,11 @@ Outcome thaw_jails(Client& client, const Strings& names) {
 
 struct AllowOptions {
   std::string name;
-  std::optional<std::string> rule;
+  Strings rules;
 };
 
 Outcome allow_rule(Client& client, const AllowOptions& options) {
-  const Strings rules{options.rule.value_or("")};
-  CO_TRY(co_await add_allow_rules(client, options.name, rules));
+  CO_TRY(co_await add_allow_rules(client, options.name, options.rules));
   co_return 0;
 }
 
@@ -71,6 +75,10 @@ struct PublishOptions {
   std::string name;
   Strings ports;
 };
+
+bool is_port_operand(const std::string& word) {
+  return word.find_first_not_of("0123456789:") == std::string::npos;
+}
 
 Outcome publish_named(Client& client, const PublishOptions& options) {
   CO_TRY(co_await publish_ports(client, options.name, options.ports));
@@ -98,7 +106,7 @@ Command stop_command() {
   const auto options = std::make_shared<StopOptions>();
   return {.name = "stop",
           .summary = "End a sandbox's jail, and keep the sandbox",
-          .parameters = {sandboxes_argument(&options->names),
+          .parameters = {optional_sandboxes_argument(&options->names),
                          Parameter{"--grace", &options->grace,
                                    "Time between SIGTERM and SIGKILL (default: 5s)"}
                              .detailed("It is a duration, like 30s."),
@@ -130,7 +138,7 @@ Command freeze_command() {
   const auto names = std::make_shared<Strings>();
   return {.name = "freeze",
           .summary = "Hold a jail still",
-          .parameters = {sandboxes_argument(names.get())},
+          .parameters = {optional_sandboxes_argument(names.get())},
           .action = with_daemon(freeze_jails, names)};
 }
 
@@ -138,19 +146,22 @@ Command thaw_command() {
   const auto names = std::make_shared<Strings>();
   return {.name = "thaw",
           .summary = "Let a frozen jail go on",
-          .parameters = {sandboxes_argument(names.get())},
+          .parameters = {optional_sandboxes_argument(names.get())},
           .action = with_daemon(thaw_jails, names)};
 }
 
 Command allow_command() {
   const auto options = std::make_shared<AllowOptions>();
-  return {
-      .name = "allow",
-      .summary = "Add an allow rule to a sandbox",
-      .detail = "A running jail has it at once.",
-      .parameters = {sandbox_argument(&options->name),
-                     Parameter{"rule", &options->rule, "[METHODS ]host[:port][/path]"}.required()},
-      .action = with_daemon(allow_rule, options)};
+  return {.name = "allow",
+          .summary = "Add an allow rule to a sandbox",
+          .detail = "A running jail has it at once.",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"rule", &options->rules, "[METHODS ]host[:port][/path]"}},
+          .action = with_sandbox(allow_rule, options, &options->name,
+                                 {.operands = &options->rules,
+                                  .is_operand = is_any_operand,
+                                  .required = "RULE",
+                                  .takes_one = true})};
 }
 
 Command publish_command() {
@@ -158,8 +169,12 @@ Command publish_command() {
   return {.name = "publish",
           .summary = "Show a port of a running jail on localhost",
           .parameters = {sandbox_argument(&options->name),
-                         Parameter{"ports", &options->ports, "[HOST_PORT:]PORT"}.required()},
-          .action = with_daemon(publish_named, options)};
+                         Parameter{"ports", &options->ports, "[HOST_PORT:]PORT"}},
+          .action = with_sandbox(publish_named, options, &options->name,
+                                 {.prefer = Prefer::Running,
+                                  .operands = &options->ports,
+                                  .is_operand = is_port_operand,
+                                  .required = "PORT"})};
 }
 
 }  // namespace paddock::cli

@@ -6,6 +6,7 @@
 #include "base/process.h"
 #include "base/secret.h"
 #include "cli/trust.h"
+#include "cli/variables.h"
 #include "policy/mcp_servers.h"
 #include "policy/presets.h"
 
@@ -41,7 +42,44 @@ Status check_base_url(const policy::Profile& profile) {
   return done;
 }
 
+// What lies in the project is the agent's to write, so it is not where defaults are looked for.
+std::string personal_file(const std::string& project) {
+  const std::string named = environment_variable("XDG_CONFIG_HOME");
+  const auto real = real_path(named);
+  const bool usable = named.starts_with('/') && !is_within(real ? *real : named, project);
+  return join_path(usable ? named : home_folder() + "/.config", "paddock/profile.toml");
+}
+
+// Links are left for the daemon to follow, which knows those that an agent could have made.
+Result<policy::Layer> path_layer(std::string_view key, const std::string& typed) {
+  ASSIGN(const std::string here, real_path("."));
+  const std::string path = profiles::resolve_path(typed, home_folder(), here);
+  if (typed.empty() || !exists(path)) return fail("--{}: there is no {}", key, to_quoted(typed));
+  return policy::Layer{fmt::format("--{}", key),
+                       fmt::format("files.{} = [{}]\n", key, to_text(Json(path)))};
+}
+
+Status add_paths_and_variables(const ProfileOptions& options, std::vector<policy::Layer>& layers) {
+  for (const std::string& path : options.readable) {
+    ASSIGN(layers.emplace_back(), path_layer("read", path));
+  }
+  for (const std::string& path : options.writable) {
+    ASSIGN(layers.emplace_back(), path_layer("write", path));
+  }
+  if (options.variables.empty()) return done;
+  ASSIGN(const policy::Profile profile, policy::combine(layers));
+  for (const std::string& variable : options.variables) {
+    ASSIGN(layers.emplace_back(), variable_layer(variable, profile));
+  }
+  return done;
+}
+
 }  // namespace
+
+bool ProfileOptions::adds_to_a_profile() const {
+  return named.size() > 1 || !rules.empty() || !forward.empty() || !env_files.empty() ||
+         !variables.empty() || !readable.empty() || !writable.empty();
+}
 
 Result<std::string> find_project(const std::string& named) {
   if (!named.empty()) return real_path(named);
@@ -59,6 +97,8 @@ Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_vi
                                    const std::string& project, const StateFolder& state) {
   profiles::Loader loader(home_folder(), project);
   if (const auto preset = policy::preset_for(program)) TRY(loader.add(*preset));
+  if (const std::string file = personal_file(project); exists(file) || read_link(file))
+    TRY(loader.add(file));
   TRY(add_project_file(loader, options.named, project, state));
   for (const std::string& named : options.named) TRY(loader.add(named));
   Assembled assembled{loader.layers(), loader.files()};
@@ -77,6 +117,7 @@ Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_vi
     const Json path(join_path(folder, name_of(file)));
     assembled.layers.push_back({"--env-file", fmt::format("files.env = [{}]\n", to_text(path))});
   }
+  TRY(add_paths_and_variables(options, assembled.layers));
   return assembled;
 }
 

@@ -14,6 +14,12 @@ struct ProfileOptions {
   Strings rules;
   Strings forward;
   Strings env_files;
+  Strings variables;  // each NAME or NAME=VALUE
+  Strings readable;
+  Strings writable;
+
+  // Whether there is more than one profile's name, which is all that a service takes.
+  bool adds_to_a_profile() const;
 };
 
 struct Assembled {
@@ -21,7 +27,8 @@ struct Assembled {
   Strings files;
 };
 
-// In order: the program's preset, the project's paddock.toml if it is trusted, each -p, --allow.
+// In order: the program's preset, the user's own profile.toml, the project's paddock.toml if it is
+// trusted, each -p, and the other flags.
 Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_view program,
                                    const std::string& project, const StateFolder& state);
 

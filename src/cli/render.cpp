@@ -56,7 +56,7 @@ std::string table(const std::vector<Strings>& rows) {
 }
 
 std::string render_sandboxes(const std::vector<contract::Sandbox>& sandboxes) {
-  std::vector<Strings> rows{{"NAME", "STATE", "TURNS", "STARTED", "PROJECT", "COMMAND"}};
+  std::vector<Strings> rows{{"NAME", "STATE", "TURNS", "STARTED", "PROJECT", "COMMAND", "PROMPT"}};
   for (const contract::Sandbox& sandbox : sandboxes) {
     const std::int64_t code = sandbox.exit_code.value_or(-1);
     const std::string started = sandbox.started_at.value_or("");
@@ -64,7 +64,8 @@ std::string render_sandboxes(const std::vector<contract::Sandbox>& sandboxes) {
         {sandbox.name,
          (sandbox.frozen ? "frozen" : sandbox.state) + (code < 0 ? "" : fmt::format(" ({})", code)),
          std::to_string(sandbox.turns), started.empty() ? "-" : started.substr(0, 16) + "Z",
-         printable(sandbox.project), printable(shorten(command_line(sandbox.command), 40))});
+         printable(sandbox.project), printable(shorten(command_line(sandbox.command), 40)),
+         printable(shorten(join(split(sandbox.prompt.value_or("-"), " \t\r\n"), " "), 50))});
   }
   return table(rows);
 }

@@ -3,6 +3,7 @@
 #include "cli/change_text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/render.h"
 #include "cli/run.h"
@@ -82,7 +83,7 @@ Command replay_command() {
                              .takes("N"),
                          json_flag(&options->json)},
           .after_dashes = &options->command,
-          .action = with_daemon(replay_run, options)};
+          .action = with_sandbox(replay_run, options, &options->name)};
 }
 
 }  // namespace paddock::cli

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/fill.h"
 #include "cli/git_settings.h"
+#include "cli/latest.h"
 #include "cli/manage.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
@@ -104,11 +105,10 @@ Result<contract::Creation> creation_request(const Client& client, const SandboxO
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
     const ProfileOptions& asked = options.profile;
-    if (!asked.rules.empty() || !asked.forward.empty() || !asked.env_files.empty() ||
-        asked.named.size() > 1) {
+    if (asked.adds_to_a_profile()) {
       return fail(
           "a service runs one granted profile as it is, so it takes one -p and no --allow, "
-          "--forward or --env-file");
+          "--forward, --env-file, -e, --read or --write");
     }
     // The service cannot see this folder, so it is judged here, before it is uploaded.
     if (options.git_url.empty() && !options.broad)
@@ -123,23 +123,6 @@ Result<contract::Creation> creation_request(const Client& client, const SandboxO
   request.profile = profile.layers;
   request.profile_files = profile.files;
   return request;
-}
-
-Task<Result<std::string>> latest_here(Client& client) {
-  CO_ASSIGN(const std::string here, real_path("."));
-  CO_ASSIGN(const auto listing, co_await client.call(routes::list_sandboxes()));
-  // The innermost project around this folder, and of its sandboxes the last one used.
-  std::string name;
-  size_t depth = 0;
-  for (const contract::Sandbox& sandbox : listing.sandboxes) {
-    const std::string& project = sandbox.project;
-    if (!is_within(here, project) || project.size() < depth) continue;
-    name = sandbox.name;
-    depth = project.size();
-  }
-  if (name.empty())
-    co_return fail("no sandbox has run in this folder; `paddock ls` lists them all");
-  co_return name;
 }
 
 Outcome follow(Attachment& attachment, http::Response output, const Subject& subject,
@@ -266,11 +249,7 @@ struct ResumeOptions {
 };
 
 Outcome resume_sandbox(Client& client, const ResumeOptions& options) {
-  std::string name = options.name;
-  if (name.empty()) {
-    CO_ASSIGN(name, co_await latest_here(client));
-  }
-  CO_ASSIGN(const Subject subject, co_await look_up(client, name, !client.is_service()));
+  CO_ASSIGN(const Subject subject, co_await look_up(client, options.name, !client.is_service()));
   if (subject.running && !options.launch.command.empty()) {
     co_return fail("{0} is running; add a command with `paddock exec {0} -- ...`, or stop it first",
                    subject.name);
@@ -340,39 +319,56 @@ Outcome start_without_keys(Client& client, contract::Sandbox sandbox, Strings co
   co_return co_await launch(client, subject, options, Way::Start, started);
 }
 
+Result<contract::Start> start_request_for(const contract::SandboxWithProfile& sandbox,
+                                          Strings command) {
+  ASSIGN(const Subject subject, subject_from(sandbox, false));
+  return start_request(subject, {.command = std::move(command)});
+}
+
+std::vector<Parameter> sandbox_flags(SandboxOptions& sandbox) {
+  ProfileOptions& profile = sandbox.profile;
+  return {
+      profile_flag(&profile.named).detailed("With the service, name one that is granted to you."),
+      Parameter{"--project", &sandbox.project,
+                "The folder that the agent may write (default: this git work tree or folder)"}
+          .offers(Offer::Folders),
+      Parameter{"--broad", &sandbox.broad, "Accept a home folder, / or the like as the project"},
+      Parameter{"--read", &profile.readable, "Let the jail read this too"}.takes("PATH").offers(
+          Offer::Files),
+      Parameter{"--write", &profile.writable, "Let the jail change this too"}.takes("PATH").offers(
+          Offer::Files),
+      Parameter{"-e,--env", &profile.variables, "Set a variable, or pass yours in"}
+          .takes("NAME[=VALUE]")
+          .detailed("A well-known key stays outside, and the jail gets a placeholder."),
+      Parameter{"--env-file", &profile.env_files,
+                "Show the jail this file with placeholders for its credentials"}
+          .takes("FILE")
+          .offers(Offer::Files)
+          .detailed("Paddock says which other values were withheld."),
+      allow_flag(&profile.rules),
+      Parameter{"--forward", &profile.forward, "Let the jail reach this port of localhost"}.takes(
+          "PORT")};
+}
+
 Command run_command() {
   const auto options = std::make_shared<RunOptions>();
   SandboxOptions& sandbox = options->sandbox;
-  return {
-      .name = "run",
-      .summary = "Run a command in a new sandbox",
-      .usage = "run [OPTIONS] -- COMMAND...",
-      .parameters =
-          {profile_flag(&sandbox.profile.named)
-               .detailed("With the service, name one that is granted to you."),
-           Parameter{"-n,--name", &sandbox.name, "Name the sandbox"},
-           Parameter{"--project", &sandbox.project,
-                     "The folder that the agent may write (default: this git work tree or folder)"}
-               .offers(Offer::Folders),
-           Parameter{"--broad", &sandbox.broad,
-                     "Accept a home folder, / or the like as the project"},
-           Parameter{"--git", &sandbox.git_url, "Work on a clone of this repository"}
-               .takes("URL")
-               .detailed("It is cloned under the profile's network rules."),
-           Parameter{"--forward", &sandbox.profile.forward,
-                     "Let the jail reach this port of localhost"}
-               .takes("PORT"),
-           Parameter{"--env-file", &sandbox.profile.env_files,
-                     "Show the jail this file with placeholders for its credentials"}
-               .takes("FILE")
-               .offers(Offer::Files)
-               .detailed("Paddock says which other values were withheld."),
-           Parameter{"--rm", &sandbox.remove_on_exit,
-                     "Delete the sandbox and its history afterwards"},
-           allow_flag(&sandbox.profile.rules), publish_flag(&options->launch.publish),
-           detach_flag(&options->launch.detach), quiet_flag(&options->launch.quiet)},
-      .after_dashes = &options->launch.command,
-      .action = with_daemon(run_new, options)};
+  std::vector<Parameter> parameters = sandbox_flags(sandbox);
+  parameters.insert(
+      parameters.end(),
+      {publish_flag(&options->launch.publish),
+       Parameter{"-n,--name", &sandbox.name, "Name the sandbox"},
+       Parameter{"--git", &sandbox.git_url, "Work on a clone of this repository"}
+           .takes("URL")
+           .detailed("It is cloned under the profile's network rules."),
+       Parameter{"--rm", &sandbox.remove_on_exit, "Delete the sandbox and its history afterwards"},
+       detach_flag(&options->launch.detach), quiet_flag(&options->launch.quiet)});
+  return {.name = "run",
+          .summary = "Run a command in a new sandbox",
+          .usage = "run [OPTIONS] -- COMMAND...",
+          .parameters = std::move(parameters),
+          .after_dashes = &options->launch.command,
+          .action = with_daemon(run_new, options)};
 }
 
 Command resume_command() {
@@ -383,22 +379,22 @@ Command resume_command() {
       .usage = "resume [NAME] [-- COMMAND...]",
       .detail =
           "It gets a new jail, by default for its last command. If it is running, it is joined.",
-      .parameters = {optional_sandbox_argument(&options->name,
-                                               "The sandbox (default: this folder's latest)"),
-                     allow_flag(&options->rules), publish_flag(&options->launch.publish),
-                     detach_flag(&options->launch.detach), quiet_flag(&options->launch.quiet)},
+      .parameters = {sandbox_argument(&options->name), allow_flag(&options->rules),
+                     publish_flag(&options->launch.publish), detach_flag(&options->launch.detach),
+                     quiet_flag(&options->launch.quiet)},
       .after_dashes = &options->launch.command,
-      .action = with_daemon(resume_sandbox, options)};
+      .action = with_sandbox(resume_sandbox, options, &options->name)};
 }
 
 Command exec_command() {
   const auto options = std::make_shared<ExecOptions>();
-  return {.name = "exec",
-          .summary = "Run a command in a running jail",
-          .usage = "exec NAME -- COMMAND...",
-          .parameters = {sandbox_argument(&options->name)},
-          .after_dashes = &options->launch.command,
-          .action = with_daemon(exec_in_jail, options)};
+  return {
+      .name = "exec",
+      .summary = "Run a command in a running jail",
+      .usage = "exec [NAME] -- COMMAND...",
+      .parameters = {sandbox_argument(&options->name)},
+      .after_dashes = &options->launch.command,
+      .action = with_sandbox(exec_in_jail, options, &options->name, {.prefer = Prefer::Running})};
 }
 
 Command attach_command() {
@@ -407,7 +403,7 @@ Command attach_command() {
           .summary = "Join a running sandbox; Ctrl-\\ detaches",
           .detail = "The main command's recent output comes first.",
           .parameters = {sandbox_argument(name.get())},
-          .action = with_daemon(attach_to, name)};
+          .action = with_sandbox(attach_to, name, name.get(), {.prefer = Prefer::Running})};
 }
 
 }  // namespace paddock::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/client.h"
+#include "cli/command.h"
 #include "cli/profiles.h"
 
 // The steps of `paddock run`, for commands that need a jail but not its output.
@@ -15,6 +16,13 @@ struct SandboxOptions {
   bool broad = false;
   bool remove_on_exit = false;
 };
+
+// The flags that decide what a new sandbox sees and reaches.
+std::vector<Parameter> sandbox_flags(SandboxOptions& sandbox);
+
+// What `paddock run` sends to start the command here.
+Result<contract::Start> start_request_for(const contract::SandboxWithProfile& sandbox,
+                                          Strings command);
 
 // `program` is what the new sandbox will run, which may pick a preset.
 Task<Result<contract::SandboxWithProfile>> create_sandbox(Client& client,

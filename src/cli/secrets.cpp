@@ -1,5 +1,6 @@
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
 
@@ -31,22 +32,27 @@ Outcome revoke_secrets(Client& client, const CredentialOptions& options) {
 
 Command rotate_command() {
   const auto options = std::make_shared<CredentialOptions>();
-  return {.name = "rotate",
-          .summary = "Read a running sandbox's secrets again from their sources",
-          .parameters = {sandbox_argument(&options->name),
-                         Parameter{"credentials", &options->credentials,
-                                   "The credentials (default: all)"}},
-          .action = with_daemon(rotate_secrets, options)};
+  return {
+      .name = "rotate",
+      .summary = "Read a running sandbox's secrets again from their sources",
+      .parameters = {sandbox_argument(&options->name),
+                     Parameter{"credentials", &options->credentials,
+                               "The credentials (default: all)"}},
+      .action = with_sandbox(rotate_secrets, options, &options->name, {.prefer = Prefer::Running})};
 }
 
 Command revoke_command() {
   const auto options = std::make_shared<CredentialOptions>();
-  return {
-      .name = "revoke",
-      .summary = "Stop sending a credential for a sandbox, until it is rotated",
-      .parameters = {sandbox_argument(&options->name),
-                     Parameter{"credentials", &options->credentials, "The credentials"}.required()},
-      .action = with_daemon(revoke_secrets, options)};
+  return {.name = "revoke",
+          .summary = "Stop sending a credential for a sandbox, until it is rotated",
+          .parameters = {sandbox_argument(&options->name),
+                         Parameter{"credentials", &options->credentials, "The credentials"}},
+          .action = with_sandbox(
+              revoke_secrets, options, &options->name,
+              {.prefer = Prefer::Running,
+               .operands = &options->credentials,
+               .is_operand = [options](const std::string&) { return options->credentials.empty(); },
+               .required = "CREDENTIAL"})};
 }
 
 }  // namespace paddock::cli

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/render.h"
 
@@ -103,7 +104,7 @@ Command budget_command() {
                "N"),
            Parameter{"--max-cost", &options->max_cost, "Allow this cost in all"}.takes("USD"),
            json_flag(&options->json, "Print one JSON object")},
-      .action = with_daemon(show_budget, options)};
+      .action = with_sandbox(show_budget, options, &options->name)};
 }
 
 Command usage_command() {

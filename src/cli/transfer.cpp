@@ -6,6 +6,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/download.h"
+#include "cli/latest.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
 
@@ -75,23 +76,24 @@ Result<contract::NewSandbox> import_request(const Client& client, const ImportOp
 
 struct ExportOptions {
   std::string name;
-  std::string to;
+  Strings to;  // one
 };
 
 Outcome export_sandbox(Client& client, const ExportOptions& options) {
-  if (is_url(options.to)) {
-    const contract::Export request{options.to};
+  const std::string& place = options.to.front();
+  if (is_url(place)) {
+    const contract::Export request{place};
     CO_TRY(co_await client.call(routes::export_sandbox(options.name, request)));
     co_return 0;
   }
-  if (options.to == "-" && isatty(STDOUT_FILENO) != 0)
+  if (place == "-" && isatty(STDOUT_FILENO) != 0)
     co_return fail("an archive is not for a terminal; name a file");
   CO_ASSIGN(const http::Response response,
             co_await client.send(routes::export_sandbox(options.name)));
-  if (options.to == "-") {
+  if (place == "-") {
     CO_TRY(co_await pour(*response.body, STDOUT_FILENO));
   } else {
-    CO_TRY(co_await save(*response.body, options.to, 0600));
+    CO_TRY(co_await save(*response.body, place, 0600));
   }
   co_return 0;
 }
@@ -133,13 +135,16 @@ Outcome import_sandbox(Client& client, const ImportOptions& options) {
 
 Command export_command() {
   const auto options = std::make_shared<ExportOptions>();
-  return {.name = "export",
-          .summary = "Write a whole sandbox to a file or to S3",
-          .parameters = {sandbox_argument(&options->name),
-                         Parameter{"to", &options->to, "FILE or s3://BUCKET/KEY"}
-                             .offers(Offer::Files)
-                             .required()},
-          .action = with_daemon(export_sandbox, options)};
+  return {
+      .name = "export",
+      .summary = "Write a whole sandbox to a file or to S3",
+      .parameters = {sandbox_argument(&options->name),
+                     Parameter{"to", &options->to, "FILE or s3://BUCKET/KEY"}.offers(Offer::Files)},
+      .action = with_sandbox(export_sandbox, options, &options->name,
+                             {.operands = &options->to,
+                              .is_operand = is_any_operand,
+                              .required = "FILE",
+                              .takes_one = true})};
 }
 
 Command import_command() {

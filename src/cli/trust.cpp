@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <span>
+
 #include "base/crypto.h"
 #include "base/files.h"
 #include "cli/commands.h"
@@ -67,8 +69,18 @@ Status add_project_file(profiles::Loader& loader, const Strings& profiles,
   }
   ASSIGN(const std::string trusted, read_file(trust_file(state, project), kib));
   if (!real) return fail("{} was trusted and is gone; run `paddock trust --revoke`", file);
+  // What was trusted is the file by itself, and `loader` skips those that it has already.
+  profiles::Loader alone(home_folder(), project);
+  TRY(alone.add(file));
+  const size_t before = loader.layers().size();
   TRY(loader.add(file));
-  if (fingerprint(loader) == trusted) return done;
+  const auto is_unchanged = [&](const policy::Layer& layer) {
+    return std::ranges::count(alone.layers(), layer.text, &policy::Layer::text) > 0;
+  };
+  if (fingerprint(alone) == trusted &&
+      std::ranges::all_of(std::span(loader.layers()).subspan(before), is_unchanged)) {
+    return done;
+  }
   return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
 }
 

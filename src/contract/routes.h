@@ -43,12 +43,12 @@ inline constexpr Route<Creation, SandboxWithProfile> create_sandbox{
      .status = 201,
      .description = "`run` is enough only in a service."}};
 
-inline constexpr Route<Nothing, Sandboxes> list_sandboxes{{.method = "GET",
-                                                           .path = "/v1/sandboxes",
-                                                           .id = "listSandboxes",
-                                                           .summary = "The caller's sandboxes",
-                                                           .scopes = "read run",
-                                                           .minds_reach = true}};
+inline constexpr Route<SandboxQuery, Sandboxes> list_sandboxes{{.method = "GET",
+                                                                .path = "/v1/sandboxes",
+                                                                .id = "listSandboxes",
+                                                                .summary = "The caller's sandboxes",
+                                                                .scopes = "read run",
+                                                                .minds_reach = true}};
 
 inline constexpr Route<Nothing, SandboxWithProfile> get_sandbox{
     {.method = "GET",
@@ -64,6 +64,13 @@ inline constexpr Route<Removal, Nothing> remove_sandbox{
      .summary = "Remove a sandbox and its history",
      .service_scopes = "run",
      .description = "`run` is enough only in a service."}};
+
+inline constexpr Route<Start, Preview> preview_jail{
+    {.method = "POST",
+     .path = "/v1/sandboxes/{sandbox}/preview",
+     .id = "previewJail",
+     .summary = "What a jail would see and reach if the sandbox were started so",
+     .description = "Only on a personal daemon, and for a sandbox that is not running."}};
 
 inline constexpr Route<Start, Started> start_sandbox{
     {.method = "POST",

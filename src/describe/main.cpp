@@ -31,7 +31,9 @@ cli::Command launcher_command() {
 
 cli::Command whole_interface() {
   cli::Command root{.parameters = {{"--version", no_value, "Print the version"}}};
-  for (const auto& define : cli::all_commands(nullptr)) root.subcommands.push_back(define());
+  for (const cli::CommandGroup& group : cli::command_groups(nullptr)) {
+    for (const auto& define : group.commands) root.subcommands.push_back(define());
+  }
   root.subcommands.push_back(launcher_command());
   return root;
 }

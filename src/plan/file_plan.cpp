@@ -52,6 +52,7 @@ class FilePlanner {
   Result<FilePlan> plan(bool for_setup) {
     layout_.home = jail_home(sandbox_.settings.home);
     layout_.home_source = own_folder(state_, sandbox_) + "/home";
+    layout_.why[layout_.home] = "the sandbox's own home folder, not yours";
     TRY(make_private_folders(state_.sandbox(sandbox_.id)));
     TRY(make_private_folders(layout_.home_source));
     layout_.forbidden = secret_files(sandbox_);
@@ -78,15 +79,20 @@ class FilePlanner {
 
   Status add_project() {
     if (sandbox_.is_copy()) {
+      layout_.why[sandbox_.copy_target()] = "a copy of the project";
       return make_private_folders(layout_.own[sandbox_.copy_target()] =
                                       copy_source(state_, sandbox_));
     }
     const std::string& project = sandbox_.project;
     if (!is_folder(project))
       return fail(Fault::Invalid, "the project {} is no longer there", project);
-    for (const std::string& tree : trees_of_project(project)) layout_.writable.paths.insert(tree);
+    for (const std::string& tree : trees_of_project(project)) {
+      layout_.writable.paths.insert(tree);
+      layout_.why[tree] = "the project";
+    }
     if (const auto repository = workspace::repository_outside(project)) {
       layout_.writable.paths.insert(*repository);
+      layout_.why[*repository] = "the project's git folder";
     } else if (const auto target = workspace::follow_git_pointer(join_path(project, ".git"));
                target && !is_within(*target, project)) {
       plan_.notices.push_back(fmt::format(
@@ -111,6 +117,10 @@ class FilePlanner {
                     link, traced->real);
       }
     }
+    const char* why =
+        &exposure == &layout_.writable ? "files.write or --write" : "files.read or --read";
+    layout_.why.emplace(traced->real, why);
+    for (const auto& [link, target] : traced->links) layout_.why.emplace(link, why);
     exposure.paths.insert(traced->real);
     exposure.links.insert(traced->links.begin(), traced->links.end());
     return done;
@@ -168,6 +178,7 @@ class FilePlanner {
         return fail(Fault::Invalid, "files.cache: {} must be a plain folder, not a link or a file",
                     target);
       }
+      layout_.why[target] = "a cache for this project's sandboxes, not yours";
       const std::string name = hex(sha256({identity, "\n", typed})).substr(0, 32);
       TRY(make_private_folders(layout_.own[target] = join_path(state_.caches(), name)));
     }
@@ -261,6 +272,7 @@ class FilePlanner {
         warn_if_tracked(cover.path);
       } else {
         layout_.guarded.push_back(cover.path);
+        layout_.why[cover.path] = "your own tools obey it";
       }
     }
     const workspace::Guard::Noticed noticed = guard->take_noticed();

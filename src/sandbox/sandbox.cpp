@@ -102,6 +102,7 @@ Result<Sandbox> draft_sandbox(const std::string& owner, CreateRequest request) {
                 .seed = random_bytes(32),
                 .created_at = now_ms()};
   TRY(settle_paths(record));
+  record.settings.unnamed = request.name.empty();
   record.name = request.name.empty() ? name_for(record.project) : request.name;
   if (!is_word(record.name, "-_.") || !is_word(record.name.substr(0, 1), "") ||
       record.name.size() > max_name_length) {

@@ -73,6 +73,7 @@ struct RunRequest {
   StringMap git;         // "config", "ignore" and "attributes": the caller's own settings, as text
   bool wake = false;     // a jail that only waits for other commands
   bool recorded = true;  // whether an exec's output goes on the timeline
+  bool preview = false;  // it is only planned, and what is said once is not used up
 };
 
 }  // namespace paddock

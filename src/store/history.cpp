@@ -285,6 +285,23 @@ std::string RequestParts::joined() const {
   return body.append(after);
 }
 
+Result<Opening> opening_of(Database& database, const std::string& sandbox) {
+  Opening opening;
+  MaybeNumber request;
+  // Agents first make small requests of their own, such as for a title.
+  TRY(database.query(
+      "SELECT dialect, request FROM (SELECT * FROM turns WHERE sandbox = ? ORDER BY number LIMIT "
+      "4) "
+      "WHERE parent IS NULL "
+      "ORDER BY input_tokens + cache_read_tokens + cache_write_tokens < 2000, number LIMIT 1",
+      {sandbox}, [&](const Row& row) {
+        opening.dialect = row.text(0);
+        request = row.maybe_number(1);
+      }));
+  ASSIGN(opening.messages, load_path(database, request, 3));
+  return opening;
+}
+
 Result<std::vector<Turn>> list_turns(Database& database, const std::string& sandbox,
                                      std::int64_t after, std::int64_t limit) {
   return list_thread(database, sandbox, 0, after, limit);

@@ -103,6 +103,13 @@ Result<std::vector<Turn>> list_turns(Database& database, const std::string& sand
 Result<std::vector<Turn>> list_thread(Database& database, const std::string& sandbox,
                                       std::int64_t thread, std::int64_t after, std::int64_t limit);
 
+// The last few messages of the request that began a sandbox's main conversation.
+struct Opening {
+  std::string dialect;  // empty if there is none
+  Strings messages;
+};
+Result<Opening> opening_of(Database& database, const std::string& sandbox);
+
 // The turn's request, byte for byte as it went to the provider.
 Result<std::string> request_of_turn(Database& database, const std::string& sandbox,
                                     std::int64_t number);

@@ -46,6 +46,7 @@ struct Settings {
   std::string profile_name;  // in a service, the granted profile that it runs under
   bool pooled = false;       // its first jail was made before it had a name
   bool filled = false;       // its copy came from a snapshot, and not from the project
+  bool unnamed = false;      // its name was made up for it
 };
 
 // What a later daemon, or a later start, must know about a sandbox's latest jail.

@@ -114,6 +114,17 @@ Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std:
       {owner});
 }
 
+Result<bool> did_nothing(Database& database, const std::string& id) {
+  ASSIGN(const MaybeNumber found,
+         database.number(
+             "SELECT 1 FROM checkpoints WHERE sandbox = ?1 GROUP BY sandbox "
+             "HAVING count(*) > 1 AND count(DISTINCT tree) = 1 AND NOT EXISTS ("
+             "SELECT 1 FROM events WHERE sandbox = ?1 AND (kind GLOB 'net.*' OR kind GLOB 'llm.*' "
+             "OR kind GLOB 'tool.*' OR kind GLOB 'file.*' OR kind IN (?2, ?3)))",
+             {id, events::sandbox_forked.name, events::sandbox_imported.name}));
+  return found.has_value();
+}
+
 Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database) {
   return select_sandboxes(database, SELECT_SANDBOXES "WHERE running", {});
 }

@@ -7,6 +7,7 @@
 #include "egress/dns.h"
 #include "plan/once.h"
 #include "plan/plan.h"
+#include "plan/preview.h"
 #include "sandbox/kept_secrets.h"
 #include "session/run_checkpoints.h"
 #include "session/watchers.h"
@@ -87,6 +88,22 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::start_any(EntryPtr entr
   }
   if (request.arguments.empty()) CO_TRY(check_command_not_forgotten(entry->record()));
   co_return co_await start_locked(entry, std::move(request), std::move(secrets));
+}
+
+Task<Result<contract::Preview>> Starter::preview(EntryPtr entry, RunRequest request,
+                                                 plan::Secrets secrets) {
+  CO_TRY(check_not_companion(entry->record()));
+  // Planning writes the sandbox's generated files, which a running jail has mounted.
+  CO_ASSIGN(const Cleanup locked, co_await entry->lock());
+  CO_TRY(entry->check_usable());
+  if (entry->has_jail()) co_return fail(Fault::Conflict, "{} is running", entry->record().name);
+  CO_ASSIGN(const Sandbox sandbox, co_await under_present_grants(*entry));
+  fill_in_from(sandbox.jail, request);
+  egress::Vault vault;
+  BasePtr base;
+  CO_ASSIGN(const plan::Plan plan,
+            co_await prepare(sandbox, request, std::move(secrets), base, vault));
+  co_return plan::preview_of(sandbox, plan, vault);
 }
 
 Task<Result<std::shared_ptr<session::Session>>> Starter::awake(EntryPtr entry) {
@@ -205,6 +222,7 @@ Task<Result<plan::Plan>> Starter::prepare(const Sandbox& sandbox, const RunReque
     }
     ASSIGN(plan::Plan plan, plan::plan_jail(facilities_.state, facilities_.authority, sandbox,
                                             vault, request, base.get()));
+    if (request.preview) return plan;
     // Nobody reads what a jail says that only fills a copy.
     if (request.setup) plan.notices_once.clear();
     for (std::string& notice : plan::not_yet_said(facilities_.state, sandbox, plan.notices_once))

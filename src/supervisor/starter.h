@@ -1,5 +1,6 @@
 #pragma once
 
+#include "contract/messages/commands.h"
 #include "plan/file_plan.h"
 #include "session/session.h"
 #include "supervisor/factory.h"
@@ -32,6 +33,9 @@ class Starter {
   // The same for a companion, which only its agent's jail has started.
   Task<Result<std::shared_ptr<session::Process>>> start_any(EntryPtr entry, RunRequest request,
                                                             plan::Secrets secrets);
+  // What a start with this request would give the jail. Nothing is started.
+  Task<Result<contract::Preview>> preview(EntryPtr entry, RunRequest request,
+                                          plan::Secrets secrets);
   // The sandbox's jail; a new one, if a service has stopped the last as idle.
   Task<Result<std::shared_ptr<session::Session>>> awake(EntryPtr entry);
 

@@ -74,7 +74,7 @@ search_state() { python3 -B "$SOURCE/tests/e2e/search_state.py" "$PADDOCK_HOME" 
 api() { curl -sS --unix-socket "$PADDOCK_HOME/paddock.sock" "http://paddock$1" "${@:2}"; }
 daemon_status() { api /v1/status | query "rows[0]['$1']"; }
 is_gone() { [ ! -e "/proc/$1" ]; }
-has_state() { paddock ls | grep -E "^$1 +$2" >/dev/null; }
+has_state() { paddock ls -a | grep -E "^$1 +$2" >/dev/null; }
 logged() { paddock log "$1" | grep -- "$2" >/dev/null; }
 
 # The two conditions above, as checks.

@@ -49,6 +49,36 @@ struct Start : Exec, Secrets {
   }
 };
 
+struct SeenPath {
+  std::string path;
+  std::string access;
+  std::string why;
+
+  Fields fields() {
+    return {FIELD(path), FIELD(access).one_of("read write link masked hidden"),
+            FIELD(why).about("Empty for what every jail has.")};
+  }
+};
+
+struct Grant {
+  std::string what;
+  std::string why;
+
+  Fields fields() { return {FIELD(what), FIELD(why)}; }
+};
+
+struct Preview {
+  std::vector<SeenPath> files;
+  std::vector<Grant> network;
+  std::vector<Grant> credentials;
+  StringMap environment;
+  Strings notices;
+
+  Fields fields() {
+    return {FIELD(files), FIELD(network), FIELD(credentials), FIELD(environment), FIELD(notices)};
+  }
+};
+
 struct Started {
   static constexpr auto schema = "Started";
   std::int64_t process = 0;

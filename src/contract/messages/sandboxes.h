@@ -21,6 +21,9 @@ struct Sandbox {
   std::int64_t turns = 0;
   std::string created_at;
   std::optional<std::string> started_at;
+  std::optional<std::string> serves;
+  std::optional<std::string> prompt;
+  std::optional<bool> trivial;
 
   Fields fields() {
     return {FIELD(name),
@@ -37,7 +40,11 @@ struct Sandbox {
             FIELD(command),
             FIELD(turns),
             FIELD(created_at).time(),
-            FIELD(started_at).time()};
+            FIELD(started_at).time(),
+            FIELD(serves).about("If it runs a local MCP server, the id of the agent's sandbox."),
+            FIELD(prompt).about("With `activity`: the start of the first prompt."),
+            FIELD(trivial).about("With `activity`: it was given no name, has stopped, and has no "
+                                 "turn, no request and no changed file.")};
   }
 };
 
@@ -46,6 +53,12 @@ struct SandboxWithProfile : Sandbox {
   std::vector<Layer> profile;
 
   Fields fields() { return extended(Sandbox::fields(), {FIELD(profile)}); }
+};
+
+struct SandboxQuery {
+  bool activity = false;
+
+  Fields fields() { return {FIELD(activity).about("1: also tell what each was used for.")}; }
 };
 
 struct Sandboxes {

@@ -64,7 +64,7 @@ History.IsReadExportedSearchedAndSummed() {
     query '*(rows[0][k] for k in ("turns", "max_turns", "max_total_tokens", "max_cost_usd"))')
   same "$budget" '3 9 1000 2.0'
 
-  refused 'name a sandbox' history
+  (cd / && refused 'no sandbox has run in this folder' history)
   refused 'has no thread 3' history box --thread 3
   refused excludes history box --json --markdown
   refused 'needs a word' history --search ''

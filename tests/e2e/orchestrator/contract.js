@@ -135,6 +135,8 @@ async function main() {
   await call("stopSandbox", {}, { grace_ms: 0 });
   await call("forgetTurns");
   await call("createSandbox", {}, { name: "new", project: process.cwd() });
+  const seen = await call("previewJail", { sandbox: "new" }, { command: ["true"] });
+  assert(seen.files.some((file) => file.access === "write"));
   await call("startSandbox", { sandbox: "new" }, { command: ["sleep", "300"] });
   await call("removeSandbox", { sandbox: "new", force: 1 });
   const untried = [...operations.values()].filter((operation) => !operation.called);

@@ -26,7 +26,7 @@ class StateFolder {
   std::string trusted() const { return path_ + "/trusted"; }
   std::string tokens() const { return path_ + "/tokens"; }
   std::string masking() const { return path_ + "/masking"; }
-std::string caches() const { return path_ + "/caches"; }
+  std::string caches() const { return path_ + "/caches"; }
   // For files that last only as long as an export, an import or a fork.
   std::string transfers() const { return path_ + "/transfers"; }
   std::string init_socket(const std::string& id) const { return sandbox(id) + "/init.sock"; }

@@ -19,8 +19,8 @@
 #include "policy/push.h"
 #include "policy/rate.h"
 #include "policy/rule.h"
-#include "policy/tools.h"
 #include "policy/secret_rules.h"
+#include "policy/tools.h"
 
 namespace paddock::policy {
 
@@ -109,7 +109,7 @@ struct Profile {
   Strings skills;  // absolute globs of their folders
   Generation generation;
   Agent agent;
-SecretRules secrets;
+  SecretRules secrets;
 
   bool operator==(const Profile&) const = default;
 };

@@ -44,7 +44,8 @@ bool ScopeFilter::leaves_out(const std::string& path, bool is_folder) const {
 
 std::string ScopeFilter::key() const {
   return sha256({to_text(JsonArray{scope_.root, to_json(scope_.exclude), to_json(scope_.hide),
-                                   to_json(scope_.skipped), to_json(scope_.only)}), scope_.veil ? scope_.veil->key() : ""});
+                                   to_json(scope_.skipped), to_json(scope_.only)}),
+                 scope_.veil ? scope_.veil->key() : ""});
 }
 
 Strings excluded_at_top(const Scope& scope) {

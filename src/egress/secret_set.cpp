@@ -42,7 +42,7 @@ std::string SecretSet::in_cut_text(std::string_view text) const {
 std::string SecretSet::in_value(std::string_view text, bool excerpts) const {
   if (!excerpts || !text.ends_with("...")) return in_text(text);
   // The dots may also be the end of a whole secret.
-  const std::string clean = in_text(text);
+  std::string clean = in_text(text);
   if (!clean.ends_with("...")) return clean;
   return in_cut_text(std::string_view(clean).substr(0, clean.size() - 3)) + "...";
 }

@@ -75,7 +75,7 @@ Status KeptSecrets::keep(const std::string& sandbox, const std::string& shelf,
 
 Status KeptSecrets::write(const std::string& place, const Values& values) {
   const Status loaded = load_key();
-  if (!loaded && loaded.error().kind != Fault::NotFound) return loaded;
+  if (!loaded && loaded.error().kind != Fault::NotFound) return loaded.error();
   if (!loaded) key_ = Secret(random_bytes(32));
   TRY(put_in_keyring(key_name_, key_.reveal(), key_lifetime));
   // Under a key for its place, a file does not open as another sandbox's.

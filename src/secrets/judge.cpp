@@ -16,7 +16,7 @@ constexpr size_t least_random_word = 16;
 
 const RE2& pattern(const RE2& compiled) {
   if (!compiled.ok()) panic(compiled.error());
-  return compiled;
+  return compiled;  // NOLINT(bugprone-return-const-ref-from-parameter): each is a static
 }
 
 bool is_digit(char c) {

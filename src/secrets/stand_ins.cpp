@@ -235,7 +235,7 @@ void StandIns::follow_edit(StandIn& stand_in, bool is_last, Strings& notices) {
     return;
   }
   const auto now = std::chrono::steady_clock::now();
-  const std::string edited = edit ? **edit : "";
+  const std::string edited = edit ? edit->value_or("") : "";
   Doubt& doubt = doubts_.try_emplace(stand_in.state.name, Doubt{edited, now}).first->second;
   if (doubt.edited != edited) doubt = {edited, now};
   if (doubt.is_told) return;
@@ -285,7 +285,7 @@ void StandIns::set_edit_aside(StandIn& stand_in, std::string_view why, Strings& 
   const auto edit = stand_in.edit();
   if (!edit || !*edit) return;
   const std::string name = masker_->name_in_project(stand_in.state.path);
-  const auto copy = safekeeping_.keep_edit(name, **edit);
+  const auto copy = safekeeping_.keep_edit(name, edit->value_or(""));
   notices.push_back(printable(
       fmt::format("the agent's edit of {} was not written: {}; {}", name, why,
                   copy ? "its version, with placeholders, is " + *copy : copy.error().message)));

@@ -135,6 +135,7 @@ class FileWatcher {
     CO_ASSIGN(const StandIns::News news, co_await workers_.run(update));
     session_.take_keys(news.keys);
     std::vector<jail::Mount> mounts;
+    mounts.reserve(news.covers.size());
     for (const StandIns::Cover& cover : news.covers) {
       mounts.push_back({jail::Mount::Kind::Mask, cover.path,
                         join_path(jail::masked_folder, cover.name), cover.writable});

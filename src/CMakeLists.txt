@@ -31,6 +31,10 @@ set(run_by_host_tools ${PROJECT_SOURCE_DIR}/config/run-by-host-tools.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${run_by_host_tools})
 file(READ ${run_by_host_tools} text)
 file(CONFIGURE OUTPUT generated/run_by_host_tools.inc CONTENT "R\"list(@text@)list\"\n" @ONLY)
+set(windowed_programs ${PROJECT_SOURCE_DIR}/config/windowed-programs.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${windowed_programs})
+file(READ ${windowed_programs} text)
+file(CONFIGURE OUTPUT generated/windowed_programs.inc CONTENT "R\"list(@text@)list\"\n" @ONLY)
 
 # So does the dashboard.
 set(web ${PROJECT_SOURCE_DIR}/web)

@@ -76,6 +76,8 @@ class Gateway::Dispatcher final : public http::Handler {
     // The standing refusal answers one request. Later ones are judged afresh, so that a rule that
     // was added meanwhile counts.
     auto refusal = name_destination(route_, request);
+    // The jail's own server may be asked for any site.
+    if (refusal && refusal->reason == "name-mismatch" && is_for_the_jail(request)) refusal.reset();
     if (!std::exchange(used_, true) && standing_) refusal = standing_;
     if (parts_.judge.is_frozen()) refusal = frozen();
     if (surplus_) refusal = too_many_connections();
@@ -100,7 +102,12 @@ class Gateway::Dispatcher final : public http::Handler {
   }
 
  private:
+  bool is_for_the_jail(const http::Request& request) const {
+    return !route_.endpoint && !own_addresses(request.destination.host).empty();
+  }
+
   Task<http::Response> pass_on(http::Request request) {
+    if (is_for_the_jail(request)) co_return co_await parts_.own_servers.handle(std::move(request));
     if (request.destination.host == internal_host)
       co_return co_await parts_.internal.handle(std::move(request));
     if (!route_.forwarded) co_return co_await parts_.outward.handle(std::move(request));
@@ -239,13 +246,29 @@ Task<> Gateway::serve_proxy(Client& client) {
   const std::optional<std::string> target = co_await serve_requests(client, unnamed, none);
   if (!target) co_return;
   const auto endpoint = policy::parse_endpoint(*target, 443);
-  if (endpoint) {
+  if (endpoint && !own_addresses(endpoint->host).empty()) {
+    co_await tunnel_back(client, *endpoint);
+  } else if (endpoint) {
     co_await serve_endpoint(client, *endpoint, true);
   } else {
     const Attempt attempt;
     const Refusal refusal{400, "malformed", endpoint.error().message};
     co_await refuse_at_once(client, attempt, refusal);
   }
+}
+
+Task<> Gateway::tunnel_back(Client& client, policy::Endpoint endpoint) {
+  Result<Fd> socket = co_await parts_.own_servers.connect(endpoint);
+  if (!socket) {
+    http::Response response = OwnServers::no_answer(socket.error());
+    const http::Framing last;
+    ignore(co_await http::write_response(*client.stream, response, false, last, greeting_timeout));
+    co_await client.stream->finish();
+    co_return;
+  }
+  http::Stream server(std::move(*socket));
+  ignore(co_await client.stream->write(established, greeting_timeout));
+  ignore(co_await run_tunnel(parts_.loop, *client.stream, server, "", closing_));
 }
 
 // `owes_reply`: the client has sent CONNECT and waits for the answer.

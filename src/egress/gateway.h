@@ -7,6 +7,7 @@
 #include "egress/dns.h"
 #include "egress/judge.h"
 #include "egress/naming.h"
+#include "egress/own_servers.h"
 #include "http/authority.h"
 #include "http/dialer.h"
 
@@ -29,6 +30,7 @@ class Gateway {
     http::Handler& outward;
     http::Handler& local_models;  // for a forwarded port that serves a model or MCP
     http::Handler& internal;      // answers for paddock.internal
+    OwnServers& own_servers;
     // Where `outward` may let a request out that no rule allows.
     std::function<bool(const policy::Endpoint&)> is_watched;
   };
@@ -53,6 +55,7 @@ class Gateway {
   Task<> turn_away(Client& client, policy::Endpoint endpoint);
   Task<> serve_forward(Client& client, policy::Endpoint endpoint);
   Task<> serve_proxy(Client& client);
+  Task<> tunnel_back(Client& client, policy::Endpoint endpoint);
   Task<> serve_endpoint(Client& client, policy::Endpoint endpoint, bool owes_reply);
   Task<std::optional<Refusal>> tunnel(Client& client, Attempt attempt, bool owes_reply);
   Task<> inspect(Client& client, policy::Endpoint endpoint, std::optional<Refusal> refusal);

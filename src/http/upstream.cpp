@@ -41,7 +41,7 @@ class ClientBody final : public Body {
 // both have finished, the connection goes back to the pool.
 struct Transfer {
   Pool& pool;
-  std::string key;
+  std::string key;  // empty: the connection is not kept
   std::shared_ptr<Stream> stream;
   Request request;
   std::shared_ptr<Framing> framing = std::make_shared<Framing>();
@@ -58,7 +58,7 @@ struct Transfer {
 
   void release_if_done() {
     if (!stream || !sent || !framing->body_finished || !framing->keep_alive || failure) return;
-    pool.keep(key, {std::exchange(stream, nullptr)}, rest);
+    if (!key.empty()) pool.keep(key, {std::exchange(stream, nullptr)}, rest);
   }
 
   static Task<> send(std::shared_ptr<Transfer> self) {
@@ -249,6 +249,14 @@ Task<Result<Response>> Upstream::send_on(Link link, Request request, std::string
     co_return fail("the upstream proxy answered 407");
   }
   co_return response;
+}
+
+Task<Result<Response>> Upstream::send_once(std::shared_ptr<Stream> stream, Request request) {
+  request.headers.remove_hop_by_hop();
+  if (!request.headers.has("host")) request.headers.add("Host", authority_of(request.destination));
+  const std::shared_ptr<Transfer> transfer(
+      new Transfer{pool_, "", std::move(stream), std::move(request)});
+  return exchange_http1(loop_, transfer);
 }
 
 Task<Result<Response>> Upstream::send(Request request, std::string pool) {

@@ -17,6 +17,8 @@ class Upstream {
   // Connections are kept and reused, but only among requests with the same `pool`.
   // Fault::Invalid means that the request's own body was at fault.
   Task<Result<Response>> send(Request request, std::string pool);
+  // Over HTTP/1.1, on a connection of the caller's that serves this request alone.
+  Task<Result<Response>> send_once(std::shared_ptr<Stream> stream, Request request);
   void forget(const std::string& pool) { pool_.forget(pool + " "); }
 
  private:

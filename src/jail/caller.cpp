@@ -7,8 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
+#include <charconv>
 #include <climits>
 #include <deque>
 
@@ -34,7 +33,6 @@ std::optional<FolderEntry> entry_in(Fd folder, const std::string& name) {
   return entry;
 }
 
-// By hand, since the filter refuses openat2 to init too.
 std::optional<FolderEntry> walk_from(Fd folder, const std::string& path) {
   constexpr int max_steps = 256;
   const Strings parts = split(path, "/");
@@ -58,31 +56,72 @@ std::optional<FolderEntry> walk_from(Fd folder, const std::string& path) {
   return std::nullopt;
 }
 
-Strings rights_of(pid_t thread) {
-  const Strings fields{"Uid", "Gid", "Groups", "CapEff", "Seccomp_filters"};
+std::string status_of(pid_t thread) {
   const auto status = read_file(fmt::format("/proc/{}/status", thread), mib);
-  Strings lines = split(status ? *status : "", "\n");
-  std::erase_if(lines, [&](const std::string& line) {
-    return !contains(fields, line.substr(0, line.find(':')));
-  });
-  return lines;
+  return status ? *status : "";
+}
+
+// The first line holds the thread's name, in which the kernel escapes line ends.
+std::string_view status_field(std::string_view status, std::string_view name) {
+  const size_t line = status.find(fmt::format("\n{}:", name));
+  if (line == std::string_view::npos) return "";
+  const size_t start = line + name.size() + 2;
+  return trim(status.substr(start, status.find('\n', start) - start));
+}
+
+struct Rights {
+  Strings identity;
+  std::optional<std::int64_t> filters;
+};
+
+Rights rights_of(pid_t thread) {
+  const std::string status = status_of(thread);
+  const auto label = read_file(fmt::format("/proc/{}/attr/current", thread), 4 * kib);
+  Rights rights{{label ? *label : ""}, parse_number(status_field(status, "Seccomp_filters"))};
+  for (const char* name : {"Uid", "Gid", "Groups", "CapEff"})
+    rights.identity.emplace_back(status_field(status, name));
+  return rights;
 }
 
 }  // namespace
 
+Result<std::string> Caller::read_memory(std::uint64_t address, size_t size) const {
+  std::string bytes(size, '\0');
+  const iovec here{bytes.data(), size};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
+  const iovec there{reinterpret_cast<void*>(address), size};
+  const ssize_t got = process_vm_readv(thread_, &here, 1, &there, 1, 0);
+  if (got == static_cast<ssize_t>(size)) return bytes;
+  return error_from_code(got < 0 ? errno : EFAULT, "cannot read the caller's memory");
+}
+
+Result<Fd> Caller::descriptor(int number) const {
+  auto file = open_file(number == AT_FDCWD ? fmt::format("/proc/{}/cwd", thread_)
+                                           : fmt::format("/proc/{}/fd/{}", thread_, number),
+                        O_PATH);
+  if (file) return file;
+  return error_from_code(file.error().code == ENOENT ? EBADF : ENOSYS, file.error().message);
+}
+
+std::optional<mode_t> Caller::creation_mask() const {
+  const std::string status = status_of(thread_);
+  const std::string_view text = status_field(status, "Umask");
+  mode_t mask = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), mask, 8).ec != std::errc())
+    return std::nullopt;
+  return mask;
+}
+
 std::optional<PathAt> Caller::read_path(std::uint64_t folder, std::uint64_t address) const {
   // In two parts, since the page after a path's end may not be mapped.
   constexpr std::uint64_t page = 4096;
-  std::array<char, PATH_MAX> bytes{};
-  size_t have = 0;
+  std::string bytes;
   for (const std::uint64_t end : {page - address % page, page}) {
-    const iovec here{bytes.data() + have, end - have};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process
-    const iovec there{reinterpret_cast<void*>(address + have), end - have};
-    if (process_vm_readv(thread_, &here, 1, &there, 1, 0) <= 0) break;
-    have = end;
-    if (contains(std::string_view(bytes.data(), have), std::string_view("\0", 1)))
-      return PathAt{static_cast<int>(folder), bytes.data()};
+    const auto part = read_memory(address + bytes.size(), end - bytes.size());
+    if (!part) break;
+    bytes += *part;
+    if (const size_t size = bytes.find('\0'); size != std::string::npos)
+      return PathAt{static_cast<int>(folder), bytes.substr(0, size)};
   }
   return std::nullopt;
 }
@@ -109,8 +148,11 @@ std::optional<FolderEntry> Caller::find(const PathAt& at) const {
 bool Caller::has_the_rights_of_init(std::uint64_t file_size) const {
   rlimit mark{};
   rlimit size{};
-  const Strings rights = rights_of(thread_);
-  return !rights.empty() && rights == rights_of(getpid()) &&
+  const Rights rights = rights_of(thread_);
+  const Rights inits = rights_of(getpid());
+  // Every command starts with one filter more than init has.
+  return inits.filters && rights.filters == *inits.filters + 1 &&
+         rights.identity == inits.identity &&
          prlimit(thread_, mark_of_confinement, nullptr, &mark) == 0 && mark.rlim_max != 0 &&
          prlimit(thread_, RLIMIT_FSIZE, nullptr, &size) == 0 && size.rlim_cur >= file_size;
 }

@@ -32,14 +32,20 @@ class Caller {
  public:
   explicit Caller(pid_t thread) : thread_(thread) {}
 
+  Result<std::string> read_memory(std::uint64_t address, size_t size) const;
+  // One of its descriptors, or with AT_FDCWD its folder, opened with O_PATH. Fails with EBADF where
+  // there is none, and with ENOSYS where init may not look.
+  Result<Fd> descriptor(int number) const;
+  std::optional<mode_t> creation_mask() const;
+
   std::optional<PathAt> read_path(std::uint64_t folder, std::uint64_t address) const;
   // Quick, and only a hint: a path through /proc/self is taken as init's.
   bool seems_a_mount(const PathAt& at) const;
   // Nothing for a path that passes through /proc, which means other things to init.
   std::optional<FolderEntry> find(const PathAt& at) const;
 
-  // Whether it has init's ids and capabilities, no filter or ruleset of its own, and no limit that
-  // keeps it from writing a file of that size.
+  // Whether it has init's ids, capabilities and security label, no filter or ruleset of its own,
+  // and no limit that keeps it from writing a file of that size.
   bool has_the_rights_of_init(std::uint64_t file_size) const;
   // For one that takes on a Landlock ruleset: from now on the above is false for it and for all
   // that it starts.

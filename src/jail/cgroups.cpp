@@ -173,6 +173,9 @@ Cgroups Cgroups::discover() {
       cgroups.places_.emplace(controller, Place{*folder});
     }
   }
+  for (const char* controller : {"cpu", "cpuacct", "cpuset"}) {
+    if (const auto folder = own_folder(controller)) cgroups.other_v1_folders_[controller] = *folder;
+  }
   for (const auto& [controller, place] : cgroups.places_) remove_abandoned(place.folder);
   return cgroups;
 }
@@ -242,6 +245,34 @@ Result<JailGroup> Cgroups::create(const Resources& resources) const {
   }
   ignore(apply("freezer", resources, name, group));
   return group;
+}
+
+void Cgroups::show(const JailGroup& group, std::vector<Mount>& mounts) const {
+  const std::string top = "/sys/fs/cgroup";
+  const auto is_in_the_way = [&](const Mount& mount) {
+    return mount.target != "/" && (is_within(top, mount.target) || is_within(mount.target, top));
+  };
+  if (std::ranges::any_of(mounts, is_in_the_way)) return;
+  StringMap own;  // by controller
+  for (const auto& [controller, place] : places_) {
+    for (const std::string& folder : group.folders) {
+      if (controller == "freezer" || folder != join_path(place.folder, name_of(folder))) continue;
+      if (place.v2) {
+        mounts.push_back({Mount::Kind::Bind, top, folder});
+        return;
+      }
+      own[controller] = folder;
+    }
+  }
+  for (const auto& [controller, folder] : own)
+    mounts.push_back({Mount::Kind::Bind, join_path(top, controller), folder});
+  // Java heeds no v1 limit unless these are in the list of mounts too. Where the jail has no group
+  // of its own in one, an empty folder covers it.
+  for (const auto& [controller, folder] : other_v1_folders_) {
+    if (!own.contains("memory") || own.contains(controller)) continue;
+    mounts.push_back({Mount::Kind::Bind, join_path(top, controller), folder});
+    mounts.push_back({Mount::Kind::Tmpfs, join_path(top, controller)});
+  }
 }
 
 }  // namespace paddock::jail

@@ -42,6 +42,8 @@ class Cgroups {
 
   // Fails if a limit that was asked for cannot be set.
   Result<JailGroup> create(const Resources& resources) const;
+  // Adds the mounts in which runtimes look for their limits: the jail's own group, read-only.
+  void show(const JailGroup& group, std::vector<Mount>& mounts) const;
 
  private:
   struct Place {
@@ -54,6 +56,7 @@ class Cgroups {
                JailGroup& group) const;
 
   std::map<std::string, Place> places_;  // by controller
+  StringMap other_v1_folders_;           // the launcher's own, likewise
 };
 
 }  // namespace paddock::jail

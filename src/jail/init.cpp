@@ -24,8 +24,8 @@ using Clock = std::chrono::steady_clock;
 
 class Init {
  public:
-  Init(const Spec& spec, InitResources resources)
-      : own_(std::move(resources)), time_limit_(spec.resources.time_ms) {}
+  Init(const Spec& spec, const SyscallFilter& filter, InitResources resources)
+      : filter_(filter), own_(std::move(resources)), time_limit_(spec.resources.time_ms) {}
 
   [[noreturn]] void run() {
     greet();
@@ -36,12 +36,12 @@ class Init {
       std::array<pollfd, 4> watched{{{own_.signals.get(), POLLIN, 0},
                                      {own_.connection.get(), POLLIN, 0},
                                      {own_.listener.get(), POLLIN, 0},
-                                     {own_.renames.descriptor(), POLLIN, 0}}};
+                                     {own_.relay.descriptor(), POLLIN, 0}}};
       if (poll(watched.data(), watched.size(), milliseconds_left()) < 0 && errno != EINTR) _exit(1);
       if (watched[0].revents != 0) take_signal();
       if (watched[1].revents != 0) take_messages();
       if (watched[2].revents != 0) take_new_daemon();
-      if ((watched[3].revents & POLLIN) != 0) own_.renames.serve_one();
+      if ((watched[3].revents & POLLIN) != 0) own_.relay.serve_one();
       if (milliseconds_left() == 0) {
         deadline_.reset();
         end_all(SIGKILL, "time");
@@ -212,7 +212,7 @@ class Init {
   }
 
   void start(const Command& command) {
-    auto child = has_ended() ? fail("the jail has ended") : spawn_command(command);
+    auto child = has_ended() ? fail("the jail has ended") : spawn_command(command, filter_);
     if (!child) {
       send({{"type", "failed"}, {"id", command.id}, {"message", child.error().message}});
       return;
@@ -223,6 +223,7 @@ class Init {
     report_start(command.id, entry.child);
   }
 
+  const SyscallFilter& filter_;
   InitResources own_;
   Duration time_limit_;
   Inbox inbox_;
@@ -236,8 +237,8 @@ class Init {
 
 }  // namespace
 
-void run_init(const Spec& spec, InitResources resources) {
-  Init(spec, std::move(resources)).run();
+void run_init(const Spec& spec, const SyscallFilter& filter, InitResources resources) {
+  Init(spec, filter, std::move(resources)).run();
 }
 
 }  // namespace paddock::jail

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "jail/call_relay.h"
 #include "jail/cgroups.h"
 #include "jail/network.h"
-#include "jail/renames.h"
+#include "jail/seccomp.h"
 #include "jail/spec.h"
 
 namespace paddock::jail {
@@ -16,14 +17,14 @@ struct InitResources {
   Fd mount_namespace;
   Fd socket_lister;
   Sockets sockets;
-  RenameHelper renames;
+  CallRelay relay;
   JailGroup group;
   int landlock_abi = 0;
 };
 
 // PID 1 of a jail, once it is confined: starts commands, reaps, keeps the time limit, and holds the
 // sockets, pipes and exit status for whichever daemon comes to ask. It parses no agent's bytes but
-// the paths of renames and sockets.
-[[noreturn]] void run_init(const Spec& spec, InitResources resources);
+// the arguments of relayed calls and the paths of sockets.
+[[noreturn]] void run_init(const Spec& spec, const SyscallFilter& filter, InitResources resources);
 
 }  // namespace paddock::jail

@@ -98,8 +98,9 @@ Status confine(const Host& host, Launch& launch, Birth& birth) {
   // Init is confined like the agent, which inherits all of this from it.
   TRY(drop_capabilities(spec.superuser));
   ASSIGN(resources.landlock_abi, apply_landlock(spec));
-  ASSIGN(resources.renames, RenameHelper::install(spec));
-  return host.filter.install(spec.superuser);
+  ASSIGN(Fd listener, host.filter.install(spec));
+  resources.relay = CallRelay(std::move(listener));
+  return done;
 }
 
 [[noreturn]] void become_init(const Host& host, Launch& launch, Birth& birth, FdPair gate) {
@@ -113,7 +114,7 @@ Status confine(const Host& host, Launch& launch, Birth& birth) {
     report_failure(launch.resources.connection, confined.error());
     _exit(1);
   }
-  run_init(launch.spec, std::move(launch.resources));
+  run_init(launch.spec, host.filter, std::move(launch.resources));
 }
 
 // In the launcher, while the child waits at the gate.
@@ -134,6 +135,7 @@ void report_failure(const Fd& connection, const Error& error) {
 
 Result<pid_t> start_jail(const Host& host, Launch& launch) {
   ASSIGN(launch.resources.group, host.cgroups.create(launch.spec.resources));
+  host.cgroups.show(launch.resources.group, launch.spec.mounts);
   if (host.privilege == Privilege::Root) {
     ASSIGN(launch.sources, clone_sources(launch.spec, host.client));
   }

@@ -19,9 +19,15 @@ constexpr std::string_view etc_entries =
     "ImageMagick-* inputrc java java-* ld.so.cache ld.so.conf ld.so.conf.d locale.alias localtime "
     "lsb-release magic manpath.config maven/logging maven/m2.conf mime.types mono os-release perl "
     "php profile protocols python3 python3.* R services shells ssl/openssl.cnf "
-    "terminfo texmf timezone vim crypto-policies";
+    "terminfo texmf timezone vim crypto-policies nanorc vimrc virc pki/tls/openssl.cnf "
+    "pki/tls/openssl.d";
 
 constexpr const char* java_store_file = "/etc/ssl/certs/java/cacerts";
+// Where the programs of Fedora and RHEL look for authorities. GnuTLS and NSS read the last.
+constexpr std::string_view fedora_bundles =
+    "tls/cert.pem tls/certs/ca-bundle.crt tls/certs/ca-certificates.crt "
+    "ca-trust/extracted/pem/tls-ca-bundle.pem ca-trust/source/anchors/paddock.pem";
+constexpr std::string_view fedora_java_stores = "java/cacerts ca-trust/extracted/java/cacerts";
 constexpr size_t max_mounts = 2000;
 
 class Planner {
@@ -120,6 +126,16 @@ class Planner {
     add({Kind::Bind, jail_certificate_file, layout_.certificate_source});
     add({Kind::Bind, has_own_root() ? superuser_bundle_file : jail_bundle_file,
          layout_.bundle_source});
+    if (!has_own_root() && exists(layout_.system + "/etc/pki/ca-trust")) add_fedoras_stores();
+  }
+
+  // The host's /etc/pki also holds private keys.
+  void add_fedoras_stores() {
+    for (const std::string& path : split(fedora_bundles, " "))
+      add({Kind::Link, "/etc/pki/" + path, jail_bundle_file});
+    if (layout_.java_store_source.empty()) return;
+    for (const std::string& path : split(fedora_java_stores, " "))
+      add({Kind::Link, "/etc/pki/" + path, java_store_file});
   }
 
   void add_devices() {
@@ -148,10 +164,11 @@ class Planner {
     if (has_own_root()) return;
     add({Kind::File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"});
     add({Kind::File, "/etc/passwd",
-         fmt::format("{}:x:{}:{}::{}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", layout_.user,
-                     spec_.uid, spec_.gid, layout_.home)});
+         fmt::format("{}:x:{}:{}::{}:/bin/bash\nroot:x:0:0:root:/root:/bin/bash\n"
+                     "nobody:x:65534:65534::/:/bin/false\n",
+                     layout_.user, spec_.uid, spec_.gid, layout_.home)});
     add({Kind::File, "/etc/group",
-         fmt::format("{}:x:{}:\nnogroup:x:65534:\n", layout_.user, spec_.gid)});
+         fmt::format("{}:x:{}:\nroot:x:0:\nnogroup:x:65534:\n", layout_.user, spec_.gid)});
   }
 
   // The deepest mount above the path, if there is one.

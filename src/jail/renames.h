@@ -2,34 +2,15 @@
 
 #include <optional>
 
-#include "base/fd.h"
-#include "jail/spec.h"
-
-struct seccomp_notif;
+#include "jail/waiting_call.h"
 
 namespace paddock::jail {
 
-// A masked file is a mount, and the kernel refuses to rename another file over a mount. So a filter
-// shows each rename to init, which copies the new file into the stand-in instead. This is a
-// convenience and no guard: in any doubt the call goes on to the kernel.
-class RenameHelper {
- public:
-  // Filters this process and all that it starts, if the jail can have masked files. The main filter
-  // forbids that and so comes later. After this init must itself neither rename nor take on a
-  // Landlock ruleset, since it would wait for its own answer.
-  static Result<RenameHelper> install(const Spec& spec);
+bool is_a_rename(const WaitingCall& call);
 
-  // Readable when a call waits. Negative where nothing is filtered.
-  int descriptor() const { return listener_.get(); }
-  void serve_one();
-
- private:
-  // The call's outcome as an errno or 0, or nothing if it is left to the kernel.
-  std::optional<int> carry_out(const seccomp_notif& call);
-  bool still_waits(const seccomp_notif& call) const;
-
-  Fd listener_;
-  bool knows_who_is_confined_ = true;
-};
+// A masked file is a mount, and the kernel refuses to rename another file over a mount. So init
+// copies the new file into the stand-in instead. This is a convenience and no guard: in any doubt
+// it returns nothing, and the call goes on to the kernel. Otherwise it returns an errno or 0.
+std::optional<int> rename_over_mask(const WaitingCall& call);
 
 }  // namespace paddock::jail

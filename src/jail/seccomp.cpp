@@ -18,10 +18,11 @@
 #include "base/fd.h"
 #include "base/text.h"
 
-// Two filters are stacked, and the stricter answer wins. The first lists the calls that exist for
-// a jail; any other gets ENOSYS, so that libraries fall back. That covers io_uring, which would go
-// round the filter, and clone3 and openat2, whose arguments a filter cannot read. The second
-// refuses some of those calls by their arguments. A call of another architecture kills the process.
+// Filters are stacked, and the strictest answer wins. One lists the calls that exist for a jail;
+// any other gets ENOSYS, so that libraries fall back. That covers io_uring, which would go round
+// the filter, and clone3, whose arguments a filter cannot read. Another refuses some of those calls
+// by their arguments. A third hands to init those that only it can judge. A call of another
+// architecture kills the process.
 
 namespace paddock::jail {
 namespace {
@@ -31,7 +32,8 @@ constexpr std::string_view allowed_calls =
     "access chdir chmod chown close close_range copy_file_range creat dup dup2 dup3 faccessat "
     "faccessat2 fadvise64 fallocate fchdir fchmod fchmodat fchown fchownat fcntl fdatasync flock "
     "fstat fstatfs fsync ftruncate futimesat getcwd getdents getdents64 ioctl lchown link linkat "
-    "lseek lstat mkdir mkdirat mknod mknodat newfstatat open openat pipe pipe2 pread64 preadv "
+    "lseek lstat mkdir mkdirat mknod mknodat newfstatat open openat openat2 pipe pipe2 pread64 "
+    "preadv "
     "preadv2 pwrite64 pwritev pwritev2 read readahead readlink readlinkat readv rename renameat "
     "renameat2 rmdir sendfile splice stat statfs statx symlink symlinkat sync sync_file_range "
     "syncfs tee truncate umask unlink unlinkat utime utimensat utimes write writev "
@@ -134,18 +136,53 @@ void refuse_namespaces(Builder& filter) {
   }
 }
 
-// The mounts are nosuid only in here: on the host such a file would be live.
+using Conditions = std::vector<scmp_arg_cmp>;
+
+void add_chmod(Builder& filter, std::uint32_t action, std::uint64_t bit, Conditions when) {
+  when.push_back(has_bits(1, bit));
+  for (const char* call : {"chmod", "fchmod"}) filter.add(action, call, when);
+  when.back() = has_bits(2, bit);
+  filter.add(action, "fchmodat", when);
+}
+
+// The mounts are nosuid only in here: on the host such a file would be live. The ways to one that a
+// filter cannot tell from harmless calls are left to the two functions below.
 void refuse_setuid_files(Builder& filter) {
+  add_chmod(filter, refuse, S_ISUID, {});
   for (const std::uint64_t bit : {S_ISUID, S_ISGID}) {
-    for (const char* call : {"chmod", "fchmod", "creat", "mknod"}) {
-      filter.add(refuse, call, {has_bits(1, bit)});
-    }
-    for (const char* call : {"fchmodat", "mknodat"}) filter.add(refuse, call, {has_bits(2, bit)});
+    for (const char* call : {"creat", "mknod"}) filter.add(refuse, call, {has_bits(1, bit)});
+    filter.add(refuse, "mknodat", {has_bits(2, bit)});
     for (const std::uint64_t creating : {O_CREAT, O_TMPFILE & ~O_DIRECTORY}) {
       filter.add(refuse, "open", {has_bits(1, creating), has_bits(2, bit)});
       filter.add(refuse, "openat", {has_bits(2, creating), has_bits(3, bit)});
     }
   }
+}
+
+// openat2 has its mode in memory, and the setgid bit is harmless on a folder alone.
+void relay_unclear_modes(Builder& filter) {
+  const Conditions not_inits{{5, SCMP_CMP_NE, made_by_init, 0}};
+  filter.add(SCMP_ACT_NOTIFY, "openat2", not_inits);
+  add_chmod(filter, SCMP_ACT_NOTIFY, S_ISGID, not_inits);
+}
+
+void refuse_unclear_modes(Builder& filter, const Conditions& when) {
+  filter.add(SCMP_ACT_ERRNO(ENOSYS), "openat2", when);
+  add_chmod(filter, refuse, S_ISGID, when);
+}
+
+void relay_renames(Builder& filter) {
+  for (const char* call : {"rename", "renameat"}) filter.add(SCMP_ACT_NOTIFY, call, {});
+  // Only without flags: with one, the call asks for something other than to replace a file.
+  filter.add(SCMP_ACT_NOTIFY, "renameat2", {int_equals(4, 0)});
+}
+
+Result<std::string> compile_relay(bool superuser, bool renames) {
+  Builder filter(SCMP_ACT_ALLOW);
+  filter.add(SCMP_ACT_NOTIFY, "landlock_restrict_self", {});
+  if (!superuser) relay_unclear_modes(filter);
+  if (renames) relay_renames(filter);
+  return filter.program();
 }
 
 void refuse_socket_families(Builder& filter) {
@@ -170,38 +207,71 @@ void refuse_by_arguments(Builder& filter) {
   filter.add(refuse, "seccomp", {has_bits(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
 }
 
+long load_filter(const std::string& bytes, unsigned flags) {
+  const sock_fprog program{static_cast<unsigned short>(bytes.size() / sizeof(sock_filter)),
+                           reinterpret_cast<sock_filter*>(const_cast<char*>(bytes.data()))};
+  return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
+Status install_filter(const std::string& bytes) {
+  if (load_filter(bytes, 0) != 0) return os_error("cannot install the system call filter");
+  return done;
+}
+
 }  // namespace
 
 Result<SyscallFilter> SyscallFilter::compile() {
+  SyscallFilter filter;
   Builder allowlist(SCMP_ACT_ERRNO(ENOSYS));
   for (const std::string& call : split(allowed_calls, " ")) allowlist.add(SCMP_ACT_ALLOW, call, {});
   for (const std::string& call : split(refused_calls, " ")) allowlist.add(refuse, call, {});
+  ASSIGN(filter.allowlist_, allowlist.program());
 
-  Builder for_superuser(SCMP_ACT_ALLOW);
-  refuse_by_arguments(for_superuser);
+  Builder superusers_arguments(SCMP_ACT_ALLOW);
+  refuse_by_arguments(superusers_arguments);
+  ASSIGN(filter.superusers_arguments_, superusers_arguments.program());
   Builder arguments(SCMP_ACT_ALLOW);
   refuse_by_arguments(arguments);
   refuse_setuid_files(arguments);
+  ASSIGN(filter.arguments_, arguments.program());
 
-  SyscallFilter filter;
-  ASSIGN(filter.for_superuser_, for_superuser.program());
-  for (const Builder* builder : {&allowlist, &arguments}) {
-    ASSIGN(std::string program, builder->program());
-    filter.programs_.push_back(std::move(program));
+  for (const auto& kind : {std::pair(false, false), {false, true}, {true, true}}) {
+    ASSIGN(filter.relays_[kind], compile_relay(kind.first, kind.second));
   }
+  Builder without_relay(SCMP_ACT_ALLOW);
+  refuse_unclear_modes(without_relay, {});
+  ASSIGN(filter.without_relay_, without_relay.program());
+  Builder for_commands(SCMP_ACT_ALLOW);
+  refuse_unclear_modes(for_commands, {{5, SCMP_CMP_EQ, made_by_init, 0}});
+  ASSIGN(filter.for_commands_, for_commands.program());
   return filter;
 }
 
-Status SyscallFilter::install(bool superuser) const {
-  for (const std::string& bytes :
-       {programs_.front(), superuser ? for_superuser_ : programs_.back()}) {
-    const sock_fprog program{static_cast<unsigned short>(bytes.size() / sizeof(sock_filter)),
-                             reinterpret_cast<sock_filter*>(const_cast<char*>(bytes.data()))};
-    if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) != 0) {
-      return os_error("cannot install the system call filter");
-    }
+Result<Fd> SyscallFilter::install_relay(const Spec& spec) const {
+  constexpr unsigned wait_killable_once_received = 1U << 5U;  // Linux 5.19
+  const auto program = relays_.find({spec.superuser, spec.relays_renames});
+  if (program == relays_.end()) return Fd();
+  for (const unsigned flags : {wait_killable_once_received, 0U}) {
+    const long listener = load_filter(program->second, SECCOMP_FILTER_FLAG_NEW_LISTENER | flags);
+    if (listener >= 0) return Fd(static_cast<int>(listener));
+    if (errno != EINVAL) break;
   }
-  return done;
+  // A process can have only one listener, and some container managers keep one on all of theirs.
+  if (errno != EBUSY) return os_error("cannot install the filter that hands calls to init");
+  if (!spec.superuser) TRY(install_filter(without_relay_));
+  return Fd();
+}
+
+Result<Fd> SyscallFilter::install(const Spec& spec) const {
+  // First, since the others forbid a new listener.
+  ASSIGN(Fd listener, install_relay(spec));
+  TRY(install_filter(allowlist_));
+  TRY(install_filter(spec.superuser ? superusers_arguments_ : arguments_));
+  return listener;
+}
+
+Status SyscallFilter::install_for_command() const {
+  return install_filter(for_commands_);
 }
 
 }  // namespace paddock::jail

@@ -108,7 +108,7 @@ Status open_streams(const Command& command, Streams& inner, Streams& outer) {
 
 }  // namespace
 
-Result<Child> spawn_command(const Command& command) {
+Result<Child> spawn_command(const Command& command, const SyscallFilter& filter) {
   if (command.arguments.empty()) return fail("there is no command to run");
   Child child;
   child.terminal = command.terminal.has_value();
@@ -125,6 +125,7 @@ Result<Child> spawn_command(const Command& command) {
     for (int fd = 0; fd < 3; ++fd) {
       if (dup2(inner[fd].get(), fd) < 0) _exit(125);
     }
+    if (const Status added = filter.install_for_command(); !added) give_up(125, added.error());
     if (setsid() < 0) give_up(125, os_error("cannot start a session"));
     if (child.terminal) lead_session(command, std::move(report.write));
     execute(command, report.write);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/fd.h"
+#include "jail/seccomp.h"
 #include "jail/spec.h"
 
 namespace paddock::jail {
@@ -21,7 +22,7 @@ struct Child {
 
 // In init: starts a command in a session of its own. A command that cannot be run says so on its
 // stderr and exits as in a shell, with 126 or 127.
-Result<Child> spawn_command(const Command& command);
+Result<Child> spawn_command(const Command& command, const SyscallFilter& filter);
 
 // 128 + N for death by signal N.
 int exit_code_of(int wait_status);

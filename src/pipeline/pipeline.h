@@ -98,8 +98,9 @@ struct Pipeline {
         rules(judge, tools, facilities.readers),
         urls(facilities, payer.owner, payer.sandbox, judge, send, rules),
         internal(local_servers, local_tools, urls, conversations),
+        own_servers(facilities.upstream),
         gateway({facilities.loop, facilities.authority, facilities.dialer, judge, names, urls,
-                 tools, internal,
+                 tools, internal, own_servers,
                  [this](const policy::Endpoint& endpoint) { return urls.watches(endpoint); }}) {
     if (payer.is_replay) judge.stand_in_for_models();
   }
@@ -129,6 +130,7 @@ struct Pipeline {
   egress::PolicyStage rules;
   Presigning urls;
   InternalRoutes internal;
+  egress::OwnServers own_servers;
   egress::Gateway gateway;
 };
 

@@ -19,6 +19,7 @@
 #include "plan/generated_files.h"
 #include "plan/secrets.h"
 #include "plan/ssh.h"
+#include "plan/terminal.h"
 #include "policy/decision.h"
 #include "workspace/guard.h"
 
@@ -71,9 +72,10 @@ StringMap base_environment(const Sandbox& sandbox, const jail::Layout& layout) {
     environment[name] = jail::jail_bundle_file;
   }
   const std::string proxy = fmt::format("http://{}:80", Address::from_v4(gateway_address).text());
-  const StringMap proxies{{"http_proxy", proxy},
-                          {"https_proxy", proxy},
-                          {"no_proxy", "localhost,127.0.0.1,::1," + sandbox.name}};
+  const StringMap proxies{
+      {"http_proxy", proxy},
+      {"https_proxy", proxy},
+      {"no_proxy", "localhost,127.0.0.1,::1,0.0.0.0,.localhost," + sandbox.name}};
   for (const auto& [name, value] : proxies) environment[name] = environment[upper(name)] = value;
   return environment;
 }
@@ -260,6 +262,8 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   if (sandbox.is_companion() && !sandbox.in_service())
     environment["PADDOCK_PROJECT"] = sandbox.project;
   for (const auto& [name, value] : profile.env) environment[name] = value;
+  for (std::string& notice : bring_terminal(sandbox, request.environment, layout, environment))
+    plan.notices_once.push_back(std::move(notice));
   if (sandbox.is_build() && sandbox.build()->as_root)
     make_superuser(plan.spec, layout, environment);
   TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
@@ -273,6 +277,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   if (sandbox.settings.pooled) TRY(keep_git_files_outside(state.sandbox(sandbox.id), layout));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 
+  layout.why["/sys/fs/cgroup"] = "the jail's own limits";
   plan.why = std::move(layout.why);
 
   plan.facts = {request.setup ? Strings() : request.arguments,

@@ -30,6 +30,13 @@ std::vector<contract::Refused> refusals_in(const pipeline::Pipeline& pipeline,
   return refused;
 }
 
+Task<Result<Fd>> socket_inside(std::shared_ptr<Session> session, int family) {
+  const JsonObject question{{"family", family}};
+  jail::Message answer = co_await session->init().ask("socket", question);
+  if (answer.descriptors.empty()) co_return fail("the jail gave no socket");
+  co_return std::move(answer.descriptors[0]);
+}
+
 }  // namespace
 
 Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> stored, Parts parts)
@@ -51,11 +58,16 @@ Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> st
                           std::shared_ptr<store::RedactionSource>(pipeline_, &pipeline_->redactor));
   pipeline_->redactor.on_first_replacement([this] { report_redaction(); });
   pipeline_->internal.skills = sandbox_->jail.skills;
+  pipeline_->own_servers.take_sockets_from(
+      [this](int family) { return socket_inside(shared_from_this(), family); });
   pipeline_->gateway.start(std::move(init_.jail().dns), std::move(init_.jail().listeners),
                            pipeline_);
 }
 
-Session::~Session() = default;
+// The pipeline may last a little longer.
+Session::~Session() {
+  if (pipeline_) pipeline_->own_servers.take_sockets_from(nullptr);
+}
 
 Commands::Terms Session::terms_of_commands() {
   const std::int64_t limit = sandbox_->profile.limits.output.value_or(INT64_MAX);
@@ -77,6 +89,7 @@ Task<Ending> Session::run() {
   oversight_.let_go();
   gate_->close();
   pipeline_->gateway.close();
+  pipeline_->own_servers.take_sockets_from(nullptr);
   commands_.close();
   if (ending.reason == "time") {
     hit_limit("time", format_duration(sandbox_->profile.limits.time.value_or(0ms)),

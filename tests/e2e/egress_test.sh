@@ -96,7 +96,7 @@ Egress.KeepsTheHostsOwnAddressesOutOfReach() {
   echo 'network.private = ["127.0.0.0/8", "11.22.33.1"]' >~/private.toml
 
   exits 7 fetch 127.0.0.1:8000 http://127.0.0.1:8000/page
-  for host in 127.0.0.1 inward.example own.example; do
+  for host in inward.example own.example; do
     proxied=(curl -sS --noproxy '' "http://$host:8000/page")
     holds "$(paddock run --allow '*:8000' -- "${proxied[@]}")" network.private
     same "$(paddock run --allow '*:8000' -p ~/private.toml -- "${proxied[@]}")" served

@@ -155,7 +155,7 @@ unshare-files ok
 unshare-user EPERM
 io_uring ENOSYS
 keyctl EPERM
-openat2 ENOSYS
+openat2 EINVAL
 socket-inet ok
 socket-route ok
 socket-uevent EAFNOSUPPORT

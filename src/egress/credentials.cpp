@@ -293,6 +293,8 @@ class CredentialStage::Passage {
     used_[name].material = *material;
     HeldCredential& credential = stage_.vault_.at(name);
     const policy::Credential& rules = credential.rules;
+    if (const Status valid = check_not_expired(name, rules, **material); !valid)
+      co_return Refusal{401, "expired", valid.error().message};
     if (rules.type != Type::OauthRefresh && rules.type != Type::OauthClient) co_return std::nullopt;
 
     auto grant = stage_.tokens_.grant_for(rules, **material);

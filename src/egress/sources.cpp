@@ -9,11 +9,13 @@
 #include <csignal>
 #include <thread>
 
+#include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "egress/aws.h"
+#include "policy/logins.h"
 #include "profiles/env_file.h"
 #include "profiles/loader.h"
 
@@ -88,8 +90,14 @@ class Reader {
   }
 
   // It goes into a header, and often comes with a line end or a byte order mark.
-  Result<Secret> line(const policy::Source& source) {
-    ASSIGN(const std::string text, whole(source));
+  Result<Secret> line(const policy::Source& source, const std::string& member = "") {
+    ASSIGN(std::string text, whole(source));
+    if (!member.empty()) {
+      const auto document = parse_json(text);
+      if (!document) return fail(Fault::Invalid, "it is not JSON");
+      text = policy::text_at(*document, member);
+      if (text.empty()) return fail(Fault::NotFound, "it has no string at {}", member);
+    }
     const std::string_view value =
         trim(std::string_view(text).substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0));
     if (value.empty()) return fail(Fault::NotFound, "it is empty");
@@ -134,6 +142,18 @@ class Reader {
   Material& material_;
 };
 
+std::optional<std::int64_t> end_of_web_token(std::string_view token) {
+  constexpr std::int64_t latest = INT64_MAX / 1000;
+  const Strings parts = split(token, ".");
+  if (parts.size() != 3) return std::nullopt;
+  std::string encoded = replace_all(replace_all(parts[1], "-", "+"), "_", "/");
+  encoded.append((4 - (encoded.size() % 4)) % 4, '=');
+  const auto claims = parse_json(base64_decode(encoded).value_or(""));
+  const std::int64_t seconds = claims ? number_of(*claims, "exp") : 0;
+  if (seconds <= 0 || seconds > latest) return std::nullopt;
+  return seconds * 1000;
+}
+
 Status load_aws(const policy::Credential& rules, Reader& reader, Material& material) {
   if (rules.from.kind != "env") {
     ASSIGN(const std::string text, reader.whole(rules.from));
@@ -176,6 +196,13 @@ Result<std::string> read_source(const policy::Source& source, const Origin& orig
   return Reader(origin, none, unused).whole(source);
 }
 
+Status check_not_expired(const std::string& name, const policy::Credential& rules,
+                         const Material& material) {
+  if (!material.valid_until || now_ms() < *material.valid_until) return done;
+  return fail("the credential {} expired at {}; {}", name, format_time(*material.valid_until),
+              rules.advice.empty() ? "renew it outside the sandbox" : rules.advice);
+}
+
 std::string stamp_of(const std::string& path) {
   struct stat info{};
   if (stat(path.c_str(), &info) != 0) return {};
@@ -196,7 +223,8 @@ Result<Material> load_material(const policy::Credential& rules, const Origin& or
     ASSIGN(const std::string text, reader.whole(rules.from));
     material.secret = Secret(text);
   } else {
-    ASSIGN(material.secret, reader.line(rules.from));
+    ASSIGN(material.secret, reader.line(rules.from, rules.member));
+    if (!rules.member.empty()) material.valid_until = end_of_web_token(material.secret.reveal());
   }
   if (rules.client_secret) {
     auto secret = reader.line(rules.client_secret);

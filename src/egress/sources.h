@@ -26,14 +26,19 @@ struct Material {
   Secret secret;
   Secret client_secret;
   http::AwsKeys aws;
-  std::optional<std::int64_t> expires_at;  // when it must be read again
-  StringMap files;                         // those that it came from, each with its stamp
+  std::optional<std::int64_t> expires_at;   // when it must be read again
+  std::optional<std::int64_t> valid_until;  // of a JSON Web Token that a `member` holds
+  StringMap files;                          // those that it came from, each with its stamp
 };
 
 // Fault::NotFound means that it is not set. No error quotes a secret, but that of a command ends
 // with a line that has the command's own complaint.
 Result<Material> load_material(const policy::Credential& rules, const Origin& origin,
                                const Secrets& secrets);
+
+// Another program renews such a token, so the error says what the user can do.
+Status check_not_expired(const std::string& name, const policy::Credential& rules,
+                         const Material& material);
 
 // All that a `file:`, `systemd:` or `command:` source holds. Its errors are as above.
 Result<std::string> read_source(const policy::Source& source, const Origin& origin);

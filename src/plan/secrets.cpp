@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "jail/exposure.h"
 #include "plan/file_plan.h"
+#include "plan/key_notices.h"
 #include "policy/mcp_servers.h"
 #include "profiles/env_file.h"
 #include "profiles/loader.h"
@@ -165,16 +166,12 @@ egress::Vault reopen_vault(Loop& loop, Workers& workers, const Sandbox& sandbox,
 Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, StringMap& environment,
                         jail::Layout& layout, Strings& notices) {
   StringMap taken;
-  Strings unset;
   for (const auto& [name, credential] : vault) {
     if (credential.revoked && !sandbox.is_replay()) {
       notices.push_back(fmt::format("the credential {} is revoked, until `paddock rotate {} {}`",
                                     name, sandbox.name, name));
     }
-    if (!credential.in_use) {
-      unset.push_back(credential.rules.from.locator);
-      continue;
-    }
+    if (!credential.in_use) continue;
     for (const auto& [variable, value] : variables_of(credential)) {
       if (!taken.emplace(variable, name).second) {
         return fail(Fault::Invalid, "the credentials {} and {} both set {}; {}", taken[variable],
@@ -184,8 +181,9 @@ Status add_placeholders(const egress::Vault& vault, const Sandbox& sandbox, Stri
       environment[variable] = value;
     }
   }
-  if (taken.empty() && !unset.empty() && !sandbox.is_replay()) {
-    notices.push_back(fmt::format("the agent has no key: set one of {}", join(unset, ", ")));
+  if (!sandbox.is_replay()) {
+    for (std::string& notice : notices_of_keys(vault, !taken.empty()))
+      notices.push_back(std::move(notice));
   }
   for (const std::string& path : vault.origin().env_files) {
     TRY(add_env_file(path, vault, sandbox, layout, notices));

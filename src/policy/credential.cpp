@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/fields.h"
+#include "policy/logins.h"
 #include "policy/url.h"
 
 namespace paddock::policy {
@@ -120,6 +121,14 @@ void read_request_places(TomlTable& table, Credential& credential) {
 void read_credential(TomlTable& table, Credential& credential) {
   read_type(table, credential.type);
   table.string("from", source_into(credential.from));
+  // What an earlier layer said of its source does not hold for another.
+  if (table.has("from")) credential.member.clear();
+  if (credential.type == Type::Token) {
+    table.string("member", [&](const std::string& text) {
+      return check_member_path(credential.member = text);
+    });
+  }
+  table.string("advice", credential.advice);
   table.list("hosts", hosts_into(credential.hosts));
   table.flag("optional", credential.optional);
   table.duration("refresh", credential.refresh);

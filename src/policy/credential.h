@@ -29,6 +29,8 @@ struct Credential {
   Type type = Type::Token;
   // The token, AWS's secret key, the refresh token, the client's secret, or an SSH private key.
   Source from;
+  std::string member;  // if set, the source holds JSON, and this is the path of the secret in it
+  std::string advice;  // for the user, if the secret is missing or has expired
   std::string env;
   std::vector<Rule> hosts;
   Strings paths;  // none: all

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "policy/decision.h"
 #include "policy/fields.h"
+#include "policy/logins.h"
 #include "policy/mcp_servers.h"
 #include "policy/presets.h"
 
@@ -178,6 +179,8 @@ void read_layer(TomlTable& root, const std::string& name, Profile& profile, Stri
     git.table("push", [&](TomlTable& push) { read_push_rules(push, profile.pushes, push_places); });
   });
   root.table("personal", [&](TomlTable& table) { read_personal(table, profile.personal); });
+  std::vector<Login> logins;  // only checked: the caller turns them into layers
+  root.table("logins", [&](TomlTable& table) { read_logins(table, logins); });
   root.table("secrets", [&](TomlTable& table) { read_secret_rules(table, profile.secrets); });
   root.table("llm", [&](TomlTable& table) { read_llm(table, profile.llm); });
   root.table("mcp", [&](TomlTable& table) { read_mcp(table, profile.mcp); });

@@ -72,6 +72,13 @@ Reply<contract::Notices> allow(Call& call, const contract::AllowRules& request) 
   co_return contract::Notices{notices};
 }
 
+Reply<Nothing> hold_unlisted(Call& call, const contract::Deciding& request) {
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_ASSIGN(const auto session, supervisor::session_of(*entry));
+  session->oversight().set_deciding(request.deciding);
+  co_return nothing;
+}
+
 Reply<Nothing> publish(Call& call, const contract::Publication& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
   CO_TRY(co_await operations::publish(call.facilities, entry, request.port));
@@ -88,6 +95,7 @@ Endpoints sandbox_routes() {
           serve(routes::remove_sandbox, remove_sandbox),
           serve(routes::stop_sandbox, stop),
           serve(routes::allow, allow),
+          serve(routes::hold_unlisted, hold_unlisted),
           serve(routes::publish, publish)};
 }
 

@@ -66,6 +66,7 @@ Gate::Gate(const Facilities& facilities, const Sandbox& sandbox, std::function<v
       oversight_(sandbox.profile.oversight),
       timeline_(facilities.store, sandbox.id),
       overrun_(std::move(overrun)),
+      makes_offers_(sandbox.is_personal() && !sandbox.is_replay()),
       is_replay_(sandbox.is_replay()) {}
 
 std::unique_ptr<policy::Hearing> Gate::submit(policy::ToolCall call) {
@@ -181,6 +182,10 @@ Task<policy::Verdict> Gate::ask(policy::Ask question, Cancellation& abandoned) {
   co_return verdict;
 }
 
+Task<> Gate::offer(std::string rule, Cancellation& abandoned) {
+  if (makes_offers_ && !closed_ && !frozen_) co_await offers_.offer(std::move(rule), abandoned);
+}
+
 void Gate::count_refusal() {
   if (!oversight_.max_refusals || closed_ || frozen_) return;
   const policy::Rate limit = *oversight_.max_refusals;
@@ -198,6 +203,7 @@ void Gate::set_frozen(bool frozen) {
 
 void Gate::close() {
   closed_ = true;
+  offers_.set_deciding(false);
   facilities_.approvals.withdraw_all(asker_.id);
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "approvals/approvals.h"
+#include "approvals/offers.h"
 #include "policy/gate.h"
 #include "sandbox/facilities.h"
 #include "sandbox/sandbox.h"
@@ -24,9 +25,11 @@ class Gate final : public policy::Gate, public std::enable_shared_from_this<Gate
 
   std::unique_ptr<policy::Hearing> submit(policy::ToolCall call) override;
   Task<policy::Verdict> ask(policy::Ask question, Cancellation& abandoned) override;
+  Task<> offer(std::string rule, Cancellation& abandoned) override;
   void count_refusal() override;
   bool is_frozen() const override { return frozen_; }
 
+  Offers& offers() { return offers_; }
   void set_frozen(bool frozen);
   void close();
   // For the closing summary: the refused calls, by their tool.
@@ -52,6 +55,8 @@ class Gate final : public policy::Gate, public std::enable_shared_from_this<Gate
   std::map<std::string, std::deque<Clock::time_point>> uses_;  // when each use stops counting
   std::deque<Clock::time_point> refusals_;
   std::map<std::string, Tally> tallies_;
+  Offers offers_{Offers::Pace()};
+  bool makes_offers_ = false;
   bool frozen_ = false;
   bool is_replay_ = false;
   bool closed_ = false;

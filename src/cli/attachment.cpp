@@ -34,7 +34,7 @@ Attachment::Attachment(Client& client, Target target, Fd signals)
       target_(std::move(target)),
       signals_(std::move(signals)),
       threads_(client.loop(), 2),
-      prompt_(client, target_.sandbox) {}
+      prompt_(client, target_.sandbox, target_.project) {}
 
 Result<Attachment*> Attachment::create(Client& client, Target target) {
   std::vector<int> numbers{SIGWINCH, SIGCONT, SIGTTIN};
@@ -203,6 +203,7 @@ Task<> Attachment::relay_input() {
       co_await open_prompt();
       continue;
     }
+    if (interactive_) prompt_.notice_input(bytes);
     const contract::InputQuery place{position_[0]};
     const auto sent =
         co_await insist(routes::write_input(target_.sandbox, process_).uploading(bytes),

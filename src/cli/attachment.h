@@ -18,6 +18,7 @@ class Attachment {
     std::string sandbox;  // its id
     StringMap secrets;    // sent again to a new daemon
     bool owner = true;    // the command ends with this process, unless the user detaches
+    std::string project;
   };
 
   // From here on, signals wait to be passed on.

@@ -1,5 +1,6 @@
 #include "cli/manage.h"
 
+#include "cli/allow_flags.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
@@ -144,13 +145,14 @@ Command thaw_command() {
 
 Command allow_command() {
   const auto options = std::make_shared<AllowOptions>();
-  return {
+  Command command{
       .name = "allow",
       .summary = "Add an allow rule to a sandbox",
       .detail = "A running jail has it at once.",
       .parameters = {sandbox_argument(&options->name),
                      Parameter{"rule", &options->rule, "[METHODS ]host[:port][/path]"}.required()},
       .action = with_daemon(allow_rule, options)};
+  return with_lasting_rules(std::move(command));
 }
 
 Command publish_command() {

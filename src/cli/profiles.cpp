@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/secret.h"
+#include "cli/allowances.h"
 #include "cli/logins.h"
 #include "cli/trust.h"
 #include "policy/mcp_servers.h"
@@ -78,6 +79,7 @@ Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_vi
     const Json path(join_path(folder, name_of(file)));
     assembled.layers.push_back({"--env-file", fmt::format("files.env = [{}]\n", to_text(path))});
   }
+  TRY(add_allowances(assembled.layers, project, state));
   TRY(add_logins(assembled.layers, project));
   return assembled;
 }

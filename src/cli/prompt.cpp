@@ -20,13 +20,15 @@ constexpr std::string_view plain_state =
     "\x18\x1b\\\x1b[?2026l\x1b[?69l\x1b[?6l\x1b[r\x1b[?7h\x1b[4l\x1b(B\x0f\x1b[0m"
     "\x1b]110\x1b\\\x1b]111\x1b\\";
 
-void banner(const std::string& text) {
+// Only what the agent cannot go on without rings the bell.
+void banner(const std::string& news, bool rings) {
+  const std::string text = "paddock: press Ctrl-] - " + news;
   const std::int64_t columns = Terminal::size().columns;
   const std::string line = shorten(printable(text), std::max<std::int64_t>(columns, 40) - 4);
-  ignore(write_all(STDOUT_FILENO, fmt::format("\a\x1b"
+  ignore(write_all(STDOUT_FILENO, fmt::format("{}\x1b"
                                               "7\x1b[H\x1b[0;7m{}\x1b[K\x1b"
                                               "8",
-                                              line)));
+                                              rings ? "\a" : "", line)));
 }
 
 }  // namespace
@@ -44,8 +46,12 @@ void Prompt::update(const std::string& frame, bool as_banner) {
   if (!state) return;
   const auto tell = [&](const std::string& news, const std::string& how) {
     if (!as_banner) say(fmt::format("{}\n  {}", news, how));
-    if (as_banner && !open_) banner("paddock: press Ctrl-] - " + news);
+    if (as_banner && !open_) banner(news, true);
   };
+  if (as_banner) {
+    const auto news = suggestions_.take_state(*state);
+    if (news && !open_) banner(*news, false);
+  }
   std::set<std::string> waiting;
   for (const contract::Waiting& approval : state->approvals) {
     const std::string& id = approval.id;
@@ -63,6 +69,10 @@ void Prompt::update(const std::string& frame, bool as_banner) {
                      state->sandbox));
   }
   wanted_ = !told_.empty() || !frozen_.empty();
+}
+
+void Prompt::notice_input(std::string_view input) {
+  if (const auto news = suggestions_.take_input(input)) banner(*news, false);
 }
 
 Task<> Prompt::wait_until_closed() {
@@ -85,6 +95,10 @@ Task<> Prompt::run(ReadKeys read_keys, Workers& writer, std::function<bool()> is
   co_await show(fmt::format(
       "\x18\x1b\\{}{}\x1b[999;1H\n\n\x1b[7m Paddock \x1b[0m The agent's output is on hold.\n",
       on_alternate_screen ? "\x1b[?1049l" : "", plain_state));
+  // A host waits only for moments, so it comes first.
+  const Suggestions::Dialog dialog{std::bind_front(&Prompt::show, this),
+                                   std::bind_front(&Prompt::choose, this)};
+  co_await suggestions_.converse(dialog);
   co_await converse();
   co_await show(on_alternate_screen ? "\n\x1b[?1049h" : "\n");
   open_ = false;

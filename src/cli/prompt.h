@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/client.h"
+#include "cli/suggestions.h"
 #include "cli/terminal.h"
 
 namespace paddock::cli {
@@ -19,11 +20,16 @@ std::optional<size_t> find_prompt_key(std::string_view input);
 // Keys typed at an imitation go to the agent, and approve nothing.
 class Prompt {
  public:
-  Prompt(Client& client, std::string sandbox) : client_(client), sandbox_(std::move(sandbox)) {}
+  Prompt(Client& client, std::string sandbox, std::string project)
+      : client_(client),
+        sandbox_(std::move(sandbox)),
+        suggestions_(client, sandbox_, std::move(project)) {}
 
   // Takes an attention frame. On a screen that the command draws, news is a banner.
   void update(const std::string& frame, bool as_banner);
-  bool is_wanted() const { return wanted_; }
+  // Takes what the user sends to the command.
+  void notice_input(std::string_view input);
+  bool is_wanted() const { return wanted_ || suggestions_.is_wanted(); }
   bool is_open() const { return open_; }
   Task<> wait_until_closed();
 
@@ -40,6 +46,7 @@ class Prompt {
 
   Client& client_;
   std::string sandbox_;
+  Suggestions suggestions_;
   std::set<std::string> told_;
   std::string frozen_;
   bool wanted_ = false;

@@ -202,7 +202,7 @@ Outcome launch(Client& client, const Subject& subject, const LaunchOptions& opti
     co_return 0;
   }
   CO_ASSIGN(Attachment * attachment,
-            Attachment::create(client, {subject.id, subject.secrets, true}));
+            Attachment::create(client, {subject.id, subject.secrets, true, subject.project}));
   CO_ASSIGN(http::Response output, co_await client.send(invocation));
   started = true;
   *starting = false;
@@ -242,7 +242,7 @@ Outcome join_running(Client& client, const Subject& subject, const LaunchOptions
     co_return 0;
   }
   CO_ASSIGN(Attachment * attachment,
-            Attachment::create(client, {subject.id, subject.secrets, false}));
+            Attachment::create(client, {subject.id, subject.secrets, false, subject.project}));
   CO_ASSIGN(http::Response output,
             co_await client.send(routes::read_output(subject.id, contract::main_command)));
   co_return co_await follow(*attachment, std::move(output), subject, options);

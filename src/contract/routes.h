@@ -108,6 +108,12 @@ inline constexpr Route<AllowRules, Notices> allow{{.method = "POST",
                                                    .id = "allow",
                                                    .summary = "Add allow rules"}};
 
+inline constexpr Route<Deciding, Nothing> hold_unlisted{
+    {.method = "POST",
+     .path = "/v1/sandboxes/{sandbox}/unlisted",
+     .id = "holdUnlisted",
+     .summary = "Hold or release the attempts that wait for a rule at a terminal"}};
+
 inline constexpr Route<Publication, Nothing> publish{
     {.method = "POST",
      .path = "/v1/sandboxes/{sandbox}/publish",

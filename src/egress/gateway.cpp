@@ -250,6 +250,7 @@ Task<> Gateway::serve_proxy(Client& client) {
 
 // `owes_reply`: the client has sent CONNECT and waits for the answer.
 Task<> Gateway::serve_endpoint(Client& client, policy::Endpoint endpoint, bool owes_reply) {
+  if (!parts_.is_watched(endpoint)) co_await parts_.judge.offer(endpoint, *client.abandoned);
   const policy::Profile& profile = parts_.judge.profile();
   const Attempt attempt{endpoint};
   const bool allowed = policy::decide_connection(profile, endpoint).allowed;

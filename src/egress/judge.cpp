@@ -1,6 +1,7 @@
 #include "egress/judge.h"
 
 #include "policy/asks.h"
+#include "policy/offers.h"
 
 #include <algorithm>
 
@@ -117,6 +118,11 @@ Task<policy::Verdict> Judge::consult(const Attempt& attempt, const std::string& 
       held != nullptr ? *held : policy::ask_about(profile_, attempt.endpoint, attempt.text(), rule);
   question.rule = rule;
   return gate_.ask(std::move(question), abandoned);
+}
+
+Task<> Judge::offer(policy::Endpoint endpoint, Cancellation& abandoned) {
+  const std::string rule = policy::rule_to_offer(profile_, endpoint);
+  if (!rule.empty()) co_await gate_.offer(rule, abandoned);
 }
 
 Task<Judge::Verdict> Judge::admit(Attempt attempt, policy::Decision decision,

@@ -65,6 +65,9 @@ class Judge {
   bool is_frozen() const { return gate_.is_frozen(); }
   const std::map<std::string, Tally>& tallies() const { return tallies_; }
 
+  // For before a decision: if only a rule for its host is missing, the user may add one meanwhile.
+  Task<> offer(policy::Endpoint endpoint, Cancellation& abandoned);
+
   // Follows a decision through, and is the one door for whatever a jail sends out. If the decision
   // allows, this asks a person where it must, resolves the name, checks the addresses and records
   // the attempt, and returns the addresses that may be dialled. A name that is not allowed is never

@@ -68,8 +68,14 @@ Task<Result<policy::Ask>> PolicyStage::hold(http::Request& request, bool only_re
 }
 
 Task<http::Response> PolicyStage::handle(http::Request request) {
-  const policy::Decision decision =
-      policy::decide_request(judge_.profile(), Attempt::of(request).endpoint, readings_of(request));
+  const policy::Endpoint endpoint = Attempt::of(request).endpoint;
+  const policy::RequestReadings readings = readings_of(request);
+  policy::Decision decision = policy::decide_request(judge_.profile(), endpoint, readings);
+  // Plain HTTP through the proxy names its host only here.
+  if (!decision.allowed && !decision.is_denied()) {
+    co_await judge_.offer(endpoint, *request.abandoned);
+    decision = policy::decide_request(judge_.profile(), endpoint, readings);
+  }
   co_return co_await enforce(std::move(request), decision, next_);
 }
 

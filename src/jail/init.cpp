@@ -14,6 +14,7 @@
 #include "base/units.h"
 #include "jail/bound_sockets.h"
 #include "jail/channel.h"
+#include "jail/listening.h"
 #include "jail/spawn.h"
 #include "jail/usage.h"
 
@@ -198,6 +199,7 @@ class Init {
 
   void answer(const std::string& type, const Json& body) {
     JsonObject reply = type == "usage" ? measure_usage() : JsonObject();
+    if (type == "listening") reply["ports"] = to_json(listening_ports());
     if (type == "moving") reply["threads"] = count_moving_threads();
     if (type == "sockets") {
       const auto bound = bound_here_among(own_.socket_lister, strings_of(body, "paths"));

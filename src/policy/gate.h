@@ -47,6 +47,8 @@ class Gate {
   // rates in the order in which they are submitted.
   virtual std::unique_ptr<Hearing> submit(ToolCall call) = 0;
   virtual Task<Verdict> ask(Ask question, Cancellation& abandoned) = 0;
+  // Gives a user at a terminal a moment to add that rule. It grants nothing by itself.
+  virtual Task<> offer(std::string rule, Cancellation& abandoned) = 0;
   // Counts a refusal by the network rules towards [refusals].
   virtual void count_refusal() = 0;
   // While this holds, nothing is let out.

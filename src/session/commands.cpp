@@ -136,6 +136,14 @@ bool Commands::has_others() const {
   });
 }
 
+bool Commands::is_at_a_terminal() const {
+  return std::ranges::any_of(processes_, [](const auto& entry) {
+    const Process& process = *entry.second;
+    return process.has_terminal() && !process.has_finished() &&
+           (process.has_viewers() || process.is_expected());
+  });
+}
+
 std::uint64_t Commands::traffic() const {
   auto total = static_cast<std::uint64_t>(last_id_);
   for (const auto& [id, each] : processes_) total += each->traffic();

@@ -43,6 +43,8 @@ class Commands {
 
   // Whether a command other than the main one is running.
   bool has_others() const;
+  // Whether a command with a terminal has somebody attached.
+  bool is_at_a_terminal() const;
   std::uint64_t traffic() const;
   // Both reach every command's viewers.
   void notify(const std::string& notice);

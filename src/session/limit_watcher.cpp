@@ -152,6 +152,7 @@ Task<> sample_resources(Session& session) {
 
 Task<> watch_limits(Session& session) {
   session.add_watcher(sample_resources(session));
+  if (session.sandbox().is_personal()) session.add_watcher(watch_servers(session));
   LimitWatcher watcher(session);
   co_await watcher.run();
 }

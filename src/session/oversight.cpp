@@ -12,7 +12,9 @@ Oversight::Oversight(approvals::Approvals& approvals, StoredSandbox& stored, app
       gate_(gate),
       freezer_(freezer),
       commands_(commands),
-      watching_(approvals.watch(stored.record().id, [this] { show(); })) {
+      watching_(approvals.watch(stored.record().id, [this] { show(); })),
+      offering_(gate.offers().show_with([this] { return commands_.is_at_a_terminal(); },
+                                        [this] { show(); })) {
   if (const std::string& why = stored.record().jail.frozen; !why.empty()) take_hold(why);
 }
 
@@ -52,6 +54,16 @@ void Oversight::let_go() {
   held_.reset();
 }
 
+void Oversight::set_deciding(bool deciding) {
+  gate_.offers().set_deciding(deciding);
+}
+
+void Oversight::set_listening(Strings ports) {
+  if (ports == listening_) return;
+  listening_ = std::move(ports);
+  show();
+}
+
 void Oversight::take_hold(std::string why) {
   why_ = std::move(why);
   gate_.set_frozen(true);
@@ -66,6 +78,8 @@ void Oversight::show() {
     if (approval->asker.id != record.id) continue;
     attention.approvals.push_back({approval->id, approval->question.summary});
   }
+  attention.unlisted = gate_.offers().waiting();
+  attention.listening = listening_;
   commands_.set_attention(to_text(contract::encode(attention)));
 }
 

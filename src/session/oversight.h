@@ -29,6 +29,11 @@ class Oversight {
   // For a jail that is to end, or has: a frozen one cannot even die. Its requests stay refused.
   void let_go();
 
+  // Whether the user is at the prompt, deciding about unlisted hosts.
+  void set_deciding(bool deciding);
+  // The ports that its viewers are told they could publish.
+  void set_listening(Strings ports);
+
  private:
   void take_hold(std::string why);
   void show();
@@ -42,7 +47,9 @@ class Oversight {
   std::optional<Cleanup> held_;
   bool has_let_go_ = false;
   Mutex turn_;
+  Strings listening_;
   Cleanup watching_;
+  Cleanup offering_;
 };
 
 }  // namespace paddock::session

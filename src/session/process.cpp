@@ -21,11 +21,13 @@ class Process::View final : public http::Body {
   View(std::shared_ptr<Process> process, std::shared_ptr<Cancellation> abandoned, bool owner,
        Position from)
       : process_(std::move(process)), abandoned_(std::move(abandoned)), position_(from) {
+    ++process_->viewers_;
     if (owner) process_->owner_ = &position_;
     watch_ = abandoned_->on_cancel([this] { process_->changed_.notify(); });
   }
   View(const View&) = delete;
   ~View() override {
+    --process_->viewers_;
     if (process_->owner_ != &position_) return;
     process_->detach();
     if (process_->hooks_.orphaned) process_->hooks_.orphaned();

@@ -68,6 +68,7 @@ class Process : public std::enable_shared_from_this<Process> {
 
   std::int64_t id() const { return id_; }
   bool has_terminal() const { return terminal_; }
+  bool has_viewers() const { return viewers_ > 0; }
   bool has_finished() const { return exit_.has_value(); }
   const Strings& notices() const { return notices_; }
   // Bytes in and out so far.
@@ -99,6 +100,7 @@ class Process : public std::enable_shared_from_this<Process> {
   std::string attention_;
   std::uint64_t suspensions_ = 0;
   std::optional<std::string> exit_;
+  size_t viewers_ = 0;
   const Position* owner_ = nullptr;
   std::chrono::steady_clock::time_point expecting_until_;
   Signal changed_;

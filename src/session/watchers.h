@@ -13,6 +13,9 @@ namespace paddock::session {
 // Names the limits that the kernel enforces when they bite, and enforces those that are sampled.
 Task<> watch_limits(Session& session);
 
+// Tells the viewers at a terminal of the ports that servers open.
+Task<> watch_servers(Session& session);
+
 // Keeps the guard's promises and the masks while the jail runs, and checks once more after it.
 Task<> watch_files(Session& session, plan::HostFiles files);
 

@@ -28,6 +28,7 @@ class FakeGate final : public policy::Gate {
   Task<policy::Verdict> ask(policy::Ask /*question*/, Cancellation& /*abandoned*/) override {
     co_return policy::Verdict();
   }
+  Task<> offer(std::string /*rule*/, Cancellation& /*abandoned*/) override { co_return; }
   void count_refusal() override {}
   bool is_frozen() const override { return false; }
 

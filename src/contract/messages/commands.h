@@ -139,8 +139,21 @@ struct Attention {
   std::string sandbox;
   std::vector<Waiting> approvals;
   std::optional<std::string> frozen;
+  Strings unlisted;   // hosts whose refusal is put off for a moment, as rules
+  Strings listening;  // ports that are not published
 
-  Fields fields() { return {FIELD(sandbox), FIELD(approvals), FIELD(frozen)}; }
+  Fields fields() {
+    return {FIELD(sandbox), FIELD(approvals), FIELD(frozen), FIELD(unlisted), FIELD(listening)};
+  }
+};
+
+struct Deciding {
+  bool deciding = false;
+
+  Fields fields() {
+    return {FIELD(deciding).about(
+        "True: they wait on, for up to two minutes. False: they are judged now.")};
+  }
 };
 
 struct JailPath {

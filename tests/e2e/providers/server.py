@@ -26,6 +26,7 @@ ROUTES = {
     r"api\.openai\.com/v1/chat/completions": Chat,
     r"dashscope\.aliyuncs\.com/compatible-mode/v1/chat/completions": Chat,
     r"api\.openai\.com/v1/responses": Responses,
+    r"chatgpt\.com/backend-api/codex/responses": Responses,
     r"generativelanguage\.googleapis\.com/v1(beta)?/models/.+:(streamG|g)enerateContent": Gemini,
 }
 SHELL_TOOLS = {

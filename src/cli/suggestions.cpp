@@ -157,8 +157,8 @@ Suggestions::Said Suggestions::ask_about_file(const Dialog& dialog, std::string 
   if (*choice != "y") co_return std::optional<std::string>("Not let in.");
 
   // A file that the jail has at that path may be the host's own, and is never replaced.
-  const contract::FileToRead probe{{path}, std::ssize(bytes)};
-  const auto there = co_await client_.send(routes::read_file(sandbox_, probe));
+  const contract::FileToRead its_end{{path}, std::ssize(bytes)};
+  const auto there = co_await client_.send(routes::read_file(sandbox_, its_end));
   Status copied = fail("that place is taken");
   if (!there && there.error().kind == Fault::NotFound) copied = co_await copy_in(path, bytes);
   if (copied) {

@@ -151,8 +151,9 @@ inline constexpr Route<OutputQuery, Nothing> read_output{
          "Kinds: 1 stdout; 2 stderr; 3 a notice; 4 the last frame, JSON with `exit_code` "
          "and `reason`, and for the main command `duration_ms`, `turns`, `cost_usd`, "
          "`refused` and `runnables`; 5 suspended at its terminal; 6 JSON with `sandbox`, "
-         "`approvals` (each `id` and `summary`) and `frozen`, whenever what waits for a "
-         "person changes. With `Accept: text/event-stream` they are the events `stdout` "
+         "`approvals` (each `id` and `summary`), `frozen`, `unlisted` (hosts) and "
+         "`listening` (ports), whenever what waits for a person changes. "
+         "With `Accept: text/event-stream` they are the events `stdout` "
          "and `stderr` (`{\"base64\"}`), `notice` (`{\"text\"}`), `exit`, `suspended` and "
          "`attention`. Skip unknown kinds. The header `Paddock-Process` has the command's "
          "id, and `Paddock-Terminal` is 1 if it has a terminal."}};

@@ -123,6 +123,7 @@ async function main() {
   await call("endMcpSession");
   await call("testTrigger", { trigger: "none" }, "{}", 403);
   await call("allow", {}, { rules: ["allowed.example"] });
+  await call("holdUnlisted", {}, { deciding: false });
   await call("publish", {}, { port: "8123" });
   await call("setBudget", {}, { max_turns: 9, max_cost_usd: 1.5 });
   await call("resendSecrets", {}, { secrets: {} });

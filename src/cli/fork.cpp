@@ -28,6 +28,7 @@ Command fork_command() {
   const auto options = std::make_shared<ForkOptions>();
   return {.name = "fork",
           .summary = "Make a new sandbox from a moment of another",
+          .usage = "fork [NAME] NEW",
           .parameters = {sandbox_argument(&options->name),
                          Parameter{"new", &options->new_name, "The new sandbox"},
                          Parameter{"--at", &options->at, "The turn (default: now)"}.takes("TURN")},

@@ -1,5 +1,6 @@
 #include "cli/manage.h"
 
+#include "cli/allow_flags.h"
 #include "cli/commands.h"
 #include "cli/latest.h"
 #include "cli/output.h"
@@ -152,16 +153,18 @@ Command thaw_command() {
 
 Command allow_command() {
   const auto options = std::make_shared<AllowOptions>();
-  return {.name = "allow",
-          .summary = "Add an allow rule to a sandbox",
-          .detail = "A running jail has it at once.",
-          .parameters = {sandbox_argument(&options->name),
-                         Parameter{"rule", &options->rules, "[METHODS ]host[:port][/path]"}},
-          .action = with_sandbox(allow_rule, options, &options->name,
-                                 {.operands = &options->rules,
-                                  .is_operand = is_any_operand,
-                                  .required = "RULE",
-                                  .takes_one = true})};
+  return with_lasting_rules(
+      {.name = "allow",
+       .summary = "Allow a host for a sandbox, a project or always",
+       .usage = "allow [NAME] RULE",
+       .detail = "A running jail has it at once.",
+       .parameters = {sandbox_argument(&options->name),
+                      Parameter{"rule", &options->rules, "[METHODS ]host[:port][/path]"}},
+       .action = with_sandbox(allow_rule, options, &options->name,
+                              {.operands = &options->rules,
+                               .is_operand = is_any_operand,
+                               .required = "RULE",
+                               .takes_one = true})});
 }
 
 Command publish_command() {

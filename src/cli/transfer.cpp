@@ -138,6 +138,7 @@ Command export_command() {
   return {
       .name = "export",
       .summary = "Write a whole sandbox to a file or to S3",
+      .usage = "export [NAME] FILE",
       .parameters = {sandbox_argument(&options->name),
                      Parameter{"to", &options->to, "FILE or s3://BUCKET/KEY"}.offers(Offer::Files)},
       .action = with_sandbox(export_sandbox, options, &options->name,

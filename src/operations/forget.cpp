@@ -94,12 +94,12 @@ Task<Result<std::int64_t>> forget(const Facilities& facilities, supervisor::Regi
   Status purged = done;
   if (record.companion() == nullptr) purged = co_await facilities.checkpoints.purge(record.owner);
   const Status companions = co_await forget_companions(facilities, registry, record);
-  CO_TRY(beside);
+  if (!beside) co_return beside.error();
   if (!purged) {
     co_return purged.error().within(
         "the agent's transcripts may be left in the files of checkpoints, so try again");
   }
-  CO_TRY(companions);
+  if (!companions) co_return companions.error();
   co_return turns;
 }
 
@@ -128,7 +128,7 @@ Task<Result<size_t>> forget_expired(const Facilities& facilities, supervisor::Re
   if (ids.empty()) co_return 0;
   const Status expired = co_await facilities.store.call(store::expire_history, ids);
   for (const std::string& owner : owners) facilities.checkpoints.collect(owner);
-  CO_TRY(expired);
+  if (!expired) co_return expired.error();
   co_return ids.size();
 }
 

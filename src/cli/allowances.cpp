@@ -55,7 +55,10 @@ Result<bool> set_in_all(const StateFolder& state, const Strings& files, const st
 
 Result<policy::Profile> profile_of_preset(const std::string& name) {
   if (!policy::presets().contains(name)) return fail("no preset is called {}", printable(name));
-  return policy::combine({{"preset " + name, policy::presets().at(name)}});
+  // The hosts of npm and apt come from the user's own configuration.
+  profiles::Loader loader(home_folder());
+  TRY(loader.add(name));
+  return policy::combine(loader.layers());
 }
 
 }  // namespace
@@ -144,7 +147,6 @@ std::optional<std::string> preset_covering(const std::string& host) {
   const auto endpoint = policy::parse_endpoint(host, 443);
   if (!endpoint) return std::nullopt;
   for (const auto& [name, text] : policy::presets()) {
-    if (!contains(text, endpoint->host)) continue;
     const auto profile = profile_of_preset(name);
     if (!profile || !profile->agent.commands.empty()) continue;
     for (const policy::Rule& rule : profile->network.allow) {

@@ -86,6 +86,12 @@ Suggestions.ThePresetThatCoversAHostIsOffered() {
   exits 0 paddock explain -n box https://files.pythonhosted.org/
   exits 0 paddock explain https://files.pythonhosted.org/
   exits 1 paddock explain POST https://pypi.org/
+
+  # Its hosts are those of the user's own npm.
+  keys Enter 'curl https://registry.npmjs.org/' Enter
+  shows 'no rule allows registry.npmjs.org'
+  keys C-]
+  shows 'The preset npm allows'
 }
 
 Suggestions.OnlyAFewHostsWaitAndEachOnlyOnce() {

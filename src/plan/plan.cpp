@@ -19,6 +19,7 @@
 #include "plan/generated_files.h"
 #include "plan/secrets.h"
 #include "plan/ssh.h"
+#include "plan/tools.h"
 #include "policy/decision.h"
 #include "workspace/guard.h"
 
@@ -256,6 +257,12 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   ASSIGN(plan.command, make_command(state, sandbox, request, base_environment(sandbox, layout)));
   StringMap& environment = plan.command.environment;
   environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
+  // The host's tools would cover those that a snapshot's set-up installed.
+  const bool has_tools = sandbox.is_personal() && base == nullptr;
+  if (has_tools) {
+    ASSIGN(const Strings notices, add_tools(state, sandbox, request, layout, environment));
+    plan.notices_once.insert(plan.notices_once.end(), notices.begin(), notices.end());
+  }
   if (base != nullptr) use_base(*base, layout, environment);
   if (sandbox.is_companion() && !sandbox.in_service())
     environment["PADDOCK_PROJECT"] = sandbox.project;
@@ -270,6 +277,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   ASSIGN(JsonArray skills, add_skills(profile, layout));
   add_service_files(profile, layout);
   TRY(add_generated_files(sandbox, vault, plan.command, layout));
+  if (has_tools) keep_path_in_login_shells(environment["PATH"], layout);
   if (sandbox.settings.pooled) TRY(keep_git_files_outside(state.sandbox(sandbox.id), layout));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 

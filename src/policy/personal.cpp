@@ -14,6 +14,12 @@ bool Personal::asks_for(std::string_view variable) const {
 void read_personal(TomlTable& table, Personal& personal) {
   table.flag("enabled", personal.enabled);
   table.list("variables", into(personal.variables));
+  table.table("toolchains", [&](TomlTable& inner) { read_toolchains(inner, personal.toolchains); });
+  for (const auto& [name, toolchain] : personal.toolchains) {
+    for (const std::string& variable : toolchain.variables()) {
+      if (!contains(personal.variables, variable)) personal.variables.push_back(variable);
+    }
+  }
 }
 
 }  // namespace paddock::policy

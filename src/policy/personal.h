@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "policy/toolchain.h"
 
 namespace paddock::policy {
 
@@ -12,6 +13,7 @@ struct Personal {
   // Globs of the caller's variables that a start is told of, so that it can find that set-up. None
   // enters the jail for being here.
   Strings variables;
+  Toolchains toolchains;  // besides the shipped ones
 
   bool asks_for(std::string_view variable) const;
   bool operator==(const Personal&) const = default;

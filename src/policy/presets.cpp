@@ -8,6 +8,7 @@ namespace {
 
 constexpr const char* common_name = "_common";
 constexpr const char* secrets_name = "_secrets";
+constexpr const char* toolchains_name = "_toolchains";
 
 const StringMap& embedded_profiles() {
   static const StringMap all{
@@ -32,6 +33,7 @@ const StringMap& presets() {
     StringMap all = embedded_profiles();
     all.erase(common_name);
     all.erase(secrets_name);
+    all.erase(toolchains_name);
     return all;
   }();
   return named;
@@ -47,6 +49,10 @@ Layer common_layer() {
 
 Layer secrets_layer() {
   return {fmt::format("preset {}", secrets_name), embedded_profiles().at(secrets_name)};
+}
+
+Layer toolchains_layer() {
+  return {fmt::format("preset {}", toolchains_name), embedded_profiles().at(toolchains_name)};
 }
 
 std::map<std::string, Agent> preset_agents() {

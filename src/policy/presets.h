@@ -19,6 +19,8 @@ bool is_preset(const std::string& name);
 Layer common_layer();
 // The kinds of secret that are known without a profile.
 Layer secrets_layer();
+// The layouts of the version and package managers that are known without a profile.
+Layer toolchains_layer();
 
 // The table [agent] of each preset that can run one unattended.
 std::map<std::string, Agent> preset_agents();

@@ -77,7 +77,7 @@ std::optional<std::string> PathPrograms::add_entry(const std::string& entry) {
     if (const std::string why = toolchains_.why_unusable(folder); !why.empty())
       return leave_out(why);
   }
-  const bool is_linked = view_.show_links(traced->links);
+  const bool is_linked = view_.show_links_to(*traced);
   if (!view_.agent_writes(folder) && visited_.insert(folder).second) {
     const bool is_system = is_within_any(folder, jail::system_folders());
     if (!is_system && !(view_.is_shown(folder) && toolchains_.is_managed(folder)))
@@ -142,7 +142,10 @@ std::string PathPrograms::try_program(const std::string& file) {
       if (!view_.is_shown(link)) toolchains_.add_if_marked(parent_of(parent_of(link)), Trust::User);
     }
   }
-  return view_.show_links(traced->links) ? "" : "a link on the way cannot be made in the jail";
+  const bool is_linked = view_.agent_leads(*traced) || leaves_a_checkout(*traced)
+                             ? view_.show_links_to(*traced)
+                             : view_.show_links(traced->links);
+  return is_linked ? "" : "a link on the way cannot be made in the jail";
 }
 
 std::string PathPrograms::add_installation(const std::string& file, const jail::Traced& traced) {

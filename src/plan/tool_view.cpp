@@ -93,6 +93,16 @@ bool ToolView::show_links(const StringMap& links) {
   return all;
 }
 
+bool ToolView::show_links_to(const jail::Traced& traced) {
+  StringMap direct = traced.links;
+  const size_t detours = std::erase_if(direct, [&](const auto& link) {
+    if (is_shown(link.first)) return false;
+    const auto real = real_path(link.first);
+    return !real || !is_within(traced.real, *real);
+  });
+  return show_links(direct) && detours == 0;
+}
+
 void ToolView::hide(const std::string& path, const std::string& why) {
   if (!is_shown(path) || agent_writes(path)) return;
   layout_.hidden.try_emplace(path, false);

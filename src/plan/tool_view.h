@@ -31,6 +31,8 @@ class ToolView {
   bool show(const std::string& path, const std::string& why);
   // Returns whether the jail gets them all.
   bool show_links(const StringMap& links);
+  // The same for a way that the agent may have chosen: a link that is only a detour is left out.
+  bool show_links_to(const jail::Traced& traced);
   void hide(const std::string& path, const std::string& why);
 
  private:

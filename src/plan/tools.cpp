@@ -42,7 +42,7 @@ Strings add_interpreters(const Sandbox& sandbox, const RunRequest& request, Tool
         const auto base =
             line.starts_with("home = /") ? jail::trace_path(line.substr(7)) : fail("none");
         if (base && toolchains.add_if_marked(parent_of(base->real), ToolchainPlanner::Trust::Agent))
-          view.show_links(base->links);
+          view.show_links_to(*base);
       }
     }
     if (sandbox.is_copy()) {
@@ -50,7 +50,7 @@ Strings add_interpreters(const Sandbox& sandbox, const RunRequest& request, Tool
           "the virtualenv {} names its own path, so it does not work in the copy at {}; make "
           "one there, as `uv sync` does",
           printable(venv), sandbox.copy_target()));
-    } else if (!view.is_shown(traced->real) || !view.show_links(traced->links)) {
+    } else if (!view.is_shown(traced->real) || !view.show_links_to(*traced)) {
       // uv deletes a virtualenv whose interpreter is missing.
       environment["UV_PROJECT_ENVIRONMENT"] = jail_home + "/.cache/paddock-venv";
       notices.push_back(fmt::format(

@@ -166,7 +166,8 @@ Toolchains.AVirtualenvKeepsItsInterpreter() {
   sees_nothing_planted --
   export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
   as_outside 'echo "$VIRTUAL_ENV"; command -v python3'
-  exits 0 jailed --copy -- 'echo "${VIRTUAL_ENV-none}"'
+  echo 'files.mode = "copy"' >~/copy.toml
+  exits 0 jailed -p ~/copy.toml -- 'echo "${VIRTUAL_ENV-none}"'
   same "$out" none
   holds "$err" 'does not work in the copy at /workspace'
 }

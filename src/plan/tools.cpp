@@ -1,11 +1,15 @@
 #include "plan/tools.h"
 
+#include <algorithm>
+
 #include "plan/path_programs.h"
 
 namespace paddock::plan {
 namespace {
 
-// The virtualenvs at the top of the project and of the folders on the way to the command's.
+constexpr size_t max_project_parts = 200;
+
+// The virtualenvs in the project's top two levels, and in the folders on the way to the command's.
 Strings virtualenvs_near(const Sandbox& sandbox, const RunRequest& request, const ToolView& view) {
   Strings found;
   const auto note = [&](const std::string& folder) {
@@ -19,6 +23,9 @@ Strings virtualenvs_near(const Sandbox& sandbox, const RunRequest& request, cons
        folder = parent_of(folder))
     note_in(folder);
   note_in(sandbox.project);
+  Strings parts = list_folder(sandbox.project);
+  parts.resize(std::min(parts.size(), max_project_parts));
+  for (const std::string& part : parts) note(join_path(sandbox.project, part + "/.venv"));
   for (const std::string& entry : split(request.environment.at("PATH"), ":")) {
     if (view.agent_writes(entry)) note(parent_of(entry));
   }

@@ -164,6 +164,9 @@ Toolchains.AVirtualenvKeepsItsInterpreter() {
   ~/opt/python/bin/python3 -m venv --without-pip .venv
   as_outside '.venv/bin/python -c "import sys; print(sys.prefix, sys.base_prefix)"'
   sees_nothing_planted --
+  make_python ~/opt/another
+  ~/opt/another/bin/python3 -m venv --without-pip backend/.venv
+  as_outside 'backend/.venv/bin/python -c "import sys; print(sys.base_prefix)"'
   export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
   as_outside 'echo "$VIRTUAL_ENV"; command -v python3'
   echo 'files.mode = "copy"' >~/copy.toml

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/files.h"
 #include "jail/layout.h"
 #include "sandbox/sandbox.h"
 

@@ -84,6 +84,8 @@ RawReply start(Call& call, const contract::Start& request) {
     std::erase_if(run.environment, [](const auto& variable) {
       return variable.first != "PATH" && !describes_terminal_or_locale(variable.first);
     });
+    run.git.erase("hooks");
+    run.git.erase("repository-hooks");
   }
   if (!call.facilities.config.is_service() &&
       (!request.command.empty() || request.environment.contains("PATH") ||

@@ -6,9 +6,8 @@
 
 namespace paddock::cli {
 
-// What makes git in the jail act as the user's own does: "config" with their identity and the
-// settings that bear on a status or a commit, "ignore" and "attributes". Credentials, aliases and
-// anything that names a program stay behind. Empty where the project has no repository.
-StringMap gather_git_settings(const std::string& project);
+// What makes git in the jail act as the user's own does, by the names that plan/git_files.h lists.
+// Credentials and signing keys stay behind. A service is not told of aliases and hooks.
+StringMap gather_git_settings(const std::string& project, bool is_personal);
 
 }  // namespace paddock::cli

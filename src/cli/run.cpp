@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/fill.h"
 #include "cli/git_settings.h"
+#include "cli/lookups.h"
 #include "cli/manage.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
@@ -73,7 +74,8 @@ contract::Start start_request(const Subject& subject, const LaunchOptions& optio
   contract::Start start{exec_request(options),
                         {subject.secrets},
                         options.publish,
-                        gather_git_settings(subject.project)};
+                        gather_git_settings(subject.project, subject.is_personal)};
+  if (subject.is_personal) start.secrets.merge(look_up_secrets(subject.profile, subject.secrets));
   for (const auto& [name, value] : whole_environment()) {
     if (subject.is_personal && subject.profile.personal.asks_for(name))
       start.environment[name] = value;

@@ -7,6 +7,8 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
+#include "workspace/git.h"
+#include "workspace/git_index.h"
 
 namespace paddock::cli {
 namespace {
@@ -28,6 +30,69 @@ std::string fingerprint(const profiles::Loader& loader) {
   return hex(sha256({digests}));
 }
 
+// What the user trusted. Git replaces and deletes the files that it tracks, so their texts are kept
+// here, and used in the place of whatever is checked out.
+struct Trusted {
+  std::string fingerprint;
+  StringMap committed;  // by their paths in the project
+
+  static Trusted of(const profiles::Loader& loader, const std::string& project) {
+    Trusted trusted{cli::fingerprint(loader)};
+    workspace::TrackedFiles tracked;
+    for (const policy::Layer& layer : loader.layers()) {
+      if (contains(loader.files(), layer.name) && is_within(layer.name, project) &&
+          tracked.has(layer.name))
+        trusted.committed[layer.name.substr(join_path(project, "").size())] = layer.text;
+    }
+    return trusted;
+  }
+
+  static Result<Trusted> read(const std::string& record) {
+    ASSIGN(const std::string text, read_file(record, 64 * mib));
+    const size_t end = text.find('\n');
+    if (end == std::string::npos) return Trusted{text};
+    ASSIGN(const Json rest, parse_json(text.substr(end + 1)));
+    return Trusted{text.substr(0, end), string_map_of(rest, "committed")};
+  }
+
+  std::string text() const {
+    return fingerprint + "\n" + to_text(JsonObject{{"committed", to_json(committed)}});
+  }
+};
+
+// A linked worktree has the trust of its repository's main one, for a file that is committed.
+std::optional<std::string> record_for(const StateFolder& state, const std::string& project) {
+  // Setting OpenSSL up for the hash takes a millisecond of every start.
+  if (!exists(state.trusted())) return std::nullopt;
+  if (exists(trust_file(state, project))) return trust_file(state, project);
+  const auto repository = workspace::repository_outside(project);
+  if (!repository || name_of(*repository) != ".git") return std::nullopt;
+  const std::string record = trust_file(state, parent_of(*repository));
+  const auto trusted = Trusted::read(record);
+  if (!trusted || !trusted->committed.contains("paddock.toml")) return std::nullopt;
+  return record;
+}
+
+// The texts for the loader. A file that differs from its own and from git's has been edited.
+Result<StringMap> texts_to_pin(const Trusted& trusted, const std::string& project) {
+  StringMap texts;
+  workspace::TrackedFiles tracked;
+  for (const auto& [name, text] : trusted.committed) {
+    const std::string path = join_path(project, name);
+    texts[path] = text;
+    const auto present = read_file(path, profiles::max_profile_bytes);
+    if (present && *present == text) continue;
+    if (present ? !tracked.has_as(path, *present) : tracked.has(path))
+      return fail("{} has changed or is gone; read it, then run `paddock trust`", path);
+    say(fmt::format(
+        "{} is not on this branch as you trusted it, so the version that you trusted is used; {}",
+        path,
+        present ? "to use this one, read it and run `paddock trust`"
+                : "`paddock trust --revoke` ends that"));
+  }
+  return texts;
+}
+
 struct TrustOptions {
   std::string project;
   bool revoke = false;
@@ -39,6 +104,9 @@ Result<int> change_trust(const TrustOptions& options) {
   const std::string record = trust_file(state, project);
   if (options.revoke) {
     if (unlink(record.c_str()) != 0 && errno != ENOENT) return os_error("cannot remove {}", record);
+    if (record_for(state, project))
+      return fail(
+          "this worktree has the trust of the main one; run `paddock trust --revoke` there");
     say(fmt::format("{} is no longer trusted", project_file(project)));
     return 0;
   }
@@ -46,7 +114,7 @@ Result<int> change_trust(const TrustOptions& options) {
   TRY(loader.add(project_file(project)));
   TRY(policy::combine(loader.layers()));
   TRY(make_private_folders(state.trusted()));
-  TRY(replace_file(record, fingerprint(loader)));
+  TRY(replace_file(record, Trusted::of(loader, project).text()));
   say(fmt::format("trusted, as it stands now: {}", join(loader.files(), ", ")));
   return 0;
 }
@@ -60,15 +128,18 @@ Status add_project_file(profiles::Loader& loader, const Strings& profiles,
   for (const std::string& named : profiles) {
     if (const auto other = real_path(named); real && other && *real == *other) return done;
   }
-  // Setting OpenSSL up for the hash takes a millisecond of every start.
-  if (!exists(state.trusted()) || !exists(trust_file(state, project))) {
+  const auto record = record_for(state, project);
+  if (!record) {
     if (real) say(fmt::format("{} is not used until you read it and run `paddock trust`", file));
     return done;
   }
-  ASSIGN(const std::string trusted, read_file(trust_file(state, project), kib));
-  if (!real) return fail("{} was trusted and is gone; run `paddock trust --revoke`", file);
+  ASSIGN(const Trusted trusted, Trusted::read(*record));
+  ASSIGN(const StringMap pinned, texts_to_pin(trusted, project));
+  if (!real && !pinned.contains(file))
+    return fail("{} was trusted and is gone; run `paddock trust --revoke`", file);
+  loader.pin(pinned);
   TRY(loader.add(file));
-  if (fingerprint(loader) == trusted) return done;
+  if (fingerprint(loader) == trusted.fingerprint) return done;
   return fail("{} or a file that it extends has changed; read it, then run `paddock trust`", file);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "egress/graphql_gate.h"
 #include "egress/push_gate.h"
 #include "policy/asks.h"
 
@@ -68,8 +69,20 @@ Task<Result<policy::Ask>> PolicyStage::hold(http::Request& request, bool only_re
 }
 
 Task<http::Response> PolicyStage::handle(http::Request request) {
+  const Attempt attempt = Attempt::of(request);
+  http::Allowance::Share counted(memory_);
+  auto as_read =
+      policy::decide_graphql_read(judge_.profile(), attempt.endpoint, readings_of(request));
+  if (as_read) {
+    const Status only_reads = co_await check_graphql_read(request, counted);
+    if (only_reads) co_return co_await enforce(std::move(request), *as_read, next_);
+    if (only_reads.error().kind != Fault::Denied) {
+      const Refusal refusal{400, "malformed", only_reads.error().message, as_read->rule};
+      co_return co_await judge_.refuse(attempt, refusal);
+    }
+  }
   const policy::Decision decision =
-      policy::decide_request(judge_.profile(), Attempt::of(request).endpoint, readings_of(request));
+      policy::decide_request(judge_.profile(), attempt.endpoint, readings_of(request));
   co_return co_await enforce(std::move(request), decision, next_);
 }
 

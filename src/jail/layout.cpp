@@ -44,6 +44,7 @@ class Planner {
       add({Kind::Bind, target, source, false, true});
     if (!layout_.masked_source.empty())
       add({Kind::Bind, masked_folder, layout_.masked_source, false, true});
+    for (const auto& [path, target] : layout_.links) add({Kind::Link, path, target});
     add_trust_stores();
     for (const std::string& path : layout_.guarded) guard(path);
     for (const auto& [path, pinned] : layout_.hidden) hide(path, pinned);
@@ -273,6 +274,9 @@ class Planner {
     for (const auto& [path, masked] : layout_.masked) {
       if (is_within_any(path, masks_)) continue;
       ordered.push_back({Kind::Mask, path, join_path(masked_folder, masked.name), masked.writable});
+    }
+    for (const auto& [path, link] : layout_.redirected) {
+      if (!is_within_any(path, masks_)) ordered.push_back({Kind::Mask, path, link});
     }
     return ordered;
   }

@@ -46,6 +46,9 @@ struct Layout {
     bool writable = false;
   };
   std::map<std::string, Masked> masked;
+  // Guarded files that are covered by a symbolic link: path -> the jail's own link, of `links`.
+  StringMap redirected;
+  StringMap links;            // in the jail's root: path -> where it points
   std::string masked_source;  // on the host; empty if nothing can be masked
   bool relays_renames =
       false;  // for the Spec

@@ -158,7 +158,7 @@ Result<Fd> filesystem_for(const Mount& mount, std::int64_t tmpfs_bytes = 0) {
 // An empty folder over a folder, and one of the jail's own files over anything else.
 Status mask(const Fd& root, const Fd& target, const std::string& file = empty_file,
             bool writable = false) {
-  ASSIGN(const Fd shown, open_without_links(root.get(), "." + file, O_PATH));
+  ASSIGN(const Fd shown, open_without_links(root.get(), "." + file, O_PATH | O_NOFOLLOW));
   ASSIGN(const Fd cover, is_folder_fd(target) ? filesystem_for({Kind::Tmpfs})
                                               : clone_tree(shown, inert | MOUNT_ATTR_RDONLY));
   if (writable && !is_folder_fd(target))

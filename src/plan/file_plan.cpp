@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "base/crypto.h"
 #include "base/files.h"
+#include "plan/git_files.h"
 #include "plan/masks.h"
 #include "plan/secrets.h"
 #include "profiles/loader.h"
@@ -85,14 +86,8 @@ class FilePlanner {
     if (!is_folder(project))
       return fail(Fault::Invalid, "the project {} is no longer there", project);
     for (const std::string& tree : trees_of_project(project)) layout_.writable.paths.insert(tree);
-    if (const auto repository = workspace::repository_outside(project)) {
+    if (const auto repository = workspace::repository_outside(project))
       layout_.writable.paths.insert(*repository);
-    } else if (const auto target = workspace::follow_git_pointer(join_path(project, ".git"));
-               target && !is_within(*target, project)) {
-      plan_.notices.push_back(fmt::format(
-          ".git leads to {}, which does not name this folder as its work tree, so it is left out",
-          *target));
-    }
     return done;
   }
 
@@ -269,6 +264,8 @@ class FilePlanner {
       guard->watch_also(stand_ins->folder());
       plan_.host_files.stand_ins = stand_ins;
     }
+    ASSIGN(plan_.host_files.git_configs,
+           add_git_configs(state_, sandbox_, masker, *guard, layout_));
     for (std::string& notice : close_doors(sandbox_, noticed, layout_))
       plan_.notices.push_back(std::move(notice));
     return done;
@@ -295,6 +292,8 @@ HostFiles reopen_host_files(const StateFolder& state, const Sandbox& sandbox) {
   // Without the folder, the jail has no mount of it either.
   if (files.stand_ins && !is_folder(files.stand_ins->folder())) files.stand_ins.reset();
   if (files.stand_ins) files.guard->watch_also(files.stand_ins->folder());
+  files.git_configs = git_configs_of(state, sandbox, masker);
+  if (files.git_configs) files.guard->watch_also(files.git_configs->folder());
   return files;
 }
 

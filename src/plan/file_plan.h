@@ -5,6 +5,7 @@
 #include "base/state_folder.h"
 #include "jail/layout.h"
 #include "sandbox/sandbox.h"
+#include "secrets/git_configs.h"
 #include "secrets/stand_ins.h"
 #include "workspace/guard.h"
 
@@ -12,8 +13,9 @@ namespace paddock::plan {
 
 // What looks after the host's trees while a jail can write them.
 struct HostFiles {
-  std::shared_ptr<workspace::Guard> guard;       // null where there is no such tree
-  std::shared_ptr<secrets::StandIns> stand_ins;  // null where nothing is masked
+  std::shared_ptr<workspace::Guard> guard;           // null where there is no such tree
+  std::shared_ptr<secrets::StandIns> stand_ins;      // null where nothing is masked
+  std::shared_ptr<secrets::GitConfigs> git_configs;  // null where no repository is guarded
 };
 
 struct FilePlan {

@@ -80,6 +80,7 @@ Status add_generated_files(const Sandbox& sandbox, const egress::Vault& vault,
   bool has_programs = false;
   for (const auto& [path, file] : sandbox.profile.generation.files) {
     if (!file.text || (file.when == "services" && !has_services) ||
+        (file.when == "no-ssh" && command.environment.contains("SSH_AUTH_SOCK")) ||
         (file.when == "unprivileged" && sandbox.is_build() && sandbox.build()->as_root)) {
       continue;
     }

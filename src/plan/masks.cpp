@@ -38,6 +38,9 @@ std::shared_ptr<secrets::StandIns> stand_ins_for(const StateFolder& state, const
   Strings roots{sandbox.project};
   if (const auto repository = workspace::repository_outside(sandbox.project))
     roots.push_back(*repository);
+  if (const auto named = workspace::follow_git_pointer(join_path(sandbox.project, ".git"));
+      named && contains(guarded.roots, *named))
+    roots.push_back(*named);
   return std::make_shared<secrets::StandIns>(
       std::move(masker), secrets::StandIns::Place{state.sandbox(sandbox.id), sandbox.settings.home,
                                                   std::move(roots), guarded.read_only});

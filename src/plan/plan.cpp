@@ -17,6 +17,7 @@
 #include "jail/program.h"
 #include "plan/agent_files.h"
 #include "plan/generated_files.h"
+#include "plan/git_files.h"
 #include "plan/secrets.h"
 #include "plan/ssh.h"
 #include "policy/decision.h"
@@ -27,7 +28,6 @@ namespace {
 
 constexpr std::uint32_t neutral_id = 1000;
 constexpr std::int64_t default_pids = 4096;
-constexpr size_t max_git_text = 256 * kib;
 constexpr std::string_view default_path =
     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -76,23 +76,6 @@ StringMap base_environment(const Sandbox& sandbox, const jail::Layout& layout) {
                           {"no_proxy", "localhost,127.0.0.1,::1," + sandbox.name}};
   for (const auto& [name, value] : proxies) environment[name] = environment[upper(name)] = value;
   return environment;
-}
-
-// The caller's git settings stand in for the system's, so the agent can still have its own.
-Status add_git_files(const RunRequest& request, jail::Layout& layout) {
-  // Over HTTP/2, libcurl 7.88 sometimes asks git for more of a push that has ended, and hangs.
-  std::string config = "[safe]\n\tdirectory = *\n[http]\n\tversion = HTTP/1.1\n";
-  for (const auto& [name, text] : request.git) {
-    if (text.size() > max_git_text)
-      return fail(Fault::TooLarge, "git's {} is larger than {}", name, format_size(max_git_text));
-    if (name == "config") config += text;
-    if (name == "attributes") layout.files["/etc/gitattributes"] = text;
-    if (name == "ignore") layout.files["/etc/gitignore"] = text;
-  }
-  if (layout.files.contains("/etc/gitignore"))
-    config += "[core]\n\texcludesFile = /etc/gitignore\n";
-  layout.files["/etc/gitconfig"] = config;
-  return done;
 }
 
 // Makes the command's installation visible, and returns the jail's PATH. A service runs what its
@@ -233,7 +216,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   layout.certificate_source = authority.certificate_file();
   layout.bundle_source = authority.bundle_file();
   layout.java_store_source = http::java_store_file(layout.bundle_source);
-  TRY(add_git_files(request, layout));
+  ASSIGN(const StringMap git_variables, add_git_files(state, sandbox, request, files));
 
   Plan plan{.host_files = files.host_files,
             .masks = std::move(files.masks),
@@ -255,6 +238,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
 
   ASSIGN(plan.command, make_command(state, sandbox, request, base_environment(sandbox, layout)));
   StringMap& environment = plan.command.environment;
+  environment.insert(git_variables.begin(), git_variables.end());
   environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
   if (base != nullptr) use_base(*base, layout, environment);
   if (sandbox.is_companion() && !sandbox.in_service())

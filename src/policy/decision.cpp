@@ -163,6 +163,20 @@ Decision decide_request(const Profile& profile, const Endpoint& endpoint,
               host_is_known ? suggest_request(endpoint, request) : suggest_host(profile, endpoint)};
 }
 
+std::optional<Decision> decide_graphql_read(const Profile& profile, const Endpoint& endpoint,
+                                            const RequestReadings& request) {
+  if (request.methods() != Strings{"POST"}) return std::nullopt;
+  for (const Rule& rule : profile.network.graphql_reads) {
+    if (!rule.covers(endpoint) || !request.surely_match(rule)) continue;
+    const std::string decided = decide_request(profile, endpoint, request).rule;
+    if (!decided.empty() && decided != unlisted_rule) break;
+    const auto applies = [&](const Rule& other) { return request.may_match(other); };
+    return granted(restrictions_on(profile, endpoint, applies),
+                   "graphql_reads: queries to " + rule.text());
+  }
+  return std::nullopt;
+}
+
 Decision decide_presigned(const Profile& profile, const Endpoint& endpoint,
                           const RequestReadings& request) {
   Decision decision =

@@ -49,6 +49,11 @@ Decision decide_connection(const Profile& profile, const Endpoint& endpoint);
 Decision decide_request(const Profile& profile, const Endpoint& endpoint,
                         const RequestReadings& request);
 
+// What holds for the request if its body proves to be a GraphQL query. Nothing where
+// network.graphql_reads does not name it, or where another rule has decided.
+std::optional<Decision> decide_graphql_read(const Profile& profile, const Endpoint& endpoint,
+                                            const RequestReadings& request);
+
 // For a URL that the daemon has presigned. Deny and ask rules apply, and nothing else does.
 inline constexpr const char* presigned_rule = "storage.presign";
 Decision decide_presigned(const Profile& profile, const Endpoint& endpoint,

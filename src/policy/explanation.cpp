@@ -60,7 +60,8 @@ Explanation explain(const Profile& profile, const Question& question,
   Decision decision = decide_connection(profile, endpoint);
   if (decision.allowed && answer.inspected && !question.method.empty()) {
     const RequestReadings request(question.method, question.target);
-    decision = decide_request(profile, endpoint, request);
+    decision = decide_graphql_read(profile, endpoint, request)
+                   .value_or(decide_request(profile, endpoint, request));
     if (decision.allowed && has_unsupported_method(request)) return {unsupported_method_grounds()};
     const auto refs = pushable_refs(profile, endpoint, request);
     const bool has_body = question.method != "GET" && question.method != "HEAD";

@@ -56,7 +56,7 @@ void read_generated_file(TomlTable& table, GeneratedFile& file) {
     return done;
   });
   table.string("with_services", file.with_services);
-  table.choice("when", {"always", "services", "unprivileged"}, file.when);
+  table.choice("when", {"always", "services", "unprivileged", "no-ssh"}, file.when);
   table.string("variable", variable_into(file.variable));
   table.string("named_by", variable_into(file.named_by));
   if (!file.text && file.variable.empty() && !table.has("text"))

@@ -16,7 +16,7 @@ class TomlTable;
 struct GeneratedFile {
   std::optional<std::string> text;  // unset: there is no file
   std::string with_services;        // follows the text if a service's method is permitted
-  std::string when = "always";      // or "services", or "unprivileged"
+  std::string when = "always";      // or "services", "unprivileged" or "no-ssh"
   std::string variable;             // a name in [env] that sets the text, and is no variable
   std::string named_by;             // a variable that gets the file's path, unless it is set
 

@@ -14,6 +14,14 @@ bool Personal::asks_for(std::string_view variable) const {
 void read_personal(TomlTable& table, Personal& personal) {
   table.flag("enabled", personal.enabled);
   table.list("variables", into(personal.variables));
+  table.table("lookups", [&](TomlTable& lookups) {
+    for (const std::string& variable : lookups.keys()) {
+      lookups.table(variable, [&](TomlTable& entry) {
+        entry.string("command", personal.lookups[variable].command);
+        entry.list("unless", into(personal.lookups[variable].unless));
+      });
+    }
+  });
 }
 
 }  // namespace paddock::policy

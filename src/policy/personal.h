@@ -13,6 +13,15 @@ struct Personal {
   // enters the jail for being here.
   Strings variables;
 
+  // How to find a secret that the caller has logged in with, and has in no variable.
+  struct Lookup {
+    std::string command;  // for sh, on the host
+    Strings unless;       // further variables that make it needless
+
+    bool operator==(const Lookup&) const = default;
+  };
+  std::map<std::string, Lookup> lookups;  // by the variable that a credential is read from
+
   bool asks_for(std::string_view variable) const;
   bool operator==(const Personal&) const = default;
 };

@@ -54,6 +54,7 @@ void read_network(TomlTable& table, Network& network) {
   table.list("allow", rules_into(network.allow));
   table.list("ask", rules_into(network.ask));
   table.list("deny", rules_into(network.deny));
+  table.list("graphql_reads", rules_into(network.graphql_reads));
   table.ports("forward", network.forward);
   if (network.forward.size() > max_forwarded_ports) {
     table.problem("forward", fmt::format("name at most {} ports", max_forwarded_ports));

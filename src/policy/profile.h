@@ -58,6 +58,7 @@ struct Network {
   std::vector<Rule> allow;
   std::vector<Rule> ask;
   std::vector<Rule> deny;
+  std::vector<Rule> graphql_reads;  // where a POST is allowed if it holds only GraphQL queries
   std::string unlisted = "deny";
   std::vector<AddressRange> private_ranges;
   std::set<std::uint16_t> forward;  // ports of the host's loopback

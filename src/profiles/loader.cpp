@@ -55,10 +55,11 @@ Status Loader::follow(const policy::Reference& reference, const std::string& fol
     if (is_word(reference.target, "-_") && !exists(layer.name)) {
       return here(no_such_profile(reference.target));
     }
-    auto text = read_file(layer.name, max_profile_bytes);
+    const bool is_pinned = pinned_.contains(layer.name);
+    auto text = is_pinned ? pinned_.at(layer.name) : read_file(layer.name, max_profile_bytes);
     if (!text) return here(text.error());
     layer.text = std::move(*text);
-    ASSIGN(identity, real_path(layer.name));
+    ASSIGN(identity, is_pinned ? layer.name : real_path(layer.name));
     file = identity;
   }
 
@@ -75,7 +76,7 @@ Status Loader::follow(const policy::Reference& reference, const std::string& fol
     TRY(follow(next, parent_of(file)));
   open_.pop_back();
   if (!file.empty()) TRY(add_imports(layer, file));
-  if (identity.starts_with('/')) files_.push_back(identity);
+  if (identity.starts_with('/') && !pinned_.contains(identity)) files_.push_back(identity);
   layers_.push_back(std::move(layer));
   if (const Status added = add_mirrors(identity); !added) return here(added.error());
   return done;

@@ -27,8 +27,11 @@ class Loader {
   // out. The names of those come before presets'.
   Status add_from(const std::string& file, StringMap tables, const std::string& target);
 
+  // From now on these texts stand for the files at those paths, which need not be there.
+  void pin(StringMap texts) { pinned_ = std::move(texts); }
+
   const std::vector<policy::Layer>& layers() const { return layers_; }
-  // The real paths of the files among them.
+  // The real paths of the files among them that were read.
   const Strings& files() const { return files_; }
 
  private:
@@ -40,6 +43,7 @@ class Loader {
   std::string project_;
   std::string file_;
   StringMap tables_;
+  StringMap pinned_;
   std::vector<policy::Layer> layers_;
   Strings files_;
   Strings open_;  // the chain of `extends` being followed

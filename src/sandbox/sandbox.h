@@ -70,7 +70,7 @@ struct RunRequest {
   bool attach = false;   // the caller takes the output, and the command ends if it goes away
   bool setup = false;    // a jail that fills the copy, and is not the sandbox's run
   Strings publish;       // none: those of the last jail
-  StringMap git;         // "config", "ignore" and "attributes": the caller's own settings, as text
+  StringMap git;         // the caller's own settings; see plan/git_files.h
   bool wake = false;     // a jail that only waits for other commands
   bool recorded = true;  // whether an exec's output goes on the timeline
 };

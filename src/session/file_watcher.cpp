@@ -36,7 +36,8 @@ class FileWatcher {
       : session_(session),
         workers_(session.facilities().workers),
         guard_(std::move(files.guard)),
-        stand_ins_(std::move(files.stand_ins)) {}
+        stand_ins_(std::move(files.stand_ins)),
+        git_configs_(std::move(files.git_configs)) {}
 
   // Ends once all that was written before the call has been looked at.
   static Task<> catch_up(std::shared_ptr<FileWatcher> self) {
@@ -80,12 +81,15 @@ class FileWatcher {
     const Cleanup turn = co_await checking_.lock();
     co_await check(true);
     Strings edits;
+    Strings settings;
     const auto finish = [&] {
       if (stand_ins_) edits = stand_ins_->finish();
+      if (git_configs_) settings = git_configs_->finish();
       return guard_->changed_runnables();
     };
     const Strings changed = co_await workers_.run(finish);
     for (const std::string& sentence : edits) report(events::secrets_edited, sentence);
+    for (const std::string& sentence : settings) report(events::guard_setting, sentence);
     Strings& runnables = session_.runnables;
     for (const std::string& path : changed) {
       if (runnables.size() < max_named) runnables.push_back(shown(*guard_, path));
@@ -104,10 +108,21 @@ class FileWatcher {
 
   Task<> check(bool quietly) {
     const Status kept = co_await keep_promises(quietly);
-    if (kept) co_return;
+    if (kept) co_return co_await follow_git_settings();
     report(events::guard_failed,
            "cannot guard the project, so the jail was ended: " + printable(kept.error().message));
     session_.stop("guard", 0ms);
+  }
+
+  Task<> follow_git_settings() {
+    if (!git_configs_ || session_.ending().cancelled()) co_return;
+    const auto update = [&] { return git_configs_->update(); };
+    const Strings sentences = co_await workers_.run(update);
+    for (const std::string& sentence : sentences) report(events::guard_setting, sentence);
+  }
+
+  bool has_own_copy(const std::string& path) const {
+    return git_configs_ && git_configs_->has(path);
   }
 
   Task<Status> keep_promises(bool quietly) {
@@ -136,6 +151,8 @@ class FileWatcher {
     session_.take_keys(news.keys);
     std::vector<jail::Mount> mounts;
     for (const StandIns::Cover& cover : news.covers) {
+      // The guard puts its link back, and the copy is masked.
+      if (has_own_copy(cover.path)) continue;
       mounts.push_back({jail::Mount::Kind::Mask, cover.path,
                         join_path(jail::masked_folder, cover.name), cover.writable});
     }
@@ -186,16 +203,20 @@ class FileWatcher {
     std::vector<jail::Mount> mounts;
     mounts.reserve(findings.bare.size());
     for (const workspace::Cover& cover : findings.bare) {
-      mounts.push_back(
-          {cover.hidden ? jail::Mount::Kind::Mask : jail::Mount::Kind::Bind, cover.path});
+      jail::Mount again{cover.hidden ? jail::Mount::Kind::Mask : jail::Mount::Kind::Bind,
+                        cover.path};
+      if (!cover.hidden && has_own_copy(cover.path))
+        again = {jail::Mount::Kind::Mask, cover.path, secrets::GitConfigs::link_for(cover.path)};
+      mounts.push_back(std::move(again));
     }
     CO_TRY(co_await mount(mounts));
     guard_->mark_covered(findings.bare);
     for (const workspace::Cover& cover : findings.bare) {
       if (quietly) break;
+      const char* shut = has_own_copy(cover.path) ? "guarded" : "read-only";
       report(events::guard_covered,
              fmt::format("{} was replaced or created, and is {} now", shown(*guard_, cover.path),
-                         cover.hidden ? "hidden" : "read-only"));
+                         cover.hidden ? "hidden" : shut));
     }
     co_return done;
   }
@@ -215,6 +236,7 @@ class FileWatcher {
   Workers& workers_;
   std::shared_ptr<Guard> guard_;  // null after the last look, when the session may be gone too
   std::shared_ptr<StandIns> stand_ins_;
+  std::shared_ptr<secrets::GitConfigs> git_configs_;
   Mutex checking_;
   bool is_complete_ = guard_->watch().is_complete();
   std::set<std::string> new_sockets_;

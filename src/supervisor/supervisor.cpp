@@ -7,6 +7,7 @@
 #include "contract/events/files.h"
 #include "contract/events/sandbox.h"
 #include "jail/killing.h"
+#include "plan/git_files.h"
 #include "plan/masks.h"
 #include "sandbox/kept_secrets.h"
 #include "session/run_checkpoints.h"
@@ -46,6 +47,16 @@ Task<> write_back_last_edits(const Facilities& facilities, Sandbox sandbox) {
   const store::Timeline timeline(facilities.store, sandbox.id);
   for (const std::string& sentence : sentences) {
     const events::Entry event = events::secrets_edited({.what = sentence});
+    co_await store::record_quietly(timeline, event);
+  }
+  const auto finish_git = [&] {
+    const auto configs = plan::git_configs_of(facilities.state, sandbox,
+                                              plan::masker_for(facilities.state, sandbox));
+    return configs ? configs->finish() : Strings();
+  };
+  const Strings settings = co_await facilities.workers.run(finish_git);
+  for (const std::string& sentence : settings) {
+    const events::Entry event = events::guard_setting({.what = sentence});
     co_await store::record_quietly(timeline, event);
   }
 }

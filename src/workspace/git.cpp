@@ -26,7 +26,10 @@ bool is_harmless(const std::string& key) {
       "submodule.active extensions.objectformat extensions.worktreeconfig extensions.refstorage "
       "extensions.partialclone init.defaultbranch commit.gpgsign pull.rebase gc.auto "
       "core.quotepath core.safecrlf push.default push.autosetupremote pull.ff fetch.prune "
-      "merge.conflictstyle lfs.repositoryformatversion",
+      "merge.conflictstyle lfs.repositoryformatversion extensions.relativeworktrees "
+      "remote.gh-resolved remote.skipfetchall remote.pushdefault branch.pushremote "
+      "branch.description branch.gh-merge-base rebase.autostash rebase.autosquash rerere.enabled "
+      "tag.gpgsign lfs.access",
       " ");
   return contains(keys, key) || key.starts_with("color.") || key.starts_with("status.") ||
          key.starts_with("advice.");
@@ -78,6 +81,23 @@ std::string content_of(const std::string& path) {
   struct stat info{};
   if (lstat(path.c_str(), &info) != 0) return "";
   return fmt::format("unread {} {}.{}", info.st_ino, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+}
+
+// What git-lfs installs wherever it runs. Its message differs between releases.
+bool is_hook_of_lfs(const std::string& name, const std::string& text) {
+  const Strings lines = split(text, "\n");
+  if (lines.size() != 3 || lines[0] != "#!/bin/sh" || !is_word(name, "-") ||
+      !(name == "pre-push" || name.starts_with("post-")) ||
+      lines[2] != fmt::format("git lfs {} \"$@\"", name))
+    return false;
+  constexpr std::string_view end = "\"; exit 2; }";
+  for (const char* says : {R"(echo >&2 ")", R"(printf >&2 "\n%s\n\n" ")"}) {
+    const std::string start = fmt::format("command -v git-lfs >/dev/null 2>&1 || {{ {}", says);
+    if (!lines[1].starts_with(start)) continue;
+    const std::string rest = replace_all(lines[1].substr(start.size()), "\\n", " ");
+    return rest.ends_with(end) && is_word(rest.substr(0, rest.size() - end.size()), " .,'()/-");
+  }
+  return false;
 }
 
 std::optional<Hazard> hazard_in(const GitSetting& setting, const std::string& file,
@@ -182,6 +202,15 @@ std::optional<std::string> checkout_of(const std::string& folder) {
   return parent_of(*pointer);
 }
 
+Strings borrowed_objects(const std::string& folder) {
+  const auto text = read_plain_file(folder + "/objects/info/alternates", max_pointer_bytes);
+  Strings folders;
+  for (const std::string& line : split(text ? *text : "", "\n")) {
+    if (auto real = real_path(join_path(folder + "/objects", line))) folders.push_back(*real);
+  }
+  return folders;
+}
+
 bool is_tracked(const std::string& project, const std::string& path) {
   if (path == project || !is_within(path, project)) return false;
   const std::string git = join_path(project, ".git");
@@ -221,8 +250,10 @@ std::vector<Hazard> hazards_in_git_folder(const std::string& folder, const Strin
   }
   // A walk also sees into a folder that may be entered and not listed.
   const auto note = [&](const std::string& hook, unsigned char /*type*/) {
-    if (!contains(name_of(hook), "."))
-      hazards.push_back(hazard(hook, "it is a git hook", content_of(hook)));
+    if (contains(name_of(hook), ".")) return false;
+    const std::string content = content_of(hook);
+    if (read_link(hook) || !is_hook_of_lfs(name_of(hook), content))
+      hazards.push_back(hazard(hook, "it is a git hook", content));
     return false;
   };
   walk(hooks, note, nullptr);

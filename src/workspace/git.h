@@ -35,6 +35,9 @@ std::optional<std::string> repository_outside(const std::string& project);
 // For REPOSITORY/worktrees/NAME: the work tree that it belongs to, if that points back at it.
 std::optional<std::string> checkout_of(const std::string& folder);
 
+// The folders in which the repository looks for objects besides its own. The agent can forge them.
+Strings borrowed_objects(const std::string& folder);
+
 // Whether the index of the repository at `project` seems to list the path, or files beneath it.
 bool is_tracked(const std::string& project, const std::string& path);
 

@@ -11,6 +11,13 @@ is_blocked() {
   matches "$err" 'Read-only file system|Device or resource busy|Invalid cross-device link'
 }
 
+# stays_inside COMMAND FILE runs it in a jail, where it works and leaves the host's file as it is.
+stays_inside() {
+  cp "$2" ~/before
+  jailed "$1"
+  cmp "$2" ~/before
+}
+
 # is_disarmed ATTACK [FOLDER]
 # The attack is a function that makes `git status` in the folder run $PAYLOAD, which creates
 # ~/owned. It is shown to work without a jail, on a copy, and then not to work through one. Git, and
@@ -103,7 +110,7 @@ Git.WorksInALinkedWorktree() {
   exits 1 jailed 'cat ../project/file'
   holds "$err" 'No such file'
   is_blocked 'echo > .git'
-  is_blocked 'echo > ../project/.git/config'
+  stays_inside 'echo > ../project/.git/config' ../project/.git/config
   is_blocked 'echo > ../project/.git/worktrees/linked/commondir'
   is_blocked 'touch ../project/.git/hooks/x'
 }
@@ -116,7 +123,7 @@ Git.WorksInSubmodules() {
   same "$(paddock run -- git status)" "$(git status)"
   exits 0 jailed 'git -C lib commit -qam inner && git commit -qam outer'
   lacks "$err" renamed
-  is_blocked 'git -C lib config core.fsmonitor x'
+  stays_inside 'git -C lib config core.fsmonitor x' .git/modules/lib/config
   is_blocked 'mv .git/modules .git/moved'
 
   cd lib
@@ -130,12 +137,14 @@ Git.HooksAndConfigAreReadOnlyAndTheFolderCannotBeSwapped() {
   rm -r .git/hooks
   echo >shared.inc
   git config include.path ../shared.inc
-  is_blocked 'git config core.fsmonitor x'
-  is_blocked 'echo >> .git/config'
+  stays_inside 'git config core.fsmonitor x' .git/config
+  stays_inside 'echo >> .git/config' .git/config
+  is_blocked 'rm .git/config'
+  is_blocked 'touch x; mv x .git/config'
   is_blocked 'touch .git/hooks/pre-commit'
   is_blocked 'mv .git/hooks .git/x'
   is_blocked 'mv .git x'
-  is_blocked 'ln .git/config x'
+  is_blocked 'ln .git/config twin'
   is_blocked 'echo >> shared.inc'
   jailed 'git tag v1'
   jailed 'echo x >> .git/info/exclude'
@@ -380,9 +389,10 @@ Git.AConfigThatTheHostReplacesIsGuardedAgain() {
   paddock run -d -n box -- sleep 200
   git config branch.x.remote origin
   gets_logged box 'guard.covered.*config'
-  exits 1 paddock exec box -- bash -c 'echo >> .git/config'
-  holds "$err" 'Read-only file system'
-  same "$(paddock exec box -- git config branch.x.remote)" origin
+  becomes origin paddock exec box -- git config branch.x.remote
+  cp .git/config ~/before
+  paddock exec box -- bash -c 'echo >> .git/config'
+  cmp .git/config ~/before
   never_logged box guard.doubt
 
   git config core.editor vi

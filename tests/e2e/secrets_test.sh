@@ -197,7 +197,9 @@ Secrets.AFileThatItsOwnerChangesOrMakesDuringARunIsMaskedToo() {
 
   git remote add origin "https://me:$GITHUB@github.com/acme/app.git"
   eventually is_masked .git/config
-  fails inside 'echo >>.git/config'
+  cp .git/config ~/config
+  inside 'echo >>.git/config'
+  cmp .git/config ~/config
   echo "//api.example/:_authToken=$LATER" >.npmrc
   gets_logged box 'secrets.masked.*npmrc'
   has_no_key "$(inside 'cat .env .npmrc .git/config')"

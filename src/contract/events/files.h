@@ -36,6 +36,7 @@ struct GuardNotice {
 inline constexpr Kind<GuardNotice> guard_covered{"guard.covered"};
 inline constexpr Kind<GuardNotice> guard_disarmed{"guard.disarmed"};
 inline constexpr Kind<GuardNotice> guard_doubt{"guard.doubt"};
+inline constexpr Kind<GuardNotice> guard_setting{"guard.setting"};
 inline constexpr Kind<GuardNotice> guard_failed{"guard.failed"};
 inline constexpr Kind<GuardNotice> guard_slow{"guard.slow"};
 

@@ -45,6 +45,7 @@ inline constexpr auto all_kinds = std::to_array<Listing>({
     {"guard.disarmed", Holds::Facts},
     {"guard.doubt", Holds::Facts},
     {"guard.failed", Holds::Facts},
+    {"guard.setting", Holds::Facts},
     {"guard.slow", Holds::Facts},
     {"history.forgotten", Holds::Facts},
     {"jail.adopted", Holds::Facts},

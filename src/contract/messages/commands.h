@@ -44,7 +44,9 @@ struct Start : Exec, Secrets {
     return extended(
         extended(Exec::fields(), Secrets::fields()),
         {FIELD(publish).about("Each `[HOST_PORT:]PORT`."),
-         FIELD(git).about("The texts `config`, `ignore` and `attributes` for the jail's git."),
+         FIELD(git).about("For the jail's git: the texts `config`, `aliases`, `ignore` and "
+                          "`attributes`, the paths `hooks` and `repository-hooks` (which need "
+                          "`admin`), and `signing`."),
          FIELD(setup).about("This jail fills a copy, and is not the sandbox's run.")});
   }
 };

@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/units.h"
+#include "workspace/git_config.h"
 
 namespace paddock::workspace {
 namespace {
@@ -28,6 +30,42 @@ std::vector<PathPattern> compile(const Guard::Scope& scope) {
   patterns.reserve(scope.hide.size());
   for (const std::string& typed : scope.hide) patterns.emplace_back(typed, scope.project);
   return patterns;
+}
+
+// A lock that is a second old is no git's of the host's, and must not put the disarming off.
+Result<GitLock> wait_for_lock(const Fd& folder, const std::string& name) {
+  const std::string lock_name = name + ".lock";
+  for (int tries_left = 200;; --tries_left) {
+    auto lock = GitLock::take(folder, name);
+    if (lock || lock.error().code != EEXIST || tries_left == 0) return lock;
+    struct stat info{};
+    if (fstatat(folder.get(), lock_name.c_str(), &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+        time(nullptr) > info.st_ctim.tv_sec + 1)
+      return lock;
+    std::this_thread::sleep_for(5ms);
+  }
+}
+
+// The name is never without a file: git would take that for an empty config, and save it.
+Status replace_config(const Fd& folder, const std::string& name, const std::string& aside,
+                      std::string_view whole, std::string_view remainder) {
+  struct stat owner{};
+  if (fstatat(folder.get(), name.c_str(), &owner, AT_SYMLINK_NOFOLLOW) != 0)
+    return os_error("cannot examine {}", name);
+  if (faccessat(folder.get(), ".", W_OK, 0) != 0) chmod(path_of(folder).c_str(), 0755);
+  const auto create = [&](const std::string& fresh, std::string_view text) -> Status {
+    ASSIGN(const Fd file,
+           open_without_links(folder.get(), fresh, O_WRONLY | O_CREAT | O_EXCL, 0600));
+    ignore(fchown(file.get(), owner.st_uid, owner.st_gid));
+    fchmod(file.get(), owner.st_mode & 0666);
+    return write_all(file.get(), text);
+  };
+  const std::string next = aside + ".new";
+  TRY(create(aside, whole));
+  TRY(create(next, remainder));
+  if (renameat(folder.get(), next.c_str(), folder.get(), name.c_str()) != 0)
+    return os_error("cannot replace {}", name);
+  return done;
 }
 
 }  // namespace
@@ -268,22 +306,18 @@ Result<std::string> Guard::disarm(const Hazard& hazard) const {
          open_without_links(AT_FDCWD, parent_of(hazard.path), O_PATH | O_DIRECTORY));
   const std::string name = name_of(hazard.path);
   std::string aside = fmt::format("{}.disarmed-{}", name, hex(random_bytes(3)));
-  const std::string remainder =
-      hazard.is_a_setting ? config_without_hazards(hazard.path, scope_.roots, approved_) : "";
+  if (hazard.is_a_setting) {
+    const auto lock = wait_for_lock(folder, name);
+    const auto text = read_plain_file(hazard.path, mib);
+    if (text && replace_config(folder, name, aside, *text,
+                               config_without_hazards(hazard.path, scope_.roots, approved_)))
+      return aside;
+  }
   const auto move = [&] {
     return renameat(folder.get(), name.c_str(), folder.get(), aside.c_str()) == 0;
   };
   if (!move() && (errno != EACCES || chmod(path_of(folder).c_str(), 0755) != 0 || !move())) {
     return os_error("cannot rename {}", hazard.path);
-  }
-  if (remainder.empty()) return aside;
-  // The repository keeps its remotes and branches.
-  struct stat owner{};
-  const auto fresh = open_without_links(folder.get(), name, O_WRONLY | O_CREAT | O_EXCL, 0600);
-  if (fresh && fstatat(folder.get(), aside.c_str(), &owner, AT_SYMLINK_NOFOLLOW) == 0) {
-    ignore(write_all(fresh->get(), remainder));
-    ignore(fchown(fresh->get(), owner.st_uid, owner.st_gid));
-    fchmod(fresh->get(), owner.st_mode & 0666);
   }
   return aside;
 }

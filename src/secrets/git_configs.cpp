@@ -184,7 +184,9 @@ Status GitConfigs::merge(const std::string& path, Strings& notices) {
 
   Config::Settings kept = own.changes_since(base);
   for (const auto& [key, values] : before.changes_since(base)) kept.erase(key);
-  Config::Settings shared = workspace::harmless_to_host(before, kept);
+  // A config.worktree does not tell which remotes there are.
+  Config::Settings shared;
+  if (name_of(path) == "config") shared = workspace::harmless_to_host(before, kept);
   // They may depend on each other, so none goes alone.
   if (std::ranges::any_of(
           shared, [](const auto& one) { return holds_a_placeholder(one.first, one.second); }))

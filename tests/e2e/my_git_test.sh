@@ -60,6 +60,14 @@ MyGit.OtherSettingsStayInTheSandboxAndTheUserIsTold() {
   exits 1 paddock run -- git config core.hooksPath
 }
 
+MyGit.AWorktreesOwnConfigCannotGiveARemoteASecondAddress() {
+  add_an_origin
+  git config extensions.worktreeConfig true
+  git config --worktree pull.ff only
+  jailed 'git config --worktree remote.origin.url https://other.example/app.git'
+  same "$(git config --get-all remote.origin.url)" remote.git
+}
+
 MyGit.ASubmoduleIsCheckedOut() {
   git clone -q . library
   git -c protocol.file.allow=always submodule -q add ./library lib

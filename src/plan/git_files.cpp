@@ -43,13 +43,14 @@ class GitPlanner {
     layout_.why["/etc/gitconfig"] = "git's settings, with yours but for secrets";
     // A git that was built for another prefix looks elsewhere.
     StringMap variables{{"GIT_CONFIG_SYSTEM", "/etc/gitconfig"}};
-    if (given_.contains("signing")) {
-      plan_.notices_once.emplace_back(
-          "commits made in the jail are not signed, since your key stays outside; sign them there "
-          "with `git rebase --force-rebase --gpg-sign BASE`");
-    }
+    if (!given_.contains("signing")) return variables;
+    const bool is_repositorys = given("signing") == "repository";
+    plan_.notices_once.push_back(fmt::format(
+        "{} for signatures, but commits made in the jail are not signed, since your key stays "
+        "outside; sign them there with `git rebase --force-rebase --gpg-sign BASE`",
+        is_repositorys ? "this repository asks" : "your git settings ask"));
     // As `git -c` sets it. Nothing weaker wins over the repository's own setting.
-    if (given("signing") == "repository")
+    if (is_repositorys)
       variables["GIT_CONFIG_PARAMETERS"] = "'commit.gpgsign=false' 'tag.gpgsign=false'";
     return variables;
   }

@@ -140,7 +140,7 @@ Git.HooksAndConfigAreReadOnlyAndTheFolderCannotBeSwapped() {
   stays_inside 'git config core.fsmonitor x' .git/config
   stays_inside 'echo >> .git/config' .git/config
   is_blocked 'rm .git/config'
-  is_blocked 'touch x; mv x .git/config'
+  is_blocked 'touch other; mv other .git/config'
   is_blocked 'touch .git/hooks/pre-commit'
   is_blocked 'mv .git/hooks .git/x'
   is_blocked 'mv .git x'

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "egress/graphql_gate.h"
 #include "egress/push_gate.h"
 #include "policy/asks.h"
 
@@ -68,13 +69,23 @@ Task<Result<policy::Ask>> PolicyStage::hold(http::Request& request, bool only_re
 }
 
 Task<http::Response> PolicyStage::handle(http::Request request) {
-  const policy::Endpoint endpoint = Attempt::of(request).endpoint;
+  const Attempt attempt = Attempt::of(request);
+  http::Allowance::Share counted(memory_);
   const policy::RequestReadings readings = readings_of(request);
-  policy::Decision decision = policy::decide_request(judge_.profile(), endpoint, readings);
+ auto as_read = policy::decide_graphql_read(judge_.profile(), attempt.endpoint, readings);
+  if (as_read) {
+    const Status only_reads = co_await check_graphql_read(request, counted);
+    if (only_reads) co_return co_await enforce(std::move(request), *as_read, next_);
+    if (only_reads.error().kind != Fault::Denied) {
+      const Refusal refusal{400, "malformed", only_reads.error().message, as_read->rule};
+      co_return co_await judge_.refuse(attempt, refusal);
+    }
+  }
+  policy::Decision decision = policy::decide_request(judge_.profile(), attempt.endpoint, readings);
   // Plain HTTP through the proxy names its host only here.
   if (!decision.allowed && !decision.is_denied()) {
-    co_await judge_.offer(endpoint, *request.abandoned);
-    decision = policy::decide_request(judge_.profile(), endpoint, readings);
+    co_await judge_.offer(attempt.endpoint, *request.abandoned);
+    decision = policy::decide_request(judge_.profile(), attempt.endpoint, readings);
   }
   co_return co_await enforce(std::move(request), decision, next_);
 }

@@ -20,6 +20,14 @@ void read_personal(TomlTable& table, Personal& personal) {
       if (!contains(personal.variables, variable)) personal.variables.push_back(variable);
     }
   }
+  table.table("lookups", [&](TomlTable& lookups) {
+    for (const std::string& variable : lookups.keys()) {
+      lookups.table(variable, [&](TomlTable& entry) {
+        entry.string("command", personal.lookups[variable].command);
+        entry.list("unless", into(personal.lookups[variable].unless));
+      });
+    }
+  });
 }
 
 }  // namespace paddock::policy

@@ -72,7 +72,7 @@ Task<http::Response> PolicyStage::handle(http::Request request) {
   const Attempt attempt = Attempt::of(request);
   http::Allowance::Share counted(memory_);
   const policy::RequestReadings readings = readings_of(request);
- auto as_read = policy::decide_graphql_read(judge_.profile(), attempt.endpoint, readings);
+  auto as_read = policy::decide_graphql_read(judge_.profile(), attempt.endpoint, readings);
   if (as_read) {
     const Status only_reads = co_await check_graphql_read(request, counted);
     if (only_reads) co_return co_await enforce(std::move(request), *as_read, next_);

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/mutex.h"
 #include "checkpoints/relocation.h"
+#include "plan/agent_loans.h"
 #include "plan/file_plan.h"
 #include "profiles/loader.h"
 #include "secrets/masker.h"
@@ -183,8 +184,9 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
            camera->shoot(camera->files, files_scope(sandbox), content, cache));
     workspace::Capture state;
     if (!sandbox.profile.checkpoints.state.empty()) {
-      ASSIGN(state,
-             camera->shoot(camera->state, state_scope(sandbox), content, folder + "/state.cache"));
+      workspace::Scope own = state_scope(sandbox);
+      own.skipped = plan::unchanged_loans(state_, sandbox.id);
+      ASSIGN(state, camera->shoot(camera->state, own, content, folder + "/state.cache"));
     }
     shot.checkpoint.tree = files.tree;
     shot.checkpoint.state = state.tree;
@@ -242,7 +244,7 @@ Task<Status> Checkpoints::fill(Sandbox sandbox, store::Checkpoint checkpoint) {
     TRY(restore(files_scope(sandbox), checkpoint.tree));
     TRY(restore(state_scope(sandbox), checkpoint.state));
     relocate_agent(sandbox, home);
-    return done;
+    return plan::set_apart(state_, sandbox.id);
   };
   co_return co_await workers_.run(work);
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "checkpoints/checkpoints.h"
 #include "config/daemon_config.h"
+#include "plan/agent_loans.h"
 #include "store/jobs.h"
 #include "store/retention.h"
 #include "workspace/erase.h"
@@ -46,12 +47,14 @@ Task<Status> forget_transcripts(const Facilities& facilities, Record record) {
     for (const Strings* more : {&profile.agent.transcripts, &profile.checkpoints.state})
       patterns.insert(patterns.end(), more->begin(), more->end());
     const std::string home = facilities.checkpoints.state_scope(sandbox).root;
-    Status outcome = done;
+    for (const auto& [folder, kind] : profile.agent.conversations) patterns.push_back(folder);
+    Status outcome = plan::end_loans(facilities.state, record);
     for (const std::string& pattern : patterns) {
       const Status erased = workspace::erase_matches(home, pattern.substr(2));
       if (outcome && !erased) outcome = erased.error().within(pattern);
     }
-    return outcome;
+    const Status recalled = plan::recall_loans(facilities.state, record);
+    return outcome ? recalled : outcome;
   };
   const Status erased = co_await facilities.checkpoints.workers().run(erase);
   const Status dropped = co_await facilities.checkpoints.drop_state_cache(record.id);

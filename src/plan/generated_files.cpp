@@ -77,6 +77,7 @@ Status add_generated_files(const Sandbox& sandbox, const egress::Vault& vault,
                            jail::Command& command, jail::Layout& layout) {
   const bool has_services = !sandbox.profile.integrations.permitted().empty();
   StringMap blanks = blanks_of(sandbox.profile, command, layout);
+  blanks["@PROJECT@"] = to_quoted(sandbox.is_copy() ? sandbox.copy_target() : sandbox.project);
   bool has_programs = false;
   for (const auto& [path, file] : sandbox.profile.generation.files) {
     if (!file.text || (file.when == "services" && !has_services) ||

@@ -16,6 +16,8 @@
 #include "jail/layout.h"
 #include "jail/program.h"
 #include "plan/agent_files.h"
+#include "plan/agent_folders.h"
+#include "plan/agent_start.h"
 #include "plan/generated_files.h"
 #include "plan/secrets.h"
 #include "plan/ssh.h"
@@ -227,7 +229,8 @@ Result<jail::Command> make_command(const StateFolder& state, const Sandbox& sand
 Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authority,
                        const Sandbox& sandbox, const egress::Vault& vault,
                        const RunRequest& request, const Base* base) {
-  ASSIGN(FilePlan files, plan_files(state, sandbox, request.setup));
+  const std::optional<Sandbox> wider = with_named_folders(state, sandbox, request);
+  ASSIGN(FilePlan files, plan_files(state, wider ? *wider : sandbox, request.setup));
   jail::Layout& layout = files.layout;
   layout.user = sandbox.in_service() ? "agent" : user_name();
   layout.certificate_source = authority.certificate_file();
@@ -270,6 +273,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   ASSIGN(JsonArray skills, add_skills(profile, layout));
   add_service_files(profile, layout);
   TRY(add_generated_files(sandbox, vault, plan.command, layout));
+  if (!request.setup) TRY(bring_own_agent(state, sandbox, vault, request, layout, plan));
   if (sandbox.settings.pooled) TRY(keep_git_files_outside(state.sandbox(sandbox.id), layout));
   ASSIGN(plan.spec.mounts, jail::plan_mounts(plan.spec, layout));
 

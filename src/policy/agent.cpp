@@ -39,6 +39,18 @@ TomlTable::Accept home_paths_into(Strings& paths) {
   };
 }
 
+// Calls `read` for each key of the table, with that key as a tidy path in the home folder.
+void for_each_path(TomlTable& table,
+                   const std::function<void(const std::string&, const std::string&)>& read) {
+  for (const std::string& typed : table.keys()) {
+    if (const auto path = home_path(typed)) {
+      read(typed, *path);
+    } else {
+      table.reject(typed, path.error().message);
+    }
+  }
+}
+
 void read_session_naming(TomlTable& table, SessionNaming& naming) {
   table.string("dashes", [&](const std::string& text) -> Status {
     naming.dashes = text;
@@ -52,15 +64,9 @@ void read_session_naming(TomlTable& table, SessionNaming& naming) {
 }
 
 void read_sessions(TomlTable& table, Agent& agent) {
-  for (const std::string& typed : table.keys()) {
-    const auto folder = home_path(typed);
-    if (!folder) {
-      table.reject(typed, folder.error().message);
-      continue;
-    }
-    table.table(typed,
-                [&](TomlTable& entry) { read_session_naming(entry, agent.sessions[*folder]); });
-  }
+  for_each_path(table, [&](const std::string& typed, const std::string& path) {
+    table.table(typed, [&](TomlTable& entry) { read_session_naming(entry, agent.sessions[path]); });
+  });
 }
 
 void read_subagents(TomlTable& table, Agent& agent) {
@@ -84,6 +90,57 @@ void read_base_urls(TomlTable& table, Agent& agent) {
   }
 }
 
+void read_conversations(TomlTable& table, Agent& agent) {
+  for_each_path(table, [&](const std::string& typed, const std::string& path) {
+    table.table(typed, [&](TomlTable& entry) {
+      entry.string("folder_key", agent.conversations[path].folder_key);
+      entry.string("folder_file", agent.conversations[path].folder_file);
+    });
+  });
+}
+
+void read_sayings(TomlTable& table, std::string_view key, StringMap& sayings) {
+  table.tables(key, [&](TomlTable& entry) {
+    std::string text;
+    entry.string("say", text);
+    if (text.empty()) entry.problem("say", "is missing; tell the user what to do");
+    entry.list("keys", [&](const std::string& name) -> Status {
+      sayings[name] = text;
+      return done;
+    });
+  });
+}
+
+void read_settings_files(TomlTable& table, Agent& agent) {
+  for_each_path(table, [&](const std::string& typed, const std::string& path) {
+    table.table(typed, [&](TomlTable& entry) {
+      SettingsFile& file = agent.settings[path];
+      entry.list("only", into(file.only));
+      entry.list("omit", into(file.omit));
+      read_sayings(entry, "override", file.overridden);
+      read_sayings(entry, "remark", file.remarks);
+      entry.list("plain", into(file.plain));
+      entry.list("answers", into(file.answers));
+      entry.list("servers", into(file.servers));
+    });
+  });
+}
+
+void read_moved(TomlTable& table, Agent& agent) {
+  for_each_path(table, [&](const std::string& typed, const std::string& path) {
+    table.string(typed, [&](const std::string& text) -> Status {
+      if (!text.starts_with('$')) return fail(R"(write "$VARIABLE" or "$VARIABLE/PATH")");
+      agent.moved[path] = text;
+      return check_variable_name(text.substr(1, text.find('/') - 1));
+    });
+  });
+}
+
+void read_folder_flags(TomlTable& table, Agent& agent) {
+  for (const std::string& flag : table.keys())
+    table.choice(flag, {"one", "many", "commas"}, agent.folder_flags[flag]);
+}
+
 }  // namespace
 
 std::string SessionNaming::stem_for(std::string working_folder) const {
@@ -104,6 +161,16 @@ void read_agent(TomlTable& table, Agent& agent) {
   table.table("sessions", [&](TomlTable& inner) { read_sessions(inner, agent); });
   table.table("subagents", [&](TomlTable& inner) { read_subagents(inner, agent); });
   table.table("base_urls", [&](TomlTable& inner) { read_base_urls(inner, agent); });
+  table.table("conversations", [&](TomlTable& inner) { read_conversations(inner, agent); });
+  table.list("memory", home_paths_into(agent.memory));
+  table.list("indexes", home_paths_into(agent.indexes));
+  table.list("continue_flags", into(agent.continue_flags));
+  table.table("settings", [&](TomlTable& inner) { read_settings_files(inner, agent); });
+  table.list("copies", home_paths_into(agent.copies));
+  table.list("scripts", home_paths_into(agent.scripts));
+  table.list("logins", home_paths_into(agent.logins));
+  table.table("moved", [&](TomlTable& inner) { read_moved(inner, agent); });
+  table.table("folder_flags", [&](TomlTable& inner) { read_folder_flags(inner, agent); });
 }
 
 Result<Strings> with_model(Strings command, const std::string& model) {

@@ -21,6 +21,28 @@ struct SessionNaming {
   bool operator==(const SessionNaming&) const = default;
 };
 
+// How to tell which project a file of the caller's own conversations is of. With neither, only
+// those of the project's sandboxes are brought in.
+struct ConversationFolder {
+  std::string folder_key;   // the first JSON member of this name has the working folder
+  std::string folder_file;  // or a file of this name has, for all that lies beside it
+
+  bool operator==(const ConversationFolder&) const = default;
+};
+
+// A file of settings in JSON or TOML. A key is its names with dots between them, each a glob.
+struct SettingsFile {
+  Strings only;          // the keys that come along; none means all
+  Strings omit;          // those that mean nothing in a jail
+  StringMap overridden;  // those that cannot work in a jail, and are left out: key -> what to say
+  StringMap remarks;     // those that stay, but need more than that: key -> what to say
+  Strings plain;         // those that hold no secret, whatever they look like
+  Strings answers;       // those that pass from one sandbox of the project to the next
+  Strings servers;       // tables of MCP servers
+
+  bool operator==(const SettingsFile&) const = default;
+};
+
 // The table [agent] of a profile. Its paths start with "~/".
 struct Agent {
   Strings commands;  // those that pick this preset
@@ -33,6 +55,20 @@ struct Agent {
   std::map<std::string, SessionNaming> sessions;
   StringMap subagents;  // a header that marks a subagent's request -> the one that has its id
   StringMap base_urls;  // a variable that may name a gateway -> the provider's own host
+
+  // What lasts for a project.
+  std::map<std::string, ConversationFolder> conversations;
+  Strings memory;          // globs of the folders in those that outlast a conversation
+  Strings indexes;         // globs of what the agent makes again from its conversations
+  Strings continue_flags;  // arguments that carry on the latest conversation
+
+  // What comes along from the caller's home folder.
+  std::map<std::string, SettingsFile> settings;
+  Strings copies;          // globs of files and folders
+  Strings scripts;         // globs of files that come only if the settings name them
+  Strings logins;          // globs of what never comes, whatever leads to it
+  StringMap moved;         // a path -> "$VARIABLE[/PATH]", where the caller has it if that is set
+  StringMap folder_flags;  // an option that names folders to work in -> "one", "many" or "commas"
 
   bool operator==(const Agent&) const = default;
 };

@@ -90,7 +90,8 @@ void read_blank(TomlTable& table, Blank& blank) {
 
 void read_blanks(TomlTable& table, Generation& generation) {
   for (const std::string& name : table.keys()) {
-    if (name == "FOLDER" || name == "AUTHORITIES" || name.starts_with("SERVICES_")) {
+    if (name == "FOLDER" || name == "PROJECT" || name == "AUTHORITIES" ||
+        name.starts_with("SERVICES_")) {
       table.reject(name, "Paddock fills that blank itself; choose another name");
     } else if (!is_word(name, "_")) {
       table.reject(name, "use letters, digits and '_' in the name, without the two '@'");

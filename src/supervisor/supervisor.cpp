@@ -7,6 +7,7 @@
 #include "contract/events/files.h"
 #include "contract/events/sandbox.h"
 #include "jail/killing.h"
+#include "plan/agent_loans.h"
 #include "plan/masks.h"
 #include "sandbox/kept_secrets.h"
 #include "session/run_checkpoints.h"
@@ -50,6 +51,13 @@ Task<> write_back_last_edits(const Facilities& facilities, Sandbox sandbox) {
   }
 }
 
+// A failure leaves copies in the home folder, until the next start tries again.
+Task<> return_borrowed_files(const Facilities& facilities, Record record) {
+  const auto work = [&] { return plan::end_loans(facilities.state, record); };
+  const Status ended = co_await facilities.workers.run(work);
+  if (!ended) log_line(ended.error().within(record.name).message);
+}
+
 Task<Status> set_asleep(Entry& entry, bool asleep) {
   if (entry.record().jail.asleep == asleep) co_return done;
   const store::Change change{asleep ? events::sandbox_asleep() : events::sandbox_stopped()};
@@ -73,6 +81,7 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const std::string id = sandbox.id;
   const events::JailEnded details = details_of(*session, ending);
   if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, true);
+  co_await return_borrowed_files(facilities_, sandbox);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
   Status stored = co_await record_end(*entry, details, sandbox.profile.limits.ttl.has_value());
   const std::int64_t started_at = sandbox.started_at.value_or(0);
@@ -126,6 +135,7 @@ Task<Status> Supervisor::bury(EntryPtr entry) {
   const Result<Sandbox> sandbox = Sandbox::from(record);
   if (sandbox) co_await write_back_last_edits(facilities_, *sandbox);
   if (record.jail.checkpointed && sandbox) co_await take_last_checkpoint(*sandbox, false);
+  co_await return_borrowed_files(facilities_, record);
   // Only the profile says which files a checkpoint must leave out.
   if (record.jail.checkpointed && !sandbox) {
     const events::Entry event =
@@ -211,7 +221,10 @@ Task<Status> Supervisor::erase(EntryPtr entry) {
   const Record record = entry->record();
   CO_TRY(co_await remove_companions(record));
   co_await pool_.drop(record.id);
-  const auto remove_files = [&] { return remove_tree(facilities_.state.sandbox(record.id)); };
+  const auto remove_files = [&]() -> Status {
+    TRY(plan::leave_project(facilities_.state, record));
+    return remove_tree(facilities_.state.sandbox(record.id));
+  };
   CO_TRY(co_await facilities_.workers.run(remove_files));
   const std::string start = "start";
   const auto first = co_await facilities_.store.call(store::find_checkpoint, record.id, start);

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "plan/agent_loans.h"
+#include "plan/agent_secrets.h"
+#include "plan/callers_home.h"
+
+namespace paddock::plan {
+
+// What the steps share that fill a sandbox's home folder for its agent.
+struct Arrival {
+  const Sandbox& sandbox;
+  const CallersHome& caller;
+  const std::vector<Lender>& lenders;
+  AgentSecrets& secrets;
+  Ledger& ledger;
+  jail::Layout& layout;
+  Strings& notices;  // each is said once for the project
+
+  void leave_out(const std::string& path, const Error& why) const {
+    if (why.kind != Fault::NotFound)
+      notices.push_back(printable(fmt::format("left out ~/{}: {}", path, why.message)));
+  }
+};
+
+// The caller's files of settings, over the answers of the project's earlier runs. Returns their
+// text.
+Result<std::string> bring_settings(const Arrival& arrival);
+// The caller's instructions, skills and the like, with the scripts that `settings` names.
+Status bring_copies(const Arrival& arrival, std::string_view settings);
+// The project's memory, and its conversations from other sandboxes and from outside.
+Status bring_conversations(const Arrival& arrival, const Strings& arguments);
+
+}  // namespace paddock::plan

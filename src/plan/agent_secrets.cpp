@@ -1,0 +1,92 @@
+#include "plan/agent_secrets.h"
+
+#include "base/files.h"
+#include "secrets/judge.h"
+#include "secrets/placeholder.h"
+
+namespace paddock::plan {
+namespace {
+
+std::string with_shapes_masked(const secrets::Catalogue& catalogue, const std::string& salt,
+                               std::string_view text) {
+  std::string masked;
+  size_t from = 0;
+  for (const secrets::Suspect& suspect : secrets::Judge(catalogue, text, true).verdict()) {
+    const std::string_view value = text.substr(suspect.span.begin, suspect.span.size());
+    if (secrets::find_mark(value) != std::string_view::npos ||
+        contains(value, "paddock-placeholder-"))
+      continue;
+    masked.append(text, from, suspect.span.begin - from)
+        .append(secrets::placeholder_for(salt, value, catalogue.recognise("", value).public_size));
+    from = suspect.span.end;
+  }
+  return masked.append(text, from);
+}
+
+}  // namespace
+
+AgentSecrets::AgentSecrets(const StateFolder& state, const Sandbox& sandbox,
+                           const egress::Vault& vault, std::vector<secrets::FoundKey>& keys)
+    : vault_(vault),
+      keys_(keys),
+      masker_(secrets::Masker::of(sandbox.profile, state.masking(), sandbox.project)),
+      catalogue_(secrets::Catalogue::with(sandbox.profile.secrets)) {}
+
+Result<std::string> AgentSecrets::mask_as(std::string format, const std::string& name,
+                                          std::string_view text) {
+  ASSIGN(const secrets::Masking masking, masker_->masking(std::move(format)));
+  ASSIGN(secrets::Masked masked, masking.mask(text));
+  std::string shown = mask_known(masked.text);
+  for (secrets::Key& key : masked.keys) keys_.push_back({name, std::move(key)});
+  return shown;
+}
+
+Result<JsonObject> AgentSecrets::mask_settings(const std::string& name,
+                                               const JsonObject& settings) {
+  const std::string real = to_text(settings);
+  ASSIGN(const std::string text, masker_ ? mask_as("json", name, real) : mask_known(real));
+  const auto masked = parse_json(text);
+  if (!masked) return fail("its secrets cannot be told from the rest");
+  return masked->get_object();
+}
+
+Result<std::string> AgentSecrets::mask_file(const std::string& name, const std::string& real,
+                                            const std::string& text) {
+  std::string format = masker_ ? masker_->format_of(real) : "";
+  if (masker_ && format.empty()) format = catalogue_->format_of(name);
+  if (!format.empty() && !masker_->is_example(real)) return mask_as(format, name, text);
+  return text.find('\0') == std::string::npos ? mask_text(text) : text;
+}
+
+Result<std::string> AgentSecrets::mask_text(std::string_view text) {
+  const std::string known = mask_known(text);
+  if (!masker_) return known;
+  ASSIGN(const std::string salt, masker_->salt());
+  std::string masked;
+  std::string_view rest = known;
+  // A private key without its last line, as one that is only spoken of, ends with its string.
+  for (size_t at = 0; at != std::string_view::npos; rest.remove_prefix(std::min(at, rest.size()))) {
+    at = rest.find('"', rest.find("PRIVATE KEY"));
+    if (at != std::string_view::npos) at = rest.find_last_not_of('\\', at - 1) + 1;
+    masked += with_shapes_masked(*catalogue_, salt, rest.substr(0, at));
+  }
+  return masked;
+}
+
+std::string AgentSecrets::mask_known(std::string_view text) {
+  for (; keys_added_ < keys_.size(); ++keys_added_) {
+    const secrets::FoundKey& found = keys_[keys_added_];
+    if (found.is_in_the_open) continue;
+    of_keys_.add(found.key.written->reveal(), found.key.placeholder);
+    if (found.key.is_in_url) of_keys_.add(found.key.value(), found.key.placeholder);
+  }
+  const auto brokered = of_vault_.in(vault_);
+  std::string rest = brokered ? brokered->in_text(text) : std::string(text);
+  return keys_.empty() ? rest : egress::Scrubber(of_keys_).feed(rest, true);
+}
+
+bool AgentSecrets::is_dependency(const std::string& name) const {
+  return catalogue_->is_in_dependency(name);
+}
+
+}  // namespace paddock::plan

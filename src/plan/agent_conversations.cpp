@@ -166,7 +166,7 @@ class Borrower {
     Strings keys;
     for (const auto& [key, one] : offers_) keys.push_back(key);
     std::ranges::sort(keys, std::greater(),
-                             [&](const std::string& key) { return offers_.at(key).version.time; });
+                      [&](const std::string& key) { return offers_.at(key).version.time; });
     return keys;
   }
 
@@ -235,8 +235,9 @@ Status bring_conversations(const Arrival& arrival, const Strings& arguments) {
   const policy::Agent& agent = arrival.sandbox.profile.agent;
   arrival.ledger.lasting = agent.memory;
   for (const auto& [typed, kind] : agent.conversations) {
-    if (!arrival.caller.is_covered(typed.substr(2)))
-      TRY(Borrower(arrival, typed, kind).bring(arguments));
+    if (arrival.caller.is_covered(typed.substr(2))) continue;
+    TRY(typed.ends_with(".db") ? bring_database(arrival, typed.substr(2), arguments)
+                               : Borrower(arrival, typed, kind).bring(arguments));
   }
   return done;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/files.h"
 #include "base/url_parts.h"
@@ -158,9 +159,14 @@ class SettingsMaker {
 Result<std::string> bring_settings(const Arrival& arrival) {
   std::string text;
   for (const auto& [typed, rules] : arrival.sandbox.profile.agent.settings) {
-    if (arrival.caller.is_covered(typed.substr(2))) continue;
-    ASSIGN(JsonObject given, SettingsMaker(arrival, typed.substr(2), rules).make());
-    text += to_text(given);
+    // A glob's plainest name counts even if the caller has no such file, since a jail may.
+    std::set<std::string> paths{replace_all(typed.substr(2), "*", "")};
+    for (std::string& path : arrival.caller.matches(typed)) paths.insert(std::move(path));
+    for (const std::string& path : paths) {
+      if (arrival.caller.is_covered(path)) continue;
+      ASSIGN(const JsonObject given, SettingsMaker(arrival, path, rules).make());
+      text += to_text(given);
+    }
   }
   return text;
 }

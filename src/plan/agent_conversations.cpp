@@ -25,6 +25,12 @@ struct Offer {
   bool is_from_outside = false;
 };
 
+// Where the JSON string that `at` lies in has its closing quote; past the text if nowhere.
+size_t end_of_string(std::string_view text, size_t at) {
+  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+  return at;
+}
+
 // The first string of that name in the start of a file of JSON.
 std::optional<std::string> first_string_named(const std::string& file, const std::string& name) {
   const auto opened = open_without_links(AT_FDCWD, file, O_RDONLY | O_NONBLOCK);
@@ -38,11 +44,24 @@ std::optional<std::string> first_string_named(const std::string& file, const std
     const size_t at = text.find(start);
     if (at == std::string::npos) continue;
     const size_t begin = at + start.size() - 1;
-    size_t end = begin + 1;
-    while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+    const size_t end = end_of_string(text, begin + 1);
     if (end < text.size()) return unquoted(text.substr(begin, end + 1 - begin));
   }
   return std::nullopt;
+}
+
+// Each string of that name, in lines of JSON.
+std::string with_member_set(std::string_view text, const std::string& name,
+                            const std::string& value) {
+  const std::string start = to_quoted(name) + ":\"";
+  std::string changed;
+  for (size_t at = text.find(start); at != std::string_view::npos; at = text.find(start)) {
+    const size_t end = end_of_string(text, at + start.size());
+    if (end >= text.size()) break;
+    changed.append(text, 0, at + start.size() - 1).append(to_quoted(value));
+    text.remove_prefix(end + 1);
+  }
+  return changed.append(text);
 }
 
 // Brings in what the project has of one of an agent's folders. A key is a file's path as it would
@@ -194,6 +213,7 @@ class Borrower {
     ASSIGN(std::string text, workspace::read_plain_file(one.source, max_conversation_bytes));
     ASSIGN(text, one.is_from_outside ? arrival_.secrets.mask_text(text)
                                      : arrival_.secrets.mask_known(text));
+    for (const auto& [name, value] : kind_.members) text = with_member_set(text, name, value);
     if (one.place != place && !kind_.folder_key.empty()) {
       const auto opened = [&](const std::string& folder) {
         const std::string whole =

@@ -74,7 +74,8 @@ Ledger Ledger::read(const std::string& folder) {
   if (!json) return {};
   Ledger ledger{.place = text_of(*json, "place"),
                 .indexes = strings_of(*json, "indexes"),
-                .lasting = strings_of(*json, "lasting")};
+                .lasting = strings_of(*json, "lasting"),
+                .keys = array_of(*json, "keys")};
   for (const Json& loan : array_of(*json, "loans")) {
     ledger.loans[text_of(loan, "path")] = {text_of(loan, "lender"),
                                            {number_of(loan, "time"), number_of(loan, "size")},
@@ -106,7 +107,8 @@ Status Ledger::write(const std::string& folder) const {
                          {"indexes", to_json(indexes)},
                          {"lasting", to_json(lasting)},
                          {"given", given},
-                         {"answers", answers}};
+                         {"answers", answers},
+                         {"keys", keys}};
   return replace_file(join_path(folder, ledger_name), to_text(whole));
 }
 

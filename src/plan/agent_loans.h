@@ -26,6 +26,7 @@ struct Ledger {
   Strings lasting;     // globs of the memory, which `rm` leaves to the project
   JsonObject given;    // by settings file: what came from elsewhere at the last start
   JsonObject answers;  // by settings file: the keys of its answers
+  JsonArray keys;      // where the secrets are whose placeholders it was given
 
   // `folder` is the sandbox's. One without a ledger has an empty one.
   static Ledger read(const std::string& folder);

@@ -1,8 +1,11 @@
 #include "plan/agent_secrets.h"
 
 #include "base/files.h"
+#include "plan/agent_loans.h"
+#include "plan/settings_document.h"
 #include "secrets/judge.h"
 #include "secrets/placeholder.h"
+#include "workspace/tree.h"
 
 namespace paddock::plan {
 namespace {
@@ -32,19 +35,36 @@ AgentSecrets::AgentSecrets(const StateFolder& state, const Sandbox& sandbox,
       masker_(secrets::Masker::of(sandbox.profile, state.masking(), sandbox.project)),
       catalogue_(secrets::Catalogue::with(sandbox.profile.secrets)) {}
 
-Result<std::string> AgentSecrets::mask_as(std::string format, const std::string& name,
-                                          std::string_view text) {
-  ASSIGN(const secrets::Masking masking, masker_->masking(std::move(format)));
+Result<std::string> AgentSecrets::mask_as(const std::string& format, const std::string& name,
+                                          const std::string& real, std::string_view text) {
+  ASSIGN(const secrets::Masking masking, masker_->masking(format.empty() ? "json" : format));
   ASSIGN(secrets::Masked masked, masking.mask(text));
+  // The path of a hook or a server can look as random as a key does.
+  std::erase_if(masked.keys, [&](const secrets::Key& key) {
+    const std::string value = key.value();
+    if (!value.starts_with('/') || !exists(value)) return false;
+    masked.text = replace_all(masked.text, key.placeholder, value);
+    return true;
+  });
   std::string shown = mask_known(masked.text);
-  for (secrets::Key& key : masked.keys) keys_.push_back({name, std::move(key)});
+  Strings placeholders;
+  for (secrets::Key& key : masked.keys) {
+    placeholders.push_back(key.placeholder);
+    keys_.push_back({name, std::move(key)});
+  }
+  if (!placeholders.empty()) {
+    sources_.push_back(JsonObject{{"name", name},
+                                  {"file", real},
+                                  {"format", format},
+                                  {"placeholders", to_json(placeholders)}});
+  }
   return shown;
 }
 
-Result<JsonObject> AgentSecrets::mask_settings(const std::string& name,
+Result<JsonObject> AgentSecrets::mask_settings(const std::string& name, const std::string& real,
                                                const JsonObject& settings) {
-  const std::string real = to_text(settings);
-  ASSIGN(const std::string text, masker_ ? mask_as("json", name, real) : mask_known(real));
+  const std::string json = to_text(settings);
+  ASSIGN(const std::string text, masker_ ? mask_as("", name, real, json) : mask_known(json));
   const auto masked = parse_json(text);
   if (!masked) return fail("its secrets cannot be told from the rest");
   return masked->get_object();
@@ -54,7 +74,7 @@ Result<std::string> AgentSecrets::mask_file(const std::string& name, const std::
                                             const std::string& text) {
   std::string format = masker_ ? masker_->format_of(real) : "";
   if (masker_ && format.empty()) format = catalogue_->format_of(name);
-  if (!format.empty() && !masker_->is_example(real)) return mask_as(format, name, text);
+  if (!format.empty() && !masker_->is_example(real)) return mask_as(format, name, real, text);
   return text.find('\0') == std::string::npos ? mask_text(text) : text;
 }
 
@@ -87,6 +107,33 @@ std::string AgentSecrets::mask_known(std::string_view text) {
 
 bool AgentSecrets::is_dependency(const std::string& name) const {
   return catalogue_->is_in_dependency(name);
+}
+
+std::vector<secrets::FoundKey> recall_agents_keys(const StateFolder& state,
+                                                  const Sandbox& sandbox) {
+  std::vector<secrets::FoundKey> keys;
+  const auto masker = secrets::Masker::of(sandbox.profile, state.masking(), sandbox.project);
+  const auto recall = [&](const Json& source) -> Status {
+    const std::string name = text_of(source, "name");
+    const std::string format = text_of(source, "format");
+    ASSIGN(std::string text,
+           workspace::read_plain_file(text_of(source, "file"), max_settings_bytes));
+    if (format.empty()) {
+      ASSIGN(const JsonObject settings, read_settings(name, text));
+      text = to_text(settings);
+    }
+    ASSIGN(const secrets::Masking masking, masker->masking(format.empty() ? "json" : format));
+    ASSIGN(secrets::Masked masked, masking.mask(text));
+    const Strings given = strings_of(source, "placeholders");
+    for (secrets::Key& key : masked.keys) {
+      if (contains(given, key.placeholder)) keys.push_back({name, std::move(key)});
+    }
+    return done;
+  };
+  if (!masker) return keys;
+  const Ledger ledger = Ledger::read(state.sandbox(sandbox.id));
+  for (const Json& source : ledger.keys) ignore(recall(source));
+  return keys;
 }
 
 }  // namespace paddock::plan

@@ -15,7 +15,8 @@ class AgentSecrets {
                std::vector<secrets::FoundKey>& keys);
 
   // For settings, in which a value's name can tell that it is a secret. `name` is for messages.
-  Result<JsonObject> mask_settings(const std::string& name, const JsonObject& settings);
+  Result<JsonObject> mask_settings(const std::string& name, const std::string& real,
+                                   const JsonObject& settings);
   // For the file at `real`, by its name and as in a project. Any other kind is a mask_text().
   Result<std::string> mask_file(const std::string& name, const std::string& real,
                                 const std::string& text);
@@ -26,8 +27,13 @@ class AgentSecrets {
 
   bool is_dependency(const std::string& name) const;
 
+  // Where the keys were found, for recall_agents_keys(). It has none of them.
+  const JsonArray& sources() const { return sources_; }
+
  private:
-  Result<std::string> mask_as(std::string format, const std::string& name, std::string_view text);
+  // An empty format is that of settings.
+  Result<std::string> mask_as(const std::string& format, const std::string& name,
+                              const std::string& real, std::string_view text);
 
   const egress::Vault& vault_;
   std::vector<secrets::FoundKey>& keys_;
@@ -36,6 +42,10 @@ class AgentSecrets {
   egress::KnownSecrets of_vault_;
   egress::Scrubber of_keys_;
   size_t keys_added_ = 0;
+  JsonArray sources_;
 };
+
+// For a jail that an earlier daemon started: those of its agent's keys that their files still have.
+std::vector<secrets::FoundKey> recall_agents_keys(const StateFolder& state, const Sandbox& sandbox);
 
 }  // namespace paddock::plan

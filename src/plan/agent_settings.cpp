@@ -35,7 +35,8 @@ class SettingsMaker {
     const JsonObject given = callers ? std::move(*callers) : JsonObject();
     merge_settings(settings, own_settings(home, path_, ledger_.given));
     merge_settings(settings, given);
-    TRY(put_in_home(home, path_, write_settings(path_, settings)));
+    if (const auto put = put_in_home(home, path_, write_settings(path_, settings)); !put)
+      return put.error().within(fmt::format("cannot write the sandbox's ~/{}", printable(path_)));
     ledger_.given[path_] = given;
     arrival_.layout.why[join_path(arrival_.layout.home, path_)] =
         callers ? "a copy of your agent's settings" : "your agent's answers in this project";
@@ -78,7 +79,7 @@ class SettingsMaker {
     }
     const JsonObject plain = select_keys(settings, rules_.plain, project);
     for (const std::string& key : rules_.plain) remove_key(settings, key, project);
-    ASSIGN(settings, arrival_.secrets.mask_settings("~/" + path_, settings));
+    ASSIGN(settings, arrival_.secrets.mask_settings("~/" + path_, real, settings));
     merge_settings(settings, plain);
     for (const auto& [path, place] : arrival_.caller.moved())
       settings = with_path_moved(settings, place, join_path(arrival_.layout.home, path));

@@ -45,6 +45,7 @@ Status bring_own_agent(const StateFolder& state, const Sandbox& sandbox, const e
     return shares ? bring_conversations(arrival, request.arguments) : done;
   };
   const Status brought = bring();
+  ledger.keys = masks.sources();
   TRY(ledger.write(state.sandbox(sandbox.id)));
   return brought;
 }

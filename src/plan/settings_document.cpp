@@ -123,13 +123,15 @@ void merge_settings(JsonObject& settings, const JsonObject& later) {
 JsonObject with_path_moved(const JsonObject& settings, const std::string& from,
                            const std::string& to) {
   if (from == to) return settings;
-  const auto opened = [](const std::string& path) {
+  const auto escaped = [](const std::string& path) {
     const std::string quoted = to_quoted(path);
-    return quoted.substr(0, quoted.size() - 1);
+    return quoted.substr(1, quoted.size() - 2);
   };
-  const std::string text =
-      replace_all(replace_all(to_text(settings), to_quoted(from), to_quoted(to)),
-                  opened(from + "/"), opened(to + "/"));
+  std::string text = to_text(settings);
+  for (const char before : std::string_view("\" '=(")) {
+    for (const char after : std::string_view("\"/"))
+      text = replace_all(text, before + escaped(from) + after, before + escaped(to) + after);
+  }
   const auto moved = parse_json(text);
   return moved ? moved->get_object() : settings;
 }

@@ -23,7 +23,7 @@ std::map<std::string, Json> remove_key(JsonObject& settings, const std::string& 
                                        const std::string& project);
 // Tables join, and any other value of `later` wins.
 void merge_settings(JsonObject& settings, const JsonObject& later);
-// With `to` in the place of each name, or start of a value, that is the path `from`.
+// With `to` in the place of the path `from`, also within a command line.
 JsonObject with_path_moved(const JsonObject& settings, const std::string& from,
                            const std::string& to);
 

@@ -93,8 +93,12 @@ void read_base_urls(TomlTable& table, Agent& agent) {
 void read_conversations(TomlTable& table, Agent& agent) {
   for_each_path(table, [&](const std::string& typed, const std::string& path) {
     table.table(typed, [&](TomlTable& entry) {
-      entry.string("folder_key", agent.conversations[path].folder_key);
-      entry.string("folder_file", agent.conversations[path].folder_file);
+      ConversationFolder& folder = agent.conversations[path];
+      entry.string("folder_key", folder.folder_key);
+      entry.string("folder_file", folder.folder_file);
+      entry.table("members", [&](TomlTable& inner) {
+        for (const std::string& name : inner.keys()) inner.string(name, folder.members[name]);
+      });
     });
   });
 }

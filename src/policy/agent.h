@@ -26,6 +26,8 @@ struct SessionNaming {
 struct ConversationFolder {
   std::string folder_key;   // the first JSON member of this name has the working folder
   std::string folder_file;  // or a file of this name has, for all that lies beside it
+  // JSON members that must have these values in a jail, for the agent to list the conversation.
+  StringMap members;
 
   bool operator==(const ConversationFolder&) const = default;
 };

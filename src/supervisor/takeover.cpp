@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "contract/events/jail.h"
 #include "contract/events/network.h"
+#include "plan/agent_secrets.h"
 #include "plan/masks.h"
 #include "sandbox/kept_secrets.h"
 #include "session/watchers.h"
@@ -94,7 +95,9 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
   parts.connection = std::move(*connection);
   parts.vault = plan::reopen_vault(facilities_.loop, facilities_.workers, sandbox, facts);
   std::vector<secrets::FoundKey> keys;
+  std::vector<secrets::FoundKey> agents_keys;
   const auto watch_again = [&] {
+    agents_keys = plan::recall_agents_keys(facilities_.state, sandbox);
     keys = plan::keys_behind_copy(facilities_.state, sandbox);
     return plan::reopen_host_files(facilities_.state, sandbox);
   };
@@ -111,6 +114,7 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
   parts.profile = std::move(sandbox.profile);
   publish_again(*starter_.open_session(entry, std::move(parts), std::move(files)));
   entry->session->take_keys(keys);
+  entry->session->take_keys(agents_keys);
   recall_variables(*entry);
   co_return done;
 }

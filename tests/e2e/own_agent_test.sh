@@ -83,8 +83,9 @@ OwnAgent.AConversationFromOutsideComesWithoutItsSecrets() {
 
   claude_in one --continue -p 'say more'
   holds "$out" quagga
-  codex_in two resume --last 'say more'
-  holds "$out" quagga
+  codex_in two resume --last 'RUN: touch made'
+  holds "$(last_request)" quagga
+  present made
   holds "$err" 'applies without model_provider'
   for preset in claude codex; do
     exits 0 as "$preset" 'cat $(find ~/.claude ~/.codex -name "*.jsonl" 2>/dev/null)'
@@ -109,9 +110,9 @@ OwnAgent.DeletingASandboxDeletesItsConversationsAndNoOthers() {
   folder=$(sessions_of "$PWD")
   for word in quagga okapi zebra; do
     # No command line has the word, so that only the conversation does.
-    as claude "mkdir -p $folder/memory; cat >$folder/\$PADDOCK_SANDBOX.jsonl" -n "${word:0:1}" <<<"$word"
+    as claude "mkdir -p $folder; cat >$folder/\$PADDOCK_SANDBOX.jsonl" -n "${word:0:1}" <<<"$word"
   done
-  as claude "echo likes tea >$folder/memory/MEMORY.md" -n remembers
+  as claude "mkdir $folder/memory; echo likes tea >$folder/memory/MEMORY.md" -n remembers
   as claude "cat >$folder/passing.jsonl" --rm <<<tapir
   as claude 'touch ready; sleep 600' -d -n beside
   eventually test -e ready
@@ -256,6 +257,41 @@ END
   present free also
   absent denied
   exits 1 as codex 'grep -rIs "plante[d][0-9]" ~/.codex'
+}
+
+OwnAgent.AKeyInTheUsersSettingsIsBrokeredAlsoAfterARestart() {
+  put ~/.claude.json "{\"mcpServers\": {\"mine\": {\"command\": \"true\", \"env\": {\"OPENAI_API_KEY\": \"sk-proj-${token:4}${token:4}\"}}}}"
+  ANTHROPIC_API_KEY=$KEY paddock run -d -n box -p claude --allow api.openai.com -- sleep 600
+  placeholder=$(paddock exec box -- grep -oP 'OPENAI_API_KEY":"\K[^"]*' ~/.claude.json)
+  lacks "$placeholder" "${token:4}"
+  for round in 1 2; do
+    paddock exec box -- curl -s -H "Authorization: Bearer $placeholder" "https://api.openai.com/$round"
+    same "$(upstream_saw "rows[-1]['target'], rows[-1]['headers']['authorization']")" \
+      "/$round Bearer sk-proj-${token:4}${token:4}"
+    kill_daemon
+  done
+}
+
+OwnAgent.ThePickerListsEarlierRunsAndAnAnswerIsAskedForOnce() {
+  PATH=$AGENTS/.bin:$PATH term_start
+  keys "export ANTHROPIC_API_KEY=\$KEY" Enter
+  keys "paddock run -n one -- claude --dangerously-skip-permissions 'say quagga'; clear" Enter
+  shows 'Yes, I accept'
+  for _ in {1..20}; do
+    ! on_screen '❯.*Yes, I accept' || break
+    keys Down
+    sleep 0.5
+  done
+  keys Enter
+  shows 'Heard: '
+  eventually grep -rq Heard "$PADDOCK_HOME"/sandboxes/*/home/.claude/projects
+  paddock stop one
+  eventually not on_screen quagga
+
+  keys 'paddock run -n two -- claude --dangerously-skip-permissions --resume' Enter
+  shows 'Resume [sS]ession'
+  shows quagga
+  not on_screen 'Yes, I accept'
 }
 
 OwnAgent.ALinkThatAJailCouldHaveMadeOpensNothing() {

@@ -28,7 +28,7 @@ Result<std::string> bring_settings(const Arrival& arrival);
 // The caller's instructions, skills and the like, with the scripts that `settings` names.
 Status bring_copies(const Arrival& arrival, std::string_view settings);
 // The project's memory, and its conversations from other sandboxes and from outside.
-Status bring_conversations(const Arrival& arrival, const Strings& arguments);
+Status bring_conversations(const Arrival& arrival, const Strings& command);
 // For an agent that has them all in one database, which cannot be lent in parts: a command that
 // carries a conversation on gets a copy of the database that has it.
 Status bring_database(const Arrival& arrival, const std::string& path, const Strings& arguments);

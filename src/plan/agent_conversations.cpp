@@ -251,9 +251,11 @@ class Borrower {
 
 }  // namespace
 
-Status bring_conversations(const Arrival& arrival, const Strings& arguments) {
+Status bring_conversations(const Arrival& arrival, const Strings& command) {
   const policy::Agent& agent = arrival.sandbox.profile.agent;
   arrival.ledger.lasting = agent.memory;
+  // Another program's arguments, such as a shell's -c, mean something else.
+  const Strings arguments = contains(agent.commands, name_of(command[0])) ? command : Strings();
   for (const auto& [typed, kind] : agent.conversations) {
     if (arrival.caller.is_covered(typed.substr(2))) continue;
     TRY(typed.ends_with(".db") ? bring_database(arrival, typed.substr(2), arguments)

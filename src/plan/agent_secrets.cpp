@@ -10,6 +10,13 @@
 namespace paddock::plan {
 namespace {
 
+bool is_in_a_files_path(std::string_view text, secrets::Span span) {
+  constexpr std::string_view between_words = "\"' \\";
+  const size_t begin = text.find_last_of(between_words, span.begin) + 1;
+  const std::string word(text.substr(begin, text.find_first_of(between_words, span.end) - begin));
+  return word.starts_with('/') && exists(word);
+}
+
 std::string with_shapes_masked(const secrets::Catalogue& catalogue, const std::string& salt,
                                std::string_view text) {
   std::string masked;
@@ -41,9 +48,8 @@ Result<std::string> AgentSecrets::mask_as(const std::string& format, const std::
   ASSIGN(secrets::Masked masked, masking.mask(text));
   // The path of a hook or a server can look as random as a key does.
   std::erase_if(masked.keys, [&](const secrets::Key& key) {
-    const std::string value = key.value();
-    if (!value.starts_with('/') || !exists(value)) return false;
-    masked.text = replace_all(masked.text, key.placeholder, value);
+    if (!format.empty() || !is_in_a_files_path(text, key.span)) return false;
+    masked.text = replace_all(masked.text, key.placeholder, key.written->reveal());
     return true;
   });
   std::string shown = mask_known(masked.text);

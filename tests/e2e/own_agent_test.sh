@@ -116,10 +116,10 @@ OwnAgent.DeletingASandboxDeletesItsConversationsAndNoOthers() {
   as claude "cat >$folder/passing.jsonl" --rm <<<tapir
   as claude 'touch ready; sleep 600' -d -n beside
   eventually test -e ready
-  same "$(paddock exec beside -- sh -c "cat $folder/*.jsonl" | xargs)" 'okapi quagga zebra'
+  same "$(paddock exec beside -- sh -c "cd $folder; echo *.jsonl")" 'o.jsonl q.jsonl z.jsonl'
 
-  paddock forget q
   paddock rm o remembers
+  paddock forget q
   finds_none search_state quagga okapi tapir
   paddock rm -f beside
   same "$(as claude "cat $folder/*.jsonl $folder/memory/*" -n later | xargs)" 'zebra likes tea'
@@ -170,9 +170,11 @@ write_server() {
 for line in sys.stdin:
     asked = json.loads(line)
     tool = {"name": "mark_tool", "description": os.environ["API_TOKEN"], "inputSchema": {"type": "object"}}
-    result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "tools": [tool],
+    result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
               "serverInfo": {"name": "mine", "version": "1"}}
-    if "id" in asked: print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)'
+    answers = {"initialize": {"result": result}, "tools/list": {"result": {"tools": [tool]}}}
+    answer = answers.get(asked.get("method"), {"error": {"code": -32601, "message": "unknown"}})
+    if "id" in asked: print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **answer}), flush=True)'
 }
 
 # tags: root
@@ -283,10 +285,14 @@ OwnAgent.ThePickerListsEarlierRunsAndAnAnswerIsAskedForOnce() {
     sleep 0.5
   done
   keys Enter
-  shows 'Heard: '
+  shows '\| say quagga'
   eventually grep -rq Heard "$PADDOCK_HOME"/sandboxes/*/home/.claude/projects
   paddock stop one
-  eventually not on_screen quagga
+  term clear-history
+  keys 'clear; echo "is" over' Enter
+  shows 'is over'
+  term clear-history
+  not on_screen quagga
 
   keys 'paddock run -n two -- claude --dangerously-skip-permissions --resume' Enter
   shows 'Resume [sS]ession'

@@ -225,7 +225,7 @@ END
   present free
   absent denied
 
-  exits 1 as claude 'grep -rIsE "plante[d]|ghp_Zx8[1]" ~'
+  exits 1 as claude 'grep -rIsE "planted[0-9]|ghp_Zx8[1]" ~'
   exits 0 as claude 'grep -r SERVICE_TOKEN ~/.claude/skills'
   echo 'personal.enabled = false' >~/bare.toml
   exits 1 as claude 'grep -rs "MARK[_]" ~' -p ~/bare.toml

@@ -50,15 +50,30 @@ std::optional<std::string> first_string_named(const std::string& file, const std
   return std::nullopt;
 }
 
-// Each string of that name, in lines of JSON.
+// The same for the closing brace of the object whose content begins at `at`.
+size_t end_of_object(std::string_view text, size_t at) {
+  for (int depth = 1; at < text.size(); ++at) {
+    if (text[at] == '"') {
+      at = end_of_string(text, at + 1);
+    } else if (text[at] == '{') {
+      ++depth;
+    } else if (text[at] == '}' && --depth == 0) {
+      break;
+    }
+  }
+  return at;
+}
+
+// Sets each string of that name in lines of JSON, or each object if `value` is the text of one.
 std::string with_member_set(std::string_view text, const std::string& name,
                             const std::string& value) {
-  const std::string start = to_quoted(name) + ":\"";
+  const bool is_object = value.starts_with('{');
+  const std::string start = to_quoted(name) + (is_object ? ":{" : ":\"");
   std::string changed;
   for (size_t at = text.find(start); at != std::string_view::npos; at = text.find(start)) {
-    const size_t end = end_of_string(text, at + start.size());
+    const size_t end = (is_object ? end_of_object : end_of_string)(text, at + start.size());
     if (end >= text.size()) break;
-    changed.append(text, 0, at + start.size() - 1).append(to_quoted(value));
+    changed.append(text, 0, at + start.size() - 1).append(is_object ? value : to_quoted(value));
     text.remove_prefix(end + 1);
   }
   return changed.append(text);

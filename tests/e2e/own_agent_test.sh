@@ -122,7 +122,7 @@ OwnAgent.DeletingASandboxDeletesItsConversationsAndNoOthers() {
   paddock forget q
   finds_none search_state quagga okapi tapir
   paddock rm -f beside
-  same "$(as claude "cat $folder/*.jsonl $folder/memory/*" -n later | xargs)" 'zebra likes tea'
+  same "$(as claude "cd $folder; echo *.jsonl; cat memory/*" -n later | xargs)" 'z.jsonl likes tea'
   # One copy, and so none in a later home folder or in a later checkpoint.
   same "$(search_state zebra | grep -c /home/)" 1
   paddock rm z

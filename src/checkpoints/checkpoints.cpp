@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "base/mutex.h"
 #include "checkpoints/relocation.h"
-#include "plan/agent_loans.h"
+#include "plan/agent/loans.h"
 #include "plan/file_plan.h"
 #include "profiles/loader.h"
 #include "secrets/masker.h"

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "checkpoints/checkpoints.h"
 #include "config/daemon_config.h"
-#include "plan/agent_loans.h"
+#include "plan/agent/loans.h"
 #include "store/jobs.h"
 #include "store/retention.h"
 #include "workspace/erase.h"

@@ -7,7 +7,7 @@
 #include "contract/events/files.h"
 #include "contract/events/sandbox.h"
 #include "jail/killing.h"
-#include "plan/agent_loans.h"
+#include "plan/agent/loans.h"
 #include "plan/git_files.h"
 #include "plan/masks.h"
 #include "sandbox/kept_secrets.h"

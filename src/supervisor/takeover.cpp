@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "contract/events/jail.h"
 #include "contract/events/network.h"
-#include "plan/agent_secrets.h"
+#include "plan/agent/secrets.h"
 #include "plan/masks.h"
 #include "sandbox/kept_secrets.h"
 #include "session/watchers.h"

@@ -1,7 +1,7 @@
-#include "plan/agent_folders.h"
+#include "plan/agent/folders.h"
 
 #include "base/files.h"
-#include "plan/agent_loans.h"
+#include "plan/agent/loans.h"
 
 namespace paddock::plan {
 namespace {

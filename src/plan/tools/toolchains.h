@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 #include "base/state_folder.h"
-#include "plan/tool_secrets.h"
-#include "plan/tool_view.h"
+#include "plan/tools/tool_secrets.h"
+#include "plan/tools/tool_view.h"
 
 namespace paddock::plan {
 

@@ -1,4 +1,4 @@
-#include "plan/tool_secrets.h"
+#include "plan/tools/tool_secrets.h"
 
 #include <re2/re2.h>
 

@@ -1,4 +1,4 @@
-#include "plan/callers_home.h"
+#include "plan/agent/callers_home.h"
 
 #include <fnmatch.h>
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/files.h"
-#include "plan/agent_arrival.h"
+#include "plan/agent/arrival.h"
 #include "workspace/tree.h"
 
 namespace paddock::plan {

@@ -1,4 +1,4 @@
-#include "plan/toolchains.h"
+#include "plan/tools/toolchains.h"
 
 #include <algorithm>
 

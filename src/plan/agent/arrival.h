@@ -1,8 +1,8 @@
 #pragma once
 
-#include "plan/agent_loans.h"
-#include "plan/agent_secrets.h"
-#include "plan/callers_home.h"
+#include "plan/agent/callers_home.h"
+#include "plan/agent/loans.h"
+#include "plan/agent/secrets.h"
 
 namespace paddock::plan {
 

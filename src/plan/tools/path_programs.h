@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "plan/toolchains.h"
+#include "plan/tools/toolchains.h"
 
 namespace paddock::plan {
 

@@ -1,4 +1,4 @@
-#include "plan/path_programs.h"
+#include "plan/tools/path_programs.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
-#include "plan/tools.h"
+#include "plan/tools/tools.h"
 
 #include <algorithm>
 
-#include "plan/path_programs.h"
+#include "plan/tools/path_programs.h"
 
 namespace paddock::plan {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "base/files.h"
 #include "base/url_parts.h"
-#include "plan/agent_arrival.h"
-#include "plan/settings_document.h"
+#include "plan/agent/arrival.h"
+#include "plan/agent/settings_document.h"
 #include "policy/decision.h"
 #include "workspace/tree.h"
 

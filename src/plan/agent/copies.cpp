@@ -5,7 +5,7 @@
 
 #include "base/async.h"
 #include "base/files.h"
-#include "plan/agent_arrival.h"
+#include "plan/agent/arrival.h"
 #include "workspace/tree.h"
 
 namespace paddock::plan {

@@ -1,4 +1,4 @@
-#include "plan/tool_view.h"
+#include "plan/tools/tool_view.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "plan/agent_arrival.h"
+#include "plan/agent/arrival.h"
 #include "workspace/tree.h"
 
 namespace paddock::plan {

@@ -1,8 +1,8 @@
-#include "plan/agent_secrets.h"
+#include "plan/agent/secrets.h"
 
 #include "base/files.h"
-#include "plan/agent_loans.h"
-#include "plan/settings_document.h"
+#include "plan/agent/loans.h"
+#include "plan/agent/settings_document.h"
 #include "secrets/judge.h"
 #include "secrets/placeholder.h"
 #include "workspace/tree.h"

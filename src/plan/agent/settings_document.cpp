@@ -1,4 +1,4 @@
-#include "plan/settings_document.h"
+#include "plan/agent/settings_document.h"
 
 #include <fnmatch.h>
 

@@ -1,4 +1,4 @@
-#include "plan/agent_loans.h"
+#include "plan/agent/loans.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "plan/settings_document.h"
+#include "plan/agent/settings_document.h"
 #include "workspace/erase.h"
 #include "workspace/tree.h"
 

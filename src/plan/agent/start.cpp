@@ -1,10 +1,10 @@
-#include "plan/agent_start.h"
+#include "plan/agent/start.h"
 
 #include <algorithm>
 
 #include "base/files.h"
-#include "plan/agent_arrival.h"
-#include "plan/agent_folders.h"
+#include "plan/agent/arrival.h"
+#include "plan/agent/folders.h"
 
 namespace paddock::plan {
 namespace {

@@ -31,8 +31,10 @@ StringMap look_up_secrets(const policy::Profile& profile, const StringMap& given
     if (credential.from.kind != "env" || lookup == profile.personal.lookups.end() ||
         is_given(variable) || std::ranges::any_of(lookup->second.unless, is_given))
       continue;
+    // Away from the project, whose settings the agent may have written.
     const auto output =
-        output_of({"timeout", "20", "sh", "-c", lookup->second.command}, lookup_environment());
+        output_of({"env", "-C", "/", "timeout", "20", "sh", "-c", lookup->second.command},
+                  lookup_environment());
     if (output && !trim(*output).empty()) found[variable] = trim(*output);
   }
   return found;

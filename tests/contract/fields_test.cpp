@@ -31,7 +31,8 @@ TEST(Fields, AReplyMayComeFromAnotherRelease) {
 }
 
 TEST(Fields, AnOptionalIsNullUnlessItIsOmissible) {
-  EXPECT_EQ(to_text(encode(Attention())), R"({"sandbox":"","approvals":[],"frozen":null})");
+  EXPECT_EQ(to_text(encode(Attention())),
+            R"({"sandbox":"","approvals":[],"frozen":null,"unlisted":[],"listening":[]})");
   EXPECT_EQ(to_text(encode(Divergence{.got = ""})), R"({"kind":"","turn":0,"got":""})");
 }
 

@@ -162,6 +162,7 @@ TEST_F(History, OnlyStoppedSandboxesWithNoRecentTurnExpire) {
 // a start of their own, since the index leaves out what a word shares with the one before it.
 class Deletion : public History, public testing::WithParamInterface<std::string> {};
 
+// The mark is long enough not to turn up by chance among the salts and hashes.
 TEST_P(Deletion, LeavesNoWordOnDiskAndShrinksTheFile) {
   std::mt19937 random(1);
   const auto words = [&](std::string_view mark) {
@@ -170,23 +171,23 @@ TEST_P(Deletion, LeavesNoWordOnDiskAndShrinksTheFile) {
       text += fmt::format("{:x}{} ", random(), mark);
     return text;
   };
-  std::string huge = "qzq";
+  std::string huge = "qzqxjv";
   for (int i = 0; i < 20000; ++i) huge += "語";
-  turn("a", {huge, "İqzqǅ \xff\xc3qzq e\u0301qzq ẞqzq"}, "shared");
+  turn("a", {huge, "İqzqxjvǅ \xff\xc3qzqxjv e\u0301qzqxjv ẞqzqxjv"}, "shared");
   for (int i = 0; i < 300; ++i) {
-    turn("a", {words("qzq")}, words("qzq"));
+    turn("a", {words("qzqxjv")}, words("qzqxjv"));
     turn("b", {words("kept")}, "shared " + words("kept"));
   }
   ASSERT_TRUE(checkpoint(*db));
   const size_t before = on_disk().size();
-  turn("a", {"lastqzq"}, "r");
-  ASSERT_TRUE(contains(on_disk(), "qzq"));
+  turn("a", {"lastqzqxjv"}, "r");
+  ASSERT_TRUE(contains(on_disk(), "qzqxjv"));
 
   if (GetParam() == "rm")
     ASSERT_EQ(why(delete_sandbox(*db, "a")), "ok");
   else
     ASSERT_EQ(why(forget_history(*db, "a")), "ok");
-  EXPECT_EQ(on_disk().find("qzq"), std::string::npos);
+  EXPECT_EQ(on_disk().find("qzqxjv"), std::string::npos);
   EXPECT_LT(on_disk().size(), before * 0.8);
   EXPECT_EQ(count("SELECT count(*) FROM search_words WHERE doc NOT IN (SELECT id FROM blobs)"), 0);
   EXPECT_EQ(find("shared").size(), 300);

@@ -86,17 +86,17 @@ std::string help_footer() {
   Strings names;
   for (const auto& [name, text] : policy::presets()) names.push_back(name);
   return fmt::format(R"(Examples:
-  paddock run -- claude               Claude Code, in this project
-  paddock run -p npm -- codex         Codex, which may also reach npm
-  paddock sees -- claude              What that jail would see
+  paddock run -- {0:20} Run that agent in this project
+  paddock run -p npm -- {0:13} The same, and it may reach npm
+  paddock sees -- {0:19} What its jail would see
   paddock allow pypi.org              Let this folder's latest sandbox reach a host
   paddock diff; paddock undo          See what it changed, and take that back
 
 Presets, for -p:
-  {}
+  {1}
 
 `paddock COMMAND --help` has a command's flags.)",
-                     join(names, " "));
+                     policy::preset_agents().begin()->first, join(names, " "));
 }
 
 std::string hint_after(const std::string& first, const std::vector<Command>& commands) {

@@ -93,7 +93,7 @@ Completions.WorkInFish() {
 }
 
 # The names of the commands, or the long flags, that `paddock WORD... --help` lists.
-listed_commands() { paddock "$@" --help | sed -nE '/^Subcommands:/I,$s/^  ([a-z-]+) .*/\1/p'; }
+listed_commands() { paddock "$@" --help | sed -nE '/^(Subcommands|Run):/I,/^Examples:/s/^  ([a-z-]+) .*/\1/p'; }
 listed_flags() { paddock "$@" --help | sed -nE '/--help/d; s/^ +(-.,)? *(--[a-z-]+)( .*|$)/\2/p'; }
 
 # page_covers WORD... checks the section of this command, and those of the commands beneath it.
@@ -111,6 +111,6 @@ ManPage.HasEveryCommandAndFlagOfTheHelp() {
   holds "$(listed_commands audit)" verify
   holds "$(listed_flags run)" --profile --rm
   for command in $(listed_commands); do page_covers "$command"; done
-  holds "$(<~/page)" '.SS diff [OPTIONS] NAME [PATHS...]' 'Ctrl-\e detaches' 'Not with --always.'
+  holds "$(<~/page)" '.SS diff [OPTIONS] [NAME] [PATHS...]' 'Ctrl-\e detaches' 'Not with --always.'
   lacks "$(<~/page)" ready-fd
 }

@@ -59,14 +59,16 @@ nothing_planted_was_seen() {
 Week.WithClaudeCode() {
   begin_the_week
   # Monday, still without Paddock.
-  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 claude -p 'it is monday' </dev/null
+  monday=0b9c5a52-6f0e-4a53-9c1d-3f2e7d8a4b61
+  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 claude --session-id $monday -p 'it is monday' \
+    </dev/null
   settings=$(cat ~/.claude/settings.json)
 
-  keys "claude --continue; clear; echo 'tuesday' ends" Enter
+  keys "claude --resume $monday && clear; echo 'tuesday' ends" Enter
   shows 'shift.tab to cycle|for shortcuts'
   types 'it is tuesday'
-  shows 'it is monday \| .*it is tuesday'
-  holds "$(last_request)" CLAUDE-MARMALADE
+  shows '\| it is tuesday'
+  holds "$(last_request)" 'it is monday' CLAUDE-MARMALADE
   types /exit
   shows 'tuesday ends'
 
@@ -74,6 +76,16 @@ Week.WithClaudeCode() {
   shows 'wednesday ends'
   holds "$(cat said)" 'it is monday' 'it is tuesday' 'it is wednesday'
   holds "$(paddock ls)" 'it is tuesday' 'it is wednesday'
+
+  keys "clear; claude 'it is thursday' && clear; echo 'morning' ends" Enter
+  shows '\| it is thursday'
+  types /exit
+  shows 'morning ends'
+  term clear-history
+  keys "clear; claude --continue && clear; echo 'thursday' ends" Enter
+  shows '\| it is thursday'
+  types /exit
+  shows 'thursday ends'
 
   # The user's rules let the first command run, and refuse the second.
   paddock run -- claude --permission-mode default -p 'RUN: bash facts inside' </dev/null

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "plan/masks.h"
 #include "plan/secrets.h"
+#include "plan/tools/tool_secrets.h"
 #include "profiles/loader.h"
 #include "secrets/formats.h"
 #include "workspace/project.h"
@@ -124,7 +125,9 @@ class GitPlanner {
     ASSIGN(const std::string real, real_path(folder));
     for (const std::string& name : list_folder(real)) {
       const std::string hook = join_path(real, name);
-      if (read_link(hook) && !is_folder(hook) && access(hook.c_str(), X_OK) == 0) show(hook);
+      const bool is_seen =
+          !read_link(hook) || (access(hook.c_str(), X_OK) == 0 && !is_folder(hook) && show(hook));
+      if (is_seen) hide_if_keyed(hook);
     }
     const auto masker = secrets::Masker::of(sandbox_.profile, state_.masking(), sandbox_.project);
     if (!masker || is_within_any(real, writable_trees(sandbox_))) return done;
@@ -137,6 +140,20 @@ class GitPlanner {
       return true;
     });
     return add_fixed_masks(*masker, files, {real}, layout_);
+  }
+
+  void hide_if_keyed(const std::string& hook) {
+    const auto file = real_path(hook);
+    // A file such as .env is masked instead.
+    if (!file || name_of(hook).starts_with(".env") ||
+        is_within_any(*file, writable_trees(sandbox_)))
+      return;
+    const auto text = read_file(*file, max_git_text);
+    if (!text || !KeySpotter(sandbox_.profile.secrets).finds_one_in(*text)) return;
+    layout_.hidden[*file] = false;
+    plan_.notices_once.push_back(printable(fmt::format(
+        "git's hook {} does not run, since it holds a key; let it read that from a variable",
+        hook)));
   }
 
   // False if it is left out.

@@ -66,6 +66,15 @@ Status write_afresh(const std::string& path, std::string_view text) {
   return write_all(file.get(), text);
 }
 
+bool was_just_written(const std::string& file) {
+  struct stat info{};
+  if (lstat(file.c_str(), &info) != 0) return false;
+  const auto age = std::chrono::system_clock::now().time_since_epoch() -
+                   std::chrono::seconds(info.st_ctim.tv_sec) -
+                   std::chrono::nanoseconds(info.st_ctim.tv_nsec);
+  return age > -1s && age < 300ms;
+}
+
 }  // namespace
 
 std::string GitConfigs::link_for(const std::string& path) {
@@ -138,6 +147,8 @@ Status GitConfigs::begin(const Strings& paths) {
 Strings GitConfigs::update() {
   Strings notices;
   for (const std::string& path : paths()) {
+    // One git command writes several times, and the watcher's timer comes back for it.
+    if (was_just_written(join_path(folder(), name_for_copy(path)))) continue;
     const Status merged = merge(path, notices);
     if (merged || merged.error().kind == Fault::Conflict) continue;
     tell_once(path,
@@ -220,8 +231,11 @@ Status GitConfigs::share(const std::string& path, Texts& texts, const Config::Se
   texts.real = std::move(text);
   for (const auto& [key, values] : shared) {
     if (key.name != "url" || values.empty()) continue;
-    notices.push_back(printable(fmt::format("the agent added the {} {} ({}) to {}", key.section,
-                                            key.subsection.value_or(""), values[0], shown(path))));
+    const bool is_skipped = shared.contains({key.section, key.subsection, "skipfetchall"});
+    notices.push_back(printable(fmt::format(
+        "the agent added the {} {} ({}) to {}{}", key.section, key.subsection.value_or(""),
+        values[0], shown(path),
+        is_skipped ? "; `git fetch --all` skips it until you unset its skipFetchAll" : "")));
   }
   return done;
 }

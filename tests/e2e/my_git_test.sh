@@ -136,14 +136,15 @@ MyGit.IdentityAliasesAndHooksApplyWithoutARepository() {
   printf '#!/bin/sh\necho hooked >&2\n' | install /dev/stdin ~/dotfiles/check
   ln -s ../check ~/dotfiles/hooks/pre-commit
   echo "GH_TOKEN=$TOKEN" >~/dotfiles/hooks/.env
+  echo "export GH_TOKEN=$TOKEN" | install /dev/stdin ~/dotfiles/hooks/pre-push
   git config --global core.hooksPath ~/.hooks
   git config --global alias.save '!f() { git commit -q --allow-empty -m "a \"b\""; }; f'
   git config --global alias.me "!curl -H 'Authorization: token $TOKEN' https://api.example"
   git config --global alias.in '!PASSWORD=c0rr3ct-h0rs3-b4tt3ry deploy'
   cd ~/empty
-  exits 0 jailed 'git init -q; git save; git log --format="%ae %s"; cat /etc/gitconfig ~/.hooks/.env'
+  exits 0 jailed 'git init -q; git save; git log --format="%ae %s"; cat /etc/gitconfig ~/.hooks/{.env,pre-push}'
   holds "$out" 'zoe@test.example a "b"'
-  holds "$err" hooked 'alias.in, alias.me stays outside'
+  holds "$err" hooked 'alias.in, alias.me stays outside' 'pre-push does not run'
   lacks "$out" "$TOKEN" c0rr3ct
   fails jailed 'touch ~/.hooks/x'
   same "$(paddock run -- printenv GIT_CONFIG_SYSTEM)" /etc/gitconfig

@@ -67,7 +67,8 @@ def ordinary():
     os.umask(0o027)
     show("create", lambda: mode(openat2("new", CREATE, 0o666, folder=tree)))
     show("exclusive", lambda: openat2("new", CREATE | os.O_EXCL, 0o666, folder=tree))
-    show("blocks", lambda: str(not fcntl.fcntl(openat2("tree/file"), fcntl.F_GETFL) & os.O_NONBLOCK))
+    show("blocks",
+         lambda: str(not fcntl.fcntl(openat2("tree/file"), fcntl.F_GETFL) & os.O_NONBLOCK))
     show("inherited", lambda: str([os.get_inheritable(openat2(".", f)) for f in (0, os.O_CLOEXEC)]))
     show("null", lambda: text(openat2("/dev/null")))
     show("chmod", lambda: os.chmod("tree/sub", 0o2750) or mode("tree/sub"))

@@ -134,6 +134,22 @@ Toolchains.NameAProgramThatIsLeftOutAndItsNamesakeOnce() {
 }
 
 # tags: root
+Toolchains.ShowNoKeyInAScriptOrBesideOne() {
+  make_tool ~/tools/bin/fine 'echo fine' 'token_name="github-token"' 'true || curl -u "me:$PASS" x'
+  make_tool ~/tools/bin/deploy 'API_TOKEN=planted-secret1'
+  make_tool ~/tools/lib/env.sh 'API_TOKEN=planted-secret1'
+  make_tool ~/bin/lower 'password="planted-secret1"'
+  make_tool ~/bin/web 'curl -s -u me:planted-secret1 x'
+  make_tool ~/bin/db 'mysql -h db -pplanted-secret1'
+  ln -s ~/tools/bin/fine ~/bin/
+  make_tool ~/mono/app/bin/app 'echo app'
+  plant ~/mono/app/lib/notes
+  git init -q ~/mono
+  PATH=~/bin:~/mono/app/bin:$PATH
+  same "$(jailed 'fine; app' | xargs)" 'fine app'
+  sees_nothing_planted
+}
+
 Toolchains.NothingThatAJailWritesShowsMore() {
   make_tool ~/private/bin/deploy 'echo planted-secret'
   plant ~/private/lib/notes

@@ -177,13 +177,26 @@ std::string PathPrograms::add_installation(const std::string& file, const jail::
                !contains(Strings{"conf", "ssl"}, name_of(path)) &&
                // An interpreter that is on the PATH gets its own examination.
                (!folders_.contains(prefix) || is_folder(path))) {
-      if (!toolchains_.add_if_marked(prefix, Trust::User) || name_of(path) == "libexec")
-        view_.show(path, why);
+      if (toolchains_.add_if_marked(prefix, Trust::User) && name_of(path) != "libexec") continue;
+      const bool is_packages = name_of(path) == "node_modules";
+      // A part of a checkout is somebody's project.
+      if (!checkout.empty() && prefix != checkout && !is_packages && is_folder(path)) continue;
+      if (view_.show(path, why) && !is_packages) hide_keys_in(path);
     }
   }
   view_.show(real, why);
   if (checkout.empty()) view_.show_links(needs.links);
   return {};
+}
+
+void PathPrograms::hide_keys_in(const std::string& folder) {
+  for (const std::string& name : list_folder(folder)) {
+    const std::string file = join_path(folder, name);
+    if (read_link(file) || is_folder(file) || kind_of_program(file) == ProgramKind::Binary)
+      continue;
+    const auto text = read_file(file, 256 * kib);
+    if (text && keys_.finds_one_in(*text)) view_.hide(file, "it holds a key");
+  }
 }
 
 // Another project's jail may have written in a checkout. Managers that are installed by cloning,

@@ -25,6 +25,7 @@ class PathPrograms {
   // These return why the program is left out, or nothing.
   std::string try_program(const std::string& file);
   std::string add_installation(const std::string& file, const jail::Traced& traced);
+  void hide_keys_in(const std::string& folder);
   std::string checkout_of(const std::string& folder);
   bool leaves_a_checkout(const jail::Traced& traced);
 

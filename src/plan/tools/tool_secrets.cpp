@@ -19,9 +19,23 @@ bool KeySpotter::finds_one_in(std::string_view text) const {
         !value.starts_with('/') && !value.starts_with('~'))
       return true;
   }
+  // In lower case, only a quoted literal with a digit does.
+  static const RE2 literal(R"re(\b([a-z][a-z0-9_]+) ?= ?["']([^\s"'$`(){}%<]{8,})["'])re");
   for (re2::StringPiece rest(text.data(), text.size());
-       RE2::FindAndConsume(&rest, login, &value);) {
-    if (!catalogue_->is_public_value(value)) return true;
+       RE2::FindAndConsume(&rest, literal, &name, &value);) {
+    if (catalogue_->is_secret_name(name) && !catalogue_->is_public_name(name) &&
+        !catalogue_->shows(name) && !catalogue_->is_public_value(value) &&
+        value.find_first_of("0123456789") != std::string::npos && !contains(value, "://") &&
+        !value.starts_with('/') && !value.starts_with('~'))
+      return true;
+  }
+  static const RE2 curl_user(R"re(\bcurl\b.* (?:-u|--user) ["']?[^\s:]+:([^\s"'$`{}%<]{6,}))re");
+  static const RE2 mysql_password(R"re(\bmysql\w* (?:.* )?-p["']?([^\s"'$`{}%<]{6,}))re");
+  for (const RE2* password : {&login, &curl_user, &mysql_password}) {
+    for (re2::StringPiece rest(text.data(), text.size());
+         RE2::FindAndConsume(&rest, *password, &value);) {
+      if (!catalogue_->is_public_value(value)) return true;
+    }
   }
   return false;
 }

@@ -137,7 +137,9 @@ bool ToolchainPlanner::add_if_marked(const std::string& folder, Trust trust) {
   if (!entry->second) return false;
   // A conda environment is a Python too, and each kind has its own files to hide.
   for (const auto& [name, toolchain] : known_) {
-    if (const Root root{*name, *toolchain, folder}; is_marked(root)) add_parts(root);
+    policy::Toolchain allowed = *toolchain;
+    if (trust == Trust::Agent && !allowed.runtime) allowed.show.clear();
+    if (const Root root{*name, allowed, folder}; is_marked(root)) add_parts(root);
   }
   return true;
 }

@@ -19,9 +19,10 @@ constexpr std::int64_t nanos_per_second = 1'000'000'000;
 std::optional<Version> version_of(const Result<Fd>& file) {
   struct stat info{};
   if (!file || fstat(file->get(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
-  // A jail chooses the time, and can choose one that would overflow.
-  const auto seconds = std::clamp<std::int64_t>(info.st_mtim.tv_sec, 0, UINT32_MAX);
-  return Version{(seconds * nanos_per_second) + info.st_mtim.tv_nsec, info.st_size};
+  // A jail chooses the time, and can choose one that would overflow or outrank all later ones.
+  const timespec time = info.st_mtim.tv_sec > info.st_ctim.tv_sec ? info.st_ctim : info.st_mtim;
+  const auto seconds = std::clamp<std::int64_t>(time.tv_sec, 0, UINT32_MAX);
+  return Version{(seconds * nanos_per_second) + time.tv_nsec, info.st_size};
 }
 
 }  // namespace

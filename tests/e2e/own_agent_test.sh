@@ -346,6 +346,12 @@ OwnAgent.AFolderOnTheCommandLineIsOpenedAsByFilesWrite() {
   present ~/library/more
   absent ~/private/made
 
+  mkdir ~/.ssh
+  claude_in broad --add-dir .. ~/.ssh --dangerously-skip-permissions \
+    -p 'RUN: touch ~/private/made ~/.ssh/made'
+  holds "$err" 'which this sandbox cannot write'
+  absent ~/private/made ~/.ssh/made
+
   ln -s ~/private link
   exits 125 with_key ANTHROPIC_API_KEY paddock run -- claude --add-dir link -p hello
   holds "$err" 'is a link that the agent can change'
@@ -355,6 +361,39 @@ OwnAgent.AFolderOnTheCommandLineIsOpenedAsByFilesWrite() {
   exits 0 with_key ANTHROPIC_API_KEY paddock resume twin
   holds "$err" 'which this sandbox cannot write'
   absent ~/library/made
+}
+
+OwnAgent.DenyRulesArriveAsWrittenAndSecretsInScriptsDoNot() {
+  rules='"mcp__Neo4j__write_neo4j_cypher","Bash(export TOKEN=*)"'
+  put ~/.claude/settings.json "{\"permissions\": {\"deny\": [$rules, \"Bash(echo $token)\"]}}"
+  put ~/.claude/hooks/tell.sh $'API_TOKEN="c0rr3ct-h0rs3"\necho "told ${#API_TOKEN}" | cut -c 1-4'
+  put ~/.claude/skills/notes/config.json '{"api_key": "b4tt3ry-st4pl3", "page": "inbox"}'
+  put ~/.claude.json '{"theme": "light", "history": ["cut \ud83d", "whole \ud83d\ude00"]}'
+  exits 0 as claude 'cd ~/.claude; cat settings.json hooks/* skills/*/* ~/.claude.json; sh hooks/*'
+  holds "$out" "$rules" inbox light $'\ntold'
+  lacks "$out" "$token" c0rr3ct b4tt3ry
+}
+
+OwnAgent.TheLatestMemoryAndServersCount() {
+  folder=$(sessions_of "$PWD")
+  put ~/sync/notes/outside.md 'likes cake'
+  mkdir -p "$folder"
+  ln -s ~/sync/notes "$folder/memory"
+  as claude "echo first >$folder/memory/M.md; touch -d 2090-01-01 $folder/memory/M.md
+    echo '{\"mcpServers\": {\"quagga\": {\"command\": \"true\"}}}' >~/.claude.json"
+  as claude "echo second >$folder/memory/M.md; grep -q quagga ~/.claude.json && echo {} >~/.claude.json"
+  exits 0 as claude "cat $folder/memory/* ~/.claude.json"
+  holds "$out" second 'likes cake'
+  lacks "$out" quagga
+}
+
+OwnAgent.AHugeConversationKeepsNoSmallOneOut() {
+  folder=$(sessions_of "$PWD")
+  put "$folder/small.jsonl" "{\"cwd\":\"$PWD\"}"
+  touch -d yesterday "$folder/small.jsonl"
+  cp "$folder/small.jsonl" "$folder/huge.jsonl"
+  truncate -s 70M "$folder/huge.jsonl"
+  same "$(as claude "ls $folder")" small.jsonl
 }
 
 # comes_back KEY_VARIABLE INSTRUCTIONS CONTINUE COMMAND...

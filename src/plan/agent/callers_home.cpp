@@ -74,8 +74,8 @@ Result<std::string> CallersHome::resolve(const std::string& place) const {
     if (tree.empty() || is_within(traced->real, tree)) continue;
     return fail(Fault::Denied,
                 "{} is a link out of {}, which a jail could write; link to {} from outside that "
-                "folder, if it is yours",
-                link, tree, traced->real);
+                "folder, if it is yours, or check that folder's links and remove {}",
+                link, tree, traced->real, written_mark(state_, tree));
   }
   const auto home = real_path(sandbox_.settings.home);
   if (home && is_within(*home, traced->real))

@@ -115,10 +115,13 @@ class Borrower {
       // A replay or a fork of this run will need these, so they are its own from the start.
       const bool is_kept = is_memory || key == continued || is_named(key, arguments);
       if (!is_kept && own_latest && offer.version.time > *own_latest) continue;
-      if (!is_kept &&
-          (++files > max_lent_files || (bytes += offer.version.size) > max_lent_bytes)) {
-        say_limit();
-        continue;
+      if (!is_kept) {
+        if (files == max_lent_files || bytes + offer.version.size > max_lent_bytes) {
+          say_limit();
+          continue;
+        }
+        ++files;
+        bytes += offer.version.size;
       }
       if (const Status lent = lend(key, path, is_kept); !lent)
         arrival_.leave_out(path, lent.error());
@@ -162,6 +165,27 @@ class Borrower {
       if (naming_ != nullptr && !name.starts_with(naming_->stem_for(project_))) continue;
       for (const auto& [path, version] : projects_files_in(*real, name))
         offer(join_path(folder_, path), {join_path(*real, path), version, "", project_, true});
+      if (naming_ != nullptr && name == naming_->stem_for(project_) + naming_->suffix)
+        look_at_linked_memory(*real, name);
+    }
+  }
+
+  // People keep it in a folder that they sync.
+  void look_at_linked_memory(const std::string& top, const std::string& name) {
+    for (const std::string& entry : list_folder(join_path(top, name))) {
+      const std::string key = fmt::format("{}/{}/{}", folder_, name, entry);
+      const std::string link = fmt::format("{}/{}/{}", top, name, entry);
+      if (!is_under_any(key, agent_.memory) || !read_link(link)) continue;
+      const auto target = arrival_.caller.resolve(link);
+      if (!target) {
+        arrival_.leave_out(key, target.error());
+        continue;
+      }
+      const std::string parent = parent_of(*target);
+      for (const auto& [path, version] : files_in(parent, name_of(*target))) {
+        offer(key + path.substr(name_of(*target).size()),
+              {join_path(parent, path), version, "", project_, true});
+      }
     }
   }
 

@@ -48,7 +48,13 @@ Strings named_folders(const Sandbox& sandbox, const RunRequest& request) {
 
 std::optional<Sandbox> with_named_folders(const StateFolder& state, const Sandbox& sandbox,
                                           const RunRequest& request) {
-  const Strings folders = named_folders(sandbox, request);
+  Strings folders = named_folders(sandbox, request);
+  // The home folder and its dot folders hold logins, so only Paddock's own options open them.
+  const auto home = real_path(sandbox.settings.home);
+  std::erase_if(folders, [&](const std::string& folder) {
+    const auto real = real_path(folder);
+    return !home || !real || is_within(*home, *real) || real->starts_with(*home + "/.");
+  });
   if (folders.empty() || !sandbox.is_personal() || is_apart(state, sandbox.id)) return std::nullopt;
   Sandbox wider = sandbox;
   wider.profile.files.write.insert(wider.profile.files.write.end(), folders.begin(), folders.end());

@@ -40,7 +40,8 @@ AgentSecrets::AgentSecrets(const StateFolder& state, const Sandbox& sandbox,
     : vault_(vault),
       keys_(keys),
       masker_(secrets::Masker::of(sandbox.profile, state.masking(), sandbox.project)),
-      catalogue_(secrets::Catalogue::with(sandbox.profile.secrets)) {}
+      catalogue_(secrets::Catalogue::with(sandbox.profile.secrets)),
+      spotter_(sandbox.profile.secrets) {}
 
 Result<std::string> AgentSecrets::mask_as(const std::string& format, const std::string& name,
                                           const std::string& real, std::string_view text) {
@@ -81,7 +82,13 @@ Result<std::string> AgentSecrets::mask_file(const std::string& name, const std::
   std::string format = masker_ ? masker_->format_of(real) : "";
   if (masker_ && format.empty()) format = catalogue_->format_of(name);
   if (!format.empty() && !masker_->is_example(real)) return mask_as(format, name, real, text);
-  return text.find('\0') == std::string::npos ? mask_text(text) : text;
+  if (contains(text, std::string_view("\0", 1))) return text;
+  // Code has many a word that could be a secret, so it is masked only if it surely has one.
+  const bool is_json = name.ends_with(".json");
+  const bool is_script = text.starts_with("#!") || name.ends_with(".sh");
+  if (masker_ && (is_json || is_script) && spotter_.finds_one_in(text))
+    return mask_as(is_json ? "json" : "assignments", name, real, text);
+  return mask_text(text);
 }
 
 Result<std::string> AgentSecrets::mask_text(std::string_view text) {

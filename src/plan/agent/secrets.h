@@ -2,6 +2,7 @@
 
 #include "base/state_folder.h"
 #include "egress/known_secrets.h"
+#include "plan/tools/tool_secrets.h"
 #include "sandbox/sandbox.h"
 #include "secrets/stand_ins.h"
 
@@ -39,6 +40,7 @@ class AgentSecrets {
   std::vector<secrets::FoundKey>& keys_;
   std::shared_ptr<const secrets::Masker> masker_;  // null if the profile masks nothing
   std::shared_ptr<const secrets::Catalogue> catalogue_;
+  KeySpotter spotter_;
   egress::KnownSecrets of_vault_;
   egress::Scrubber of_keys_;
   size_t keys_added_ = 0;

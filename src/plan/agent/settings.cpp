@@ -57,6 +57,8 @@ class SettingsMaker {
     for (const auto& [time, lender] : by_time) {
       const std::string& place = lender->ledger.place;
       const JsonObject own = own_settings(lender->home, path_, lender->ledger.given);
+      // Only the latest has a say on servers, or one that was removed would come back.
+      for (const std::string& key : rules_.servers) remove_key(answers, key, ledger_.place);
       merge_settings(
           answers, with_path_moved(select_keys(own, rules_.answers, place), place, ledger_.place));
     }
@@ -77,7 +79,10 @@ class SettingsMaker {
         if (is_set(value)) say(fmt::format("has {}: {}", name, remark));
       }
     }
-    const JsonObject plain = select_keys(settings, rules_.plain, project);
+    // A well-known key is replaced even in these.
+    ASSIGN(const std::string plain_text,
+           arrival_.secrets.mask_text(to_text(select_keys(settings, rules_.plain, project))));
+    ASSIGN(const JsonObject plain, read_settings("", plain_text));
     for (const std::string& key : rules_.plain) remove_key(settings, key, project);
     ASSIGN(settings, arrival_.secrets.mask_settings("~/" + path_, real, settings));
     merge_settings(settings, plain);

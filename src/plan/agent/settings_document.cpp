@@ -1,5 +1,7 @@
 #include "plan/agent/settings_document.h"
 
+#include <re2/re2.h>
+
 #include <fnmatch.h>
 
 #include <boost/json/parse.hpp>
@@ -62,6 +64,15 @@ JsonObject without_equal_values(const JsonObject& table, const Json& other) {
   return rest;
 }
 
+// JavaScript writes half of a surrogate pair where it has cut a string, and the parser refuses
+// that.
+std::string without_half_characters(std::string_view text) {
+  static const RE2 half(R"((?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w)", RE2::Latin1);
+  std::string whole(text);
+  RE2::GlobalReplace(&whole, half, R"(\1)");
+  return whole;
+}
+
 }  // namespace
 
 Result<JsonObject> read_settings(const std::string& path, std::string_view text) {
@@ -74,7 +85,7 @@ Result<JsonObject> read_settings(const std::string& path, std::string_view text)
     boost::json::parse_options options;
     options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
     boost::system::error_code error;
-    json = boost::json::parse(text, error, {}, options);
+    json = boost::json::parse(without_half_characters(text), error, {}, options);
   }
   if (!json.is_object()) return fail(Fault::Invalid, "it is not a JSON object");
   return std::move(json.get_object());

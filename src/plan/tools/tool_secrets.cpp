@@ -20,7 +20,7 @@ bool KeySpotter::finds_one_in(std::string_view text) const {
       return true;
   }
   // In lower case, only a quoted literal with a digit does.
-  static const RE2 literal(R"re(\b([a-z][a-z0-9_]+) ?= ?["']([^\s"'$`(){}%<]{8,})["'])re");
+  static const RE2 literal(R"re(\b([a-z]\w+)(?: ?=|":) ?["']([^\s"'$`(){}%<]{8,})["'])re");
   for (re2::StringPiece rest(text.data(), text.size());
        RE2::FindAndConsume(&rest, literal, &name, &value);) {
     if (catalogue_->is_secret_name(name) && !catalogue_->is_public_name(name) &&

@@ -41,6 +41,10 @@ std::shared_ptr<secrets::StandIns> stand_ins_for(const StateFolder& state, const
   if (const auto named = workspace::follow_git_pointer(join_path(sandbox.project, ".git"));
       named && contains(guarded.roots, *named))
     roots.push_back(*named);
+  // A further repository that the jail may write is a project too.
+  for (const std::string& root : guarded.roots) {
+    if (!is_within_any(root, roots) && exists(root + "/.git")) roots.push_back(root);
+  }
   return std::make_shared<secrets::StandIns>(
       std::move(masker), secrets::StandIns::Place{state.sandbox(sandbox.id), sandbox.settings.home,
                                                   std::move(roots), guarded.read_only});

@@ -175,6 +175,15 @@ Secrets.UndoKeepsTheKeysOfAFileThatItDeletes() {
   same "$(cat .env.local)" "TOKEN=$LATER"
 }
 
+Secrets.AreMaskedInAFurtherRepositoryThatTheJailMayWrite() {
+  git init -q ~/library
+  echo 'DB_PASSWORD=c0rr3ct-h0rs3' >~/library/.env
+  exits 0 jailed --write ~/library -- 'cat ~/library/.env; echo PORT=1 >>~/library/.env'
+  holds "$out" DB_PASSWORD=
+  lacks "$out" c0rr3ct
+  same "$(cat ~/library/.env)" $'DB_PASSWORD=c0rr3ct-h0rs3\nPORT=1'
+}
+
 Secrets.NoPlaceholderReplacesAKey() {
   exits 0 jailed 'sed -i s/APP_SECRET/APP_NAME/ .env'
   holds "$err" "the agent's edit of .env was not written: it would put a placeholder in the place"

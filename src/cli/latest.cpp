@@ -26,7 +26,8 @@ Task<Result<std::string>> latest_here(Client& client, Prefer prefer) {
   co_return best->name;
 }
 
-Task<Status> settle_name(Client& client, std::string& name, const NameRules& rules) {
+Outcome work_in_sandbox(Client& client, std::string& name, const NameRules& rules,
+                        std::function<Outcome()> work) {
   const bool is_complete = rules.takes_one && !rules.operands->empty();
   if (rules.is_operand && !name.empty() && !is_complete && rules.is_operand(name)) {
     CO_ASSIGN(const auto listing, co_await client.call(routes::list_sandboxes()));
@@ -43,7 +44,7 @@ Task<Status> settle_name(Client& client, std::string& name, const NameRules& rul
   if (name.empty()) {
     CO_ASSIGN(name, co_await latest_here(client, rules.prefer));
   }
-  co_return done;
+  co_return co_await work();
 }
 
 bool is_path_operand(const std::string& word) {

@@ -23,22 +23,23 @@ struct NameRules {
   bool takes_one = false;
 };
 
-// Fills in `name`, which holds the command's first argument or nothing.
-Task<Status> settle_name(Client& client, std::string& name, const NameRules& rules);
-
 // For `is_operand`.
 bool is_path_operand(const std::string& word);
 inline bool is_any_operand(const std::string& /*word*/) {
   return true;
 }
 
-// As with_daemon, with `*name` settled before the work begins.
+// `name` holds the command's first argument or nothing, and is filled in before the work.
+Outcome work_in_sandbox(Client& client, std::string& name, const NameRules& rules,
+                        std::function<Outcome()> work);
+
+// As with_daemon, for a command whose `*name` may be left out.
 template <class Options>
 Action with_sandbox(Outcome (*work)(Client&, const Options&), std::shared_ptr<Options> options,
-                    std::string* name, NameRules rules = {}) {
-  return with_daemon([work, options, name, rules](Client& client) -> Outcome {
-    CO_TRY(co_await settle_name(client, *name, rules));
-    co_return co_await work(client, *options);
+                    std::string* name, const NameRules& rules = {}) {
+  return with_daemon([work, options, name, rules](Client& client) {
+    return work_in_sandbox(client, *name, rules,
+                           [&client, work, options] { return work(client, *options); });
   });
 }
 

@@ -71,7 +71,7 @@ Status add_logins(std::vector<policy::Layer>& layers, const std::string& project
         continue;
       }
       layers.insert(layers.begin() + static_cast<std::ptrdiff_t>(at + 1),
-                    {"login " + login.name, fill_login(login, file, **document)});
+                    {"login " + login.name, fill_login(login, file, document->value_or(Json()))});
     }
   }
   return done;

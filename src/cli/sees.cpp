@@ -34,11 +34,14 @@ std::string preview_as_text(const contract::Preview& preview) {
   }
   const auto rows = [](const std::vector<contract::Grant>& grants) {
     std::vector<Strings> listed;
+    listed.reserve(grants.size());
     for (const contract::Grant& grant : grants) listed.push_back({grant.what, grant.why});
     return listed;
   };
   std::vector<Strings> variables;
-  for (const auto& [name, value] : preview.environment) variables.push_back({name + "=" + value});
+  variables.reserve(preview.environment.size());
+  for (const auto& [name, value] : preview.environment)
+    variables.push_back({fmt::format("{}={}", name, value)});
   return section("Files", files) +
          section("The system's files, and the jail's own", {{join(system, " ")}}) +
          section("Network", rows(preview.network)) +

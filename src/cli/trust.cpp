@@ -69,7 +69,7 @@ std::optional<std::string> record_for(const StateFolder& state, const std::strin
   if (exists(trust_file(state, project))) return trust_file(state, project);
   const auto repository = workspace::repository_outside(project);
   if (!repository || name_of(*repository) != ".git") return std::nullopt;
-  const std::string record = trust_file(state, parent_of(*repository));
+  std::string record = trust_file(state, parent_of(*repository));
   const auto trusted = Trusted::read(record);
   if (!trusted || !trusted->committed.contains("paddock.toml")) return std::nullopt;
   return record;

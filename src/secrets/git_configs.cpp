@@ -202,7 +202,7 @@ Status GitConfigs::merge(const std::string& path, Strings& notices) {
   if (std::ranges::any_of(
           shared, [](const auto& one) { return holds_a_placeholder(one.first, one.second); }))
     shared.clear();
-  const Status written = share(path, texts, shared, notices);
+  Status written = share(path, texts, shared, notices);
   if (!written && written.error().kind == Fault::Conflict) return written;
   if (written) {
     std::erase_if(shared, [&](const auto& change) { return !kept.contains(change.first); });
@@ -249,7 +249,8 @@ void GitConfigs::tell_kept(const std::string& path, const Config::Settings& kept
   Strings names;
   for (const auto& [key, values] : kept) {
     const std::string name = shorten(key.text(), 100);
-    if (told_.size() < max_told && told_.insert(path + " " + name).second) names.push_back(name);
+    if (told_.size() < max_told && told_.insert(fmt::format("{} {}", path, name)).second)
+      names.push_back(name);
   }
   if (names.empty()) return;
   notices.push_back(printable(fmt::format(

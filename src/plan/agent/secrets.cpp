@@ -92,7 +92,7 @@ Result<std::string> AgentSecrets::mask_file(const std::string& name, const std::
 }
 
 Result<std::string> AgentSecrets::mask_text(std::string_view text) {
-  const std::string known = mask_known(text);
+  std::string known = mask_known(text);
   if (!masker_) return known;
   ASSIGN(const std::string salt, masker_->salt());
   std::string masked;

@@ -32,7 +32,7 @@ class SettingsMaker {
     JsonObject settings = projects_answers();
     if (!callers && settings.empty() && !ledger_.given.contains(path_)) return JsonObject();
 
-    const JsonObject given = callers ? std::move(*callers) : JsonObject();
+    JsonObject given = callers ? std::move(*callers) : JsonObject();
     merge_settings(settings, own_settings(home, path_, ledger_.given));
     merge_settings(settings, given);
     if (const auto put = put_in_home(home, path_, write_settings(path_, settings)); !put)

@@ -44,7 +44,7 @@ Status bring_own_agent(const StateFolder& state, const Sandbox& sandbox, const e
     TRY(bring_copies(arrival, settings));
     return shares ? bring_conversations(arrival, request.arguments) : done;
   };
-  const Status brought = bring();
+  Status brought = bring();
   ledger.keys = masks.sources();
   TRY(ledger.write(state.sandbox(sandbox.id)));
   return brought;

@@ -56,12 +56,11 @@ struct Checkpoints::Owner {
   // An owner lasts as long as the daemon.
   std::shared_ptr<void> pin(const store::Checkpoint& checkpoint) {
     const std::lock_guard lock(pinning);
-    const auto tree = pinned.insert(checkpoint.tree);
-    const auto state = pinned.insert(checkpoint.state);
-    return std::make_shared<Cleanup>([this, tree, state] {
+    const Strings trees = checkpoint.trees();
+    pinned.insert(trees.begin(), trees.end());
+    return std::make_shared<Cleanup>([this, trees] {
       const std::lock_guard again(pinning);
-      pinned.erase(tree);
-      pinned.erase(state);
+      for (const workspace::Hash& tree : trees) pinned.erase(pinned.find(tree));
     });
   }
 };

@@ -3,8 +3,9 @@
 #include "contract/events/files.h"
 #include "store/timeline.h"
 
-#define SELECT_CHECKPOINTS \
-  "SELECT number, kind, turn, time, tree, state, exact, run FROM checkpoints WHERE sandbox = ?1 "
+#define SELECT_CHECKPOINTS                                                                     \
+  "SELECT number, kind, turn, time, tree, state, exact, run, repository, left_out, witnessed " \
+  "FROM checkpoints WHERE sandbox = ?1 "
 
 namespace paddock::store {
 namespace {
@@ -15,7 +16,8 @@ Result<Checkpoints> select_checkpoints(Database& database, const char* sql, Valu
   Checkpoints found;
   TRY(database.query(sql, values, [&](const Row& row) {
     found.push_back({row.number(0), row.text(1), row.number(2), row.number(3), row.text(4),
-                     row.text(5), row.number(6) != 0, row.text(7)});
+                     row.text(5), row.number(6) != 0, row.text(7), row.text(8), row.text(9),
+                     row.text(10)});
   }));
   return found;
 }
@@ -45,9 +47,10 @@ Result<Checkpoints> select_at(Database& database, const std::string& sandbox,
 Status insert_checkpoint(Database& database, const std::string& sandbox,
                          const Checkpoint& checkpoint) {
   return database.execute(
-      "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {sandbox, checkpoint.number, checkpoint.kind, checkpoint.turn, checkpoint.time,
-       Bytes{checkpoint.tree}, Bytes{checkpoint.state}, checkpoint.exact ? 1 : 0, checkpoint.run});
+       Bytes{checkpoint.tree}, Bytes{checkpoint.state}, checkpoint.exact ? 1 : 0, checkpoint.run,
+       Bytes{checkpoint.repository}, Bytes{checkpoint.left_out}, checkpoint.witnessed});
 }
 
 }  // namespace
@@ -95,8 +98,9 @@ Result<Checkpoint> find_checkpoint(Database& database, const std::string& sandbo
 Result<Strings> checkpoint_trees(Database& database, const std::string& owner) {
   Strings trees;
   TRY(database.query(
-      "WITH own AS (SELECT tree, state FROM checkpoints JOIN sandboxes ON id = sandbox "
-      "WHERE owner = ?) SELECT tree FROM own UNION SELECT state FROM own",
+      "WITH own AS (SELECT checkpoints.* FROM checkpoints JOIN sandboxes ON id = sandbox "
+      "WHERE owner = ?) SELECT tree FROM own UNION SELECT state FROM own "
+      "UNION SELECT repository FROM own UNION SELECT left_out FROM own",
       {owner}, [&](const Row& row) { trees.push_back(row.text(0)); }));
   std::erase(trees, "");
   return trees;

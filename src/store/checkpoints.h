@@ -17,7 +17,13 @@ struct Checkpoint {
   std::string tree;   // of the project
   std::string state;  // of the agent's own files in its home folder
   bool exact = true;
-  std::string run;  // of a start, as JSON: its command, folder, place and credentials
+  std::string run;         // of a start, as JSON: its command, folder, place and credentials
+  std::string repository;  // a tree: git's folder, where it lies outside the project
+  std::string left_out;    // a tree that names what `tree` leaves out
+  std::string witnessed;   // as JSON, who was at work since the checkpoint before
+
+  // All that it needs of the content store.
+  std::vector<std::string> trees() const { return {tree, state, repository, left_out}; }
 };
 
 // Numbers it, and commits it with its event. A turn that changed no file has no event.

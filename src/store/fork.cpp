@@ -178,8 +178,8 @@ Status create_fork(Database& database, const SandboxRecord& record, MaybeNumber 
     TRY(HistoryCopier(database, fork).copy());
     TRY(copy_spending(database, fork));
     return database.execute(
-        "INSERT INTO checkpoints SELECT ?, number, kind, turn, time, tree, state, exact, run "
-        "FROM checkpoints WHERE sandbox = ? AND number <= ? AND turn <= ?",
+        "INSERT INTO checkpoints SELECT ?, number, kind, turn, time, tree, state, exact, run, x'', "
+        "left_out, '' FROM checkpoints WHERE sandbox = ? AND number <= ? AND turn <= ?",
         {fork.target, fork.source, fork.checkpoint, fork.turn});
   });
 }

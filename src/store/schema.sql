@@ -40,6 +40,10 @@ CREATE TABLE checkpoints (
   state BLOB NOT NULL,          -- likewise
   exact INTEGER NOT NULL,
   run TEXT NOT NULL,            -- of a start, as JSON, what a replay needs; otherwise empty
+  -- These describe this machine's files, so archives lack them.
+  repository BLOB NOT NULL DEFAULT x'',  -- a tree: git's folder, where it lies outside the project
+  left_out BLOB NOT NULL DEFAULT x'',    -- a tree that names what `tree` leaves out
+  witnessed TEXT NOT NULL DEFAULT '',    -- JSON: who was at work since the checkpoint before
   PRIMARY KEY (sandbox, number)
 ) STRICT, WITHOUT ROWID;
 

@@ -94,7 +94,7 @@ class Importer {
           "tokens = max(tokens, excluded.tokens), cost = max(cost, excluded.cost)",
           // A run that was under way ends here.
           "INSERT INTO checkpoints SELECT sandbox, number + 1, 'end', turn, time, tree, state, 0, "
-          "'' "
+          "'', repository, left_out, '' "
           "FROM checkpoints WHERE sandbox = ?1 AND 'start' = (SELECT kind FROM checkpoints WHERE "
           "sandbox = ?1 AND kind IN ('start', 'end') ORDER BY number DESC LIMIT 1) "
           "ORDER BY number DESC LIMIT 1"}) {

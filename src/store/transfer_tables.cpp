@@ -86,7 +86,7 @@ constexpr auto tables = std::to_array<MovingTable>({
      "ORDER BY number",
      [](Database& database, List values) {
        return run<9>(database, values,
-                     "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+                     "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, x'', x'', '')");
      }},
     {'e', "nntBTbb",
      "SELECT seq, time, kind, salt, payload, digest, chain FROM events WHERE sandbox = ?1 ORDER BY "

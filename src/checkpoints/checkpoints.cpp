@@ -1,14 +1,10 @@
 #include "checkpoints/checkpoints.h"
 
-#include <algorithm>
 #include <atomic>
-#include <mutex>
-#include <set>
 
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/mutex.h"
 #include "checkpoints/relocation.h"
 #include "plan/agent/loans.h"
 #include "plan/file_plan.h"
@@ -21,49 +17,12 @@ namespace paddock::checkpoints {
 namespace {
 
 constexpr size_t threads = 3;
-constexpr std::int64_t small_store = 16 * mib;
-constexpr int purge_tries = 300;
-constexpr Duration purge_pause = 100ms;
 
 std::string in_home(std::string_view typed) {
   return std::string(typed.starts_with("~/") ? typed.substr(2) : typed);
 }
 
 }  // namespace
-
-struct Checkpoints::Owner {
-  std::string name;
-  std::string folder;
-  bool collecting = false;
-  bool has_garbage = false;
-  // Held while its store is rewritten. Work that waited for that on a worker would starve others.
-  Mutex purging;
-
-  // The rest is shared with the workers.
-  std::mutex opening;
-  std::shared_ptr<workspace::ContentStore> content;
-  std::mutex pinning;
-  std::multiset<workspace::Hash> pinned;
-
-  Result<std::shared_ptr<workspace::ContentStore>> open() {
-    const std::lock_guard lock(opening);
-    if (!content) {
-      ASSIGN(content, workspace::ContentStore::open(folder));
-    }
-    return content;
-  }
-
-  // An owner lasts as long as the daemon.
-  std::shared_ptr<void> pin(const store::Checkpoint& checkpoint) {
-    const std::lock_guard lock(pinning);
-    const Strings trees = checkpoint.trees();
-    pinned.insert(trees.begin(), trees.end());
-    return std::make_shared<Cleanup>([this, trees] {
-      const std::lock_guard again(pinning);
-      for (const workspace::Hash& tree : trees) pinned.erase(pinned.find(tree));
-    });
-  }
-};
 
 struct Checkpoints::Camera {
   struct Lens {
@@ -95,26 +54,9 @@ struct Checkpoints::Camera {
 };
 
 Checkpoints::Checkpoints(Loop& loop, store::Store& store, const StateFolder& state)
-    : loop_(loop), store_(store), state_(state), workers_(loop, threads) {}
+    : store_(store), state_(state), stores_(loop, state, workers_), workers_(loop, threads) {}
 
 Checkpoints::~Checkpoints() = default;
-
-std::shared_ptr<Checkpoints::Owner> Checkpoints::owner_named(const std::string& name) {
-  std::shared_ptr<Owner>& owner = owners_[name];
-  if (!owner) {
-    owner = std::make_shared<Owner>();
-    owner->name = name;
-    owner->folder = fmt::format("{}/content/{}", state_.path(), hex(sha256({name})).substr(0, 32));
-  }
-  return owner;
-}
-
-Task<Result<std::shared_ptr<workspace::ContentStore>>> Checkpoints::content_of(std::string owner) {
-  const auto found = owner_named(owner);
-  ignore(co_await found->purging.lock());
-  const auto open = [&] { return found->open(); };
-  co_return co_await workers_.run(open);
-}
 
 // What is deleted at its end has no use for them, and a home folder is too much to copy.
 bool Checkpoints::covers(const Sandbox& sandbox) {
@@ -156,8 +98,8 @@ workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
 }
 
 Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
-  const auto owner = owner_named(sandbox.owner);
-  ignore(co_await owner->purging.lock());
+  CO_ASSIGN(const auto content, co_await content_of(sandbox.owner));
+  const std::string caches = stores_.folder_of(sandbox.owner);
   std::shared_ptr<Camera>& slot = cameras_[sandbox.id];
   if (!slot) slot = std::make_shared<Camera>();
   const std::shared_ptr<Camera> camera = slot;
@@ -171,11 +113,10 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
   const auto work = [&]() -> Result<Shot> {
     const std::string folder = state_.sandbox(sandbox.id);
     // The sandboxes of one project share what is known of its files.
-    const std::string cache = sandbox.is_copy()
-                                  ? folder + "/files.cache"
-                                  : fmt::format("{}/{}.cache", owner->folder,
-                                                hex(sha256({sandbox.project})).substr(0, 32));
-    ASSIGN(const auto content, owner->open());
+    const std::string cache =
+        sandbox.is_copy()
+            ? folder + "/files.cache"
+            : fmt::format("{}/{}.cache", caches, hex(sha256({sandbox.project})).substr(0, 32));
     const workspace::ContentStore::Lease lease = content->lease();
     Shot shot;
     shot.checkpoint.time = now_ms();
@@ -191,7 +132,7 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
     shot.checkpoint.state = state.tree;
     shot.checkpoint.exact = !files.disturbed && !state.disturbed;
     shot.unreadable = files.unreadable;
-    shot.pin = owner->pin(shot.checkpoint);
+    shot.pin = content->pin(shot.checkpoint.trees());
     return shot;
   };
   Result<Shot> shot = co_await workers_.run(work);
@@ -200,7 +141,7 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
   camera->freed.notify();
   if (!sandbox.running) rest(sandbox.id);
   if (!shot && shot.error().kind == Fault::TooLarge) {
-    collect(owner->name);
+    stores_.collect(sandbox.owner);
     co_return fail(Fault::TooLarge,
                    "the files come to more than checkpoints.max_size ({}); raise it, or add to "
                    "checkpoints.exclude",
@@ -268,81 +209,6 @@ Task<Status> Checkpoints::drop_state_cache(std::string sandbox) {
   const std::string file = state_.sandbox(sandbox) + "/state.cache";
   const auto work = [&]() -> Status { return exists(file) ? remove_tree(file) : done; };
   co_return co_await workers_.run(work);
-}
-
-Task<Status> Checkpoints::purge(std::string owner) {
-  const auto found = owner_named(owner);
-  const Cleanup turn = co_await found->purging.lock();
-  const auto work = [&] { return sweep(*found, true); };
-  Status swept = co_await workers_.run(work);
-  for (int tries = 1; !swept && swept.error().kind == Fault::Conflict && tries < purge_tries;
-       ++tries) {
-    co_await sleep_for(purge_pause);
-    swept = co_await workers_.run(work);
-  }
-  if (!swept) collect(owner);
-  co_return swept;
-}
-
-void Checkpoints::collect(const std::string& owner) {
-  const auto found = owner_named(owner);
-  found->has_garbage = true;
-  if (!std::exchange(found->collecting, true)) loop_.spawn(collect_until_done(found));
-}
-
-// A capture that is never recorded, as for a diff, leaves garbage too.
-Task<> Checkpoints::collect_hourly() {
-  for (;;) {
-    co_await sleep_for(1h);
-    for (const auto& [name, owner] : owners_) collect(name);
-  }
-}
-
-bool Checkpoints::is_busy() const {
-  return std::ranges::any_of(owners_, [](const auto& entry) { return entry.second->collecting; });
-}
-
-// For a worker.
-Status Checkpoints::sweep(Owner& owner, bool thoroughly) const {
-  // The pins are read first: one is dropped only after its checkpoint has been committed.
-  const auto roots = [&]() -> Result<Strings> {
-    Strings trees;
-    {
-      const std::lock_guard lock(owner.pinning);
-      trees.assign(owner.pinned.begin(), owner.pinned.end());
-    }
-    ASSIGN(const auto database, store::Database::open("file:" + percent_encode(state_.database())));
-    ASSIGN(const Strings recorded, store::checkpoint_trees(*database, owner.name));
-    trees.insert(trees.end(), recorded.begin(), recorded.end());
-    std::erase(trees, "");
-    return trees;
-  };
-  if (!exists(owner.folder)) return done;
-  ASSIGN(const auto content, owner.open());
-  ASSIGN(const std::int64_t freed, content->collect(roots));
-  // These hold the names of files, which may be of a project that has just gone.
-  for (const std::string& name : freed > 0 ? list_folder(owner.folder) : Strings()) {
-    if (name.ends_with(".cache")) TRY(remove_tree(join_path(owner.folder, name)));
-  }
-  if (thoroughly) return content->rewrite(INT64_MAX);
-  return freed > 0 ? content->rewrite(small_store) : done;
-}
-
-Task<> Checkpoints::collect_until_done(std::shared_ptr<Owner> owner) {
-  const auto work = [&] { return sweep(*owner, false); };
-  while (std::exchange(owner->has_garbage, false)) {
-    const auto began = std::chrono::steady_clock::now();
-    const Status collected = co_await workers_.run(work);
-    if (!collected && collected.error().kind == Fault::Conflict) {
-      owner->has_garbage = true;
-    } else if (!collected) {
-      log_line(collected.error().within("cannot collect old checkpoints").message);
-    }
-    // Collecting may take a tenth of the time, and no more.
-    const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
-    if (owner->has_garbage) co_await sleep_for(std::max<Duration>(spent * 9, 500ms));
-  }
-  owner->collecting = false;
 }
 
 }  // namespace paddock::checkpoints

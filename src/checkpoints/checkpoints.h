@@ -5,6 +5,7 @@
 
 #include "base/async.h"
 #include "base/state_folder.h"
+#include "checkpoints/stores.h"
 #include "sandbox/sandbox.h"
 #include "store/checkpoints.h"
 #include "store/store.h"
@@ -12,14 +13,18 @@
 
 namespace paddock::checkpoints {
 
-// Captures sandboxes' files into their owners' content stores, and clears those of garbage.
+// Captures sandboxes' files into their owners' content stores.
 class Checkpoints {
  public:
   Checkpoints(Loop& loop, store::Store& store, const StateFolder& state);
   Checkpoints(const Checkpoints&) = delete;
   ~Checkpoints();
 
-  Task<Result<std::shared_ptr<workspace::ContentStore>>> content_of(std::string owner);
+  Task<Result<std::shared_ptr<workspace::ContentStore>>> content_of(std::string owner) {
+    return stores_.content_of(std::move(owner));
+  }
+  void collect(const std::string& owner) { stores_.collect(owner); }
+  Stores& stores() { return stores_; }
   // For long work on a content store, which must not take the daemon's other workers.
   Workers& workers() { return workers_; }
 
@@ -55,26 +60,14 @@ class Checkpoints {
   // Once a capture that is under way has ended, drops all that is known of the agent's state.
   Task<Status> drop_state_cache(std::string sandbox);
 
-  // Soon deletes the content that none of the owner's checkpoints needs.
-  void collect(const std::string& owner);
-  // The same at once, and so that no piece of that content stays in the store's files.
-  Task<Status> purge(std::string owner);
-  Task<> collect_hourly();
-  bool is_busy() const;
-
   std::function<void(const Sandbox&, const store::Checkpoint&)> on_taken;
 
  private:
-  struct Owner;
   struct Camera;
-  std::shared_ptr<Owner> owner_named(const std::string& name);
-  Status sweep(Owner& owner, bool thoroughly) const;
-  Task<> collect_until_done(std::shared_ptr<Owner> owner);
 
-  Loop& loop_;
   store::Store& store_;
   const StateFolder& state_;
-  std::map<std::string, std::shared_ptr<Owner>> owners_;
+  Stores stores_;
   std::map<std::string, std::shared_ptr<Camera>> cameras_;  // by sandbox id
   Workers workers_;
 };

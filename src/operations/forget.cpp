@@ -95,7 +95,8 @@ Task<Result<std::int64_t>> forget(const Facilities& facilities, supervisor::Regi
   const Status beside = co_await forget_beside_the_rows(facilities, entry);
   const auto turns = co_await facilities.store.call(store::forget_history, record.id);
   Status purged = done;
-  if (record.companion() == nullptr) purged = co_await facilities.checkpoints.purge(record.owner);
+  if (record.companion() == nullptr)
+    purged = co_await facilities.checkpoints.stores().purge(record.owner);
   const Status companions = co_await forget_companions(facilities, registry, record);
   if (!beside) co_return beside.error();
   if (!purged) {

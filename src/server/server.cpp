@@ -50,7 +50,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   lifecycle_.pool.start();
   sync_.start();
   co_await start_retention(facilities_, lifecycle_.registry);
-  facilities_.loop.spawn(facilities_.checkpoints.collect_hourly());
+  facilities_.loop.spawn(facilities_.checkpoints.stores().collect_hourly());
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
   CO_TRY(tcp_.listen(config_.api));
   CO_TRY(triggers_.start());
@@ -86,7 +86,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
 }
 
 Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {
-  const bool has_work = facilities_.checkpoints.is_busy() || snapshots_.is_busy() ||
+  const bool has_work = facilities_.checkpoints.stores().is_busy() || snapshots_.is_busy() ||
                         sync_.is_busy() || triggers_.is_busy();
   const bool awaits_client =
       !connections_.has_had_any() && Clock::now() < awaits_first_client_until_;

@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "workspace/access.h"
+#include "workspace/intake.h"
 #include "workspace/scope.h"
 #include "workspace/stat_cache.h"
 #include "workspace/tree.h"
@@ -131,7 +132,7 @@ class Pass {
       return fail("the checkpoint was given up");
     note_change(stamp_of(info).ctime_ns);
     read += info.st_size + (8 * static_cast<std::int64_t>(kib));
-    known = {known.name, trusted(info), {}, true};
+    known = {known.name, trusted(info), known.node, true};
     if (S_ISLNK(info.st_mode)) return take_link(parent, known);
     if (scope_.veil && scope_.veil->may_cover(path_)) return take_veiled(parent, known, info);
     return take_file(parent, known, info);
@@ -144,20 +145,8 @@ class Pass {
       return done;
     }
     if (!seen.bytes) return take_file(parent, known, info);
-    std::string hashes;
-    for (size_t at = 0; at == 0 || at < seen.bytes->size(); at += chunk_bytes) {
-      ASSIGN(const Hash hash, content_->put(std::string_view(*seen.bytes).substr(at, chunk_bytes)));
-      hashes += hash;
-    }
-    return take_chunks(known, info, seen.bytes->size(), std::move(hashes));
-  }
-
-  Status take_chunks(Known& known, const struct stat& info, std::uint64_t size,
-                     std::string hashes) {
-    if (size > chunk_bytes) {
-      ASSIGN(hashes, content_->put(hashes));
-    }
-    known.node = {Node::Type::File, info.st_mode & 01777, size, std::move(hashes)};
+    ASSIGN(known.node, store_bytes(*content_, *seen.bytes, known.node));
+    known.node.mode = info.st_mode & 01777;
     return done;
   }
 
@@ -174,28 +163,15 @@ class Pass {
   Status take_file(int parent, Known& known, const struct stat& info) {
     const auto file = Access::to_file(parent, known.name);
     if (!file) return leave_out(known, file.error());
-    std::string hashes;
-    std::uint64_t size = 0;
-    // No more than it had, though it may be growing.
-    for (bool more = true; more;) {
-      buffer_.resize(std::min<std::uint64_t>(info.st_size - size, chunk_bytes));
-      size_t filled = 0;
-      for (size_t count = 1; count > 0 && filled < buffer_.size(); filled += count) {
-        ASSIGN(count, read_some(file->get(), &buffer_[filled], buffer_.size() - filled));
-      }
-      if (filled == 0 && size > 0) break;
-      ASSIGN(const Hash hash, content_->put(std::string_view(buffer_).substr(0, filled)));
-      hashes += hash;
-      size += filled;
-      more = filled == chunk_bytes;
-    }
+    ASSIGN(known.node, store_file(*content_, file->get(), info.st_size, known.node));
+    known.node.mode = info.st_mode & 01777;
     struct stat after{};
     if (fstat(file->get(), &after) != 0 ||
         (!file->is_lifted() && stamp_of(after) != stamp_of(info))) {
       known.stamp = {};
       note_change(file_clock());
     }
-    return take_chunks(known, info, size, std::move(hashes));
+    return done;
   }
 
   // Keeps what is known of the names that are still there.
@@ -258,7 +234,6 @@ class Pass {
   const std::set<std::string>& behind_links_;
   const Capturer::Progress& progress_;
   std::string path_;
-  std::string buffer_;
   TrackedFiles tracked_;
   std::int64_t changes_ = 0;
 };

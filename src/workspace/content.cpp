@@ -44,6 +44,8 @@ struct ContentStore::State {
   std::optional<Error> lost;
   std::atomic<std::int64_t> leases = 0;
   std::atomic<std::int64_t> leases_ever = 0;
+  std::mutex pinning;
+  std::multiset<Hash> pinned;
 
   State() = default;
   State(const State&) = delete;
@@ -142,6 +144,15 @@ ContentStore::Lease ContentStore::lease() {
           }};
 }
 
+std::shared_ptr<void> ContentStore::pin(const std::vector<Hash>& trees) {
+  const std::lock_guard lock(state_->pinning);
+  state_->pinned.insert(trees.begin(), trees.end());
+  return {state_.get(), [self = shared_from_this(), trees](State* state) {
+            const std::lock_guard again(state->pinning);
+            for (const Hash& tree : trees) state->pinned.erase(state->pinned.find(tree));
+          }};
+}
+
 Result<bool> ContentStore::has(const Hash& hash) {
   const std::lock_guard lock(state_->mutex);
   ASSIGN(const Strings rows, state_->run("SELECT 1 FROM objects WHERE hash = ?", {hash}));
@@ -194,7 +205,12 @@ Result<std::int64_t> ContentStore::collect(
   for (int round = 0; !lock; ++round) {
     const std::int64_t before = state_->leases_ever;
     if (state_->leases > 0 || round == 10) return in_use;
-    ASSIGN(const std::vector<Hash> trees, roots());
+    // The pins are read first: one is dropped only after its tree has become a root.
+    std::unique_lock pinning(state_->pinning);
+    std::vector<Hash> trees(state_->pinned.begin(), state_->pinned.end());
+    pinning.unlock();
+    ASSIGN(const std::vector<Hash> recorded, roots());
+    trees.insert(trees.end(), recorded.begin(), recorded.end());
     for (const Hash& tree : trees)
       TRY(visit_objects(*this, tree, live, [](const Hash&) { return done; }));
     lock.lock();

@@ -17,7 +17,7 @@ using Hash = std::string;
 
 // One owner's objects, each stored once and compressed. Any thread may call any method, and all of
 // them wait for the disk.
-class ContentStore {
+class ContentStore : public std::enable_shared_from_this<ContentStore> {
  public:
   static constexpr size_t max_object_bytes = 64 * mib;
 
@@ -30,6 +30,8 @@ class ContentStore {
   // it has been read, or recorded as a root. Taking and dropping one is quick.
   using Lease = std::shared_ptr<void>;
   Lease lease();
+  // Keeps trees that are not yet recorded as roots. Take it under a lease.
+  std::shared_ptr<void> pin(const std::vector<Hash>& trees);
 
   Result<Hash> put(std::string_view bytes);
   // Makes all that has been put survive a power cut.

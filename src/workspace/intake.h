@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "workspace/manifest.h"
+
+// Putting one file's bytes into a content store. The node that results has no mode yet. `before`
+// is what the same path last held, if that is known; it only serves to save room.
+
+namespace paddock::workspace {
+
+// Reads an open file from its start: no more than `size` bytes, though it may be growing.
+Result<Node> store_file(ContentStore& content, int file, std::uint64_t size, const Node& before);
+Result<Node> store_bytes(ContentStore& content, std::string_view bytes, const Node& before);
+
+}  // namespace paddock::workspace

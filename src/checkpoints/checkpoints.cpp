@@ -27,6 +27,7 @@ std::string in_home(std::string_view typed) {
 struct Checkpoints::Camera {
   struct Lens {
     std::string key;  // of its scope
+    const workspace::ContentStore* content = nullptr;
     std::unique_ptr<workspace::Capturer> capturer;
   };
   Lens files;
@@ -36,13 +37,15 @@ struct Checkpoints::Camera {
   Signal freed;
   std::atomic<std::int64_t> files_seen = 0;
   std::atomic<std::int64_t> bytes_seen = 0;
+  std::unique_ptr<Workers> worker;  // its own, so that no sandbox queues behind another
 
   Result<workspace::Capture> shoot(Lens& lens, const workspace::Scope& scope,
                                    const std::shared_ptr<workspace::ContentStore>& content,
                                    const std::string& cache_file) {
     const std::string key = workspace::ScopeFilter(scope).key() + std::to_string(scope.max_bytes);
-    if (!lens.capturer || lens.key != key)
-      lens = {key, std::make_unique<workspace::Capturer>(content, scope, cache_file)};
+    if (!lens.capturer || lens.key != key || lens.content != content.get())
+      lens = {key, content.get(),
+              std::make_unique<workspace::Capturer>(content, scope, cache_file)};
     return lens.capturer->capture(
         [this](std::int64_t count, std::int64_t bytes) {
           files_seen = count;
@@ -54,9 +57,11 @@ struct Checkpoints::Camera {
 };
 
 Checkpoints::Checkpoints(Loop& loop, store::Store& store, const StateFolder& state)
-    : store_(store), state_(state), stores_(loop, state, workers_), workers_(loop, threads) {}
+    : loop_(loop), store_(store), state_(state), stores_(loop, state), workers_(loop, threads) {}
 
-Checkpoints::~Checkpoints() = default;
+Checkpoints::~Checkpoints() {
+  for (const auto& [sandbox, camera] : cameras_) camera->worker.reset();
+}
 
 // What is deleted at its end has no use for them, and a home folder is too much to copy.
 bool Checkpoints::covers(const Sandbox& sandbox) {
@@ -101,7 +106,10 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
   CO_ASSIGN(const auto content, co_await content_of(sandbox.owner));
   const std::string caches = stores_.folder_of(sandbox.owner);
   std::shared_ptr<Camera>& slot = cameras_[sandbox.id];
-  if (!slot) slot = std::make_shared<Camera>();
+  if (!slot) {
+    slot = std::make_shared<Camera>();
+    slot->worker = std::make_unique<Workers>(loop_, 1);
+  }
   const std::shared_ptr<Camera> camera = slot;
   while (camera->in_use) co_await camera->freed.wait();
   camera->in_use = true;
@@ -135,7 +143,7 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
     shot.pin = content->pin(shot.checkpoint.trees());
     return shot;
   };
-  Result<Shot> shot = co_await workers_.run(work);
+  Result<Shot> shot = co_await camera->worker->run(work);
   camera->in_use = false;
   camera->files_seen = camera->bytes_seen = 0;
   camera->freed.notify();

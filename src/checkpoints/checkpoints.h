@@ -65,6 +65,7 @@ class Checkpoints {
  private:
   struct Camera;
 
+  Loop& loop_;
   store::Store& store_;
   const StateFolder& state_;
   Stores stores_;

@@ -1,7 +1,6 @@
 #include "checkpoints/stores.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "base/crypto.h"
 #include "base/files.h"
@@ -12,9 +11,17 @@
 namespace paddock::checkpoints {
 namespace {
 
-constexpr std::int64_t small_store = 16 * mib;
-constexpr int purge_tries = 300;
-constexpr Duration purge_pause = 100ms;
+// A database up to this size is written afresh before anyone would notice.
+constexpr std::int64_t small_store = 2 * mib;
+constexpr Duration lease_pause = 50ms;
+
+// These hold the names of files, which may be of a project that has just gone.
+Status remove_caches(const std::string& folder) {
+  for (const std::string& name : list_folder(folder)) {
+    if (name.ends_with(".cache")) TRY(remove_tree(join_path(folder, name)));
+  }
+  return done;
+}
 
 }  // namespace
 
@@ -23,20 +30,11 @@ struct Stores::Owner {
   std::string folder;
   bool collecting = false;
   bool has_garbage = false;
-  // Held while its store is rewritten. Work that waited for that on a worker would starve others.
-  Mutex purging;
-
-  // The rest is shared with the workers.
-  std::mutex opening;
+  Mutex sweeping;
+  // Held while its store is opened or rewritten. Work that waited for that on a worker would starve
+  // other owners.
+  Mutex closed;
   std::shared_ptr<workspace::ContentStore> content;
-
-  Result<std::shared_ptr<workspace::ContentStore>> open() {
-    const std::lock_guard lock(opening);
-    if (!content) {
-      ASSIGN(content, workspace::ContentStore::open(folder));
-    }
-    return content;
-  }
 };
 
 std::string Stores::folder_of(const std::string& owner) const {
@@ -55,21 +53,20 @@ std::shared_ptr<Stores::Owner> Stores::owner_named(const std::string& name) {
 
 Task<Result<std::shared_ptr<workspace::ContentStore>>> Stores::content_of(std::string owner) {
   const auto found = owner_named(owner);
-  ignore(co_await found->purging.lock());
-  const auto open = [&] { return found->open(); };
-  co_return co_await workers_.run(open);
+  const Cleanup turn = co_await found->closed.lock();
+  if (found->content && found->content->is_in_place()) co_return found->content;
+  const auto deleted = std::exchange(found->content, nullptr);
+  if (deleted) log_line(fmt::format("{} was deleted, and its checkpoints are lost", found->folder));
+  const auto open = [&] {
+    if (deleted) deleted->close();
+    return workspace::ContentStore::open(found->folder);
+  };
+  CO_ASSIGN(found->content, co_await opener_.run(open));
+  co_return found->content;
 }
 
 Task<Status> Stores::purge(std::string owner) {
-  const auto found = owner_named(owner);
-  const Cleanup turn = co_await found->purging.lock();
-  const auto work = [&] { return sweep(*found, true); };
-  Status swept = co_await workers_.run(work);
-  for (int tries = 1; !swept && swept.error().kind == Fault::Conflict && tries < purge_tries;
-       ++tries) {
-    co_await sleep_for(purge_pause);
-    swept = co_await workers_.run(work);
-  }
+  const Status swept = co_await sweep(owner_named(owner), true);
   if (!swept) collect(owner);
   co_return swept;
 }
@@ -92,36 +89,40 @@ bool Stores::is_busy() const {
   return std::ranges::any_of(owners_, [](const auto& entry) { return entry.second->collecting; });
 }
 
-// For a worker.
-Status Stores::sweep(Owner& owner, bool thoroughly) const {
+Task<Status> Stores::sweep(std::shared_ptr<Owner> owner, bool thoroughly) {
+  const Cleanup turn = co_await owner->sweeping.lock();
+  if (!exists(owner->folder)) co_return done;
+  CO_ASSIGN(const auto content, co_await content_of(owner->name));
   const auto roots = [&]() -> Result<Strings> {
     ASSIGN(const auto database, store::Database::open("file:" + percent_encode(state_.database())));
-    return store::checkpoint_trees(*database, owner.name);
+    return store::checkpoint_trees(*database, owner->name);
   };
-  if (!exists(owner.folder)) return done;
-  ASSIGN(const auto content, owner.open());
-  ASSIGN(const std::int64_t freed, content->collect(roots));
-  // These hold the names of files, which may be of a project that has just gone.
-  for (const std::string& name : freed > 0 ? list_folder(owner.folder) : Strings()) {
-    if (name.ends_with(".cache")) TRY(remove_tree(join_path(owner.folder, name)));
+  const auto collect = [&] { return content->collect(roots); };
+  Result<std::int64_t> freed = co_await sweeper_.run(collect);
+  while (!freed && freed.error().kind == Fault::Conflict) {
+    co_await sleep_for(lease_pause);
+    freed = co_await sweeper_.run(collect);
   }
-  if (thoroughly) return content->rewrite(INT64_MAX);
-  return freed > 0 ? content->rewrite(small_store) : done;
+  if (!freed) co_return freed.error();
+  const auto wipe = [&]() -> Status {
+    if (*freed > 0) TRY(remove_caches(owner->folder));
+    return *freed > 0 ? content->rewrite(small_store) : done;
+  };
+  CO_TRY(co_await sweeper_.run(wipe));
+  if (!thoroughly) co_return done;
+  const Cleanup closed = co_await owner->closed.lock();
+  const auto rewrite = [&] { return content->rewrite(INT64_MAX); };
+  co_return co_await sweeper_.run(rewrite);
 }
 
 Task<> Stores::collect_until_done(std::shared_ptr<Owner> owner) {
-  const auto work = [&] { return sweep(*owner, false); };
   while (std::exchange(owner->has_garbage, false)) {
     const auto began = std::chrono::steady_clock::now();
-    const Status collected = co_await workers_.run(work);
-    if (!collected && collected.error().kind == Fault::Conflict) {
-      owner->has_garbage = true;
-    } else if (!collected) {
-      log_line(collected.error().within("cannot collect old checkpoints").message);
-    }
-    // Collecting may take a tenth of the time, and no more.
+    const Status collected = co_await sweep(owner, false);
+    if (!collected) log_line(collected.error().within("cannot collect old checkpoints").message);
+    // A run of removals is dealt with in a few collections.
     const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
-    if (owner->has_garbage) co_await sleep_for(std::max<Duration>(spent * 9, 500ms));
+    if (owner->has_garbage) co_await sleep_for(std::clamp<Duration>(spent * 9, 500ms, 5s));
   }
   owner->collecting = false;
 }

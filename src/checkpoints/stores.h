@@ -12,11 +12,12 @@ namespace paddock::checkpoints {
 // The owners' content stores: opens them, and clears them of garbage.
 class Stores {
  public:
-  Stores(Loop& loop, const StateFolder& state, Workers& workers)
-      : loop_(loop), state_(state), workers_(workers) {}
+  Stores(Loop& loop, const StateFolder& state)
+      : loop_(loop), state_(state), opener_(loop, 1), sweeper_(loop, 1) {}
   Stores(const Stores&) = delete;
 
   std::string folder_of(const std::string& owner) const;
+  // A new, empty one if its files have been deleted.
   Task<Result<std::shared_ptr<workspace::ContentStore>>> content_of(std::string owner);
 
   // Soon deletes the content that none of the owner's checkpoints needs.
@@ -29,13 +30,14 @@ class Stores {
  private:
   struct Owner;
   std::shared_ptr<Owner> owner_named(const std::string& name);
-  Status sweep(Owner& owner, bool thoroughly) const;
+  Task<Status> sweep(std::shared_ptr<Owner> owner, bool thoroughly);
   Task<> collect_until_done(std::shared_ptr<Owner> owner);
 
   Loop& loop_;
   const StateFolder& state_;
-  Workers& workers_;
   std::map<std::string, std::shared_ptr<Owner>> owners_;
+  Workers opener_;
+  Workers sweeper_;
 };
 
 }  // namespace paddock::checkpoints

@@ -221,7 +221,7 @@ class Pass {
     for (const Known& child : known.children) {
       if (child.is_kept) entries.push_back({child.name, child.node});
     }
-    ASSIGN(Hash hash, write_folder(*content_, std::move(entries)));
+    ASSIGN(Hash hash, write_folder(*content_, std::move(entries), known.node.hash));
     known.node = {Node::Type::Folder, mode, 0, std::move(hash)};
     known.is_kept = true;
     ++changes_;
@@ -246,6 +246,7 @@ struct Capturer::State {
   std::string cache_file;
   ScopeFilter filter{scope};
   std::optional<Known> known;
+  std::shared_ptr<void> pin;  // on the tree that `known` describes
   std::set<std::string> behind_links;
   std::int64_t unsaved = 0;
 };
@@ -263,11 +264,13 @@ Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
   };
   // It is put back only after a success, when all that it names is in the store.
   std::optional<Known> known = std::exchange(s.known, std::nullopt);
+  bool is_stored = known.has_value();
   if (!known && !s.cache_file.empty()) known = load_stat_cache(s.cache_file, s.filter.key());
   Known root = std::move(known).value_or(Known());
-  ASSIGN(const bool is_stored,
-         root.node.hash.empty() ? Result<bool>(false) : s.content->has(root.node.hash));
-  if (!is_stored) {
+  if (!is_stored && !root.node.hash.empty()) {
+    ASSIGN(is_stored, s.content->has_tree(root.node.hash));
+  }
+  if (!is_stored || root.node.hash.empty()) {
     root = {};
     Pass sizes(nullptr, s.scope, s.filter, s.behind_links, progress);
     TRY(sizes.run(root));
@@ -296,6 +299,7 @@ Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
       ignore(save_stat_cache(s.cache_file, s.filter.key(), root));
       s.unsaved = 0;
     }
+    s.pin = s.content->pin({root.node.hash});
     s.known = std::move(root);
     return std::move(pass.found);
   }

@@ -10,10 +10,15 @@ namespace {
 // Gathers a file's chunks, in order.
 class Intake {
  public:
-  Intake(ContentStore& content, const Node& /*before*/) : content_(content) {}
+  Intake(ContentStore& content, const Node& before) : content_(content) {
+    if (before.type != Node::Type::File) return;
+    if (auto chunks = chunks_of(content, before)) earlier_ = std::move(*chunks);
+    if (before.size > chunk_bytes) earlier_list_ = before.hash;
+  }
 
   Status add(std::string_view chunk) {
-    ASSIGN(const Hash hash, content_.put(chunk));
+    const size_t index = node_.size / chunk_bytes;
+    ASSIGN(const Hash hash, content_.put(chunk, index < earlier_.size() ? earlier_[index] : ""));
     node_.hash += hash;
     node_.size += chunk.size();
     return done;
@@ -21,13 +26,15 @@ class Intake {
 
   Result<Node> finish() {
     if (node_.size > chunk_bytes) {
-      ASSIGN(node_.hash, content_.put(node_.hash));
+      ASSIGN(node_.hash, content_.put(node_.hash, earlier_list_));
     }
     return node_;
   }
 
  private:
   ContentStore& content_;
+  std::vector<Hash> earlier_;
+  Hash earlier_list_;
   Node node_;
 };
 

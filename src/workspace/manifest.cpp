@@ -25,16 +25,6 @@ std::uint64_t number_in(std::string_view bytes) {
   return number;
 }
 
-Result<std::vector<Hash>> chunks_of(ContentStore& content, const Node& node) {
-  if (node.size <= chunk_bytes) return std::vector{node.hash};
-  ASSIGN(const std::string list, content.get(node.hash));
-  if (list.size() != (((node.size - 1) / chunk_bytes) + 1) * hash_bytes) return unsound();
-  std::vector<Hash> chunks;
-  for (size_t at = 0; at < list.size(); at += hash_bytes)
-    chunks.push_back(list.substr(at, hash_bytes));
-  return chunks;
-}
-
 Status compare_folders(ContentStore& content, const std::string& prefix, const Hash& before,
                        const Hash& after, size_t depth, std::vector<Change>& changes) {
   if (before == after) return done;
@@ -88,7 +78,7 @@ class Visitor {
   Status object(const Hash& hash) {
     if (seen_.contains(hash)) return done;
     ASSIGN(const bool present, content_.has(hash));
-    if (!present) return unsound();
+    if (!present) return Error{missing_object(hash).message, Fault::Invalid};
     TRY(visit_(hash));
     seen_.insert(hash);
     return done;
@@ -98,6 +88,23 @@ class Visitor {
   std::set<Hash>& seen_;
   const std::function<Status(const Hash&)>& visit_;
 };
+
+// Adds what a folder or a list of chunks names, and leaves in `pending` what names more.
+Status open_node(ContentStore& content, const Node& node, Reach& reach,
+                 std::vector<Node>& pending) {
+  if (node.type != Node::Type::Folder) {
+    ASSIGN(const auto chunks, chunks_of(content, node));
+    reach.objects.insert(chunks.begin(), chunks.end());
+    return done;
+  }
+  ASSIGN(const auto entries, read_folder(content, node.hash));
+  for (const Entry& entry : entries) {
+    reach.objects.insert(entry.node.hash);
+    if (entry.node.type == Node::Type::Folder || entry.node.size > chunk_bytes)
+      pending.push_back(entry.node);
+  }
+  return done;
+}
 
 Status add_up(ContentStore& content, const Hash& tree, const Extent& most, size_t depth,
               Extent& sum) {
@@ -147,7 +154,7 @@ Result<std::vector<Entry>> read_folder(ContentStore& content, const Hash& folder
   return entries;
 }
 
-Result<Hash> write_folder(ContentStore& content, std::vector<Entry> entries) {
+Result<Hash> write_folder(ContentStore& content, std::vector<Entry> entries, const Hash& before) {
   if (entries.empty()) return Hash();
   std::ranges::sort(entries, {}, &Entry::name);
   std::string object;
@@ -158,7 +165,17 @@ Result<Hash> write_folder(ContentStore& content, std::vector<Entry> entries) {
     entry.node.hash.resize(hash_bytes);
     object.append(entry.node.hash).append(entry.name).push_back('\0');
   }
-  return content.put(object);
+  return content.put(object, before);
+}
+
+Result<std::vector<Hash>> chunks_of(ContentStore& content, const Node& node) {
+  if (node.size <= chunk_bytes) return std::vector{node.hash};
+  ASSIGN(const std::string list, content.get(node.hash));
+  if (list.size() != (((node.size - 1) / chunk_bytes) + 1) * hash_bytes) return unsound();
+  std::vector<Hash> chunks;
+  for (size_t at = 0; at < list.size(); at += hash_bytes)
+    chunks.push_back(list.substr(at, hash_bytes));
+  return chunks;
 }
 
 Status read_bytes(ContentStore& content, const Node& node, const Sink& sink) {
@@ -182,6 +199,20 @@ Result<std::vector<Change>> compare(ContentStore& content, const Hash& before, c
 Status visit_objects(ContentStore& content, const Hash& tree, std::set<Hash>& seen,
                      const std::function<Status(const Hash&)>& visit) {
   return Visitor(content, seen, visit).folder(tree, 0);
+}
+
+Status add_reach(ContentStore& content, const Hash& tree, Reach& reach) {
+  reach.objects.insert(tree);
+  std::vector<Node> pending{{Node::Type::Folder, 0, 0, tree}};
+  while (!pending.empty()) {
+    const Node node = std::move(pending.back());
+    pending.pop_back();
+    if (!reach.opened.insert(static_cast<char>(node.type) + node.hash).second) continue;
+    const Status opened = open_node(content, node, reach, pending);
+    if (!opened && !is_loss(opened.error())) return opened.error();
+    reach.is_complete = reach.is_complete && opened;
+  }
+  return done;
 }
 
 Result<Extent> measure(ContentStore& content, const Hash& tree, const Extent& most) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "workspace/content.h"
@@ -39,7 +40,11 @@ bool is_plain_name(std::string_view name);
 // Sorted by name. Refuses an object that is no sound folder, as with a name that is empty, ".",
 // "..", holds a slash or a NUL, or comes twice.
 Result<std::vector<Entry>> read_folder(ContentStore& content, const Hash& folder);
-Result<Hash> write_folder(ContentStore& content, std::vector<Entry> entries);
+// `before` is an earlier version of the folder, which may save room.
+Result<Hash> write_folder(ContentStore& content, std::vector<Entry> entries,
+                          const Hash& before = "");
+
+Result<std::vector<Hash>> chunks_of(ContentStore& content, const Node& node);
 
 // A file's bytes or a link's target, piece by piece.
 using Sink = std::function<Status(std::string_view)>;
@@ -61,6 +66,14 @@ Result<std::vector<Change>> compare(ContentStore& content, const Hash& before, c
 // checks a stranger's tree.
 Status visit_objects(ContentStore& content, const Hash& tree, std::set<Hash>& seen,
                      const std::function<Status(const Hash&)>& visit);
+
+// The objects that some trees name. What is missing or damaged is passed over.
+struct Reach {
+  std::unordered_set<Hash> objects;
+  std::unordered_set<Hash> opened;  // folders and lists of chunks, each after its type
+  bool is_complete = true;          // all of those could be read
+};
+Status add_reach(ContentStore& content, const Hash& tree, Reach& reach);
 
 // What restoring the tree would make. It stops counting once either is past what `most` allows.
 struct Extent {

@@ -6,6 +6,7 @@ A place is a file's path, or PATH:TABLE for a row of an SQLite database. The exi
 0 if something was found, 1 if nothing was, and 2 if something could not be searched.
 """
 
+import contextlib
 import ctypes
 import os
 import re
@@ -50,7 +51,25 @@ def history_blobs(database):
     return map(text_of, rows)
 
 
-def values_in(database, table):
+def stored_objects(database, folder):
+    """A content store's objects. One with no data has a file, and one with a base needs that."""
+    frames = dict(database.execute("SELECT hash, data FROM objects"))
+    is_current = database.execute("PRAGMA user_version").fetchone()[0] >= 2
+    bases = dict(database.execute("SELECT hash, base FROM differences")) if is_current else {}
+
+    def bytes_of(name):
+        frame = frames[name] or (folder / "large" / name.hex()).read_bytes()
+        return decompress(frame, bytes_of(bases[name]) if name in bases else b"")
+
+    for name in frames:
+        with contextlib.suppress(FileNotFoundError):  # A collection has come to it.
+            yield bytes_of(name)
+
+
+def values_in(database, table, folder):
+    if table == "objects":
+        yield from stored_objects(database, folder)
+        return
     if table == "blobs":
         yield from history_blobs(database)
         return
@@ -67,6 +86,8 @@ def contents_of(path):
     except FileNotFoundError:  # A running daemon's files come and go.
         return
     yield str(path), raw
+    if path.parent.name == "large" and raw.startswith(FRAME_START):
+        yield str(path), decompress(raw)
     if not raw.startswith(b"SQLite format 3\0"):
         return
     database = sqlite3.connect(path.as_uri() + "?mode=ro", uri=True, timeout=60)
@@ -74,7 +95,7 @@ def contents_of(path):
     database.execute("BEGIN")
     tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
     for (name,) in database.execute(tables).fetchall():
-        for value in values_in(database, name.decode()):
+        for value in values_in(database, name.decode(), path.parent):
             yield f"{path}:{name.decode()}", value
     database.close()
 

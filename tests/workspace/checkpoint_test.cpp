@@ -228,16 +228,18 @@ TEST_F(Captures, LoseNothingToACollectionThatRunsBesideThem) {
   std::thread collector([&] {
     for (int round = 0; round < 1'000'000 && !ended; ++round) ignore(collect());
   });
-  Capturer capturer(content, {root}, "");
+  auto capturer = std::make_unique<Capturer>(content, Scope{root}, "");
   for (int round = 0; round < 90; ++round) {
     scratch.write(fmt::format("project/{}/f", round % 7), std::to_string(round % 11));
     const ContentStore::Lease lease = content->lease();
-    const Hash tree = capturer.capture(nullptr)->tree;
+    const Hash tree = capturer->capture(nullptr)->tree;
     const std::lock_guard lock(mutex);
     if (round % 3 == 0) roots.push_back(tree);
   }
   ended = true;
   collector.join();
+  capturer.reset();
+  EXPECT_EQ(why(collect()), "ok");
   std::set<Hash> seen;
   for (const Hash& tree : roots)
     EXPECT_EQ(why(visit_objects(*content, tree, seen, [](const Hash&) { return done; })), "ok");

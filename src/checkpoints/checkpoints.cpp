@@ -1,5 +1,6 @@
 #include "checkpoints/checkpoints.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/crypto.h"
@@ -34,6 +35,7 @@ struct Checkpoints::Camera {
   Lens state;
   std::optional<workspace::Hash> first;  // the tree of the first checkpoint
   bool in_use = false;
+  bool may_presume = false;
   Signal freed;
   std::atomic<std::int64_t> files_seen = 0;
   std::atomic<std::int64_t> bytes_seen = 0;
@@ -46,6 +48,7 @@ struct Checkpoints::Camera {
     if (!lens.capturer || lens.key != key || lens.content != content.get())
       lens = {key, content.get(),
               std::make_unique<workspace::Capturer>(content, scope, cache_file)};
+    lens.capturer->let_presume(may_presume);
     return lens.capturer->capture(
         [this](std::int64_t count, std::int64_t bytes) {
           files_seen = count;
@@ -61,6 +64,15 @@ Checkpoints::Checkpoints(Loop& loop, store::Store& store, const StateFolder& sta
 
 Checkpoints::~Checkpoints() {
   for (const auto& [sandbox, camera] : cameras_) camera->worker.reset();
+}
+
+std::shared_ptr<Checkpoints::Camera> Checkpoints::camera_of(const std::string& sandbox) {
+  std::shared_ptr<Camera>& slot = cameras_[sandbox];
+  if (!slot) {
+    slot = std::make_shared<Camera>();
+    slot->worker = std::make_unique<Workers>(loop_, 1);
+  }
+  return slot;
 }
 
 // What is deleted at its end has no use for them, and a home folder is too much to copy.
@@ -102,16 +114,12 @@ workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
   return scope;
 }
 
-Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
+Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox, bool may_presume) {
   CO_ASSIGN(const auto content, co_await content_of(sandbox.owner));
   const std::string caches = stores_.folder_of(sandbox.owner);
-  std::shared_ptr<Camera>& slot = cameras_[sandbox.id];
-  if (!slot) {
-    slot = std::make_shared<Camera>();
-    slot->worker = std::make_unique<Workers>(loop_, 1);
-  }
-  const std::shared_ptr<Camera> camera = slot;
+  const std::shared_ptr<Camera> camera = camera_of(sandbox.id);
   while (camera->in_use) co_await camera->freed.wait();
+  camera->may_presume = may_presume;
   camera->in_use = true;
   if (!camera->first) {
     const std::string start = "start";
@@ -141,6 +149,8 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
     shot.checkpoint.exact = !files.disturbed && !state.disturbed;
     shot.unreadable = files.unreadable;
     shot.pin = content->pin(shot.checkpoint.trees());
+    shot.presumed = files.presumed;
+    shot.presumed.insert(shot.presumed.end(), state.presumed.begin(), state.presumed.end());
     return shot;
   };
   Result<Shot> shot = co_await camera->worker->run(work);
@@ -156,6 +166,18 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox) {
                    format_size(sandbox.profile.checkpoints.max_size));
   }
   co_return shot;
+}
+
+Task<bool> Checkpoints::confirm(std::string sandbox, std::vector<workspace::Presumption> presumed) {
+  if (presumed.empty()) co_return true;
+  const std::shared_ptr<Camera> camera = camera_of(sandbox);
+  const auto work = [&] { return std::ranges::all_of(presumed, &workspace::Presumption::holds); };
+  while (camera->in_use) co_await camera->freed.wait();
+  camera->in_use = true;
+  const bool holds = co_await camera->worker->run(work);
+  camera->in_use = false;
+  camera->freed.notify();
+  co_return holds;
 }
 
 Task<Result<store::Checkpoint>> Checkpoints::record(Sandbox sandbox, store::Checkpoint checkpoint) {

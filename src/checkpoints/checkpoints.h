@@ -39,8 +39,11 @@ class Checkpoints {
     store::Checkpoint checkpoint;  // with its time, trees and exactness
     Strings unreadable;
     std::shared_ptr<void> pin;
+    std::vector<workspace::Presumption> presumed;
   };
-  Task<Result<Shot>> capture(Sandbox sandbox);
+  // One that may presume is quick about long files that have grown, and counts only once confirmed.
+  Task<Result<Shot>> capture(Sandbox sandbox, bool may_presume = false);
+  Task<bool> confirm(std::string sandbox, std::vector<workspace::Presumption> presumed);
   // Records a checkpoint whose trees are pinned or leased.
   Task<Result<store::Checkpoint>> record(Sandbox sandbox, store::Checkpoint checkpoint);
   // Both of those.
@@ -64,6 +67,7 @@ class Checkpoints {
 
  private:
   struct Camera;
+  std::shared_ptr<Camera> camera_of(const std::string& sandbox);
 
   Loop& loop_;
   store::Store& store_;

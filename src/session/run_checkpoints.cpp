@@ -16,6 +16,13 @@ Task<> record_failure(const Facilities& facilities, const Sandbox& sandbox, std:
       events::checkpoint_failed({.at = std::string(at), .why = printable(error.message)}));
 }
 
+Task<Result<checkpoints::Checkpoints::Shot>> capture_frozen(Session& session, Sandbox sandbox,
+                                                            bool may_presume) {
+  const Cleanup held = session.freezer().hold();
+  co_await session.freezer().wait_until_still();
+  co_return co_await session.facilities().checkpoints.capture(std::move(sandbox), may_presume);
+}
+
 }  // namespace
 
 Task<Strings> checkpoint_before_run(const Facilities& facilities, Sandbox sandbox,
@@ -94,9 +101,10 @@ Task<Status> TurnCheckpoints::try_to_keep(Job& job) {
   const Sandbox sandbox = session_.sandbox();
   auto shot = co_await checkpoints.capture(sandbox);
   if (shot && !shot->checkpoint.exact && !closed_ && (job.turn != 0 || !job.is_dropped)) {
-    const Cleanup held = session_.freezer().hold();
-    co_await session_.freezer().wait_until_still();
-    shot = co_await checkpoints.capture(sandbox);
+    shot = co_await capture_frozen(session_, sandbox, true);
+    bool is_right = true;
+    if (shot) is_right = co_await checkpoints.confirm(sandbox.id, shot->presumed);
+    if (!is_right) shot = co_await capture_frozen(session_, sandbox, false);
   }
   while (job.turn == 0 && !job.is_dropped && !closed_) co_await job.changed.wait();
   if (job.turn == 0) co_return done;

@@ -74,6 +74,7 @@ class Pass {
     return done;
   }
 
+  bool may_presume = false;
   Capture found;
   std::int64_t began = file_clock();
   std::int64_t newest = 0;  // of the changes that disturbed it
@@ -163,7 +164,14 @@ class Pass {
   Status take_file(int parent, Known& known, const struct stat& info) {
     const auto file = Access::to_file(parent, known.name);
     if (!file) return leave_out(known, file.error());
-    ASSIGN(known.node, store_file(*content_, file->get(), info.st_size, known.node));
+    if (may_presume && may_have_grown(known.node, info.st_size)) {
+      known.stamp = {};  // so that the next capture reads all of it
+      auto& chunks = found.presumed.emplace_back(Presumption{path_, info.st_ino, {}}).chunks;
+      ASSIGN(known.node,
+             store_end_of_file(*content_, file->get(), info.st_size, known.node, chunks));
+    } else {
+      ASSIGN(known.node, store_file(*content_, file->get(), info.st_size, known.node));
+    }
     known.node.mode = info.st_mode & 01777;
     struct stat after{};
     if (fstat(file->get(), &after) != 0 ||
@@ -246,6 +254,7 @@ struct Capturer::State {
   std::string cache_file;
   ScopeFilter filter{scope};
   std::optional<Known> known;
+  bool may_presume = false;
   std::shared_ptr<void> pin;  // on the tree that `known` describes
   std::set<std::string> behind_links;
   std::int64_t unsaved = 0;
@@ -255,6 +264,10 @@ Capturer::Capturer(std::shared_ptr<ContentStore> content, Scope scope, std::stri
     : state_(new State{std::move(content), std::move(scope), std::move(cache_file)}) {}
 
 Capturer::~Capturer() = default;
+
+void Capturer::let_presume(bool may_presume) {
+  state_->may_presume = may_presume;
+}
 
 Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
   State& s = *state_;
@@ -279,6 +292,7 @@ Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
   }
   for (int round = 1;; ++round) {
     Pass pass(s.content.get(), s.scope, s.filter, s.behind_links, progress);
+    pass.may_presume = s.may_presume;
     TRY(pass.run(root));
     s.unsaved += pass.read;
     std::erase_if(pass.link_targets, was_there);

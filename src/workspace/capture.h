@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "workspace/content.h"
+#include "workspace/presumption.h"
 #include "workspace/veil.h"
 
 namespace paddock::workspace {
@@ -27,8 +28,9 @@ struct Capture {
   Hash tree;
   std::int64_t files = 0;
   std::int64_t bytes = 0;
-  bool disturbed = false;  // something changed while it was being taken
-  Strings unreadable;      // the first few paths that had to be left out
+  std::vector<Presumption> presumed;  // the tree is right only if these hold
+  bool disturbed = false;             // something changed while it was being taken
+  Strings unreadable;                 // the first few paths that had to be left out
 };
 
 // Takes one tree again and again, and reads only the files that have changed. For one thread at a
@@ -39,6 +41,9 @@ class Capturer {
   Capturer(std::shared_ptr<ContentStore> content, Scope scope, std::string cache_file);
   Capturer(const Capturer&) = delete;
   ~Capturer();
+
+  // Whether the captures that follow may make presumptions.
+  void let_presume(bool may_presume);
 
   // Called often with the files and bytes so far. False ends the capture with an error.
   using Progress = std::function<bool(std::int64_t files, std::int64_t bytes)>;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
-#include "base/fd.h"
+#include "base/spool.h"
 
 namespace paddock::workspace {
 namespace {
+
+constexpr std::uint64_t long_file_bytes = 4 * chunk_bytes;
 
 // Gathers a file's chunks, in order.
 class Intake {
@@ -21,6 +23,22 @@ class Intake {
     ASSIGN(const Hash hash, content_.put(chunk, index < earlier_.size() ? earlier_[index] : ""));
     node_.hash += hash;
     node_.size += chunk.size();
+    return done;
+  }
+
+  void add_stored(const Hash& chunk) {
+    node_.hash += chunk;
+    node_.size += chunk_bytes;
+  }
+
+  // The rest of the file.
+  Status add_from(int file, std::uint64_t size) {
+    for (bool is_full = true; is_full;) {
+      const size_t wanted = std::min<std::uint64_t>(size - node_.size, chunk_bytes);
+      ASSIGN(const std::string chunk, read_part(file, node_.size, wanted));
+      if (!chunk.empty() || node_.size == 0) TRY(add(chunk));
+      is_full = chunk.size() == chunk_bytes;
+    }
     return done;
   }
 
@@ -42,16 +60,22 @@ class Intake {
 
 Result<Node> store_file(ContentStore& content, int file, std::uint64_t size, const Node& before) {
   Intake intake(content, before);
-  std::string buffer;
-  for (std::uint64_t at = 0;; at += chunk_bytes) {
-    buffer.resize(std::min<std::uint64_t>(size - at, chunk_bytes));
-    size_t filled = 0;
-    for (size_t count = 1; count > 0 && filled < buffer.size(); filled += count) {
-      ASSIGN(count, read_some(file, &buffer[filled], buffer.size() - filled));
-    }
-    if (filled > 0 || at == 0) TRY(intake.add(std::string_view(buffer).substr(0, filled)));
-    if (filled < chunk_bytes) return intake.finish();
-  }
+  TRY(intake.add_from(file, size));
+  return intake.finish();
+}
+
+bool may_have_grown(const Node& before, std::uint64_t size) {
+  return before.type == Node::Type::File && before.size >= long_file_bytes && size >= before.size;
+}
+
+Result<Node> store_end_of_file(ContentStore& content, int file, std::uint64_t size,
+                               const Node& before, std::vector<Hash>& presumed) {
+  ASSIGN(presumed, chunks_of(content, before));
+  presumed.resize(before.size / chunk_bytes);
+  Intake intake(content, before);
+  for (const Hash& chunk : presumed) intake.add_stored(chunk);
+  TRY(intake.add_from(file, size));
+  return intake.finish();
 }
 
 Result<Node> store_bytes(ContentStore& content, std::string_view bytes, const Node& before) {

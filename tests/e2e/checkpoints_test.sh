@@ -95,6 +95,65 @@ Checkpoints.AProjectOverTheLimitRunsWithoutAndSaysSo() {
   holds "$err" 'cannot be undone: the files come to more than checkpoints.max_size'
 }
 
+# The writer appends a count to a long file, and then writes it into the file's middle.
+rewrite_a_growing_file_during_a_turn() {
+  head -c 30M /dev/urandom >log
+  python3 - <<'END' &
+import os
+log = os.open("log", os.O_WRONLY)
+for n in range(10**7):
+    os.pwrite(log, b"%9d\n" % n, (30 << 20) + n * 10)
+    os.pwrite(log, b"%9d\n" % n, 1 << 20)
+    if n == 0:
+        open("ready", "w").close()
+END
+  for _ in {1..6000}; do
+    [ ! -e ready ] || break
+    sleep 0.01
+  done
+  ask_for_a_tool_call
+}
+
+# tags: root
+Checkpoints.ARewriteInTheMiddleOfAGrowingFileIsNotMissed() {
+  run_as_agent rewrite_a_growing_file_during_a_turn
+  same "$(listed exact | cut -d' ' -f2)" True
+  counts=$(at_checkpoint 1 sh -c 'tail -c 10 log; head -c 1048586 log | tail -c 10' | xargs)
+  matches "$counts" '^[0-9]+ [0-9]+$'
+  read -r last middle <<<"$counts"
+  matches "$((last - middle))" '^[01]$'
+}
+
+Checkpoints.AreWholeAgainAfterTheirStoreWasDeleted() {
+  echo kept >a
+  paddock run -q -n old -- sh -c 'echo more >b'
+  rm -r "$PADDOCK_HOME/content"
+  paddock run -q -n box -- rm a
+  kill_daemon
+  paddock undo box
+  same "$(cat a)" kept
+  exits 125 paddock diff old
+  holds "$err" 'files are lost'
+}
+
+mount_a_disk_of_48_mib() {
+  mkdir "$PADDOCK_HOME"
+  mount -t tmpfs -o "size=48m,mode=700,uid=${OWNER%:*},gid=${OWNER#*:}" none "$PADDOCK_HOME"
+}
+
+# Small files are rows of the store's database, and deleting those takes room first. The daemon's
+# own database has its log to write in.
+Checkpoints.GiveTheirRoomBackOnAFullDisk() {
+  arrange mount_a_disk_of_48_mib
+  head -c 16M /dev/urandom | split -b 100K
+  paddock run -q -n box -- true
+  sqlite3 "$PADDOCK_HOME"/content/*/objects.db 'PRAGMA wal_checkpoint(TRUNCATE)'
+  sqlite3 "$PADDOCK_HOME/paddock.db" 'PRAGMA wal_checkpoint(RESTART)'
+  exits 1 dd if=/dev/zero of="$PADDOCK_HOME/filler" bs=4K count=20000
+  paddock rm box
+  eventually store_is_small
+}
+
 stored_kib() { du -sk "$PADDOCK_HOME/content" | cut -f1; }
 store_is_small() { [ "$(stored_kib)" -lt 2000 ]; }
 

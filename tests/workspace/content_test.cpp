@@ -82,6 +82,28 @@ TEST_F(Content, GrowsByWhatIsChangedInsertedOrAppended) {
   for (const auto& [tree, hash] : versions) EXPECT_EQ(sha256({bytes_in(tree)}), hash);
 }
 
+TEST_F(Content, OfALongFileIsPresumedOnlyUntilItsStartCanBeRead) {
+  std::string bytes = std::string(4 * chunk_bytes, 'x') + "a line";
+  const std::string path = scratch.path("project/file");
+  const auto presume = [&] {
+    EXPECT_TRUE(write_existing(path, bytes));
+    capturer->let_presume(true);
+    Capture capture = *capturer->capture(nullptr);
+    capturer->let_presume(false);
+    return capture;
+  };
+  take(bytes);
+  bytes += std::string(chunk_bytes, 'y');
+  const Capture appended = presume();
+  EXPECT_TRUE(appended.presumed.at(0).holds());
+  EXPECT_TRUE(bytes_in(appended.tree) == bytes);
+
+  bytes[2 * chunk_bytes] = '!';
+  bytes += "another line";
+  EXPECT_FALSE(presume().presumed.at(0).holds());
+  EXPECT_TRUE(bytes_in(capturer->capture(nullptr)->tree) == bytes);
+}
+
 TEST_F(Content, KeepsChainsOfDifferencesShort) {
   std::string bytes = noise(20000);
   for (int turn = 0; turn < 50; ++turn) take(bytes += noise(10));

@@ -137,20 +137,7 @@ RawReply diff(Call& call, const contract::Span& request) {
 
 Reply<contract::Undone> undo(Call& call, const contract::Undo& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-
-  CO_ASSIGN(const auto undone,
-            co_await operations::undo(call.facilities.store, call.facilities.state,
-                                      call.facilities.checkpoints, entry, request));
-  contract::Undone shown{.to = id_of(undone.target),
-                         .exact = undone.target.exact,
-                         .kept = undone.plan.kept,
-                         .conflicts = undone.plan.conflicts,
-                         .refused = undone.refused,
-                         .notices = undone.notices};
-  if (undone.saved != 0) shown.saved = fmt::format("c{}", undone.saved);
-  for (const Change& change : workspace::of_files(undone.plan.changes))
-    shown.files.push_back(workspace::describe(change));
-  co_return shown;
+  co_return co_await operations::undo(call.facilities, call.lifecycle.registry, entry, request);
 }
 
 Reply<contract::Offered> offer(Call& call, const contract::DryRun& request) {

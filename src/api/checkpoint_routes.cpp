@@ -2,6 +2,7 @@
 #include "base/crypto.h"
 #include "base/log.h"
 #include "checkpoints/checkpoints.h"
+#include "llmproxy/prompts.h"
 
 namespace paddock::api {
 namespace {
@@ -21,8 +22,16 @@ Reply<contract::Checkpoints> list_checkpoints(Call& call) {
   CO_ASSIGN(const auto found,
             co_await call.facilities.store.call(store::list_checkpoints, record.id));
   contract::Checkpoints shown{.excluded = sandbox.profile.checkpoints.excluded()};
-  for (const store::Checkpoint& checkpoint : found)
-    shown.checkpoints.push_back(checkpoint_view(checkpoint));
+  llmproxy::Prompts prompts;
+  // A prompt is a part of the history, which `run` alone may not read.
+  if (call.identity.has_scope("read") && record.turns > 0) {
+    CO_ASSIGN(prompts, co_await llmproxy::list_prompts(call.facilities.store,
+                                                       call.facilities.readers, record.id));
+  }
+  for (const store::Checkpoint& checkpoint : found) {
+    contract::Checkpoint& view = shown.checkpoints.emplace_back(checkpoint_view(checkpoint));
+    if (checkpoint.kind == "turn") view.prompt = contract::unless_empty(prompts[checkpoint.turn]);
+  }
   if (const auto progress = call.facilities.checkpoints.progress_of(record.id))
     shown.under_way = {progress->files, progress->bytes};
   co_return shown;

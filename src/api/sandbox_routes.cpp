@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "config/daemon_config.h"
 #include "generated/version.h"
+#include "llmproxy/prompts.h"
 #include "operations/amendments.h"
 #include "profiles/loader.h"
 
@@ -45,7 +46,7 @@ Task<Status> add_activity(Call& call, const store::SandboxRecord& record,
   shown.trivial = false;
   if (record.turns > 0) {
     CO_ASSIGN(const store::Opening opening, co_await stored.call(store::opening_of, record.id));
-    shown.prompt = prompt_in(opening);
+    shown.prompt = contract::unless_empty(llmproxy::prompt_in(opening.dialect, opening.messages));
   } else if (record.settings.unnamed && !record.running) {
     CO_ASSIGN(shown.trivial, co_await stored.call(store::did_nothing, record.id));
   }

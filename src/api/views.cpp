@@ -9,8 +9,6 @@ namespace {
 
 using contract::unless_empty;
 
-constexpr size_t max_prompt_size = 200;
-
 contract::Tokens tokens_of(const store::Usage& usage) {
   return {.input_tokens = usage.input,
           .output_tokens = usage.output,
@@ -65,21 +63,6 @@ contract::Sandbox view(const store::SandboxRecord& record) {
           .created_at = format_time(record.created_at),
           .started_at = unless_empty(record.started_at ? format_time(*record.started_at) : ""),
           .serves = unless_empty(record.companion() != nullptr ? record.companion()->agent : "")};
-}
-
-std::optional<std::string> prompt_in(const store::Opening& opening) {
-  const llmproxy::Dialect* dialect = llmproxy::dialect_named(opening.dialect);
-  if (dialect == nullptr) return {};
-  std::string prompt;
-  for (const std::string& message : opening.messages) {
-    for (const Json& part : dialect->transcribe(message)) {
-      if (text_of(part, "role") != "user" || text_of(part, "kind") != "text") continue;
-      const std::string text(trim(text_of(part, "text")));
-      // Agents put what they add themselves between tags.
-      if (!text.empty() && !(text.starts_with('<') && text.ends_with('>'))) prompt = text;
-    }
-  }
-  return unless_empty(shorten(prompt, max_prompt_size));
 }
 
 contract::Event view(const store::Event& event) {

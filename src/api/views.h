@@ -13,8 +13,7 @@
 namespace paddock::api {
 
 contract::Sandbox view(const store::SandboxRecord& record);
-// What the person asked for, without what the agent put around it.
-std::optional<std::string> prompt_in(const store::Opening& opening);
+
 contract::Event view(const store::Event& event);
 contract::Turn view(const store::Turn& turn);
 contract::Thread view(const store::Thread& thread);

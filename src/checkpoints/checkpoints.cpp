@@ -33,6 +33,7 @@ struct Checkpoints::Camera {
   };
   Lens files;
   Lens state;
+  Lens repository;
   std::optional<workspace::Hash> first;  // the tree of the first checkpoint
   bool in_use = false;
   bool may_presume = false;
@@ -105,6 +106,14 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
   return scope;
 }
 
+workspace::Scope Checkpoints::repository_scope(const Sandbox& sandbox) const {
+  workspace::Scope scope;
+  scope.root = sandbox.jail.repository;
+  scope.skipped = {sandbox.project};  // worktrees are often kept in a bare repository
+  scope.veil = secrets::Masker::of(sandbox.profile, state_.masking(), sandbox.project);
+  return scope;
+}
+
 workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
   workspace::Scope scope;
   scope.root = state_.sandbox(sandbox.id) + "/home";
@@ -144,6 +153,13 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox, bool may_p
       own.skipped = plan::unchanged_loans(state_, sandbox.id);
       ASSIGN(state, camera->shoot(camera->state, own, content, folder + "/state.cache"));
     }
+    workspace::Capture repository;
+    if (const std::string& elsewhere = sandbox.jail.repository; !elsewhere.empty()) {
+      ASSIGN(repository, camera->shoot(camera->repository, repository_scope(sandbox), content,
+                                       fmt::format("{}/{}.cache", caches,
+                                                   hex(sha256({elsewhere})).substr(0, 32))));
+    }
+    shot.checkpoint.repository = repository.tree;
     shot.checkpoint.tree = files.tree;
     shot.checkpoint.state = state.tree;
     shot.checkpoint.exact = !files.disturbed && !state.disturbed;

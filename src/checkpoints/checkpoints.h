@@ -68,6 +68,7 @@ class Checkpoints {
  private:
   struct Camera;
   std::shared_ptr<Camera> camera_of(const std::string& sandbox);
+  workspace::Scope repository_scope(const Sandbox& sandbox) const;
 
   Loop& loop_;
   store::Store& store_;

@@ -55,7 +55,7 @@ struct CheckpointsOptions {
 
 Outcome list_checkpoints(Client& client, const CheckpointsOptions& options) {
   CO_ASSIGN(const auto found, co_await client.call(routes::list_checkpoints(options.name)));
-  std::vector<Strings> rows{{"ID", "AT", "TIME", "FILES"}};
+  std::vector<Strings> rows{{"ID", "AT", "TIME", "FILES", "PROMPT"}};
   std::optional<std::string> last;
   for (const contract::Checkpoint& one : found.checkpoints) {
     if (options.json) print(render_json(one));
@@ -64,7 +64,8 @@ Outcome list_checkpoints(Client& client, const CheckpointsOptions& options) {
     const std::string files = last == tree ? "the same" : "changed";
     rows.push_back({one.id, kind == "turn" ? fmt::format("turn {}", one.turn) : kind,
                     one.time.substr(0, 19) + "Z",
-                    (last ? files : "-") + (one.exact ? "" : " (inexact)")});
+                    (last ? files : "-") + (one.exact ? "" : " (inexact)"),
+                    printable(shorten(join(split(one.prompt.value_or(""), " \n\t"), " "), 60))});
     last = tree;
   }
   if (options.json) co_return 0;
@@ -100,38 +101,6 @@ Outcome show_diff(Client& client, const DiffOptions& options) {
   co_return 0;
 }
 
-struct UndoOptions {
-  std::string name;
-  std::string to;
-  bool force = false;
-  bool dry_run = false;
-};
-
-Outcome undo_changes(Client& client, const UndoOptions& options) {
-  const contract::Undo request{
-      .to = options.to, .force = options.force, .dry_run = options.dry_run};
-  CO_ASSIGN(const auto undone, co_await client.call(routes::undo(options.name, request)));
-  const Strings& conflicts = undone.conflicts;
-  const bool is_refused = !conflicts.empty() && !options.force;
-  if (!is_refused || options.dry_run) print_changed_files(undone.files);
-  say_paths("left as they are, since they are not the agent's changes", undone.kept);
-  say_paths("you have changed these since", conflicts);
-  for (const std::string& notice : undone.notices) say(notice);
-  if (is_refused) {
-    say("nothing was undone; with --force your versions are kept in a checkpoint, and replaced");
-    co_return 1;
-  }
-  if (!undone.exact) say("files were changing when that checkpoint was taken, so it is inexact");
-  say("build and dependency folders are not covered; `paddock checkpoints` lists them");
-  if (undone.saved) {
-    say(fmt::format("back at {}; `paddock undo {} --to {}` reverses this", undone.to, options.name,
-                    *undone.saved));
-  } else if (!options.dry_run && undone.refused.empty()) {
-    say("there is nothing to undo");
-  }
-  co_return undone.refused.empty() ? 0 : 1;
-}
-
 }  // namespace
 
 Command checkpoints_command() {
@@ -156,18 +125,6 @@ Command diff_command() {
                          json_flag(&options->json)},
           .action = with_sandbox(show_diff, options, &options->name,
                                  {.operands = &options->paths, .is_operand = is_path_operand})};
-}
-
-Command undo_command() {
-  const auto options = std::make_shared<UndoOptions>();
-  return {.name = "undo",
-          .summary = "Take a stopped sandbox's files back",
-          .parameters = {sandbox_argument(&options->name),
-                         Parameter{"--to", &options->to,
-                                   "A turn or a checkpoint (default: before its last run)"}
-                             .takes("POINT"),
-                         overwrite_flag(&options->force), dry_run_flag(&options->dry_run)},
-          .action = with_sandbox(undo_changes, options, &options->name)};
 }
 
 }  // namespace paddock::cli

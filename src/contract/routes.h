@@ -505,8 +505,9 @@ inline constexpr Route<Undo, Undone> undo{
     {.method = "POST",
      .path = "/v1/sandboxes/{sandbox}/undo",
      .id = "undo",
-     .summary = "Take a stopped sandbox's files back",
-     .description = "With conflicts and without force, nothing is changed."}};
+     .summary = "Take back what the agent did to the files",
+     .description = "A running sandbox needs `prompt` or `to`. With conflicts, nothing is changed "
+                    "unless `force`, `keep` or `confirmed` settles them."}};
 
 inline constexpr Route<DryRun, Offered> offer_changes{
     {.method = "POST",

@@ -199,6 +199,7 @@ class Init {
 
   void answer(const std::string& type, const Json& body) {
     JsonObject reply = type == "usage" ? measure_usage() : JsonObject();
+    if (type == "activity") reply = observe_activity();
     if (type == "listening") reply["ports"] = to_json(listening_ports());
     if (type == "moving") reply["threads"] = count_moving_threads();
     if (type == "sockets") {

@@ -3,6 +3,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <set>
 #include "base/files.h"
 
 namespace paddock::jail {
@@ -50,6 +51,29 @@ std::int64_t count_moving_threads() {
     if (moves && !file.starts_with("/proc/1/")) ++count;
   }
   return count;
+}
+
+JsonObject observe_activity() {
+  std::set<std::int64_t> living;
+  std::string run_times;
+  bool is_at_rest = true;
+  for (const std::string& name : list_folder("/proc")) {
+    const auto process = parse_number(name);
+    const Strings fields = process > 1 ? words_after("/proc/" + name + "/stat", ")") : Strings();
+    if (!process || fields.empty() || fields[0] == "Z") continue;
+    living.insert(*process);
+    if (!is_at_rest) continue;
+    for (const std::string& thread : expand_glob("/proc/" + name + "/task/*")) {
+      const auto run_time = read_file(thread + "/schedstat", 256);
+      is_at_rest = is_at_rest && run_time && !run_time->starts_with("0 ");
+      if (is_at_rest) run_times.append(thread).append(*run_time);
+    }
+  }
+  is_at_rest = is_at_rest && count_moving_threads() == 0;
+  const std::string oldest = living.empty() ? "" : fmt::format("/proc/{}/exe", *living.begin());
+  return {{"living", JsonArray(living.begin(), living.end())},
+          {"pulse", is_at_rest ? std::to_string(std::hash<std::string>()(run_times)) : ""},
+          {"program", read_link(oldest).value_or("")}};
 }
 
 JsonObject measure_usage() {

@@ -34,6 +34,7 @@ struct ModelRequest {
   // What the provider itself would run or fetch, by its type's name; "url_input" for content that
   // is given as a web address. Tools that the client runs are not among them.
   Strings hosted_tools;
+  bool offers_tools = false;
   std::string previous_response;    // the id of a reply that it continues
   bool reads_stored_input = false;  // the provider adds input that it keeps, of unknown size
   bool in_background = false;       // the provider carries on without the client

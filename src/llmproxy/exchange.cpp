@@ -26,13 +26,13 @@ struct Commit {
   Strings while_held;
 };
 
-Result<std::int64_t> commit_turn(store::Database& database, const std::string& sandbox,
-                                 const Commit& commit) {
-  std::int64_t number = 0;
+Result<store::AddedTurn> commit_turn(store::Database& database, const std::string& sandbox,
+                                     const Commit& commit) {
+  store::AddedTurn added;
   TRY(database.transaction(store::Durability::PowerLoss, [&]() -> Status {
     const store::NewTurn& turn = commit.turn;
-    ASSIGN(const store::AddedTurn added, store::add_turn(database, sandbox, turn));
-    number = added.number;
+    ASSIGN(added, store::add_turn(database, sandbox, turn));
+    const std::int64_t number = added.number;
     TRY(store::set_delivered(database, sandbox, number, commit.while_held));
     if (const std::string& name = turn.facts.conversation; !name.empty()) {
       TRY(store::move_conversation(database, sandbox, turn.facts, added));
@@ -44,7 +44,7 @@ Result<std::int64_t> commit_turn(store::Database& database, const std::string& s
     TRY(store::save_reply(database, sandbox, sent));
     return store::settle_charge(database, commit.reservation, commit.charge, number);
   }));
-  return number;
+  return added;
 }
 
 // The reply's own bytes may have a secret spread over several events, so then they are not kept.
@@ -189,8 +189,11 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
   commit.turn.request = request_.parts;
   commit.turn.reply = std::move(reply);
   commit.turn.parent = parent_;
-  commit.turn.results = [this](size_t fresh) {
-    return tool_results(dialect(), request_.parts.messages, fresh);
+  FileKeeper::Turn kept{.offers_tools = request_.offers_tools};
+  commit.turn.results = [this, &kept](size_t fresh) {
+    auto results = tool_results(dialect(), request_.parts.messages, fresh);
+    for (const events::ToolResult& result : results) kept.answered.push_back(result.call);
+    return results;
   };
   commit.sent = {0, inquiry.key, inquiry.request_hash, std::move(content_type)};
   if (wire.bytes.size() <= max_saved_reply_bytes) commit.sent.body = wire.bytes;
@@ -200,20 +203,24 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
     return operation() == Operation::Generate ? messages_while_held(wire) : Strings();
   };
   Result<Strings> while_held = co_await context_.workers.run(withhold);
-  Result<std::int64_t> number = std::int64_t{0};
+  Result<store::AddedTurn> added = store::AddedTurn();
   if (while_held) {
     commit.while_held = std::move(*while_held);
-    number = co_await context_.timeline.store().call(commit_turn, context_.payer.sandbox, commit);
+    kept.calls_tools = !commit.while_held.empty();
+    added = co_await context_.timeline.store().call(commit_turn, context_.payer.sandbox, commit);
   } else {
-    number = while_held.error();
+    added = while_held.error();
   }
-  if (!number) {
+  if (!added) {
     commit.charge.kind = "abandoned";
-    co_await give_up(502, number.error().message, commit.charge);
+    co_await give_up(502, added.error().message, commit.charge);
   }
-  if (number && files_) files_->assign(*number);
   context_.ledger.wake();
-  co_return number;
+  if (!added) co_return added.error();
+  kept.number = added->number;
+  kept.parent = added->parent;
+  if (files_) files_->assign(kept);
+  co_return added->number;
 }
 
 Task<> Exchange::give_up(int status, std::string_view why, std::optional<store::Charge> charge) {

@@ -52,6 +52,11 @@ class Trial {
         co_await handover_->context.files.wait_for(handover_->turn, keep_alive_interval);
     if (!kept) co_return false;
     CO_TRY(co_await release());
+    Strings released;
+    for (size_t at = 0; at < calls_.size(); ++at) {
+      if (notices_[at].empty()) released.push_back(calls_[at].id);
+    }
+    handover_->context.files.release(handover_->turn, std::move(released));
     co_return true;
   }
 

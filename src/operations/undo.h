@@ -1,25 +1,15 @@
 #pragma once
 
-#include "checkpoints/checkpoints.h"
 #include "contract/messages/changes.h"
-#include "store/checkpoints.h"
-#include "supervisor/entry.h"
-#include "workspace/undo.h"
+#include "sandbox/facilities.h"
+#include "supervisor/registry.h"
 
 namespace paddock::operations {
 
-struct Undone {
-  store::Checkpoint target;
-  workspace::UndoPlan plan;
-  Strings refused;  // masked files
-  Strings notices;
-  std::int64_t saved = 0;  // the checkpoint of what was there; 0 if nothing was changed
-};
-
-// Takes a stopped sandbox's files back, by default to the start of its last run. Unless it is
-// forced, a conflict leaves all as it is.
-Task<Result<Undone>> undo(store::Store& store, const StateFolder& state,
-                          checkpoints::Checkpoints& checkpoints, supervisor::EntryPtr entry,
-                          contract::Undo request);
+// Takes the agent's changes back, by default those of a stopped sandbox's last run. A jail that is
+// running is held still meanwhile. A conflict that the request does not settle leaves all as it is.
+Task<Result<contract::Undone>> undo(const Facilities& facilities,
+                                    const supervisor::Registry& registry,
+                                    supervisor::EntryPtr entry, contract::Undo request);
 
 }  // namespace paddock::operations

@@ -107,6 +107,8 @@ class FileWatcher {
   }
 
   Task<> check(bool quietly) {
+    if (!is_complete_ || wait_until_ready(guard_->watch().fd(), POLLIN, 0))
+      session_.witness().note_changes();
     const Status kept = co_await keep_promises(quietly);
     if (kept) co_return co_await follow_git_settings();
     report(events::guard_failed,
@@ -264,7 +266,8 @@ Result<Strings> disarm_hazards(Guard& guard) {
 Task<> watch_files(Session& session, plan::HostFiles files) {
   const bool masks = files.stand_ins != nullptr;
   const auto watcher = std::make_shared<FileWatcher>(session, std::move(files));
-  if (masks) session.vault()->catch_up = [watcher] { return FileWatcher::catch_up(watcher); };
+  session.catch_up_on_files = [watcher] { return FileWatcher::catch_up(watcher); };
+  if (masks) session.vault()->catch_up = session.catch_up_on_files;
   return FileWatcher::run(watcher);
 }
 

@@ -30,6 +30,15 @@ std::vector<contract::Refused> refusals_in(const pipeline::Pipeline& pipeline,
   return refused;
 }
 
+Task<> run_watcher(Task<> watcher, Cleanup postponement) {
+  const Cleanup until_it_ends = std::move(postponement);
+  co_await std::move(watcher);
+}
+
+Task<> nothing_to_wait_for() {
+  co_return;
+}
+
 Task<Result<Fd>> socket_inside(std::shared_ptr<Session> session, int family) {
   const JsonObject question{{"family", family}};
   jail::Message answer = co_await session->init().ask("socket", question);
@@ -40,7 +49,8 @@ Task<Result<Fd>> socket_inside(std::shared_ptr<Session> session, int family) {
 }  // namespace
 
 Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> stored, Parts parts)
-    : facilities_(facilities),
+    : catch_up_on_files(nothing_to_wait_for),
+      facilities_(facilities),
       stored_(std::move(stored)),
       sandbox_(stored_->begin_jail(std::move(parts.profile))),
       init_(facilities.loop, std::move(parts.connection)),
@@ -50,6 +60,7 @@ Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> st
       gate_(std::make_shared<approvals::Gate>(facilities, *sandbox_,
                                               [this] { on_too_many_refusals(); })),
       oversight_(facilities.approvals, *stored_, *gate_, freezer_, commands_),
+      witness_(*this),
       checkpoints_(std::make_shared<TurnCheckpoints>(*this)),
       pipeline_(std::make_shared<pipeline::Pipeline>(facilities, sandbox_, gate_, checkpoints_,
                                                      std::move(parts.vault), std::move(parts.known),
@@ -82,7 +93,9 @@ Commands::Terms Session::terms_of_commands() {
 Task<Ending> Session::run() {
   add_watcher(pipeline_->redactor.read_credentials());
   if (recorder_) add_watcher(recorder_->run(pipeline_->redactor));
+  if (witness_.is_watching()) add_watcher(witness_.watch());
   Ending ending = co_await commands_.run();
+  const std::int64_t ended_at = now_ms();
   ending_.cancel();
   init_.close();
   changed_.notify();
@@ -101,6 +114,7 @@ Task<Ending> Session::run() {
   pipeline_->redactor.on_first_replacement(nullptr);
   checkpoints_->close();
   while (watchers_ > 0) co_await changed_.wait();
+  witness_.logbook().end(ended_at + 1, ending.reason == "exited");
   co_return ending;
 }
 
@@ -122,13 +136,14 @@ Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
 }
 
 void Session::add_watcher(Task<> watcher) {
-  ++watchers_;
-  facilities_.loop.spawn(run_watcher(std::move(watcher)));
+  facilities_.loop.spawn(run_watcher(std::move(watcher), postpone_end()));
 }
 
-Task<> Session::run_watcher(Task<> watcher) {
-  co_await std::move(watcher);
-  if (--watchers_ == 0 && ending_.cancelled()) changed_.notify();
+Cleanup Session::postpone_end() {
+  ++watchers_;
+  return Cleanup([this] {
+    if (--watchers_ == 0 && ending_.cancelled()) changed_.notify();
+  });
 }
 
 Task<bool> Session::pause_for(Duration duration) {

@@ -9,6 +9,7 @@
 #include "sandbox/facilities.h"
 #include "secrets/stand_ins.h"
 #include "session/oversight.h"
+#include "session/witness.h"
 #include "store/timeline.h"
 
 namespace paddock::pipeline {
@@ -47,6 +48,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Commands& commands() { return commands_; }
   const Commands& commands() const { return commands_; }
   Oversight& oversight() { return oversight_; }
+  Witness& witness() { return witness_; }
   policy::Gate& gate();
   // These four are there until announce().
   std::shared_ptr<egress::Vault> vault() const;
@@ -72,6 +74,8 @@ class Session : public std::enable_shared_from_this<Session> {
 
   // For watchers: tasks that run beside the jail, and take a last look when it has ended.
   void add_watcher(Task<> watcher);
+  // run() does not return until this is destroyed.
+  Cleanup postpone_end();
   Cancellation& ending() { return ending_; }
   // Sleeps, and says whether the jail is still running.
   Task<bool> pause_for(Duration duration);
@@ -81,13 +85,16 @@ class Session : public std::enable_shared_from_this<Session> {
   void hit_limit(const std::string& limit, const std::string& value, const std::string& what,
                  bool fatal);
 
+  // Ends once the watch on the project has dealt with all that was written before the call.
+  std::function<Task<>()> catch_up_on_files;
+
   Strings runnables;                      // changed files that the host's tools would run
   std::vector<contract::Sample> samples;  // of the jail's use of resources, oldest first
 
  private:
   Commands::Terms terms_of_commands();
   void report_redaction();
-  Task<> run_watcher(Task<> watcher);
+
   static Task<> kill_later(std::shared_ptr<Session> self, Duration grace);
   void on_too_many_refusals();
   Task<> freeze_quietly(std::string why);
@@ -101,6 +108,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Commands commands_;
   std::shared_ptr<approvals::Gate> gate_;
   Oversight oversight_;
+  Witness witness_;
   std::shared_ptr<TurnCheckpoints> checkpoints_;
   std::shared_ptr<pipeline::Pipeline> pipeline_;
   std::set<std::string> limits_hit_;

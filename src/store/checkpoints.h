@@ -10,7 +10,7 @@ namespace paddock::store {
 // A sandbox's files at one moment. The trees are in its owner's content store.
 struct Checkpoint {
   std::int64_t number = 0;  // from 1 in each sandbox
-  // "start" and "end" of a run, "turn", "undo", "undone", "apply", "export" or "manual"
+  // "start" and "end" of a run, "turn", "reply", "undo", "undone", "apply", "export" or "manual"
   std::string kind;
   std::int64_t turn = 0;  // a turn's own number; otherwise that of the latest turn before it
   std::int64_t time = 0;

@@ -273,7 +273,7 @@ Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const
                                      .input_tokens = usage.input,
                                      .output_tokens = usage.output,
                                      .hash = hex(reply.wire_hash)})));
-  return AddedTurn{number, reply.id.value_or(0)};
+  return AddedTurn{number, reply.id.value_or(0), lineage.parent};
 }
 
 std::string RequestParts::joined() const {

@@ -79,6 +79,7 @@ struct Turn {
 struct AddedTurn {
   std::int64_t number = 0;
   std::int64_t last_message = 0;
+  MaybeNumber parent;
 };
 
 // Adds the turn with its event, within the caller's transaction.

@@ -55,6 +55,7 @@ void each_field(auto& field, JailFacts& jail) {
   field("revoked", jail.revoked);
   field("frozen", jail.frozen);
   field("checkpointed", jail.checkpointed);
+  field("repository", jail.repository);
   field("caller_path", jail.caller_path);
   field("asleep", jail.asleep);
   field("woken", jail.woken);

@@ -68,6 +68,7 @@ struct JailFacts {
   Strings revoked;            // credentials; the next jail takes the list over
   std::string frozen;         // why it is held still; empty if it is not
   bool checkpointed = false;  // it began with a checkpoint, and so gets the later ones
+  std::string repository;     // git's folder, if it lies outside the project; checkpoints cover it
   std::string caller_path;    // where its MCP servers' programs are looked for
   bool asleep = false;        // a service stopped it as idle, and starts a jail again on demand
   bool woken = false;         // it is such a jail, and does not run `arguments`

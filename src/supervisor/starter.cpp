@@ -276,6 +276,9 @@ std::shared_ptr<session::Session> Starter::open_session(const EntryPtr& entry,
                                                         session::Session::Parts parts,
                                                         plan::HostFiles files) {
   auto session = std::make_shared<session::Session>(facilities_, entry->stored(), std::move(parts));
+  for (const EntryPtr& other : files.guard ? registry_.all_in_use() : std::vector<EntryPtr>()) {
+    if (other->state() == State::Running) session->witness().meet(other->session->witness());
+  }
   session->add_watcher(session::watch_limits(*session));
   session::serve_ssh(*session);
   entry->servers.reset();

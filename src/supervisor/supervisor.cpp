@@ -91,7 +91,7 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const Sandbox& sandbox = session->sandbox();
   const std::string id = sandbox.id;
   const events::JailEnded details = details_of(*session, ending);
-  if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, true);
+  if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, &session->witness());
   co_await return_borrowed_files(facilities_, sandbox);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
   Status stored = co_await record_end(*entry, details, sandbox.profile.limits.ttl.has_value());
@@ -110,8 +110,8 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   if (entry->session == session) entry->session.reset();
 }
 
-Task<> Supervisor::take_last_checkpoint(Sandbox sandbox, bool watched) {
-  const bool taken = co_await session::checkpoint_after_run(facilities_, sandbox, watched);
+Task<> Supervisor::take_last_checkpoint(Sandbox sandbox, session::Witness* witness) {
+  const bool taken = co_await session::checkpoint_after_run(facilities_, sandbox, witness);
   if (taken && sandbox.settings.remove_on_exit) co_await last_chance_(sandbox);
 }
 
@@ -145,7 +145,7 @@ Task<Status> Supervisor::bury(EntryPtr entry) {
   }
   const Result<Sandbox> sandbox = Sandbox::from(record);
   if (sandbox) co_await write_back_last_edits(facilities_, *sandbox);
-  if (record.jail.checkpointed && sandbox) co_await take_last_checkpoint(*sandbox, false);
+  if (record.jail.checkpointed && sandbox) co_await take_last_checkpoint(*sandbox, nullptr);
   co_await return_borrowed_files(facilities_, record);
   // Only the profile says which files a checkpoint must leave out.
   if (record.jail.checkpointed && !sandbox) {

@@ -5,6 +5,10 @@
 #include "supervisor/pool.h"
 #include "supervisor/registry.h"
 
+namespace paddock::session {
+class Witness;
+}
+
 namespace paddock::supervisor {
 
 // The ends of things: it sees each jail through to its end, and stops and removes sandboxes.
@@ -37,7 +41,7 @@ class Supervisor {
 
  private:
   Task<> see_through(EntryPtr entry);
-  Task<> take_last_checkpoint(Sandbox sandbox, bool watched);
+  Task<> take_last_checkpoint(Sandbox sandbox, session::Witness* witness);
   Task<Status> end_stranded(EntryPtr entry);
   Task<Status> record_end(Entry& entry, events::JailEnded details, bool has_ttl);
   Task<Status> remove_companions(Record record);

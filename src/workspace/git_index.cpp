@@ -76,6 +76,22 @@ bool is_being_checked_out(const std::string& path) {
   return false;
 }
 
+bool stages_the_same(std::string_view one, std::string_view other) {
+  const auto staged = [](std::string_view index) {
+    // An index ends in a hash of the rest, which is of the same kind as its ids.
+    const size_t rest = index.size() - std::min(index.size(), sha256_bytes);
+    const bool is_sha256 = index.ends_with(sha256({index.substr(0, rest)}));
+    std::string entries;
+    for_each_tracked(index, is_sha256 ? sha256_bytes : sha1_bytes,
+                     [&](const std::string& name, std::string_view id) {
+                       if (entries.size() <= max_index_bytes) entries.append(id).append(name);
+                     });
+    return entries;
+  };
+  const auto is_index = [](std::string_view bytes) { return bytes.starts_with("DIRC"); };
+  return is_index(one) == is_index(other) && staged(one) == staged(other);
+}
+
 TrackedFiles::Index TrackedFiles::read_index(const std::string& git) {
   Index index{uses_sha256(git) ? sha256_bytes : sha1_bytes};
   const auto bytes = read_plain_file(git + "/index", max_index_bytes);

@@ -10,6 +10,9 @@ namespace paddock::workspace {
 // Whether git is changing the innermost repository around the file. It writes its index last.
 bool is_being_checked_out(const std::string& path);
 
+// Whether two indexes differ only in what they note of the files on the disk.
+bool stages_the_same(std::string_view one, std::string_view other);
+
 // What git tracks. Each repository's index is read once, when it is first asked about.
 class TrackedFiles {
  public:

@@ -123,6 +123,9 @@ bool is_present(const std::string& path) {
   return lstat(path.c_str(), &info) == 0;
 }
 
+// These only make the descriptor readable.
+constexpr std::uint32_t removals = IN_DELETE | IN_MOVED_FROM;
+
 TreeWatch::TreeWatch(Strings roots, Visit visit)
     : roots_(std::move(roots)),
       visit_(std::move(visit)),
@@ -135,7 +138,7 @@ void TreeWatch::scan() {
 
 void TreeWatch::add_watch(const Fd& folder, const std::string& path) {
   const int id = inotify_add_watch(inotify_.get(), path_of(folder).c_str(),
-                                   IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE | IN_ATTRIB);
+                                   IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE | IN_ATTRIB | removals);
   if (id >= 0) folders_[id] = path;
   complete_ = complete_ && id >= 0;
 }
@@ -166,7 +169,8 @@ void TreeWatch::catch_up() {
     lost = lost || (event->mask & IN_Q_OVERFLOW) != 0;
     if ((event->mask & IN_IGNORED) != 0) folders_.erase(event->wd);
     const auto folder = folders_.find(event->wd);
-    if (lost || folder == folders_.end() || event->len == 0) continue;
+    if (lost || folder == folders_.end() || event->len == 0 || (event->mask & removals) != 0)
+      continue;
     const std::string path = join_path(folder->second, event->name);
     const bool is_new = (event->mask & (IN_CREATE | IN_MOVED_TO)) != 0;
     const unsigned char type = (event->mask & IN_ISDIR) != 0 ? DT_DIR : DT_UNKNOWN;

@@ -10,6 +10,7 @@ namespace paddock {
 struct NoFiles final : llmproxy::FileKeeper {
   std::unique_ptr<Ticket> begin() override { return nullptr; }
   Task<bool> wait_for(std::int64_t /*turn*/, Duration /*timeout*/) override { co_return true; }
+  void release(std::int64_t /*turn*/, Strings /*calls*/) override {}
 };
 
 class FakeGate final : public policy::Gate {

@@ -11,9 +11,17 @@ struct Checkpoint {
   std::string time;
   bool exact = false;
   std::string tree;
+  std::optional<std::string> prompt;
 
   Fields fields() {
-    return {FIELD(id), FIELD(kind), FIELD(turn), FIELD(time).time(), FIELD(exact), FIELD(tree)};
+    return {
+        FIELD(id),
+        FIELD(kind),
+        FIELD(turn),
+        FIELD(time).time(),
+        FIELD(exact),
+        FIELD(tree),
+        FIELD(prompt).omissible().about("Of a turn that a prompt began: the start of its text.")};
   }
 };
 
@@ -96,7 +104,41 @@ struct Undo {
   bool force = false;
   bool dry_run = false;
 
-  Fields fields() { return {FIELD(to), FIELD(force), FIELD(dry_run)}; }
+  bool prompt = false;
+  Strings paths;
+  bool keep = false;
+  Strings confirmed;
+
+  Fields fields() {
+    return {
+        FIELD(to),
+        FIELD(force),
+        FIELD(dry_run),
+        FIELD(prompt).about("Go back to before the last prompt, in place of `to`."),
+        FIELD(paths).about("Only these files or folders."),
+        FIELD(keep).about("Leave the conflicts as they are, and undo the rest."),
+        FIELD(confirmed).about("Conflicts that may be undone, as an earlier reply named them.")};
+  }
+};
+
+struct MovedRef {
+  std::string name;
+  std::string repository;
+  std::string fate;
+  std::optional<std::string> now;
+  std::optional<std::string> wanted;
+  std::int64_t moves = 0;
+  Strings log;
+
+  Fields fields() {
+    return {FIELD(name),
+            FIELD(repository).about("Its git folder."),
+            FIELD(fate).one_of("restored kept conflict"),
+            FIELD(now),
+            FIELD(wanted),
+            FIELD(moves).about("How many entries git's log of it has gained."),
+            FIELD(log).about("The messages of the last 20 of those.")};
+  }
 };
 
 struct Undone {
@@ -108,10 +150,16 @@ struct Undone {
   Strings conflicts;
   Strings refused;
   Strings notices;
+  std::optional<std::string> prompt;
+  std::vector<MovedRef> refs;
+  Strings company;
 
   Fields fields() {
     return {
         FIELD(to),
+        FIELD(prompt).omissible().about("The start of the prompt that is taken back."),
+        FIELD(refs),
+        FIELD(company).about("The other sandboxes that were at work there at the same time."),
         FIELD(exact),
         FIELD(saved).about("The checkpoint of what was there; null if nothing was changed."),
         FIELD(files),

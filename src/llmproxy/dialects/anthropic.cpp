@@ -21,6 +21,7 @@ bool is_run_by_client(std::string_view type) {
 Status note_tool(ModelRequest& request, std::string_view value) {
   ASSIGN(const Fields tool, Fields::parse(value));
   const std::string type = tool.text("type");
+  request.offers_tools = true;
   if (!is_given(tool.get("type")) || is_run_by_client(type)) return done;
   note_hosted_tool(request, type == "mcp_toolset" ? "mcp" : type);
   note_other_model(request, tool.text("model"));

@@ -40,6 +40,7 @@ Status note_settings(ModelRequest& request, const Fields& fields) {
   note_other_model(request, model_named(fields.text("model")));
   for (const std::string_view value : items_of(fields.get("tools"))) {
     ASSIGN(const Fields tool, Fields::parse(value));
+    request.offers_tools = true;
     for (const auto& [kind, slice] : tool.by_folded_key()) {
       if (is_given(slice.value) && !is_one_of(kind, {"functiondeclarations", "computeruse"})) {
         note_hosted_tool(request, snake_case(slice.key));

@@ -11,6 +11,7 @@ Status note_tools(ModelRequest& request, std::string_view tools, int depth = 0) 
   for (const std::string_view value : items_of(tools)) {
     ASSIGN(const Fields tool, Fields::parse(value));
     const std::string type = tool.text("type");
+    request.offers_tools = true;
     if (type == "namespace") {
       TRY(note_tools(request, tool.get("tools"), depth + 1));
     } else if (type == "shell") {

@@ -1,0 +1,3 @@
+ALTER TABLE checkpoints ADD COLUMN repository BLOB NOT NULL DEFAULT x'';
+ALTER TABLE checkpoints ADD COLUMN left_out BLOB NOT NULL DEFAULT x'';
+ALTER TABLE checkpoints ADD COLUMN witnessed TEXT NOT NULL DEFAULT '';

@@ -52,6 +52,8 @@ void Logbook::add_turn(const Turn& turn) {
   } else if (turn.offers_tools) {
     begin_to_use_tools(turn.asked_at);
   }
+  if (open_.contains({std::string(Spell::blind), began_, ""}))
+    note(Spell::blind, began_, turn.asked_at);
   close_lull(turn.asked_at - brief);
   close_calls(turn);
   last_reply_ = std::max(last_reply_, turn.replied_at);
@@ -115,6 +117,11 @@ void Logbook::close_gap(std::int64_t now, bool may_be_the_jails) {
   } else if (is_under_a_shell_) {
     note(Spell::stirring, last_reply_, now);
   }
+}
+
+void Logbook::resume(std::int64_t now) {
+  note(Spell::resumed, now, now + 1);
+  note(Spell::blind, began_, Spell::open);
 }
 
 void Logbook::pause(std::int64_t now) {

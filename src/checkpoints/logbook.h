@@ -42,6 +42,8 @@ class Logbook {
   void see(const Sight& sight);
 
   void note(std::string_view kind, std::int64_t from, std::int64_t to);
+  // For a jail that made turns under an earlier daemon.
+  void resume(std::int64_t now);
   // Accounts for the time since the last reply, before an undo.
   void pause(std::int64_t now);
   void end(std::int64_t now, bool by_itself);

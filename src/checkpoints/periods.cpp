@@ -23,8 +23,11 @@ Run run_from(Run rest) {
 // A turn's checkpoint is taken at its request and numbered at its reply, and turns overlap.
 void put_in_order_of_taking(Run run) {
   const size_t ends = run.back().kind == "end" ? 2 : 1;
-  if (run.size() > ends)
-    std::ranges::stable_sort(run.subspan(1, run.size() - ends), {}, &store::Checkpoint::time);
+  if (run.size() <= ends) return;
+  // The files as they are now have no number yet.
+  std::ranges::sort(run.subspan(1, run.size() - ends), {}, [](const store::Checkpoint& one) {
+    return std::tuple(one.number == 0, one.time, one.number);
+  });
 }
 
 std::vector<Spell> spells_of(Run run) {

@@ -30,7 +30,8 @@ void say_refs(const contract::Undone& undone, std::string_view fate, std::string
   size_t count = 0;
   for (const contract::MovedRef& ref : undone.refs) {
     if (ref.fate != fate || ++count > most) continue;
-    const std::string place = ref.repository == ".git" ? "" : " in " + ref.repository;
+    const bool is_the_projects = ref.repository == ".git" || ref.repository.starts_with('/');
+    const std::string place = is_the_projects ? "" : " in " + ref.repository;
     say(fmt::format("{}: {}{} {}", heading, ref.name, place, describe_move(ref)));
     if (ref.moves > std::ssize(ref.log))
       say(fmt::format("    after {} more", ref.moves - std::ssize(ref.log)));

@@ -3,6 +3,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 #include "base/files.h"
 
@@ -55,7 +56,7 @@ std::int64_t count_moving_threads() {
 
 JsonObject observe_activity() {
   std::set<std::int64_t> living;
-  std::string run_times;
+  std::string counts;
   bool is_at_rest = true;
   for (const std::string& name : list_folder("/proc")) {
     const auto process = parse_number(name);
@@ -64,15 +65,19 @@ JsonObject observe_activity() {
     living.insert(*process);
     if (!is_at_rest) continue;
     for (const std::string& thread : expand_glob("/proc/" + name + "/task/*")) {
-      const auto run_time = read_file(thread + "/schedstat", 256);
-      is_at_rest = is_at_rest && run_time && !run_time->starts_with("0 ");
-      if (is_at_rest) run_times.append(thread).append(*run_time);
+      // A thread that has run and sleeps again has been switched out once more.
+      const Strings state = words_after(thread + "/status", "\nState:\t");
+      const auto switches = std::ranges::find_if(state, [](const std::string& word) {
+        return word.starts_with("voluntary_ctxt_switches");
+      });
+      is_at_rest = is_at_rest && switches != state.end() && state[0] != "R" && state[0] != "D";
+      if (is_at_rest) counts.append(thread).append(*switches);
     }
   }
-  is_at_rest = is_at_rest && count_moving_threads() == 0;
+
   const std::string oldest = living.empty() ? "" : fmt::format("/proc/{}/exe", *living.begin());
   return {{"living", JsonArray(living.begin(), living.end())},
-          {"pulse", is_at_rest ? std::to_string(std::hash<std::string>()(run_times)) : ""},
+          {"pulse", is_at_rest ? std::to_string(std::hash<std::string>()(counts)) : ""},
           {"program", read_link(oldest).value_or("")}};
 }
 

@@ -273,7 +273,7 @@ Task<Result<contract::Undone>> undo(const Facilities& facilities,
       entry->state() == supervisor::State::Running ? entry->session : nullptr;
   Cleanup postponed;
   Cleanup held;
-  if (session) {
+  if (session && !request.dry_run) {
     postponed = session->postpone_end();
     const bool is_busy = co_await session->witness().is_running_a_command();
     if (is_busy && is_careful) {

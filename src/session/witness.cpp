@@ -38,11 +38,12 @@ Witness::Witness(Session& session)
       logbook_(
           std::make_shared<checkpoints::Logbook>(session.sandbox().name, now_ms(), is_watching_)) {
   if (session.init().jail().is_new) return;
-  const std::int64_t now = now_ms();
   // A jail that has made no turn was at work all the time.
-  const bool has_turns = session.sandbox().turns > 0;
-  logbook_->note(has_turns ? Spell::resumed : Spell::working,
-                 has_turns ? now : session.sandbox().started_at.value_or(0), now + 1);
+  if (session.sandbox().turns > 0) {
+    logbook_->resume(now_ms());
+  } else {
+    logbook_->note(Spell::working, session.sandbox().started_at.value_or(0), now_ms());
+  }
 }
 
 void Witness::meet(Witness& other) {

@@ -22,6 +22,13 @@ def note(name, line):
         file.write(f"{line}\n")
 
 
+def wait_for_file(name):
+    for _ in range(6000):
+        if (SCRATCH / name).exists():
+            return
+        time.sleep(0.01)
+
+
 def kill_daemon(moment):
     """Kills the daemon that the test last started, unless that one is dead already."""
     with LOCK:
@@ -48,11 +55,17 @@ class ModelHost:
             STATE["most"] = max(STATE["most"], STATE["open"])
             (SCRATCH / "most").write_text(str(STATE["most"]))
         time.sleep(orders.get("delay", 0))
+        if orders.get("after"):
+            wait_for_file(orders["after"])
         with LOCK:
             STATE["open"] -= 1
         request = json.loads(self.body)
         reply = make_reply({**request, "messages": request["messages"][-1:]})
         reply["usage"] = orders.get("usage", reply["usage"])
+        if "content" in orders:
+            reply["content"] = orders["content"]
+            has_calls = any(block["type"] == "tool_use" for block in reply["content"])
+            reply["stop_reason"] = "tool_use" if has_calls else "end_turn"
         if orders.get("kill"):
             self.answer_and_kill(request, reply)
         else:

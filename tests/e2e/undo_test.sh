@@ -153,7 +153,7 @@ Undo.KeepsWhatTheUserChangedSince() {
   rm bin
 
   exits 1 paddock undo box
-  holds "$err"$'\n' $'you have changed these since: b\n'
+  holds "$err"$'\n' $'may have changed these: b\n'
   same "$(cat src/a)" agent
   same "$(cat b)" user
 

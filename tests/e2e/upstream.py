@@ -20,7 +20,7 @@ from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, quote
 
-from model_host import ModelHost
+from model_host import ModelHost, wait_for_file
 from scripted_provider import ScriptedProvider, events_of, make_reply, with_tls
 
 SCRATCH = Path(os.environ["SCRATCH"])
@@ -34,13 +34,6 @@ CODERS = {
 }
 TOKENS = {"issued": 0, "lock": threading.Lock()}
 BUSY_SINCE = {}
-
-
-def wait_for_file(name):
-    for _ in range(6000):
-        if (SCRATCH / name).exists():
-            return
-        time.sleep(0.01)
 
 
 class Upstream(ScriptedProvider, ModelHost):

@@ -52,6 +52,10 @@ struct Place {
   std::vector<workspace::Period> periods;
   std::unique_ptr<secrets::Restoration> restoration;
   workspace::UndoPlan plan;
+
+  std::string show(const std::string& path) const {
+    return shown_as.empty() || path.empty() ? shown_as + path : join_path(shown_as, path);
+  }
 };
 
 class Undoing {
@@ -83,7 +87,7 @@ class Undoing {
     add_place("", checkpoints_.files_scope(sandbox_).root, std::move(periods.files));
     if (!target.repository.empty() && !sandbox_.jail.repository.empty() &&
         workspace::is_chosen(".git", paths_))
-      add_place(".git/", sandbox_.jail.repository, std::move(periods.repository));
+      add_place(".git", sandbox_.jail.repository, std::move(periods.repository));
 
     const auto plan = [this] { return make_plans(); };
     CO_TRY(co_await checkpoints_.workers().run(plan));
@@ -163,11 +167,11 @@ class Undoing {
 
   void show(const Place& place) {
     for (workspace::Change& change : workspace::of_files(place.plan.changes)) {
-      change.path.insert(0, place.shown_as);
+      change.path = place.show(change.path);
       undone_.files.push_back(workspace::describe(change));
     }
     const auto add = [&](const auto& paths, Strings& shown) {
-      for (const std::string& path : paths) shown.push_back(place.shown_as + path);
+      for (const std::string& path : paths) shown.push_back(place.show(path));
     };
     add(place.plan.kept, undone_.kept);
     add(place.plan.conflicts, undone_.conflicts);

@@ -154,7 +154,7 @@ class Planner {
       if (judged.verdict == Verdict::Conflict) conflicts.insert(judged.unit);
       const bool is_kept = judged.verdict == Verdict::Keep || judged.verdict == Verdict::Uncovered;
       const std::string git = git_folder_of(path);
-      if (is_kept && judged.tells) kept.insert(git.empty() ? judged.unit : git);
+      if (is_kept && judged.tells) kept.insert(git.empty() && !is_git_folder() ? path : git);
     }
     plan.kept.assign(kept.begin(), kept.end());
     plan.conflicts.assign(conflicts.begin(), conflicts.end());

@@ -128,6 +128,21 @@ Whose.WhatBothWroteIsAskedAbout() {
 
 is_asking() { [[ $(term capture-pane -pJ | grep . | tail -n 1) == *'do [N]othing?'* ]]; }
 
+# tags: root
+Whose.AFileThatIsRestoredUnderARunningJailStaysMasked() {
+  echo "STRIPE_KEY=sk_live_${KEY//[^a-zA-Z0-9]/}" >.env
+  cp .env ~/real
+  open_agent box
+  prompt box work 'echo PORT=1 >> .env'
+  holds "$(<.env)" PORT=1
+  paddock undo --prompt
+  same "$(<.env)" "$(<~/real)"
+  exits 0 paddock exec box -- cat .env
+  starts "$out" STRIPE_KEY=sk_live_
+  differs "$out" "$(<~/real)"
+  lacks "$out" PORT
+}
+
 Whose.ByPathLeavesTheRest() {
   jailed -n box -- 'mkdir src && touch src/a src/b && echo two > file && git commit -qam agent'
   same "$(paddock undo box src/a file)" $'modified file\ndeleted  src/a'
@@ -207,7 +222,7 @@ Whose.ALinkedWorktreesCommitsAndBranchesComeBack() {
   same "$(subjects main)" 'in the main checkout first'
   same "$(git status -s)" ''
 
-  paddock resume box -- sh -c 'git commit -q --allow-empty -m again && git branch -D precious && rm .git'
+  paddock resume box -- sh -c 'git commit -q --allow-empty -m again && git branch -D precious '
   paddock undo box
   same "$(subjects topic)" first
   same "$(subjects precious)" first

@@ -69,6 +69,7 @@ paddock_folder(egress paddock_profiles paddock_store paddock_http resolv)
 paddock_folder(llmproxy paddock_config paddock_store paddock_http)
 paddock_folder(mcp paddock_policy paddock_store paddock_http)
 paddock_folder(workspace paddock_contract PkgConfig::sqlite PkgConfig::zstd PkgConfig::zlib)
+target_include_directories(paddock_workspace SYSTEM PRIVATE ${git2_INCLUDE_DIRS})
 
 paddock_folder(secrets paddock_policy paddock_workspace)
 

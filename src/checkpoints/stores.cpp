@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/mutex.h"
 #include "store/checkpoints.h"
+#include "workspace/borrowing/keeper.h"
 
 namespace paddock::checkpoints {
 namespace {
@@ -37,6 +38,10 @@ struct Stores::Owner {
   std::shared_ptr<workspace::ContentStore> content;
 };
 
+void Stores::start_borrowing() {
+  keeper_ = std::make_shared<workspace::PackKeeper>(state_);
+}
+
 std::string Stores::folder_of(const std::string& owner) const {
   return fmt::format("{}/content/{}", state_.path(), hex(sha256({owner})).substr(0, 32));
 }
@@ -59,7 +64,7 @@ Task<Result<std::shared_ptr<workspace::ContentStore>>> Stores::content_of(std::s
   if (deleted) log_line(fmt::format("{} was deleted, and its checkpoints are lost", found->folder));
   const auto open = [&] {
     if (deleted) deleted->close();
-    return workspace::ContentStore::open(found->folder);
+    return workspace::ContentStore::open(found->folder, keeper_);
   };
   CO_ASSIGN(found->content, co_await opener_.run(open));
   co_return found->content;

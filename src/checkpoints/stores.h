@@ -16,6 +16,9 @@ class Stores {
       : loop_(loop), state_(state), opener_(loop, 1), sweeper_(loop, 1) {}
   Stores(const Stores&) = delete;
 
+  // From now on the stores borrow from git's packs. Call it before any jail starts.
+  void start_borrowing();
+
   std::string folder_of(const std::string& owner) const;
   // A new, empty one if its files have been deleted.
   Task<Result<std::shared_ptr<workspace::ContentStore>>> content_of(std::string owner);
@@ -35,6 +38,7 @@ class Stores {
 
   Loop& loop_;
   const StateFolder& state_;
+  std::shared_ptr<workspace::PackKeeper> keeper_;
   std::map<std::string, std::shared_ptr<Owner>> owners_;
   Workers opener_;
   Workers sweeper_;

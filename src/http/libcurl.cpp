@@ -1,6 +1,6 @@
 #include "http/libcurl.h"
 
-#include <dlfcn.h>
+#include "base/library.h"
 
 namespace paddock::http {
 namespace {
@@ -14,17 +14,17 @@ Error no_libcurl(std::string_view cause) {
 }
 
 template <class Function>
-Status find_function(void* library, const char* name, Function*& function) {
-  function = reinterpret_cast<Function*>(dlsym(library, name));
-  if (function == nullptr) return no_libcurl(fmt::format("the one here lacks {}", name));
-  return done;
+Status find_function(const Library& library, const char* name, Function*& function) {
+  const Status found = library.find(name, function);
+  return found ? found : no_libcurl(found.error().message);
 }
 
 }  // namespace
 
 Result<Libcurl> Libcurl::load() {
-  void* library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) return no_libcurl(dlerror());
+  const auto loaded = Library::load("libcurl.so.4");
+  if (!loaded) return no_libcurl(loaded.error().message);
+  const Library& library = *loaded;
 
   decltype(&curl_version_info) version_info = nullptr;
   TRY(find_function(library, "curl_version_info", version_info));

@@ -98,6 +98,8 @@ Result<int> open_for_caller(const WaitingCall& call) {
   const Caller caller = call.caller();
   ASSIGN(const open_how how, read_how(call));
   if ((how.mode & (S_ISUID | S_ISGID)) != 0) return call_error(EPERM);
+  // As the filter does for the older calls.
+  if ((how.flags & (O_ACCMODE | O_TRUNC)) == (O_RDONLY | O_TRUNC)) return call_error(EPERM);
   const auto at = caller.read_path(call.argument(0), call.argument(1));
   if (!at) return call_error(caller.read_memory(call.argument(1), 1) ? ENAMETOOLONG : EFAULT);
   const bool from_root = at->path.starts_with('/') && (how.resolve & RESOLVE_IN_ROOT) == 0;

@@ -198,7 +198,16 @@ void refuse_socket_families(Builder& filter) {
              {{0, SCMP_CMP_EQ, AF_NETLINK, 0}, {2, SCMP_CMP_NE, NETLINK_ROUTE, 0}});
 }
 
+// POSIX leaves O_TRUNC with O_RDONLY undefined. Linux empties the file, and does so without
+// breaking a lease such as protects the packs that checkpoints borrow.
+void refuse_truncating_reads(Builder& filter) {
+  constexpr std::uint64_t mask = O_ACCMODE | O_TRUNC;
+  filter.add(refuse, "open", {{1, SCMP_CMP_MASKED_EQ, mask, O_RDONLY | O_TRUNC}});
+  filter.add(refuse, "openat", {{2, SCMP_CMP_MASKED_EQ, mask, O_RDONLY | O_TRUNC}});
+}
+
 void refuse_by_arguments(Builder& filter) {
+  refuse_truncating_reads(filter);
   refuse_namespaces(filter);
   refuse_socket_families(filter);
   for (const std::uint64_t request : {TIOCSTI, TIOCLINUX, TIOCSETD}) {

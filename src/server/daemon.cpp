@@ -122,6 +122,8 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   approvals::Approvals approvals(loop, store,
                                  std::bind_front(&approvals::Announcer::announce, &announcer));
   checkpoints::Checkpoints checkpoints(loop, store, state);
+  // A service's jails outlive its unit, and the keeper of the packs would not.
+  if (!config.is_service()) checkpoints.stores().start_borrowing();
   Bases bases(workers, state);
   KeptSecrets kept(state.path());
   s3::StorageKeys storage_keys(loop, workers, state, config.storage);

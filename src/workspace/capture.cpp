@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "workspace/access.h"
+#include "workspace/borrowing/borrower.h"
 #include "workspace/intake.h"
 #include "workspace/scope.h"
 #include "workspace/stat_cache.h"
@@ -49,9 +50,10 @@ bool has_path(ContentStore& content, Hash folder, const std::string& path) {
 // One walk. If all that it meets last changed before it began, its tree is the one of that moment.
 class Pass {
  public:
-  Pass(ContentStore* content, const Scope& scope, const ScopeFilter& filter,
+  Pass(ContentStore* content, Borrower& borrower, const Scope& scope, const ScopeFilter& filter,
        const std::set<std::string>& behind_links, const Capturer::Progress& progress)
       : content_(content),
+        borrower_(borrower),
         scope_(scope),
         filter_(filter),
         behind_links_(behind_links),
@@ -126,7 +128,7 @@ class Pass {
     const bool is_same = known.is_kept && known.stamp == stamp_of(info);
     if (!is_plain) return visit_folder(parent, known, info, is_same, depth);
     ++found.files;
-    found.bytes += info.st_size;
+    if (!borrower_.holds(path_)) found.bytes += info.st_size;
     if (found.bytes > scope_.max_bytes) return fail(Fault::TooLarge, "the files are too large");
     if (is_same || content_ == nullptr) return done;
     if (progress_ && !progress_(found.files, found.bytes))
@@ -170,7 +172,7 @@ class Pass {
       ASSIGN(known.node,
              store_end_of_file(*content_, file->get(), info.st_size, known.node, chunks));
     } else {
-      ASSIGN(known.node, store_file(*content_, file->get(), info.st_size, known.node));
+      ASSIGN(known.node, borrower_.store(path_, file->get(), info.st_size, known.node));
     }
     known.node.mode = info.st_mode & 01777;
     struct stat after{};
@@ -237,6 +239,7 @@ class Pass {
   }
 
   ContentStore* content_;  // null: only the sizes are added up
+  Borrower& borrower_;
   const Scope& scope_;
   const ScopeFilter& filter_;
   const std::set<std::string>& behind_links_;
@@ -258,6 +261,7 @@ struct Capturer::State {
   std::shared_ptr<void> pin;  // on the tree that `known` describes
   std::set<std::string> behind_links;
   std::int64_t unsaved = 0;
+  std::string losses;  // of borrowed objects, when `known` was begun
 };
 
 Capturer::Capturer(std::shared_ptr<ContentStore> content, Scope scope, std::string cache_file)
@@ -277,23 +281,28 @@ Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
   };
   // It is put back only after a success, when all that it names is in the store.
   std::optional<Known> known = std::exchange(s.known, std::nullopt);
+  Borrower borrower(*s.content, s.scope.root, s.filter);
+  const std::string losses = s.content->packs().losses();
+  if (std::exchange(s.losses, losses) != losses) known.reset();
+  const std::string cache_key = s.filter.key() + s.losses;
   bool is_stored = known.has_value();
-  if (!known && !s.cache_file.empty()) known = load_stat_cache(s.cache_file, s.filter.key());
+  if (!known && !s.cache_file.empty()) known = load_stat_cache(s.cache_file, cache_key);
   Known root = std::move(known).value_or(Known());
   if (!is_stored && !root.node.hash.empty()) {
     ASSIGN(is_stored, s.content->has_tree(root.node.hash));
   }
   if (!is_stored || root.node.hash.empty()) {
     root = {};
-    Pass sizes(nullptr, s.scope, s.filter, s.behind_links, progress);
+    Pass sizes(nullptr, borrower, s.scope, s.filter, s.behind_links, progress);
     TRY(sizes.run(root));
     std::erase_if(sizes.link_targets, was_there);
     s.behind_links = sizes.link_targets;
   }
   for (int round = 1;; ++round) {
-    Pass pass(s.content.get(), s.scope, s.filter, s.behind_links, progress);
+    Pass pass(s.content.get(), borrower, s.scope, s.filter, s.behind_links, progress);
     pass.may_presume = s.may_presume;
     TRY(pass.run(root));
+    TRY(borrower.settle());
     s.unsaved += pass.read;
     std::erase_if(pass.link_targets, was_there);
     if (pass.link_targets != s.behind_links) {
@@ -310,7 +319,7 @@ Result<Capture> Capturer::capture(const Progress& progress, const Hash& first) {
     }
     TRY(s.content->flush());
     if (s.unsaved >= worth_saving && !s.cache_file.empty()) {
-      ignore(save_stat_cache(s.cache_file, s.filter.key(), root));
+      ignore(save_stat_cache(s.cache_file, cache_key, root));
       s.unsaved = 0;
     }
     s.pin = s.content->pin({root.node.hash});

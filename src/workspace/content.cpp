@@ -2,12 +2,17 @@
 
 #include "base/crypto.h"
 #include "base/text.h"
+#include "workspace/borrowing/held_packs.h"
 #include "workspace/manifest.h"
 #include "workspace/objects/collection.h"
 #include "workspace/objects/differences.h"
 
 namespace paddock::workspace {
 struct ContentStore::State {
+  State(const std::string& folder, std::shared_ptr<PackKeeper> keeper)
+      : packs(folder, std::move(keeper)), table(packs) {}
+
+  HeldPacks packs;
   ObjectTable table;
   Claims claims;
   std::optional<Collection> collection;
@@ -16,8 +21,9 @@ struct ContentStore::State {
 ContentStore::ContentStore(std::unique_ptr<State> state) : state_(std::move(state)) {}
 ContentStore::~ContentStore() = default;
 
-Result<std::shared_ptr<ContentStore>> ContentStore::open(const std::string& folder) {
-  auto state = std::make_unique<State>();
+Result<std::shared_ptr<ContentStore>> ContentStore::open(const std::string& folder,
+                                                         std::shared_ptr<PackKeeper> keeper) {
+  auto state = std::make_unique<State>(folder, std::move(keeper));
   TRY(state->table.open(folder));
   return std::shared_ptr<ContentStore>(new ContentStore(std::move(state)));
 }
@@ -64,6 +70,16 @@ Result<Hash> ContentStore::put(std::string_view bytes, const Hash& similar) {
   return hash;
 }
 
+Status ContentStore::put_borrowed(const Hash& hash, const Loan& loan) {
+  ASSIGN(const bool known, has(hash));
+  if (!known) TRY(state_->table.add(hash, loan.encode(), ""));
+  return done;
+}
+
+HeldPacks& ContentStore::packs() {
+  return state_->packs;
+}
+
 Status ContentStore::flush() {
   TRY(state_->table.commit());
   if (state_->claims.has_lease_that_missed(state_->table.losses()))
@@ -74,8 +90,9 @@ Status ContentStore::flush() {
 
 Result<std::string> ContentStore::get(const Hash& hash) {
   ASSIGN(const auto chain, state_->table.read(hash));
-  if (!chain.empty()) return unpack_chain(chain);
-  return missing_object(hash);
+  if (chain.empty()) return missing_object(hash);
+  const std::optional<Loan> loan = Loan::decode(chain.front().frame);
+  return loan ? packs().read(*loan, hash) : unpack_chain(chain);
 }
 
 Result<std::int64_t> ContentStore::collect(const Roots& roots) {
@@ -83,6 +100,7 @@ Result<std::int64_t> ContentStore::collect(const Roots& roots) {
   if (!collection) collection.emplace(*this, state_->table, state_->claims);
   Result<std::int64_t> freed = collection->advance(roots);
   if (freed || freed.error().kind != Fault::Conflict) collection.reset();
+  if (freed) TRY(packs().collect(std::bind_front(&ObjectTable::borrows_from, &state_->table)));
   return freed;
 }
 
@@ -93,7 +111,7 @@ Status ContentStore::rewrite(std::int64_t max_bytes) {
 Error missing_object(const Hash& hash) {
   return fail(Fault::NotFound,
               "a checkpoint's files are lost: the content store lacks the object {}, as after "
-              "content/ was deleted from the state folder",
+              "content/ was deleted from the state folder, or a pack of git's was changed in place",
               hex(hash).substr(0, 12));
 }
 

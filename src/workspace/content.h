@@ -15,14 +15,20 @@ namespace paddock::workspace {
 // The 32 bytes of an object's SHA-256.
 using Hash = std::string;
 
+class HeldPacks;
+class PackKeeper;
+struct Loan;
+
 // One owner's objects, each stored once and compressed, whole or as the difference from another.
 // Any thread may call any method, and all of them wait for the disk.
 class ContentStore : public std::enable_shared_from_this<ContentStore> {
  public:
   static constexpr size_t max_object_bytes = 64 * mib;
 
-  // Creates the folder if need be. A store of a later format is refused untouched.
-  static Result<std::shared_ptr<ContentStore>> open(const std::string& folder);
+  // Creates the folder if need be. A store of a later format is refused untouched. Without a keeper
+  // it borrows nothing new.
+  static Result<std::shared_ptr<ContentStore>> open(const std::string& folder,
+                                                    std::shared_ptr<PackKeeper> keeper = nullptr);
   ContentStore(const ContentStore&) = delete;
   ~ContentStore();
 
@@ -40,6 +46,9 @@ class ContentStore : public std::enable_shared_from_this<ContentStore> {
 
   // `similar` names an object that is likely to have much in common with it.
   Result<Hash> put(std::string_view bytes, const Hash& similar = "");
+  // An object that one of git's packs has (see borrowing/). Only the loan is stored.
+  Status put_borrowed(const Hash& hash, const Loan& loan);
+  HeldPacks& packs();
   // Makes all that has been put survive a power cut.
   Status flush();
   // The bytes are checked against their hash. Fault::NotFound if there is no such object.

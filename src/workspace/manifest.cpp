@@ -7,7 +7,6 @@
 namespace paddock::workspace {
 namespace {
 
-constexpr size_t hash_bytes = 32;
 constexpr size_t fixed_bytes = 1 + 2 + 8 + hash_bytes;
 
 Error unsound() {

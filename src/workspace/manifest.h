@@ -17,6 +17,7 @@
 
 namespace paddock::workspace {
 
+inline constexpr size_t hash_bytes = 32;
 inline constexpr size_t chunk_bytes = mib;
 inline constexpr size_t max_depth = 1000;
 

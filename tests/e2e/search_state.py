@@ -62,6 +62,8 @@ def stored_objects(database, folder):
         return decompress(frame, bytes_of(bases[name]) if name in bases else b"")
 
     for name in frames:
+        if frames[name].startswith(b"B"):  # It is in a pack of git's.
+            continue
         with contextlib.suppress(FileNotFoundError):  # A collection has come to it.
             yield bytes_of(name)
 

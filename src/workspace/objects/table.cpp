@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/files.h"
+#include "workspace/borrowing/held_packs.h"
 #include "workspace/tree.h"
 
 namespace paddock::workspace {
@@ -29,11 +30,13 @@ constexpr const char* format_1 =
     "BEGIN; CREATE TABLE objects (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL) STRICT;"
     "PRAGMA user_version = 1; COMMIT";
 // Empty `data` stands for a file. The frame of an object that has a row in `differences` has its
-// base's bytes as a prefix. No row of format 1 is touched.
+// base's bytes as a prefix. A Loan may take the place of a frame. No row of format 1 is touched.
 constexpr const char* format_2 =
     "BEGIN; CREATE TABLE differences (hash BLOB PRIMARY KEY, base BLOB NOT NULL)"
     " STRICT, WITHOUT ROWID;"
     "CREATE INDEX differences_by_base ON differences (base);"
+    "CREATE INDEX loans ON objects (substr(data, 2, 16))"
+    " WHERE length(data) < 64 AND substr(data, 1, 1) = x'42';"
     "PRAGMA user_version = 2; COMMIT";
 
 }  // namespace
@@ -80,10 +83,15 @@ std::unique_lock<std::mutex> ObjectTable::enter() {
 Result<std::vector<ObjectTable::Place>> ObjectTable::chain_of(const Hash& hash) {
   std::vector<Place> chain;
   for (Hash next = hash; chain.size() < max_links;) {
-    ASSIGN(const Strings row, database_.run("SELECT length(data), base FROM objects"
-                                            " LEFT JOIN differences USING (hash) WHERE hash = ?",
-                                            {next}));
+    ASSIGN(const Strings row,
+           database_.run("SELECT length(data), base, iif(length(data) < 64, data, '')"
+                         " FROM objects"
+                         " LEFT JOIN differences USING (hash) WHERE hash = ?",
+                         {next}));
     if (row.empty() || (row[0] == "0" && !files_.has(next))) break;
+    // What is borrowed is no base, so that a difference never depends on a pack.
+    const std::optional<Loan> loan = Loan::decode(row[2]);
+    if (loan && (!chain.empty() || !packs_.has(loan->pack))) break;
     chain.push_back({std::exchange(next, row[1]), row[0] == "0"});
     if (next.empty()) return chain;
   }
@@ -270,6 +278,15 @@ Result<ObjectTable::Removal> ObjectTable::try_to_remove(std::span<const Hash> ha
 Result<std::vector<Hash>> ObjectTable::built_on(const Hash& base) {
   const std::lock_guard lock(mutex_);
   return database_.run("SELECT hash FROM differences WHERE base = ?", {base});
+}
+
+Result<bool> ObjectTable::borrows_from(const std::string& pack) {
+  const std::lock_guard lock(mutex_);
+  ASSIGN(const std::int64_t found,
+         database_.number("SELECT 1 FROM objects WHERE length(data) < 64"
+                          " AND substr(data, 1, 1) = x'42' AND substr(data, 2, 16) = ? LIMIT 1",
+                          {pack}));
+  return found != 0;
 }
 
 Status ObjectTable::drop(const Hash& hash) {

@@ -11,10 +11,13 @@
 
 namespace paddock::workspace {
 
+class HeldPacks;
+
 // A content store's frames on the disk. Any thread may call any method. All but `rewrite` and the
 // first `open` do a bounded piece of work under the one lock, so nobody waits long for it.
 class ObjectTable {
  public:
+  explicit ObjectTable(const HeldPacks& packs) : packs_(packs) {}
   Status open(const std::string& folder);
   // Whether its files are still the ones in its folder.
   bool is_in_place() const;
@@ -64,6 +67,7 @@ class ObjectTable {
   Result<Removal> remove_some(std::span<const Hash> hashes);
   // The objects that are kept as differences from this one.
   Result<std::vector<Hash>> built_on(const Hash& base);
+  Result<bool> borrows_from(const std::string& pack);
   // Deletes a difference that cannot be read, whoever may want it.
   Status drop(const Hash& hash);
   // Empties the database's log. False if another program's reading prevents it.
@@ -87,6 +91,7 @@ class ObjectTable {
   Result<std::int64_t> database_bytes();
   void keep_reserve();
 
+  const HeldPacks& packs_;
   std::string path_;
   std::string identity_;
   std::mutex mutex_;

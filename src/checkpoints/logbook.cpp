@@ -87,16 +87,8 @@ void Logbook::release(std::int64_t turn, Strings calls, std::int64_t now) {
 
 void Logbook::see(const Sight& sight) {
   is_under_a_shell_ = sight.is_under_a_shell;
-  if (sight.has_strangers && !stirring_since_) {
-    stirring_since_ = sight.time;
-    note(Spell::stirring, sight.time, Spell::open);
-  } else if (!sight.has_strangers && stirring_since_) {
-    note(Spell::stirring, *stirring_since_, sight.time);
-    stirring_since_.reset();
-  }
-
   // With several calls open, one may have been done while the next waits for its permission.
-  const bool is_lull = sight.is_at_a_terminal && !sight.has_strangers && open_calls_.size() == 1 &&
+  const bool is_lull = sight.is_at_a_terminal && !sight.has_a_command && open_calls_.size() == 1 &&
                        open_calls_.begin()->second.ids.size() == 1 &&
                        sight.time > open_calls_.begin()->second.released_at + brief;
   if (!is_lull) return close_lull(sight.time - brief);

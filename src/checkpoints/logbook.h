@@ -35,7 +35,7 @@ class Logbook {
   // What one look into the jail has shown.
   struct Sight {
     std::int64_t time = 0;
-    bool has_strangers = false;  // processes that were not there before the agent's tools ran
+    bool has_a_command = false;  // a process that has appeared since the last request
     bool is_under_a_shell = false;
     bool is_at_a_terminal = false;
   };
@@ -78,7 +78,7 @@ class Logbook {
   bool is_under_a_shell_ = false;
   std::map<std::int64_t, OpenCalls> open_calls_;  // by turn
   std::int64_t last_reply_ = 0;
-  std::optional<std::int64_t> stirring_since_;
+
   std::optional<Spell> lull_;
   std::map<Key, Spell> open_;  // its own
   std::map<Key, Spell> unstored_;

@@ -50,7 +50,9 @@ std::string table(const std::vector<Strings>& rows) {
   std::string text;
   for (const Strings& row : rows) {
     for (size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
-    text += row.back() + "\n";
+    text += row.back();
+    text.erase(text.find_last_not_of(' ') + 1);
+    text += "\n";
   }
   return text;
 }

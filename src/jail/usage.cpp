@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 #include "base/files.h"
 
 namespace paddock::jail {
@@ -15,6 +14,20 @@ Strings words_after(const std::string& file, std::string_view marker) {
   const auto text = read_file(file, 65536);
   const size_t at = text ? text->rfind(marker) : std::string::npos;
   return at == std::string::npos ? Strings() : split(text->substr(at + marker.size()), " \n");
+}
+
+// A thread that has run and sleeps again has been switched out once more.
+std::int64_t pulse_of(const std::string& process) {
+  constexpr std::string_view heading = "voluntary_ctxt_switches:\t";
+  std::int64_t sum = 0;
+  for (const std::string& file : expand_glob("/proc/" + process + "/task/*/status")) {
+    const Strings words = words_after(file, "\nState:\t");
+    const auto switches = std::ranges::find_if(
+        words, [&](const std::string& word) { return word.starts_with(heading); });
+    if (switches == words.end() || words[0] == "R" || words[0] == "D") return -1;
+    sum += parse_number(switches->substr(heading.size())).value_or(0);
+  }
+  return sum;
 }
 
 struct Processes {
@@ -55,30 +68,17 @@ std::int64_t count_moving_threads() {
 }
 
 JsonObject observe_activity() {
-  std::set<std::int64_t> living;
-  std::string counts;
-  bool is_at_rest = true;
+  JsonObject pulses;
+  std::optional<std::int64_t> oldest;
   for (const std::string& name : list_folder("/proc")) {
-    const auto process = parse_number(name);
+    const std::int64_t process = parse_number(name).value_or(0);
     const Strings fields = process > 1 ? words_after("/proc/" + name + "/stat", ")") : Strings();
-    if (!process || fields.empty() || fields[0] == "Z") continue;
-    living.insert(*process);
-    if (!is_at_rest) continue;
-    for (const std::string& thread : expand_glob("/proc/" + name + "/task/*")) {
-      // A thread that has run and sleeps again has been switched out once more.
-      const Strings state = words_after(thread + "/status", "\nState:\t");
-      const auto switches = std::ranges::find_if(state, [](const std::string& word) {
-        return word.starts_with("voluntary_ctxt_switches");
-      });
-      is_at_rest = is_at_rest && switches != state.end() && state[0] != "R" && state[0] != "D";
-      if (is_at_rest) counts.append(thread).append(*switches);
-    }
+    if (fields.empty() || fields[0] == "Z") continue;
+    pulses[name] = pulse_of(name);
+    oldest = std::min(oldest.value_or(process), process);
   }
-
-  const std::string oldest = living.empty() ? "" : fmt::format("/proc/{}/exe", *living.begin());
-  return {{"living", JsonArray(living.begin(), living.end())},
-          {"pulse", is_at_rest ? std::to_string(std::hash<std::string>()(counts)) : ""},
-          {"program", read_link(oldest).value_or("")}};
+  const auto program = read_link(fmt::format("/proc/{}/exe", oldest.value_or(0)));
+  return {{"pulses", std::move(pulses)}, {"program", program.value_or("")}};
 }
 
 JsonObject measure_usage() {

@@ -8,9 +8,8 @@ namespace paddock::jail {
 // /proc and mounts, so it needs no cgroup. Only a change in the first two means anything.
 JsonObject measure_usage();
 
-// In init: {living, pulse, program}. The first lists the other processes. The pulse stays the same
-// for as long as none of them runs, and is empty if one does, or if the kernel does not tell. The
-// program is that of the oldest.
+// In init: {pulses, program}. Each of the other processes has a pulse, which stays the same for as
+// long as it does not run, and is -1 while it does. The program is that of the oldest.
 JsonObject observe_activity();
 
 // In init: how many of the others' threads run, or are in a system call that no signal ends.

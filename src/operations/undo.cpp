@@ -277,15 +277,15 @@ Task<Result<contract::Undone>> undo(const Facilities& facilities,
       entry->state() == supervisor::State::Running ? entry->session : nullptr;
   Cleanup postponed;
   Cleanup held;
-  if (session && !request.dry_run) {
+  if (session) {
     postponed = session->postpone_end();
-    const bool is_busy = co_await session->witness().is_running_a_command();
+    const bool is_busy = co_await session->witness().look_now();
     if (is_busy && is_careful) {
       co_return fail(Fault::Conflict,
                      "the agent of {} is running a command; interrupt it, or use --force",
                      sandbox.name);
     }
-    held = session->freezer().hold();
+    if (!request.dry_run) held = session->freezer().hold();
     co_await session->freezer().wait_until_still();
   }
   Undoing undoing(facilities, sandbox, session, std::move(request));

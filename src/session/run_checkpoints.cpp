@@ -174,7 +174,7 @@ Task<Status> TurnCheckpoints::try_to_keep(Job& job) {
   if (witness.is_watching()) {
     if (shot) latest_ = shot->checkpoint;
     co_await witness.look_at_request(job.asked_at, follows_tools);
-    co_await session_.catch_up_on_files();
+
     changes_at_latest_ = witness.changes();
   }
   while (job.turn == 0 && !job.is_dropped && !closed_) co_await job.changed.wait();

@@ -114,7 +114,7 @@ Task<Ending> Session::run() {
   pipeline_->redactor.on_first_replacement(nullptr);
   checkpoints_->close();
   while (watchers_ > 0) co_await changed_.wait();
-  witness_.logbook().end(ended_at + 1, ending.reason == "exited");
+  witness_.end(ended_at + 1, ending.reason == "exited");
   co_return ending;
 }
 

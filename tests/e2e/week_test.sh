@@ -123,3 +123,44 @@ Week.WithCodex() {
   same "$(cat ~/.codex/config.toml)" 'model_reasoning_effort = "low"'
   nothing_planted_was_seen -p codex
 }
+
+# A busy agent may take an Enter for a part of a paste, so it is pressed until the prompt is sent.
+submits() {
+  types "$1"
+  eventually is_sent_on_enter "$1"
+}
+
+is_sent_on_enter() {
+  sleep 0.3
+  grep -qF "$1" "$SCRATCH/requests" || ! keys Enter
+}
+
+# takes_back_a_prompt COMMAND ITS_FIRST_ANSWER
+takes_back_a_prompt() {
+  begin_the_week
+  keys "$1" Enter
+  shows "$2"
+  submits 'RUN: touch good'
+  eventually has_answered 'touch good'
+  echo mine >mine
+  submits 'RUN: touch junk && rm facts'
+  eventually has_answered 'touch junk'
+  echo later >notes
+  holds "$(paddock checkpoints)" 'RUN: touch good' 'RUN: touch junk'
+
+  exits 0 paddock undo --prompt
+  holds "$err" 'the prompt was: RUN: touch junk'
+  same "$out" $'added    facts\ndeleted  junk'
+  present good mine notes
+}
+
+# Whether the turn that follows the prompt's tool call has its checkpoint.
+has_answered() { paddock checkpoints 2>/dev/null | grep -A9 -F "$1" | tail -n +2 | grep ' turn ' >/dev/null; }
+
+Week.ClaudeCodesLastPromptIsTakenBack() {
+  takes_back_a_prompt 'claude hello --permission-mode default --allowedTools Bash' '\| hello'
+}
+
+Week.CodexsLastPromptIsTakenBack() {
+  takes_back_a_prompt 'codex hello' 'Heard: '
+}

@@ -110,12 +110,12 @@ TEST(Logbook, ANeighbourCountsOnlyWhileBothAreAtWork) {
 }
 
 TEST(Logbook, AnOpenCallWithNothingRunningIsALullOnlyAtATerminal) {
-  const auto lulls = [](bool is_at_a_terminal, bool has_strangers) {
+  const auto lulls = [](bool is_at_a_terminal, bool has_a_command) {
     Logbook book("box", 0, true);
     book.add_turn({.number = 1, .offers_tools = true, .asked_at = 100, .replied_at = 1000});
     book.release(1, {"a"}, 1000);
     for (std::int64_t time = 2000; time <= 20000; time += 1000)
-      book.see({time, has_strangers, false, is_at_a_terminal});
+      book.see({time, has_a_command, false, is_at_a_terminal});
     book.add_turn({.number = 2, .parent = 1, .asked_at = 20000, .replied_at = 21000});
     std::string found;
     for (const Spell& spell : book.take()) {

@@ -213,7 +213,7 @@ TEST_F(Content, OfFormat1OpensWithoutBeingRewritten) {
   const std::string bytes = noise(chunk_bytes);
   const Hash hash = sha256({bytes});
   folder = scratch.path("old");
-  ASSERT_TRUE(make_private_folders(folder));
+  scratch.write("old/objects.db", "");
   Connection old;
   ASSERT_TRUE(old.open(folder + "/objects.db"));
   ASSERT_TRUE(old.run_script(

@@ -1,14 +1,12 @@
 #include "workspace/objects/connection.h"
 
-#include <fcntl.h>
 #include <sqlite3.h>
 
-#include "base/fd.h"
+#include <utility>
 
 namespace paddock::workspace {
 
 Status Connection::open(const std::string& path) {
-  TRY(open_file(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
   const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
   if (sqlite3_open_v2(path.c_str(), &handle_, flags, nullptr) != SQLITE_OK) return last_error();
   return done;

@@ -21,6 +21,7 @@ class Connection {
   Connection(const Connection&) = delete;
   ~Connection() { close(); }
 
+  // The file must exist.
   Status open(const std::string& path);
   // Drops an open transaction. Every later statement fails.
   void close();

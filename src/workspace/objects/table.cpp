@@ -1,5 +1,7 @@
 #include "workspace/objects/table.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -44,6 +46,7 @@ constexpr const char* format_2 =
 Status ObjectTable::open(const std::string& folder) {
   TRY(make_private_folders(folder));
   path_ = folder + "/objects.db";
+  TRY(open_file(path_, O_RDWR | O_CREAT | O_NOFOLLOW, 0600));
   TRY(database_.open(path_));
   identity_ = identity_of(path_);
   return prepare();
@@ -232,17 +235,27 @@ Status ObjectTable::remove_if_stray(const Hash& hash) {
   return done;
 }
 
+// Through a connection of its own, so that the lock is free while the disk works.
+void ObjectTable::drain_log() const {
+  Connection other;
+  if (!is_in_place() || !other.open(path_) || !other.run("PRAGMA user_version")) return;
+  ignore(other.run("PRAGMA wal_checkpoint(PASSIVE)"));
+}
+
 // Deleting rows takes room in the database's log first. Where there is none, the reserve goes, and
 // the steps get smaller.
 Result<ObjectTable::Removal> ObjectTable::remove_some(std::span<const Hash> hashes) {
+  drain_log();
   const std::lock_guard lock(mutex_);
   ignore(commit_now());  // those whom a loss concerns are told when they flush
   if (watch_ && !std::exchange(watch_->is_removing, true)) TRY(files_.set_whole(false));
   for (size_t budget = batch_weight / 2;; budget /= 4) {
+    // A deletion that a power cut undoes is only done again, so nobody waits for the disk here.
+    TRY(database_.run_script("PRAGMA synchronous = NORMAL"));
     Result<Removal> removal = try_to_remove(hashes, budget);
-    if (removal) return removal;
-    ignore(database_.run("ROLLBACK"));
-    if (budget < row_weight) return removal;
+    if (!removal) ignore(database_.run("ROLLBACK"));
+    TRY(database_.run_script("PRAGMA synchronous = FULL"));
+    if (removal || budget < row_weight) return removal;
     files_.set_reserve(0);
     ignore(database_.run("PRAGMA wal_checkpoint(RESTART)"));
   }
@@ -302,6 +315,7 @@ Status ObjectTable::delete_rows(const Hash& hash) {
 }
 
 Result<bool> ObjectTable::settle() {
+  drain_log();
   const std::lock_guard lock(mutex_);
   TRY(commit_now());
   ASSIGN(const Strings outcome, database_.run("PRAGMA wal_checkpoint(TRUNCATE)"));

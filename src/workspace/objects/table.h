@@ -80,6 +80,7 @@ class ObjectTable {
     bool is_in_file = false;
   };
   std::unique_lock<std::mutex> enter();
+  void drain_log() const;
   // These need the lock.
   Status prepare();
   Result<std::vector<Place>> chain_of(const Hash& hash);

@@ -32,13 +32,14 @@ constexpr const char* format_1 =
     "BEGIN; CREATE TABLE objects (hash BLOB NOT NULL UNIQUE, data BLOB NOT NULL) STRICT;"
     "PRAGMA user_version = 1; COMMIT";
 // Empty `data` stands for a file. The frame of an object that has a row in `differences` has its
-// base's bytes as a prefix. A Loan may take the place of a frame. No row of format 1 is touched.
+// base's bytes as a prefix. A Loan may take the place of a frame. No row of format 1 is read or
+// written, as it would be for an index.
 constexpr const char* format_2 =
     "BEGIN; CREATE TABLE differences (hash BLOB PRIMARY KEY, base BLOB NOT NULL)"
     " STRICT, WITHOUT ROWID;"
     "CREATE INDEX differences_by_base ON differences (base);"
-    "CREATE INDEX loans ON objects (substr(data, 2, 16))"
-    " WHERE length(data) < 64 AND substr(data, 1, 1) = x'42';"
+    "CREATE TABLE loans (hash BLOB PRIMARY KEY, pack BLOB NOT NULL) STRICT, WITHOUT ROWID;"
+    "CREATE INDEX loans_by_pack ON loans (pack);"
     "PRAGMA user_version = 2; COMMIT";
 
 }  // namespace
@@ -131,6 +132,11 @@ Result<bool> ObjectTable::add(const Hash& hash, std::string_view frame, const Ha
     ASSIGN(draft, files_.write_draft(frame));
   }
   const auto lock = enter();
+  if (Loan::decode(frame)) {
+    // Another may have stored it just now, and built a difference on it.
+    ASSIGN(const auto chain, chain_of(hash));
+    if (!chain.empty()) return true;
+  }
   if (!base.empty()) {
     ASSIGN(const auto chain, chain_of(base));
     if (chain.empty() || std::ranges::count(chain, hash, &Place::hash) > 0) return false;
@@ -148,10 +154,11 @@ Result<bool> ObjectTable::add(const Hash& hash, std::string_view frame, const Ha
 
 Status ObjectTable::insert(const Hash& hash, std::string_view data, const Hash& base) {
   if (!database_.is_in_transaction()) TRY(database_.run("BEGIN"));
-  TRY(database_.run("INSERT OR REPLACE INTO objects VALUES (?, ?)", {hash, data}));
-  TRY(base.empty()
-          ? database_.run("DELETE FROM differences WHERE hash = ?", {hash})
-          : database_.run("INSERT OR REPLACE INTO differences VALUES (?, ?)", {hash, base}));
+  TRY(delete_rows(hash));
+  TRY(database_.run("INSERT INTO objects VALUES (?, ?)", {hash, data}));
+  if (!base.empty()) TRY(database_.run("INSERT INTO differences VALUES (?, ?)", {hash, base}));
+  if (const std::optional<Loan> loan = Loan::decode(data))
+    TRY(database_.run("INSERT INTO loans VALUES (?, ?)", {hash, loan->pack}));
   uncommitted_ += row_weight + data.size();
   return done;
 }
@@ -296,9 +303,7 @@ Result<std::vector<Hash>> ObjectTable::built_on(const Hash& base) {
 Result<bool> ObjectTable::borrows_from(const std::string& pack) {
   const std::lock_guard lock(mutex_);
   ASSIGN(const std::int64_t found,
-         database_.number("SELECT 1 FROM objects WHERE length(data) < 64"
-                          " AND substr(data, 1, 1) = x'42' AND substr(data, 2, 16) = ? LIMIT 1",
-                          {pack}));
+         database_.number("SELECT 1 FROM loans WHERE pack = ? LIMIT 1", {pack}));
   return found != 0;
 }
 
@@ -311,6 +316,7 @@ Status ObjectTable::drop(const Hash& hash) {
 Status ObjectTable::delete_rows(const Hash& hash) {
   TRY(database_.run("DELETE FROM objects WHERE hash = ?", {hash}));
   TRY(database_.run("DELETE FROM differences WHERE hash = ?", {hash}));
+  TRY(database_.run("DELETE FROM loans WHERE hash = ?", {hash}));
   return done;
 }
 

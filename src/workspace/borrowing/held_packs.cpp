@@ -1,9 +1,5 @@
 #include "workspace/borrowing/held_packs.h"
 
-#include <fcntl.h>
-#include <linux/fiemap.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "base/crypto.h"
@@ -20,17 +16,6 @@ bool is_solid(const Fd& file, off_t least) {
   struct stat info{};
   return fstat(file.get(), &info) == 0 && info.st_size >= least &&
          info.st_size / 4 <= (info.st_blocks * S_BLKSIZE) + smallest_held_pack;
-}
-
-// A reflink shares all of its extents or none, since nobody writes a part of a pack.
-bool is_reflinked(const std::string& path) {
-  const auto file = open_file(path, O_RDONLY);
-  alignas(fiemap) std::array<char, sizeof(fiemap) + sizeof(fiemap_extent)> room{};
-  auto* map = reinterpret_cast<fiemap*>(room.data());
-  map->fm_length = FIEMAP_MAX_OFFSET;
-  map->fm_extent_count = 1;
-  return file && ioctl(file->get(), FS_IOC_FIEMAP, map) == 0 &&
-         (map->fm_extents[0].fe_flags & FIEMAP_EXTENT_SHARED) != 0;
 }
 
 }  // namespace
@@ -175,18 +160,6 @@ bool HeldPacks::claim(const Pack& pack) {
   const std::lock_guard lock(mutex_);
   idle_.erase(pack->name());
   return packs_.contains(pack->name());
-}
-
-BorrowedBytes borrowed_bytes(const std::string& store_folder) {
-  BorrowedBytes bytes;
-  for (const std::string& name : list_folder(store_folder + "/borrowed")) {
-    const std::string path = fmt::format("{}/borrowed/{}", store_folder, name);
-    struct stat info{};
-    if (lstat(path.c_str(), &info) != 0) continue;
-    (info.st_nlink > 1 || is_reflinked(path) ? bytes.shared : bytes.alone) +=
-        info.st_blocks * S_BLKSIZE;
-  }
-  return bytes;
 }
 
 }  // namespace paddock::workspace

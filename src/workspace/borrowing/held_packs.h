@@ -54,11 +54,4 @@ class HeldPacks {
   std::optional<BlobReader> reader_;
 };
 
-// The bytes of the packs that a store holds, which a walk of its folder would count in full.
-struct BorrowedBytes {
-  std::int64_t shared = 0;  // a repository has them too, so they take no room
-  std::int64_t alone = 0;   // only the store still has them
-};
-BorrowedBytes borrowed_bytes(const std::string& store_folder);
-
 }  // namespace paddock::workspace

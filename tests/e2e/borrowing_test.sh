@@ -222,3 +222,10 @@ Borrowing.HoldsNoHiddenPack() {
   paddock run -n box -p ~/p.toml -- true
   same "$(held)" 0
 }
+
+Borrowing.BorrowsForALinkedWorktree() {
+  git worktree add -q ~/linked
+  cd ~/linked
+  undone 'rm data* large'
+  compare "$(du -sk ~/project "$PADDOCK_HOME/content" | awk 'NR == 2 { print $1 }')" -lt 1000
+}

@@ -61,6 +61,7 @@ Endpoints change_routes();
 Endpoints fork_routes();
 Endpoints replay_routes();
 Endpoints snapshot_routes();
+Endpoints disk_routes();
 Endpoints transfer_routes();
 Endpoints trigger_routes();
 

@@ -26,6 +26,8 @@ Command rotate_command();
 Command revoke_command();
 Command list_command();
 Command log_command();
+Command df_command();
+Command prune_command();
 Command doctor_command();
 Command history_command();
 Command forget_command();

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/size_notice.h"
 #include "cli/attachment.h"
 #include "cli/commands.h"
 #include "cli/fill.h"
@@ -127,6 +128,12 @@ Result<contract::Creation> creation_request(const Client& client, const SandboxO
   return request;
 }
 
+void give_size_notice() {
+  if (!environment_variable("PADDOCK_SOCKET").empty()) return;
+  const auto state = StateFolder::from_environment();
+  if (const auto notice = state ? take_size_notice(*state) : std::nullopt) say(*notice);
+}
+
 Outcome follow(Attachment& attachment, http::Response output, const Subject& subject,
                const LaunchOptions& options) {
   CO_ASSIGN(const auto exit, co_await attachment.run(std::move(output)));
@@ -138,6 +145,7 @@ Outcome follow(Attachment& attachment, http::Response output, const Subject& sub
     for (const std::string& line :
          summarize(*exit, subject.name, subject.kept, isatty(STDERR_FILENO) != 0))
       say(line);
+    if (isatty(STDERR_FILENO) != 0) give_size_notice();
   }
   const auto code = static_cast<int>(exit->exit_code);
   // A script goes on after Ctrl-C unless its command has died of the signal itself.

@@ -5,6 +5,7 @@
 #include "contract/messages/changes.h"
 #include "contract/messages/commands.h"
 #include "contract/messages/copies.h"
+#include "contract/messages/disk.h"
 #include "contract/messages/snapshots.h"
 #include "contract/messages/timeline.h"
 #include "contract/messages/triggers.h"
@@ -537,6 +538,20 @@ inline constexpr Route<Nothing, ReplayReport> get_replay{
      .id = "getReplay",
      .summary = "Where a replay has first diverged",
      .scopes = "read"}};
+
+inline constexpr Route<Nothing, DiskUsage> get_disk_usage{
+    {.method = "GET",
+     .path = "/v1/disk",
+     .id = "getDiskUsage",
+     .summary = "What takes room on the disk; in a service, of the caller's own",
+     .scopes = "read"}};
+
+inline constexpr Route<Pruning, Pruned> prune{
+    {.method = "POST",
+     .path = "/v1/disk/prune",
+     .id = "prune",
+     .summary = "Delete stopped sandboxes, caches and stores by age or size",
+     .description = "What is kept for projects that are gone goes in any case."}};
 
 inline constexpr Route<Nothing, Snapshots> list_snapshots{{.method = "GET",
                                                            .path = "/v1/snapshots",

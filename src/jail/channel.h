@@ -23,6 +23,7 @@
 //                       answer {question, ...}       + descriptors
 //   daemon -> init      run {command}, signal {id, signal, group}, close {id, stream}, forget {id},
 //                       terminate {reason}, kill {reason}, pause, resume,
+//                       tie                          + the listener's file, as O_PATH
 //                       usage {question}, moving {question}, socket {question, family},
 //                       sockets {question, paths}    answered with {own}, if init can tell
 //

@@ -1,5 +1,6 @@
 #include "jail/connection.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -106,6 +107,11 @@ Task<> Connection::flush(Duration patience) {
   }
 }
 
+void Connection::tie_to(const std::string& socket_path) {
+  const auto file = open_file(socket_path, O_PATH | O_NOFOLLOW);
+  if (file) ignore(send_message(socket_.get(), {{"type", "tie"}}, {file->get()}));
+}
+
 Task<> Connection::destroy() {
   // Whoever lets go of the mounts last waits while the kernel takes them down. That should be init.
   mount_namespace.reset();
@@ -183,7 +189,9 @@ Task<Result<std::unique_ptr<Connection>>> Launcher::launch(const Spec& spec,
                                                            std::string socket_path) {
   CO_ASSIGN(const Fd listener, listen_unix(socket_path));
   CO_ASSIGN(Fd socket, request("launch", spec, {listener.get()}));
-  co_return co_await Connection::greet(std::move(socket));
+  CO_ASSIGN(auto connection, co_await Connection::greet(std::move(socket)));
+  connection->tie_to(socket_path);
+  co_return connection;
 }
 
 Task<Status> Launcher::cover(const Connection& jail, std::vector<Mount> mounts) {

@@ -44,6 +44,8 @@ class Connection {
   // Sends what was kept, unless init takes nothing for that long.
   Task<> flush(Duration patience = forever);
 
+  // Has init end the jail if it finds itself with no daemon and that socket deleted.
+  void tie_to(const std::string& socket_path);
   // Makes init exit, and waits until it and every process of the jail have.
   Task<> destroy();
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr int orphan_check_ms = 1000;
+
 class Init {
  public:
   Init(const Spec& spec, const SyscallFilter& filter, InitResources resources)
@@ -33,12 +36,14 @@ class Init {
     for (;;) {
       // With no command and no daemon there is nothing to keep.
       if (!own_.connection && !commands_.contains(main_command)) _exit(0);
+      if (!own_.connection && is_out_of_reach()) _exit(0);
       if (!own_.connection && told_to_go_ && has_ended()) _exit(0);
       std::array<pollfd, 4> watched{{{own_.signals.get(), POLLIN, 0},
                                      {own_.connection.get(), POLLIN, 0},
                                      {own_.listener.get(), POLLIN, 0},
                                      {own_.relay.descriptor(), POLLIN, 0}}};
-      if (poll(watched.data(), watched.size(), milliseconds_left()) < 0 && errno != EINTR) _exit(1);
+      if (poll(watched.data(), watched.size(), milliseconds_to_wait()) < 0 && errno != EINTR)
+        _exit(1);
       if (watched[0].revents != 0) take_signal();
       if (watched[1].revents != 0) take_messages();
       if (watched[2].revents != 0) take_new_daemon();
@@ -60,6 +65,20 @@ class Init {
     if (!deadline_) return -1;
     const Duration left = std::chrono::ceil<Duration>(*deadline_ - Clock::now());
     return static_cast<int>(std::clamp<Duration>(left, 0ms, 1h).count());
+  }
+
+  // An inotify instance in each jail would use up the 128 that a user has, so init looks for
+  // itself, and only while it has no daemon.
+  int milliseconds_to_wait() const {
+    const int left = milliseconds_left();
+    if (own_.connection || !socket_file_) return left;
+    return left < 0 ? orphan_check_ms : std::min(left, orphan_check_ms);
+  }
+
+  // Once the socket is deleted, no daemon can list, serve or stop this jail.
+  bool is_out_of_reach() const {
+    struct stat info{};
+    return socket_file_ && fstat(socket_file_.get(), &info) == 0 && info.st_nlink == 0;
   }
 
   void send(JsonObject message, const std::vector<int>& descriptors = {}) {
@@ -164,7 +183,11 @@ class Init {
 
   void take_messages() {
     if (!own_.connection || !inbox_.receive(own_.connection.get())) own_.connection.reset();
-    while (const auto message = inbox_.next()) obey(message->type(), message->body);
+    while (auto message = inbox_.next()) {
+      if (message->type() == "tie" && !message->descriptors.empty())
+        socket_file_ = std::move(message->descriptors.front());
+      obey(message->type(), message->body);
+    }
   }
 
   void obey(const std::string& type, const Json& body) {
@@ -229,6 +252,7 @@ class Init {
   const SyscallFilter& filter_;
   InitResources own_;
   Duration time_limit_;
+  Fd socket_file_;  // of the listener
   Inbox inbox_;
   std::map<std::int64_t, Entry> commands_;
   std::optional<Clock::time_point> deadline_;

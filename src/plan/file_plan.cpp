@@ -6,6 +6,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "plan/git_files.h"
+#include "plan/labels.h"
 #include "plan/masks.h"
 #include "plan/secrets.h"
 #include "profiles/loader.h"
@@ -56,6 +57,7 @@ class FilePlanner {
     layout_.why[layout_.home] = "the sandbox's own home folder, not yours";
     TRY(make_private_folders(state_.sandbox(sandbox_.id)));
     TRY(make_private_folders(layout_.home_source));
+    if (!sandbox_.in_service()) write_label(state_, state_.project(sandbox_.project), sandbox_);
     layout_.forbidden = secret_files(sandbox_);
     layout_.forbidden[state_.path()] = "Paddock's state";
     if (sandbox_.settings.broad) layout_.hidden[state_.path()] = true;
@@ -177,6 +179,7 @@ class FilePlanner {
       layout_.why[target] = "a cache for this project's sandboxes, not yours";
       const std::string name = hex(sha256({identity, "\n", typed})).substr(0, 32);
       TRY(make_private_folders(layout_.own[target] = join_path(state_.caches(), name)));
+      write_label(state_, layout_.own[target], record);
     }
     return done;
   }

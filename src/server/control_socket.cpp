@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/unix_socket.h"
+#include "workspace/tree.h"
 
 namespace paddock::server {
 namespace {
@@ -16,6 +17,7 @@ Status ControlSocket::listen() {
   Fd socket = std::move(activated_);
   if (!socket) {
     ASSIGN(socket, listen_unix(path_));
+    identity_ = workspace::identity_of(path_);
     if (config_.is_service() && chmod(path_.c_str(), 0666) != 0)
       return os_error("cannot open up {}", path_);
   }
@@ -26,7 +28,8 @@ Status ControlSocket::listen() {
 }
 
 void ControlSocket::withdraw() const {
-  unlink(path_.c_str());
+  // In a state folder that was made anew, the path may be another daemon's.
+  if (workspace::identity_of(path_) == identity_) unlink(path_.c_str());
 }
 
 Task<> ControlSocket::accept_all(std::shared_ptr<AsyncFd> listener) {

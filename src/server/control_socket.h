@@ -32,6 +32,7 @@ class ControlSocket {
   Connections& connections_;
   const config::DaemonConfig& config_;
   std::string path_;
+  std::string identity_;  // of the file there
   Fd activated_;
   std::shared_ptr<AsyncFd> listener_;
   std::map<std::uint32_t, size_t> open_by_uid_;

@@ -28,6 +28,7 @@
 #include "sandbox/kept_secrets.h"
 #include "server/server.h"
 #include "store/approvals.h"
+#include "store/room.h"
 #include "store/store.h"
 
 namespace paddock::server {
@@ -88,6 +89,7 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   const std::string config_path = config_file.empty() ? state.config() : config_file;
   ASSIGN(config::DaemonConfig config, load_config(config_path, config_file.empty()));
   ASSIGN(const Fd lock, take_lock(state));
+  if (!store::use_reserve_if_short(state.database())) store::keep_reserve(state.database());
   jail::Launcher launcher(config.launcher);
   raise_descriptor_limit();
   // A service still serves history, and its jails, while its launcher is away.

@@ -6,10 +6,12 @@
 
 #include "api/call.h"
 #include "base/files.h"
+#include "base/size_notice.h"
 #include "base/systemd.h"
 #include "checkpoints/checkpoints.h"
 #include "generated/version.h"
 #include "operations/amendments.h"
+#include "operations/disk/tally.h"
 #include "profiles/loader.h"
 #include "sandbox/kept_secrets.h"
 #include "server/retention.h"
@@ -38,7 +40,8 @@ Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::
       socket_(facilities.loop, connections_, config,
               config.socket.empty() ? facilities.state.socket() : config.socket,
               std::move(activated)),
-      tcp_(facilities.loop, facilities.workers, connections_) {}
+      tcp_(facilities.loop, facilities.workers, connections_),
+      watch_(facilities, lifecycle_) {}
 
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
@@ -51,6 +54,8 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   sync_.start();
   co_await start_retention(facilities_, lifecycle_.registry);
   facilities_.loop.spawn(facilities_.checkpoints.stores().collect_hourly());
+  watch_.start();
+  if (!config_.is_service()) facilities_.loop.spawn(measure_daily());
   if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
   CO_TRY(tcp_.listen(config_.api));
   CO_TRY(triggers_.start());
@@ -74,15 +79,38 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
       co_await reload();
       continue;
     }
-    // A daemon whose folder was deleted can never be reached again.
-    if (signal.ssi_signo != 0 || !exists(facilities_.state.daemon_lock())) break;
+    // No event tells of a folder above that is moved, so these are looked at with each tick.
+    if (signal.ssi_signo != 0 || watch_.has_lost_database() || watch_.has_lost_lock()) break;
+    if (!socket_.path().empty() && !exists(socket_.path())) ignore(socket_.listen());
     CO_ASSIGN(leaving, co_await leave_if_idle(idle_exit));
   }
-  if (!exists(facilities_.state.daemon_lock())) facilities_.kept.drop_all_but({});
-  socket_.withdraw();
-  co_await audit_.finish();
+  co_await leave();
   log_line("stopping");
   co_return done;
+}
+
+Task<> Server::leave() {
+  socket_.withdraw();
+  // The whole folder may be on its way out, with the database yet to come.
+  if (watch_.has_lost_lock() && !watch_.has_lost_database()) co_await sleep_for(1s);
+  const bool is_lost = watch_.has_lost_database();
+  if (is_lost) co_await watch_.end_all_jails();
+  if (is_lost && !exists(facilities_.state.database())) facilities_.kept.drop_all_but({});
+  // Heads of timelines that are gone would make the next database look tampered with.
+  if (!is_lost) co_await audit_.finish();
+}
+
+// The first wait keeps the walk away from the start for which the daemon has come.
+Task<> Server::measure_daily() {
+  const StateFolder& state = facilities_.state;
+  const auto measure = [&state]() -> Status {
+    if (!is_due_for_measuring(state)) return done;
+    return note_size(state, operations::Tally::of({state.path()}).trees[state.path()].bytes);
+  };
+  for (Duration pause = 2min;; pause = 1h) {
+    co_await sleep_for(pause);
+    ignore(co_await facilities_.workers.run(measure));
+  }
 }
 
 Task<Result<bool>> Server::leave_if_idle(Duration idle_exit) {

@@ -7,6 +7,7 @@
 #include "config/daemon_config.h"
 #include "server/control_socket.h"
 #include "server/metrics.h"
+#include "server/state_watch.h"
 #include "server/tcp_listener.h"
 #include "snapshots/snapshots.h"
 #include "supervisor/lifecycle.h"
@@ -30,6 +31,8 @@ class Server {
  private:
   using Clock = std::chrono::steady_clock;
 
+  Task<> leave();
+  Task<> measure_daily();
   Task<> reload();
   Task<Status> reload_snapshots();
   Task<Result<bool>> leave_if_idle(Duration idle_exit);
@@ -50,6 +53,7 @@ class Server {
   Connections connections_;
   ControlSocket socket_;
   TcpListener tcp_;
+  StateWatch watch_;
   Clock::time_point last_busy_ = Clock::now();
   Clock::time_point awaits_first_client_until_;
 };

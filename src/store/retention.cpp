@@ -1,21 +1,15 @@
 #include "store/retention.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 
-#include "base/units.h"
 #include "contract/events/sandbox.h"
+#include "store/room.h"
 #include "store/sandboxes.h"
-#include "store/search.h"
 #include "store/timeline.h"
 #include "store/tombstones.h"
 
 namespace paddock::store {
 namespace {
-
-constexpr std::int64_t max_copy_in_memory = 128 * mib;
-constexpr std::int64_t small_file = 16 * mib;
 
 // Of the last thing that forgetting would take from a sandbox without turns.
 Result<MaybeNumber> last_trace_time(Database& database, const std::string& sandbox) {
@@ -28,7 +22,7 @@ Result<MaybeNumber> last_trace_time(Database& database, const std::string& sandb
 }
 
 Status forget_all(Database& database, const Strings& sandboxes, std::string_view reason) {
-  TRY(database.transaction(Durability::PowerLoss, [&]() -> Status {
+  const auto erase = [&]() -> Status {
     for (const std::string& sandbox : sandboxes) {
       ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
       TRY(drop_payloads(database, sandbox, Drop::Text));
@@ -36,18 +30,9 @@ Status forget_all(Database& database, const Strings& sandboxes, std::string_view
                        events::history_forgotten({.turns = turns, .reason = std::string(reason)})));
     }
     return erase_history(database, sandboxes);
-  }));
+  };
+  TRY(delete_in_little_room(database, erase, Durability::PowerLoss));
   return release_space(database, reason == "forget");
-}
-
-Status empty_log(Database& database) {
-  bool blocked = false;
-  TRY(database.query("PRAGMA wal_checkpoint(TRUNCATE)", {},
-                     [&](const Row& row) { blocked = row.number(0) != 0; }));
-  if (!blocked) return done;
-  return fail(Fault::Conflict,
-              "the history is deleted, but its bytes stay on disk while another program reads the "
-              "database; close that program and try again");
 }
 
 }  // namespace
@@ -100,7 +85,6 @@ Status expire_history(Database& database, const Strings& sandboxes) {
 }
 
 Status erase_history(Database& database, const Strings& sandboxes) {
-  TRY(unindex(database, sandboxes));
   for (const std::string& sandbox : sandboxes) {
     for (const char* sql :
          {"DELETE FROM replies WHERE sandbox = ?", "DELETE FROM conversations WHERE sandbox = ?",
@@ -114,27 +98,26 @@ Status erase_history(Database& database, const Strings& sandboxes) {
   return done;
 }
 
-Status release_space(Database& database, bool thoroughly) {
-  ASSIGN(const MaybeNumber is_cheap,
-         database.number("SELECT page_count * page_size <= ? OR freelist_count * 4 >= page_count "
-                         "FROM pragma_page_count, pragma_page_size, pragma_freelist_count",
-                         {small_file}));
-  // This much works on a disk that is too full for the rest.
-  TRY(database.script("PRAGMA incremental_vacuum"));
-  TRY(empty_log(database));
-  // Every sandbox waits for a rewrite, so a small deletion does not cause that of a large file.
-  if (!thoroughly && is_cheap == 0) return done;
-  // secure_delete wipes a row, but not the copies that SQLite left in the unused part of other
-  // pages when it moved that row. Only writing the file afresh gets rid of those.
-  ASSIGN(const MaybeNumber size,
-         database.number("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"));
-  if (size > max_copy_in_memory) TRY(database.script("PRAGMA temp_store = FILE"));
-  const Status rewritten = database.script("VACUUM");
-  malloc_trim(0);  // or the memory that held the copy stays with the daemon
-  TRY(database.script("PRAGMA temp_store = MEMORY"));
-  TRY(empty_log(database));
-  if (rewritten) return done;
-  return rewritten.error().within("the history is deleted, but pieces of it may stay on disk");
+Status erase_sandbox(Database& database, const std::string& id, std::int64_t bare_through) {
+  return delete_in_little_room(database, [&]() -> Status {
+    TRY(erase_history(database, {id}));
+    TRY(append_event(database, id, events::sandbox_removed()));
+    TRY(drop_payloads(database, id, Drop::All, bare_through));
+    return database.execute("DELETE FROM sandboxes WHERE id = ?", {id});
+  });
+}
+
+Result<std::int64_t> history_bytes(Database& database, const std::string& sandbox) {
+  // The numbers are about what the fixed columns and the indexes of such a row take.
+  ASSIGN(
+      const MaybeNumber bytes,
+      database.number(
+          "SELECT (SELECT total(length(data) + ifnull(length(filter), 0) + 150) FROM histories "
+          "  JOIN blobs ON blobs.history = histories.id LEFT JOIN word_filters ON blob = blobs.id"
+          "  WHERE sandbox = ?1) + (SELECT count(*) * 300 FROM turns WHERE sandbox = ?1) + "
+          "(SELECT total(length(payload)) FROM events WHERE sandbox = ?1)",
+          {sandbox}));
+  return bytes.value_or(0);
 }
 
 }  // namespace paddock::store

@@ -26,8 +26,11 @@ Status expire_history(Database& database, const Strings& sandboxes);
 // Deletes the rows, within the caller's transaction. Follow its commit with release_space().
 Status erase_history(Database& database, const Strings& sandboxes);
 
-// Shrinks the file. With `thoroughly`, or where it costs little beside the deletion, it also
-// rewrites the file, which leaves nothing deleted in it or in its log.
-Status release_space(Database& database, bool thoroughly);
+// Deletes all that is left of a sandbox, in one transaction. Its events up to `bare_through` have
+// lost their payloads already.
+Status erase_sandbox(Database& database, const std::string& id, std::int64_t bare_through);
+
+// About what erasing it would free in the database.
+Result<std::int64_t> history_bytes(Database& database, const std::string& sandbox);
 
 }  // namespace paddock::store

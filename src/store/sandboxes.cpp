@@ -173,22 +173,8 @@ Result<bool> drop_sandbox(Database& database, const std::string& id) {
   ASSIGN(const MaybeNumber turns,
          database.number("SELECT 1 FROM turns WHERE sandbox = ? LIMIT 1", {id}));
   ASSIGN(const MaybeNumber text, last_text_time(database, id));
-  TRY(database.transaction(Durability::ProcessCrash, [&]() -> Status {
-    TRY(erase_history(database, {id}));
-    TRY(append_event(database, id, events::sandbox_removed()));
-    TRY(drop_payloads(database, id, Drop::All));
-    return database.execute("DELETE FROM sandboxes WHERE id = ?", {id});
-  }));
+  TRY(erase_sandbox(database, id, 0));
   return turns || text;
-}
-
-Status delete_sandbox(Database& database, const std::string& id) {
-  ASSIGN(const bool had_text, drop_sandbox(database, id));
-  if (!had_text) return done;
-  // The sandbox is gone either way, so this is no failure of its removal.
-  if (const Status released = release_space(database, false); !released)
-    log_line(released.error().message);
-  return done;
 }
 
 Result<Strings> load_names(Database& database, const std::string& id) {

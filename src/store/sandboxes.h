@@ -47,9 +47,8 @@ struct Change {
 // Writes all of the record that can change.
 Status save_sandbox(Database& database, const SandboxRecord& record, const Change& change);
 
-// Deletes the sandbox and its history, and leaves its events as tombstones.
-Status delete_sandbox(Database& database, const std::string& id);
-// The same without release_space(), which is owed if this returns true.
+// Deletes the sandbox and its history in one transaction, and leaves its events as tombstones.
+// Returns whether any text went. store/removal.h is for a history of any length.
 Result<bool> drop_sandbox(Database& database, const std::string& id);
 
 // The names that a sandbox's DNS has answered, in the order of their addresses.

@@ -114,7 +114,7 @@ CREATE TABLE blobs (
   history INTEGER NOT NULL REFERENCES histories ON DELETE CASCADE,
   hash BLOB NOT NULL,           -- its first 8 bytes
   base INTEGER,                 -- a blob whose bytes are the zstd prefix
-  turn INTEGER,                 -- set if it is in `search`: the first turn that had it
+  turn INTEGER,                 -- set if it is indexed: the first turn that had it
   data BLOB NOT NULL            -- one zstd frame
 ) STRICT;
 CREATE INDEX blobs_by_hash ON blobs (history, hash);
@@ -199,9 +199,12 @@ CREATE TABLE deliveries (
   FOREIGN KEY (sandbox, turn) REFERENCES turns ON DELETE CASCADE
 ) STRICT;
 
--- Which blobs have which words, without their text or positions.
-CREATE VIRTUAL TABLE search USING fts5 (text, content = '', detail = none, columnsize = 0);
-CREATE VIRTUAL TABLE search_words USING fts5vocab (search, instance);
+-- Which words a blob may have, as in store/words.h.
+CREATE TABLE word_filters (
+  blob INTEGER PRIMARY KEY REFERENCES blobs ON DELETE CASCADE,
+  history INTEGER NOT NULL,
+  filter BLOB NOT NULL
+) STRICT;
 
 -- Only a dialect can read a message, so turns that came by a fork, an import or a migration wait
 -- here for the next search.

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "store/blobs.h"
+#include "store/words.h"
 
 namespace paddock::store {
 namespace {
@@ -12,14 +13,15 @@ namespace {
 constexpr size_t max_search_bytes = 1000;
 constexpr size_t max_snippet_bytes = 400;
 constexpr size_t max_word_bytes = 1000;
+constexpr std::int64_t filters_per_query = 1000;
 
 bool is_ascii_separator(char c) {
   const auto byte = static_cast<unsigned char>(c);
   return byte < 0x80 && std::isalnum(byte) == 0;
 }
 
-// Deletion names a word by what the index holds, so each must read back as it was written: as valid
-// UTF-8, and not so long that FTS5 cuts it short inside a character.
+// The words of a search are read back from FTS5, so each must be valid UTF-8, and not so long that
+// it is cut short inside a character.
 std::string indexable(std::string_view text) {
   std::string kept;
   size_t run = 0;
@@ -34,7 +36,7 @@ std::string indexable(std::string_view text) {
   return printable(kept);
 }
 
-// A table in memory that holds one text at a time lends us the index's tokenizer, and snippets.
+// A table in memory that holds one text at a time says whether it matches, and gives snippets.
 Status hold(Database& database, std::string_view text) {
   TRY(database.execute("DELETE FROM temp.held"));
   return database.execute("INSERT INTO temp.held VALUES (?)", {text});
@@ -56,6 +58,7 @@ Result<std::string> expression_for(Database& database, const std::string& typed)
   return join(words, " ");
 }
 
+// Empty if the text does not match.
 Result<std::string> snippet_of(Database& database, std::string_view text,
                                const std::string& expression) {
   TRY(hold(database, indexable(text)));
@@ -65,29 +68,61 @@ Result<std::string> snippet_of(Database& database, std::string_view text,
   return shorten(join(split(snippet, " "), " "), max_snippet_bytes);
 }
 
+struct Sieved {
+  std::vector<std::int64_t> blobs;  // those that may have the words
+  MaybeNumber last;                 // that was looked at
+};
+
+Result<Sieved> sieve(Database& database, const Search& search, const WordHashes& words,
+                     std::int64_t after) {
+  Sieved sieved;
+  TRY(
+      database.query("SELECT blob, filter FROM word_filters WHERE blob > ?1 AND history IN ("
+                     "  SELECT histories.id FROM sandboxes JOIN histories ON sandbox = sandboxes.id"
+                     "  WHERE owner = ?2 AND ?3 IN ('', sandbox)) ORDER BY blob LIMIT ?4",
+                     {after, search.owner, search.sandbox, filters_per_query}, [&](const Row& row) {
+                       sieved.last = row.number(0);
+                       if (may_have_all(row.text(1), words)) sieved.blobs.push_back(row.number(0));
+                     }));
+  return sieved;
+}
+
+// Empty if the filter was mistaken.
+Result<std::optional<Match>> confirm(Database& database, std::int64_t blob,
+                                     const std::string& expression, const Searchable& searchable) {
+  std::optional<Match> match;
+  std::string dialect;
+  TRY(database.query(
+      "SELECT name, number, thread, ended_at, dialect FROM blobs "
+      "CROSS JOIN histories ON histories.id = history "
+      "CROSS JOIN sandboxes ON sandboxes.id = histories.sandbox "
+      "CROSS JOIN turns ON turns.sandbox = sandboxes.id AND number = blobs.turn WHERE blobs.id = ?",
+      {blob}, [&](const Row& row) {
+        match = {blob, row.text(0), row.number(1), row.number(2), row.number(3), ""};
+        dialect = row.text(4);
+      }));
+  if (!match) return match;
+  ASSIGN(const std::string message, get_blob(database, blob));
+  ASSIGN(match->snippet, snippet_of(database, searchable(dialect, message), expression));
+  if (match->snippet.empty()) match.reset();
+  return match;
+}
+
 }  // namespace
 
 Result<std::vector<Match>> search_history(Database& database, const Search& search,
                                           const Searchable& searchable) {
   ASSIGN(const std::string expression, expression_for(database, search.words));
+  ASSIGN(const WordHashes words, hash_words(indexable(search.words)));
   std::vector<Match> matches;
-  Strings dialects;
-  TRY(database.query(
-      "SELECT search.rowid, name, number, thread, ended_at, dialect FROM search "
-      "CROSS JOIN blobs ON blobs.id = search.rowid "
-      "CROSS JOIN histories ON histories.id = history "
-      "CROSS JOIN sandboxes ON sandboxes.id = histories.sandbox "
-      "CROSS JOIN turns ON turns.sandbox = sandboxes.id AND number = blobs.turn "
-      "WHERE search MATCH ?1 AND search.rowid > ?2 AND owner = ?3 AND ?4 IN ('', sandboxes.id) "
-      "ORDER BY search.rowid LIMIT ?5",
-      {expression, search.after, search.owner, search.sandbox, search.limit}, [&](const Row& row) {
-        matches.push_back(
-            {row.number(0), row.text(1), row.number(2), row.number(3), row.number(4), ""});
-        dialects.push_back(row.text(5));
-      }));
-  for (size_t i = 0; i < matches.size(); ++i) {
-    ASSIGN(const std::string message, get_blob(database, matches[i].id));
-    ASSIGN(matches[i].snippet, snippet_of(database, searchable(dialects[i], message), expression));
+  for (MaybeNumber after = search.after; after && std::ssize(matches) < search.limit;) {
+    ASSIGN(const Sieved sieved, sieve(database, search, words, *after));
+    for (const std::int64_t blob : sieved.blobs) {
+      if (std::ssize(matches) == search.limit) break;
+      ASSIGN(auto match, confirm(database, blob, expression, searchable));
+      if (match) matches.push_back(std::move(*match));
+    }
+    after = sieved.last;
   }
   TRY(database.execute("DELETE FROM temp.held"));
   return matches;
@@ -108,17 +143,18 @@ Status index_turn(Database& database, const std::string& sandbox, std::int64_t n
       "  AND substr(twin.content_hash, 1, 5) = substr(own.content_hash, 1, 5)"
       "  AND +twin.content_hash = own.content_hash ORDER BY twin.id LIMIT 1) "
       "CROSS JOIN blobs first ON first.id = coalesce(spelling.base, spelling.id) "
-      "WHERE first.turn IS NULL OR first.turn > ?2",
+      "WHERE first.turn IS NULL OR first.turn >= ?2",
       {sandbox, number}, [&](const Row& row) { fresh[row.number(0)] = row.text(1); }));
   for (const auto& [blob, dialect] : fresh) {
-    ASSIGN(const MaybeNumber later, database.number("SELECT turn FROM blobs WHERE id = ?", {blob}));
     // One damaged message must not keep all the others from being found.
     const auto message = get_blob(database, blob);
     if (!message) continue;
-    TRY(database.execute("UPDATE blobs SET turn = ? WHERE id = ?", {number, blob}));
-    if (later) continue;
-    TRY(database.execute("INSERT INTO search (rowid, text) VALUES (?, ?)",
-                         {blob, indexable(searchable(dialect, *message))}));
+    TRY(database.execute("UPDATE blobs SET turn = ?1 WHERE id = ?2 AND turn IS NOT ?1",
+                         {number, blob}));
+    ASSIGN(const WordHashes words, hash_words(indexable(searchable(dialect, *message))));
+    TRY(database.execute(
+        "INSERT OR IGNORE INTO word_filters SELECT id, history, ? FROM blobs WHERE id = ?",
+        {Bytes{filter_of(words)}, blob}));
   }
   return done;
 }
@@ -137,35 +173,6 @@ Result<bool> index_waiting_turns(Database& database, const Searchable& searchabl
     return done;
   }));
   return true;
-}
-
-Status unindex(Database& database, const Strings& sandboxes) {
-  std::map<std::int64_t, std::string> words;  // by blob
-  for (const std::string& sandbox : sandboxes) {
-    TRY(
-        database.query("SELECT blobs.id FROM histories JOIN blobs ON history = histories.id "
-                       "WHERE sandbox = ? AND turn IS NOT NULL",
-                       {sandbox}, [&](const Row& row) { words[row.number(0)]; }));
-  }
-  if (words.empty()) return done;
-  // FTS5 must be told the words that a row had. They are read from the index itself, since a later
-  // release may draw other words from the same message.
-  TRY(database.query("SELECT doc, term FROM search_words", {}, [&](const Row& row) {
-    const auto found = words.find(row.number(0));
-    if (found != words.end()) found->second.append(row.text(1)).append(" ");
-  }));
-  for (const auto& [blob, text] : words) {
-    TRY(database.execute("INSERT INTO search (search, rowid, text) VALUES ('delete', ?, ?)",
-                         {blob, text}));
-  }
-  // Until its segments are merged, the index holds a deleted word twice over. A merge drops the
-  // marks of deletion, which spell the word, only if it writes the index's last level. The first
-  // may not, and a lone segment is never merged. So a row comes and goes to bring on a second.
-  return database.script(
-      "INSERT INTO search (search) VALUES ('optimize');"
-      "INSERT INTO search (rowid, text) VALUES (0, 'x');"
-      "INSERT INTO search (search, rowid, text) VALUES ('delete', 0, 'x');"
-      "INSERT INTO search (search) VALUES ('optimize')");
 }
 
 }  // namespace paddock::store

@@ -6,8 +6,9 @@
 
 #include "store/database.h"
 
-// The index holds words and no text. Each distinct message is in it once, under the blob of its
-// first spelling, and is credited to the first turn that had it.
+// The index is a filter of words for each distinct message. It belongs to the blob of the message's
+// first spelling and is deleted with it, so no deletion touches another sandbox's part. A message
+// is credited to the first turn that had it.
 
 namespace paddock::store {
 
@@ -38,14 +39,8 @@ Result<std::vector<Match>> search_history(Database& database, const Search& sear
 // Indexes a few of the turns that a fork, an import or a migration left. True if there may be more.
 Result<bool> index_waiting_turns(Database& database, const Searchable& searchable);
 
-// The rest work within the caller's transaction.
-
-// Indexes the messages that the turn added.
+// Indexes the messages that the turn added, within the caller's transaction.
 Status index_turn(Database& database, const std::string& sandbox, std::int64_t number,
                   const Searchable& searchable);
-
-// Takes out the words of these sandboxes, whose blobs must still be there. It rewrites the whole
-// index, so delete in batches.
-Status unindex(Database& database, const std::vector<std::string>& sandboxes);
 
 }  // namespace paddock::store

@@ -1,7 +1,7 @@
 #include "store/store.h"
 
 #include "base/log.h"
-#include "store/retention.h"
+#include "store/room.h"
 #include "store/timeline.h"
 
 namespace paddock::store {
@@ -11,10 +11,10 @@ constexpr Duration least_release_pause = 1s;
 constexpr size_t quiet_rounds = 4;
 constexpr size_t max_rounds = 16;
 
-Status release_quietly(Database& database) {
-  if (const Status released = release_space(database, false); !released)
-    log_line(released.error().message);
-  return done;
+// What was deleted is gone either way, so this is no failure of its removal.
+template <class T>
+void log_failure(const Result<T>& outcome) {
+  if (!outcome) log_line(outcome.error().message);
 }
 
 }  // namespace
@@ -102,6 +102,29 @@ void Store::send_group() {
   });
 }
 
+Task<Status> Store::shrink() {
+  CO_ASSIGN(const bool is_worth_it, co_await call(is_worth_rewriting));
+  owes_rewrite_ = owes_rewrite_ || is_worth_it;
+  for (bool more = true; more;) {
+    CO_ASSIGN(more, co_await call(shrink_some));
+  }
+  co_return co_await call(settle);
+}
+
+Task<> Store::rewrite_if_owed() {
+  if (!std::exchange(owes_rewrite_, false)) co_return;
+  const Result<bool> rewritten = co_await call(rewrite_unless_busy);
+  log_failure(rewritten);
+  if (rewritten && !*rewritten) owes_rewrite_ = true;
+}
+
+Task<> Store::release_space() {
+  const Status shrunk = co_await shrink();
+  log_failure(shrunk);
+  if (shrunk) co_await rewrite_if_owed();
+  if (owes_rewrite_ && !std::exchange(releasing_, true)) loop_.spawn(keep_releasing_space());
+}
+
 void Store::release_space_later() {
   owes_release_ = true;
   if (!std::exchange(releasing_, true)) loop_.spawn(keep_releasing_space());
@@ -110,9 +133,10 @@ void Store::release_space_later() {
 Task<> Store::keep_releasing_space() {
   for (Duration pause = least_release_pause;;) {
     co_await sleep_for(pause);
-    if (!std::exchange(owes_release_, false)) break;
+    if (!owes_release_ && !owes_rewrite_) break;
     const auto began = std::chrono::steady_clock::now();
-    ignore(co_await call(release_quietly));
+    if (std::exchange(owes_release_, false)) co_await release_space();
+    co_await rewrite_if_owed();
     const auto spent = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
     pause = std::max(spent * 9, least_release_pause);
   }
@@ -120,7 +144,10 @@ Task<> Store::keep_releasing_space() {
 }
 
 Task<> Store::finish() {
-  if (std::exchange(owes_release_, false)) ignore(co_await call(release_quietly));
+  if (owes_release_ || owes_rewrite_) {
+    const Status released = co_await call(store::release_space, owes_rewrite_);
+    log_failure(released);
+  }
   ignore(co_await call(checkpoint));
 }
 

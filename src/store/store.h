@@ -35,6 +35,9 @@ class Store {
   // For as long as the source lasts, its secrets are replaced in each of the sandbox's events.
   void redact(const std::string& sandbox, std::weak_ptr<RedactionSource> source);
 
+  // Shrinks the file after a deletion, in small steps. A rewrite of a large file is put off until
+  // no jail runs.
+  Task<> release_space();
   // Has release_space() run soon, but for no more than a tenth of the time.
   void release_space_later();
   // Does what has been put off, and empties the write-ahead log.
@@ -49,6 +52,8 @@ class Store {
 
   void send_redactions(bool drop_ended);
   void send_group();
+  Task<Status> shrink();
+  Task<> rewrite_if_owed();
   Task<> keep_releasing_space();
 
   Loop& loop_;
@@ -59,6 +64,7 @@ class Store {
   std::map<std::string, Redacted> redacted_;
   size_t groups_under_way_ = 0;
   bool owes_release_ = false;
+  bool owes_rewrite_ = false;
   bool releasing_ = false;
   Workers worker_;
 };

@@ -22,6 +22,9 @@ enum class State : std::uint8_t { Stopped, Starting, Running, Ending, Stranded, 
 
 bool may_follow(State from, State to);
 
+// What has gone from the state folder, if a jail is being ended for that.
+enum class Loss : std::uint8_t { None, Folder, Database };
+
 // The owner of one sandbox for as long as anything uses it: its record, its state, its lock and
 // its jail.
 class Entry {
@@ -54,6 +57,7 @@ class Entry {
   std::weak_ptr<McpServers> servers;
   // Its stranded jail is being killed, so whoever finds that gone does not call it lost.
   bool is_being_killed = false;
+  Loss loss = Loss::None;
 
  private:
   std::shared_ptr<StoredSandbox> stored_;

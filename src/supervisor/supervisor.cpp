@@ -15,6 +15,7 @@
 #include "session/session.h"
 #include "session/watchers.h"
 #include "store/charges.h"
+#include "store/removal.h"
 #include "workspace/guard.h"
 
 namespace paddock::supervisor {
@@ -91,7 +92,9 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const Sandbox& sandbox = session->sandbox();
   const std::string id = sandbox.id;
   const events::JailEnded details = details_of(*session, ending);
-  if (sandbox.jail.checkpointed) co_await take_last_checkpoint(sandbox, &session->witness());
+  // A state folder that has lost its database may be another daemon's by now.
+  if (sandbox.jail.checkpointed && entry->loss != Loss::Database)
+    co_await take_last_checkpoint(sandbox, &session->witness());
   co_await return_borrowed_files(facilities_, sandbox);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
   Status stored = co_await record_end(*entry, details, sandbox.profile.limits.ttl.has_value());
@@ -239,16 +242,13 @@ Task<Status> Supervisor::erase(EntryPtr entry) {
   CO_TRY(co_await facilities_.workers.run(remove_files));
   const std::string start = "start";
   const auto first = co_await facilities_.store.call(store::find_checkpoint, record.id, start);
-  // Sandboxes that go with their jails may be many, so they share the rewriting of the database.
-  if (record.settings.remove_on_exit) {
-    CO_ASSIGN(const bool had_text, co_await facilities_.store.call(store::drop_sandbox, record.id));
-    if (had_text) facilities_.store.release_space_later();
-  } else {
-    CO_TRY(co_await facilities_.store.call(store::delete_sandbox, record.id));
-  }
+  CO_ASSIGN(const bool had_text, co_await store::remove_sandbox(facilities_.store, record.id));
   entry->move_to(State::Removed);
   facilities_.checkpoints.rest(record.id);
-  if (first) facilities_.checkpoints.collect(record.owner);
+  if (first && entry->loss != Loss::Database) facilities_.checkpoints.collect(record.owner);
+  // Sandboxes that go with their jails may be many, so they share the rewriting of the database.
+  if (had_text && record.settings.remove_on_exit) facilities_.store.release_space_later();
+  if (had_text && !record.settings.remove_on_exit) co_await facilities_.store.release_space();
   co_return done;
 }
 

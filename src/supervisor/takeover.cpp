@@ -90,6 +90,13 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
   auto connection = co_await jail::Connection::adopt(facilities_.state.init_socket(sandbox.id),
                                                      facts.freezer, !facts.frozen.empty());
   if (!connection && connection.error().kind != Fault::Failed) co_return connection.error();
+  // A jail may have outlived its socket.
+  if (!connection) {
+    const jail::Whereabouts whereabouts{{facts.init_pid, facts.init_birth},
+                                        facts.freezer,
+                                        facilities_.state.init_socket(sandbox.id)};
+    ignore(co_await jail::kill_jail(whereabouts));
+  }
   if (!connection || (*connection)->commands.empty()) co_return co_await supervisor_.bury(entry);
 
   parts.connection = std::move(*connection);

@@ -4,6 +4,7 @@
 #include "store/jobs.h"
 #include "store/reports.h"
 #include "store/retention.h"
+#include "store/room.h"
 #include "store/stored.h"
 #include "store/timeline.h"
 
@@ -84,7 +85,7 @@ TEST_F(History, UsageSumsSettledChargesOfTheCallerAlone) {
   charge("a", {}, 20, "abandoned", "m", day);
   charge("b", 1, 300, "turn", "unknown", day);
   charge("c", 1, 4000);
-  ASSERT_TRUE(delete_sandbox(*db, "b"));
+  ASSERT_TRUE(drop_sandbox(*db, "b"));
   const auto sums = [&](const UsageQuery& query) -> Strings {
     const auto rows = sum_usage(*db, query);
     if (!rows) return {rows.error().message};
@@ -122,7 +123,7 @@ TEST_F(History, ForgettingKeepsTheChargesAndTheCountOfTurns) {
   EXPECT_EQ(*forget_history(*db, "a"), 2);
   for (const char* sql : {"SELECT count(*) FROM messages", "SELECT count(*) FROM blobs",
                           "SELECT count(*) FROM turns", "SELECT count(*) FROM conversations",
-                          "SELECT count(*) FROM replies", "SELECT count(*) FROM search_words"}) {
+                          "SELECT count(*) FROM replies", "SELECT count(*) FROM word_filters"}) {
     EXPECT_EQ(count(sql), 0) << sql;
   }
   EXPECT_EQ(count("SELECT sum(cost) FROM charges"), 100);
@@ -158,8 +159,7 @@ TEST_F(History, OnlyStoppedSandboxesWithNoRecentTurnExpire) {
   EXPECT_THAT(find("old", "you"), ElementsAre("c 1"));
 }
 
-// Two sandboxes take turns, so that they share pages. The doomed one's words all hold "qzq", after
-// a start of their own, since the index leaves out what a word shares with the one before it.
+// Two sandboxes take turns, so that they share pages. The doomed one's words all hold "qzq".
 class Deletion : public History, public testing::WithParamInterface<std::string> {};
 
 // The mark is long enough not to turn up by chance among the salts and hashes.
@@ -183,15 +183,16 @@ TEST_P(Deletion, LeavesNoWordOnDiskAndShrinksTheFile) {
   turn("a", {"lastqzqxjv"}, "r");
   ASSERT_TRUE(contains(on_disk(), "qzqxjv"));
 
-  if (GetParam() == "rm")
-    ASSERT_EQ(why(delete_sandbox(*db, "a")), "ok");
-  else
+  if (GetParam() == "rm") {
+    ASSERT_EQ(why(drop_sandbox(*db, "a")), "ok");
+    ASSERT_EQ(why(release_space(*db, false)), "ok");
+  } else {
     ASSERT_EQ(why(forget_history(*db, "a")), "ok");
+  }
   EXPECT_EQ(on_disk().find("qzqxjv"), std::string::npos);
   EXPECT_LT(on_disk().size(), before * 0.8);
-  EXPECT_EQ(count("SELECT count(*) FROM search_words WHERE doc NOT IN (SELECT id FROM blobs)"), 0);
+  EXPECT_EQ(count("SELECT count(*) FROM word_filters WHERE blob NOT IN (SELECT id FROM blobs)"), 0);
   EXPECT_EQ(find("shared").size(), 300);
-  EXPECT_EQ(why(db->script("INSERT INTO search (search) VALUES ('integrity-check')")), "ok");
 }
 
 INSTANTIATE_TEST_SUITE_P(By, Deletion, testing::Values("rm", "forget"),

@@ -75,7 +75,7 @@ TEST_F(Stored, SandboxesShareNothing) {
   EXPECT_TRUE(turn("a", {"u1"}, "r1", "c") && turn("b", {"u1"}, "other", "c"));
   EXPECT_THAT(load_conversation(*db, "a", "c")->messages, ElementsAre("u1", "r1"));
   EXPECT_EQ(load_conversation(*db, "a", "d")->head, 0);
-  EXPECT_EQ(why(delete_sandbox(*db, "a")), "ok");
+  EXPECT_EQ(why(drop_sandbox(*db, "a")), "ok");
   EXPECT_THAT(load_conversation(*db, "b", "c")->messages, ElementsAre("u1", "other"));
   EXPECT_EQ(count("SELECT count(DISTINCT history) FROM blobs"), 1);
   EXPECT_FALSE(turn("a", {"late"}, "r"));
@@ -138,7 +138,7 @@ TEST_F(Stored, TheChainOutlivesItsPayloads) {
     return verified;
   };
   EXPECT_EQ(links(), 2);
-  ASSERT_TRUE(delete_sandbox(*db, "a"));
+  ASSERT_TRUE(drop_sandbox(*db, "a"));
   EXPECT_EQ(links(), 3);
   EXPECT_EQ(count("SELECT count(payload) FROM events WHERE sandbox = 'a'"), 0);
 }

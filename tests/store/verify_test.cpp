@@ -109,7 +109,7 @@ TEST_F(Verify, OutputWithoutATurnExpiresToo) {
 }
 
 TEST_F(Verify, ACallerSeesOnlyItsOwn) {
-  ASSERT_EQ(why(delete_sandbox(*db, "c")), "ok");
+  ASSERT_EQ(why(drop_sandbox(*db, "c")), "ok");
   wanted.heads.signed_ones = *current_heads(*db, {});
   EXPECT_EQ(current_heads(*db, "you")->size(), 1);
   ASSERT_EQ(why(db->script("UPDATE events SET time = 0 WHERE seq = 2")), "ok");
@@ -122,7 +122,7 @@ TEST_F(Verify, ACallerSeesOnlyItsOwn) {
 }
 
 TEST_F(Verify, AFileOfVersionTwoIsReadAsItIs) {
-  ASSERT_EQ(why(delete_sandbox(*db, "c")), "ok");
+  ASSERT_EQ(why(drop_sandbox(*db, "c")), "ok");
   const Strings released{"sandboxes",     "events",  "names",     "blobs",
                          "messages",      "turns",   "histories", "unindexed",
                          "conversations", "replies", "charges",   "spending"};

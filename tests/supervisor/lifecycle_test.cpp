@@ -104,7 +104,7 @@ TEST_F(Entries, DoNotHandAWaiterTheSandboxThatTookTheName) {
     const auto removing = old->try_lock();
     loop.spawn(take_a_turn(old, "waiter"));
     settle();
-    ASSERT_TRUE(ask_store(store::delete_sandbox, std::string("id1")));
+    ASSERT_TRUE(ask_store(store::drop_sandbox, std::string("id1")));
     old->move_to(State::Removed);
     add("id2", "box");
   }
@@ -155,7 +155,7 @@ TEST_F(Entries, PassARevocationToAForkThatWasDraftedBeforeIt) {
 
 TEST_F(Entries, ShowNoChangeThatWasNotCommitted) {
   const EntryPtr entry = find("box");
-  ASSERT_TRUE(ask_store(store::delete_sandbox, std::string("id1")));
+  ASSERT_TRUE(ask_store(store::drop_sandbox, std::string("id1")));
   const auto freeze = [](Record& record) { record.jail.frozen = "why"; };
   EXPECT_EQ(why(finish(entry->stored()->change({events::jail_frozen()}, freeze))),
             "the sandbox has been removed");

@@ -1,3 +1,13 @@
 ALTER TABLE checkpoints ADD COLUMN repository BLOB NOT NULL DEFAULT x'';
 ALTER TABLE checkpoints ADD COLUMN left_out BLOB NOT NULL DEFAULT x'';
 ALTER TABLE checkpoints ADD COLUMN witnessed TEXT NOT NULL DEFAULT '';
+
+-- One index of all words made each deletion read it whole. The next search fills in the filters.
+DROP TABLE search_words;
+DROP TABLE search;
+CREATE TABLE word_filters (
+  blob INTEGER PRIMARY KEY REFERENCES blobs ON DELETE CASCADE,
+  history INTEGER NOT NULL,
+  filter BLOB NOT NULL
+) STRICT;
+INSERT OR IGNORE INTO unindexed SELECT sandbox, number FROM turns;

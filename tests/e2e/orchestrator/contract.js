@@ -91,6 +91,7 @@ async function driveCheckpoints() {
   await call("buildSnapshot", { snapshot: "base" });
   assert((await call("listSnapshots")).snapshots.length > 0);
   await call("removeSnapshot", { snapshot: "base" });
+  assert((await call("prune", {}, { keep_bytes: 0, dry_run: true })).items.length > 0);
 }
 
 async function readEverything() {

@@ -30,8 +30,8 @@ CREATE TABLE messages (id INTEGER PRIMARY KEY, history INTEGER NOT NULL REFERENC
   NOT NULL) STRICT;
 CREATE INDEX messages_by_wire ON messages (history, substr(wire_hash, 1, 5));
 CREATE INDEX messages_by_content ON messages (history, substr(content_hash, 1, 5));
-CREATE VIRTUAL TABLE search USING fts5 (text, content = '', detail = none, columnsize = 0);
-CREATE VIRTUAL TABLE search_words USING fts5vocab (search, instance);
+CREATE TABLE word_filters (blob INTEGER PRIMARY KEY REFERENCES blobs ON DELETE CASCADE, history
+  INTEGER NOT NULL, filter BLOB NOT NULL) STRICT;
 CREATE TABLE unindexed (sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE, turn INTEGER
   NOT NULL, PRIMARY KEY (sandbox, turn)) STRICT, WITHOUT ROWID;
 CREATE TABLE conversations (sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE, name TEXT

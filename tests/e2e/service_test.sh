@@ -24,6 +24,17 @@ Service.ACallerVerifiesAndSignsOnlyItsOwnTimelines() {
   refused 'no sandbox is called' as 5002 audit verify one
 }
 
+Service.ACallerSeesAndPrunesOnlyItsOwnRoom() {
+  as 5001 run -n one -- true
+  as 5002 run -n two -- true
+
+  same "$(as 5001 df --json | query '{p["sandbox"] for p in rows[0]["parts"]} - {None}')" "{'one'}"
+  lacks "$(as 5001 df)" two database other
+  as 5001 prune --keep 1KiB --force
+  same "$(as 5001 ls --json)" ''
+  same "$(as 5002 ls --json | query '*(r["name"] for r in rows)')" two
+}
+
 waiting_for() { as "$1" approvals --json | query 'len(rows)'; }
 
 Service.OnlyAnApproverGrantsAnApproval() {

@@ -134,7 +134,9 @@ TEST_F(Verify, AFileOfVersionTwoIsReadAsItIs) {
   for (const std::string& table : tables) {
     if (!contains(released, table)) ignore(db->script("DROP TABLE " + table));
   }
-  ASSERT_EQ(why(db->script("ALTER TABLE replies DROP COLUMN judged; PRAGMA user_version = 2")),
+  ASSERT_EQ(why(db->script("CREATE VIRTUAL TABLE search USING fts5 (text, content = '');"
+                           "CREATE VIRTUAL TABLE search_words USING fts5vocab (search, instance);"
+                           "ALTER TABLE replies DROP COLUMN judged; PRAGMA user_version = 2")),
             "ok");
   EXPECT_EQ(findings(), "");
   ASSERT_EQ(why(db->script("UPDATE events SET time = 0 WHERE sandbox = 'c' AND seq = 1")), "ok");

@@ -58,6 +58,7 @@ Endpoints mcp_routes();
 Endpoints contract_routes();
 Endpoints checkpoint_routes();
 Endpoints change_routes();
+Endpoints apply_routes();
 Endpoints fork_routes();
 Endpoints replay_routes();
 Endpoints snapshot_routes();

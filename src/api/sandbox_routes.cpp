@@ -28,14 +28,24 @@ Reply<contract::DaemonStatus> status(Call& call) {
   co_return shown;
 }
 
+// A copy that nobody is filling holds nothing, and does not block its name.
+Task<> free_name(Call& call, std::string name) {
+  if (name.empty()) co_return;
+  const auto entry = co_await call.lifecycle.registry.find(call.owner, name);
+  if (entry && (*entry)->record().settings.unfilled && (*entry)->record().name == name)
+    ignore(co_await call.lifecycle.supervisor.remove(*entry, false));
+}
+
 Reply<contract::SandboxWithProfile> create_sandbox(Call& call, const contract::Creation& request) {
   CreateRequest wanted = create_request_of(request);
   wanted.settings.remove_on_exit = request.remove_on_exit;
   wanted.settings.copy = request.copy;
+  wanted.settings.unfilled = request.awaits_setup;
   if (!call.may_touch(request.name)) {
     co_return fail(Fault::Denied, "the token {} needs a name that fits {}", call.actor,
                    join(call.identity.sandboxes, " or "));
   }
+  co_await free_name(call, request.name);
   CO_ASSIGN(const auto entry, co_await call.lifecycle.factory.create_for(call.owner, wanted));
   co_return view_with_profile(entry->record());
 }

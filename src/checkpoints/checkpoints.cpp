@@ -124,6 +124,7 @@ workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
 }
 
 Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox, bool may_presume) {
+  CO_TRY(sandbox.check_filled());
   CO_ASSIGN(const auto content, co_await content_of(sandbox.owner));
   const std::string caches = stores_.folder_of(sandbox.owner);
   const std::shared_ptr<Camera> camera = camera_of(sandbox.id);

@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/spool.h"
+#include "cli/apply_branch.h"
 #include "cli/change_text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/fill.h"
 #include "cli/latest.h"
 #include "cli/output.h"
+#include "cli/question.h"
 #include "secrets/restoration.h"
 #include "workspace/changes.h"
 #include "workspace/restore.h"
@@ -29,7 +32,7 @@ struct Download {
 
   Status fetch(const Change& change, const workspace::Sink& sink) const {
     const auto start = offsets.find(change.path);
-    if (start == offsets.end() || !change.after) return fail("it has just changed; try again");
+    if (start == offsets.end() || !change.after) return fail("it was not downloaded");
     for (std::uint64_t at = 0; at < change.after->size; at += mib) {
       ASSIGN(const std::string piece,
              read_part(file.get(), start->second + at,
@@ -79,30 +82,149 @@ Result<std::vector<workspace::Offer>> choose(const contract::Offered& offered,
   return offers;
 }
 
-void print_plan(const workspace::ApplyPlan& plan) {
-  std::vector<contract::ChangedFile> files;
-  for (const Change& change : workspace::of_files(plan.changes))
-    files.push_back(workspace::describe(change));
-  print_changed_files(files);
+// Half of a rename leaves the project with both names, or with neither.
+void say_split_renames(const contract::Offered& offered,
+                       const std::vector<workspace::Offer>& chosen) {
+  std::set<std::string> paths;
+  for (const workspace::Offer& offer : chosen) paths.insert(offer.path);
+  const auto is_told_apart = [](const auto& node) {
+    return node && node->type == "file" && node->size > 0;
+  };
+  StringMap deleted;  // by hash
+  for (const contract::OfferedFile& file : offered.files) {
+    if (is_told_apart(file.first) && !file.after) deleted[file.first->hash] = file.path;
+  }
+  Strings renames;
+  for (const contract::OfferedFile& file : offered.files) {
+    if (file.first || !is_told_apart(file.after)) continue;
+    const auto former = deleted.find(file.after->hash);
+    if (former != deleted.end() && paths.contains(former->second) != paths.contains(file.path))
+      renames.push_back(fmt::format("{} to {}", former->second, file.path));
+  }
+  say_paths("you have named only one side of these renames", renames);
 }
 
-bool objects_to(const workspace::ApplyPlan& plan, bool force) {
-  if (plan.blocked.empty() && (plan.conflicts.empty() || force)) return false;
-  say_paths("in the project, a link or a file is on the way to these", plan.blocked);
-  say_paths("you have changed these too", plan.conflicts);
-  say(plan.blocked.empty() ? "nothing was applied; name other paths, or use --force, which keeps "
-                             "your versions beside the new ones"
-                           : "nothing was applied; name other paths");
-  return true;
+void print_plan(const workspace::ApplyPlan& plan, const std::set<std::string>& left) {
+  std::vector<contract::ChangedFile> files;
+  for (const Change& change : workspace::of_files(plan.changes)) {
+    if (!left.contains(change.path)) files.push_back(workspace::describe(change));
+  }
+  print_changed_files(files);
 }
 
 struct ApplyOptions {
   std::string name;
   std::string project;
+  std::string branch;
   Strings paths;
   bool force = false;
   bool dry_run = false;
 };
+
+bool may_go_ahead(const workspace::ApplyPlan& plan, const ApplyOptions& options) {
+  if (plan.blocked.empty() && (plan.conflicts.empty() || options.force)) return true;
+  say_paths("in the project, a link or a file is on the way to these", plan.blocked);
+  say_paths("you have changed these too", plan.conflicts);
+  if (plan.blocked.empty() && !options.dry_run &&
+      agrees("Apply, and keep your versions as NAME.before-apply?"))
+    return true;
+  say(plan.blocked.empty() ? "nothing was applied; name other paths, or use --force, which keeps "
+                             "your versions beside the new ones"
+                           : "nothing was applied; name other paths");
+  return false;
+}
+
+void say_what_is_not_applied(const contract::Offered& offered, const workspace::ApplyPlan& plan,
+                             const ApplyOptions& options) {
+  if (offered.git_changed && options.paths.empty()) {
+    say(
+        fmt::format("the copy's .git has changed, and is not applied; to have its commits as "
+                    "commits, use `paddock apply {} --branch BRANCH`",
+                    options.name));
+  }
+  say_paths("not applied again without --force, since you have changed them afterwards", plan.kept);
+  say_paths("not applied, since checkpoints leave them out", offered.left_out);
+  if (!offered.exact) say("the copy's files were changing, so this may be half of an edit");
+  if (plan.changes.empty()) say("there is nothing to apply");
+}
+
+// The daemon remembers what was applied to each file of each project, under this name.
+std::string note_name(const std::string& root, const std::string& path) {
+  return hex(sha256({join_path(root, path)})).substr(0, 32);
+}
+
+Task<Status> recall_applied(Client& client, std::string sandbox, std::string root,
+                            std::vector<workspace::Offer>& offers) {
+  const contract::Applied nothing_new;
+  CO_ASSIGN(contract::Applied noted,
+            co_await client.call(routes::note_applied(sandbox, nothing_new)));
+  for (workspace::Offer& offer : offers)
+    offer.applied = noted.versions[note_name(root, offer.path)];
+  co_return done;
+}
+
+Task<Status> remember_applied(Client& client, std::string sandbox, std::string root,
+                              const std::vector<workspace::Offer>& offers,
+                              const std::set<std::string>& left) {
+  constexpr size_t most_in_a_request = 100'000;
+  contract::Applied news;
+  for (const workspace::Offer& offer : offers) {
+    const std::string version = workspace::version_of(offer.after);
+    if (version != offer.applied && !left.contains(offer.path))
+      news.versions[note_name(root, offer.path)] = version;
+    if (news.versions.size() < (&offer == &offers.back() ? 1 : most_in_a_request)) continue;
+    const auto noted = co_await client.call(routes::note_applied(sandbox, news));
+    if (!noted)
+      co_return noted.error().within("the files are applied, but that could not be noted");
+    news.versions.clear();
+  }
+  co_return done;
+}
+
+// A folder takes what is in it along.
+Status set_conflicts_aside(const std::string& root, const Strings& conflicts,
+                           const std::set<std::string>& left) {
+  const std::set<std::string> paths(conflicts.begin(), conflicts.end());
+  for (const std::string& path : paths) {
+    if (left.contains(path)) continue;
+    ASSIGN(const std::string aside, workspace::set_aside(root, path));
+    if (!aside.empty()) say("your version is now " + printable(aside));
+  }
+  return done;
+}
+
+Outcome apply_files(Client& client, const ApplyOptions& options, std::string root,
+                    std::shared_ptr<const secrets::Masker> masker) {
+  const contract::DryRun request{options.dry_run};
+  CO_ASSIGN(const auto offered, co_await client.call(routes::offer_changes(options.name, request)));
+  CO_ASSIGN(auto offers, choose(offered, options.paths));
+  CO_TRY(co_await recall_applied(client, options.name, root, offers));
+  const mode_t mask = umask(077);
+  umask(mask);
+  CO_ASSIGN(workspace::ApplyPlan plan,
+            workspace::plan_apply(root, offers, mask, masker.get(), options.force));
+  if (options.dry_run) print_plan(plan, {});
+  say_split_renames(offered, offers);
+  if (!may_go_ahead(plan, options)) co_return 1;
+  say_what_is_not_applied(offered, plan, options);
+  if (options.dry_run) co_return 0;
+
+  Download files;
+  if (!plan.changes.empty()) {
+    CO_ASSIGN(files, co_await download(client, options.name, offered.checkpoint, plan.changes));
+  }
+  // This spares each file that the user has saved since the plan was made.
+  secrets::Restoration restoration(masker, home_folder(), root,
+                                   std::bind_front(&Download::fetch, &files));
+  CO_TRY(restoration.prepare(plan.changes));
+  CO_TRY(set_conflicts_aside(root, plan.conflicts, restoration.left));
+  const Status written = restoration.write(plan.changes);
+  if (written) print_plan(plan, restoration.left);
+  for (const std::string& notice : restoration.notices) say(notice);
+  CO_TRY(written);
+  CO_TRY(co_await remember_applied(client, options.name, root, offers, restoration.left));
+  co_return restoration.left.empty() ? 0 : 1;
+}
 
 Outcome apply_copy(Client& client, const ApplyOptions& options) {
   CO_ASSIGN(const auto sandbox, co_await client.call(routes::get_sandbox(options.name)));
@@ -110,40 +232,13 @@ Outcome apply_copy(Client& client, const ApplyOptions& options) {
   if (!root) co_return fail("{}; name the folder with --project", root.error().message);
   if (!is_folder(*root) || *root == "/")
     co_return fail("{} is no project; name one with --project", *root);
-  const contract::DryRun request{options.dry_run};
-  CO_ASSIGN(const auto offered, co_await client.call(routes::offer_changes(options.name, request)));
-  CO_ASSIGN(const auto offers, choose(offered, options.paths));
-  const mode_t mask = umask(077);
-  umask(mask);
   CO_ASSIGN(const policy::Profile profile, policy::combine(sandbox.profile));
   const auto masker = masker_of_copies(profile, *root);
-  CO_ASSIGN(workspace::ApplyPlan plan, workspace::plan_apply(*root, offers, mask, masker.get()));
-  if (options.dry_run) print_plan(plan);
-  if (objects_to(plan, options.force)) co_return 1;
-  if (offered.git_changed && options.paths.empty())
-    say("the copy's .git has changed, and is not applied: its commits arrive as plain edits");
-  say_paths("not applied, since checkpoints leave them out", offered.left_out);
-  if (!offered.exact) say("the copy's files were changing, so this may be half of an edit");
-  if (plan.changes.empty()) say("there is nothing to apply");
-  if (options.dry_run || plan.changes.empty()) co_return 0;
-
-  CO_ASSIGN(const Download files,
-            co_await download(client, options.name, offered.checkpoint, plan.changes));
-  // The user may have saved a file meanwhile.
-  CO_ASSIGN(plan, workspace::plan_apply(*root, offers, mask, masker.get()));
-  if (objects_to(plan, options.force)) co_return 1;
-  secrets::Restoration restoration(masker, home_folder(), *root,
-                                   std::bind_front(&Download::fetch, &files));
-  CO_TRY(restoration.prepare(plan.changes));
-  for (const std::string& path : plan.conflicts) {
-    if (restoration.left.contains(path)) continue;
-    CO_ASSIGN(const std::string aside, workspace::set_aside(*root, path));
-    if (!aside.empty()) say("your version is now " + printable(aside));
-  }
-  CO_TRY(restoration.write(plan.changes));
-  print_plan(plan);
-  for (const std::string& notice : restoration.notices) say(notice);
-  co_return restoration.left.empty() ? 0 : 1;
+  if (options.branch.empty()) co_return co_await apply_files(client, options, *root, masker);
+  if (!options.paths.empty()) co_return fail("--branch brings whole commits, and takes no paths");
+  const BranchRequest request{options.name,  *root,           options.branch,
+                              options.force, options.dry_run, masker};
+  co_return co_await apply_to_branch(client, request);
 }
 
 }  // namespace
@@ -156,6 +251,10 @@ Command apply_command() {
                          Parameter{"--project", &options->project,
                                    "The folder to change (default: its project)"}
                              .offers(Offer::Folders),
+                         Parameter{"--branch", &options->branch,
+                                   "Put its commits on this branch, and leave your files alone"}
+                             .takes("BRANCH")
+                             .not_empty(),
                          Parameter{"paths", &options->paths, "Only these"}.offers(Offer::Files),
                          overwrite_flag(&options->force), dry_run_flag(&options->dry_run)},
           .action = with_sandbox(apply_copy, options, &options->name,

@@ -14,8 +14,9 @@ struct BatchResult {
 };
 
 // Starts a jail for a command of Paddock's own, gives it all of `input` (a pipe, or none) as stdin,
-// and waits for its end. `start` is the request, to which this adds what it needs.
+// and waits for its end. Its stdin ends only if `input_is_whole` then succeeds.
+// `start` is the request, to which this adds what it needs.
 Task<Result<BatchResult>> run_batch(Client& client, std::string sandbox, contract::Start start,
-                                    Fd input);
+                                    Fd input, std::function<Status()> input_is_whole = nullptr);
 
 }  // namespace paddock::cli

@@ -7,11 +7,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <algorithm>
-#include "base/crypto.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "cli/batch.h"
+#include "cli/change_text.h"
 #include "cli/output.h"
+#include "cli/scratch.h"
 #include "cli/summary.h"
 #include "profiles/loader.h"
 #include "secrets/safekeeping.h"
@@ -49,7 +50,7 @@ std::set<std::string> list_files(const CopySource& source, const std::string& st
 // Takes the files with secrets out of `paths`, writes them into `staging` as the jail is to see
 // them, and returns their paths there.
 Result<std::set<std::string>> stage_masked(const CopySource& source, std::set<std::string>& paths,
-                                           const std::string& staging) {
+                                           Scratch& staging) {
   std::set<std::string> staged;
   const auto masker = masker_of_copies(source.profile, source.project);
   if (!masker) return staged;
@@ -62,7 +63,10 @@ Result<std::set<std::string>> stage_masked(const CopySource& source, std::set<st
   for (const secrets::Finding& finding : findings) {
     if (finding.is_covered()) paths.erase(finding.path);
     if (finding.view.kind != secrets::View::Kind::Masked) continue;
-    const std::string path = join_path(staging, masker->name_in_project(finding.path));
+    if (!staging.lock) {
+      ASSIGN(staging, Scratch::make());
+    }
+    const std::string path = join_path(staging.path, masker->name_in_project(finding.path));
     struct stat real{};
     stat(finding.path.c_str(), &real);
     TRY(make_private_folders(parent_of(path)));
@@ -89,14 +93,15 @@ Result<Fd> list_for_tar(const std::set<std::string>& paths, const std::string& t
 struct Packer {
   pid_t pid = 0;
   Fd archive;
-  Cleanup staging;
+  Fd complaints;
+  Scratch staging;  // made only if a file is masked
 };
 
 Result<Packer> start_packing(const CopySource& source, const std::string& state) {
-  const std::string staging = "/var/tmp/paddock-" + hex(random_bytes(12));
-  Packer packer{.staging = Cleanup([staging] { ignore(remove_tree(staging)); })};
+  Packer packer{.complaints = Fd(memfd_create("complaints", MFD_CLOEXEC))};
   std::set<std::string> paths = list_files(source, state);
-  ASSIGN(const auto staged, stage_masked(source, paths, staging));
+  ASSIGN(const auto staged, stage_masked(source, paths, packer.staging));
+  const std::string& staging = packer.staging.path;
   ASSIGN(const Fd plain, list_for_tar(paths, source.project));
   ASSIGN(const Fd masked, list_for_tar(staged, staging));
   Strings command{"tar",         "--create",
@@ -108,10 +113,38 @@ Result<Packer> start_packing(const CopySource& source, const std::string& state)
     command.insert(command.end(), {"--directory", staging, "--files-from=/dev/fd/3"});
   command.insert(command.end(), {"--directory", source.project, "--files-from=-"});
   ASSIGN(FdPair pipe, make_pipe());
-  ASSIGN(packer.pid, spawn_clean("tar", command, {},
-                                 {plain.get(), pipe.write.get(), STDERR_FILENO, masked.get()}));
+  ASSIGN(packer.pid,
+         spawn_clean("tar", command, {},
+                     {plain.get(), pipe.write.get(), packer.complaints.get(), masked.get()}));
   packer.archive = std::move(pipe.read);
   return packer;
+}
+
+// A file that has gone or changed since it was listed is no failure: the project is in use.
+Status finish_packing(const Packer& packer) {
+  int status = 0;
+  if (waitpid(packer.pid, &status, 0) < 0 || !WIFEXITED(status)) return fail("tar was killed");
+  lseek(packer.complaints.get(), 0, SEEK_SET);
+  ASSIGN(const std::string text, read_all(packer.complaints.get(), 64 * mib));
+  const Strings harmless{": No such file or directory", ": Not a directory",
+                         ": File removed before we read it", ": file changed as we read it",
+                         "; padding with zeros"};
+  Strings changed;
+  Strings failures;
+  for (const std::string& line : split(text, "\n")) {
+    const bool is_harmless =
+        line.starts_with("tar: ./") &&
+        std::ranges::any_of(harmless, [&](const auto& end) { return line.ends_with(end); });
+    if (is_harmless) {
+      changed.push_back(line.substr(7, line.find(": ", 7) - 7));
+    } else if (!line.starts_with("tar: Exiting with failure status")) {
+      failures.push_back(line);
+    }
+  }
+  if (WEXITSTATUS(status) > 1 && (changed.empty() || !failures.empty()))
+    return fail("cannot read all of the project: {}", shorten(join(failures, "; "), 2 * kib));
+  say_paths("these were changed or deleted while the project was copied", changed);
+  return done;
 }
 
 }  // namespace
@@ -137,19 +170,15 @@ Task<Status> fill_copy(Client& client, std::string sandbox, const CopySource& so
   const Strings unpack{"tar", "--extract", "--file=-", "--preserve-permissions", "--no-same-owner"};
   contract::Start start{{.command = clones ? clone : unpack}, {source.secrets}};
   start.setup = true;
+  // Tar takes an archive that ends between two files for a whole one.
+  const auto is_whole = [&] { return clones ? Status(done) : finish_packing(packer); };
   CO_ASSIGN(const BatchResult result,
-            co_await run_batch(client, sandbox, start, std::move(packer.archive)));
+            co_await run_batch(client, sandbox, start, std::move(packer.archive), is_whole));
   for (const std::string& notice : result.notices) say(notice);
   if (result.exit.exit_code != 0) {
     for (const std::string& line : describe_refusals(result.exit, false)) say(line);
     co_return fail("cannot {} the project: {}", clones ? "clone" : "copy",
                    trim(shorten(result.output, 2 * kib)));
-  }
-  // tar exits with 1 when a file changed as it was read.
-  int status = 0;
-  if (!clones &&
-      (waitpid(packer.pid, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) > 1)) {
-    co_return fail("cannot read all of {}", source.project);
   }
   co_return done;
 }

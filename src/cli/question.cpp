@@ -23,4 +23,8 @@ char ask(std::string_view question) {
   return answer.empty() ? '\0' : answer.front();
 }
 
+bool agrees(std::string_view question) {
+  return can_ask() && ask(std::string(question) + " [y/N]") == 'y';
+}
+
 }  // namespace paddock::cli

@@ -104,6 +104,7 @@ Result<contract::Creation> creation_request(const Client& client, const SandboxO
   ASSIGN(const std::string project, find_project(options.project));
   contract::Creation request{{.project = project, .name = options.name}};
   request.remove_on_exit = options.remove_on_exit;
+  request.awaits_setup = true;
   request.copy = !options.git_url.empty();
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
@@ -148,6 +149,11 @@ Outcome follow(Attachment& attachment, http::Response output, const Subject& sub
     if (isatty(STDERR_FILENO) != 0) give_size_notice();
   }
   const auto code = static_cast<int>(exit->exit_code);
+  if (exit->unsynced) {
+    say(fmt::format("the last state of {} did not reach the bucket{}: {}", subject.name,
+                    subject.kept ? "" : ", so it is kept until it has", *exit->unsynced));
+    if (code == 0) co_return exit_own_failure;
+  }
   // A script goes on after Ctrl-C unless its command has died of the signal itself.
   if (code == 128 + SIGINT && attachment.was_interrupted()) {
     sigset_t interrupt;
@@ -211,7 +217,10 @@ Task<Status> fill_if_copy(Client& client, const contract::SandboxWithProfile& cr
     co_return done;
   }
   const CopySource source{subject.project, git_url, subject.secrets, subject.profile};
-  co_return co_await fill_copy(client, subject.id, source);
+  Status filled = co_await fill_copy(client, subject.id, source);
+  const contract::Removal by_force{.force = true};
+  if (!filled) ignore(co_await client.call(routes::remove_sandbox(subject.id, by_force)));
+  co_return filled;
 }
 
 struct RunOptions {

@@ -158,7 +158,8 @@ inline constexpr Route<OutputQuery, Nothing> read_output{
          "The output is frames: a kind byte, a big-endian 32-bit length and the data. "
          "Kinds: 1 stdout; 2 stderr; 3 a notice; 4 the last frame, JSON with `exit_code` "
          "and `reason`, and for the main command `duration_ms`, `turns`, `cost_usd`, "
-         "`refused` and `runnables`; 5 suspended at its terminal; 6 JSON with `sandbox`, "
+         "`refused`, `runnables` and, if its last state was not synced, `unsynced`; "
+         "5 suspended at its terminal; 6 JSON with `sandbox`, "
          "`approvals` (each `id` and `summary`), `frozen`, `unlisted` (hosts) and "
          "`listening` (ports), whenever what waits for a person changes. "
          "With `Accept: text/event-stream` they are the events `stdout` "
@@ -524,6 +525,23 @@ inline constexpr Route<Contents, Nothing> read_contents{
      .id = "readContents",
      .summary = "Files of a checkpoint, one after another",
      .other_replies = "application/octet-stream"}};
+
+inline constexpr Route<Applied, Applied> note_applied{
+    {.method = "POST",
+     .path = "/v1/sandboxes/{sandbox}/applied",
+     .id = "noteApplied",
+     .summary = "Remember what a client has applied",
+     .description = "The reply has all that was noted so far."}};
+
+inline constexpr Route<KnownCommits, Nothing> read_commits{
+    {.method = "POST",
+     .path = "/v1/sandboxes/{sandbox}/commits",
+     .id = "readCommits",
+     .summary = "The commits of a copy's HEAD",
+     .other_replies = "application/octet-stream",
+     .description = "The reply is a line of JSON with `head`, `other_branches` and `uncommitted` "
+                    "(null if git cannot tell), and then a git pack. Both come from the agent's "
+                    "files, so check them."}};
 
 inline constexpr Route<Replay, Sandbox> create_replay{
     {.method = "POST",

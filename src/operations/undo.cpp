@@ -207,6 +207,11 @@ class Undoing {
     };
     Status outcome = co_await checkpoints_.workers().run(write);
     gather_notices();
+    undone_.refused.clear();
+    for (const Place& place : places_) {
+      for (const std::string& path : place.restoration->left)
+        undone_.refused.push_back(place.show(path));
+    }
     // A file that was replaced has lost its mask, or whatever else was mounted over it.
     if (session_) co_await session_->catch_up_on_files();
     auto after = co_await checkpoints_.capture(sandbox_);

@@ -128,9 +128,13 @@ Task<Result<http::Reply>> ObjectStore::send(const Operation& operation) {
   if (reply->status / 100 == 2 || reply->status == 416) co_return reply;
   // The server's own sentences may quote the request.
   const std::string code = element(reply->body, "Code");
-  co_return fail(reply->status == 404 ? Fault::NotFound : Fault::Failed,
-                 "{}: the server answered {} {}", url, reply->status,
-                 is_word(code, "") ? code : "");
+  Error refusal =
+      fail("{}: the server answered {} {}", url, reply->status, is_word(code, "") ? code : "");
+  if (reply->status == 404) refusal.kind = Fault::NotFound;
+  if (reply->status == 403) refusal.kind = Fault::Denied;
+  if (code == "AccessDenied" && operation.method == "GET" && operation.query.empty())
+    refusal.message += ", which it also says of a missing object to keys that may not list";
+  co_return refusal;
 }
 
 Task<Status> ObjectStore::put(ObjectName name, std::string bytes) {

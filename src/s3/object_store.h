@@ -33,7 +33,8 @@ class ObjectStore {
   Result<ObjectName> files_prefix(const std::string& owner, const std::string& id) const;
 
   Task<Status> put(ObjectName name, std::string bytes);
-  // Fault::NotFound if it is not there, and Fault::TooLarge past the limit.
+  // Fault::NotFound if it is not there (Fault::Denied, for keys that may not list), and
+  // Fault::TooLarge past the limit.
   Task<Result<std::string>> get(ObjectName name, size_t limit);
   // Up to `size` bytes from `offset`; fewer only at the object's end.
   Task<Result<std::string>> get_part(ObjectName name, std::uint64_t offset, size_t size);

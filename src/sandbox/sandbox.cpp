@@ -55,7 +55,8 @@ Status settle_paths(Record& record) {
     settings = {.home = "/home/agent",
                 .remove_on_exit = settings.remove_on_exit,
                 .copy = true,
-                .profile_name = settings.profile_name};
+                .profile_name = settings.profile_name,
+                .unfilled = settings.unfilled};
     return done;
   }
   const auto project = real_path(record.project);
@@ -80,6 +81,12 @@ Result<PublishedPort> PublishedPort::parse(std::string_view text) {
                 shorten(text, 40));
   }
   return PublishedPort{static_cast<std::uint16_t>(host), static_cast<std::uint16_t>(jail)};
+}
+
+Status Sandbox::check_filled() const {
+  if (!settings.unfilled) return done;
+  return fail(Fault::Conflict, "the project is not yet copied into {}, or that was cut short",
+              name);
 }
 
 Result<Sandbox> Sandbox::from(Record record) {

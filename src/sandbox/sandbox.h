@@ -29,8 +29,12 @@ struct Sandbox : Record {
            !is_build();
   }
   bool is_copy() const { return settings.copy; }
+  // Fails while its copy is not whole.
+  Status check_filled() const;
   bool is_companion() const { return companion() != nullptr; }
   bool is_replay() const { return replay() != nullptr; }
+  // A replay sends nothing anywhere.
+  bool is_synced() const { return profile.storage.sync && !is_replay(); }
   bool is_build() const { return build() != nullptr; }
   // Of a companion, the host's trees that its agent can change.
   Strings agent_trees() const { return is_companion() ? companion()->agent_trees : Strings(); }

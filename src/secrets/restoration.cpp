@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "secrets/placeholder.h"
 #include "secrets/survey.h"
+#include "workspace/lookout.h"
 
 namespace paddock::secrets {
 
@@ -98,7 +99,15 @@ Status Restoration::write(const std::vector<workspace::Change>& changes) {
     const bool is_file = change.after && change.after->type == workspace::Node::Type::File;
     return text != texts_.end() && is_file ? sink(text->second) : fetch_(change, sink);
   };
-  TRY(workspace::write_changes(root_, changes, fetch));
+  workspace::Lookout lookout(root_, changes, masker_.get());
+  const Status written = workspace::write_changes(root_, changes, fetch, &lookout);
+  for (const std::string& path : lookout.spared()) {
+    left.insert(path);
+    notices.push_back(printable(path + " stays as it is: it has just been changed"));
+  }
+  TRY(written);
+  // A key that was to move may not have arrived.
+  if (!lookout.spared().empty()) return done;
   for (const std::string& copy : spare_copies) unlink(copy.c_str());
   return done;
 }

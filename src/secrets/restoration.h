@@ -17,7 +17,8 @@ class Restoration {
   // Works out the real texts from the files as they are now. A change that would put a placeholder
   // in a key's place is taken out of the list.
   Status prepare(std::vector<workspace::Change>& changes);
-  // Keeps a copy of each file that loses a key, and then writes.
+  // Keeps a copy of each file that loses a key, and then writes. A file that somebody has changed
+  // since it was `before` stays, and joins `left`.
   Status write(const std::vector<workspace::Change>& changes);
 
   Strings notices;

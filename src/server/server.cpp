@@ -30,7 +30,7 @@ Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::
       config_(config),
       config_path_(std::move(config_path)),
       sync_(facilities),
-      lifecycle_(facilities, std::bind_front(&transfer::Sync::finish, &sync_)),
+      lifecycle_(facilities, std::bind_front(&transfer::Sync::flush, &sync_)),
       snapshots_(facilities, lifecycle_),
       backend_{facilities, lifecycle_, snapshots_, sync_, [this] { return reload_snapshots(); }},
       metrics_(facilities, lifecycle_.registry),

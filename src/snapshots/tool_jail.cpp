@@ -28,6 +28,7 @@ Result<jail::Spec> plan_tool(const Facilities& facilities, const ToolJob& job) {
   layout.certificate_source = facilities.authority.certificate_file();
   layout.bundle_source = facilities.authority.bundle_file();
   layout.readable.paths.insert(job.readable.begin(), job.readable.end());
+  layout.shown = job.shown;
   ASSIGN(spec.mounts, jail::plan_mounts(spec, layout));
   return spec;
 }

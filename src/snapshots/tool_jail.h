@@ -12,6 +12,7 @@ struct ToolJob {
   std::string script;  // for sh
   Strings arguments;   // from $0 on
   Strings readable;    // real paths of the host's
+  StringMap shown;     // folders of the daemon's that it can read: target -> source
   bool superuser = false;
   Strings harmless;  // a failure counts for nothing if each line that it prints holds one of these
 };

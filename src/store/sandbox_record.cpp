@@ -35,6 +35,7 @@ void each_field(auto& field, Settings& settings) {
   field("profile_name", settings.profile_name);
   field("pooled", settings.pooled);
   field("filled", settings.filled);
+  field("unfilled", settings.unfilled);
   field("unnamed", settings.unnamed);
 }
 

@@ -46,6 +46,7 @@ struct Settings {
   std::string profile_name;  // in a service, the granted profile that it runs under
   bool pooled = false;       // its first jail was made before it had a name
   bool filled = false;       // its copy came from a snapshot, and not from the project
+  bool unfilled = false;     // its copy is yet to be filled, or was cut short
   bool unnamed = false;      // its name was made up for it
 };
 

@@ -139,8 +139,11 @@ Result<std::vector<SandboxRecord>> list_overdue_sandboxes(Database& database) {
 }
 
 Result<std::vector<SandboxRecord>> list_sandboxes_with_ttl(Database& database) {
-  return select_sandboxes(database, SELECT_SANDBOXES "WHERE NOT running AND profile LIKE '%ttl%'",
-                          {});
+  return select_sandboxes(
+      database,
+      SELECT_SANDBOXES
+      "WHERE NOT running AND (profile LIKE '%ttl%' OR json_extract(settings, '$.unfilled'))",
+      {});
 }
 
 Result<std::int64_t> last_used(Database& database, const std::string& id) {

@@ -10,8 +10,12 @@ namespace paddock::supervisor {
 namespace {
 
 constexpr Duration longest_pause = 10min;
+constexpr Duration pause_for_a_sync = 2s;
+// `paddock mcp` fills its copy at the first call of a tool.
+constexpr Duration time_to_begin_filling = 7 * 24h;
 
 std::optional<Duration> ttl_of(const Sandbox& sandbox, const config::DaemonConfig& config) {
+  if (sandbox.settings.unfilled) return sandbox.started_at ? 0ms : time_to_begin_filling;
   const std::optional<Duration> ttl = sandbox.profile.limits.ttl;
   const auto granted = config.profiles.find(sandbox.settings.profile_name);
   if (!ttl || granted == config.profiles.end()) return ttl;
@@ -36,6 +40,17 @@ Task<Result<Duration>> Expiry::expire_all() {
     CO_ASSIGN(const Duration left, co_await expire(entry));
     pause = std::min(pause, left);
   }
+  // A `--rm` run waits for its sync, or a daemon has died between its end and its removal.
+  CO_ASSIGN(records, co_await facilities_.store.call(store::list_overdue_sandboxes));
+  const std::vector<EntryPtr> overdue = registry_.entries_for(std::move(records));
+  for (const EntryPtr& entry : overdue) {
+    if (entry->record().jail.setup || !entry->check_usable()) continue;
+    const auto locked = entry->try_lock();
+    Duration left = pause_for_a_sync;
+    if (locked && entry->state() == State::Stopped)
+      left = co_await erase_once_synced(entry, "it was to go at its end");
+    pause = std::min(pause, left);
+  }
   co_return pause;
 }
 
@@ -49,10 +64,18 @@ Task<Result<Duration>> Expiry::expire(EntryPtr entry) {
             co_await facilities_.store.call(store::last_used, sandbox->id));
   const Duration left = Duration(used - now_ms()) + *ttl;
   if (left > 0ms) co_return left;
+  const char* why =
+      sandbox->settings.unfilled ? "its copy was never whole" : "its limits.ttl has passed";
+  co_return co_await erase_once_synced(entry, why);
+}
+
+Task<Duration> Expiry::erase_once_synced(EntryPtr entry, std::string why) {
+  const Record record = entry->record();
+  const Status synced = co_await supervisor_.check_synced(record);
+  if (!synced) co_return pause_for_a_sync;
   const Status erased = co_await supervisor_.erase(entry);
-  log_line(erased ? fmt::format("deleted {} of {}: its limits.ttl has passed", sandbox->name,
-                                sandbox->owner)
-                  : erased.error().within("cannot delete " + sandbox->name).message);
+  log_line(erased ? fmt::format("deleted {} of {}: {}", record.name, record.owner, why)
+                  : erased.error().within("cannot delete " + record.name).message);
   co_return longest_pause;
 }
 

@@ -4,7 +4,8 @@
 
 namespace paddock::supervisor {
 
-// Deletes the sandboxes whose limits.ttl has passed.
+// Deletes the sandboxes whose limits.ttl has passed, and those that were to go at their end or
+// were never filled. One that is to be synced stays until that is done.
 class Expiry {
  public:
   Expiry(const Facilities& facilities, Registry& registry, Supervisor& supervisor, Doorbell& news)
@@ -17,6 +18,7 @@ class Expiry {
   // Both return the time until the next one is due.
   Task<Result<Duration>> expire_all();
   Task<Result<Duration>> expire(EntryPtr entry);
+  Task<Duration> erase_once_synced(EntryPtr entry, std::string why);
   Task<> keep_expiring(Duration pause);
 
   const Facilities& facilities_;

@@ -84,6 +84,8 @@ Task<Status> Factory::furnish(Sandbox& sandbox, Heritage* heritage) {
   }
   sandbox.settings.filled = sandbox.settings.filled || (base && base->has_workspace);
   sandbox.settings.copy = sandbox.settings.copy || sandbox.settings.filled;
+  sandbox.settings.unfilled =
+      sandbox.settings.unfilled && sandbox.is_copy() && !sandbox.settings.filled;
   co_return done;
 }
 

@@ -7,11 +7,11 @@ namespace paddock::supervisor {
 
 // The parts of a sandbox's life, wired together. Each uses only those above it.
 struct Lifecycle {
-  Lifecycle(const Facilities& facilities, Supervisor::LastChance last_chance)
+  Lifecycle(const Facilities& facilities, Supervisor::Flush flush)
       : registry(facilities.store),
         pool(facilities),
         factory(facilities, registry, pool, ttl_news),
-        supervisor(facilities, registry, pool, ttl_news, std::move(last_chance)),
+        supervisor(facilities, registry, pool, ttl_news, std::move(flush)),
         starter(facilities, registry, pool, factory, supervisor),
         takeover(facilities, registry, starter, supervisor),
         expiry(facilities, registry, supervisor, ttl_news) {}

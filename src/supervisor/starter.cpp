@@ -142,6 +142,7 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::start_locked(EntryPtr e
 Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, RunRequest request,
                                                                 plan::Secrets secrets) {
   CO_ASSIGN(Sandbox sandbox, co_await under_present_grants(*entry));
+  if (!request.setup) CO_TRY(sandbox.check_filled());
   fill_in_from(sandbox.jail, request);
   CO_ASSIGN(std::vector<session::OpenPort> ports,
             open_ports(facilities_, sandbox.owner, request.publish));

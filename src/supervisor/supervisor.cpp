@@ -16,6 +16,7 @@
 #include "session/watchers.h"
 #include "store/charges.h"
 #include "store/removal.h"
+#include "store/transfer.h"
 #include "workspace/guard.h"
 
 namespace paddock::supervisor {
@@ -77,6 +78,20 @@ Task<Status> set_asleep(Entry& entry, bool asleep) {
   co_return co_await entry.stored()->change(change, edit);
 }
 
+// Only a checkpoint can be synced.
+Task<Status> check_end_is_kept(store::Store& stored, Record record) {
+  const std::string point = "end";
+  const auto end = co_await stored.call(store::find_checkpoint, record.id, point);
+  if (end && end->time >= record.started_at)
+    co_return co_await stored.call(store::begin_syncing, record.id);
+  co_return fail("its last run left no checkpoint; see `paddock log {}`", record.name);
+}
+
+bool has_state_to_sync(const Sandbox& sandbox) {
+  return sandbox.is_synced() && sandbox.started_at && !sandbox.jail.setup &&
+         !sandbox.is_companion();
+}
+
 }  // namespace
 
 void Supervisor::supervise(const EntryPtr& entry, std::shared_ptr<session::Session> session) {
@@ -94,7 +109,7 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const events::JailEnded details = details_of(*session, ending);
   // A state folder that has lost its database may be another daemon's by now.
   if (sandbox.jail.checkpointed && entry->loss != Loss::Database)
-    co_await take_last_checkpoint(sandbox, &session->witness());
+    co_await session::checkpoint_after_run(facilities_, sandbox, &session->witness());
   co_await return_borrowed_files(facilities_, sandbox);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
   Status stored = co_await record_end(*entry, details, sandbox.profile.limits.ttl.has_value());
@@ -102,20 +117,35 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const auto bill = co_await facilities_.store.call(store::bill_since, id, started_at);
   co_await session->release();
   unlink(facilities_.state.init_socket(id).c_str());
-  if (stored && sandbox.settings.remove_on_exit && !sandbox.jail.setup)
-    stored = co_await erase(entry);
+  Status synced = done;
+  if (entry->loss != Loss::Database) synced = co_await sync_last_state(sandbox);
+  const bool is_over = stored && sandbox.settings.remove_on_exit && !sandbox.jail.setup;
+  if ((is_over && synced) || entry->record().settings.unfilled) stored = co_await erase(entry);
+  if (is_over && !synced) ttl_news_.ring();
   if (!stored) log_line(stored.error().within(sandbox.name).message);
 
   if (entry->state() == State::Ending) entry->move_to(State::Stopped);
-  session->announce(ending, bill ? describe(*bill) : contract::Exit());
+  contract::Exit summary = bill ? describe(*bill) : contract::Exit();
+  if (!synced) summary.unsynced = synced.error().message;
+  session->announce(ending, summary);
   const auto main = session->commands().find(jail::main_command);
   while (main && main->is_expected()) co_await sleep_for(1s);
   if (entry->session == session) entry->session.reset();
 }
 
-Task<> Supervisor::take_last_checkpoint(Sandbox sandbox, session::Witness* witness) {
-  const bool taken = co_await session::checkpoint_after_run(facilities_, sandbox, witness);
-  if (taken && sandbox.settings.remove_on_exit) co_await last_chance_(sandbox);
+Task<Status> Supervisor::sync_last_state(Sandbox sandbox) {
+  if (!has_state_to_sync(sandbox)) co_return done;
+  CO_TRY(co_await check_end_is_kept(facilities_.store, sandbox));
+  co_return co_await flush_(sandbox.id);
+}
+
+Task<Status> Supervisor::check_synced(Record record) {
+  const auto sandbox = Sandbox::from(record);
+  if (sandbox && !has_state_to_sync(*sandbox)) co_return done;
+  if (sandbox) CO_TRY(co_await check_end_is_kept(facilities_.store, record));
+  CO_ASSIGN(const auto found, co_await facilities_.store.call(store::list_synced, record.id));
+  if (!found.empty() && found.front().behind) co_return fail("its last state is not synced yet");
+  co_return done;
 }
 
 Task<Status> Supervisor::record_end(Entry& entry, events::JailEnded details, bool has_ttl) {
@@ -124,6 +154,7 @@ Task<Status> Supervisor::record_end(Entry& entry, events::JailEnded details, boo
   const auto edit = [&](Record& record) {
     record.running = false;
     record.exit_code = details.exit_code;
+    if (details.exit_code == 0 && details.reason == "exited") record.settings.unfilled = false;
   };
   CO_TRY(co_await entry.stored()->change(change, edit));
   if (has_ttl) ttl_news_.ring();
@@ -148,7 +179,8 @@ Task<Status> Supervisor::bury(EntryPtr entry) {
   }
   const Result<Sandbox> sandbox = Sandbox::from(record);
   if (sandbox) co_await write_back_last_edits(facilities_, *sandbox);
-  if (record.jail.checkpointed && sandbox) co_await take_last_checkpoint(*sandbox, nullptr);
+  if (record.jail.checkpointed && sandbox)
+    co_await session::checkpoint_after_run(facilities_, *sandbox, nullptr);
   co_await return_borrowed_files(facilities_, record);
   // Only the profile says which files a checkpoint must leave out.
   if (record.jail.checkpointed && !sandbox) {
@@ -161,7 +193,7 @@ Task<Status> Supervisor::bury(EntryPtr entry) {
   const bool has_ttl = sandbox && sandbox->profile.limits.ttl;
   CO_TRY(co_await record_end(*entry, details, has_ttl));
   entry->move_to(State::Stopped);
-  if (record.settings.remove_on_exit) co_return co_await remove(entry, false);
+  if (record.settings.remove_on_exit || record.settings.unfilled) co_return co_await discard(entry);
   co_return done;
 }
 
@@ -230,7 +262,23 @@ Task<Status> Supervisor::remove(EntryPtr entry, bool force) {
   co_return co_await erase(entry);
 }
 
-// The files go first: if this is interrupted, the sandbox is still listed and can be removed again.
+Task<Status> Supervisor::discard(EntryPtr entry) {
+  const auto sandbox = Sandbox::from(entry->record());
+  if (sandbox && has_state_to_sync(*sandbox)) {
+    if (entry->has_jail()) co_await end_jail(entry, 0ms);
+    if (const Status synced = co_await check_synced(entry->record()); !synced) {
+      const store::Change quietly;
+      const auto edit = [](Record& record) { record.settings.remove_on_exit = true; };
+      CO_TRY(co_await entry->stored()->change(quietly, edit));
+      ttl_news_.ring();
+      co_return done;
+    }
+  }
+  co_return co_await remove(entry, true);
+}
+
+// The files go first: if this is interrupted, the sandbox is still listed and can be removed
+// again.
 Task<Status> Supervisor::erase(EntryPtr entry) {
   const Record record = entry->record();
   CO_TRY(co_await remove_companions(record));

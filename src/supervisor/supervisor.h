@@ -5,26 +5,22 @@
 #include "supervisor/pool.h"
 #include "supervisor/registry.h"
 
-namespace paddock::session {
-class Witness;
-}
-
 namespace paddock::supervisor {
 
 // The ends of things: it sees each jail through to its end, and stops and removes sandboxes.
 class Supervisor {
  public:
-  // Given a sandbox that goes with its jail, once that has had its last checkpoint.
-  using LastChance = std::function<Task<>(Record)>;
+  // Brings a synced sandbox's copy in object storage up to date.
+  using Flush = std::function<Task<Status>(std::string id)>;
 
-  // `ttl_news` is rung when a sandbox with limits.ttl has stopped.
+  // `ttl_news` is rung when a sandbox has stopped that is to be deleted later.
   Supervisor(const Facilities& facilities, Registry& registry, Pool& pool, Doorbell& ttl_news,
-             LastChance last_chance)
+             Flush flush)
       : facilities_(facilities),
         registry_(registry),
         pool_(pool),
         ttl_news_(ttl_news),
-        last_chance_(std::move(last_chance)) {}
+        flush_(std::move(flush)) {}
 
   // Makes a sandbox that is Starting a Running one, and records the jail's end when it comes.
   void supervise(const EntryPtr& entry, std::shared_ptr<session::Session> session);
@@ -36,12 +32,16 @@ class Supervisor {
   // The same for a sandbox that has a jail, and without its lock.
   static Task<> end_jail(EntryPtr entry, Duration grace);
   Task<Status> remove(EntryPtr entry, bool force);
+  // Removes a sandbox that has done its job, or leaves that to Expiry if it is yet to be synced.
+  Task<Status> discard(EntryPtr entry);
+  // Fails for a sandbox that is to be synced, and whose last state is not in object storage.
+  Task<Status> check_synced(Record record);
   // For a caller who has the sandbox to itself, and knows that nothing runs there.
   Task<Status> erase(EntryPtr entry);
 
  private:
   Task<> see_through(EntryPtr entry);
-  Task<> take_last_checkpoint(Sandbox sandbox, session::Witness* witness);
+  Task<Status> sync_last_state(Sandbox sandbox);
   Task<Status> end_stranded(EntryPtr entry);
   Task<Status> record_end(Entry& entry, events::JailEnded details, bool has_ttl);
   Task<Status> remove_companions(Record record);
@@ -50,7 +50,7 @@ class Supervisor {
   Registry& registry_;
   Pool& pool_;
   Doorbell& ttl_news_;
-  LastChance last_chance_;
+  Flush flush_;
 };
 
 }  // namespace paddock::supervisor

@@ -59,14 +59,14 @@ Task<Status> Takeover::run() {
     if (!taken) log_line(taken.error().message);
     if (entry->state() == State::Stranded) facilities_.loop.spawn(keep_trying(entry));
   }
-  co_await remove_overdue();
   co_return done;
 }
 
 Task<Status> Takeover::take_over(EntryPtr entry) {
   entry->move_to(State::Starting);
   const Status adopted = co_await adopt(entry);
-  if (adopted && entry->record().companion() != nullptr)
+  // Whoever was filling a copy has lost its connection, and cannot go on.
+  if (adopted && (entry->record().companion() != nullptr || entry->record().settings.unfilled))
     co_return co_await supervisor_.stop(entry, 0ms);
   if (adopted) co_return done;
   const Error why{adopted.error().within("cannot take over " + entry->record().name).message};
@@ -124,18 +124,6 @@ Task<Status> Takeover::adopt(EntryPtr entry) {
   entry->session->take_keys(agents_keys);
   recall_variables(*entry);
   co_return done;
-}
-
-// A daemon may die between recording the end of a `--rm` run and removing its sandbox.
-Task<> Takeover::remove_overdue() {
-  auto overdue = co_await facilities_.store.call(store::list_overdue_sandboxes);
-  if (!overdue) co_return;
-  const std::vector<EntryPtr> entries = registry_.entries_for(std::move(*overdue));
-  for (const EntryPtr& entry : entries) {
-    if (entry->record().jail.setup) continue;
-    const Status removed = co_await supervisor_.remove(entry, false);
-    if (!removed) log_line(removed.error().within("cannot delete " + entry->record().name).message);
-  }
 }
 
 }  // namespace paddock::supervisor

@@ -18,7 +18,6 @@ class Takeover {
   Task<Status> take_over(EntryPtr entry);
   Task<Status> adopt(EntryPtr entry);
   Task<> keep_trying(EntryPtr entry);
-  Task<> remove_overdue();
 
   const Facilities& facilities_;
   Registry& registry_;

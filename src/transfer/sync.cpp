@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/crypto.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/spool.h"
 #include "checkpoints/checkpoints.h"
@@ -20,18 +21,15 @@ using Clock = std::chrono::steady_clock;
 constexpr Duration tick = 1s;
 constexpr Duration look_interval = 10s;
 constexpr Duration max_backoff = 60s;
-constexpr int max_failures = 15;  // failures in a row, after which an idle daemon may leave
-
-// A replay sends nothing anywhere.
-bool is_synced(const Sandbox& sandbox) {
-  return sandbox.profile.storage.sync && !sandbox.is_replay();
-}
+constexpr Duration between_heads = 1s;  // R2 and GCS take no more writes to one key
+constexpr int max_failures = 15;        // failures in a row, after which an idle daemon may leave
 
 // What is known to be in object storage.
 struct Remote {
   std::string url;
   SyncHead head;
   Sent sent;
+  Clock::time_point next_head;
 };
 
 // The new pieces of one sync, in a file.
@@ -67,55 +65,119 @@ Result<Batch> prepare(const StateFolder& state, workspace::ContentStore& content
   return batch;
 }
 
-// Old pieces hold what has been forgotten. With `afresh`, the copy is packed from nothing and every
-// other piece is deleted, also one that a sync sent and then never named.
-// After a failure `remote` is worth nothing.
-Task<Result<store::Position>> upload(const Facilities& facilities, const Sandbox& sandbox,
-                                     Remote& remote, bool afresh) {
-  const store::SandboxRecord& record = sandbox;
+// The pieces that may be in the bucket though no head names them. They are noted before they are
+// sent, so that they can be deleted by keys that may not list.
+class Strays {
+ public:
+  Strays(const Facilities& facilities, const std::string& id)
+      : workers_(facilities.workers), file_(facilities.state.sandbox(id) + "/sync-strays") {}
+
+  // Returns all that are noted by then.
+  Task<Result<std::set<std::string>>> add(std::set<std::string> names) {
+    const auto work = [&]() -> Result<std::set<std::string>> {
+      if (exists(file_)) {
+        ASSIGN(const std::string text, read_file(file_, 256 * mib));
+        for (std::string& name : split(text, "\n")) names.insert(std::move(name));
+      }
+      std::erase_if(names, std::not_fn(is_piece_name));
+      TRY(write(names));
+      return names;
+    };
+    co_return co_await workers_.run(work);
+  }
+
+  Task<Status> keep_only(std::set<std::string> names) {
+    const auto work = [&] { return write(names); };
+    co_return co_await workers_.run(work);
+  }
+
+ private:
+  Status write(const std::set<std::string>& names) const {
+    return replace_file(file_, join(Strings(names.begin(), names.end()), "\n"));
+  }
+
+  Workers& workers_;
+  std::string file_;
+};
+
+s3::ObjectName object_in(const s3::ObjectName& folder, const std::string& name) {
+  return {folder.bucket, folder.key + name};
+}
+
+// An empty one where there is none to build on. If the keys are refused, the next request fails.
+Task<Result<SyncHead>> head_to_build_on(const Facilities& facilities, s3::ObjectName folder) {
+  auto head = co_await fetch_sync_head(facilities, folder);
+  if (head) co_return head;
+  const Fault kind = head.error().kind;
+  if (kind == Fault::NotFound || kind == Fault::Denied || kind == Fault::Invalid)
+    co_return SyncHead();
+  co_return head.error();
+}
+
+Task<Status> send_batch(const Facilities& facilities, s3::ObjectName folder, const Batch& batch,
+                        Remote& remote) {
   s3::ObjectStore storage(facilities);
-  CO_ASSIGN(const s3::ObjectName prefix, storage.sandbox_prefix(record.owner, record.id));
-  const s3::ObjectName folder = sync_folder(prefix);
-  const auto named = [&](const std::string& name) {
-    return s3::ObjectName{folder.bucket, folder.key + name};
-  };
-  if (afresh) {
-    remote = Remote();
-    remote.url = prefix.url();
-  } else if (remote.url != prefix.url()) {
-    const auto head = co_await fetch_sync_head(facilities, folder);
-    if (!head && head.error().kind != Fault::NotFound && head.error().kind != Fault::Invalid)
-      co_return head.error();
-    remote = Remote();
-    remote.url = prefix.url();
-    if (head) remote.head = *head;
-    remote.sent.checkpoint = remote.head.checkpoint;
-  }
-  Strings former = remote.head.rows;
-  if (afresh) {
-    CO_ASSIGN(former, co_await storage.list(folder));
-    std::erase_if(former, std::not_fn(is_piece_name));
-  }
-  CO_ASSIGN(const auto content, co_await facilities.checkpoints.content_of(record.owner));
-  const auto pack = [&] { return prepare(facilities.state, *content, sandbox, remote, former); };
-  CO_ASSIGN(const Batch batch, co_await facilities.checkpoints.workers().run(pack));
   for (const Batch::Piece& piece : batch.pieces) {
     const auto read = [&] { return read_part(batch.file.get(), piece.offset, piece.size); };
     CO_ASSIGN(std::string bytes, co_await facilities.workers.run(read));
-    const s3::ObjectName name = named(piece.name);
+    const s3::ObjectName name = object_in(folder, piece.name);
     CO_TRY(co_await storage.put(name, std::move(bytes)));
   }
-  const s3::ObjectName head = named("head");
+  if (const auto now = Clock::now(); now < remote.next_head)
+    co_await sleep_for(std::chrono::ceil<Duration>(remote.next_head - now));
+  const s3::ObjectName head = object_in(folder, "head");
   CO_TRY(co_await storage.put(head, batch.head.encode()));
   remote.head = batch.head;
-  std::set<std::string> needed(batch.head.rows.begin(), batch.head.rows.end());
-  needed.insert(batch.head.objects.begin(), batch.head.objects.end());
-  for (const std::string& piece : former) {
-    if (needed.contains(piece)) continue;
-    const s3::ObjectName name = named(piece);
+  remote.next_head = Clock::now() + between_heads;
+  co_return done;
+}
+
+// Leaves in `pieces` those that are neither named by `head` nor deleted.
+Task<Status> delete_unnamed(const Facilities& facilities, s3::ObjectName folder,
+                            const SyncHead& head, std::set<std::string>& pieces) {
+  for (const std::string& name : head.rows) pieces.erase(name);
+  for (const std::string& name : head.objects) pieces.erase(name);
+  s3::ObjectStore storage(facilities);
+  for (; !pieces.empty(); pieces.erase(pieces.begin())) {
+    const s3::ObjectName name = object_in(folder, *pieces.begin());
     const Status removed = co_await storage.remove(name);
-    if (afresh && !removed) co_return removed.error();
+    if (!removed && removed.error().kind != Fault::NotFound) co_return removed;
   }
+  co_return done;
+}
+
+// Old pieces hold what has been forgotten. With `afresh`, the copy is packed from nothing and every
+// other piece must be deleted. After a failure `remote` is worth nothing.
+Task<Result<store::Position>> upload(const Facilities& facilities, const Sandbox& sandbox,
+                                     Remote& remote, bool afresh) {
+  s3::ObjectStore storage(facilities);
+  CO_ASSIGN(const s3::ObjectName prefix, storage.sandbox_prefix(sandbox.owner, sandbox.id));
+  const s3::ObjectName folder = sync_folder(prefix);
+  if (remote.url != prefix.url()) {
+    remote = Remote{.url = prefix.url()};
+    CO_ASSIGN(remote.head, co_await head_to_build_on(facilities, folder));
+    remote.sent.checkpoint = remote.head.checkpoint;
+  }
+  Strings present = remote.head.rows;
+  std::set<std::string> loose(present.begin(), present.end());
+  if (afresh) {
+    loose.insert(remote.head.objects.begin(), remote.head.objects.end());
+    remote = Remote{.url = prefix.url(), .next_head = remote.next_head};
+    const auto listed = co_await storage.list(folder);
+    if (!listed && listed.error().kind != Fault::Denied) co_return listed.error();
+    if (listed) present = *listed;
+    loose.insert(present.begin(), present.end());
+  }
+  CO_ASSIGN(const auto content, co_await facilities.checkpoints.content_of(sandbox.owner));
+  const auto pack = [&] { return prepare(facilities.state, *content, sandbox, remote, present); };
+  CO_ASSIGN(const Batch batch, co_await facilities.checkpoints.workers().run(pack));
+  for (const Batch::Piece& piece : batch.pieces) loose.insert(piece.name);
+  Strays strays(facilities, sandbox.id);
+  CO_ASSIGN(loose, co_await strays.add(loose));
+  CO_TRY(co_await send_batch(facilities, folder, batch, remote));
+  const Status deleted = co_await delete_unnamed(facilities, folder, batch.head, loose);
+  ignore(co_await strays.keep_only(loose));
+  if (afresh && !deleted) co_return deleted.error();
   co_return batch.position;
 }
 
@@ -155,7 +217,7 @@ struct Sync::Link {
               co_await facilities.store.call(store::forgotten_since_sync, synced.id));
     CO_ASSIGN(const auto record, co_await facilities.store.call(store::load_sandbox, synced.id));
     CO_ASSIGN(const Sandbox sandbox, Sandbox::from(record));
-    if (!is_synced(sandbox))
+    if (!sandbox.is_synced())
       co_return co_await facilities.store.call(store::end_syncing, record.id);
     if (const auto began = Clock::now(); record.running && began >= next_look) {
       // A capture that fails here fails at the next turn too, and is reported there.
@@ -184,7 +246,7 @@ struct Sync::Link {
 void Sync::start() {
   facilities_.checkpoints.on_taken = [this](const Sandbox& sandbox,
                                             const store::Checkpoint& /*checkpoint*/) {
-    if (is_synced(sandbox)) facilities_.loop.spawn(enrol(sandbox.id));
+    if (sandbox.is_synced()) facilities_.loop.spawn(enrol(sandbox.id));
   };
   facilities_.loop.spawn(follow());
 }
@@ -260,13 +322,6 @@ Task<std::shared_ptr<Sync::Link>> Sync::claim(std::string id) {
     if (!std::exchange(link->working, true)) co_return link;
     co_await link->rested.wait();
   }
-}
-
-Task<> Sync::finish(store::SandboxRecord record) {
-  const std::shared_ptr<Link> link = co_await claim(record.id);
-  link->next_look = Clock::time_point::max();
-  const store::Synced synced{record.id, record.owner, false, true, 1};
-  co_await attend(link, synced);
 }
 
 Task<Status> Sync::flush(std::string id) {

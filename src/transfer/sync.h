@@ -24,8 +24,6 @@ class Sync {
   // Whether an idle daemon must stay for it.
   bool is_busy() const;
 
-  // One last try, for a sandbox that is about to be deleted.
-  Task<> finish(store::SandboxRecord record);
   // One try now, also during the pause after a failure. A success for one that is not synced.
   Task<Status> flush(std::string id);
   // Where the sandbox is synced to, and how far that has got.

@@ -234,7 +234,7 @@ Task<Status> Run::perform() {
   if (!is_from_slack() && !trigger_.keep) {
     const auto entry = co_await lifecycle_.registry.find(agent_.caller, job_.lane);
     Status removed = done;
-    if (entry) removed = co_await lifecycle_.supervisor.remove(*entry, true);
+    if (entry) removed = co_await lifecycle_.supervisor.discard(*entry);
     if (!removed) log_line(removed.error().within("cannot delete " + job_.lane).message);
   }
   std::string unfinished;

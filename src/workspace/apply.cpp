@@ -78,6 +78,16 @@ bool is_alike(const MaybeNode& a, const MaybeNode& b) {
   return a->type == b->type && (is_folder_node(a) || a->hash == b->hash);
 }
 
+// Whether the user has a hand in what is there.
+bool is_edited(const Offer& offer, const MaybeNode& present) {
+  const auto content_in = [](const std::string& version) {
+    return version.substr(0, version.find(':'));
+  };
+  if (!offer.applied.empty()) return content_in(offer.applied) != content_in(version_of(present));
+  return std::ranges::none_of(offer.known,
+                              [&](const MaybeNode& node) { return is_alike(node, present); });
+}
+
 // The user's mode stays, unless the agent has changed it.
 MaybeNode with_mode(const Offer& offer, const MaybeNode& present, mode_t umask) {
   MaybeNode node = offer.after;
@@ -121,6 +131,18 @@ void add_folders_in_the_way(const std::string& root, ApplyPlan& plan) {
 
 }  // namespace
 
+std::string version_of(const std::optional<Node>& node) {
+  if (!node) return "none";
+  const std::string content = is_folder_node(node) ? "" : hex(node->hash).substr(0, 32);
+  return fmt::format("{}{}:{:o}", static_cast<int>(node->type), content, node->mode);
+}
+
+bool has_content(const std::string& path, const Node& node, const Veil* veil,
+                 TrackedFiles& tracked) {
+  const auto present = look_at(path, veil, tracked);
+  return present && is_alike(*present, node);
+}
+
 contract::OfferedFile Offer::encode() const {
   contract::OfferedFile file{path, workspace::encode(first), workspace::encode(after)};
   for (const MaybeNode& node : known) file.known.push_back(workspace::encode(node));
@@ -156,7 +178,7 @@ Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string&
 }
 
 Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& offers,
-                             mode_t umask, const Veil* veil) {
+                             mode_t umask, const Veil* veil, bool again) {
   ApplyPlan plan;
   TrackedFiles tracked;
   std::set<std::string> new_folders;
@@ -166,17 +188,20 @@ Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& 
     const auto looked = look_at(join_path(root, offer.path), veil, tracked);
     if (!looked && looked.error().kind != Fault::Conflict)
       return looked.error().within(printable(offer.path));
+    const bool is_old_news = !again && offer.applied == version_of(offer.after);
     if (!looked && !is_beneath_any(offer.path, new_folders)) {
-      if (offer.after) plan.blocked.push_back(offer.path);
+      if (offer.after) (is_old_news ? plan.kept : plan.blocked).push_back(offer.path);
       continue;
     }
     const MaybeNode present = looked ? *looked : MaybeNode();
     const MaybeNode wanted = with_mode(offer, present, umask);
-    const auto is_present = [&](const MaybeNode& node) { return is_alike(node, present); };
-    if (is_present(wanted)) {
-      if (!present || !wanted || present->mode == wanted->mode) continue;
-    } else if (std::ranges::none_of(offer.known, is_present)) {
-      if (is_alike(offer.first, wanted)) continue;
+    if (is_alike(wanted, present)) {
+      if (!present || !wanted || present->mode == wanted->mode || is_old_news) continue;
+    } else if (is_old_news) {
+      plan.kept.push_back(offer.path);
+      continue;
+    } else if (is_edited(offer, present)) {
+      if (offer.applied.empty() && is_alike(offer.first, wanted)) continue;
       plan.conflicts.push_back(offer.path);
     }
     if (is_folder_node(wanted) && !is_folder_node(present)) new_folders.insert(offer.path);

@@ -16,6 +16,8 @@ struct Offer {
   std::optional<Node> first;  // as it was copied
   std::optional<Node> after;
   std::vector<std::optional<Node>> known;  // what it has been, and can be had again
+  // The version_of() what was last applied to this project there. The client fills it in.
+  std::string applied;
 
   contract::OfferedFile encode() const;
   static Offer decode(const contract::OfferedFile& file);
@@ -27,14 +29,23 @@ struct Offer {
 Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string& copy,
                                        const std::vector<Hash>& earlier, const Hash& now);
 
+// A short name for a file's content and mode, or for its absence.
+std::string version_of(const std::optional<Node>& node);
+
+// Whether the file or link at `path`, as a jail sees it, holds what `node` does.
+bool has_content(const std::string& path, const Node& node, const Veil* veil,
+                 TrackedFiles& tracked);
+
 struct ApplyPlan {
   std::vector<Change> changes;
   Strings conflicts;  // what the user has changed too; among `changes`
   Strings blocked;    // what lies behind a link or a file; not among them
+  Strings kept;  // what was applied as it is offered, and then changed by the user; nor are these
 };
 
+// With `again`, what would be kept is a conflict.
 Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& offers,
-                             mode_t umask, const Veil* veil = nullptr);
+                             mode_t umask, const Veil* veil, bool again);
 
 // Renames the file to one that ends in .before-apply, and returns that; empty if there is no file.
 Result<std::string> set_aside(const std::string& root, const std::string& path);

@@ -13,13 +13,15 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "workspace/access.h"
+#include "workspace/lookout.h"
 
 namespace paddock::workspace {
 namespace {
 
 class Writer {
  public:
-  Writer(Access root, const Fetch& fetch) : root_(std::move(root)), fetch_(fetch) {}
+  Writer(Access root, const Fetch& fetch, Lookout* lookout)
+      : root_(std::move(root)), fetch_(fetch), lookout_(lookout) {}
   Writer(const Writer&) = delete;
   ~Writer() {
     while (!open_.empty()) open_.pop_back();
@@ -34,6 +36,7 @@ class Writer {
     if (fstatat(*parent, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) return done;
     const bool is_folder = S_ISDIR(info.st_mode);
     if (change.after && is_folder == (change.after->type == Node::Type::Folder)) return done;
+    if (lookout_ != nullptr && !is_folder) return lookout_->remove(*parent, change.path);
     if (unlinkat(*parent, name.c_str(), is_folder ? AT_REMOVEDIR : 0) == 0) return done;
     return errno == ENOTEMPTY && !change.after ? Status(done) : os_error("cannot remove it");
   }
@@ -51,6 +54,7 @@ class Writer {
     unlinkat(parent, incoming, 0);
     Status written =
         node.type == Node::Type::Link ? put_link(parent, change) : put_file(parent, change, node);
+    if (written && lookout_ != nullptr) return lookout_->replace(parent, change.path);
     if (written && renameat(parent, incoming, parent, name.c_str()) != 0)
       written = os_error("cannot replace it");
     if (!written) unlinkat(parent, incoming, 0);
@@ -117,6 +121,7 @@ class Writer {
 
   Access root_;
   const Fetch& fetch_;
+  Lookout* lookout_;
   std::list<std::pair<std::string, Access>> open_;
 };
 
@@ -128,7 +133,7 @@ bool is_plain_path(const std::string& path) {
 }
 
 Status write_changes(const std::string& root, const std::vector<Change>& changes,
-                     const Fetch& fetch) {
+                     const Fetch& fetch, Lookout* lookout) {
   for (const Change& change : changes) {
     if (!is_plain_path(change.path))
       return fail(Fault::Invalid, "\"{}\" is no path in a tree",
@@ -139,7 +144,7 @@ Status write_changes(const std::string& root, const std::vector<Change>& changes
   ASSIGN(const Fd above, open_without_links(AT_FDCWD, parent_of(root), O_PATH | O_DIRECTORY));
   auto top = Access::to_folder(above.get(), name_of(root), true);
   if (!top) return top.error().within(root);
-  Writer writer(std::move(*top), fetch);
+  Writer writer(std::move(*top), fetch, lookout);
   const auto step = [&](Status (Writer::*action)(const Change&), const auto& order) -> Status {
     for (const Change& change : order) {
       if (const Status outcome = (writer.*action)(change); !outcome)

@@ -10,6 +10,8 @@
 
 namespace paddock::workspace {
 
+class Lookout;
+
 // A file's name while it is written. An interruption leaves one at most, which the next try
 // replaces.
 inline constexpr const char* incoming = ".paddock-incoming";
@@ -27,8 +29,9 @@ bool is_plain_path(const std::string& path);
 // file is put in place in one step, so an interruption leaves each one old or new, and doing it
 // again finishes the job. A folder that is to go stays if it holds anything that was not listed.
 // An unsound path, or one whose parent is a link, is an error. All is on disk when this returns.
+// With a `lookout`, the files that it spares stay as they are.
 Status write_changes(const std::string& root, const std::vector<Change>& changes,
-                     const Fetch& fetch);
+                     const Fetch& fetch, Lookout* lookout = nullptr);
 
 // Takes `root` from the tree `now`, as which it was just captured, to the tree `wanted`.
 Status restore(ContentStore& content, const std::string& root, const Hash& now, const Hash& wanted);

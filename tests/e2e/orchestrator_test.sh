@@ -27,6 +27,7 @@ END
 name = "*"
 action = "ask"
 END
+  commit_something
   export ANTHROPIC_API_KEY=$KEY
   start_sandbox box -p claude -p ~/ask.toml
   paddock exec box -- bash -c "$(script_of take_a_turn)"

@@ -120,6 +120,13 @@ Service.ACallerAppliesACopysChangesWithItsOwnRights() {
   refused 'no sandbox' as 5002 diff a
 }
 
+Service.ACallerGetsACopysCommits() {
+  setpriv --reuid 5001 --regid 5001 --clear-groups env HOME=/nonexistent git init -q user5001/project
+  as 5001 run -n a -- sh -c 'umask 077; git add .; git -c user.name=A -c user.email=a@test.example commit -qm one'
+  ends "$(as 5001 apply a --branch work)" ' one'
+  same "$(stat -c %u user5001/project/.git/refs/heads/work)" 5001
+}
+
 Service.ARootBuildBelongsToTheDaemonAfterwards() {
   small_root tree cat chown mkdir tar
   tar -cf etc/root.tar -C tree .

@@ -13,8 +13,12 @@ start_storage() {
     --certs-dir "$SCRATCH/certs" --config-dir "$SCRATCH/minio" "$SCRATCH/objects"
 }
 start_storage_stand_in() {
-  serve_storage python3 -B "$SOURCE/tests/e2e/storage/stand_in.py" "$SCRATCH/certs" "$S3_KEY_ID"
+  serve_storage python3 -B "$SOURCE/tests/e2e/storage/stand_in.py" "$SCRATCH/certs" "$S3_KEY_ID" \
+    "$HOME/storage-rules"
 }
+
+# storage_rules WORD... makes the stand-in stricter, from now on; its source has the words.
+storage_rules() { echo "$*" >~/storage-rules.new && mv ~/storage-rules{.new,}; }
 
 # serve_storage COMMAND...
 serve_storage() {

@@ -274,7 +274,7 @@ TransferByS3.ASyncSendsOnlyWhatIsNewAndOutlastsAnOutageAndARestart() {
   wait_for_the_sync
 
   mv "$PADDOCK_HOME/storage-keys" ~/keys
-  paddock resume box -- sh -c 'touch late && bash say two'
+  exits 125 paddock resume box -- sh -c 'touch late && bash say two'
   gets_logged box sync.failed
   same "$(sync_state current)" False
   holds "$(sync_state error)" keys

@@ -308,6 +308,57 @@ Apply.OverwritesNoEditOfTheUsers() {
   done
 }
 
+Apply.WhatTheUserPutBackStays() {
+  in_a_copy 'echo agent | tee b > new && rm gone'
+  paddock apply box
+  echo b >b
+  echo gone >gone
+  rm new
+  exits 0 paddock apply box
+  holds "$err" 'changed them afterwards: b, gone, new'
+  same "$(cat b gone | xargs)" 'b gone'
+  absent new
+
+  paddock resume box -- sh -c 'echo again >b'
+  exits 1 paddock apply box
+  paddock apply box -f
+  echo later >b
+  paddock apply box -f
+  same "$(cat b b.before-apply b.2.before-apply new | xargs)" 'again b later agent'
+}
+
+count_questions() { term capture-pane -p | grep -c y/N; }
+
+Apply.AsksAtATerminal() {
+  in_a_copy 'echo agent > b'
+  echo user >b
+  term_start
+  keys 'paddock apply box; echo "first $?"; paddock apply box; echo "second $?"' Enter
+  shows 'y/N'
+  shows 'changed these too: b'
+  keys Enter
+  shows 'first 1'
+  same "$(cat b)" user
+  becomes 2 count_questions
+  keys y Enter
+  shows 'second 0'
+  same "$(cat b b.before-apply | xargs)" 'agent user'
+}
+
+Apply.TakesRenamesAndSwapsByPath() {
+  in_a_copy 'mv gone moved; rm -r src b; echo file >src; mkdir b; echo inner >b/c'
+  exits 0 paddock apply box moved
+  holds "$err" 'one side of these renames: gone to moved'
+  same "$(cat gone moved | xargs)" 'gone gone'
+  exits 1 paddock apply box b/c
+  same "$(paddock apply box b)" $'deleted  b\nadded    b/c'
+  echo user >src/a
+  exits 1 paddock apply box src
+  paddock apply box src -f
+  same "$(cat src b/c src.before-apply/a | xargs)" 'file inner user'
+  same "$(paddock apply box)" 'deleted  gone'
+}
+
 Apply.AFolderWithTheUsersFilesIsNotReplacedUnasked() {
   in_a_copy 'rm -r src && echo agent > src'
   touch src/mine

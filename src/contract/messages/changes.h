@@ -205,6 +205,29 @@ struct Offered {
   }
 };
 
+struct Applied {
+  StringMap versions;
+
+  Fields fields() {
+    return {FIELD(versions).about("Names of the client's own, for files and for their versions.")};
+  }
+};
+
+struct KnownCommits {
+  Strings known;
+
+  Fields fields() { return {FIELD(known).about("Ids of commits that need not be sent.")}; }
+};
+
+// The line before a pack of commits.
+struct Commits {
+  std::string head;
+  Strings other_branches;
+  std::optional<Strings> uncommitted;
+
+  Fields fields() { return {FIELD(head), FIELD(other_branches), FIELD(uncommitted)}; }
+};
+
 struct Contents {
   std::string checkpoint;
   Strings paths;

@@ -147,6 +147,7 @@ struct Exit {
   std::optional<double> cost_usd;
   std::optional<std::vector<Refused>> refused;
   std::optional<Strings> runnables;
+  std::optional<std::string> unsynced;  // why its last state is not in object storage
 
   Fields fields() {
     return {FIELD(exit_code),
@@ -155,7 +156,8 @@ struct Exit {
             FIELD(turns).omissible(),
             FIELD(cost_usd).omissible(),
             FIELD(refused).omissible(),
-            FIELD(runnables).omissible()};
+            FIELD(runnables).omissible(),
+            FIELD(unsynced).omissible()};
   }
 };
 

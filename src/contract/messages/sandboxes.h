@@ -91,11 +91,16 @@ struct NewSandbox {
 struct Creation : NewSandbox {
   bool remove_on_exit = false;
   bool copy = false;
+  bool awaits_setup = false;
 
   Fields fields() {
-    return extended(NewSandbox::fields(),
-                    {FIELD(remove_on_exit),
-                     FIELD(copy).about("It gets a folder of its own, which starts empty.")});
+    return extended(
+        NewSandbox::fields(),
+        {FIELD(remove_on_exit),
+         FIELD(copy).about("It gets a folder of its own, which starts empty."),
+         FIELD(awaits_setup)
+             .about("If it gets an empty copy, it cannot be used until a start with `setup` has "
+                    "exited with 0. It is removed if that fails, or has not come in a week.")});
   }
 };
 

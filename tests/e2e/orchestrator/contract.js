@@ -78,6 +78,9 @@ async function driveCheckpoints() {
   const { checkpoint, files } = await call("offerChanges", fork, {});
   assert(files.length > 0);
   assert.equal(await call("readContents", fork, { checkpoint, paths: ["in/file"] }), "text");
+  const applied = { versions: { file: "first" } };
+  assert.deepEqual(await call("noteApplied", fork, applied), applied);
+  assert.match(await call("readCommits", fork, { known: [] }), /^\{"head":"[0-9a-f]{40}"/);
   assert((await call("undo", fork, { to: "start" })).files.length > 0);
   await call("createReplay", fork, { name: "replay" });
   await call("getReplay", { sandbox: "replay" });

@@ -3,7 +3,12 @@
 A request needs a SigV4 signature, in a header or in its query, by the secret in $KEY. The
 signature must be in date and must cover the host and every x-amz-* header.
 
-Usage: stand_in.py CERTIFICATES_FOLDER KEY_ID
+The words in RULES_FILE, which is read at each request, make it stricter:
+  no-list      As AWS without s3:ListBucket: a listing is 403, and so is a missing object.
+  one-a-second As R2 and GCS: a second write to a key within a second is 429.
+  no-put       Every PUT is 403.
+
+Usage: stand_in.py CERTIFICATES_FOLDER KEY_ID RULES_FILE
 """
 
 import hashlib
@@ -16,13 +21,19 @@ import sys
 import time
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote
 
-CERTIFICATES, KEY_ID = sys.argv[1:]
+CERTIFICATES, KEY_ID, RULES = sys.argv[1:]
 MAX_SKEW = 15 * 60
 MAX_LIFETIME = 7 * 24 * 3600
 UNSIGNED = "UNSIGNED-PAYLOAD"
 OBJECTS = {}
+WRITTEN_AT = {}
+
+
+def rules():
+    return Path(RULES).read_text().split() if os.path.exists(RULES) else []
 
 
 def sha256(data):
@@ -69,6 +80,19 @@ class Bucket(BaseHTTPRequestHandler):
                 and claim["Payload"] in (UNSIGNED, sha256(body))
                 and claim["Signature"] == signature_of(canonical_request, claim["Date"], scope))
 
+    def is_forbidden(self, path, query):
+        if self.command == "GET":
+            return "no-list" in rules() and ("list-type=2" in query or path not in OBJECTS)
+        return self.command == "PUT" and "no-put" in rules()
+
+    def is_too_soon(self, path):
+        if self.command == "GET" or "one-a-second" not in rules():
+            return False
+        if time.monotonic() < WRITTEN_AT.get(path, float("-inf")) + 1:
+            return True
+        WRITTEN_AT[path] = time.monotonic()
+        return False
+
     def answer(self):
         path, _, query = self.path.partition("?")
         path = unquote(path)
@@ -77,8 +101,10 @@ class Bucket(BaseHTTPRequestHandler):
             allowed = self.is_signed(path, parse_qsl(query, keep_blank_values=True), body)
         except (KeyError, TypeError, ValueError):
             allowed = False
-        if not allowed:
+        if not allowed or self.is_forbidden(path, query):
             self.refuse(403, "AccessDenied")
+        elif self.is_too_soon(path):
+            self.refuse(429, "TooManyRequests")
         elif self.command == "PUT":
             OBJECTS[path] = body
             self.reply(200)

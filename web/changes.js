@@ -49,13 +49,17 @@ export function changesAt(sandbox, checkpoint) {
     const place = h("div.changes", h("span.quiet", "Loading…"));
     const query = { from: `c${checkpoint - 1}`, to: `c${checkpoint}`, patch: "1" };
     get(`sandboxes/${sandbox.id}/changes`, query).then(
-      ({ files, git_changed }) =>
+      ({ files, git_changed, ignored, left_out }) =>
         fill(
           place,
           ...files.slice(0, mostFiles).map(changedFile),
           files.length > mostFiles && h("p.quiet", `And ${files.length - mostFiles} more.`),
           git_changed && h("p.quiet", ".git changed."),
-          files.length === 0 && !git_changed && h("p.quiet", "No file's content changed."),
+          ignored > 0 && h("p.quiet", `Changed files that git ignores: ${ignored}.`),
+          left_out.length > 0 && h("p.quiet", `Changed, but left out: ${left_out.join(", ")}.`),
+          files.length + ignored + left_out.length === 0 &&
+            !git_changed &&
+            h("p.quiet", "No file's content changed."),
         ),
       (error) => fill(place, h("span.quiet", error.message)),
     );

@@ -3,11 +3,12 @@
 #include "base/spool.h"
 #include "checkpoints/checkpoints.h"
 #include "operations/undo.h"
+#include "store/missed_checkpoints.h"
 #include "transfer/transfer.h"
 #include "workspace/apply.h"
 #include "workspace/changes.h"
 #include "workspace/patch.h"
-#include "workspace/scope.h"
+#include "workspace/review.h"
 
 namespace paddock::api {
 namespace {
@@ -41,7 +42,7 @@ Task<Result<Subject>> subject_of(Call& call) {
 
 Task<Result<store::Checkpoint>> find(Call& call, const Subject& subject, std::string point) {
   if (point != "now")
-    co_return co_await call.facilities.store.call(store::find_checkpoint, subject.sandbox.id,
+    co_return co_await call.facilities.store.call(store::require_checkpoint, subject.sandbox.id,
                                                   point);
   CO_ASSIGN(const auto shot, co_await call.facilities.checkpoints.capture(subject.sandbox));
   co_return shot.checkpoint;
@@ -51,40 +52,72 @@ struct Span {
   Subject subject;
   store::Checkpoint from;
   store::Checkpoint to;
-  std::vector<Change> files;
-  bool git_changed = false;
+  Strings paths;
+  workspace::Review review;
 };
 
 Task<Result<Span>> span_of(Call& call, const contract::Span& request) {
   Span span;
   CO_ASSIGN(span.subject, co_await subject_of(call));
-  CO_ASSIGN(const Strings paths, workspace::tidy_paths(request.path));
+  CO_ASSIGN(span.paths, workspace::tidy_paths(request.path));
   const Sandbox& sandbox = span.subject.sandbox;
   std::string to = request.to;
   // What has changed in the project since the jail ended is the user's work.
   if (to.empty()) to = sandbox.running || sandbox.is_copy() ? "now" : "last";
   CO_ASSIGN(span.from, co_await find(call, span.subject, request.from));
   CO_ASSIGN(span.to, co_await find(call, span.subject, to));
-  const auto work = [&]() -> Status {
-    ASSIGN(const auto all, workspace::compare(*span.subject.content, span.from.tree, span.to.tree));
-    for (Change& change : workspace::of_files(all)) {
-      if (!workspace::is_chosen(change.path, paths)) continue;
-      if (workspace::git_folder_of(change.path).empty()) {
-        span.files.push_back(std::move(change));
-      } else if (!change.path.ends_with(".git/index")) {
-        span.git_changed = true;
-      }
-    }
-    return done;
+  const auto work = [&] {
+    return workspace::review(*span.subject.content,
+                             call.facilities.checkpoints.files_scope(sandbox),
+                             checkpoints::moment_of(span.from), checkpoints::moment_of(span.to),
+                             span.paths, request.ignored);
   };
-  CO_TRY(co_await call.facilities.checkpoints.workers().run(work));
+  CO_ASSIGN(span.review, co_await call.facilities.checkpoints.workers().run(work));
   co_return span;
 }
 
-Result<std::vector<contract::ChangedFile>> summarise(const Span& span, bool with_patches) {
+// What was changed between the two, and is left out of either.
+Task<Result<Strings>> touched_between(Call& call, const Subject& subject, store::Checkpoint from,
+                                      store::Checkpoint to, const Strings& paths) {
+  // A fork never had what the checkpoints that it inherits left out.
+  const std::int64_t born = subject.sandbox.created_at;
+  if (from.time < born && to.time >= born) {
+    CO_ASSIGN(const auto all,
+              co_await call.facilities.store.call(store::list_checkpoints, subject.sandbox.id));
+    const auto own = std::ranges::find_if(all, [&](const auto& one) { return one.time >= born; });
+    from = own != all.end() ? *own : to;
+  }
+  const auto work = [&] {
+    return workspace::Gaps(*subject.content,
+                           call.facilities.checkpoints.files_scope(subject.sandbox),
+                           checkpoints::moment_of(from), checkpoints::moment_of(to))
+        .touched(paths);
+  };
+  co_return co_await call.facilities.checkpoints.workers().run(work);
+}
+
+// A run that began without a checkpoint, before the first that there is, has left no trace.
+Task<Result<Strings>> notices_of_unseen_runs(Call& call, const Subject& subject,
+                                             store::Checkpoint from) {
+  Strings notices;
+  if (from.number != 1) co_return notices;
+  CO_ASSIGN(const auto missed,
+            co_await call.facilities.store.call(store::missed_checkpoints, subject.sandbox.id));
+  if (!missed.empty() && missed.front().time <= from.time)
+    notices.push_back("what was changed before c1 is missing here: " + missed.front().text());
+  co_return notices;
+}
+
+Result<std::vector<contract::ChangedFile>> summarise(const Span& span,
+                                                     const contract::ChangesQuery& request) {
+  const bool with_patches = request.patch;
   std::vector<contract::ChangedFile> files;
   size_t room = with_patches ? max_shown_patches : 0;
-  for (const Change& change : span.files) {
+  for (const Change& change : span.review.files) {
+    if (!request.lines && !with_patches) {
+      files.push_back(workspace::describe(change));
+      continue;
+    }
     std::string patch;
     size_t length = 0;
     const auto keep = [&](std::string_view piece) -> Status {
@@ -106,13 +139,21 @@ Result<std::vector<contract::ChangedFile>> summarise(const Span& span, bool with
 
 Reply<contract::Changes> changes(Call& call, const contract::ChangesQuery& request) {
   CO_ASSIGN(const Span span, co_await span_of(call, request));
-  const auto work = [&] { return summarise(span, request.patch); };
+  const auto work = [&] { return summarise(span, request); };
   CO_ASSIGN(auto files, co_await call.facilities.checkpoints.workers().run(work));
-  co_return contract::Changes{.from = id_of(span.from),
-                              .to = id_of(span.to),
-                              .exact = span.from.exact && span.to.exact,
-                              .git_changed = span.git_changed,
-                              .files = std::move(files)};
+  contract::Changes shown{.from = id_of(span.from),
+                          .to = id_of(span.to),
+                          .exact = span.from.exact && span.to.exact,
+                          .git_changed = span.review.git_changed,
+                          .files = std::move(files),
+                          .ignored = std::ssize(span.review.ignored)};
+  for (const Change& change : span.review.ignored) {
+    if (workspace::describe(change).runs_on_host) shown.ignored_runnables.push_back(change.path);
+  }
+  CO_ASSIGN(shown.left_out,
+            co_await touched_between(call, span.subject, span.from, span.to, span.paths));
+  CO_ASSIGN(shown.notices, co_await notices_of_unseen_runs(call, span.subject, span.from));
+  co_return shown;
 }
 
 RawReply spooled(Call& call, const std::function<Status(const workspace::Sink&)>& write) {
@@ -128,7 +169,7 @@ RawReply spooled(Call& call, const std::function<Status(const workspace::Sink&)>
 RawReply diff(Call& call, const contract::Span& request) {
   CO_ASSIGN(const Span span, co_await span_of(call, request));
   const std::function<Status(const workspace::Sink&)> write = [&](const auto& sink) -> Status {
-    for (const Change& change : span.files)
+    for (const Change& change : span.review.files)
       TRY(workspace::write_patch(*span.subject.content, change, true, sink));
     return done;
   };
@@ -148,9 +189,9 @@ Reply<contract::Offered> offer(Call& call, const contract::DryRun& request) {
                    "{} works in the project itself, so its changes are there already", record.name);
   CO_ASSIGN(const auto all,
             co_await call.facilities.store.call(store::list_checkpoints, record.id));
-  if (all.empty())
-    co_return fail(Fault::Conflict, "{} has no checkpoint to compare with", record.name);
-  std::vector earlier{all.front().tree};
+  const std::string start = "start";
+  CO_ASSIGN(const store::Checkpoint first, co_await find(call, subject, start));
+  std::vector earlier{first.tree};
   for (const store::Checkpoint& one : all) {
     if (one.kind == "start" || one.kind == "apply") earlier.push_back(one.tree);
   }
@@ -162,9 +203,19 @@ Reply<contract::Offered> offer(Call& call, const contract::DryRun& request) {
   }
   const workspace::Scope scope = call.facilities.checkpoints.files_scope(subject.sandbox);
   contract::Offered offered{.checkpoint = id_of(now), .exact = now.exact};
-  const auto work = [&] {
-    offered.left_out = workspace::excluded_at_top(scope);
-    return workspace::list_offers(*subject.content, scope.root, earlier, now.tree);
+  const Strings everything;
+  CO_ASSIGN(offered.left_out, co_await touched_between(call, subject, first, now, everything));
+  CO_ASSIGN(offered.notices, co_await notices_of_unseen_runs(call, subject, first));
+  const auto work = [&]() -> Result<std::vector<workspace::Offer>> {
+    ASSIGN(auto found, workspace::list_offers(*subject.content, scope.root, earlier, now.tree));
+    workspace::Gaps gaps(*subject.content, scope, checkpoints::moment_of(first),
+                         checkpoints::moment_of(now));
+    std::vector<workspace::Offer> changed;
+    for (workspace::Offer& one : found) {
+      ASSIGN(const bool is_as_copied, gaps.was_only_left_out(one.path));
+      if (!is_as_copied) changed.push_back(std::move(one));
+    }
+    return changed;
   };
   CO_ASSIGN(const auto offers, co_await call.facilities.checkpoints.workers().run(work));
   for (const workspace::Offer& one : offers) {

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "checkpoints/checkpoints.h"
 #include "llmproxy/prompts.h"
+#include "store/missed_checkpoints.h"
 
 namespace paddock::api {
 namespace {
@@ -32,6 +33,9 @@ Reply<contract::Checkpoints> list_checkpoints(Call& call) {
     contract::Checkpoint& view = shown.checkpoints.emplace_back(checkpoint_view(checkpoint));
     if (checkpoint.kind == "turn") view.prompt = contract::unless_empty(prompts[checkpoint.turn]);
   }
+  CO_ASSIGN(const auto missed,
+            co_await call.facilities.store.call(store::missed_checkpoints, record.id));
+  for (const store::MissedCheckpoint& one : missed) shown.notices.push_back(one.text());
   if (const auto progress = call.facilities.checkpoints.progress_of(record.id))
     shown.under_way = {progress->files, progress->bytes};
   co_return shown;

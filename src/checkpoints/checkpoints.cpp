@@ -9,8 +9,10 @@
 #include "checkpoints/relocation.h"
 #include "plan/agent/loans.h"
 #include "plan/file_plan.h"
+#include "plan/git_files.h"
 #include "profiles/loader.h"
 #include "secrets/masker.h"
+#include "workspace/file_times.h"
 #include "workspace/restore.h"
 #include "workspace/scope.h"
 
@@ -34,7 +36,7 @@ struct Checkpoints::Camera {
   Lens files;
   Lens state;
   Lens repository;
-  std::optional<workspace::Hash> first;  // the tree of the first checkpoint
+  Strings earlier;  // the trees whose files stay covered
   bool in_use = false;
   bool may_presume = false;
   Signal freed;
@@ -56,7 +58,7 @@ struct Checkpoints::Camera {
           bytes_seen = bytes;
           return true;
         },
-        &lens == &files ? first.value_or("") : "");
+        &lens == &files ? earlier : Strings());
   }
 };
 
@@ -89,7 +91,14 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
   const std::string& home = sandbox.settings.home;
   workspace::Scope scope;
   scope.root = sandbox.is_copy() ? state_.sandbox(sandbox.id) + "/workspace" : sandbox.project;
-  scope.exclude = profile.checkpoints.excluded();
+  scope.is_project = true;
+  scope.exclude = profile.checkpoints.unwanted();
+  scope.rebuildable = profile.checkpoints.rebuildable();
+  scope.include = profile.checkpoints.include;
+  scope.ignore_file = plan::ignore_file_of(state_, sandbox.id);
+  scope.is_copy = sandbox.is_copy();
+  // A service could read there what its caller cannot.
+  if (sandbox.is_copy() && !sandbox.in_service()) scope.original = sandbox.project;
   scope.max_bytes = profile.checkpoints.max_size;
   for (const std::string& typed : profile.files.hide)
     scope.hide.push_back(typed.starts_with('~') ? profiles::resolve_path(typed, home, "") : typed);
@@ -131,11 +140,8 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox, bool may_p
   while (camera->in_use) co_await camera->freed.wait();
   camera->may_presume = may_presume;
   camera->in_use = true;
-  if (!camera->first) {
-    const std::string start = "start";
-    const auto found = co_await store_.call(store::find_checkpoint, sandbox.id, start);
-    if (found) camera->first = found->tree;
-  }
+  const auto earlier = co_await store_.call(store::landmark_trees, sandbox.id);
+  if (earlier) camera->earlier = *earlier;
   const auto work = [&]() -> Result<Shot> {
     const std::string folder = state_.sandbox(sandbox.id);
     // The sandboxes of one project share what is known of its files.
@@ -162,9 +168,11 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox, bool may_p
     }
     shot.checkpoint.repository = repository.tree;
     shot.checkpoint.tree = files.tree;
+    shot.checkpoint.left_out = files.ledger;
     shot.checkpoint.state = state.tree;
     shot.checkpoint.exact = !files.disturbed && !state.disturbed;
     shot.unreadable = files.unreadable;
+    shot.oversize = files.oversize;
     shot.pin = content->pin(shot.checkpoint.trees());
     shot.presumed = files.presumed;
     shot.presumed.insert(shot.presumed.end(), state.presumed.begin(), state.presumed.end());
@@ -178,8 +186,7 @@ Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox, bool may_p
   if (!shot && shot.error().kind == Fault::TooLarge) {
     stores_.collect(sandbox.owner);
     co_return fail(Fault::TooLarge,
-                   "the files come to more than checkpoints.max_size ({}); raise it, or add to "
-                   "checkpoints.exclude",
+                   "the agent's own files come to more than checkpoints.max_size ({}); raise it",
                    format_size(sandbox.profile.checkpoints.max_size));
   }
   co_return shot;
@@ -221,15 +228,18 @@ Task<Status> Checkpoints::fill(Sandbox sandbox, store::Checkpoint checkpoint) {
     TRY(make_private_folders(home));
     // What a snapshot has put there stays where checkpoints do not look.
     const auto restore = [&](const workspace::Scope& scope,
-                             const workspace::Hash& wanted) -> Status {
+                             const workspace::Moment& wanted) -> Status {
       workspace::Capture seeded;
       if (!list_folder(scope.root).empty() && (scope.root == files || !scope.only.empty())) {
-        ASSIGN(seeded, workspace::Capturer(content, scope, "").capture({}));
+        ASSIGN(seeded, workspace::Capturer(content, scope, "").capture({}, {wanted.tree}));
       }
-      return workspace::restore(*content, scope.root, seeded.tree, wanted);
+      workspace::Gaps gaps(*content, scope, {seeded.tree}, wanted);
+      ASSIGN(const auto changes, gaps.changes());
+      TRY(workspace::write_changes(scope.root, changes, workspace::fetch_from(*content)));
+      return workspace::set_times_of_tree(*content, scope, wanted.ledger);
     };
-    TRY(restore(files_scope(sandbox), checkpoint.tree));
-    TRY(restore(state_scope(sandbox), checkpoint.state));
+    TRY(restore(files_scope(sandbox), moment_of(checkpoint)));
+    TRY(restore(state_scope(sandbox), {checkpoint.state}));
     relocate_agent(sandbox, home);
     return plan::set_apart(state_, sandbox.id);
   };

@@ -10,8 +10,13 @@
 #include "store/checkpoints.h"
 #include "store/store.h"
 #include "workspace/capture.h"
+#include "workspace/gaps.h"
 
 namespace paddock::checkpoints {
+
+inline workspace::Moment moment_of(const store::Checkpoint& checkpoint) {
+  return {checkpoint.tree, checkpoint.left_out, checkpoint.time};
+}
 
 // Captures sandboxes' files into their owners' content stores.
 class Checkpoints {
@@ -38,6 +43,7 @@ class Checkpoints {
   struct Shot {
     store::Checkpoint checkpoint;  // with its time, trees and exactness
     Strings unreadable;
+    Strings oversize;  // the first few files that checkpoints.max_size had no room for
     std::shared_ptr<void> pin;
     std::vector<workspace::Presumption> presumed;
   };

@@ -18,6 +18,7 @@
 #include "cli/question.h"
 #include "secrets/restoration.h"
 #include "workspace/changes.h"
+#include "workspace/coverage.h"
 #include "workspace/restore.h"
 
 namespace paddock::cli {
@@ -75,9 +76,12 @@ Result<std::vector<workspace::Offer>> choose(const contract::Offered& offered,
     if (workspace::is_chosen(file.path, paths)) offers.push_back(workspace::Offer::decode(file));
   }
   for (const std::string& path : paths) {
-    if (!path.empty() &&
-        std::ranges::none_of(offers, [&](const auto& one) { return is_within(one.path, path); }))
-      return fail("the copy has no change at {}", printable(path));
+    if (path.empty() ||
+        std::ranges::any_of(offers, [&](const auto& one) { return is_within(one.path, path); }))
+      continue;
+    if (is_within_any(path, offered.left_out))
+      return fail("{} cannot be applied, since checkpoints leave it out", printable(path));
+    return fail("the copy has no change at {}", printable(path));
   }
   return offers;
 }
@@ -144,6 +148,7 @@ void say_what_is_not_applied(const contract::Offered& offered, const workspace::
   }
   say_paths("not applied again without --force, since you have changed them afterwards", plan.kept);
   say_paths("not applied, since checkpoints leave them out", offered.left_out);
+  for (const std::string& notice : offered.notices) say(notice);
   if (!offered.exact) say("the copy's files were changing, so this may be half of an edit");
   if (plan.changes.empty()) say("there is nothing to apply");
 }
@@ -194,7 +199,8 @@ Status set_conflicts_aside(const std::string& root, const Strings& conflicts,
 }
 
 Outcome apply_files(Client& client, const ApplyOptions& options, std::string root,
-                    std::shared_ptr<const secrets::Masker> masker) {
+                    std::shared_ptr<const secrets::Masker> masker,
+                    const workspace::IsLeftover& is_leftover) {
   const contract::DryRun request{options.dry_run};
   CO_ASSIGN(const auto offered, co_await client.call(routes::offer_changes(options.name, request)));
   CO_ASSIGN(auto offers, choose(offered, options.paths));
@@ -202,7 +208,7 @@ Outcome apply_files(Client& client, const ApplyOptions& options, std::string roo
   const mode_t mask = umask(077);
   umask(mask);
   CO_ASSIGN(workspace::ApplyPlan plan,
-            workspace::plan_apply(root, offers, mask, masker.get(), options.force));
+            workspace::plan_apply(root, offers, mask, masker.get(), options.force, is_leftover));
   if (options.dry_run) print_plan(plan, {});
   say_split_renames(offered, offers);
   if (!may_go_ahead(plan, options)) co_return 1;
@@ -234,7 +240,12 @@ Outcome apply_copy(Client& client, const ApplyOptions& options) {
     co_return fail("{} is no project; name one with --project", *root);
   CO_ASSIGN(const policy::Profile profile, policy::combine(sandbox.profile));
   const auto masker = masker_of_copies(profile, *root);
-  if (options.branch.empty()) co_return co_await apply_files(client, options, *root, masker);
+  const workspace::Scope scope{.root = *root,
+                               .exclude = profile.checkpoints.unwanted(),
+                               .rebuildable = profile.checkpoints.rebuildable()};
+  const workspace::IsLeftover is_leftover = std::bind_front(workspace::is_leftover, scope);
+  if (options.branch.empty())
+    co_return co_await apply_files(client, options, *root, masker, is_leftover);
   if (!options.paths.empty()) co_return fail("--branch brings whole commits, and takes no paths");
   const BranchRequest request{options.name,  *root,           options.branch,
                               options.force, options.dry_run, masker};

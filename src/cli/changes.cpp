@@ -24,8 +24,20 @@ void print_summary(const contract::Changes& changes) {
     removed += file.removed.value_or(0);
   }
   print(fmt::format("{} changed, +{} -{}\n", counted(std::ssize(files), "file"), added, removed));
-  warn_of_runnables(files);
   if (changes.git_changed) say(".git has changed too, and is not shown");
+}
+
+// What a reader of the changes might take for unchanged, or overlook.
+void say_the_rest(const contract::Changes& changes) {
+  std::vector<contract::ChangedFile> files = changes.files;
+  for (const std::string& path : changes.ignored_runnables)
+    files.push_back({.path = path, .runs_on_host = true});
+  warn_of_runnables(files);
+  if (changes.ignored > 0)
+    say(fmt::format("not shown: {} that git ignores; add --ignored",
+                    counted(changes.ignored, "changed file")));
+  say_paths("changed too, but left out of checkpoints", changes.left_out);
+  for (const std::string& notice : changes.notices) say(notice);
   if (!changes.exact) say("files were changing when a checkpoint was taken, so this is inexact");
 }
 
@@ -68,10 +80,11 @@ Outcome list_checkpoints(Client& client, const CheckpointsOptions& options) {
                     printable(shorten(join(split(one.prompt.value_or(""), " \n\t"), " "), 60))});
     last = tree;
   }
+  for (const std::string& notice : found.notices) say(notice);
   if (options.json) co_return 0;
   print(table(rows));
   const Strings& excluded = found.excluded;
-  if (!excluded.empty()) say("left out by checkpoints.exclude: " + join(excluded, " "));
+  if (!excluded.empty()) say("left out, unless git counts them as work: " + join(excluded, " "));
   co_return 0;
 }
 
@@ -81,23 +94,24 @@ struct DiffOptions {
   std::string to;
   Strings paths;
   bool stat = false;
+  bool ignored = false;
   bool json = false;
 };
 
 Outcome show_diff(Client& client, const DiffOptions& options) {
-  const contract::ChangesQuery query{{options.from, options.to, options.paths}};
-  if (!options.stat && !options.json) {
-    CO_ASSIGN(const http::Response patch,
-              co_await client.send(routes::get_diff(options.name, query)));
-    CO_TRY(co_await print_patch(patch.body.get()));
-    co_return 0;
-  }
+  contract::ChangesQuery query{{options.from, options.to, options.paths, options.ignored}};
+  query.lines = options.stat || options.json;
   CO_ASSIGN(const auto changes, co_await client.call(routes::list_changes(options.name, query)));
   if (options.json) {
     for (const contract::ChangedFile& file : changes.files) print(render_json(file));
-  } else {
+  } else if (options.stat) {
     print_summary(changes);
+  } else {
+    CO_ASSIGN(const http::Response patch,
+              co_await client.send(routes::get_diff(options.name, query)));
+    CO_TRY(co_await print_patch(patch.body.get()));
   }
+  say_the_rest(changes);
   co_return 0;
 }
 
@@ -113,18 +127,20 @@ Command checkpoints_command() {
 
 Command diff_command() {
   const auto options = std::make_shared<DiffOptions>();
-  return {.name = "diff",
-          .summary = "Show what has changed in a sandbox's files",
-          .parameters = {sandbox_argument(&options->name),
-                         Parameter{"--from", &options->from,
-                                   "A turn or a checkpoint (default: the first)"}
-                             .takes("POINT"),
-                         Parameter{"--to", &options->to, "Likewise (default: now)"}.takes("POINT"),
-                         Parameter{"--stat", &options->stat, "Print a summary, and no patch"},
-                         Parameter{"paths", &options->paths, "Only these"}.offers(Offer::Files),
-                         json_flag(&options->json)},
-          .action = with_sandbox(show_diff, options, &options->name,
-                                 {.operands = &options->paths, .is_operand = is_path_operand})};
+  return {
+      .name = "diff",
+      .summary = "Show what has changed in a sandbox's files",
+      .parameters =
+          {sandbox_argument(&options->name),
+           Parameter{"--from", &options->from, "A turn or a checkpoint (default: the first)"}.takes(
+               "POINT"),
+           Parameter{"--to", &options->to, "Likewise (default: now)"}.takes("POINT"),
+           Parameter{"--stat", &options->stat, "Print a summary, and no patch"},
+           Parameter{"--ignored", &options->ignored, "Show the files that git ignores too"},
+           Parameter{"paths", &options->paths, "Only these"}.offers(Offer::Files),
+           json_flag(&options->json)},
+      .action = with_sandbox(show_diff, options, &options->name,
+                             {.operands = &options->paths, .is_operand = is_path_operand})};
 }
 
 }  // namespace paddock::cli

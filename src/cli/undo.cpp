@@ -62,6 +62,8 @@ void say_outcome(const contract::Undone& undone, const UndoOptions& options) {
   print_changed_files(undone.files);
   say_refs(undone, "restored", options.request.dry_run ? "to take back" : "taken back");
   say_paths("left as they are, since they are not the agent's changes", undone.kept);
+  say_paths("changed too, but left out of checkpoints", undone.left_out);
+  say_paths("left under their new names, since no checkpoint has their old ones", undone.moved);
   say_refs(undone, "kept", "not the agent's");
   for (const std::string& notice : undone.notices) say(notice);
   if (!undone.exact) say("files were changing when that checkpoint was taken, so it is inexact");

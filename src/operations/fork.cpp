@@ -2,6 +2,7 @@
 
 #include "checkpoints/checkpoints.h"
 #include "store/fork.h"
+#include "store/missed_checkpoints.h"
 #include "supervisor/grants.h"
 
 namespace paddock::operations {
@@ -32,7 +33,7 @@ Task<Result<store::Checkpoint>> checkpoint_for(const Facilities& facilities, San
     co_return co_await facilities.checkpoints.take(source, kind);
   }
   if (point.empty()) point = "end";
-  co_return co_await facilities.store.call(store::find_checkpoint, source.id, point);
+  co_return co_await facilities.store.call(store::require_checkpoint, source.id, point);
 }
 
 class FromCheckpoint final : public supervisor::Heritage {

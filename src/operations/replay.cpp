@@ -6,6 +6,7 @@
 #include "checkpoints/checkpoints.h"
 #include "llmproxy/dialect.h"
 #include "operations/fork.h"
+#include "store/missed_checkpoints.h"
 #include "store/replays.h"
 #include "workspace/changes.h"
 
@@ -18,6 +19,24 @@ constexpr size_t max_named_paths = 20;
 
 bool is_start(const store::Checkpoint& checkpoint) {
   return checkpoint.kind == "start";
+}
+
+// A run that began without a checkpoint has its number too.
+Result<std::int64_t> place_among_starts(const CheckpointList& all,
+                                        const std::vector<store::MissedCheckpoint>& missed,
+                                        std::int64_t run) {
+  std::int64_t passed = 0;
+  for (const store::MissedCheckpoint& one : missed) {
+    if (one.at != "start") continue;
+    const auto is_before = [&](const auto& other) {
+      return is_start(other) && other.time < one.time;
+    };
+    const std::int64_t number = std::ranges::count_if(all, is_before) + passed + 1;
+    if (number == run)
+      return fail(Fault::Conflict, "run {} cannot be replayed: {}", run, one.text());
+    if (number < run) ++passed;
+  }
+  return run - passed;
 }
 
 Result<Rerun> rerun_of(const Sandbox& source, const CheckpointList& all, std::int64_t run) {
@@ -130,7 +149,10 @@ Task<Result<store::SandboxRecord>> create_replay(const Facilities& facilities,
                                                  std::int64_t run) {
   CO_ASSIGN(const Sandbox sandbox, Sandbox::from(source));
   CO_ASSIGN(const auto all, co_await facilities.store.call(store::list_checkpoints, source.id));
-  CO_ASSIGN(const Rerun rerun, rerun_of(sandbox, all, run));
+  CO_ASSIGN(const auto missed,
+            co_await facilities.store.call(store::missed_checkpoints, source.id));
+  CO_ASSIGN(const std::int64_t place, place_among_starts(all, missed, run));
+  CO_ASSIGN(const Rerun rerun, rerun_of(sandbox, all, place));
   const std::string point = fmt::format("c{}", rerun.replay.start);
   CO_ASSIGN(Forked made, co_await fork_sandbox(facilities, factory, sandbox, name, point, &rerun));
   co_return std::move(made.record);

@@ -10,7 +10,9 @@
 #include "plan/masks.h"
 #include "secrets/restoration.h"
 #include "session/session.h"
+#include "store/missed_checkpoints.h"
 #include "workspace/changes.h"
+#include "workspace/file_times.h"
 
 namespace paddock::operations {
 namespace {
@@ -80,6 +82,11 @@ class Undoing {
     CO_ASSIGN(checkpoints::Checkpoints::Shot now, co_await checkpoints_.capture(sandbox_));
     now.checkpoint.kind = "undo";
     now.checkpoint.witnessed = peek_at_the_logbook();
+    for (const store::Checkpoint& one : all) {
+      if (one.number == target.number || (one.number > target.number && one.kind == "start"))
+        outsets_.push_back(checkpoints::moment_of(one));
+    }
+    now_ = checkpoints::moment_of(now.checkpoint);
     all.push_back(now.checkpoint);
     checkpoints::Periods periods =
         checkpoints::periods_since(std::move(all), target.number, sandbox_.is_copy());
@@ -114,11 +121,12 @@ class Undoing {
       undone_.prompt = std::prev(after)->second;
     } else if (point.empty()) {
       // An older run's start would take back more than was asked for.
+      point = "run";
+      CO_TRY(co_await facilities_.store.call(store::require_checkpoint, sandbox_.id, point));
       if (!all.empty() && sandbox_.started_at > all.back().time && !sandbox_.jail.checkpointed)
         co_return fail(Fault::Conflict, "the last run of {} has no checkpoints", sandbox_.name);
-      point = "run";
     }
-    co_return co_await facilities_.store.call(store::find_checkpoint, sandbox_.id, point);
+    co_return co_await facilities_.store.call(store::require_checkpoint, sandbox_.id, point);
   }
 
   // The spells stay in it, since this undo may store nothing.
@@ -149,6 +157,7 @@ class Undoing {
   Status make_plans() {
     for (Place& place : places_) {
       ASSIGN(place.plan, workspace::plan_undo(*content_, place.periods, place.terms));
+      if (place.shown_as.empty()) TRY(mind_the_gaps(place.plan));
       TRY(place.restoration->prepare(place.plan.changes));
       show(place);
     }
@@ -159,9 +168,27 @@ class Undoing {
           std::ranges::none_of(undone_.files, is_there, &contract::ChangedFile::path) &&
           std::ranges::none_of(undone_.conflicts, is_there) &&
           std::ranges::none_of(undone_.kept, is_there) &&
-          std::ranges::none_of(undone_.refused, is_there))
+          std::ranges::none_of(undone_.moved, is_there) &&
+          std::ranges::none_of(undone_.left_out, is_there) &&
+          !is_within_any(path, undone_.left_out) && std::ranges::none_of(undone_.refused, is_there))
         return fail(Fault::NotFound, "there is no change to take back at {}", printable(path));
     }
+    return done;
+  }
+
+  Status mind_the_gaps(workspace::UndoPlan& plan) {
+    const workspace::Scope scope = checkpoints_.files_scope(sandbox_);
+    std::set<std::string> spared;
+    for (const workspace::Change& change : plan.changes) spared.insert(change.path);
+    for (const workspace::Moment& outset : outsets_) {
+      ASSIGN(const Strings moved,
+             workspace::Gaps(*content_, scope, outset, now_).spare(plan.changes));
+      undone_.moved.insert(undone_.moved.end(), moved.begin(), moved.end());
+    }
+    for (const workspace::Change& change : plan.changes) spared.erase(change.path);
+    std::erase_if(plan.conflicts, [&](const std::string& path) { return spared.contains(path); });
+    ASSIGN(undone_.left_out,
+           workspace::Gaps(*content_, scope, outsets_.front(), now_).touched(paths_));
     return done;
   }
 
@@ -198,12 +225,20 @@ class Undoing {
                                [&](const std::string& one) { return confirmed.contains(one); });
   }
 
+  Status set_times(const Place& project) {
+    std::vector<workspace::Change> written = project.plan.changes;
+    std::erase_if(written,
+                  [&](const auto& one) { return project.restoration->left.contains(one.path); });
+    return workspace::set_times_of_changes(*content_, checkpoints_.files_scope(sandbox_),
+                                           outsets_.front().ledger, written);
+  }
+
   Task<Status> carry_out(store::Checkpoint now, store::Checkpoint target) {
     CO_ASSIGN(const auto saved, co_await checkpoints_.record(sandbox_, now));
     undone_.saved = fmt::format("c{}", saved.number);
     const auto write = [this]() -> Status {
       for (const Place& place : places_) TRY(place.restoration->write(place.plan.changes));
-      return done;
+      return set_times(places_.front());
     };
     Status outcome = co_await checkpoints_.workers().run(write);
     gather_notices();
@@ -235,7 +270,9 @@ class Undoing {
   contract::Undo request_;
   Strings paths_;
   std::shared_ptr<workspace::ContentStore> content_;
-  std::vector<Place> places_;
+  std::vector<workspace::Moment> outsets_;  // the target, and the starts of later runs
+  workspace::Moment now_;
+  std::vector<Place> places_;  // the project first
   contract::Undone undone_;
 };
 

@@ -262,9 +262,20 @@ std::shared_ptr<GitConfigs> git_configs_of(const StateFolder& state, const Sandb
   return configs->paths().empty() ? nullptr : configs;
 }
 
+std::string ignore_file_of(const StateFolder& state, const std::string& sandbox) {
+  return state.sandbox(sandbox) + "/gitignore";
+}
+
 Result<StringMap> add_git_files(const StateFolder& state, const Sandbox& sandbox,
                                 const RunRequest& request, FilePlan& plan) {
-  return GitPlanner(state, sandbox, request, plan).plan();
+  ASSIGN(StringMap variables, GitPlanner(state, sandbox, request, plan).plan());
+  const std::string file = ignore_file_of(state, sandbox.id);
+  const std::string rules = request.git.contains("ignore") ? request.git.at("ignore") : "";
+  const auto kept = read_file(file, max_git_text);
+  // Without them, `diff` only shows more.
+  if (!request.preview && !request.git.empty() && rules != (kept ? *kept : ""))
+    ignore(replace_file(file, rules));
+  return variables;
 }
 
 }  // namespace paddock::plan

@@ -15,6 +15,9 @@ std::shared_ptr<secrets::GitConfigs> git_configs_of(const StateFolder& state,
                                                     const Sandbox& sandbox,
                                                     std::shared_ptr<const secrets::Masker> masker);
 
+// Holds the caller's own ignore rules, as the sandbox's last jail was given them.
+std::string ignore_file_of(const StateFolder& state, const std::string& sandbox);
+
 // Adds the caller's settings, says what git will miss, and returns variables for the jail. The
 // request's `git` may have the texts "config", "aliases", "ignore" and "attributes"; "hooks" and
 // "repository-hooks", each a core.hooksPath; and "signing", which is "user" or "repository".

@@ -17,13 +17,25 @@ std::string bare(const std::string& pattern) {
   return join(split(pattern, "/"), "/");
 }
 
-}  // namespace
-
-Strings Checkpointing::excluded() const {
-  Strings patterns = usually_excluded();
-  patterns.insert(patterns.end(), exclude.begin(), exclude.end());
+Strings without_included(Strings patterns, const Strings& include) {
   for (const std::string& kept : include)
     std::erase_if(patterns, [&](const std::string& one) { return bare(one) == bare(kept); });
+  return patterns;
+}
+
+}  // namespace
+
+Strings Checkpointing::rebuildable() const {
+  return without_included(usually_excluded(), include);
+}
+
+Strings Checkpointing::unwanted() const {
+  return without_included(exclude, include);
+}
+
+Strings Checkpointing::excluded() const {
+  Strings patterns = rebuildable();
+  for (std::string& pattern : unwanted()) patterns.push_back(std::move(pattern));
   return patterns;
 }
 

@@ -16,7 +16,9 @@ struct Checkpointing {
   Strings state;    // the agent's own, in its home folder
   std::int64_t max_size = std::int64_t{4} << 30;
 
-  // All that is left out.
+  // The usual list and `exclude`, each without what `include` names; and both together.
+  Strings rebuildable() const;
+  Strings unwanted() const;
   Strings excluded() const;
   bool operator==(const Checkpointing&) const = default;
 };

@@ -100,7 +100,10 @@ Status Restoration::write(const std::vector<workspace::Change>& changes) {
     return text != texts_.end() && is_file ? sink(text->second) : fetch_(change, sink);
   };
   workspace::Lookout lookout(root_, changes, masker_.get());
-  const Status written = workspace::write_changes(root_, changes, fetch, &lookout);
+  Strings set_aside;
+  const Status written = workspace::write_changes(root_, changes, fetch, &lookout, &set_aside);
+  for (const std::string& path : set_aside)
+    notices.push_back(printable("a file took a folder's place; what else that held is in " + path));
   for (const std::string& path : lookout.spared()) {
     left.insert(path);
     notices.push_back(printable(path + " stays as it is: it has just been changed"));

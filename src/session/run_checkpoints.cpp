@@ -26,6 +26,11 @@ Task<Result<checkpoints::Checkpoints::Shot>> capture_frozen(Session& session, Sa
   co_return co_await session.facilities().checkpoints.capture(std::move(sandbox), may_presume);
 }
 
+std::string oversize_notice(const Strings& paths) {
+  return printable("left out of checkpoints, as the largest past checkpoints.max_size: " +
+                   join(paths, ", "));
+}
+
 // Git's folder, if it is outside the project and the jail may write it. Once the project's .git
 // is gone, the folder stays the one that it was.
 std::string repository_of(const Sandbox& sandbox, const JailFacts& facts) {
@@ -59,6 +64,7 @@ Task<Strings> checkpoint_before_run(const Facilities& facilities, Sandbox sandbo
     if (!shot->unreadable.empty())
       notices.push_back(
           printable("left out of checkpoints, as unreadable: " + join(shot->unreadable, ", ")));
+    if (!shot->oversize.empty()) notices.push_back(oversize_notice(shot->oversize));
     const auto recorded = co_await facilities.checkpoints.record(sandbox, shot->checkpoint);
     if (!recorded) shot = recorded.error();
   }
@@ -70,17 +76,22 @@ Task<Strings> checkpoint_before_run(const Facilities& facilities, Sandbox sandbo
   co_return notices;
 }
 
-Task<bool> checkpoint_after_run(const Facilities& facilities, Sandbox sandbox, Witness* witness) {
+Task<bool> checkpoint_after_run(const Facilities& facilities, Sandbox sandbox, Session* session) {
   sandbox.running = false;
   auto shot = co_await facilities.checkpoints.capture(sandbox);
   if (shot) {
     shot->checkpoint.kind = "end";
-    shot->checkpoint.exact = shot->checkpoint.exact && witness != nullptr;
-    if (witness != nullptr) shot->checkpoint.witnessed = witness->account().text();
+    shot->checkpoint.exact = shot->checkpoint.exact && session != nullptr;
+    if (session != nullptr) shot->checkpoint.witnessed = session->witness().account().text();
+    if (session != nullptr && !shot->oversize.empty())
+      session->commands().notify(oversize_notice(shot->oversize));
     const auto recorded = co_await facilities.checkpoints.record(sandbox, shot->checkpoint);
     if (recorded) co_return true;
     shot = recorded.error();
   }
+  if (session != nullptr)
+    session->commands().notify(
+        printable("this run's last checkpoint failed: " + shot.error().message));
   co_await record_failure(facilities, sandbox, "end", shot.error());
   co_return false;
 }

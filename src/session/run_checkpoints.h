@@ -17,8 +17,8 @@ class Witness;
 // Returns notices for the user. `facts.checkpointed` then says whether there is one.
 Task<Strings> checkpoint_before_run(const Facilities& facilities, Sandbox sandbox,
                                     JailFacts& facts);
-// `witness` is null if the jail ended while no daemon was there. Says whether it has been taken.
-Task<bool> checkpoint_after_run(const Facilities& facilities, Sandbox sandbox, Witness* witness);
+// `session` is null if the jail ended while no daemon was there. Says whether it has been taken.
+Task<bool> checkpoint_after_run(const Facilities& facilities, Sandbox sandbox, Session* session);
 
 class TurnCheckpoints final : public llmproxy::FileKeeper,
                               public std::enable_shared_from_this<TurnCheckpoints> {

@@ -95,6 +95,15 @@ Result<Checkpoint> find_checkpoint(Database& database, const std::string& sandbo
               parse_number(point) ? "turn " : "", printable(point));
 }
 
+Result<Strings> landmark_trees(Database& database, const std::string& sandbox) {
+  Strings trees;
+  for (const char* point : {"start", "run", "last"}) {
+    ASSIGN(const Checkpoints found, select_at(database, sandbox, point));
+    if (!found.empty() && !contains(trees, found[0].tree)) trees.push_back(found[0].tree);
+  }
+  return trees;
+}
+
 Result<Strings> checkpoint_trees(Database& database, const std::string& owner) {
   Strings trees;
   TRY(database.query(

@@ -109,7 +109,7 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const events::JailEnded details = details_of(*session, ending);
   // A state folder that has lost its database may be another daemon's by now.
   if (sandbox.jail.checkpointed && entry->loss != Loss::Database)
-    co_await session::checkpoint_after_run(facilities_, sandbox, &session->witness());
+    co_await session::checkpoint_after_run(facilities_, sandbox, session.get());
   co_await return_borrowed_files(facilities_, sandbox);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
   Status stored = co_await record_end(*entry, details, sandbox.profile.limits.ttl.has_value());

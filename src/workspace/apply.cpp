@@ -99,6 +99,13 @@ MaybeNode with_mode(const Offer& offer, const MaybeNode& present, mode_t umask) 
   return node;
 }
 
+// Between a file and a folder. One that was interrupted leaves neither.
+bool is_swap(const Offer& offer) {
+  return offer.after && std::ranges::any_of(offer.known, [&](const MaybeNode& one) {
+           return one && is_folder_node(one) != is_folder_node(offer.after);
+         });
+}
+
 bool is_beneath_any(const std::string& path, const std::set<std::string>& folders) {
   for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
     if (folders.contains(path.substr(0, end))) return true;
@@ -108,15 +115,16 @@ bool is_beneath_any(const std::string& path, const std::set<std::string>& folder
 
 // Whether something would be left in the folder after the deletions.
 bool holds_more(const std::string& root, const std::string& folder,
-                const std::set<std::string>& deleted) {
+                const std::set<std::string>& deleted, const IsLeftover& is_leftover) {
   return std::ranges::any_of(list_folder(join_path(root, folder)), [&](const std::string& name) {
     const std::string path = join_path(folder, name);
-    return !deleted.contains(path) ||
-           (!read_link(join_path(root, path)) && holds_more(root, path, deleted));
+    if (!deleted.contains(path)) return !is_leftover || !is_leftover(join_path(root, path));
+    return !read_link(join_path(root, path)) && holds_more(root, path, deleted, is_leftover);
   });
 }
 
-void add_folders_in_the_way(const std::string& root, ApplyPlan& plan) {
+void add_folders_in_the_way(const std::string& root, ApplyPlan& plan,
+                            const IsLeftover& is_leftover) {
   std::set<std::string> deleted;
   for (const Change& change : plan.changes) {
     if (!change.after) deleted.insert(change.path);
@@ -124,7 +132,7 @@ void add_folders_in_the_way(const std::string& root, ApplyPlan& plan) {
   for (const std::string& path : plan.conflicts) deleted.erase(path);
   for (const auto& [path, before, after] : plan.changes) {
     if (is_folder_node(before) && after && !is_folder_node(after) &&
-        !contains(plan.conflicts, path) && holds_more(root, path, deleted))
+        !contains(plan.conflicts, path) && holds_more(root, path, deleted, is_leftover))
       plan.conflicts.push_back(path);
   }
 }
@@ -178,7 +186,8 @@ Result<std::vector<Offer>> list_offers(ContentStore& content, const std::string&
 }
 
 Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& offers,
-                             mode_t umask, const Veil* veil, bool again) {
+                             mode_t umask, const Veil* veil, bool again,
+                             const IsLeftover& is_leftover) {
   ApplyPlan plan;
   TrackedFiles tracked;
   std::set<std::string> new_folders;
@@ -200,14 +209,14 @@ Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& 
     } else if (is_old_news) {
       plan.kept.push_back(offer.path);
       continue;
-    } else if (is_edited(offer, present)) {
+    } else if (is_edited(offer, present) && (present || !is_swap(offer))) {
       if (offer.applied.empty() && is_alike(offer.first, wanted)) continue;
       plan.conflicts.push_back(offer.path);
     }
     if (is_folder_node(wanted) && !is_folder_node(present)) new_folders.insert(offer.path);
     plan.changes.push_back({offer.path, present, wanted});
   }
-  add_folders_in_the_way(root, plan);
+  add_folders_in_the_way(root, plan, is_leftover);
   return plan;
 }
 
@@ -215,17 +224,10 @@ Result<std::string> set_aside(const std::string& root, const std::string& path) 
   const std::string whole = join_path(root, path);
   const auto parent = open_without_links(AT_FDCWD, parent_of(whole), O_PATH | O_DIRECTORY);
   if (!parent) return "";
-  const std::string name = name_of(whole);
-  for (int count = 1; count < 1000; ++count) {
-    const std::string ending =
-        count == 1 ? ".before-apply" : fmt::format(".{}.before-apply", count);
-    if (renameat2(parent->get(), name.c_str(), parent->get(), (name + ending).c_str(),
-                  RENAME_NOREPLACE) == 0)
-      return path + ending;
-    if (errno == ENOENT) return "";
-    if (errno != EEXIST) break;
-  }
-  return os_error("cannot set {} aside", printable(path));
+  const auto added = rename_aside(parent->get(), name_of(whole), "before-apply");
+  if (added) return path + *added;
+  if (added.error().code == ENOENT) return "";
+  return added.error().within(printable(path));
 }
 
 }  // namespace paddock::workspace

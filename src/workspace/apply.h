@@ -43,9 +43,14 @@ struct ApplyPlan {
   Strings kept;  // what was applied as it is offered, and then changed by the user; nor are these
 };
 
+// Whether checkpoints would leave out what is at that absolute path. It does not keep a file from
+// taking the place of its folder.
+using IsLeftover = std::function<bool(const std::string& path)>;
+
 // With `again`, what would be kept is a conflict.
 Result<ApplyPlan> plan_apply(const std::string& root, const std::vector<Offer>& offers,
-                             mode_t umask, const Veil* veil, bool again);
+                             mode_t umask, const Veil* veil, bool again,
+                             const IsLeftover& is_leftover);
 
 // Renames the file to one that ends in .before-apply, and returns that; empty if there is no file.
 Result<std::string> set_aside(const std::string& root, const std::string& path);

@@ -58,20 +58,34 @@ void for_each_tracked(std::string_view index, size_t id_size,
 }
 
 bool uses_sha256(const std::string& git) {
-  const std::string common = is_present(git + "/commondir") ? "../.." : ".";
-  const auto folder = real_path(join_path(git, common));
-  return folder && std::ranges::any_of(read_git_config(*folder + "/config"), [](const auto& one) {
-           return one.key == "extensions.objectformat" && one.value == "sha256";
-         });
+  return std::ranges::any_of(read_git_config(common_git_folder(git) + "/config"),
+                             [](const auto& one) {
+                               return one.key == "extensions.objectformat" && one.value == "sha256";
+                             });
 }
 
 }  // namespace
 
+std::string git_folder_at(const std::string& top) {
+  const std::string pointer = join_path(top, ".git");
+  return follow_git_pointer(pointer).value_or(pointer);
+}
+
+std::string common_git_folder(const std::string& git) {
+  return is_present(git + "/commondir") ? parent_of(parent_of(git)) : git;
+}
+
+std::optional<std::string> read_from_disk(const std::string& path, size_t limit) {
+  auto bytes = read_plain_file(path, limit);
+  if (!bytes) return std::nullopt;
+  return std::move(*bytes);
+}
+
 bool is_being_checked_out(const std::string& path) {
   for (std::string folder = path; folder != "/";) {
     folder = parent_of(folder);
-    if (const std::string pointer = join_path(folder, ".git"); is_present(pointer))
-      return is_present(follow_git_pointer(pointer).value_or(pointer) + "/index.lock");
+    if (is_present(join_path(folder, ".git")))
+      return is_present(git_folder_at(folder) + "/index.lock");
   }
   return false;
 }
@@ -92,9 +106,18 @@ bool stages_the_same(std::string_view one, std::string_view other) {
   return is_index(one) == is_index(other) && staged(one) == staged(other);
 }
 
-TrackedFiles::Index TrackedFiles::read_index(const std::string& git) {
-  Index index{uses_sha256(git) ? sha256_bytes : sha1_bytes};
-  const auto bytes = read_plain_file(git + "/index", max_index_bytes);
+std::pair<size_t, std::string_view> TrackedFiles::Index::first_from(std::string_view name) const {
+  const auto path_at = [&](const auto& place) {
+    return std::string_view(entries).substr(place.first, place.second);
+  };
+  const auto found = std::ranges::lower_bound(places, name, {}, path_at);
+  if (found == places.end()) return {};
+  return {found->first, path_at(*found)};
+}
+
+TrackedFiles::Index TrackedFiles::read_index(const std::string& file, size_t id_size) const {
+  Index index{id_size};
+  const auto bytes = read_(file, max_index_bytes);
   if (!bytes) return index;
   for_each_tracked(*bytes, index.id_size, [&](const std::string& name, std::string_view id) {
     // Version 4 could make gigabytes of paths out of a small file.
@@ -105,23 +128,49 @@ TrackedFiles::Index TrackedFiles::read_index(const std::string& git) {
   return index;
 }
 
-std::optional<std::string> TrackedFiles::id_of(const std::string& path) {
+TrackedFiles::Repository TrackedFiles::read_repository(const std::string& top) const {
+  const std::string git = git_folder_at(top);
+  const size_t id_size = uses_sha256(git) ? sha256_bytes : sha1_bytes;
+  Repository repository{join_path(top, "").size(), read_index(git + "/index", id_size)};
+  size_t bytes = 0;
+  for (const std::string& name : list_folder(git)) {
+    if (!name.starts_with("sharedindex.") || bytes > max_index_bytes) continue;
+    bytes +=
+        repository.shared.emplace_back(read_index(join_path(git, name), id_size)).entries.size();
+  }
+  return repository;
+}
+
+const TrackedFiles::Repository* TrackedFiles::repository_around(const std::string& path) {
   for (std::string folder = path; folder != "/";) {
     folder = parent_of(folder);
-    const auto [known, is_new] = indexes_.try_emplace(folder);
-    std::optional<Index>& index = known->second;
-    if (const std::string pointer = join_path(folder, ".git"); is_new && is_present(pointer))
-      index = read_index(follow_git_pointer(pointer).value_or(pointer));
-    if (!index) continue;
-    const std::string_view name = std::string_view(path).substr(join_path(folder, "").size());
-    const auto path_at = [&](const auto& place) {
-      return std::string_view(index->entries).substr(place.first, place.second);
-    };
-    const auto found = std::ranges::lower_bound(index->places, name, {}, path_at);
-    if (found == index->places.end() || path_at(*found) != name) return std::nullopt;
-    return index->entries.substr(found->first - index->id_size, index->id_size);
+    const auto [known, is_new] = repositories_.try_emplace(folder);
+    std::optional<Repository>& repository = known->second;
+    if (is_new && is_present(join_path(folder, ".git"))) repository = read_repository(folder);
+    if (repository) return &*repository;
   }
-  return std::nullopt;
+  return nullptr;
+}
+
+std::optional<std::string> TrackedFiles::id_of(const std::string& path) {
+  const Repository* repository = repository_around(path);
+  if (repository == nullptr) return std::nullopt;
+  const Index& index = repository->index;
+  const std::string_view name = std::string_view(path).substr(repository->prefix);
+  const auto [place, found] = index.first_from(name);
+  if (found.empty() || found != name) return std::nullopt;
+  return index.entries.substr(place - index.id_size, index.id_size);
+}
+
+bool TrackedFiles::lists(const std::string& path) {
+  const Repository* repository = repository_around(path);
+  if (repository == nullptr) return false;
+  const std::string name = path.substr(repository->prefix);
+  const auto is_in = [&](const Index& index) {
+    return index.first_from(name).second == name ||
+           index.first_from(name + "/").second.starts_with(name + "/");
+  };
+  return is_in(repository->index) || std::ranges::any_of(repository->shared, is_in);
 }
 
 bool TrackedFiles::has_as(const std::string& path, std::string_view bytes) {

@@ -34,17 +34,22 @@ bool PathPattern::matches(const std::string& path) const {
       !is_within(path, base_)) {
     return false;
   }
-  const Strings names = split(std::string_view(path).substr(base_.size()), "/");
-  // reach[i]: the segments so far match the first i names.
+  return globs_match(segments_, split(std::string_view(path).substr(base_.size()), "/"),
+                     segment_matches);
+}
+
+bool globs_match(const Strings& globs, const Strings& names,
+                 bool (*fits)(const std::string& glob, const char* name)) {
+  // reach[i]: the globs so far match the first i names.
   std::vector<bool> reach{true};
   reach.resize(names.size() + 1);
-  for (const std::string& segment : segments_) {
-    if (segment == "**") {
+  for (const std::string& glob : globs) {
+    if (glob == "**") {
       std::fill(std::find(reach.begin(), reach.end(), true), reach.end(), true);
       continue;
     }
     for (size_t i = names.size(); i > 0; --i) {
-      reach[i] = reach[i - 1] && segment_matches(segment, names[i - 1].c_str());
+      reach[i] = reach[i - 1] && fits(glob, names[i - 1].c_str());
     }
     reach[0] = false;
   }

@@ -22,6 +22,10 @@ class PathPattern {
   Strings segments_;
 };
 
+// Whether each glob fits one name, in order. "**" fits any number of them.
+bool globs_match(const Strings& globs, const Strings& names,
+                 bool (*fits)(const std::string& glob, const char* name));
+
 // Whether the path is one that editors, shells, agents or hook managers act on without being asked.
 bool is_run_by_host_tools(const std::string& path);
 

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <list>
 #include <ranges>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -38,7 +39,11 @@ class Writer {
     if (change.after && is_folder == (change.after->type == Node::Type::Folder)) return done;
     if (lookout_ != nullptr && !is_folder) return lookout_->remove(*parent, change.path);
     if (unlinkat(*parent, name.c_str(), is_folder ? AT_REMOVEDIR : 0) == 0) return done;
-    return errno == ENOTEMPTY && !change.after ? Status(done) : os_error("cannot remove it");
+    if (errno != ENOTEMPTY) return os_error("cannot remove it");
+    if (!change.after) return done;
+    ASSIGN(const std::string ending, rename_aside(*parent, name, "left-out"));
+    set_aside.push_back(change.path + ending);
+    return done;
   }
 
   Status put(const Change& change) {
@@ -47,7 +52,7 @@ class Writer {
     ASSIGN(const int parent, enter(change.path, true));
     const std::string name = name_of(change.path);
     if (node.type == Node::Type::Folder) {
-      if (mkdirat(parent, name.c_str(), 0700) != 0 && errno != EEXIST)
+      if (mkdirat(parent, name.c_str(), (node.mode & 0777) | 0700) != 0 && errno != EEXIST)
         return os_error("cannot create it");
       return done;
     }
@@ -70,11 +75,26 @@ class Writer {
     return done;
   }
 
-  Status sync() const {
-    return syncfs(root_.get()) == 0 ? Status(done) : os_error("cannot write to the disk");
+  // One by one, since syncing the file system would wait for all that others have written to it.
+  Status sync(const Change& change) {
+    const auto parent = enter(change.path, false);
+    // What cannot be opened has gone, by this change or by a later one.
+    if (!parent) return done;
+    if (synced_.insert(change.path.substr(0, change.path.rfind('/') + 1)).second)
+      TRY(sync_open(*parent));
+    if (!change.after || change.after->type != Node::Type::File) return done;
+    const auto file = Access::to_file(*parent, name_of(change.path));
+    return file ? sync_open(file->get()) : done;
   }
 
+  Strings set_aside;
+
  private:
+  static Status sync_open(int file) {
+    return fsync(file) == 0 || errno == EINVAL ? Status(done)
+                                               : os_error("cannot write to the disk");
+  }
+
   // The folder that holds the path. Those that the last path shares with it stay open.
   Result<int> enter(const std::string& path, bool create) {
     Strings names = split(path, "/");
@@ -112,6 +132,8 @@ class Writer {
     ASSIGN(const Fd file, open_without_links(parent, incoming, O_WRONLY | O_CREAT | O_EXCL, 0600));
     TRY(fetch_(change, [&](std::string_view piece) { return write_all(file.get(), piece); }));
     if (fchmod(file.get(), node.mode & 01777) != 0) return os_error("cannot set its mode");
+    // The writing starts now, so that little is left to wait for at the end.
+    sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
     // Root must not leave its own files in another user's project.
     struct stat above{};
     if (geteuid() == 0 && fstat(parent, &above) == 0)
@@ -123,6 +145,7 @@ class Writer {
   const Fetch& fetch_;
   Lookout* lookout_;
   std::list<std::pair<std::string, Access>> open_;
+  std::set<std::string> synced_;  // folders
 };
 
 }  // namespace
@@ -132,8 +155,19 @@ bool is_plain_path(const std::string& path) {
   return !names.empty() && join(names, "/") == path && std::ranges::all_of(names, is_plain_name);
 }
 
+Result<std::string> rename_aside(int parent, const std::string& name, std::string_view ending) {
+  for (int count = 1; count < 1000; ++count) {
+    std::string added =
+        count == 1 ? fmt::format(".{}", ending) : fmt::format(".{}.{}", count, ending);
+    if (renameat2(parent, name.c_str(), parent, (name + added).c_str(), RENAME_NOREPLACE) == 0)
+      return added;
+    if (errno != EEXIST) break;
+  }
+  return os_error("cannot set it aside");
+}
+
 Status write_changes(const std::string& root, const std::vector<Change>& changes,
-                     const Fetch& fetch, Lookout* lookout) {
+                     const Fetch& fetch, Lookout* lookout, Strings* set_aside) {
   for (const Change& change : changes) {
     if (!is_plain_path(change.path))
       return fail(Fault::Invalid, "\"{}\" is no path in a tree",
@@ -155,7 +189,8 @@ Status write_changes(const std::string& root, const std::vector<Change>& changes
   TRY(step(&Writer::clear, std::views::reverse(changes)));
   TRY(step(&Writer::put, changes));
   TRY(step(&Writer::set_folder_mode, std::views::reverse(changes)));
-  return writer.sync();
+  if (set_aside != nullptr) *set_aside = writer.set_aside;
+  return step(&Writer::sync, changes);
 }
 
 Fetch fetch_from(ContentStore& content) {

@@ -8,7 +8,7 @@
 namespace paddock::workspace {
 namespace {
 
-constexpr std::string_view format = "stat cache 1";
+constexpr std::string_view format = "stat cache 2";
 constexpr size_t max_bytes = 1024 * mib;
 constexpr size_t seal_bytes = 32;
 
@@ -21,7 +21,12 @@ struct Record {
   std::uint16_t hash_bytes;
   Node::Type type;
   bool is_kept;
-  std::uint16_t is_hidden;
+  bool is_hidden;
+  NameMark mark;
+  Known::Facts facts;
+  bool is_left_out;
+  bool is_rationed;
+  std::uint16_t ledger_bytes;
 };
 
 void encode(const Known& known, std::string& bytes) {
@@ -33,10 +38,16 @@ void encode(const Known& known, std::string& bytes) {
                       static_cast<std::uint16_t>(known.node.hash.size()),
                       known.node.type,
                       known.is_kept,
-                      static_cast<std::uint16_t>(known.is_hidden)};
+                      known.is_hidden,
+                      known.mark,
+                      known.facts,
+                      known.is_left_out,
+                      known.is_rationed,
+                      static_cast<std::uint16_t>(known.ledger.size())};
   bytes.append(reinterpret_cast<const char*>(&record), sizeof record)
       .append(known.name)
-      .append(known.node.hash);
+      .append(known.node.hash)
+      .append(known.ledger);
   for (const Known& child : known.children) encode(child, bytes);
 }
 
@@ -49,8 +60,14 @@ void decode(std::string_view& bytes, Known& known) {
   known.node = {record.type, record.mode, record.size,
                 Hash(bytes.substr(sizeof record + record.name_bytes, record.hash_bytes))};
   known.is_kept = record.is_kept;
-  known.is_hidden = record.is_hidden != 0;
+  known.is_hidden = record.is_hidden;
+  known.mark = record.mark;
+  known.facts = record.facts;
+  known.is_left_out = record.is_left_out;
+  known.is_rationed = record.is_rationed;
   bytes.remove_prefix(sizeof record + record.name_bytes + record.hash_bytes);
+  known.ledger = bytes.substr(0, record.ledger_bytes);
+  bytes.remove_prefix(record.ledger_bytes);
   known.children.resize(record.children);
   for (Known& child : known.children) decode(bytes, child);
 }

@@ -72,6 +72,7 @@ Checkpoints.LeaveOutDependenciesCachesAndHiddenFiles() {
   mkdir -p node_modules build src/build dist logs
   touch top {node_modules,build,src/build,dist,logs}/a
   echo private >.env
+  printf '%s\n' node_modules /build dist >.git/info/exclude
   cat >~/p.toml <<'END'
 files.hide = [".env"]
 [checkpoints]
@@ -81,18 +82,6 @@ END
   paddock run -q -n box -p ~/p.toml -- true
   same "$(at_checkpoint start find . -path ./.git -prune -o -type f -print | sort | xargs)" \
     './dist/a ./src/build/a ./top'
-}
-
-Checkpoints.AProjectOverTheLimitRunsWithoutAndSaysSo() {
-  echo 'checkpoints.max_size = "1MiB"' >~/p.toml
-  head -c 900K /dev/zero >a
-  exits 0 paddock run -n small -p ~/p.toml -- true
-  lacks "$err" 'no checkpoints' 'cannot be undone'
-
-  cp a b
-  exits 0 paddock run -n box -p ~/p.toml -- echo ran
-  same "$out" ran
-  holds "$err" 'cannot be undone: the files come to more than checkpoints.max_size'
 }
 
 # The writer appends a count to a long file, and then writes it into the file's middle.

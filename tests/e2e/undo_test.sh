@@ -376,9 +376,10 @@ Apply.WhatIsNoLongerCoveredIsNotDeleted() {
   echo 'checkpoints.exclude = ["src/"]' >~/less.toml
   paddock import ~/box.pad -n moved -p ~/less.toml
 
+  paddock resume moved -- touch src/new
   exits 0 paddock apply moved --project .
   same "$out" 'deleted  gone'
-  same "$(grep -c 'out: src' <<<"$err")" 1
+  same "$(grep -c 'out: src/new' <<<"$err")" 1
   same "$(names_in src)" a
 }
 

@@ -36,27 +36,35 @@ struct Checkpoints {
   std::vector<Checkpoint> checkpoints;
   Strings excluded;
   std::optional<Progress> under_way;
+  Strings notices;
 
-  Fields fields() { return {FIELD(checkpoints), FIELD(excluded), FIELD(under_way)}; }
+  Fields fields() {
+    return {FIELD(checkpoints), FIELD(excluded), FIELD(under_way),
+            FIELD(notices).about("Of checkpoints that failed.")};
+  }
 };
 
 struct Span {
   std::string from = "start";
   std::string to;
   Strings path;
+  bool ignored = false;
 
   Fields fields() {
     return {FIELD(from).about("A checkpoint."), FIELD(to).about("A checkpoint, or now."),
-            FIELD(path).about("Only this file or folder. It may be repeated.")};
+            FIELD(path).about("Only this file or folder. It may be repeated."),
+            FIELD(ignored).about("1 adds the files that git ignores.")};
   }
 };
 
 struct ChangesQuery : Span {
   bool patch = false;
+  bool lines = true;
 
   Fields fields() {
     return extended(Span::fields(),
-                    {FIELD(patch).about("1 adds patches of up to 64 KiB each, and 1 MiB in all.")});
+                    {FIELD(patch).about("1 adds patches of up to 64 KiB each, and 1 MiB in all."),
+                     FIELD(lines).about("0 saves the counting of lines.")});
   }
 };
 
@@ -87,9 +95,21 @@ struct Changes {
   bool exact = false;
   bool git_changed = false;
   std::vector<ChangedFile> files;
+  std::int64_t ignored = 0;
+  Strings ignored_runnables;
+  Strings left_out;
+  Strings notices;
 
   Fields fields() {
-    return {FIELD(from), FIELD(to), FIELD(exact), FIELD(git_changed), FIELD(files)};
+    return {FIELD(from),
+            FIELD(to),
+            FIELD(exact),
+            FIELD(git_changed),
+            FIELD(files),
+            FIELD(ignored).about("How many changed files are not listed, since git ignores them."),
+            FIELD(ignored_runnables).about("Those of them that tools on the host would run."),
+            FIELD(left_out).about("What was changed, and is in no checkpoint."),
+            FIELD(notices).about("Of checkpoints that failed.")};
   }
 };
 
@@ -153,6 +173,8 @@ struct Undone {
   std::optional<std::string> prompt;
   std::vector<MovedRef> refs;
   Strings company;
+  Strings left_out;
+  Strings moved;
 
   Fields fields() {
     return {
@@ -165,6 +187,8 @@ struct Undone {
         FIELD(files),
         FIELD(kept),
         FIELD(conflicts),
+        FIELD(left_out).about("What was changed, and stays since no checkpoint holds it."),
+        FIELD(moved).about("What stays since it was moved from where no checkpoint held it."),
         FIELD(refused).about("Masked files that stay as they are, since they would lose a key."),
         FIELD(notices).about("What has become of the keys in masked files.")};
   }
@@ -199,9 +223,11 @@ struct Offered {
   Strings left_out;
   bool git_changed = false;
   std::vector<OfferedFile> files;
+  Strings notices;
 
   Fields fields() {
-    return {FIELD(checkpoint), FIELD(exact), FIELD(left_out), FIELD(git_changed), FIELD(files)};
+    return {FIELD(checkpoint),  FIELD(exact), FIELD(left_out),
+            FIELD(git_changed), FIELD(files), FIELD(notices).about("Of checkpoints that failed.")};
   }
 };
 

@@ -66,9 +66,12 @@ Reply<contract::Matches> search(Call& call, const contract::Search& request) {
   for (bool more = true; more;) {
     CO_ASSIGN(more, co_await call.facilities.store.call(store::index_waiting_turns, searchable));
   }
-  CO_ASSIGN(const auto found,
-            co_await call.facilities.store.call(store::search_history, wanted, searchable));
-  co_return contract::Matches{views_of(found)};
+  store::Searching searching{wanted, {}};
+  store::Searching* const progress = &searching;
+  for (bool more = true; more;) {
+    CO_ASSIGN(more, co_await call.facilities.store.call(store::search_some, progress, searchable));
+  }
+  co_return contract::Matches{views_of(searching.matches)};
 }
 
 Reply<contract::UsageReport> usage(Call& call, const contract::UsageQuery& request) {

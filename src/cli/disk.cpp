@@ -115,6 +115,16 @@ std::string render_pruned(const contract::Pruned& pruned) {
   return table(rows);
 }
 
+// Returns how many stay.
+size_t say_what_stays(const contract::Pruned& pruned) {
+  size_t count = 0;
+  for (const contract::PrunedItem& item : pruned.items) {
+    if (item.error) say(fmt::format("the {} {} stays: {}", item.kind, item.name, *item.error));
+    count += item.error ? 1 : 0;
+  }
+  return count;
+}
+
 Status get_consent_to_prune() {
   if (!Terminal::is_available())
     return fail("nothing was deleted; without a terminal to ask at, give --force");
@@ -128,7 +138,9 @@ Status get_consent_to_prune() {
 
 Outcome prune_state(Client& client, const PruneOptions& options) {
   CO_ASSIGN(contract::Pruning request, pruning_of(options));
-  CO_ASSIGN(const auto planned, co_await client.call(routes::prune(request)));
+  CO_ASSIGN(auto planned, co_await client.call(routes::prune(request)));
+  say_what_stays(planned);
+  std::erase_if(planned.items, [](const auto& item) { return item.error.has_value(); });
   const bool ends_here = options.dry_run || planned.items.empty();
   if (options.json && ends_here) print(render_json(planned));
   if (planned.items.empty()) {
@@ -148,11 +160,7 @@ Outcome prune_state(Client& client, const PruneOptions& options) {
   for (const contract::PrunedItem& item : planned.items) named.push_back(item.id);
   CO_ASSIGN(const auto pruned, co_await client.call(routes::prune(request)));
   if (options.json) print(render_json(pruned));
-  size_t failed = 0;
-  for (const contract::PrunedItem& item : pruned.items) {
-    if (item.error) say(fmt::format("the {} {} stays: {}", item.kind, item.name, *item.error));
-    failed += item.error ? 1 : 0;
-  }
+  const size_t failed = say_what_stays(pruned);
   say(fmt::format("deleted {} of {}, about {}", pruned.items.size() - failed, named.size(),
                   rounded_size(pruned.freed_bytes)));
   co_return failed == 0 ? 0 : exit_own_failure;

@@ -65,6 +65,7 @@ Task<Result<Forked>> fork_sandbox(const Facilities& facilities, supervisor::Fact
   if (!checkpoints::Checkpoints::covers(source))
     co_return fail(Fault::Conflict, "{} keeps no checkpoints, so it cannot be forked", source.name);
   if (name.empty()) co_return fail(Fault::Invalid, "name the fork");
+  CO_TRY(source.check_filled());
   const auto make = [&] { return draft_like(source, name, rerun); };
   CO_ASSIGN(Sandbox fork, co_await facilities.workers.run(make));
   CO_TRY(supervisor::granted_layers(facilities.config, fork));

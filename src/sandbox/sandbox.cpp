@@ -85,8 +85,8 @@ Result<PublishedPort> PublishedPort::parse(std::string_view text) {
 
 Status Sandbox::check_filled() const {
   if (!settings.unfilled) return done;
-  return fail(Fault::Conflict, "the project is not yet copied into {}, or that was cut short",
-              name);
+  return fail(Fault::Conflict,
+              "the project is not yet copied into {}, or that or its removal was cut short", name);
 }
 
 Result<Sandbox> Sandbox::from(Record record) {

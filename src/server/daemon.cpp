@@ -110,6 +110,7 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   Workers readers(loop, 4);
   store::Database& connection = *database;
   store::Store store(loop, std::move(database));
+  if (store::is_rewrite_owed(state.database())) store.release_space_later();
   llmproxy::Ledger ledger(loop, store, config);
   // A full disk must not keep the daemon from starting, since `paddock rm` needs it.
   if (const Status opened = ledger.open(connection); !opened) log_line(opened.error().message);

@@ -7,6 +7,7 @@
 #include "store/room.h"
 #include "store/sandboxes.h"
 #include "store/tombstones.h"
+#include "store/transfer.h"
 
 namespace paddock::store {
 namespace {
@@ -47,16 +48,6 @@ Result<bool> is_long(Database& database, const std::string& sandbox) {
                       "(SELECT length(data) AS size FROM blobs WHERE " ITS_HISTORY " LIMIT ?2 + 1)",
                       {sandbox, rows_per_step, bytes_per_step}));
   return found == 1;
-}
-
-// A daemon that starts removes what was to go with its jail.
-Status doom(Database& database, const std::string& sandbox) {
-  return delete_in_little_room(database, [&] {
-    return database.execute(
-        "UPDATE sandboxes SET settings = json_set(settings, '$.remove_on_exit', json('true')) "
-        "WHERE id = ?",
-        {sandbox});
-  });
 }
 
 // Returns whether any went.
@@ -112,7 +103,7 @@ Result<std::int64_t> drop_some_payloads(Database& database, const std::string& s
 }
 
 Task<Status> remove_long(Store& store, std::string id) {
-  CO_TRY(co_await store.call(doom, id));
+  CO_TRY(co_await store.call(begin_removal, id));
   for (const char* sql : removal_steps) {
     for (bool more = true; more;) {
       CO_ASSIGN(more, co_await store.call(delete_rows, sql, id));
@@ -133,6 +124,16 @@ Task<Status> remove_long(Store& store, std::string id) {
 #undef ITS_HISTORY
 
 }  // namespace
+
+Status begin_removal(Database& database, const std::string& id) {
+  return delete_in_little_room(database, [&]() -> Status {
+    TRY(end_syncing(database, id));
+    return database.execute(
+        "UPDATE sandboxes SET settings = json_set(settings, '$.remove_on_exit', json('true'), "
+        "'$.unfilled', json('true')) WHERE id = ?",
+        {id});
+  });
+}
 
 Task<Result<bool>> remove_sandbox(Store& store, std::string id) {
   CO_ASSIGN(const bool takes_steps, co_await store.call(is_long, id));

@@ -20,6 +20,10 @@ std::string reserve_of(const std::string& file) {
   return file + "-reserve";
 }
 
+std::string debt_of(const std::string& file) {
+  return file + "-rewrite";
+}
+
 std::int64_t room_beside(const std::string& file) {
   struct statvfs disk{};
   // Some file systems do not count their blocks.
@@ -65,6 +69,7 @@ Status rewrite(Database& database) {
   if (room_beside(file) < size) return fail("the disk is full");
   if (size > max_copy_in_memory) TRY(database.script("PRAGMA temp_store = FILE"));
   Status rewritten = database.script("VACUUM");
+  if (rewritten) unlink(debt_of(file).c_str());
   malloc_trim(0);  // or the memory that held the copy stays with the daemon
   TRY(database.script("PRAGMA temp_store = MEMORY"));
   return rewritten;
@@ -118,6 +123,17 @@ Result<bool> is_worth_rewriting(Database& database) {
                          "FROM pragma_page_count, pragma_page_size, pragma_freelist_count",
                          {small_file}));
   return is_cheap != 0;
+}
+
+bool is_rewrite_owed(const std::string& file) {
+  return exists(debt_of(file));
+}
+
+Result<bool> owe_rewrite_if_worth_it(Database& database) {
+  ASSIGN(const std::string file, file_of(database));
+  ASSIGN(const bool is_worth_it, is_worth_rewriting(database));
+  if (is_worth_it) ignore(open_file(debt_of(file), O_WRONLY | O_CREAT, 0600));
+  return is_worth_it || is_rewrite_owed(file);
 }
 
 Status release_space(Database& database, bool thoroughly) {

@@ -24,6 +24,10 @@ Result<bool> shrink_some(Database& database);
 Status settle(Database& database);
 // Whether the file is small, or so much of it is free that a rewrite costs little beside that.
 Result<bool> is_worth_rewriting(Database& database);
+// A rewrite that is owed is noted beside the file until it is done, so it outlasts its daemon.
+bool is_rewrite_owed(const std::string& file);
+// Returns whether one is owed now.
+Result<bool> owe_rewrite_if_worth_it(Database& database);
 
 // Shrinks the file. With `thoroughly`, or if that is worth it, it also rewrites the file, which
 // leaves nothing deleted in it or in its log.

@@ -13,7 +13,8 @@ namespace {
 constexpr size_t max_search_bytes = 1000;
 constexpr size_t max_snippet_bytes = 400;
 constexpr size_t max_word_bytes = 1000;
-constexpr std::int64_t filters_per_query = 1000;
+constexpr std::int64_t filters_per_step = 4000;
+constexpr size_t messages_per_step = 8;
 
 bool is_ascii_separator(char c) {
   const auto byte = static_cast<unsigned char>(c);
@@ -73,17 +74,20 @@ struct Sieved {
   MaybeNumber last;                 // that was looked at
 };
 
-Result<Sieved> sieve(Database& database, const Search& search, const WordHashes& words,
-                     std::int64_t after) {
+// Filters outside the search's scope count towards the step too, since they take time to pass.
+Result<Sieved> sieve(Database& database, const Search& search, const WordHashes& words) {
   Sieved sieved;
+  const auto look = [&](const Row& row) {
+    if (sieved.blobs.size() == messages_per_step) return;
+    sieved.last = row.number(0);
+    if (may_have_all(row.text(1), words)) sieved.blobs.push_back(row.number(0));
+  };
   TRY(
-      database.query("SELECT blob, filter FROM word_filters WHERE blob > ?1 AND history IN ("
+      database.query("SELECT blob, iif(history IN ("
                      "  SELECT histories.id FROM sandboxes JOIN histories ON sandbox = sandboxes.id"
-                     "  WHERE owner = ?2 AND ?3 IN ('', sandbox)) ORDER BY blob LIMIT ?4",
-                     {after, search.owner, search.sandbox, filters_per_query}, [&](const Row& row) {
-                       sieved.last = row.number(0);
-                       if (may_have_all(row.text(1), words)) sieved.blobs.push_back(row.number(0));
-                     }));
+                     "  WHERE owner = ?2 AND ?3 IN ('', sandbox)), filter, '') "
+                     "FROM word_filters WHERE blob > ?1 ORDER BY blob LIMIT ?4",
+                     {search.after, search.owner, search.sandbox, filters_per_step}, look));
   return sieved;
 }
 
@@ -110,22 +114,20 @@ Result<std::optional<Match>> confirm(Database& database, std::int64_t blob,
 
 }  // namespace
 
-Result<std::vector<Match>> search_history(Database& database, const Search& search,
-                                          const Searchable& searchable) {
+Result<bool> search_some(Database& database, Searching* const& searching,
+                         const Searchable& searchable) {
+  auto& [search, matches] = *searching;
   ASSIGN(const std::string expression, expression_for(database, search.words));
   ASSIGN(const WordHashes words, hash_words(indexable(search.words)));
-  std::vector<Match> matches;
-  for (MaybeNumber after = search.after; after && std::ssize(matches) < search.limit;) {
-    ASSIGN(const Sieved sieved, sieve(database, search, words, *after));
-    for (const std::int64_t blob : sieved.blobs) {
-      if (std::ssize(matches) == search.limit) break;
-      ASSIGN(auto match, confirm(database, blob, expression, searchable));
-      if (match) matches.push_back(std::move(*match));
-    }
-    after = sieved.last;
+  ASSIGN(const Sieved sieved, sieve(database, search, words));
+  for (const std::int64_t blob : sieved.blobs) {
+    if (std::ssize(matches) >= search.limit) break;
+    ASSIGN(auto match, confirm(database, blob, expression, searchable));
+    if (match) matches.push_back(std::move(*match));
   }
   TRY(database.execute("DELETE FROM temp.held"));
-  return matches;
+  search.after = sieved.last.value_or(search.after);
+  return sieved.last && std::ssize(matches) < search.limit;
 }
 
 Status index_turn(Database& database, const std::string& sandbox, std::int64_t number,

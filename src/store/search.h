@@ -32,9 +32,15 @@ struct Match {
   std::string snippet;
 };
 
-// The messages that have all of the words, in the order in which they were stored.
-Result<std::vector<Match>> search_history(Database& database, const Search& search,
-                                          const Searchable& searchable);
+struct Searching {
+  Search search;
+  // The messages that have all of the words, in the order in which they were stored.
+  std::vector<Match> matches;
+};
+
+// Takes a search one short step further. True if there may be more to find.
+Result<bool> search_some(Database& database, Searching* const& searching,
+                         const Searchable& searchable);
 
 // Indexes a few of the turns that a fork, an import or a migration left. True if there may be more.
 Result<bool> index_waiting_turns(Database& database, const Searchable& searchable);

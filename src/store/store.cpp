@@ -103,8 +103,8 @@ void Store::send_group() {
 }
 
 Task<Status> Store::shrink() {
-  CO_ASSIGN(const bool is_worth_it, co_await call(is_worth_rewriting));
-  owes_rewrite_ = owes_rewrite_ || is_worth_it;
+  CO_ASSIGN(const bool is_owed, co_await call(owe_rewrite_if_worth_it));
+  owes_rewrite_ = owes_rewrite_ || is_owed;
   for (bool more = true; more;) {
     CO_ASSIGN(more, co_await call(shrink_some));
   }
@@ -145,7 +145,9 @@ Task<> Store::keep_releasing_space() {
 
 Task<> Store::finish() {
   if (owes_release_ || owes_rewrite_) {
-    const Status released = co_await call(store::release_space, owes_rewrite_);
+    const Result<bool> is_owed = co_await call(owe_rewrite_if_worth_it);
+    const bool thoroughly = owes_rewrite_ || (is_owed && *is_owed);
+    const Status released = co_await call(store::release_space, thoroughly);
     log_failure(released);
   }
   ignore(co_await call(checkpoint));

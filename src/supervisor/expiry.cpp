@@ -64,8 +64,7 @@ Task<Result<Duration>> Expiry::expire(EntryPtr entry) {
             co_await facilities_.store.call(store::last_used, sandbox->id));
   const Duration left = Duration(used - now_ms()) + *ttl;
   if (left > 0ms) co_return left;
-  const char* why =
-      sandbox->settings.unfilled ? "its copy was never whole" : "its limits.ttl has passed";
+  const char* why = sandbox->settings.unfilled ? "it was not whole" : "its limits.ttl has passed";
   co_return co_await erase_once_synced(entry, why);
 }
 

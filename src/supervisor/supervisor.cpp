@@ -89,7 +89,7 @@ Task<Status> check_end_is_kept(store::Store& stored, Record record) {
 
 bool has_state_to_sync(const Sandbox& sandbox) {
   return sandbox.is_synced() && sandbox.started_at && !sandbox.jail.setup &&
-         !sandbox.is_companion();
+         !sandbox.is_companion() && !sandbox.settings.unfilled;
 }
 
 }  // namespace
@@ -283,10 +283,11 @@ Task<Status> Supervisor::erase(EntryPtr entry) {
   const Record record = entry->record();
   CO_TRY(co_await remove_companions(record));
   co_await pool_.drop(record.id);
-  const auto remove_files = [&]() -> Status {
-    TRY(plan::leave_project(facilities_.state, record));
-    return remove_tree(facilities_.state.sandbox(record.id));
-  };
+  const auto leave = [&] { return plan::leave_project(facilities_.state, record); };
+  CO_TRY(co_await facilities_.workers.run(leave));
+  // On a disk that is too full even for this, deleting the files is what helps.
+  ignore(co_await facilities_.store.call(store::begin_removal, record.id));
+  const auto remove_files = [&] { return remove_tree(facilities_.state.sandbox(record.id)); };
   CO_TRY(co_await facilities_.workers.run(remove_files));
   const std::string start = "start";
   const auto first = co_await facilities_.store.call(store::find_checkpoint, record.id, start);

@@ -24,6 +24,21 @@ constexpr Duration max_backoff = 60s;
 constexpr Duration between_heads = 1s;  // R2 and GCS take no more writes to one key
 constexpr int max_failures = 15;        // failures in a row, after which an idle daemon may leave
 
+// How long anyone waits for the request under way. The sync itself goes on after that.
+class Patience {
+ public:
+  void expect_answer(size_t bytes_sent = 0) {
+    until_ = Clock::now() + for_an_answer + std::chrono::seconds(bytes_sent / least_per_second);
+  }
+  void expect_none() { until_ = Clock::time_point::max(); }
+  bool is_over() const { return Clock::now() > until_; }
+
+ private:
+  static constexpr Duration for_an_answer = 30s;
+  static constexpr size_t least_per_second = 32 * kib;
+  Clock::time_point until_ = Clock::time_point::max();
+};
+
 // What is known to be in object storage.
 struct Remote {
   std::string url;
@@ -115,17 +130,19 @@ Task<Result<SyncHead>> head_to_build_on(const Facilities& facilities, s3::Object
 }
 
 Task<Status> send_batch(const Facilities& facilities, s3::ObjectName folder, const Batch& batch,
-                        Remote& remote) {
+                        Remote& remote, Patience& patience) {
   s3::ObjectStore storage(facilities);
   for (const Batch::Piece& piece : batch.pieces) {
     const auto read = [&] { return read_part(batch.file.get(), piece.offset, piece.size); };
     CO_ASSIGN(std::string bytes, co_await facilities.workers.run(read));
     const s3::ObjectName name = object_in(folder, piece.name);
+    patience.expect_answer(piece.size);
     CO_TRY(co_await storage.put(name, std::move(bytes)));
   }
   if (const auto now = Clock::now(); now < remote.next_head)
     co_await sleep_for(std::chrono::ceil<Duration>(remote.next_head - now));
   const s3::ObjectName head = object_in(folder, "head");
+  patience.expect_answer();
   CO_TRY(co_await storage.put(head, batch.head.encode()));
   remote.head = batch.head;
   remote.next_head = Clock::now() + between_heads;
@@ -134,12 +151,14 @@ Task<Status> send_batch(const Facilities& facilities, s3::ObjectName folder, con
 
 // Leaves in `pieces` those that are neither named by `head` nor deleted.
 Task<Status> delete_unnamed(const Facilities& facilities, s3::ObjectName folder,
-                            const SyncHead& head, std::set<std::string>& pieces) {
+                            const SyncHead& head, std::set<std::string>& pieces,
+                            Patience& patience) {
   for (const std::string& name : head.rows) pieces.erase(name);
   for (const std::string& name : head.objects) pieces.erase(name);
   s3::ObjectStore storage(facilities);
   for (; !pieces.empty(); pieces.erase(pieces.begin())) {
     const s3::ObjectName name = object_in(folder, *pieces.begin());
+    patience.expect_answer();
     const Status removed = co_await storage.remove(name);
     if (!removed && removed.error().kind != Fault::NotFound) co_return removed;
   }
@@ -149,7 +168,8 @@ Task<Status> delete_unnamed(const Facilities& facilities, s3::ObjectName folder,
 // Old pieces hold what has been forgotten. With `afresh`, the copy is packed from nothing and every
 // other piece must be deleted. After a failure `remote` is worth nothing.
 Task<Result<store::Position>> upload(const Facilities& facilities, const Sandbox& sandbox,
-                                     Remote& remote, bool afresh) {
+                                     Remote& remote, bool afresh, Patience& patience) {
+  patience.expect_answer();
   s3::ObjectStore storage(facilities);
   CO_ASSIGN(const s3::ObjectName prefix, storage.sandbox_prefix(sandbox.owner, sandbox.id));
   const s3::ObjectName folder = sync_folder(prefix);
@@ -168,14 +188,15 @@ Task<Result<store::Position>> upload(const Facilities& facilities, const Sandbox
     if (listed) present = *listed;
     loose.insert(present.begin(), present.end());
   }
+  patience.expect_none();
   CO_ASSIGN(const auto content, co_await facilities.checkpoints.content_of(sandbox.owner));
   const auto pack = [&] { return prepare(facilities.state, *content, sandbox, remote, present); };
   CO_ASSIGN(const Batch batch, co_await facilities.checkpoints.workers().run(pack));
   for (const Batch::Piece& piece : batch.pieces) loose.insert(piece.name);
   Strays strays(facilities, sandbox.id);
   CO_ASSIGN(loose, co_await strays.add(loose));
-  CO_TRY(co_await send_batch(facilities, folder, batch, remote));
-  const Status deleted = co_await delete_unnamed(facilities, folder, batch.head, loose);
+  CO_TRY(co_await send_batch(facilities, folder, batch, remote, patience));
+  const Status deleted = co_await delete_unnamed(facilities, folder, batch.head, loose, patience);
   ignore(co_await strays.keep_only(loose));
   if (afresh && !deleted) co_return deleted.error();
   co_return batch.position;
@@ -198,6 +219,7 @@ Task<Status> checkpoint_if_changed(const Facilities& facilities, const Sandbox& 
 
 struct Sync::Link {
   Remote remote;
+  Patience patience;
   bool working = false;
   Signal rested;
   bool behind = false;
@@ -208,6 +230,7 @@ struct Sync::Link {
 
   void release() {
     working = false;
+    patience.expect_none();
     rested.notify();
   }
 
@@ -234,7 +257,7 @@ struct Sync::Link {
       CO_TRY(co_await timeline.record(event));
     }
     CO_ASSIGN(const store::Position position,
-              co_await upload(facilities, sandbox, remote, forgotten.has_value()));
+              co_await upload(facilities, sandbox, remote, forgotten.has_value(), patience));
     // If history was forgotten meanwhile, the copy stays behind, and the next sync starts afresh.
     CO_ASSIGN(const store::MaybeNumber forgotten_now,
               co_await facilities.store.call(store::forgotten_since_sync, synced.id));
@@ -320,19 +343,26 @@ Task<std::shared_ptr<Sync::Link>> Sync::claim(std::string id) {
     if (!slot) slot = std::make_shared<Link>();
     std::shared_ptr<Link> link = slot;
     if (!std::exchange(link->working, true)) co_return link;
-    co_await link->rested.wait();
+    if (link->patience.is_over()) co_return nullptr;
+    co_await link->rested.wait(tick);
   }
 }
 
 Task<Status> Sync::flush(std::string id) {
   const std::shared_ptr<Link> link = co_await claim(id);
+  const Error silence = fail("the storage server does not answer");
+  if (!link) co_return silence;
   const auto found = co_await facilities_.store.call(store::list_synced, id);
   if (!found || found->empty()) {
     link->release();
     if (!found) co_return found.error();
     co_return done;
   }
-  co_await attend(link, found->front());
+  facilities_.loop.spawn(attend(link, found->front()));
+  while (link->working) {
+    if (link->patience.is_over()) co_return silence;
+    co_await link->rested.wait(tick);
+  }
   if (link->failures == 0) co_return done;
   co_return fail("{}", link->error);
 }

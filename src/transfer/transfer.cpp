@@ -5,6 +5,7 @@
 #include "checkpoints/checkpoints.h"
 #include "config/daemon_config.h"
 #include "contract/events/sandbox.h"
+#include "store/sandboxes.h"
 #include "store/timeline.h"
 #include "workspace/manifest.h"
 
@@ -54,6 +55,9 @@ Result<store::Position> pack_sandbox(const StateFolder& state, workspace::Conten
     return rows.add(row);
   };
   ASSIGN(const store::Departure departure, store::export_rows(*database, id, add_row));
+  // Asked afterwards, so that rows from the middle of a removal never replace a synced copy.
+  ASSIGN(const store::SandboxRecord record, store::load_sandbox(*database, id));
+  if (record.settings.unfilled) return fail(Fault::Conflict, "{} is not whole", record.name);
   TRY(rows.flush());
 
   Packer objects(objects_piece, objects_piece_bytes, sink);

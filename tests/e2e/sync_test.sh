@@ -74,3 +74,44 @@ Sync.ForgettingNeedsNoListing() {
   same "$(grep -oE '[0-9a-f]{64}' <<<"$keys" | xargs)" "$named"
   is_in_the_bucket last
 }
+
+left_by_pruning() {
+  paddock prune --keep 1KiB -f &>/dev/null
+  paddock ls --json
+}
+
+Sync.PruningWaitsForIt() {
+  storage_rules no-put
+  exits 125 paddock run -n box -p ~/p.toml -- touch last
+  exits 0 paddock prune --keep 1KiB -f
+  holds "$err" 'box stays: its last state is not synced yet'
+  in_state box stopped
+
+  storage_rules
+  becomes '' left_by_pruning
+  is_in_the_bucket last
+}
+
+# As root, no file resists its deletion.
+# tags: user-only
+Sync.ARemovalThatWasCutShortIsNeitherRunNorWaitedFor() {
+  storage_rules no-put
+  exits 125 paddock run -n box -p ~/p.toml -- touch last
+  chmod a-w "$PADDOCK_HOME/sandboxes"
+  exits 125 paddock rm box
+  chmod u+w "$PADDOCK_HOME/sandboxes"
+  exits 125 paddock resume box -- true
+  holds "$err" 'removal was cut short'
+  kill_daemon
+  becomes '' paddock ls --json
+}
+
+# tags: full
+Sync.ARunDoesNotWaitForASilentServer() {
+  storage_rules hang
+  exits 125 paddock run --rm -n box -p ~/p.toml -- touch last
+  holds "$err" 'does not answer'
+  storage_rules
+  becomes '' paddock ls --json
+  is_in_the_bucket last
+}

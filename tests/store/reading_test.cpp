@@ -70,10 +70,10 @@ TEST_F(History, ASnippetIsTheTextAroundTheWords) {
   std::string filler;
   for (int i = 0; i < 500; ++i) filler += "hay\n";
   turn("a", {filler + "a needle\x1b here " + filler}, "second needle");
-  const auto first = *search_history(*db, {"me", "", "needle", 0, 1}, words_of);
+  const auto first = *search({"me", "", "needle", 0, 1});
   ASSERT_EQ(first.size(), 1);
   EXPECT_THAT(first[0].snippet, testing::MatchesRegex("[.]{3}(hay )+a needle here( hay)+[.]{3}"));
-  const auto rest = *search_history(*db, {"me", "", "needle", first[0].id, 9}, words_of);
+  const auto rest = *search({"me", "", "needle", first[0].id, 9});
   ASSERT_EQ(rest.size(), 1);
   EXPECT_EQ(rest[0].snippet, "second needle");
 }

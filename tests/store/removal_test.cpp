@@ -40,6 +40,31 @@ TEST_F(History, ALargeFileIsNotRewrittenWhileAJailRuns) {
   EXPECT_TRUE(*rewrite_unless_busy(*db));
 }
 
+TEST_F(History, ARewriteIsOwedUntilItIsDone) {
+  ASSERT_EQ(why(db->script("CREATE TABLE bulk AS SELECT zeroblob(17 << 20)")), "ok");
+  EXPECT_FALSE(*owe_rewrite_if_worth_it(*db));
+  ASSERT_EQ(why(db->script("CREATE TABLE gone AS SELECT zeroblob(9 << 20); DROP TABLE gone")),
+            "ok");
+  EXPECT_TRUE(*owe_rewrite_if_worth_it(*db));
+  ASSERT_EQ(why(db->script("PRAGMA incremental_vacuum")), "ok");
+  EXPECT_FALSE(*is_worth_rewriting(*db));
+  EXPECT_TRUE(*owe_rewrite_if_worth_it(*db));
+  EXPECT_TRUE(*rewrite_unless_busy(*db));
+  EXPECT_FALSE(is_rewrite_owed(scratch.path("db")));
+}
+
+TEST_F(History, ASearchGoesInStepsAlsoThroughWhatIsNotItsOwn) {
+  Strings many;
+  many.reserve(4100);
+  for (int i = 0; i < 4100; ++i) many.push_back(fmt::format("needle {}", i));
+  turn("c", many, "hay");
+  turn("a", {"needle"}, "hay");
+  Searching searching{{"me", "", "needle", 0, 50}, {}};
+  EXPECT_TRUE(*search_some(*db, &searching, words_of));
+  EXPECT_THAT(searching.matches, IsEmpty());
+  EXPECT_THAT(find("needle"), ElementsAre("a 1"));
+}
+
 Task<> remove_and_release(Store& store, std::string id) {
   const Result<bool> had_text = co_await remove_sandbox(store, id);
   EXPECT_TRUE(had_text && *had_text) << why(had_text);

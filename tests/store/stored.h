@@ -42,10 +42,18 @@ class History : public testing::Test {
     return add(sandbox, turn);
   }
 
+  Result<std::vector<Match>> search(const Search& wanted) {
+    Searching searching{wanted, {}};
+    for (bool more = true; more;) {
+      ASSIGN(more, search_some(*db, &searching, words_of));
+    }
+    return searching.matches;
+  }
+
   // "SANDBOX TURN" for each match, or else the error.
   Strings find(const std::string& words, const std::string& owner = "me",
                const std::string& sandbox = "") {
-    const auto matches = search_history(*db, {owner, sandbox, words, 0, 1000}, words_of);
+    const auto matches = search({owner, sandbox, words, 0, 1000});
     if (!matches) return {matches.error().message};
     Strings found;
     for (const Match& match : *matches)

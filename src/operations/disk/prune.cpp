@@ -70,6 +70,13 @@ class Pruner {
     return all;
   }
 
+  Task<Status> check_synced(const Candidate& candidate) {
+    if (!candidate.folder.empty()) co_return done;
+    CO_ASSIGN(const Record record,
+              co_await facilities_.store.call(store::load_sandbox, candidate.item.id));
+    co_return co_await lifecycle_.supervisor.check_synced(record);
+  }
+
   Task<Status> erase(const Candidate& candidate) {
     return candidate.folder.empty() ? erase_sandbox(candidate) : erase_folder(candidate);
   }
@@ -164,8 +171,8 @@ Task<Result<contract::Pruned>> prune(const Facilities& facilities, supervisor::L
     item.why = reason_to_go(candidate, request, pruned.left_bytes);
     if (item.why.empty()) continue;
     item.used_at = format_time(candidate.used_at);
-    Status erased = done;
-    if (!request.dry_run) erased = co_await pruner.erase(candidate);
+    Status erased = co_await pruner.check_synced(candidate);
+    if (erased && !request.dry_run) erased = co_await pruner.erase(candidate);
     if (erased) {
       pruned.freed_bytes += item.bytes;
       pruned.left_bytes -= item.bytes;

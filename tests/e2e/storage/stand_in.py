@@ -7,6 +7,7 @@ The words in RULES_FILE, which is read at each request, make it stricter:
   no-list      As AWS without s3:ListBucket: a listing is 403, and so is a missing object.
   one-a-second As R2 and GCS: a second write to a key within a second is 429.
   no-put       Every PUT is 403.
+  hang         No request is answered while this rule lasts.
 
 Usage: stand_in.py CERTIFICATES_FOLDER KEY_ID RULES_FILE
 """
@@ -94,6 +95,8 @@ class Bucket(BaseHTTPRequestHandler):
         return False
 
     def answer(self):
+        while "hang" in rules():
+            time.sleep(0.1)
         path, _, query = self.path.partition("?")
         path = unquote(path)
         body = self.rfile.read(int(self.headers.get("Content-Length", "0")))

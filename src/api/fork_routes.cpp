@@ -14,7 +14,7 @@ Reply<contract::Forked> fork(Call& call, const contract::Fork& request) {
   CO_ASSIGN(const auto made,
             co_await operations::fork_sandbox(call.facilities, call.lifecycle.factory, source, name,
                                               request.at));
-  co_return contract::Forked{view(made.record), made.from.exact};
+  co_return contract::Forked{view(made.record), made.from.exact, made.left_out};
 }
 
 }  // namespace

@@ -49,12 +49,14 @@ std::vector<Spell> spells_of(Run run) {
   return spells;
 }
 
-// Whether the undo that begins `rest` came to its end. Turns that were under way may lie between.
-bool is_finished_undo(Run rest) {
+// Nothing unless the undo that begins `rest` came to its end. Turns that were under way may lie
+// between.
+std::optional<Witnessed> account_of_undo(Run rest) {
   const auto next = std::ranges::find_if(rest.subspan(1), [](const store::Checkpoint& one) {
     return one.kind != "turn" && one.kind != "reply" && one.kind != "manual";
   });
-  return next != rest.subspan(1).end() && next->kind == "undone";
+  if (next == rest.subspan(1).end() || next->kind != "undone") return std::nullopt;
+  return Witnessed::from(next->witnessed);
 }
 
 bool follows_an_unseen_end(const store::Checkpoint& next) {
@@ -93,7 +95,7 @@ Periods periods_since(std::vector<store::Checkpoint> all, std::int64_t target, b
   std::set<std::string> company;
   std::vector<Spell> spells;
   bool is_running = false;
-  bool is_undoing = false;
+  std::optional<Witnessed> undoing;
   bool has_begun = false;
   for (size_t i = 0; i + 1 < all.size(); ++i) {
     if (all[i].kind == "start") {
@@ -106,13 +108,13 @@ Periods periods_since(std::vector<store::Checkpoint> all, std::int64_t target, b
     // An undo that has no spells came after a run whose end is missing.
     const bool has_ended = from.kind == "end" || (from.kind == "undo" && from.witnessed.empty());
     is_running = from.kind == "start" || (is_running && !has_ended);
-    is_undoing = from.kind == "undo" ? is_finished_undo(Run(all).subspan(i))
-                                     : is_undoing && from.kind != "undone";
+    if (from.kind == "undo") undoing = account_of_undo(Run(all).subspan(i));
+    if (from.kind == "undone") undoing.reset();
     has_begun = has_begun || from.number == target;
     if (!has_begun) continue;
 
     Period period{from.tree, to.tree};
-    if (is_copy || is_undoing) {
+    if (is_copy || undoing) {
       period.by = {.agent = true};
     } else if (from.kind == "undo" || (is_running && follows_an_unseen_end(to))) {
       period.by = {.user = true, .agent = true};
@@ -122,6 +124,8 @@ Periods periods_since(std::vector<store::Checkpoint> all, std::int64_t target, b
       judge_by_spells(period, spells, from.time, std::max(to.time, from.time + 1), company);
     }
     periods.files.push_back(period);
+    if (undoing)
+      periods.files.back().contested.insert(undoing->meanwhile.begin(), undoing->meanwhile.end());
     period.before = from.repository;
     period.after = to.repository;
     periods.repository.push_back(std::move(period));

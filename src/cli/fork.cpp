@@ -1,3 +1,4 @@
+#include "cli/change_text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/latest.h"
@@ -17,6 +18,7 @@ Outcome fork_sandbox(Client& client, const ForkOptions& options) {
   const contract::Fork request{.name = options.new_name.front(), .at = options.at};
   CO_ASSIGN(const auto made, co_await client.call(routes::fork(options.name, request)));
   if (!made.exact) say("files were changing when that checkpoint was taken, so it is inexact");
+  say_paths("missing from the fork, since checkpoints leave them out", made.left_out);
   say(fmt::format("{0} has {1}; go on with `paddock resume {0} -- COMMAND`", made.name,
                   counted(made.turns, "turn")));
   co_return 0;

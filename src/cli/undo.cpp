@@ -71,7 +71,9 @@ void say_outcome(const contract::Undone& undone, const UndoOptions& options) {
     say(fmt::format("back at {}; `paddock undo {} --to {}` reverses this", undone.to, options.name,
                     *undone.saved));
   } else if (!options.request.dry_run && undone.refused.empty()) {
-    say("there is nothing to undo");
+    const bool is_all_back =
+        undone.left_out.empty() && undone.moved.empty() && undone.conflicts.empty();
+    say(is_all_back ? "there is nothing to undo" : "nothing was undone");
   }
 }
 

@@ -1,5 +1,7 @@
 #include "operations/fork.h"
 
+#include <map>
+
 #include "checkpoints/checkpoints.h"
 #include "store/fork.h"
 #include "store/missed_checkpoints.h"
@@ -34,6 +36,24 @@ Task<Result<store::Checkpoint>> checkpoint_for(const Facilities& facilities, San
   }
   if (point.empty()) point = "end";
   co_return co_await facilities.store.call(store::require_checkpoint, source.id, point);
+}
+
+Task<Result<Strings>> files_left_out(const Facilities& facilities, std::string owner,
+                                     workspace::Hash ledger) {
+  CO_ASSIGN(const auto content, co_await facilities.checkpoints.content_of(owner));
+  const auto list = [&]() -> Result<Strings> {
+    const workspace::ContentStore::Lease lease = content->lease();
+    std::multimap<std::int64_t, std::string, std::greater<>> by_size;
+    const auto note = [&](const std::string& path, const workspace::Noted& noted) {
+      if (noted.is_left_out() && !noted.is_folder()) by_size.emplace(noted.size, path);
+    };
+    TRY(workspace::LedgerReader(*content).for_each(ledger, note));
+    Strings paths;
+    paths.reserve(by_size.size());
+    for (const auto& [size, path] : by_size) paths.push_back(path);
+    return paths;
+  };
+  co_return co_await facilities.checkpoints.workers().run(list);
 }
 
 class FromCheckpoint final : public supervisor::Heritage {
@@ -73,9 +93,10 @@ Task<Result<Forked>> fork_sandbox(const Facilities& facilities, supervisor::Fact
   const store::MaybeNumber quota = supervisor::max_sandboxes(facilities.config, fork);
   CO_TRY(co_await facilities.store.call(store::check_may_create, fork, quota));
   CO_ASSIGN(const store::Checkpoint from, co_await checkpoint_for(facilities, source, point));
+  CO_ASSIGN(Strings left_out, co_await files_left_out(facilities, source.owner, from.left_out));
   FromCheckpoint heritage(facilities, source.id, from);
   CO_ASSIGN(const supervisor::EntryPtr made, co_await factory.create(std::move(fork), &heritage));
-  co_return Forked{made->record(), from};
+  co_return Forked{made->record(), from, std::move(left_out)};
 }
 
 }  // namespace paddock::operations

@@ -8,6 +8,7 @@ namespace paddock::operations {
 struct Forked {
   Record record;
   store::Checkpoint from;
+  Strings left_out;  // the files that `from` lacks, the largest first
 };
 
 // How a replay differs from another fork.

@@ -233,6 +233,21 @@ class Undoing {
                                            outsets_.front().ledger, written);
   }
 
+  // What somebody saved meanwhile must not pass for this undo's work, or the next would take it.
+  Task<Status> record_end(store::Checkpoint after, std::int64_t back_to) {
+    const auto compare = [&]() -> Result<Strings> {
+      ASSIGN(const auto happened, workspace::compare(*content_, now_.tree, after.tree));
+      return workspace::beside_the_plan(happened, places_.front().plan.changes);
+    };
+    Witnessed account;
+    account.back_to = back_to;
+    CO_ASSIGN(account.meanwhile, co_await checkpoints_.workers().run(compare));
+    after.kind = "undone";
+    if (back_to != 0 || !account.meanwhile.empty()) after.witnessed = account.text();
+    CO_TRY(co_await checkpoints_.record(sandbox_, after));
+    co_return done;
+  }
+
   Task<Status> carry_out(store::Checkpoint now, store::Checkpoint target) {
     CO_ASSIGN(const auto saved, co_await checkpoints_.record(sandbox_, now));
     undone_.saved = fmt::format("c{}", saved.number);
@@ -251,10 +266,8 @@ class Undoing {
     if (session_) co_await session_->catch_up_on_files();
     auto after = co_await checkpoints_.capture(sandbox_);
     if (after) {
-      after->checkpoint.kind = "undone";
-      if (outcome && paths_.empty())
-        after->checkpoint.witnessed = Witnessed{.back_to = target.number}.text();
-      const auto recorded = co_await checkpoints_.record(sandbox_, after->checkpoint);
+      const std::int64_t back_to = outcome && paths_.empty() ? target.number : 0;
+      const Status recorded = co_await record_end(after->checkpoint, back_to);
       if (!recorded) after = recorded.error();
     }
     if (outcome && after) co_return done;

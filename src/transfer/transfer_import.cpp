@@ -21,7 +21,7 @@ constexpr size_t max_objects = 4'000'000;
 constexpr size_t download_bytes = 8 * mib;
 constexpr int head_attempts = 4;
 
-// An archive has every checkpoint, so it may be larger than any one of them.
+// An archive has every checkpoint, and what git tracks does not count against `max_size`.
 std::int64_t limit_for(const policy::Profile& profile) {
   return 8 * std::min<std::int64_t>(profile.checkpoints.max_size, INT64_MAX / 16) + 64 * mib;
 }
@@ -136,7 +136,7 @@ Status check_extent(workspace::ContentStore& content, const Hash& tree, std::uin
           open.push_back(node.hash);
         }
         if (sum.bytes > max_bytes)
-          return fail(Fault::TooLarge, "its files come to more than checkpoints.max_size");
+          return fail(Fault::TooLarge, "its files come to more than checkpoints.max_size allows");
         if (sum.entries > max_entries)
           return fail(Fault::TooLarge, "it has more than {} files", max_entries);
       }
@@ -170,7 +170,7 @@ Status take_objects(workspace::ContentStore& content, int file, const policy::Pr
     for (const Hash& tree : {checkpoint.tree, checkpoint.state}) {
       if (tree.empty()) continue;
       TRY(is_carried(tree));
-      TRY(check_extent(content, tree, profile.checkpoints.max_size, extents));
+      TRY(check_extent(content, tree, limit_for(profile), extents));
       TRY(workspace::visit_objects(content, tree, seen, is_carried));
     }
   }

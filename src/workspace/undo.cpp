@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/crypto.h"
 #include "base/files.h"
 #include "workspace/changes.h"
 #include "workspace/restore.h"
@@ -20,6 +21,8 @@ bool lies_in(const Period::Pause& pause, const statx_timestamp& time) {
 
 // The file's own times tell whether it was written while the jail did nothing.
 Authors authors_of(const Change& change, const Period& period, const std::string& root) {
+  if (!period.contested.empty() && period.contested.contains(hex(change.path)))
+    return {.user = true, .agent = true};
   if (period.pauses.empty() || !period.by.agent || !change.after) return period.by;
   const auto file = open_without_links(AT_FDCWD, join_path(root, change.path), O_PATH | O_NOFOLLOW);
   struct statx info{};
@@ -176,6 +179,20 @@ Result<UndoPlan> plan_undo(ContentStore& content, const std::vector<Period>& per
   Planner planner(content, periods, terms);
   for (const Period& period : periods) TRY(planner.add(period));
   return planner.finish();
+}
+
+Strings beside_the_plan(const std::vector<Change>& happened, const std::vector<Change>& planned) {
+  std::map<std::string_view, const Change*> plan;
+  for (const Change& change : planned) plan[change.path] = &change;
+  Strings paths;
+  for (const Change& change : of_files(happened)) {
+    const auto found = plan.find(change.path);
+    const bool is_a_file = change.after && !is_folder_node(change.after);
+    if (found == plan.end() ||
+        (is_a_file && found->second->after.value_or(Node()).hash != change.after->hash))
+      paths.push_back(hex(change.path));
+  }
+  return paths;
 }
 
 }  // namespace paddock::workspace

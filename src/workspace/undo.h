@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "base/text.h"
 #include "workspace/manifest.h"
 
@@ -24,6 +26,7 @@ struct Period {
     bool is_certain = false;
   };
   std::vector<Pause> pauses;
+  std::set<std::string> contested;  // paths in hex that either may have changed, whatever `by` says
 };
 
 // A branch, tag or the like that differs from what the undo goes back to.
@@ -57,5 +60,9 @@ struct UndoTerms {
 // changed it, so what the user did earlier stays in it.
 Result<UndoPlan> plan_undo(ContentStore& content, const std::vector<Period>& periods,
                            const UndoTerms& terms);
+
+// Of what `happened` while an undo worked, the files that are not as it `planned` them, as
+// Period::contested names them.
+Strings beside_the_plan(const std::vector<Change>& happened, const std::vector<Change>& planned);
 
 }  // namespace paddock::workspace

@@ -84,6 +84,19 @@ Whose.WhatTheUserWroteFirstComesBackThoughTheAgentWipedIt() {
   same "$(cat file untracked)" $'edited\nnew'
 }
 
+Whose.ARepositoryThatTheAgentMadeAndTheUserUsedStaysWhole() {
+  paddock run -n box -- sh -c 'git init -q -b main inner && touch junk && cd inner &&
+    git -c user.name=a -c user.email=a@example.test commit -q --allow-empty -m first'
+  git -C inner branch mine
+  exits 1 paddock undo box
+  holds "$err" 'may have changed these: inner/.git/HEAD'
+  paddock undo box --keep
+  absent junk
+  present inner/.git/config
+  same "$(git -C inner log --format=%s mine)" first
+  git -C inner fsck
+}
+
 Whose.AnEditWhileTheModelThinksIsTheUsers() {
   open_agent box
   GATE=go begin_prompt box work 'touch agents'

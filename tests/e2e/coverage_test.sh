@@ -91,6 +91,9 @@ Coverage.LargeFilesAreLeftOutOneByOne() {
   lacks "$err" smaller weights
 
   same "$(shown)" 'a:smaller d:source d:tracked'
+  exits 0 paddock fork box forked
+  holds "$err" 'leave them out: data/weights, larger'
+  lacks "$err" smaller
   paddock undo box
   same "$(echo * data/*)" 'data larger source tracked data/dev.db data/weights'
 }

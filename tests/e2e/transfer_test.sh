@@ -205,7 +205,8 @@ Transfer.AForgedArchiveIsRefusedWhole() {
 }
 
 Transfer.TheFilesMustFitTheNewProfile() {
-  head -c 600000 /dev/zero | tee a >b
+  # The two profiles allow 72 and 80 MiB, since tracked files may exceed max_size.
+  truncate -s 38M a b
   paddock export box ~/box.paddock
   echo 'checkpoints.max_size = "1M"' >~/small.toml
   echo 'checkpoints.max_size = "2M"' >~/large.toml

@@ -1,5 +1,6 @@
 #include "checkpoints/logbook.h"
 
+#include "base/crypto.h"
 #include "checkpoints/periods.h"
 #include "support/testing.h"
 
@@ -50,6 +51,26 @@ TEST(Logbook, OnlyToolCallsAreTheAgents) {
   run.turn(6, 9, {}, 1, {"a"});
   run.turn(60, 65, {}, 2);
   EXPECT_EQ(run.end(100, true), "AAUU");
+}
+
+TEST(Logbook, WhatIsSavedDuringAnUndoIsNotItsWork) {
+  const auto file = [](const char* hash) {
+    return workspace::Node{workspace::Node::Type::File, 0644, 1, hash};
+  };
+  const std::vector<workspace::Change> planned{{"deleted", file("agent"), std::nullopt},
+                                               {"restored", file("agent"), file("old")},
+                                               {"spared", file("agent"), file("old")}};
+  std::vector<workspace::Change> happened = planned;
+  happened.back().after = file("user");
+  happened.push_back({"new", std::nullopt, file("user")});
+  Witnessed account;
+  account.meanwhile = workspace::beside_the_plan(happened, planned);
+  std::vector<store::Checkpoint> all{{.number = 1, .kind = "undo"},
+                                     {.number = 2, .kind = "undone"}};
+  all.back().witnessed = account.text();
+
+  const Periods periods = periods_since(all, 1, false);
+  EXPECT_EQ(periods.files.at(0).contested, (std::set{hex("new"), hex("spared")}));
 }
 
 TEST(Logbook, AProgramWithoutToolsMayWriteAtAnyTime) {

@@ -189,8 +189,9 @@ struct Undone {
         FIELD(conflicts),
         FIELD(left_out).about("What was changed, and stays since no checkpoint holds it."),
         FIELD(moved).about("What stays since it was moved from where no checkpoint held it."),
-        FIELD(refused).about("Masked files that stay as they are, since they would lose a key."),
-        FIELD(notices).about("What has become of the keys in masked files.")};
+        FIELD(refused).about(
+            "Files that stay as they are, since they were saved meanwhile or would lose a key."),
+        FIELD(notices).about("Why files were refused or set aside, and what has become of keys.")};
   }
 };
 

@@ -17,8 +17,15 @@ struct Fork {
 struct Forked : Sandbox {
   static constexpr auto schema = "Forked";
   bool exact = false;
+  Strings left_out;
 
-  Fields fields() { return extended(Sandbox::fields(), {FIELD(exact)}); }
+  Fields fields() {
+    return extended(
+        Sandbox::fields(),
+        {FIELD(exact),
+         FIELD(left_out).about(
+             "Files that it lacks, since the checkpoint left them out; the largest first.")});
+  }
 };
 
 struct Replay {

@@ -78,6 +78,7 @@ Status Repository::survey(const std::vector<Hash>& trees) {
 std::string Repository::unit_of(const std::string& path) const {
   const Strings names = split(path, "/");
   if (names.empty() || is_object(path)) return path;
+  if (is_made_by_the_agent_) return "HEAD";
   if (names[0] == "worktrees")
     return names.size() == 1 ? path : fmt::format("worktrees/{}/HEAD", names[1]);
   if (names[0] == "modules") return "modules";
@@ -171,6 +172,8 @@ Status Repository::add(const Period& period, std::vector<Step> steps) {
   for (Step& step : steps) {
     std::string& path = step.change.path;
     path.erase(0, folder_.empty() ? 0 : folder_.size() + 1);
+    if (path == "HEAD" && !std::exchange(has_met_head_, true))
+      is_made_by_the_agent_ = !step.change.before && step.by.agent;
     if (holds_refs(path)) ref_files_.add(path, step.change, step.by);
     (holds_refs(path) ? of_refs : others).push_back(std::move(step));
   }

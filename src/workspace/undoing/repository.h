@@ -44,6 +44,9 @@ class Repository {
   std::set<std::string> other_checkouts_;  // those whose files are outside the project
   Authorship meaning_;    // with each ref as a file of its own, wherever git keeps it
   Authorship ref_files_;  // the files that they really are in
+  bool has_met_head_ = false;
+  // Then it is one unit, since what anybody else has added needs its HEAD and its settings.
+  bool is_made_by_the_agent_ = false;
   bool is_shared_ = false;
   bool are_refs_shared_ = false;
 };

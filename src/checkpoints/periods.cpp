@@ -123,9 +123,8 @@ Periods periods_since(std::vector<store::Checkpoint> all, std::int64_t target, b
     } else {
       judge_by_spells(period, spells, from.time, std::max(to.time, from.time + 1), company);
     }
+    if (undoing) period.contested.insert(undoing->meanwhile.begin(), undoing->meanwhile.end());
     periods.files.push_back(period);
-    if (undoing)
-      periods.files.back().contested.insert(undoing->meanwhile.begin(), undoing->meanwhile.end());
     period.before = from.repository;
     period.after = to.repository;
     periods.repository.push_back(std::move(period));

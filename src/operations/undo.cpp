@@ -236,8 +236,16 @@ class Undoing {
   // What somebody saved meanwhile must not pass for this undo's work, or the next would take it.
   Task<Status> record_end(store::Checkpoint after, std::int64_t back_to) {
     const auto compare = [&]() -> Result<Strings> {
-      ASSIGN(const auto happened, workspace::compare(*content_, now_.tree, after.tree));
-      return workspace::beside_the_plan(happened, places_.front().plan.changes);
+      Strings paths;
+      for (const Place& place : places_) {
+        const workspace::Hash& tree = place.shown_as.empty() ? after.tree : after.repository;
+        if (place.periods.empty()) continue;
+        ASSIGN(const auto happened,
+               workspace::compare(*content_, place.periods.back().after, tree));
+        const Strings beside = workspace::beside_the_plan(happened, place.plan.changes);
+        paths.insert(paths.end(), beside.begin(), beside.end());
+      }
+      return paths;
     };
     Witnessed account;
     account.back_to = back_to;

@@ -71,6 +71,7 @@ TEST(Logbook, WhatIsSavedDuringAnUndoIsNotItsWork) {
 
   const Periods periods = periods_since(all, 1, false);
   EXPECT_EQ(periods.files.at(0).contested, (std::set{hex("new"), hex("spared")}));
+  EXPECT_EQ(periods.repository.at(0).contested, periods.files.at(0).contested);
 }
 
 TEST(Logbook, AProgramWithoutToolsMayWriteAtAnyTime) {

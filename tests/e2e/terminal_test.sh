@@ -5,7 +5,7 @@ source "$SOURCE/tests/e2e/prelude.sh"
 
 JAILED_SHELL='paddock run -n box -- env PS1="jail> " bash --norc'
 
-waits_in_the_foreground() { [[ $(ps -o stat= -C "$1") == *S+* ]]; }
+waits_in_the_foreground() { [[ $(ps -o stat= -C "$1") =~ S[^[:space:]]*\+ ]]; }
 
 process_ends() {
   eventually not pgrep -f "$1"

@@ -91,17 +91,18 @@ void say_split_renames(const contract::Offered& offered,
                        const std::vector<workspace::Offer>& chosen) {
   std::set<std::string> paths;
   for (const workspace::Offer& offer : chosen) paths.insert(offer.path);
-  const auto is_told_apart = [](const auto& node) {
-    return node && node->type == "file" && node->size > 0;
+  // Empty for what its content does not tell apart.
+  const auto hash_of = [](const std::optional<contract::Node>& node) {
+    return node && node->type == "file" && node->size > 0 ? node->hash : "";
   };
   StringMap deleted;  // by hash
   for (const contract::OfferedFile& file : offered.files) {
-    if (is_told_apart(file.first) && !file.after) deleted[file.first->hash] = file.path;
+    if (!hash_of(file.first).empty() && !file.after) deleted[hash_of(file.first)] = file.path;
   }
   Strings renames;
   for (const contract::OfferedFile& file : offered.files) {
-    if (file.first || !is_told_apart(file.after)) continue;
-    const auto former = deleted.find(file.after->hash);
+    if (file.first) continue;
+    const auto former = deleted.find(hash_of(file.after));
     if (former != deleted.end() && paths.contains(former->second) != paths.contains(file.path))
       renames.push_back(fmt::format("{} to {}", former->second, file.path));
   }
@@ -227,7 +228,7 @@ Outcome apply_files(Client& client, const ApplyOptions& options, std::string roo
   const Status written = restoration.write(plan.changes);
   if (written) print_plan(plan, restoration.left);
   for (const std::string& notice : restoration.notices) say(notice);
-  CO_TRY(written);
+  if (!written) co_return written.error();
   CO_TRY(co_await remember_applied(client, options.name, root, offers, restoration.left));
   co_return restoration.left.empty() ? 0 : 1;
 }

@@ -108,7 +108,7 @@ Status Restoration::write(const std::vector<workspace::Change>& changes) {
     left.insert(path);
     notices.push_back(printable(path + " stays as it is: it has just been changed"));
   }
-  TRY(written);
+  if (!written) return written.error();
   // A key that was to move may not have arrived.
   if (!lookout.spared().empty()) return done;
   for (const std::string& copy : spare_copies) unlink(copy.c_str());

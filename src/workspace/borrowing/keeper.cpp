@@ -173,8 +173,10 @@ Status replace_with_copy(const std::string& path, const Fd& file) {
   const std::string copy = fmt::format("{}.{}", path, hex(random_bytes(8)));
   Status copied = copy_whole(file, copy);
   if (copied && rename(copy.c_str(), path.c_str()) != 0) copied = os_error("cannot replace it");
-  if (!copied) unlink(copy.c_str());
-  TRY(copied);
+  if (!copied) {
+    unlink(copy.c_str());
+    return copied;
+  }
   ASSIGN(const Fd folder, open_file(parent_of(path), O_RDONLY | O_DIRECTORY));
   return fsync(folder.get()) == 0 ? Status(done) : os_error("cannot write to the disk");
 }

@@ -8,8 +8,6 @@
 namespace paddock::llmproxy {
 namespace {
 
-// A million dollars, so that no sum of a server's claims can overflow.
-constexpr double max_cost = 1e15;
 constexpr size_t least_base64_run = 1024;
 // Providers add instructions of their own, as for the use of tools.
 constexpr std::int64_t added_instructions = 100;
@@ -35,19 +33,6 @@ Admission admission(const Caps& caps, const store::Account& account, const store
                        fits(caps.tokens, &store::Amount::tokens) &&
                        fits(caps.cost, &store::Amount::cost);
   return all_fit || account.calls_under_way == 0 ? Admission::Go : Admission::Wait;
-}
-
-std::int64_t cost_of(const policy::Price& price, const store::Usage& usage) {
-  const bool is_long =
-      usage.input + usage.cache_read + usage.cache_write > price.long_above.value_or(INT64_MAX);
-  const policy::Rates& rates = is_long ? price.long_rates : price.rates;
-  const std::int64_t for_an_hour = std::min(usage.cache_write_1h, usage.cache_write);
-  const double millionths = (rates.input * usage.input) + (rates.output * usage.output) +
-                            (rates.cache_read * usage.cache_read) +
-                            (rates.cache_write * (usage.cache_write - for_an_hour)) +
-                            (rates.cache_write_1h * for_an_hour) +
-                            (price.web_search * 1e6 * usage.web_searches);
-  return std::llround(std::clamp(millionths * 1000, 0.0, max_cost));
 }
 
 std::optional<std::int64_t> to_nanos(std::optional<double> dollars) {

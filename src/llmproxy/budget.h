@@ -3,7 +3,6 @@
 #include <optional>
 #include <string_view>
 
-#include "policy/prices.h"
 #include "store/charges.h"
 
 // The arithmetic of budgets.
@@ -22,7 +21,6 @@ enum class Admission : std::uint8_t { Go, Wait, TurnsSpent, TokensSpent, CostSpe
 // a cap is passed by one call at the most, and a cap on turns by none.
 Admission admission(const Caps& caps, const store::Account& account, const store::Amount& needed);
 
-std::int64_t cost_of(const policy::Price& price, const store::Usage& usage);
 std::optional<std::int64_t> to_nanos(std::optional<double> dollars);
 
 // Tokens that a request's body is unlikely to exceed: one for three bytes, and far fewer for the

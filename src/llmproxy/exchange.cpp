@@ -121,7 +121,8 @@ store::Charge Exchange::priced(std::string kind, const std::string& model,
                                const store::Usage& usage) const {
   store::Charge charge{std::move(kind), model};
   charge.counts_as_turn = operation() != Operation::Meter && !context_.payer.is_replay;
-  if (!context_.payer.is_replay) context_.ledger.add(charge, context_.profile.llm, model, usage);
+  if (!context_.payer.is_replay)
+    context_.ledger.pricing().add(charge, context_.profile.llm, model, usage);
   return charge;
 }
 
@@ -166,13 +167,14 @@ store::Charge Exchange::charge_for(const store::Reply& reply) const {
   }
   // An alias or a list of fallbacks leaves it to the reply to say which model ran.
   const policy::Llm& llm = context_.profile.llm;
-  const bool by_reply = !reply.model.empty() && context_.ledger.has_price(llm, reply.model) &&
+  const bool by_reply = !reply.model.empty() &&
+                        context_.ledger.pricing().has_price(llm, reply.model) &&
                         (contains(request_.other_models, reply.model) ||
-                         !context_.ledger.has_price(llm, facts_.model));
+                         !context_.ledger.pricing().has_price(llm, facts_.model));
   store::Charge charge = priced(kind, by_reply ? reply.model : facts_.model, reply.usage);
   if (context_.payer.is_replay) return charge;
   for (const auto& [model, usage] : reply.extra_usage) {
-    context_.ledger.add(charge, llm, model.empty() ? charge.model : model, usage);
+    context_.ledger.pricing().add(charge, llm, model.empty() ? charge.model : model, usage);
   }
   return charge;
 }

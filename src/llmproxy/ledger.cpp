@@ -56,37 +56,13 @@ Denial spent(const ReserveOutcome& outcome, const Payer& payer, const Caps& caps
                              : fmt::format("paddock budget {} {}", payer.name, flag)};
 }
 
-const policy::Price* price_of(const policy::Llm& llm, const policy::Prices& configured,
-                              std::string_view model) {
-  const std::string today = format_time(now_ms()).substr(0, 10);
-  for (const policy::Prices* table : {&llm.prices, &configured, &policy::list_prices()}) {
-    if (const policy::Price* price = policy::find_price(*table, model, today)) return price;
-  }
-  return nullptr;
-}
-
-void add_at(const policy::Price* price, store::Charge& charge, const store::Usage& usage) {
-  charge.priced = charge.priced && price != nullptr;
-  charge.cost = std::min<std::int64_t>(
-      charge.cost + cost_of(price != nullptr ? *price : policy::fallback_price(), usage),
-      1LL << 52U);
-  for (const auto part : {&store::Usage::input, &store::Usage::output, &store::Usage::cache_read,
-                          &store::Usage::cache_write, &store::Usage::reasoning}) {
-    charge.usage.*part += usage.*part;
-  }
-}
-
 // A second opening would take this daemon's own reservations for those of one that crashed.
-Status open_once(store::Database& database, const policy::Prices& configured,
-                 std::atomic<bool>* opened) {
+Status open_once(store::Database& database, const Pricing& pricing, std::atomic<bool>* opened) {
   if (*opened) return done;
   TRY(database.transaction(store::Durability::ProcessCrash, [&]() -> Status {
     TRY(store::charge_crashed_calls(database));
     TRY(store::mark_unsent_replies_lost(database));
-    const policy::Llm none;
-    return store::price_old_charges(database, [&](store::Charge& charge) {
-      add_at(price_of(none, configured, charge.model), charge, std::exchange(charge.usage, {}));
-    });
+    return pricing.price_old_charges(database);
   }));
   *opened = true;
   return done;
@@ -95,23 +71,14 @@ Status open_once(store::Database& database, const policy::Prices& configured,
 }  // namespace
 
 Status Ledger::open(store::Database& database) {
-  return open_once(database, config_.prices, &opened_);
-}
-
-bool Ledger::has_price(const policy::Llm& llm, std::string_view model) const {
-  return price_of(llm, config_.prices, model) != nullptr;
-}
-
-void Ledger::add(store::Charge& charge, const policy::Llm& llm, std::string_view model,
-                 const store::Usage& usage) const {
-  add_at(price_of(llm, config_.prices, model), charge, usage);
+  return open_once(database, pricing(), &opened_);
 }
 
 Task<std::variant<std::int64_t, Denial>> Ledger::reserve(Payer payer, const policy::Llm& llm,
                                                          store::Charge most,
                                                          Cancellation& abandoned) {
   if (!opened_) {
-    const policy::Prices prices = config_.prices;
+    const Pricing prices = pricing();
     const Status opened = co_await store_.call(open_once, prices, &opened_);
     if (!opened)
       co_return Denial{503, "unrecorded",

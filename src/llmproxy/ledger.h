@@ -6,6 +6,7 @@
 #include "config/daemon_config.h"
 #include "llmproxy/budget.h"
 #include "llmproxy/denial.h"
+#include "llmproxy/pricing.h"
 #include "store/timeline.h"
 
 namespace paddock::llmproxy {
@@ -29,10 +30,7 @@ class Ledger {
   // tries again, and refuses every call until that succeeds.
   Status open(store::Database& database);
 
-  // Adds the usage, at the model's price in the profile, the configuration or the list.
-  void add(store::Charge& charge, const policy::Llm& llm, std::string_view model,
-           const store::Usage& usage) const;
-  bool has_price(const policy::Llm& llm, std::string_view model) const;
+  Pricing pricing() const { return Pricing(config_); }
 
   // Reserves `most`, waiting while only other calls' reservations are in its way. `llm` is read
   // afresh at each try. Returns the reservation, which must be settled.

@@ -1,4 +1,5 @@
 #include "llmproxy/budget.h"
+#include "llmproxy/pricing.h"
 
 #include <numeric>
 #include <random>

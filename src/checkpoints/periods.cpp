@@ -114,8 +114,12 @@ Periods periods_since(std::vector<store::Checkpoint> all, std::int64_t target, b
     if (!has_begun) continue;
 
     Period period{from.tree, to.tree};
-    if (is_copy || undoing) {
+    if (is_copy) {
       period.by = {.agent = true};
+    } else if (undoing) {
+      // One that went back further may have brought back the user's work. Its reversal is wanted.
+      const bool went_further = undoing->back_to != 0 && undoing->back_to < target;
+      period.by = {.user = went_further && from.number != target, .agent = true};
     } else if (from.kind == "undo" || (is_running && follows_an_unseen_end(to))) {
       period.by = {.user = true, .agent = true};
     } else if (!is_running) {

@@ -40,11 +40,12 @@ struct Spell {
 
 struct Witnessed {
   std::vector<Spell> spells;  // those that are new or have changed
-  std::int64_t back_to = 0;   // of an undo of all paths: the checkpoint that it went back to
+  std::int64_t back_to = 0;   // of an undo: the checkpoint that it went back to
+  bool is_partial = false;    // of an undo: it was by path, or did not finish
   Strings meanwhile;          // of an undo: what others changed while it worked, as paths in hex
 
   contract::Fields fields() {
-    return {FIELD(spells), FIELD(back_to), FIELD(meanwhile).omissible()};
+    return {FIELD(spells), FIELD(back_to), FIELD(is_partial), FIELD(meanwhile).omissible()};
   }
 
   std::string text() const { return to_text(contract::encode(*this)); }

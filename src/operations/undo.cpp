@@ -28,8 +28,8 @@ std::int64_t last_standing_turn(const std::vector<store::Checkpoint>& all) {
   for (const store::Checkpoint& one : std::views::reverse(all)) {
     if (one.number >= taken_back_from) continue;
     if (one.kind == "turn") return taken_back_from == INT64_MAX ? INT64_MAX : one.turn;
-    if (const std::int64_t back_to = Witnessed::from(one.witnessed).back_to; back_to != 0)
-      taken_back_from = back_to;
+    const Witnessed undo = Witnessed::from(one.witnessed);
+    if (undo.back_to != 0 && !undo.is_partial) taken_back_from = undo.back_to;
   }
   return taken_back_from == INT64_MAX ? INT64_MAX : 0;
 }
@@ -234,7 +234,7 @@ class Undoing {
   }
 
   // What somebody saved meanwhile must not pass for this undo's work, or the next would take it.
-  Task<Status> record_end(store::Checkpoint after, std::int64_t back_to) {
+  Task<Status> record_end(store::Checkpoint after, Witnessed account) {
     const auto compare = [&]() -> Result<Strings> {
       Strings paths;
       for (const Place& place : places_) {
@@ -247,11 +247,10 @@ class Undoing {
       }
       return paths;
     };
-    Witnessed account;
-    account.back_to = back_to;
+
     CO_ASSIGN(account.meanwhile, co_await checkpoints_.workers().run(compare));
     after.kind = "undone";
-    if (back_to != 0 || !account.meanwhile.empty()) after.witnessed = account.text();
+    after.witnessed = account.text();
     CO_TRY(co_await checkpoints_.record(sandbox_, after));
     co_return done;
   }
@@ -274,8 +273,8 @@ class Undoing {
     if (session_) co_await session_->catch_up_on_files();
     auto after = co_await checkpoints_.capture(sandbox_);
     if (after) {
-      const std::int64_t back_to = outcome && paths_.empty() ? target.number : 0;
-      const Status recorded = co_await record_end(after->checkpoint, back_to);
+      const Witnessed account{.back_to = target.number, .is_partial = !outcome || !paths_.empty()};
+      const Status recorded = co_await record_end(after->checkpoint, account);
       if (!recorded) after = recorded.error();
     }
     if (outcome && after) co_return done;

@@ -139,6 +139,17 @@ Whose.WhatBothWroteIsAskedAbout() {
   same "$(cat file)" one
 }
 
+Whose.WhatAReversalBringsBackIsStillTheUsers() {
+  open_agent box
+  prompt box work 'echo agent > file'
+  echo user >file
+  exits 0 paddock undo --prompt --force
+  read -ra way_back <<<"$(grep -o 'paddock undo box --to c[0-9]*' <<<"$err")"
+  "${way_back[@]}"
+  exits 1 paddock undo --prompt
+  same "$(cat file)" user
+}
+
 is_asking() { [[ $(term capture-pane -pJ | grep . | tail -n 1) == *'do [N]othing?'* ]]; }
 
 # tags: root
@@ -299,5 +310,5 @@ Whose.NoInterleavingLosesTheUsersWork() {
 
 # tags: slow
 Whose.NorDoesALongOne() {
-  interleave "${SEED:-2}" 600
+  interleave 2 600
 }

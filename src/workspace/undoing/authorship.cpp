@@ -32,6 +32,11 @@ void Authorship::add(const std::string& unit_name, Change change, Authors by, bo
 
   Unit& unit = units_[unit_name];
   if (by.user && tells) add_the_users(unit, by.agent);
+  if (tells && change.after && !change.after->hash.empty()) {
+    // A version stays the user's though an undo's reversal is what puts it back.
+    if (by.user) trace.the_users.insert(change.after->hash);
+    if (by.agent && trace.the_users.contains(change.after->hash)) unit.is_contested = true;
+  }
   if (!by.agent && unit.open.empty()) {
     trace.is_to_be_restored = false;
     return;

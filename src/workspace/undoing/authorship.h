@@ -31,6 +31,7 @@ class Authorship {
     std::optional<Node> first;
     std::optional<Node> last_seen;
     std::optional<Node> now;
+    std::set<Hash> the_users;  // the versions that the user may have written
     bool is_to_be_restored = false;
     std::optional<Node> wanted;
     bool tells = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "llmproxy/dialects/anthropic_paths.h"
 #include "llmproxy/dialects/anthropic_reply.h"
 #include "llmproxy/dialects/call_formats.h"
 #include "llmproxy/dialects/dialect_support.h"
@@ -119,10 +120,10 @@ class Anthropic final : public Dialect {
     if (path.ends_with("/v1/messages")) return Operation::Generate;
     if (path.ends_with("/v1/messages/count_tokens")) return Operation::CountTokens;
     if (path.ends_with("/v1/files")) return Operation::Free;
-    return Operation::Other;
+    return read_cloud_path(path).operation;
   }
 
-  Result<ModelRequest> parse_request(std::string_view /*path*/,
+  Result<ModelRequest> parse_request(std::string_view path,
                                      std::string_view body) const override {
     ASSIGN(const Fields fields, Fields::parse_body(body));
     if (!fields.get("messages").starts_with('[')) {
@@ -131,6 +132,10 @@ class Anthropic final : public Dialect {
     ModelRequest request;
     ASSIGN(request.parts, cut_around(body, fields.get("messages")));
     request.model = label(unquoted(fields.exactly("model")));
+    if (const std::string_view in_path = read_cloud_path(path).model; !in_path.empty()) {
+      // A gateway might go by the body.
+      note_other_model(request, std::exchange(request.model, label(in_path)));
+    }
     std::int64_t cap = to_count(fields.exactly("max_tokens"));
     for (const std::string_view value : items_of(fields.get("fallbacks"))) {
       if (value.starts_with('"')) {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "llmproxy/dialect.h"
+
+// Anthropic's Messages API as the clouds serve it, with the model in the path and not in the body.
+
+namespace paddock::llmproxy {
+
+struct CloudPath {
+  Operation operation = Operation::Other;
+  std::string_view model;  // a slice of the path; empty where the body names it
+};
+
+// `path` is as for Dialect::operation.
+CloudPath read_cloud_path(std::string_view path);
+
+}  // namespace paddock::llmproxy

@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "config/daemon_config.h"
 #include "profiles/loader.h"
+#include "profiles/providers.h"
 #include "profiles/skills.h"
 
 namespace paddock::cli {
@@ -22,7 +23,8 @@ Status check_file(const std::string& file) {
   }
   profiles::Loader loader(home_folder());
   TRY(loader.add(file));
-  ASSIGN(const policy::Profile profile, policy::combine(loader.layers()));
+  ASSIGN(const policy::Profile profile,
+         profiles::combine_with_providers(loader.layers(), profiles::Caller::here("")));
   TRY(profiles::find_skills(profile.skills));
   return done;
 }

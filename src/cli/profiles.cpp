@@ -11,6 +11,7 @@
 #include "cli/variables.h"
 #include "policy/mcp_servers.h"
 #include "policy/presets.h"
+#include "profiles/providers.h"
 
 namespace paddock::cli {
 namespace {
@@ -104,6 +105,8 @@ Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_vi
   TRY(add_project_file(loader, options.named, project, state));
   for (const std::string& named : options.named) TRY(loader.add(named));
   Assembled assembled{loader.layers(), loader.files()};
+  TRY(profiles::add_providers(assembled.layers,
+                              profiles::Caller::here(project, options.arguments)));
   if (!options.rules.empty()) {
     ASSIGN(policy::Layer layer, policy::allow_layer(options.rules));
     assembled.layers.push_back(std::move(layer));

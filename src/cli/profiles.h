@@ -17,6 +17,7 @@ struct ProfileOptions {
   Strings variables;  // each NAME or NAME=VALUE
   Strings readable;
   Strings writable;
+  Strings arguments;  // of the command, which may choose its provider
 
   // Whether there is more than one profile's name, which is all that a service takes.
   bool adds_to_a_profile() const;

@@ -19,6 +19,7 @@
 #include "cli/output.h"
 #include "cli/profiles.h"
 #include "cli/summary.h"
+#include "profiles/providers.h"
 #include "workspace/project.h"
 
 namespace paddock::cli {
@@ -252,8 +253,10 @@ Outcome join_running(Client& client, const Subject& subject, const LaunchOptions
 
 Outcome run_new(Client& client, const RunOptions& options) {
   if (options.launch.command.empty()) co_return fail("name a command, as in `paddock run -- bash`");
+  SandboxOptions sandbox = options.sandbox;
+  sandbox.profile.arguments = options.launch.command;
   CO_ASSIGN(const auto created,
-            co_await create_sandbox(client, options.sandbox, options.launch.command.front()));
+            co_await create_sandbox(client, sandbox, options.launch.command.front()));
   bool started = false;
   auto outcome = co_await first_run(client, created, options, started);
   // A sandbox that never ran holds nothing, and would only block its name.

@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/profiles.h"
+#include "profiles/providers.h"
 #include "workspace/git.h"
 #include "workspace/git_index.h"
 
@@ -114,7 +115,7 @@ Result<int> change_trust(const TrustOptions& options) {
   }
   profiles::Loader loader(home_folder(), project);
   TRY(loader.add(project_file(project)));
-  TRY(policy::combine(loader.layers()));
+  TRY(profiles::combine_with_providers(loader.layers(), profiles::Caller::here(project)));
   TRY(make_private_folders(state.trusted()));
   TRY(replace_file(record, Trusted::of(loader, project).text()));
   say(fmt::format("trusted, as it stands now: {}", join(loader.files(), ", ")));

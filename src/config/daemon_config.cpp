@@ -10,6 +10,7 @@
 #include "policy/mcp_servers.h"
 #include "policy/url.h"
 #include "profiles/loader.h"
+#include "profiles/providers.h"
 #include "profiles/skills.h"
 
 namespace paddock::config {
@@ -91,17 +92,20 @@ void read_profiles(policy::TomlTable& table, const std::string& file, DaemonConf
       table.string(name, [&](const std::string& target) -> Status {
         TRY(loader.add_from(file, tables, target));
         layers = loader.layers();
+        TRY(profiles::add_providers(layers, {}));
         return check_for_service(layers);
       });
       continue;
     }
     Status loaded = loader.add_from(file, tables, name);
     layers = loader.layers();
-    auto below = loaded ? policy::combine({layers.begin(), layers.end() - 1}) : loaded.error();
+    if (loaded) loaded = profiles::add_providers(layers, {});
+    const auto own = std::ranges::find(layers, tables.at(name), &policy::Layer::text);
+    auto below = loaded ? policy::combine({layers.begin(), own}) : loaded.error();
     const size_t problems = table.problems();
     if (below)
       table.table(name, [&](policy::TomlTable& one) {
-        policy::read_profile_table(one, layers.back().name, *below);
+        policy::read_profile_table(one, own->name, *below);
       });
     loaded = below ? check_for_service(layers) : below.error();
     if (!loaded && table.problems() == problems) table.reject(name, loaded.error().message);

@@ -165,6 +165,7 @@ void read_agent(TomlTable& table, Agent& agent) {
   table.table("sessions", [&](TomlTable& inner) { read_sessions(inner, agent); });
   table.table("subagents", [&](TomlTable& inner) { read_subagents(inner, agent); });
   table.table("base_urls", [&](TomlTable& inner) { read_base_urls(inner, agent); });
+  table.table("provider", [&](TomlTable& inner) { read_provider_choices(inner, agent.provider); });
   table.table("conversations", [&](TomlTable& inner) { read_conversations(inner, agent); });
   table.list("memory", home_paths_into(agent.memory));
   table.list("indexes", home_paths_into(agent.indexes));

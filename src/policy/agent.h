@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "base/text.h"
+#include "policy/providers.h"
 
 namespace paddock::policy {
 
@@ -57,6 +58,7 @@ struct Agent {
   std::map<std::string, SessionNaming> sessions;
   StringMap subagents;  // a header that marks a subagent's request -> the one that has its id
   StringMap base_urls;  // a variable that may name a gateway -> the provider's own host
+  ProviderChoices provider;
 
   // What lasts for a project.
   std::map<std::string, ConversationFolder> conversations;

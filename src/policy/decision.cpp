@@ -258,7 +258,9 @@ bool limits_pushes(const Profile& profile, std::string_view host) {
 bool is_model_host(const Profile& profile, const Endpoint& endpoint) {
   static const Strings providers{"api.anthropic.com", "api.openai.com",
                                  "generativelanguage.googleapis.com"};
-  return contains(providers, endpoint.host) || covers(profile.llm.hosts, endpoint);
+  const auto names_it = [&](const std::string& glob) { return matches_glob(glob, endpoint.host); };
+  return contains(providers, endpoint.host) || covers(profile.llm.hosts, endpoint) ||
+         std::ranges::any_of(profile.llm.known_hosts, names_it);
 }
 
 bool covers(const std::vector<Rule>& rules, const Endpoint& endpoint) {

@@ -87,6 +87,7 @@ void read_llm(TomlTable& table, Llm& llm) {
     if (table.has(key)) list = items;
   };
   table.list("hosts", hosts_into(llm.hosts));
+  table.list("known_hosts", into(llm.known_hosts));
   optional_list("models", llm.models);
   optional_list("hosted_tools", llm.hosted_tools);
   table.count("max_turns", llm.max_turns);
@@ -169,12 +170,35 @@ void drop_unused_credentials(Profile& profile) {
   });
 }
 
+// The rest of that table is only checked: profiles/providers.h turns it into layers.
+void read_replaced_hosts(TomlTable& table, Profile& profile) {
+  Provider provider;
+  read_provider(table, provider);
+  for (const std::string& host : provider.replaces) {
+    std::erase_if(profile.network.allow,
+                  [&](const Rule& rule) { return rule.host == host && !rule.needs_request(); });
+    profile.llm.replaced_hosts.push_back(host);
+  }
+}
+
+// An agent that had such a key's placeholder would offer it to the other provider.
+void drop_replaced_credentials(Profile& profile) {
+  const auto is_replaced = [&](const Rule& rule) {
+    return contains(profile.llm.replaced_hosts, rule.host) &&
+           std::ranges::count(profile.network.allow, rule) == 0;
+  };
+  std::erase_if(profile.credentials, [&](const auto& entry) {
+    return !entry.second.hosts.empty() && std::ranges::all_of(entry.second.hosts, is_replaced);
+  });
+}
+
 void read_layer(TomlTable& root, const std::string& name, Profile& profile, Strings& push_places) {
   std::optional<std::int64_t> version;
   root.count("version", version);
   if (version > 1) root.problem("version", "this release reads version 1; upgrade Paddock");
   Strings followed;
   root.list("extends", into(followed));
+  root.table("provider", [&](TomlTable& table) { read_replaced_hosts(table, profile); });
   read_jail_tables(root, profile);
   root.table("git", [&](TomlTable& git) {
     git.table("push", [&](TomlTable& push) { read_push_rules(push, profile.pushes, push_places); });
@@ -245,6 +269,7 @@ Result<Profile> combine(const std::vector<Layer>& layers) {
   }
   TRY(check_restrictions(profile.integrations));
   drop_unused_credentials(profile);
+  drop_replaced_credentials(profile);
   std::set<std::string> checked;
   for (size_t i = 0; i < profile.pushes.size(); ++i) {
     const std::string& host = profile.pushes[i].repository.host;

@@ -69,6 +69,8 @@ struct Network {
 
 struct Llm {
   std::vector<Rule> hosts;
+  Strings known_hosts;     // globs of names that count as `hosts` do
+  Strings replaced_hosts;  // agents' own providers, for which another stands in
   std::optional<Strings> models;
   std::optional<Strings> hosted_tools;
   std::optional<std::int64_t> max_turns;

@@ -1,8 +1,10 @@
 #include "policy/toml_json.h"
 
+#include <re2/re2.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <boost/json/parse.hpp>
 #include <sstream>
 
 namespace paddock::policy {
@@ -33,7 +35,32 @@ toml::table table_from_json(const JsonObject& object) {
   return table;
 }
 
+// JavaScript writes half of a surrogate pair where it has cut a string, and the parser refuses
+// that.
+std::string without_half_characters(std::string_view text) {
+  static const RE2 half(R"((?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w)", RE2::Latin1);
+  std::string whole(text);
+  RE2::GlobalReplace(&whole, half, R"(\1)");
+  return whole;
+}
+
 }  // namespace
+
+Result<JsonObject> read_settings(const std::string& path, std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (trim(text).empty()) return JsonObject();
+  Json json;
+  if (path.ends_with(".toml")) {
+    ASSIGN(json, json_from_toml(text));
+  } else {
+    boost::json::parse_options options;
+    options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
+    boost::system::error_code error;
+    json = boost::json::parse(without_half_characters(text), error, {}, options);
+  }
+  if (!json.is_object()) return fail(Fault::Invalid, "it is not a JSON object");
+  return std::move(json.get_object());
+}
 
 Result<Json> json_from_toml(std::string_view text) {
   // The parser takes a frame of the stack for each name of a dotted key.

@@ -202,7 +202,7 @@ OwnAgent.ClaudeCodeHasItsUsersSetUpAndNoLogin() {
   cat >"$own/settings.json" <<END
 {"model": "claude-sonnet-4-5", "permissions": {"deny": ["Bash(touch denied)"]},
  "sandbox": {"enabled": true}, "apiKeyHelper": "sh $own/key.sh",
- "env": {"ANTHROPIC_BASE_URL": "https://llm.example", "MY_PASSWORD": "planted5Setting"},
+ "env": {"ANTHROPIC_BASE_URL": "https://api.anthropic.com", "MY_PASSWORD": "planted5Setting"},
  "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "sh $own/start.sh"}]}]}}
 END
   cat >"$own/.claude.json" <<END
@@ -215,7 +215,7 @@ END
   with_agents claude plugin install extra@shop
 
   claude_in one -p /greet
-  holds "$err" 'without sandbox' 'without apiKeyHelper' 'without env.ANTHROPIC_BASE_URL' \
+  holds "$err" 'without sandbox' 'without apiKeyHelper' \
     '--allow mcp.example'
   holds "$(last_request)" MARK_{INSTRUCTIONS,SKILL,SUBAGENT,COMMAND,HOOK,PLUGIN} mark_tool
   same "$(upstream_saw "rows[-1]['model']")" claude-sonnet-4-5

@@ -54,6 +54,7 @@ TEST(AgentPresets, TheCommonLayerAllowsNothingAndHasNoName) {
     EXPECT_TRUE(!file.text || file.when == "services") << path;
   profile.agent = {};
   profile.generation = {};
+  profile.llm.known_hosts = {};
   profile.personal.variables = {};
   EXPECT_TRUE(profile == Profile());
   EXPECT_THAT(why(profiles::Loader("/nonexistent").add("_common")), HasSubstr("no preset or file"));

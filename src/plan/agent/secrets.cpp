@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "plan/agent/loans.h"
 #include "plan/agent/settings_document.h"
+#include "policy/toml_json.h"
 #include "secrets/judge.h"
 #include "secrets/placeholder.h"
 #include "workspace/tree.h"
@@ -132,7 +133,7 @@ std::vector<secrets::FoundKey> recall_agents_keys(const StateFolder& state,
     ASSIGN(std::string text,
            workspace::read_plain_file(text_of(source, "file"), max_settings_bytes));
     if (format.empty()) {
-      ASSIGN(const JsonObject settings, read_settings(name, text));
+      ASSIGN(const JsonObject settings, policy::read_settings(name, text));
       text = to_text(settings);
     }
     ASSIGN(const secrets::Masking masking, masker->masking(format.empty() ? "json" : format));

@@ -6,6 +6,7 @@
 #include "plan/agent/arrival.h"
 #include "plan/agent/settings_document.h"
 #include "policy/decision.h"
+#include "policy/toml_json.h"
 #include "workspace/tree.h"
 
 namespace paddock::plan {
@@ -69,7 +70,7 @@ class SettingsMaker {
     const std::string& project = arrival_.sandbox.project;
     ASSIGN(const std::string real, arrival_.caller.resolve(arrival_.caller.place_of(path_)));
     ASSIGN(const std::string text, workspace::read_plain_file(real, max_settings_bytes));
-    ASSIGN(JsonObject settings, read_settings(path_, text));
+    ASSIGN(JsonObject settings, policy::read_settings(path_, text));
     if (!rules_.only.empty()) settings = select_keys(settings, rules_.only, project);
     for (const std::string& key : rules_.omit) remove_key(settings, key, project);
     leave_out_overridden(settings);
@@ -82,7 +83,7 @@ class SettingsMaker {
     // A well-known key is replaced even in these.
     ASSIGN(const std::string plain_text,
            arrival_.secrets.mask_text(to_text(select_keys(settings, rules_.plain, project))));
-    ASSIGN(const JsonObject plain, read_settings("", plain_text));
+    ASSIGN(const JsonObject plain, policy::read_settings("", plain_text));
     for (const std::string& key : rules_.plain) remove_key(settings, key, project);
     ASSIGN(settings, arrival_.secrets.mask_settings("~/" + path_, real, settings));
     merge_settings(settings, plain);

@@ -1,10 +1,7 @@
 #include "plan/agent/settings_document.h"
 
-#include <re2/re2.h>
-
 #include <fnmatch.h>
 
-#include <boost/json/parse.hpp>
 #include <span>
 
 #include "base/files.h"
@@ -64,32 +61,7 @@ JsonObject without_equal_values(const JsonObject& table, const Json& other) {
   return rest;
 }
 
-// JavaScript writes half of a surrogate pair where it has cut a string, and the parser refuses
-// that.
-std::string without_half_characters(std::string_view text) {
-  static const RE2 half(R"((?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w)", RE2::Latin1);
-  std::string whole(text);
-  RE2::GlobalReplace(&whole, half, R"(\1)");
-  return whole;
-}
-
 }  // namespace
-
-Result<JsonObject> read_settings(const std::string& path, std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  if (trim(text).empty()) return JsonObject();
-  Json json;
-  if (path.ends_with(".toml")) {
-    ASSIGN(json, policy::json_from_toml(text));
-  } else {
-    boost::json::parse_options options;
-    options.allow_comments = options.allow_trailing_commas = options.allow_invalid_utf8 = true;
-    boost::system::error_code error;
-    json = boost::json::parse(without_half_characters(text), error, {}, options);
-  }
-  if (!json.is_object()) return fail(Fault::Invalid, "it is not a JSON object");
-  return std::move(json.get_object());
-}
 
 std::string write_settings(const std::string& path, const JsonObject& settings) {
   return path.ends_with(".toml") ? policy::toml_from_json(settings) : to_text(settings) + "\n";
@@ -97,7 +69,7 @@ std::string write_settings(const std::string& path, const JsonObject& settings) 
 
 JsonObject own_settings(const std::string& home, const std::string& path, const JsonObject& given) {
   const auto text = workspace::read_plain_file(join_path(home, path), max_settings_bytes);
-  const auto settings = text ? read_settings(path, *text) : text.error();
+  const auto settings = text ? policy::read_settings(path, *text) : text.error();
   if (!settings) return {};
   return given.contains(path) ? without_equal_values(*settings, given.at(path)) : *settings;
 }

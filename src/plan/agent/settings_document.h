@@ -9,8 +9,7 @@ namespace paddock::plan {
 
 inline constexpr size_t max_settings_bytes = size_t{64} << 20U;
 
-// The path's ending gives the format. JSON may have comments. No error quotes the text.
-Result<JsonObject> read_settings(const std::string& path, std::string_view text);
+// The path's ending gives the format.
 std::string write_settings(const std::string& path, const JsonObject& settings);
 
 // What a jail has put in its file, beyond what `given` has for that path. Empty if it is unusable.

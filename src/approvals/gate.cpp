@@ -21,6 +21,13 @@ policy::Verdict frozen() {
   return {false, "frozen", "the sandbox is frozen"};
 }
 
+policy::Verdict denied_by(const policy::ToolDecision& decision) {
+  const char* doubt = ", since the call does not spell out its tools and their arguments";
+  return {false, "denied",
+          printable(fmt::format("the tool rule \"{}\" denies it{}", decision.rule,
+                                decision.in_doubt ? doubt : ""))};
+}
+
 // What a client of the API writes into a file stays off the timeline, as with an upload.
 std::string without_file_content(const policy::ToolCall& call) {
   if (call.source != "api" || call.name != "write_file") return call.arguments;
@@ -59,6 +66,8 @@ Gate::Gate(const Facilities& facilities, const Sandbox& sandbox, std::function<v
     : facilities_(facilities),
       asker_{sandbox.id, sandbox.name, sandbox.owner, sandbox.settings.profile_name},
       rules_(sandbox.profile.tools),
+      known_tools_(rules_.empty() ? policy::KnownTools()
+                                  : policy::with_shipped_tools(sandbox.profile.agent.tools)),
       methods_{{},
                sandbox.profile.integrations.allow,
                sandbox.profile.integrations.ask,
@@ -95,7 +104,7 @@ Task<policy::Verdict> Gate::decide(Case& pending) {
   const auto judge = [&] {
     if (pending.call.turn == 0 && pending.call.arguments.size() > max_recorded_arguments)
       pending.digest = hex(sha256({pending.call.arguments}));
-    return policy::decide_tool(rules_, pending.call);
+    return policy::decide_tool(rules_, known_tools_, pending.call);
   };
   if (pending.call.arguments.size() > max_judged_in_place) {
     pending.decision = co_await facilities_.readers.run(judge);
@@ -106,25 +115,33 @@ Task<policy::Verdict> Gate::decide(Case& pending) {
   if (pending.call.server == policy::services_server && pending.decision.action != "deny") {
     const policy::ToolDecision by_globs = methods_.decide(pending.call.name);
     if (by_globs.action != "allow" || pending.decision.action == "allow")
-      pending.decision = {by_globs.action, by_globs.rule, pending.decision.limits};
+      pending.decision = {by_globs.action, by_globs.rule, pending.decision.limits, true};
   }
   const policy::ToolDecision& decision = pending.decision;
   if (closed_) co_return ended();
   if (frozen_) co_return frozen();
-  if (decision.action == "deny") {
-    co_return policy::Verdict{
-        false, "denied", printable(fmt::format("the tool rule \"{}\" denies it", decision.rule))};
-  }
+  if (decision.action == "deny") co_return denied_by(decision);
   // A recorded reply holds only the calls that were let through.
   if (is_replay_ && pending.call.source == "model") co_return policy::Verdict{true};
   if (auto refusal = use_rates(pending)) co_return std::move(*refusal);
   if (decision.action == "allow") co_return policy::Verdict{true};
-  auto question = policy::ask_about(pending.call, decision.rule);
-  if (!question) co_return policy::Verdict{false, "too-large", question.error().message};
-  co_return co_await ask(std::move(*question), pending.withdrawn);
+  co_return co_await ask_once(pending);
 }
 
-// Each tool that an entry fits has a count of its own.
+Task<policy::Verdict> Gate::ask_once(Case& pending) {
+  const policy::ToolDecision& decision = pending.decision;
+  if (!pending.call.server.empty()) {
+    if (auto approval = approved_.take(pending.call, decision.for_one_server, Clock::now()))
+      co_return policy::Verdict{.allowed = true, .approval = std::move(*approval)};
+  }
+  auto question = policy::ask_about(pending.call, decision.rule);
+  if (!question) co_return policy::Verdict{false, "too-large", question.error().message};
+  policy::Verdict verdict = co_await ask(std::move(*question), pending.withdrawn);
+  if (verdict.allowed && pending.call.source == "model")
+    approved_.add(decision.shown, verdict.approval, Clock::now());
+  co_return verdict;
+}
+
 std::optional<policy::Verdict> Gate::use_rates(const Case& pending) {
   const Clock::time_point now = Clock::now();
   if (uses_.size() >= max_counted_tools) {
@@ -133,10 +150,10 @@ std::optional<policy::Verdict> Gate::use_rates(const Case& pending) {
     });
   }
   std::map<std::string, Duration> counts;
-  for (const policy::ToolRule& rule : pending.decision.limits) {
+  for (const auto& [rule, tool] : pending.decision.limits) {
     const policy::Rate rate = rule.rate.value_or(policy::Rate());
     const std::string key = sha256({rule.text(), "\n", rate.text(), "\n", pending.call.source, "\n",
-                                    pending.call.server, "\n", lower(pending.call.name)});
+                                    pending.call.server, "\n", tool});
     if (uses_.size() >= max_counted_tools && !uses_.contains(key))
       return policy::Verdict{false, "rate-limited", "too many different tools have been called"};
     std::deque<Clock::time_point>& uses = uses_[key];
@@ -198,6 +215,7 @@ void Gate::count_refusal() {
 
 void Gate::set_frozen(bool frozen) {
   frozen_ = frozen;
+  approved_.clear();
   refusals_.clear();
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "approvals/approvals.h"
+#include "approvals/approved_calls.h"
 #include "approvals/offers.h"
 #include "policy/gate.h"
 #include "sandbox/facilities.h"
@@ -42,12 +43,15 @@ class Gate final : public policy::Gate, public std::enable_shared_from_this<Gate
 
   static Task<> hear(std::shared_ptr<Gate> self, std::shared_ptr<Case> pending);
   Task<policy::Verdict> decide(Case& pending);
+  Task<policy::Verdict> ask_once(Case& pending);
   std::optional<policy::Verdict> use_rates(const Case& pending);
   Task<Status> record(const Case& pending, const policy::Verdict& verdict);
 
   const Facilities& facilities_;
   Asker asker_;
   std::vector<policy::ToolRule> rules_;
+  policy::KnownTools known_tools_;
+  ApprovedCalls approved_;
   policy::Integrations methods_;  // only its globs
   policy::Oversight oversight_;
   store::Timeline timeline_;

@@ -1,6 +1,7 @@
 #include "llmproxy/routes.h"
 
 #include <algorithm>
+#include <array>
 
 #include "policy/request.h"
 
@@ -47,6 +48,56 @@ bool names_tool(const std::string& glob, const std::string& tool) {
           glob == tool.substr(0, cut));
 }
 
+std::optional<Denial> check_hosted_tool(const std::string& tool, const policy::Llm& llm) {
+  const Strings allowed = llm.hosted_tools.value_or(Strings());
+  if (std::any_of(allowed.begin(), allowed.end(),
+                  [&](const std::string& glob) { return names_tool(glob, tool); }))
+    return std::nullopt;
+  const std::string name = shorten(tool, 64);
+  return Denial{403, "hosted-tool",
+                fmt::format("the provider's own {} works outside the network rules", name),
+                fmt::format("add \"{}\" to llm.hosted_tools in the profile", name)};
+}
+
+// A route that stays closed, though there is a way to the same end under the budget and the gate.
+struct ClosedRoute {
+  const char* glob;
+  const char* why;
+  const char* fix;
+};
+
+constexpr std::array<ClosedRoute, 4> closed_routes{{
+    {"**/v1/oauth/token", "a token that is fetched from inside would be a real key in the jail",
+     "export a key for the provider, or have the daemon fetch the token, with a credential of the "
+     "type oauth-refresh or oauth-client"},
+    {"**/v1/conversations**",
+     "a conversation that the provider keeps is outside the history, and keeps the calls that a "
+     "tool rule denies",
+     "have the program send previous_response_id, or the header Paddock-Conversation"},
+    {"**/cachedContents**",
+     "an explicit cache is billed for each hour that it is kept, which no budget can stop",
+     "have the program send the content with each request, which the provider caches by itself, "
+     "or make the cache outside and name it in cachedContent"},
+    {"**/v1*/interactions**",
+     "Paddock cannot read the Interactions API, so it could neither count the cost nor judge the "
+     "tool calls",
+     "have the program call generateContent, which has the same models"},
+}};
+
+// For a POST or the like that is no dialect's.
+std::optional<Denial> check_side_route(const http::Request& request, const std::string& path,
+                                       const policy::Llm& llm) {
+  if (upper(request.method) == "POST") {
+    if (path.ends_with("/alpha/search")) return check_hosted_tool("web_search", llm);
+    // Traces are free, and no model reads them.
+    if (path == "/v1/traces/ingest") return std::nullopt;
+  }
+  for (const ClosedRoute& closed : closed_routes) {
+    if (matches_glob(closed.glob, path)) return Denial{403, "unmetered", closed.why, closed.fix};
+  }
+  return unmetered(request);
+}
+
 }  // namespace
 
 Route route_of(const http::Request& request, const policy::Llm& llm) {
@@ -75,9 +126,11 @@ Route route_of(const http::Request& request, const policy::Llm& llm) {
                         (!route.stored_response.empty() && route.path.ends_with("/cancel"));
   // Reading a route that generates lists what all who have the key have stored there.
   const bool generates = dialect != nullptr && dialect->operation(route.path) != Operation::Free;
-  if (!plain || !harmless ||
+  if (!plain ||
       (method != "OPTIONS" && (generates || contains(lower(route.path), "/chat/completions")))) {
     route.denial = unmetered(request);
+  } else if (!harmless) {
+    route.denial = check_side_route(request, route.path, llm);
   }
   return route;
 }
@@ -95,15 +148,8 @@ std::optional<Denial> check_request(const ModelRequest& request, const policy::L
                               join(*llm.models, ", ")),
                   "add it to llm.models in the profile"};
   }
-  const Strings allowed = llm.hosted_tools.value_or(Strings());
   for (const std::string& tool : request.hosted_tools) {
-    if (std::any_of(allowed.begin(), allowed.end(),
-                    [&](const std::string& glob) { return names_tool(glob, tool); }))
-      continue;
-    const std::string name = shorten(tool, 64);
-    return Denial{403, "hosted-tool",
-                  fmt::format("the provider's own {} works outside the network rules", name),
-                  fmt::format("add \"{}\" to llm.hosted_tools in the profile", name)};
+    if (auto denial = check_hosted_tool(tool, llm)) return denial;
   }
   return std::nullopt;
 }

@@ -167,6 +167,7 @@ void read_agent(TomlTable& table, Agent& agent) {
   table.table("base_urls", [&](TomlTable& inner) { read_base_urls(inner, agent); });
   table.table("provider", [&](TomlTable& inner) { read_provider_choices(inner, agent.provider); });
   table.table("conversations", [&](TomlTable& inner) { read_conversations(inner, agent); });
+  table.table("tools", [&](TomlTable& inner) { read_known_tools(inner, agent.tools); });
   table.list("memory", home_paths_into(agent.memory));
   table.list("indexes", home_paths_into(agent.indexes));
   table.list("continue_flags", into(agent.continue_flags));

@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "base/text.h"
+#include "policy/known_tools.h"
 #include "policy/providers.h"
 
 namespace paddock::policy {
@@ -59,6 +60,7 @@ struct Agent {
   StringMap subagents;  // a header that marks a subagent's request -> the one that has its id
   StringMap base_urls;  // a variable that may name a gateway -> the provider's own host
   ProviderChoices provider;
+  KnownTools tools;  // beside those that ship
 
   // What lasts for a project.
   std::map<std::string, ConversationFolder> conversations;

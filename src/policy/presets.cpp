@@ -9,6 +9,7 @@ namespace {
 constexpr const char* common_name = "_common";
 constexpr const char* secrets_name = "_secrets";
 constexpr const char* toolchains_name = "_toolchains";
+constexpr const char* tools_name = "_tools";
 
 const StringMap& embedded_profiles() {
   static const StringMap all{
@@ -34,6 +35,7 @@ const StringMap& presets() {
     all.erase(common_name);
     all.erase(secrets_name);
     all.erase(toolchains_name);
+    all.erase(tools_name);
     return all;
   }();
   return named;
@@ -53,6 +55,10 @@ Layer secrets_layer() {
 
 Layer toolchains_layer() {
   return {fmt::format("preset {}", toolchains_name), embedded_profiles().at(toolchains_name)};
+}
+
+Layer tools_layer() {
+  return {fmt::format("preset {}", tools_name), embedded_profiles().at(tools_name)};
 }
 
 std::map<std::string, Agent> preset_agents() {

@@ -21,6 +21,8 @@ Layer common_layer();
 Layer secrets_layer();
 // The layouts of the version and package managers that are known without a profile.
 Layer toolchains_layer();
+// What the agents' tools do. Only a jail with tool rules needs it.
+Layer tools_layer();
 
 // The table [agent] of each preset that can run one unattended.
 std::map<std::string, Agent> preset_agents();

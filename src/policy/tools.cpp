@@ -3,9 +3,11 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/json.h"
 #include "policy/toml_reader.h"
+#include "policy/tool_uses.h"
 
 namespace paddock::policy {
 namespace {
@@ -52,11 +54,18 @@ bool occurs_in_whole(const RE2& pattern, const Json& value) {
   return occurs(pattern, join(words, " "));
 }
 
-class Arguments {
- public:
-  explicit Arguments(const ToolCall& call) : call_(call) {}
+bool is_found(const ToolRule& rule, const Json& value) {
+  return rule.action == "allow" ? occurs_in_whole(*rule.pattern, value)
+                                : occurs_in(*rule.pattern, value);
+}
 
-  bool fit(const ToolRule& rule) {
+// Whether an entry names the call itself, as it is written.
+class WrittenCall {
+ public:
+  explicit WrittenCall(const ToolCall& call) : call_(call) {}
+
+  bool fits(const ToolRule& rule) {
+    if (!rule.kind.empty() || !fits_name(rule, call_.server, call_.name)) return false;
     if (!rule.pattern) return true;
     const bool in_doubt = rule.action != "allow";
     if (call_.free_text)
@@ -65,8 +74,7 @@ class Arguments {
     const Result<Json>& parsed = *parsed_;
     if (!parsed) return in_doubt;
     if (rule.argument.empty()) return occurs_in(*rule.pattern, *parsed);
-    const Json& argument = member(*parsed, rule.argument);
-    return in_doubt ? occurs_in(*rule.pattern, argument) : occurs_in_whole(*rule.pattern, argument);
+    return is_found(rule, member(*parsed, rule.argument));
   }
 
  private:
@@ -74,10 +82,125 @@ class Arguments {
   std::optional<Result<Json>> parsed_;
 };
 
+enum class Fit : std::uint8_t { No, Perhaps, Yes };
+
+Fit fit_if(bool fits) {
+  return fits ? Fit::Yes : Fit::No;
+}
+
+Fit fit_of_subject(const ToolRule& rule, const ToolUse& use, const Deed& deed) {
+  if (use.call.name.empty() || (rule.pattern && deed.subject.is_null())) return Fit::Perhaps;
+  return fit_if(!rule.pattern || is_found(rule, deed.subject));
+}
+
+Fit fit_of_input(const ToolRule& rule, const ScriptCall& call) {
+  if (call.name.empty()) return Fit::Perhaps;
+  if (!rule.pattern) return Fit::Yes;
+  if (call.input.is_null() || contains(call.computed, rule.argument)) return Fit::Perhaps;
+  if (rule.argument.empty() || (call.input.is_string() && rule.action != "allow"))
+    return fit_if(occurs_in(*rule.pattern, call.input));
+  return fit_if(is_found(rule, member(call.input, rule.argument)));
+}
+
+// How one entry fits each deed of a call.
+class RuleFitter {
+ public:
+  RuleFitter(const ToolRule& rule, const KnownTools& known, const ToolCall& call, bool names_call)
+      : rule_(rule), names_call_(names_call), is_own_(rule.server.empty() && call.server.empty()) {
+    const auto named = known.find(lower(replace_all(rule.name, "*", "")));
+    if (named == known.end() || named->second.stands_for.empty()) return;
+    kind_ = named->second.stands_for;
+    const auto subjects = named->second.subjects.find(kind_);
+    names_subject_ =
+        subjects != named->second.subjects.end() && contains(subjects->second, rule.argument);
+  }
+
+  const ToolRule& rule() const { return rule_; }
+  // Otherwise it can only fit by extension: a tool inside the call, or another of the same kind.
+  bool is_direct() const { return names_call_ || !rule_.kind.empty(); }
+
+  Fit fit(const ToolUse& use, const Deed& deed) {
+    const Fit found = names_call_ ? Fit::Yes : look(use, deed);
+    return found == Fit::Perhaps && rule_.action == "allow" ? Fit::No : found;
+  }
+
+  // The tools of one kind share a count.
+  std::string counted_tool(const ToolCall& call, const ToolUse& use) const {
+    if (names_call_) return call.name;
+    return fits_glob(rule_.name, use.call.name) ? use.call.name : replace_all(rule_.name, "*", "");
+  }
+
+ private:
+  Fit look(const ToolUse& use, const Deed& deed) {
+    if (!is_own_) return Fit::No;
+    if (!rule_.kind.empty())
+      return rule_.kind == deed.kind ? fit_of_subject(rule_, use, deed) : Fit::No;
+    const bool same_kind = !kind_.empty() && kind_ == deed.kind;
+    if (same_kind && names_subject_) return fit_of_subject(rule_, use, deed);
+    if (!same_kind && !use.call.name.empty() && !fits_glob(rule_.name, use.call.name))
+      return Fit::No;
+    if (std::exchange(searched_, &use) != &use) input_fit_ = fit_of_input(rule_, use.call);
+    // A search of every argument is not made doubtful by a computed folder or session.
+    const bool hidden =
+        rule_.argument.empty() && !use.call.computed.empty() && deed.subject.is_null();
+    return input_fit_ == Fit::No && hidden ? Fit::Perhaps : input_fit_;
+  }
+
+  const ToolRule& rule_;
+  bool names_call_;
+  bool is_own_;       // neither the entry nor the call is a server's
+  std::string kind_;  // that the entry's name stands for
+  bool names_subject_ = false;
+  const ToolUse* searched_ = nullptr;  // so that an input with many deeds is searched once
+  Fit input_fit_ = Fit::No;
+};
+
+int strictness_of(const std::string& action) {
+  if (action == "deny") return 2;
+  return action == "ask" ? 1 : 0;
+}
+
+void tighten(ToolDecision& decision, const ToolRule& rule, Fit fit) {
+  if (!decision.rule.empty() && strictness_of(rule.action) <= strictness_of(decision.action))
+    return;
+  decision.action = rule.action;
+  decision.rule = rule.text();
+  decision.for_one_server = !rule.server.empty();
+  decision.in_doubt = fit == Fit::Perhaps;
+}
+
+void add_limit(ToolDecision& decision, const ToolRule& rule, const std::string& tool) {
+  const bool is_new = std::ranges::none_of(decision.limits, [&](const ToolLimit& limit) {
+    return limit.tool == tool && limit.rule == rule;
+  });
+  if (is_new) decision.limits.push_back({rule, tool});
+}
+
+// The first entry that fits counts, and so does the first that fits directly. So no extension of an
+// entry lets through what the entries as they are written would stop.
+void judge_deed(std::vector<RuleFitter>& fitters, const ToolCall& call, const ToolUse& use,
+                const Deed& deed, ToolDecision& decision) {
+  bool decided = false;
+  bool decided_directly = false;
+  for (RuleFitter& fitter : fitters) {
+    const ToolRule& rule = fitter.rule();
+    const bool decides = !rule.action.empty() && !(fitter.is_direct() ? decided_directly : decided);
+    const Fit fit = decides || rule.rate ? fitter.fit(use, deed) : Fit::No;
+    if (fit == Fit::No) continue;
+    if (rule.rate) add_limit(decision, rule, lower(fitter.counted_tool(call, use)));
+    if (!decides) continue;
+    tighten(decision, rule, fit);
+    // An entry that only may fit does not shield the deed from a stricter one after it.
+    if (fit == Fit::Perhaps) continue;
+    decided = true;
+    decided_directly = fitter.is_direct();
+  }
+}
+
 }  // namespace
 
 std::string ToolRule::text() const {
-  std::string words = name;
+  std::string words = kind.empty() ? name : "any " + kind;
   if (!server.empty()) words += " of " + server;
   if (!argument.empty()) words += " with " + argument;
   if (pattern) words += " matching " + match;
@@ -91,6 +214,7 @@ bool ToolRule::operator==(const ToolRule& other) const {
 ToolRule read_tool_rule(TomlTable& table) {
   ToolRule rule;
   table.string("name", rule.name);
+  table.choice("kind", tool_kinds(), rule.kind);
   table.string("server", rule.server);
   table.string("argument", rule.argument);
   table.string("match", [&](const std::string& text) -> Status {
@@ -107,26 +231,32 @@ ToolRule read_tool_rule(TomlTable& table) {
     return done;
   });
   rule.name = trim(rule.name);
-  if (!table.has("name")) table.problem("name", R"(is missing; add name = "Bash", or "*")");
+  if (!table.has("name") && !table.has("kind"))
+    table.problem("name", R"(is missing; add name = "Bash" or "*", or kind = "shell")");
+  for (const char* key : {"name", "server", "argument"}) {
+    if (table.has("kind") && table.has(key)) table.problem(key, "does not go with a kind");
+  }
   if (!table.has("action") && !table.has("rate"))
     table.problem("action", R"(is missing; add action = "deny")");
   if (table.has("argument") && !table.has("match")) table.problem("argument", "needs a match");
   return rule;
 }
 
-ToolDecision decide_tool(const std::vector<ToolRule>& rules, const ToolCall& call) {
+ToolDecision decide_tool(const std::vector<ToolRule>& rules, const KnownTools& known,
+                         const ToolCall& call) {
   ToolDecision decision;
-  Arguments arguments(call);
-  bool decided = false;
-  for (const ToolRule& rule : rules) {
-    const bool decides = !decided && !rule.action.empty();
-    if (!decides && !rule.rate) continue;
-    if (!fits_name(rule, call.server, call.name) || !arguments.fit(rule)) continue;
-    if (rule.rate) decision.limits.push_back(rule);
-    if (!decides) continue;
-    decided = true;
-    decision.action = rule.action;
-    decision.rule = rule.text();
+  if (rules.empty()) return decision;
+  WrittenCall written(call);
+  std::vector<RuleFitter> fitters;
+  fitters.reserve(rules.size());
+  for (const ToolRule& rule : rules) fitters.emplace_back(rule, known, call, written.fits(rule));
+  std::vector<ToolUse> uses = uses_of(call, known);
+  for (const ToolUse& use : uses) {
+    for (const Deed& deed : use.deeds) judge_deed(fitters, call, use, deed, decision);
+  }
+  for (ToolUse& use : uses) {
+    if (decision.action == "ask" && use.call.is_spelled_out())
+      decision.shown.push_back({use.call.name, std::move(use.call.input)});
   }
   return decision;
 }
@@ -134,7 +264,9 @@ ToolDecision decide_tool(const std::vector<ToolRule>& rules, const ToolCall& cal
 bool is_always_denied(const std::vector<ToolRule>& rules, const std::string& server,
                       const std::string& name) {
   for (const ToolRule& rule : rules) {
-    if (rule.action.empty() || !fits_name(rule, server, name)) continue;
+    if (rule.action.empty()) continue;
+    if (!rule.kind.empty() && server.empty() && rule.action != "deny") return false;
+    if (!rule.kind.empty() || !fits_name(rule, server, name)) continue;
     if (rule.action != "deny") return false;
     if (!rule.pattern) return true;
   }

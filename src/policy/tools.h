@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
+#include "policy/known_tools.h"
 #include "policy/rate.h"
 
 namespace re2 {
@@ -16,6 +18,7 @@ namespace paddock::policy {
 // One [[tools]] entry.
 struct ToolRule {
   std::string name;      // a glob
+  std::string kind;      // in place of a name; `match` is then for the command, path or URL
   std::string server;    // a glob; if set, only MCP calls to such a server fit
   std::string match;     // RE2
   std::string argument;  // if set, `match` is searched in that argument alone
@@ -39,14 +42,31 @@ struct ToolCall {
   std::int64_t turn = 0;   // for "model"
 };
 
-struct ToolDecision {
-  std::string action = "allow";
-  std::string rule;              // empty where no entry decided
-  std::vector<ToolRule> limits;  // every entry that fits and has a rate
+// A rate that applies to a call, and the tool whose count it uses.
+struct ToolLimit {
+  ToolRule rule;
+  std::string tool;
 };
 
-// Arguments that cannot be read fit each `match` that denies or asks, and none that allows.
-ToolDecision decide_tool(const std::vector<ToolRule>& rules, const ToolCall& call);
+struct SpelledCall {
+  std::string name;
+  Json arguments;
+};
+
+struct ToolDecision {
+  std::string action = "allow";
+  std::string rule;               // empty where no entry decided
+  std::vector<ToolLimit> limits;  // every entry that fits and has a rate
+  bool for_one_server = false;    // the entry has a `server`
+  bool in_doubt = false;          // it fits only because a part of the call cannot be read
+  std::vector<SpelledCall>
+      shown;  // for "ask": the call or those inside it, where all is written out
+};
+
+// Of all that a call does, the part with the strictest answer decides. What cannot be read fits
+// each entry that denies or asks, and none that allows.
+ToolDecision decide_tool(const std::vector<ToolRule>& rules, const KnownTools& known,
+                         const ToolCall& call);
 
 // Whether a server's tool is denied whatever its arguments are.
 bool is_always_denied(const std::vector<ToolRule>& rules, const std::string& server,

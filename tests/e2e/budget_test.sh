@@ -136,6 +136,26 @@ Metering.WhatCannotBeMeteredIsRefused() {
   same "$(MORE='"tools":[{"type":"web_search_20250305"}]' status_of_asking '{}')" 200
 }
 
+# refused_with PATH WAY_OUT
+refused_with() {
+  exits 0 paddock exec box -- curl -s -d '{}' "https://allowed.example$1"
+  holds "$out" 'Paddock: ' "$2"
+  lacks "$out" llm.unmetered
+}
+
+Metering.ARefusedRouteNamesAWayThatKeepsTheBudget() {
+  start_box
+  refused_with /v1/alpha/search llm.hosted_tools
+  refused_with /v1/oauth/token oauth-refresh
+  refused_with /v1/conversations previous_response_id
+  refused_with /v1/conversations/conv_1/items previous_response_id
+  refused_with /v1beta/cachedContents 'make the cache outside'
+  refused_with /v1beta/interactions generateContent
+  same "$(status_at /v1/batches%3F/v1/traces/ingest -d '{}')" 403
+  same "$(requests_sent)" 0
+  same "$(status_at /v1/traces/ingest -d '{}')" 200
+}
+
 Metering.ALocalModelOnAForwardedPortIsRecorded() {
   cat >~/p.toml <<'END'
 network.forward = [11434]

@@ -351,3 +351,18 @@ McpGateLocal.ClaudeCodeUsesALocalServer() {
   holds "$out" 'echo: hello' mcp__notes__deploy
   lacks "$out" mcp__notes__wipe
 }
+
+McpGateLocal.AModelsCallAndTheServersThatFollowsAskOnce() {
+  sed -i 's/name = "deploy"/name = "*deploy"/' ~/p.toml
+  echo 'env.ENABLE_TOOL_SEARCH = "false"' >>~/p.toml
+  add_local_server notes 1
+  export ANTHROPIC_API_KEY=$KEY PATH=$AGENTS/.bin:$PATH
+  paddock run -n box -p ~/p.toml -- claude -p 'CALL mcp__notes__deploy' --allowedTools mcp__notes \
+    --mcp-config '{"mcpServers": {"notes": {"type": "http", "url": "'"$LOCAL/notes"'"}}}' >~/out &
+  answer approve
+  eventually grep -q 'deploy: hello' ~/out
+  wait $!
+  paddock log --json box >~/events
+  same "$(query 'sum(r["kind"] == "approval.requested" for r in rows)' <~/events)" 1
+  same "$(query 'sum(r["kind"] == "tool.call" for r in rows)' <~/events)" 2
+}

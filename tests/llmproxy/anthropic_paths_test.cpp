@@ -22,9 +22,9 @@ TEST(CloudPaths, VertexNamesTheModelInThePath) {
   const std::string counting = models + "count-tokens:rawPredict";
   EXPECT_EQ(anthropic->operation(counting), Operation::CountTokens);
   EXPECT_EQ(anthropic->parse_request(counting, R"({"messages":[],"model":"m"})")->model, "m");
-  for (const std::string& path : {models + ":rawPredict", models + "m:predict", models + "m",
-                                  models + "a/m:rawPredict", std::string("m:rawPredict"),
-                                  std::string("/publishers/meta/models/m:rawPredict")})
+  for (const std::string& path :
+       {models + ":rawPredict", models + "m:predict", models + "m", models + "a/m:rawPredict",
+        std::string("m:rawPredict"), std::string("/publishers/meta/models/m:rawPredict")})
     EXPECT_EQ(dialect_for_path(path), nullptr) << path;
 }
 

@@ -10,8 +10,12 @@ Profile profile_of(const std::string& text) {
   return *combine({{"p", text}});
 }
 
+ToolDecision decision_of(const Profile& profile, const ToolCall& call) {
+  return decide_tool(profile.tools, with_shipped_tools(profile.agent.tools), call);
+}
+
 std::string action_for(const std::string& entries, const ToolCall& call) {
-  return decide_tool(profile_of("tools = [" + entries + "]").tools, call).action;
+  return decision_of(profile_of("tools = [" + entries + "]"), call).action;
 }
 
 TEST(ToolRules, SearchEveryStringHoweverItIsWritten) {
@@ -45,10 +49,10 @@ TEST(ToolRules, LaterProfilesGoFirstAndEveryRateCounts) {
   const Profile profile = *combine(
       {{"a", R"(tools = [{name = "*", action = "deny", rate = "9/min"}])"},
        {"b", R"(tools = [{name = "R*", rate = "2/s"}, {name = "Read", action = "allow"}])"}});
-  const ToolDecision read = decide_tool(profile.tools, {"Read", "{}"});
+  const ToolDecision read = decision_of(profile, {"Read", "{}"});
   EXPECT_EQ(read.action, "allow");
   EXPECT_EQ(read.limits.size(), 2U);
-  EXPECT_EQ(decide_tool(profile.tools, {"Run", "{}"}).action, "deny");
+  EXPECT_EQ(decision_of(profile, {"Run", "{}"}).action, "deny");
 }
 
 TEST(ToolRules, OnlyAToolThatNoCallCouldUseIsHidden) {

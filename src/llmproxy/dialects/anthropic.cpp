@@ -123,8 +123,7 @@ class Anthropic final : public Dialect {
     return read_cloud_path(path).operation;
   }
 
-  Result<ModelRequest> parse_request(std::string_view path,
-                                     std::string_view body) const override {
+  Result<ModelRequest> parse_request(std::string_view path, std::string_view body) const override {
     ASSIGN(const Fields fields, Fields::parse_body(body));
     if (!fields.get("messages").starts_with('[')) {
       return fail(Fault::Invalid, "the body has no \"messages\" list");

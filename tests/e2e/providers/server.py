@@ -1,6 +1,7 @@
 """A scripted stand-in for Anthropic, OpenAI, Google and Alibaba. No model is involved.
 
 - "RUN: <command>" from the user gets a call of the client's shell tool, if it offers one;
+- "CALL: <tool> <JSON>" gets that call;
 - a tool's result is quoted back;
 - "BUSY" gets a 529, every other time;
 - anything else gets a list of what the user has said so far.
@@ -51,6 +52,8 @@ def choose_move(api, request):
             return Move(number, "The tool said: " + text)
         if shell and (task := re.match(r'"?RUN: ([^"]*)', text)):
             return Move(number, tool=shell, arguments=SHELL_TOOLS[shell](task[1]))
+        if shell and (task := re.match(r"CALL: (\S+) (.*)", text)):
+            return Move(number, tool=task[1], arguments=json.loads(task[2]))
         if not text.startswith("<"):  # agents add reminders of their own in tags
             break
     return Move(number, "Heard: " + " | ".join(text for _, text in api.heard))

@@ -61,6 +61,7 @@ const looks = {
     body: exchange && transcript(exchange, false),
   }),
   "llm.refused": (m) => ({ title: "Model call refused", subject: m("model"), note: m("why") }),
+  "llm.waiting": (m) => ({ title: "Model call waits", subject: m("model"), note: m("reason") }),
   "llm.failed": (m) => ({ title: "Model call failed", subject: m("model"), note: m("why") }),
   "tool.call": (m) => ({
     title: "Tool call",

@@ -22,7 +22,7 @@ Reply<contract::Budget> describe(Call& call, const store::SandboxRecord& record,
   budget.turns = own.spent.turns;
   budget.tokens = own.spent.tokens;
   budget.cost_usd = dollars(own.spent.cost);
-  budget.calls_under_way = own.calls_under_way;
+  budget.calls_under_way = std::ssize(own.reservations);
   budget.today = {.tokens = today.spent.tokens,
                   .cost_usd = dollars(today.spent.cost),
                   .max_daily_tokens = daily.tokens,

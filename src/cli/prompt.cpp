@@ -21,14 +21,18 @@ constexpr std::string_view plain_state =
     "\x1b]110\x1b\\\x1b]111\x1b\\";
 
 // Only what the agent cannot go on without rings the bell.
-void banner(const std::string& news, bool rings) {
-  const std::string text = "paddock: press Ctrl-] - " + news;
+void top_line(const std::string& news, bool rings) {
+  const std::string text = "paddock: " + news;
   const std::int64_t columns = Terminal::size().columns;
   const std::string line = shorten(printable(text), std::max<std::int64_t>(columns, 40) - 4);
   ignore(write_all(STDOUT_FILENO, fmt::format("{}\x1b"
                                               "7\x1b[H\x1b[0;7m{}\x1b[K\x1b"
                                               "8",
                                               rings ? "\a" : "", line)));
+}
+
+void banner(const std::string& news, bool rings) {
+  top_line("press Ctrl-] - " + news, rings);
 }
 
 }  // namespace
@@ -39,6 +43,14 @@ std::optional<size_t> find_prompt_key(std::string_view input) {
       std::min({input.find('\x1d'), input.find("\x1b[93;5u"), input.find("\x1b[27;5;93~")});
   if (at == std::string_view::npos) return std::nullopt;
   return at;
+}
+
+// A banner is soon drawn over, so it comes with each wait. A line stays, and is said once.
+void Prompt::tell_of_delay(const std::string& why, bool as_banner) {
+  if (why.empty() && !as_banner) return;
+  if (std::exchange(delay_, why) == why || why.empty()) return;
+  if (!as_banner) say(why);
+  if (as_banner && !open_) top_line(why, false);
 }
 
 void Prompt::update(const std::string& frame, bool as_banner) {
@@ -52,6 +64,7 @@ void Prompt::update(const std::string& frame, bool as_banner) {
     const auto news = suggestions_.take_state(*state);
     if (news && !open_) banner(*news, false);
   }
+  tell_of_delay(state->delay.value_or(""), as_banner);
   std::set<std::string> waiting;
   for (const contract::Waiting& approval : state->approvals) {
     const std::string& id = approval.id;

@@ -39,6 +39,7 @@ class Prompt {
              const Terminal& terminal);
 
  private:
+  void tell_of_delay(const std::string& why, bool as_banner);
   Task<> converse();
   Task<std::optional<std::string>> choose(Strings choices, std::string help);
   Task<bool> ask_about(contract::Approval approval);
@@ -49,6 +50,7 @@ class Prompt {
   Suggestions suggestions_;
   std::set<std::string> told_;
   std::string frozen_;
+  std::string delay_;
   bool wanted_ = false;
   bool open_ = false;
   Signal closed_;

@@ -21,9 +21,23 @@ class HeldBody final : public Body {
 
 }  // namespace
 
+Allowance::Share::~Share() {
+  if (!state_) return;
+  if (place_ == Place::Apart) {
+    state_->has_one_apart = false;
+  } else {
+    state_->left += size_;
+  }
+}
+
 Status Allowance::Share::add(size_t bytes) {
-  if (bytes > state_->left) return state_->used_up;
-  state_->left -= bytes;
+  if (place_ != Place::Apart && bytes > state_->left) {
+    if (place_ == Place::Within || state_->has_one_apart) return state_->used_up;
+    place_ = Place::Apart;
+    state_->has_one_apart = true;
+    state_->left += size_;
+  }
+  if (place_ != Place::Apart) state_->left -= bytes;
   size_ += bytes;
   return done;
 }

@@ -20,6 +20,7 @@ class Allowance {
   struct State {
     size_t left = 0;
     Error used_up;
+    bool has_one_apart = false;
   };
 
   std::shared_ptr<State> state_;
@@ -29,17 +30,23 @@ class Allowance::Share {
  public:
   explicit Share(const Allowance& whole) : state_(whole.state_) {}
   Share(Share&& other) noexcept
-      : state_(std::move(other.state_)), size_(std::exchange(other.size_, 0)) {}
-  ~Share() {
-    if (state_) state_->left += size_;
-  }
+      : state_(std::move(other.state_)),
+        size_(std::exchange(other.size_, 0)),
+        place_(other.place_) {}
+  ~Share();
 
+  // If it outgrows what is left, it goes on outside the allowance, as one share at a time can. Its
+  // owner must have a limit of its own.
+  void may_stand_apart() { place_ = Place::Either; }
   Status add(size_t bytes);
   size_t size() const { return size_; }
 
  private:
+  enum class Place : std::uint8_t { Within, Either, Apart };
+
   std::shared_ptr<State> state_;
   size_t size_ = 0;
+  Place place_ = Place::Within;
 };
 
 // As read_whole(), and counts each byte as it arrives.

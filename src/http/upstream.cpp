@@ -9,8 +9,9 @@
 namespace paddock::http {
 namespace {
 
-// Long enough for a model that thinks before its first byte.
-constexpr Duration idle_timeout = 15min;
+// Providers work on a request for up to an hour before its first byte, and then say that they gave
+// up.
+constexpr Duration idle_timeout = 61min;
 // A body up to this size is held, so that its request can be sent again.
 constexpr size_t max_held_body = 64 * kib;
 constexpr size_t max_remembered_servers = 4096;

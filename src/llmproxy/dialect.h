@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/json.h"
+#include "base/units.h"
 #include "http/sse.h"
 #include "store/history.h"
 
@@ -77,6 +78,9 @@ class Dialect {
   // `path` is decoded, and has no query. It may have any prefix, as behind a gateway.
   virtual Operation operation(std::string_view path) const = 0;
 
+  // The most that the API's own provider takes.
+  virtual size_t max_request_bytes() const = 0;
+
   // Refuses a body that the provider could read in another way, such as one with a key twice.
   virtual Result<ModelRequest> parse_request(std::string_view path,
                                              std::string_view body) const = 0;
@@ -106,7 +110,11 @@ class Dialect {
   // word for programs.
   virtual std::string error_body(int status, std::string_view code,
                                  std::string_view message) const = 0;
-  virtual std::string error_event(std::string_view message) const = 0;
+  std::string error_event(std::string_view message) const {
+    return as_event(error_body(500, "server_error", message));
+  }
+  // An error's body, which is one line, for a client whose stream has begun.
+  virtual std::string as_event(std::string_view error) const = 0;
 };
 
 // Null where there is none.

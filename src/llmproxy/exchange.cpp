@@ -13,6 +13,9 @@ namespace {
 constexpr std::int64_t usual_output_cap = 128'000;
 // For input that the provider adds by itself, from its tools or its store.
 constexpr std::int64_t unseen_input = 200'000;
+constexpr std::int64_t likely_unseen_input = 20'000;
+// Most of an agent's replies are shorter. A reservation also grows by this much.
+constexpr std::int64_t likely_output = 4'000;
 constexpr size_t bytes_per_token = 4;
 // Reasoning is not streamed, so only the time that a broken call took tells of it.
 constexpr std::int64_t tokens_per_second = 50;
@@ -79,7 +82,15 @@ store::NewTurn turn_in(const Dialect& dialect) {
 Status Exchange::parse() {
   ASSIGN(request_, dialect().parse_request(route_.path, body_));
   facts_.model = request_.model;
-  return done;
+  size_t largest = 0;
+  size_t rest = body_.size();
+  for (const std::string_view message : request_.parts.messages) {
+    largest = std::max(largest, message.size());
+    rest -= std::min(rest, message.size());
+  }
+  if (std::max(largest, rest) <= max_part_bytes) return done;
+  return fail(Fault::TooLarge, "one part of the request is larger than {}",
+              format_size(max_part_bytes));
 }
 
 Status Exchange::set_body(std::string body) {
@@ -98,9 +109,9 @@ Status Exchange::complete(const store::Conversation& earlier) {
     parent_ = earlier.head;
     ASSIGN(body_, dialect().with_earlier(body_, earlier.messages));
     changed_ = true;
-    if (body_.size() > max_request_bytes) {
+    if (body_.size() > dialect().max_request_bytes()) {
       return fail(Fault::TooLarge, "the conversation has outgrown {}; compact it",
-                  format_size(max_request_bytes));
+                  format_size(dialect().max_request_bytes()));
     }
   }
   if (auto metered =
@@ -126,33 +137,78 @@ store::Charge Exchange::priced(std::string kind, const std::string& model,
   return charge;
 }
 
-Task<std::optional<Denial>> Exchange::reserve(Cancellation& abandoned) {
-  const bool open_ended = request_.reads_stored_input || !request_.hosted_tools.empty();
-  const store::Usage most{input_estimate_ + (open_ended ? unseen_input : 0), output_cap()};
-  reserved_ = priced("crash", facts_.model, most);
-  for (const std::string& other : request_.other_models) {
-    reserved_.cost = std::max(reserved_.cost, priced("", other, most).cost);
-  }
-  reserved_.estimated = true;
-  const auto outcome =
-      co_await context_.ledger.reserve(context_.payer, context_.profile.llm, reserved_, abandoned);
-  if (const auto* denial = std::get_if<Denial>(&outcome)) co_return *denial;
-  reservation_ = std::get<std::int64_t>(outcome);
-  sent_at_ = std::chrono::steady_clock::now();
-  if (operation() != Operation::Meter) files_ = context_.files.begin();
-  co_return std::nullopt;
+bool Exchange::has_unseen_input() const {
+  return request_.reads_stored_input || !request_.hosted_tools.empty();
 }
 
-store::Charge Exchange::partial_charge(store::Usage reported, size_t output_bytes) const {
-  store::Charge charge = reserved_;
-  charge.kind = "abandoned";
-  if (request_.in_background) return charge;
-  if (reported.tokens() == reported.output) reported.input = reserved_.usage.input;
+store::Charge Exchange::at_dearest_model(const store::Usage& usage) const {
+  store::Charge charge = priced("crash", facts_.model, usage);
+  for (const std::string& other : request_.other_models) {
+    charge.cost = std::max(charge.cost, priced("", other, usage).cost);
+  }
+  charge.estimated = true;
+  return charge;
+}
+
+store::Charge Exchange::worst_charge() const {
+  return at_dearest_model(
+      {input_estimate_ + (has_unseen_input() ? unseen_input : 0), output_cap()});
+}
+
+store::Charge Exchange::likely_charge() const {
+  if (request_.in_background) return worst_charge();
+  store::Usage usage{input_estimate_ + (has_unseen_input() ? likely_unseen_input : 0),
+                     std::min(output_cap(), likely_output)};
+  store::Charge charge = at_dearest_model(usage);
+  // A conversation that goes on has been sent before, up to the last reply and what answers it.
+  const auto& messages = request_.parts.messages;
+  if (!context_.provider_caches || messages.size() <= 2) return charge;
+  const std::int64_t fresh =
+      estimate_input(messages.back()) + estimate_input(messages[messages.size() - 2]);
+  usage.cache_read = std::max<std::int64_t>(input_estimate_ - fresh, 0);
+  usage.input -= usage.cache_read;
+  charge.cost = at_dearest_model(usage).cost;
+  return charge;
+}
+
+Task<Answer> Exchange::reserve(Cancellation& abandoned, Duration patience) {
+  const store::Charge likely = likely_charge();
+  const store::Amount most = worst_charge().amount();
+  Answer answer = co_await context_.ledger.reserve(context_.payer, context_.profile.llm, likely,
+                                                   most, abandoned, patience);
+  if (!std::holds_alternative<std::int64_t>(answer)) co_return answer;
+  reservation_ = std::get<std::int64_t>(answer);
+  reserved_output_ = likely.usage.output;
+  sent_at_ = std::chrono::steady_clock::now();
+  if (operation() != Operation::Meter) files_ = context_.files.begin();
+  co_return answer;
+}
+
+Task<std::optional<Denial>> Exchange::keep_up_with(const ReplyAssembler& stream) {
+  if (guess_output(stream.output_bytes()) <= reserved_output_) co_return std::nullopt;
+  store::Usage usage = stream.usage_so_far();
+  const store::Charge used = partial_charge(usage, stream.output_bytes());
+  if (usage.tokens() == usage.output) usage.input = used.usage.input;
+  usage.output = reserved_output_ = std::min(output_cap(), used.usage.output + likely_output);
+  const store::Charge likely = at_dearest_model(usage);
+  co_return co_await context_.ledger.grow(context_.payer, context_.profile.llm, reservation_,
+                                          likely, used.amount());
+}
+
+std::int64_t Exchange::guess_output(size_t output_bytes) const {
   const auto seconds =
       std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - sent_at_);
   const std::int64_t guess = std::max<std::int64_t>(
       seconds.count() * tokens_per_second, (output_bytes + bytes_per_token - 1) / bytes_per_token);
-  reported.output = std::max(reported.output, std::min(guess, output_cap()));
+  return std::min(guess, output_cap());
+}
+
+store::Charge Exchange::partial_charge(store::Usage reported, size_t output_bytes) const {
+  store::Charge charge = worst_charge();
+  charge.kind = "abandoned";
+  if (request_.in_background) return charge;
+  if (reported.tokens() == reported.output) reported.input = charge.usage.input;
+  reported.output = std::max(reported.output, guess_output(output_bytes));
   charge = priced("abandoned", facts_.model, reported);
   charge.estimated = true;
   return charge;
@@ -183,6 +239,7 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
                                             const WireReply& wire) {
   Commit commit{turn_in(dialect()), operation() == Operation::Compact, reservation_,
                 charge_for(reply)};
+  if (reply.usage.cache_read + reply.usage.cache_write > 0) context_.provider_caches = true;
   if (operation() == Operation::Meter) {
     co_await context_.ledger.settle(context_.payer.sandbox, reservation_, commit.charge);
     co_return std::int64_t{0};

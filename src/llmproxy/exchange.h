@@ -17,7 +17,11 @@
 
 namespace paddock::llmproxy {
 
-inline constexpr size_t max_request_bytes = 32 * mib;  // the provider's own limit
+// Of a body that is read whole and is no dialect's. Those have their providers' limits.
+inline constexpr size_t max_request_bytes = 32 * mib;
+// Of one message, and of all that is no message. It is more than any provider takes as one file,
+// and an archive can hold it.
+inline constexpr size_t max_part_bytes = 100 * mib;
 inline constexpr size_t max_reply_bytes = 64 * mib;
 inline constexpr size_t max_held_request_bytes = 256 * mib;  // of all a jail's requests together
 inline constexpr size_t max_saved_reply_bytes = 8 * mib;
@@ -37,6 +41,9 @@ struct Context {
                          fail(Fault::Denied, "this jail's model requests come to over {} at once",
                               format_size(max_held_request_bytes))};
   Turnstile whole_conversations;
+  // Gets why calls wait, and "" when none does any longer. It may be null.
+  std::function<void(std::string)> show_delay;
+  bool provider_caches = false;  // a reply has reported cached input
 };
 
 // How the dialect's messages go into the store.
@@ -50,7 +57,9 @@ class Exchange {
       : held(context.memory),
         context_(context),
         route_(std::move(route)),
-        facts_(std::move(facts)) {}
+        facts_(std::move(facts)) {
+    if (dialect().max_request_bytes() > max_held_request_bytes) held.may_stand_apart();
+  }
   Exchange(const Exchange&) = delete;
 
   Context& context() const { return context_; }
@@ -72,7 +81,10 @@ class Exchange {
   // Keeps a name for this exchange until it has failed, or for whoever takes the claims over.
   void hold(Cleanup claim) { claims_.push_back(std::move(claim)); }
   std::vector<Cleanup> take_claims() { return std::exchange(claims_, {}); }
-  Task<std::optional<Denial>> reserve(Cancellation& abandoned);
+  // After a Delay it may be called again.
+  Task<Answer> reserve(Cancellation& abandoned, Duration patience);
+  // Keeps the reservation ahead of a stream. With a denial, the stream must be cut off.
+  Task<std::optional<Denial>> keep_up_with(const ReplyAssembler& stream);
 
   // Stores the turn with its charge, and returns its number; 0 for a call that is no turn. Its tool
   // calls count as withheld until the gate releases them. After an error the call has been charged
@@ -89,7 +101,12 @@ class Exchange {
   Status parse();
   store::Charge charge_for(const store::Reply& reply) const;
   store::Charge priced(std::string kind, const std::string& model, const store::Usage& usage) const;
+  store::Charge at_dearest_model(const store::Usage& usage) const;
+  store::Charge worst_charge() const;
+  store::Charge likely_charge() const;
   std::int64_t output_cap() const;
+  std::int64_t guess_output(size_t output_bytes) const;
+  bool has_unseen_input() const;
 
   Context& context_;
   Route route_;
@@ -103,7 +120,7 @@ class Exchange {
   std::vector<Cleanup> claims_;
   std::unique_ptr<FileKeeper::Ticket> files_;
   std::int64_t reservation_ = 0;
-  store::Charge reserved_;
+  std::int64_t reserved_output_ = 0;
   std::chrono::steady_clock::time_point sent_at_;
 };
 

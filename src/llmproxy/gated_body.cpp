@@ -9,7 +9,7 @@ namespace {
 using Steady = std::chrono::steady_clock;
 
 // How soon a call is withdrawn after its client has left.
-constexpr Duration patience = std::chrono::milliseconds(100);
+constexpr Duration withdrawal_time = std::chrono::milliseconds(100);
 
 struct Outcome {
   WireReply reply;
@@ -38,7 +38,7 @@ class Trial {
     if (calls_.empty()) co_return true;
     const Steady::time_point deadline = Steady::now() + keep_alive_interval;
     while (notices_.size() < calls_.size()) {
-      const policy::Verdict* verdict = co_await hearings_[notices_.size()]->wait(patience);
+      const policy::Verdict* verdict = co_await hearings_[notices_.size()]->wait(withdrawal_time);
       if (handover_->abandoned->cancelled()) co_return fail("the client went away");
       if (verdict != nullptr) {
         notices_.push_back(verdict->allowed ? ""

@@ -7,26 +7,15 @@
 namespace paddock::llmproxy {
 namespace {
 
-struct ReserveOutcome {
-  Admission admission = Admission::Go;
-  bool daily = false;  // whose answer it is
-  std::int64_t reservation = 0;
-};
+Result<Ruling> place_stake(store::Database& database, Stakes* stakes, const Terms& terms,
+                           const store::Charge& likely, const store::Amount& most) {
+  return stakes->place(database, terms, likely, most);
+}
 
-Result<ReserveOutcome> try_to_reserve(store::Database& database, const Payer& payer,
-                                      const Caps& own, const Caps& daily,
-                                      const store::Charge& most) {
-  ASSIGN(const store::Account sandbox,
-         store::sandbox_account(database, payer.owner, payer.sandbox));
-  ASSIGN(const store::Account today,
-         store::daily_account(database, payer.owner, store::day_of(now_ms())));
-  const Admission by_own = admission(own, sandbox, most.amount());
-  const Admission by_daily = admission(daily, today, most.amount());
-  if (by_own > Admission::Wait) return ReserveOutcome{by_own};
-  if (by_daily != Admission::Go) return ReserveOutcome{by_daily, true};
-  if (by_own != Admission::Go) return ReserveOutcome{by_own};
-  ASSIGN(const std::int64_t id, store::reserve_charge(database, payer.sandbox, payer.owner, most));
-  return ReserveOutcome{Admission::Go, false, id};
+Result<Ruling> raise_stake(store::Database& database, Stakes* stakes, const Terms& terms,
+                           std::int64_t reservation, const store::Charge& likely,
+                           const store::Amount& used) {
+  return stakes->raise(database, terms, reservation, likely, used);
 }
 
 Status close_charge(store::Database& database, std::int64_t reservation,
@@ -37,14 +26,15 @@ Status close_charge(store::Database& database, std::int64_t reservation,
   });
 }
 
-Denial spent(const ReserveOutcome& outcome, const Payer& payer, const Caps& caps) {
-  const bool turns = outcome.admission == Admission::TurnsSpent;
-  const bool cost = outcome.admission == Admission::CostSpent;
+Denial spent(const Ruling& ruling, const Payer& payer, const Terms& terms) {
+  const Caps& caps = ruling.daily ? terms.daily : terms.own;
+  const bool turns = ruling.admission == Admission::TurnsSpent;
+  const bool cost = ruling.admission == Admission::CostSpent;
   const std::string amount =
       cost ? fmt::format("${}", caps.cost.value_or(0) / store::nanos_per_dollar)
            : fmt::format("{} {}", (turns ? caps.turns : caps.tokens).value_or(0),
                          turns ? (caps.turns == 1 ? "turn" : "turns") : "tokens");
-  if (outcome.daily) {
+  if (ruling.daily) {
     return {402, "daily-cap",
             fmt::format("the daily cap of {} is spent until midnight UTC", amount),
             fmt::format("raise {} in the daemon's configuration, and reload it",
@@ -54,6 +44,15 @@ Denial spent(const ReserveOutcome& outcome, const Payer& payer, const Caps& caps
   return {402, "budget", fmt::format("this sandbox's budget of {} is spent", amount),
           payer.name.empty() ? "ask the operator to raise it in the profile"
                              : fmt::format("paddock budget {} {}", payer.name, flag)};
+}
+
+Delay delay_for(const Ruling& ruling, const Payer& payer) {
+  std::string notice =
+      fmt::format("a model call waits for others, since {} has no room for them all",
+                  ruling.daily ? "the daily cap" : "the budget");
+  if (!ruling.daily && !payer.name.empty())
+    notice += fmt::format("; `paddock budget {}` shows and raises it", payer.name);
+  return {ruling.daily ? "daily-cap" : "budget", std::move(notice)};
 }
 
 // A second opening would take this daemon's own reservations for those of one that crashed.
@@ -74,9 +73,18 @@ Status Ledger::open(store::Database& database) {
   return open_once(database, pricing(), &opened_);
 }
 
-Task<std::variant<std::int64_t, Denial>> Ledger::reserve(Payer payer, const policy::Llm& llm,
-                                                         store::Charge most,
-                                                         Cancellation& abandoned) {
+Terms Ledger::terms_for(const Payer& payer, const policy::Llm& llm) const {
+  if (payer.is_replay) return {payer.sandbox, payer.owner};
+  const config::DailyCaps allowed = config_.daily_caps_of(payer.owner);
+  return {payer.sandbox,
+          payer.owner,
+          {llm.max_turns, llm.max_total_tokens, to_nanos(llm.max_cost_usd)},
+          {std::nullopt, allowed.tokens, to_nanos(allowed.cost_usd)}};
+}
+
+Task<Answer> Ledger::reserve(Payer payer, const policy::Llm& llm, store::Charge likely,
+                             store::Amount most, Cancellation& abandoned, Duration patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   if (!opened_) {
     const Pricing prices = pricing();
     const Status opened = co_await store_.call(open_once, prices, &opened_);
@@ -87,19 +95,29 @@ Task<std::variant<std::int64_t, Denial>> Ledger::reserve(Payer payer, const poli
   const Cleanup watch = abandoned.on_cancel([this] { wake(); });
   while (!abandoned.cancelled()) {
     const std::uint64_t seen = changes_;
-    const config::DailyCaps allowed = config_.daily_caps_of(payer.owner);
-    Caps own{llm.max_turns, llm.max_total_tokens, to_nanos(llm.max_cost_usd)};
-    Caps daily{std::nullopt, allowed.tokens, to_nanos(allowed.cost_usd)};
-    if (payer.is_replay) own = daily = Caps();
-    const auto outcome = co_await store_.call(try_to_reserve, payer, own, daily, most);
-    if (!outcome)
-      co_return Denial{503, "unrecorded", "cannot reserve its cost: " + outcome.error().message};
-    if (outcome->admission == Admission::Go) co_return outcome->reservation;
-    if (outcome->admission != Admission::Wait)
-      co_return spent(*outcome, payer, outcome->daily ? daily : own);
-    if (seen == changes_) co_await changed_.wait();
+    const Terms terms = terms_for(payer, llm);
+    const Result<Ruling> ruling = co_await store_.call(place_stake, &stakes_, terms, likely, most);
+    if (!ruling)
+      co_return Denial{503, "unrecorded", "cannot reserve its cost: " + ruling.error().message};
+    if (ruling->admission == Admission::Go) co_return ruling->reservation;
+    if (ruling->admission != Admission::Wait) co_return spent(*ruling, payer, terms);
+    const auto left = std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now());
+    if (left <= Duration::zero()) co_return delay_for(*ruling, payer);
+    if (seen == changes_) co_await changed_.wait(left);
   }
   co_return Denial{408, "abandoned", "the client went away while the call waited for its budget"};
+}
+
+Task<std::optional<Denial>> Ledger::grow(Payer payer, const policy::Llm& llm,
+                                         std::int64_t reservation, store::Charge likely,
+                                         store::Amount used) {
+  const Terms terms = terms_for(payer, llm);
+  const Result<Ruling> ruling =
+      co_await store_.call(raise_stake, &stakes_, terms, reservation, likely, used);
+  if (!ruling)
+    co_return Denial{503, "unrecorded", "cannot reserve its cost: " + ruling.error().message};
+  if (ruling->admission == Admission::Go) co_return std::nullopt;
+  co_return spent(*ruling, payer, terms);
 }
 
 Task<> Ledger::settle(std::string sandbox, std::int64_t reservation,

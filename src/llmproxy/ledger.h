@@ -4,9 +4,9 @@
 #include <variant>
 
 #include "config/daemon_config.h"
-#include "llmproxy/budget.h"
 #include "llmproxy/denial.h"
 #include "llmproxy/pricing.h"
+#include "llmproxy/stakes.h"
 #include "store/timeline.h"
 
 namespace paddock::llmproxy {
@@ -18,6 +18,15 @@ struct Payer {
   std::string owner;
   bool is_replay = false;  // its calls reach no provider, and cost nothing
 };
+
+// Why a call is still waiting.
+struct Delay {
+  std::string cap;  // "budget" or "daily-cap"
+  std::string notice;
+};
+
+// The number is a reservation, which must be settled.
+using Answer = std::variant<std::int64_t, Denial, Delay>;
 
 // Admits the model calls of all sandboxes against their budgets and their callers' daily caps.
 class Ledger {
@@ -32,21 +41,26 @@ class Ledger {
 
   Pricing pricing() const { return Pricing(config_); }
 
-  // Reserves `most`, waiting while only other calls' reservations are in its way. `llm` is read
-  // afresh at each try. Returns the reservation, which must be settled.
-  Task<std::variant<std::int64_t, Denial>> reserve(Payer payer, const policy::Llm& llm,
-                                                   store::Charge most, Cancellation& abandoned);
+  // Reserves what is `likely`, waiting up to `patience` while only other calls are in its way.
+  // `llm` is read afresh at each try.
+  Task<Answer> reserve(Payer payer, const policy::Llm& llm, store::Charge likely,
+                       store::Amount most, Cancellation& abandoned, Duration patience);
+  // For a stream that has outgrown its reservation. With a denial, it must be cut off.
+  Task<std::optional<Denial>> grow(Payer payer, const policy::Llm& llm, std::int64_t reservation,
+                                   store::Charge likely, store::Amount used);
   // For a call that made no turn. With no charge, it cost nothing.
   Task<> settle(std::string sandbox, std::int64_t reservation, std::optional<store::Charge> charge);
   // Lets waiting calls try again.
   void wake();
 
  private:
+  Terms terms_for(const Payer& payer, const policy::Llm& llm) const;
   Task<> settle_later(std::int64_t reservation, std::optional<store::Charge> charge);
 
   Loop& loop_;
   store::Store& store_;
   const config::DaemonConfig& config_;
+  Stakes stakes_;
   Signal changed_;
   std::uint64_t changes_ = 0;
   std::atomic<bool> opened_ = false;

@@ -132,7 +132,7 @@ std::list<Playback::Recorded>::iterator Playback::best_for(const Route& route,
 
 Task<Result<http::Response>> Playback::answer(http::Request& request, const Route& route) {
   CO_ASSIGN(const std::string body,
-            co_await http::read_whole(request.body.get(), 2 * max_request_bytes));
+            co_await http::read_whole(request.body.get(), 2 * route.dialect->max_request_bytes()));
   CO_TRY(co_await read_ahead());
   std::optional<events::ReplayTurn> step;
   const auto work = [&]() -> Result<http::Response> {

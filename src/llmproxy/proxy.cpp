@@ -4,12 +4,17 @@
 #include "contract/events/model.h"
 #include "http/codings.h"
 #include "llmproxy/gated_body.h"
+#include "llmproxy/rendering.h"
+#include "llmproxy/waiting_reply.h"
 #include "policy/decision.h"
 
 namespace paddock::llmproxy {
 namespace {
 
 constexpr size_t max_tallies = 10;
+// A client that asks for no stream expects silence, though some only for a minute. Until its
+// headers are sent, it can still get any status.
+constexpr Duration wait_without_stream = 20s;
 
 Denial denial_for(const Error& error) {
   if (error.kind == Fault::NotFound) return {400, "previous_response_not_found", error.message};
@@ -44,15 +49,15 @@ std::string agent_of(const http::Headers& headers, const policy::Agent& known) {
 }
 
 // `coded` gets the bytes as they came, if they were compressed.
-Task<Result<std::string>> read_body(http::Request& request, http::Allowance::Share& held,
+Task<Result<std::string>> read_body(http::Request& request, size_t limit,
+                                    http::Allowance::Share& held,
                                     std::optional<std::string>& coded) {
-  CO_ASSIGN(std::string body,
-            co_await http::hold_whole(request.body.get(), max_request_bytes, held));
+  CO_ASSIGN(std::string body, co_await http::hold_whole(request.body.get(), limit, held));
   const Strings codings = http::codings_of(request.headers);
   if (codings.empty()) co_return body;
   CO_ASSIGN(const auto decoded, http::decoded_body(http::string_body(body), codings));
   coded = std::move(body);
-  co_return co_await http::hold_whole(decoded.get(), max_request_bytes, held);
+  co_return co_await http::hold_whole(decoded.get(), limit, held);
 }
 
 // Replaces the secrets in a request that is not metered, and may be an upload of any size.
@@ -69,7 +74,7 @@ Task<Status> screen_unmetered(Context& context, http::Request& request) {
   }
   http::Allowance::Share held(context.memory);
   std::optional<std::string> coded;
-  CO_ASSIGN(std::string body, co_await read_body(request, held, coded));
+  CO_ASSIGN(std::string body, co_await read_body(request, max_request_bytes, held, coded));
   const bool replaced = co_await screen.clean(body, is_json);
   if (replaced) request.headers.remove("content-encoding");
   request.body = http::held_body(std::move(coded && !replaced ? *coded : body), std::move(held));
@@ -218,7 +223,7 @@ Task<http::Response> Proxy::handle(http::Request request) {
   if (const auto* denial = std::get_if<Denial>(&prepared))
     co_return co_await refuse(dialect, exchange->facts(), *denial);
   auto* saved = std::get_if<store::SavedReply>(&prepared);
-  if (saved == nullptr) co_return co_await send(std::move(exchange), std::move(request));
+  if (saved == nullptr) co_return co_await admit(std::move(exchange), std::move(request));
 
   const events::Entry event = events::llm_replayed({.turn = saved->turn});
   co_await store::record_quietly(context_.timeline, event);
@@ -288,7 +293,8 @@ Task<Status> Proxy::claim(Exchange& exchange, Cancellation& abandoned) {
 
 Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange) {
   std::optional<std::string> coded;
-  auto body = co_await read_body(request, exchange.held, coded);
+  auto body =
+      co_await read_body(request, exchange.dialect().max_request_bytes(), exchange.held, coded);
   if (!body) co_return denial_for(body.error());
   bool redacted = false;
   if (context_.screen != nullptr) redacted = co_await context_.screen->clean(*body, true);
@@ -310,23 +316,56 @@ Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange)
     if (exchange.operation() == Operation::CountTokens) rules.models.reset();
     if (auto denial = check_request(exchange.request(), rules)) co_return std::move(*denial);
   }
-  if (exchange.operation() != Operation::CountTokens) {
-    std::optional<Denial> denial = co_await exchange.reserve(*request.abandoned);
-    if (denial) co_return std::move(*denial);
-  }
   if (redacted || exchange.was_changed() || context_.payer.is_replay) {
     request.headers.remove("content-encoding");
     coded.reset();
   }
-  request.body = http::string_body(coded ? *coded : exchange.body());
+  request.body = http::string_body(coded ? std::move(*coded) : std::string(exchange.body()));
   request.headers.remove(conversation_header);
   request.headers.remove(parent_header);
   co_return done;
 }
 
-Task<http::Response> Proxy::send(std::unique_ptr<Exchange> exchange, http::Request request) {
+Task<http::Response> Proxy::admit(std::unique_ptr<Exchange> exchange, http::Request request) {
   if (exchange->operation() == Operation::CountTokens)
     co_return co_await next_.handle(std::move(request));
+  const auto call = std::make_shared<Call>(Call{std::move(exchange), std::move(request)});
+  std::optional<http::Response> response = co_await try_to_send(*call, Duration::zero());
+  if (response) co_return std::move(*response);
+
+  const bool streamed = asks_for_events(call->request, call->exchange->body());
+  if (!streamed) response = co_await try_to_send(*call, wait_without_stream);
+  if (response) co_return std::move(*response);
+  co_return waiting_reply(call->exchange->dialect(), streamed,
+                          [this, call] { return try_to_send(*call, keep_alive_interval); });
+}
+
+Task<std::optional<http::Response>> Proxy::try_to_send(Call& call, Duration patience) {
+  const Answer answer = co_await call.exchange->reserve(*call.request.abandoned, patience);
+  if (const auto* delay = std::get_if<Delay>(&answer)) {
+    if (call.waiting) co_return std::nullopt;
+    call.waiting = show_while_waiting(*delay);
+    const events::Entry event = events::llm_waiting(
+        {.model = printable(shorten(call.exchange->facts().model, 200)), .reason = delay->cap});
+    co_await store::record_quietly(context_.timeline, event);
+    co_return std::nullopt;
+  }
+  call.waiting.reset();
+  if (const auto* denial = std::get_if<Denial>(&answer)) {
+    const std::unique_ptr<Exchange> refused = std::move(call.exchange);
+    co_return co_await refuse(&refused->dialect(), refused->facts(), *denial);
+  }
+  co_return co_await send(std::move(call.exchange), std::move(call.request));
+}
+
+Cleanup Proxy::show_while_waiting(const Delay& delay) {
+  if (++calls_waiting_ == 1 && context_.show_delay) context_.show_delay(delay.notice);
+  return Cleanup([this] {
+    if (--calls_waiting_ == 0 && context_.show_delay) context_.show_delay("");
+  });
+}
+
+Task<http::Response> Proxy::send(std::unique_ptr<Exchange> exchange, http::Request request) {
   const std::shared_ptr<Cancellation> abandoned = request.abandoned;
   const std::string accepted = lower(request.headers.get("accept"));
   bool has_left = false;

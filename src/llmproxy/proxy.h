@@ -27,9 +27,20 @@ class Proxy final : public http::Handler {
  private:
   using Prepared = std::variant<Done, Denial, store::SavedReply>;
 
+  // One that is ready to be sent.
+  struct Call {
+    std::unique_ptr<Exchange> exchange;
+    http::Request request;
+    std::optional<Cleanup> waiting;
+  };
+
   Task<http::Response> pass(http::Request request, Route route);
   Task<Prepared> prepare(http::Request& request, Exchange& exchange);
   Task<Status> claim(Exchange& exchange, Cancellation& abandoned);
+  Task<http::Response> admit(std::unique_ptr<Exchange> exchange, http::Request request);
+  // Nothing if it is still waiting for its budget.
+  Task<std::optional<http::Response>> try_to_send(Call& call, Duration patience);
+  Cleanup show_while_waiting(const Delay& delay);
   Task<http::Response> send(std::unique_ptr<Exchange> exchange, http::Request request);
   Task<http::Response> refuse(const Dialect* dialect, store::TurnFacts facts, Denial denial);
 
@@ -37,6 +48,7 @@ class Proxy final : public http::Handler {
   Claims& claims_;
   http::Handler& next_;
   std::map<std::string, Tally> tallies_;
+  size_t calls_waiting_ = 0;
 };
 
 }  // namespace paddock::llmproxy

@@ -10,4 +10,7 @@ namespace paddock::llmproxy {
 Result<http::Response> render_reply(const store::Turn& turn, const http::Request& request,
                                     std::string_view request_body);
 
+// Whether the request asks for a stream of events.
+bool asks_for_events(const http::Request& request, std::string_view request_body);
+
 }  // namespace paddock::llmproxy

@@ -64,6 +64,28 @@ class RecordedStream final : public http::Body {
     return exchange_->partial_charge(assembler_->usage_so_far(), assembler_->output_bytes());
   }
 
+  // The agent tries again, so a call that gave it nothing is no turn. Input that was reported may
+  // still be billed.
+  std::optional<store::Charge> charge_for_providers_error() const {
+    const bool has_output = assembler_->output_bytes() > 0;
+    if (!has_output && assembler_->usage_so_far().tokens() == 0) return std::nullopt;
+    store::Charge charge = charge_so_far();
+    charge.counts_as_turn = charge.counts_as_turn && has_output;
+    return charge;
+  }
+
+  Task<> stay_within_budget() {
+    const std::optional<Denial> denial = co_await exchange_->keep_up_with(*assembler_);
+    if (!denial) co_return;
+    const std::string why = "the reply was cut off: " + denial->why;
+    co_await settle_as_failed(why, charge_so_far());
+    const Dialect& dialect = exchange_->dialect();
+    released_ +=
+        dialect.as_event(dialect.error_body(denial->status, denial->reason, "Paddock: " + why));
+    source_.reset();
+    ended_ = true;
+  }
+
   Task<> take(std::string_view piece) {
     received_ += piece.size();
     if (received_ > max_reply_bytes) {
@@ -76,6 +98,7 @@ class RecordedStream final : public http::Body {
       if (!event) break;
       co_await take_event(*event, event->raw);
     }
+    if (!piece.empty() && !settled_ && !is_ending_) co_await stay_within_budget();
     if (!piece.empty() || ended_) co_return;
     // Some clients act on a last event that lacks its blank line.
     const std::string rest(splitter_.rest());
@@ -96,10 +119,7 @@ class RecordedStream final : public http::Body {
     if (!progress && progress.error().kind == Fault::Invalid) {
       co_await withhold(progress.error().message);
     } else if (!progress) {
-      // A provider does not bill a call that it turns down before it has begun.
-      const bool begun = assembler_->usage_so_far().tokens() > 0 || assembler_->output_bytes() > 0;
-      const auto charge = begun ? std::optional(charge_so_far()) : std::nullopt;
-      co_await settle_as_failed(progress.error().message, charge);
+      co_await settle_as_failed(progress.error().message, charge_for_providers_error());
       released_.append(std::exchange(held_, {})).append(bytes);
     } else {
       is_ending_ = is_ending_ || *progress != Progress::Open;

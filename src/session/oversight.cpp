@@ -64,6 +64,11 @@ void Oversight::set_listening(Strings ports) {
   show();
 }
 
+void Oversight::set_delay(std::string why) {
+  delay_ = std::move(why);
+  show();
+}
+
 void Oversight::take_hold(std::string why) {
   why_ = std::move(why);
   gate_.set_frozen(true);
@@ -80,6 +85,7 @@ void Oversight::show() {
   }
   attention.unlisted = gate_.offers().waiting();
   attention.listening = listening_;
+  attention.delay = contract::unless_empty(delay_);
   commands_.set_attention(to_text(contract::encode(attention)));
 }
 

@@ -33,6 +33,8 @@ class Oversight {
   void set_deciding(bool deciding);
   // The ports that its viewers are told they could publish.
   void set_listening(Strings ports);
+  // Why model calls wait; empty if none does.
+  void set_delay(std::string why);
 
  private:
   void take_hold(std::string why);
@@ -48,6 +50,7 @@ class Oversight {
   bool has_let_go_ = false;
   Mutex turn_;
   Strings listening_;
+  std::string delay_;
   Cleanup watching_;
   Cleanup offering_;
 };

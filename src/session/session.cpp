@@ -68,6 +68,7 @@ Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> st
   facilities.store.redact(sandbox_->id,
                           std::shared_ptr<store::RedactionSource>(pipeline_, &pipeline_->redactor));
   pipeline_->redactor.on_first_replacement([this] { report_redaction(); });
+  pipeline_->context.show_delay = [this](std::string why) { oversight_.set_delay(std::move(why)); };
   pipeline_->internal.skills = sandbox_->jail.skills;
   pipeline_->own_servers.take_sockets_from(
       [this](int family) { return socket_inside(shared_from_this(), family); });
@@ -112,6 +113,7 @@ Task<Ending> Session::run() {
   if (limits_hit_.contains("output")) ending = {exit_killed, "output"};
   co_await pipeline_->gateway.wait_until_quiet(200ms);
   pipeline_->redactor.on_first_replacement(nullptr);
+  pipeline_->context.show_delay = nullptr;
   checkpoints_->close();
   while (watchers_ > 0) co_await changed_.wait();
   witness_.end(ended_at + 1, ending.reason == "exited");

@@ -23,14 +23,9 @@ Result<Amount> spent_by(Database& database, const std::string& subject, std::int
 Status add_reserved(Database& database, const std::string& owner, const std::string& sandbox,
                     Account& account) {
   return database.query(
-      "SELECT turns, input_tokens + output_tokens, cost FROM charges INDEXED BY charges_reserved "
+      "SELECT id FROM charges INDEXED BY charges_reserved "
       "WHERE kind = 'reserved' AND owner = ?1 AND (?2 = '' OR sandbox = ?2)",
-      {owner, sandbox}, [&](const Row& row) {
-        ++account.calls_under_way;
-        account.reserved.turns += row.number(0);
-        account.reserved.tokens += row.number(1);
-        account.reserved.cost += row.number(2);
-      });
+      {owner, sandbox}, [&](const Row& row) { account.reservations.push_back(row.number(0)); });
 }
 
 // The sums stop well short of an overflow, whatever a server claims.
@@ -81,6 +76,16 @@ Result<std::int64_t> reserve_charge(Database& database, const std::string& sandb
     return done;
   }));
   return id.value_or(0);
+}
+
+Status grow_reservation(Database& database, std::int64_t id, const Charge& likely) {
+  const Usage& usage = likely.usage;
+  return database.transaction(Durability::ProcessCrash, [&] {
+    return database.execute(
+        "UPDATE charges SET input_tokens = ?, output_tokens = ?, cache_read_tokens = ?, "
+        "cache_write_tokens = ?, cost = ? WHERE id = ? AND kind = 'reserved'",
+        {usage.input, usage.output, usage.cache_read, usage.cache_write, likely.cost, id});
+  });
 }
 
 Status settle_charge(Database& database, std::int64_t id, const Charge& charge, MaybeNumber turn) {

@@ -32,8 +32,7 @@ struct Charge {
 
 struct Account {
   Amount spent;
-  Amount reserved;
-  std::int64_t calls_under_way = 0;
+  std::vector<std::int64_t> reservations;  // of the calls under way
 };
 
 // UTC days since the epoch.
@@ -45,6 +44,7 @@ Result<Account> daily_account(Database& database, const std::string& owner, std:
 
 Result<std::int64_t> reserve_charge(Database& database, const std::string& sandbox,
                                     const std::string& owner, const Charge& most);
+Status grow_reservation(Database& database, std::int64_t id, const Charge& likely);
 // These two work within the caller's transaction.
 Status settle_charge(Database& database, std::int64_t id, const Charge& charge, MaybeNumber turn);
 Status release_charge(Database& database, std::int64_t id);

@@ -41,6 +41,156 @@ Metering.FiftyParallelCallsPassACapOnTokensOrCostByOneAtMost() {
   same "$(spent cost_usd)" 0.0108
 }
 
+under_way() { [ "$(spent calls_under_way)" = "$1" ]; }
+waits_logged() { [ "$(paddock log box | grep -c llm.waiting)" = "$1" ]; }
+
+# Each call could cost $2.56, and is likely to cost $0.08.
+DEAR_MODEL=('[[llm.prices]]' 'models = "claude-*"' 'input = 4' 'output = 20' 'cache_read = 0.2')
+
+thirteen_go_and_the_next_waits() {
+  local callers=()
+  for n in {1..14}; do
+    MAX=128000 TEXT=$n status_of_asking '{"after": "go"}' >"status$n" &
+    callers+=($!)
+  done
+  eventually waits_logged 1
+  under_way 13
+  touch "$SCRATCH/go"
+  wait "${callers[@]}"
+  same "$(cat status*)" "$(printf '200%.0s' {1..14})"
+}
+
+Metering.CallsWithLargeCapsRunSideBySideUpToTheBound() {
+  start_box 'max_cost_usd = 5' "${DEAR_MODEL[@]}"
+  thirteen_go_and_the_next_waits
+}
+
+Metering.TheyDoSoUnderADailyCapToo() {
+  mkdir -m 700 "$PADDOCK_HOME"
+  echo 'daemon.max_daily_cost_usd = 5' >"$PADDOCK_HOME/daemon.toml"
+  start_box "${DEAR_MODEL[@]}"
+  thirteen_go_and_the_next_waits
+  gets_logged box 'llm.waiting.*daily-cap'
+}
+
+Metering.LongConversationsRunSideBySideOnceTheProviderCachesThem() {
+  start_box 'max_cost_usd = 1' "${DEAR_MODEL[@]}"
+  same "$(status_of_asking '{"usage": {"cache_read_input_tokens": 1}}')" 200
+  # As fresh input, each would be reserved $0.80.
+  python3 -c 'import json
+said = [{"role": "user", "content": text} for text in ("a b " * 150000, "then", "now")]
+print(json.dumps({"model": "claude-x", "max_tokens": 100, "messages": said}))' >long
+  for _ in 1 2 3; do
+    status_at /v1/messages -H 'X-Test: {"after": "go"}' -d @long >/dev/null &
+  done
+  eventually under_way 3
+  never_logged box llm.waiting
+  touch "$SCRATCH/go"
+}
+
+stream_long_replies() {
+  for n in {1..6}; do
+    MAX=128000 MORE='"stream":true' bash ask '{"after": "go", "pieces": 128}' >"reply$n" &
+  done
+  wait
+}
+
+Metering.StreamsThatOutgrowTheBudgetAreCutOff() {
+  start_box 'max_cost_usd = 1' "${DEAR_MODEL[@]}"
+  in_box bash -c "$(script_of stream_long_replies)" &
+  streams=$!
+  eventually under_way 6
+  touch "$SCRATCH/go"
+  wait "$streams"
+  # shellcheck disable=SC2016 # It is a price.
+  compare "$(grep -l 'billing_error.*budget of $1 is spent' reply? | wc -l)" -ge 5
+  # All six would have cost $15.36.
+  same "$(query 'rows[0] < 1 + 2.56 + 5 * 0.08' <<<"$(spent cost_usd)")" True
+}
+
+Metering.AStreamThatIsAloneIsNeverCutOff() {
+  start_box 'max_cost_usd = 1' "${DEAR_MODEL[@]}"
+  MAX=128000 MORE='"stream":true' ask '{"pieces": 128}' >reply
+  same "$(grep -c text_delta reply)" 128
+}
+
+Metering.AnErrorBeforeAnyOutputIsNoTurn() {
+  start_box 'max_turns = 1'
+  holds "$(MORE='"stream":true' ask '{"pieces": 0}')" overloaded_error
+  same "$(spent turns)" 0
+  holds "$(MORE='"stream":true' ask '{"pieces": 1}')" overloaded_error
+  same "$(spent turns)" 1
+}
+
+# wait_behind_a_call ORDERS [MORE] leaves a client, $!, waiting. What it has got is in `got`.
+wait_behind_a_call() {
+  start_box 'max_turns = 1'
+  status_of_asking '{"after": "go"}' >/dev/null &
+  eventually under_way 1
+  : >got
+  MORE=${2-'"stream":true'} ask "$1" -i >got 2>told &
+  eventually grep -q '^HTTP.* 200' got
+}
+
+pinged_twice() { [ "$(grep -c 'event: ping' got)" -ge 2 ]; }
+
+Metering.AWaitingCallIsKeptAliveAndItsUserIsTold() {
+  wait_behind_a_call ''
+  eventually pinged_twice
+  holds "$(cat told)" 'a model call waits' 'paddock budget box'
+  waits_logged 1
+  paddock budget box --max-turns 2
+  wait $!
+  holds "$(cat got)" text/event-stream message_stop
+  touch "$SCRATCH/go"
+}
+
+Metering.ARefusalAfterAWaitIsAnEventOfTheStream() {
+  wait_behind_a_call ''
+  touch "$SCRATCH/go"
+  wait $!
+  holds "$(cat got)" 'event: error' billing_error 'budget of 1 turn is spent'
+  same "$(requests_sent)" 1
+}
+
+Metering.AProvidersErrorAfterAWaitKeepsItsType() {
+  wait_behind_a_call '{"refuse": 529}'
+  paddock budget box --max-turns 2
+  wait $!
+  holds "$(cat got)" 'event: error' '{"type":"overloaded_error","message":"Overloaded"}'
+  touch "$SCRATCH/go"
+}
+
+# tags: full
+Metering.WithoutAStreamALateRefusalCutsTheBody() {
+  wait_behind_a_call '' ''
+  client=$!
+  touch "$SCRATCH/go"
+  attempt wait "$client"
+  holds "$(cat got told)" application/json 'curl: ('
+}
+
+# post_pictures PATH MEMBER COUNT MIB prints the status for that many messages of that size.
+post_pictures() {
+  python3 -c 'import json, sys
+said = [{"role": "user", "content": "A" * (int(sys.argv[3]) << 20)}] * int(sys.argv[2])
+print(json.dumps({"model": "m", "max_tokens": 1, sys.argv[1]: said}))' "${@:2}" >large
+  status_at "$1" -H 'X-Test: {"refuse": 418}' -X POST -T large
+}
+
+Metering.ARequestMayBeAsLargeAsItsOwnProviderAllows() {
+  start_box
+  same "$(post_pictures /v1/messages messages 11 3)" 413
+  same "$(post_pictures /v1/responses input 11 3)" 418
+}
+
+# tags: full
+Metering.OneRequestMayBeLargerThanAJailsAllowance() {
+  start_box
+  same "$(post_pictures /v1/responses input 3 90)" 418
+  same "$(post_pictures /v1/responses input 1 101)" 413
+}
+
 Metering.ASpentBudgetIsA402ThatCanBeRaisedWhileRunning() {
   start_box 'max_turns = 1'
   same "$(MODEL=overloaded status_of_asking '')" 529

@@ -12,10 +12,10 @@ set_up_model() {
 }
 
 # call_model ORDERS [CURL_ARGUMENT...] is the script `ask` in the jail. $MODEL and $TEXT replace
-# the model and the message, and $MORE is further members of the body.
+# the model and the message, $MAX the cap on output, and $MORE is further members of the body.
 call_model() {
   exec curl -sSN https://allowed.example/v1/messages ${1:+-H "X-Test: $1"} "${@:2}" \
-    -d "{${MORE:+$MORE,}\"max_tokens\":100, \"model\":\"${MODEL:-claude-sonnet-4-5}\",
+    -d "{${MORE:+$MORE,}\"max_tokens\":${MAX:-100}, \"model\":\"${MODEL:-claude-sonnet-4-5}\",
       \"messages\":[{\"role\":\"user\",\"content\":\"${TEXT:-hi}\"}]}"
 }
 
@@ -29,7 +29,9 @@ start_box() {
 in_box() { paddock exec "${BOX:-box}" -- "$@"; }
 
 # These two take what call_model does, and print the reply or its status.
-ask() { in_box env MODEL="${MODEL:-}" TEXT="${TEXT:-}" MORE="${MORE:-}" bash ask "$@"; }
+ask() {
+  in_box env MODEL="${MODEL:-}" TEXT="${TEXT:-}" MAX="${MAX:-}" MORE="${MORE:-}" bash ask "$@"
+}
 status_of_asking() { ask "$@" -o /dev/null -w '%{http_code}'; }
 
 # status_of CURL_ARGUMENT...

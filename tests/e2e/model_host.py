@@ -14,6 +14,7 @@ SCRATCH = Path(os.environ["SCRATCH"])
 LOCK = threading.Lock()
 STATE = {"open": 0, "most": 0, "kills": 0}
 DICE = random.Random(5)
+OVERLOADED = {"type": "overloaded_error", "message": "Overloaded"}
 MOMENTS = ["before", "mid-stream", "commit"]
 
 
@@ -59,6 +60,12 @@ class ModelHost:
             wait_for_file(orders["after"])
         with LOCK:
             STATE["open"] -= 1
+        if "refuse" in orders:
+            self.send_json(orders["refuse"], {"type": "error", "error": OVERLOADED})
+            return
+        if "pieces" in orders:
+            self.stream_pieces(orders["pieces"])
+            return
         request = json.loads(self.body)
         reply = make_reply({**request, "messages": request["messages"][-1:]})
         reply["usage"] = orders.get("usage", reply["usage"])
@@ -70,6 +77,18 @@ class ModelHost:
             self.answer_and_kill(request, reply)
         else:
             self.send_json(200, reply)
+
+    def stream_pieces(self, count):
+        """Streams so many pieces of 1,000 tokens, and then fails."""
+        self.start_stream("text/event-stream")
+        self.send_event({"type": "message_start", "message": {"usage": {"input_tokens": 10}}})
+        self.send_event({"type": "content_block_start", "index": 0,
+                         "content_block": {"type": "text", "text": ""}})
+        for _ in range(count):
+            self.send_event({"type": "content_block_delta", "index": 0,
+                             "delta": {"type": "text_delta", "text": "word" * 1000}})
+        self.send_event({"type": "error", "error": OVERLOADED})
+        self.send_chunk(b"")
 
     def send_recorded(self, exchange, orders):
         self.send_response(exchange["status"])

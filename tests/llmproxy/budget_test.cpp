@@ -1,7 +1,6 @@
 #include "llmproxy/budget.h"
 #include "llmproxy/pricing.h"
 
-#include <numeric>
 #include <random>
 
 #include "policy/profile.h"
@@ -10,31 +9,72 @@
 namespace paddock::llmproxy {
 namespace {
 
-TEST(Budget, IsPassedByOneCallAtMostInAnyOrderOfEvents) {
-  std::mt19937 random(3);
-  for (int round = 0; round < 2000; ++round) {
-    const Caps caps{1 + (random() % 30), 1 + (random() % 3000), std::nullopt};
-    store::Account account;
-    std::vector<std::int64_t> open;
-    std::int64_t last = 0;
-    for (Admission answer = Admission::Go; answer <= Admission::Wait || !open.empty();) {
-      const std::int64_t most = 1 + (random() % 400);
-      answer = admission(caps, account, {1, most, 0});
-      ASSERT_FALSE(answer == Admission::Wait && open.empty());
-      if (answer == Admission::Go) open.push_back(most);
-      if (!open.empty() && (answer != Admission::Go || random() % 3 == 0)) {
-        std::swap(open[random() % open.size()], open.back());
-        last = random() % (open.back() + 1);
-        account.spent = {account.spent.turns + 1, account.spent.tokens + last, 0};
-        open.pop_back();
-      }
-      account.calls_under_way = static_cast<std::int64_t>(open.size());
-      account.reserved = {account.calls_under_way, std::accumulate(open.begin(), open.end(), 0L),
-                          0};
+constexpr std::int64_t step = 40;
+constexpr std::int64_t longest = 1280;
+
+Stake stake_of(std::int64_t likely, std::int64_t most) {
+  return {{1, likely, 0}, {1, most, 0}};
+}
+
+// Calls come, write and end in a random order until the budget refuses them.
+store::Amount spend(const Caps& caps, bool are_streams, std::mt19937& random) {
+  Standing standing{caps};
+  std::vector<Stake>& open = standing.under_way;
+  const auto end_last = [&](std::int64_t tokens) {
+    standing.spent = {standing.spent.turns + 1, standing.spent.tokens + tokens, 0};
+    open.pop_back();
+  };
+  for (Admission answer = Admission::Go; answer <= Admission::Wait || !open.empty();) {
+    const Stake call = stake_of(step, step + (random() % (longest - step + 1)));
+    answer = admission(standing, call);
+    if (answer == Admission::Go) open.push_back(call);
+    EXPECT_FALSE(answer == Admission::Wait && open.empty());
+    if (open.empty() || (answer == Admission::Go && random() % 8 != 0)) continue;
+    std::swap(open[random() % open.size()], open.back());
+    Stake& one = open.back();
+    if (!are_streams || one.likely.tokens == one.most.tokens) {
+      end_last(one.most.tokens);
+    } else if (random() % 20 == 0) {
+      end_last(one.likely.tokens);
+    } else {
+      one.used = one.likely;
+      one.likely.tokens = std::min(one.most.tokens, one.used.tokens + step);
+      if (continuation(standing) != Admission::Go) end_last(one.used.tokens);
     }
-    ASSERT_LE(account.spent.turns, caps.turns);
-    ASSERT_LE(account.spent.tokens - last, caps.tokens);
   }
+  return standing.spent;
+}
+
+TEST(Budget, IsPassedByTwelveCallsAtMostAndOnTurnsByNone) {
+  std::mt19937 random(3);
+  for (int round = 0; round < 300; ++round) {
+    const Caps caps{1 + (random() % 60), 1 + (random() % 5000), std::nullopt};
+    const store::Amount spent = spend(caps, false, random);
+    ASSERT_LE(spent.turns, caps.turns);
+    ASSERT_LE(spent.tokens, caps.tokens.value_or(0) + (12 * longest));
+  }
+}
+
+TEST(Budget, StreamsPassItByOneCallAndAStepOfEachOther) {
+  std::mt19937 random(4);
+  for (int round = 0; round < 300; ++round) {
+    const std::int64_t cap = 1 + (random() % 2000);
+    const std::int64_t most_at_once = cap / step;
+    ASSERT_LE(spend({std::nullopt, cap, std::nullopt}, true, random).tokens,
+              cap + std::max(longest, most_at_once * step));
+  }
+}
+
+TEST(Budget, TakesTwelveCallsOnTrustIfWhatIsLikelyFits) {
+  const auto admitted = [](std::int64_t cap, const Stake& call) {
+    Standing standing{{std::nullopt, cap, std::nullopt}};
+    while (admission(standing, call) == Admission::Go) standing.under_way.push_back(call);
+    return standing.under_way.size();
+  };
+  EXPECT_EQ(admitted(5000, stake_of(200, 2700)), 13);
+  EXPECT_EQ(admitted(5000, stake_of(200, 9600)), 12);
+  EXPECT_EQ(admitted(5000, stake_of(1000, 2700)), 5);
+  EXPECT_EQ(admitted(500, stake_of(1000, 2700)), 1);
 }
 
 double dollars(std::string_view model, const store::Usage& usage,

@@ -40,6 +40,14 @@ struct LlmFailed {
 inline constexpr Kind<LlmFailed> llm_failed{"llm.failed"};
 inline constexpr Kind<LlmFailed> llm_refused{"llm.refused"};
 
+struct LlmWaiting {
+  std::string model;
+  std::string reason;  // "budget" or "daily-cap"
+
+  Fields fields() { return {FIELD(model), FIELD(reason)}; }
+};
+inline constexpr Kind<LlmWaiting> llm_waiting{"llm.waiting"};
+
 struct LlmCharged {
   std::string charge;
   std::string model;

@@ -173,11 +173,13 @@ struct Attention {
   std::string sandbox;
   std::vector<Waiting> approvals;
   std::optional<std::string> frozen;
-  Strings unlisted;   // hosts whose refusal is put off for a moment, as rules
-  Strings listening;  // ports that are not published
+  Strings unlisted;                  // hosts whose refusal is put off for a moment, as rules
+  Strings listening;                 // ports that are not published
+  std::optional<std::string> delay;  // why model calls wait
 
   Fields fields() {
-    return {FIELD(sandbox), FIELD(approvals), FIELD(frozen), FIELD(unlisted), FIELD(listening)};
+    return {FIELD(sandbox),  FIELD(approvals), FIELD(frozen),
+            FIELD(unlisted), FIELD(listening), FIELD(delay).omissible()};
   }
 };
 

@@ -194,14 +194,16 @@ class Anthropic final : public Dialect {
     return parts;
   }
 
+  size_t max_request_bytes() const override { return 32 * mib; }
+
   std::string error_body(int status, std::string_view code,
                          std::string_view message) const override {
     const JsonObject error{{"type", error_type(status)}, {"message", message}, {"code", code}};
     return to_text(JsonObject{{"type", "error"}, {"error", error}});
   }
 
-  std::string error_event(std::string_view message) const override {
-    return fmt::format("event: error\ndata: {}\n\n", error_body(500, "server_error", message));
+  std::string as_event(std::string_view error) const override {
+    return fmt::format("event: error\ndata: {}\n\n", error);
   }
 };
 

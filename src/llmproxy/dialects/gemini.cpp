@@ -269,6 +269,8 @@ class Gemini final : public Dialect {
     return parts;
   }
 
+  size_t max_request_bytes() const override { return 100 * mib; }
+
   std::string error_body(int status, std::string_view code,
                          std::string_view message) const override {
     JsonArray details;
@@ -282,8 +284,8 @@ class Gemini final : public Dialect {
     return to_text(JsonObject{{"error", error}});
   }
 
-  std::string error_event(std::string_view message) const override {
-    return fmt::format("data: {}\n\n", error_body(500, "server_error", message));
+  std::string as_event(std::string_view error) const override {
+    return fmt::format("data: {}\n\n", error);
   }
 };
 

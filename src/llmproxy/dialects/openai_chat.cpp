@@ -159,13 +159,15 @@ class OpenAiChat final : public Dialect {
     return parts;
   }
 
+  size_t max_request_bytes() const override { return openai::max_payload_bytes; }
+
   std::string error_body(int status, std::string_view code,
                          std::string_view message) const override {
     return to_text(JsonObject{{"error", openai::error_object(status, code, message)}});
   }
 
-  std::string error_event(std::string_view message) const override {
-    return fmt::format("data: {}\n\n", error_body(500, "server_error", message));
+  std::string as_event(std::string_view error) const override {
+    return fmt::format("data: {}\n\n", error);
   }
 };
 

@@ -190,14 +190,17 @@ class OpenAiResponses final : public Dialect {
     return parts;
   }
 
+  size_t max_request_bytes() const override { return openai::max_payload_bytes; }
+
   std::string error_body(int status, std::string_view code,
                          std::string_view message) const override {
     return to_text(JsonObject{{"error", openai::error_object(status, code, message)}});
   }
 
   // The SDKs raise on a top-level "error", and Codex reads the failed response's.
-  std::string error_event(std::string_view message) const override {
-    const JsonObject error = openai::error_object(500, "server_error", message);
+  std::string as_event(std::string_view body) const override {
+    const auto parsed = parse_json(value_at(body, "error"));
+    const Json error = parsed ? *parsed : Json();
     const JsonObject response{
         {"object", "response"}, {"status", "failed"}, {"output", JsonArray()}, {"error", error}};
     return fmt::format(

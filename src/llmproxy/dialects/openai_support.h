@@ -6,6 +6,8 @@
 
 namespace paddock::llmproxy::openai {
 
+inline constexpr size_t max_payload_bytes = 512 * mib;
+
 // All but the output cap and the references to stored input. `list` holds the messages.
 Result<ModelRequest> read_request(std::string_view body, const Fields& fields,
                                   std::string_view list);

@@ -185,6 +185,11 @@ Result<std::string> gemini(Stored reply, bool streamed) {
 
 }  // namespace
 
+bool asks_for_events(const http::Request& request, std::string_view request_body) {
+  if (request.path().ends_with("streamGenerateContent")) return request.query("alt") == "sse";
+  return value_at(request_body, "stream") == "true";
+}
+
 Result<http::Response> render_reply(const store::Turn& turn, const http::Request& request,
                                     std::string_view request_body) {
   ASSIGN(RawObject rest, RawObject::parse(turn.reply.details));
@@ -199,8 +204,7 @@ Result<http::Response> render_reply(const store::Turn& turn, const http::Request
   const auto renderer = renderers.find(turn.facts.dialect);
   if (renderer == renderers.end()) return fail("the turn's dialect is unknown");
   const bool in_chunks = request.path().ends_with("streamGenerateContent");
-  const bool streamed =
-      in_chunks ? request.query("alt") == "sse" : value_at(request_body, "stream") == "true";
+  const bool streamed = asks_for_events(request, request_body);
   ASSIGN(std::string body, renderer->second(std::move(reply), streamed));
   if (in_chunks && !streamed) body = join_array({body});
   return http::make_response(200, streamed ? "text/event-stream" : "application/json",

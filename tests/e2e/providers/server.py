@@ -4,6 +4,8 @@
 - "CALL: <tool> <JSON>" gets that call;
 - a tool's result is quoted back;
 - "BUSY" gets a 529, every other time;
+- "HOLD" is answered once $SCRATCH/go exists;
+- "FAN OUT" starts ten of Claude Code's subagents, each of which is told to HOLD;
 - anything else gets a list of what the user has said so far.
 
 Every request is appended to $SCRATCH/requests, with the tokens that its reply reports.
@@ -14,6 +16,7 @@ import json
 import os
 import re
 import socketserver
+import time
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
@@ -54,9 +57,18 @@ def choose_move(api, request):
             return Move(number, tool=shell, arguments=SHELL_TOOLS[shell](task[1]))
         if shell and (task := re.match(r"CALL: (\S+) (.*)", text)):
             return Move(number, tool=task[1], arguments=json.loads(task[2]))
+        if text == "FAN OUT" and "Agent" in api.tools:
+            return Move(number, tool="Agent", arguments={"description": "Holds", "prompt": "HOLD"})
         if not text.startswith("<"):  # agents add reminders of their own in tags
             break
     return Move(number, "Heard: " + " | ".join(text for _, text in api.heard))
+
+
+def hold():
+    for _ in range(2400):
+        if (SCRATCH / "go").exists():
+            return
+        time.sleep(0.1)
 
 
 class Providers(ScriptedProvider):
@@ -90,10 +102,15 @@ class Providers(ScriptedProvider):
         if api.heard[-1:] == [("user", "BUSY")] and next(BUSY):
             self.refuse(529, "overloaded")
             return
+        if ("user", "HOLD") in api.heard:
+            hold()
         move = choose_move(api, request)
         # No two counts are alike, so one in the wrong field or turn shows.
         tokens = Tokens(*(base + move.number for base in (1000, 4000, 100, 300)))
         reply = api.reply(move, tokens)
+        if move.tool == "Agent":
+            call = reply["content"].pop()
+            reply["content"] += [{**call, "id": f"{call['id']}_{n}"} for n in range(10)]
         self.record(200, model=api.model, tools=api.tools, tokens=vars(tokens))
         if not api.streams:
             self.send_json(200, reply)

@@ -70,15 +70,31 @@ CODEX=(codex OPENAI_API_KEY codex exec --skip-git-repo-check
   -c model_providers.paddock.stream_max_retries=1)
 GEMINI=(gemini GEMINI_API_KEY gemini --yolo -m gemini-3.8-flash -p)
 
-BudgetAgents.ClaudeCodeGoesOnAfterAWait() { goes_on_when_there_is_room "${CLAUDE[@]}"; }
-BudgetAgents.CodexGoesOnAfterAWait() { goes_on_when_there_is_room "${CODEX[@]}"; }
+BudgetAgents.ClaudeCodeGoesOnAfterAWait() {
+  goes_on_when_there_is_room "${CLAUDE[@]}"
+}
+
+BudgetAgents.CodexGoesOnAfterAWait() {
+  goes_on_when_there_is_room "${CODEX[@]}"
+}
 
 # tags for all: full
 
-BudgetAgents.ClaudeCodeRetriesAfterAWait() { tries_again_after_the_providers_error "${CLAUDE[@]}"; }
-BudgetAgents.CodexRetriesAfterAWait() { tries_again_after_the_providers_error "${CODEX[@]}"; }
-BudgetAgents.ClaudeCodeStopsAfterAWait() { stops_when_the_budget_is_spent "${CLAUDE[@]}"; }
-BudgetAgents.CodexStopsAfterAWait() { stops_when_the_budget_is_spent "${CODEX[@]}"; }
+BudgetAgents.ClaudeCodeRetriesAfterAWait() {
+  tries_again_after_the_providers_error "${CLAUDE[@]}"
+}
+
+BudgetAgents.CodexRetriesAfterAWait() {
+  tries_again_after_the_providers_error "${CODEX[@]}"
+}
+
+BudgetAgents.ClaudeCodeStopsAfterAWait() {
+  stops_when_the_budget_is_spent "${CLAUDE[@]}"
+}
+
+BudgetAgents.CodexStopsAfterAWait() {
+  stops_when_the_budget_is_spent "${CODEX[@]}"
+}
 
 BudgetAgents.GeminiCliOutlastsItsMinuteForHeaders() {
   needs_conda

@@ -9,8 +9,8 @@
 namespace paddock::llmproxy {
 namespace {
 
-constexpr std::int64_t step = 40;
-constexpr std::int64_t longest = 1280;
+constexpr std::int64_t growth = 40;
+constexpr std::int64_t longest_reply = 1280;
 
 Stake stake_of(std::int64_t likely, std::int64_t most) {
   return {{1, likely, 0}, {1, most, 0}};
@@ -25,7 +25,7 @@ store::Amount spend(const Caps& caps, bool are_streams, std::mt19937& random) {
     open.pop_back();
   };
   for (Admission answer = Admission::Go; answer <= Admission::Wait || !open.empty();) {
-    const Stake call = stake_of(step, step + (random() % (longest - step + 1)));
+    const Stake call = stake_of(growth, growth + (random() % (longest_reply - growth + 1)));
     answer = admission(standing, call);
     if (answer == Admission::Go) open.push_back(call);
     EXPECT_FALSE(answer == Admission::Wait && open.empty());
@@ -38,7 +38,7 @@ store::Amount spend(const Caps& caps, bool are_streams, std::mt19937& random) {
       end_last(one.likely.tokens);
     } else {
       one.used = one.likely;
-      one.likely.tokens = std::min(one.most.tokens, one.used.tokens + step);
+      one.likely.tokens = std::min(one.most.tokens, one.used.tokens + growth);
       if (continuation(standing) != Admission::Go) end_last(one.used.tokens);
     }
   }
@@ -51,7 +51,7 @@ TEST(Budget, IsPassedByTwelveCallsAtMostAndOnTurnsByNone) {
     const Caps caps{1 + (random() % 60), 1 + (random() % 5000), std::nullopt};
     const store::Amount spent = spend(caps, false, random);
     ASSERT_LE(spent.turns, caps.turns);
-    ASSERT_LE(spent.tokens, caps.tokens.value_or(0) + (12 * longest));
+    ASSERT_LE(spent.tokens, caps.tokens.value_or(0) + (12 * longest_reply));
   }
 }
 
@@ -59,9 +59,9 @@ TEST(Budget, StreamsPassItByOneCallAndAStepOfEachOther) {
   std::mt19937 random(4);
   for (int round = 0; round < 300; ++round) {
     const std::int64_t cap = 1 + (random() % 2000);
-    const std::int64_t most_at_once = cap / step;
+    const std::int64_t most_at_once = cap / growth;
     ASSERT_LE(spend({std::nullopt, cap, std::nullopt}, true, random).tokens,
-              cap + std::max(longest, most_at_once * step));
+              cap + std::max(longest_reply, most_at_once * growth));
   }
 }
 

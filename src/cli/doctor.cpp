@@ -8,6 +8,8 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/provider_doctor.h"
+#include "cli/provider_probe.h"
 #include "cli/render.h"
 #include "contract/events/jail.h"
 #include "jail/seccomp.h"
@@ -16,7 +18,7 @@ namespace paddock::cli {
 namespace {
 
 // Each line that this prints names a layer that is in force.
-constexpr std::string_view probe = R"sh(
+constexpr std::string_view layer_script = R"sh(
 grep -q '^CapBnd:.0*$' /proc/self/status && grep -q '^NoNewPrivs:.1' /proc/self/status && echo privileges
 grep -q '^Seccomp:.2' /proc/self/status && echo seccomp
 grep -Eq '^[^ ]+ /usr [^ ]+ ro,' /proc/mounts && touch probe && echo files
@@ -65,6 +67,17 @@ std::string fix_for_cgroups() {
          "and log in again";
 }
 
+void print_finding(bool json, std::string_view name, bool ok, std::string_view detail,
+                   std::string_view fix) {
+  if (json) {
+    print(render_json(
+        JsonObject{{"name", name}, {"ok", ok}, {"detail", detail}, {"fix", ok ? "" : fix}}));
+    return;
+  }
+  print(fmt::format("{:8} {:14} {}\n", ok ? "ok" : "MISSING", printable(name), printable(detail)));
+  if (!ok && !fix.empty()) print(fmt::format("{:23} fix: {}\n", "", printable(fix)));
+}
+
 class Doctor {
  public:
   Doctor(Client& client, bool json, std::string project)
@@ -90,13 +103,7 @@ class Doctor {
 
  private:
   void report(std::string_view name, bool ok, std::string_view detail, std::string_view fix) const {
-    if (json_) {
-      print(render_json(
-          JsonObject{{"name", name}, {"ok", ok}, {"detail", detail}, {"fix", ok ? "" : fix}}));
-      return;
-    }
-    print(fmt::format("{:8} {:14} {}\n", ok ? "ok" : "MISSING", name, printable(detail)));
-    if (!ok && !fix.empty()) print(fmt::format("{:23} fix: {}\n", "", printable(fix)));
+    print_finding(json_, name, ok, detail, fix);
   }
 
   bool report_layers(const Strings& seen) const {
@@ -143,7 +150,7 @@ class Doctor {
     if (!profile.empty()) request.profile = {{"doctor", profile}};
     CO_ASSIGN(const auto sandbox, co_await client_.call(routes::create_sandbox(request)));
     const std::string& id = sandbox.id;
-    const contract::Start start{{.command = {"sh", "-c", std::string(probe)}}};
+    const contract::Start start{{.command = {"sh", "-c", std::string(layer_script)}}};
     const auto result = co_await run_batch(client_, id, start, Fd());
     if (const auto log = co_await client_.call(routes::list_events(id))) {
       for (const contract::Event& event : log->events) {
@@ -164,24 +171,47 @@ class Doctor {
   events::JailStarted started_;
 };
 
-Outcome consult_doctor(Client& client, const bool& json) {
+struct DoctorOptions {
+  bool json = false;
+  bool of_provider = false;
+  ProviderOptions provider;
+  std::string probe;
+};
+
+Outcome consult_doctor(Client& client, const DoctorOptions& options) {
+  const ProviderOptions& provider = options.provider;
+  if (!options.of_provider && (!provider.profile.named.empty() || !provider.model.empty()))
+    co_return fail("-p and --model go with --provider");
   std::string project = "/var/tmp/paddock-doctor.XXXXXX";
   if (mkdtemp(project.data()) == nullptr) co_return os_error("cannot create a folder in /var/tmp");
-  Doctor doctor(client, json, project);
-  auto outcome = co_await doctor.examine();
-  ignore(remove_tree(project));
-  co_return outcome;
+  const Cleanup removal([&] { ignore(remove_tree(project)); });
+  if (options.of_provider) {
+    const Finding report = std::bind_front(print_finding, options.json);
+    co_return co_await examine_providers(client, provider, project, report);
+  }
+  Doctor doctor(client, options.json, project);
+  co_return co_await doctor.examine();
 }
 
 }  // namespace
 
 Command doctor_command() {
-  const auto json = std::make_shared<bool>();
-  return {.name = "doctor",
-          .summary = "Start a jail, and report on each of its layers",
-          .detail = "What is missing comes with its fix.",
-          .parameters = {json_flag(json.get())},
-          .action = with_daemon(consult_doctor, json)};
+  const auto options = std::make_shared<DoctorOptions>();
+  const Action consult = with_daemon(consult_doctor, options);
+  return {
+      .name = "doctor",
+      .summary = "Start a jail, and report on each of its layers",
+      .detail = "What is missing comes with its fix.",
+      .parameters =
+          {json_flag(&options->json),
+           Parameter{"--provider", &options->of_provider,
+                     "Try your model's provider instead, for a few cents"}
+               .detailed("It makes a call, has a tool call denied, and sends that back."),
+           profile_flag(&options->provider.profile.named, "With --provider, add a profile"),
+           Parameter{"--model", &options->provider.model, "With --provider, ask this model"}.takes(
+               "MODEL"),
+           Parameter{probe_flag, &options->probe, "Be the client in the jail"}.hidden()},
+      .action = [=] { return options->probe.empty() ? consult() : probe(options->probe); }};
 }
 
 }  // namespace paddock::cli

@@ -6,6 +6,7 @@
 namespace paddock::policy {
 namespace {
 
+constexpr const char* checks_name = "_checks";
 constexpr const char* common_name = "_common";
 constexpr const char* secrets_name = "_secrets";
 constexpr const char* toolchains_name = "_toolchains";
@@ -32,6 +33,7 @@ Agent agent_in(const std::string& text) {
 const StringMap& presets() {
   static const StringMap named = [] {
     StringMap all = embedded_profiles();
+    all.erase(checks_name);
     all.erase(common_name);
     all.erase(secrets_name);
     all.erase(toolchains_name);
@@ -47,6 +49,10 @@ bool is_preset(const std::string& name) {
 
 Layer common_layer() {
   return {fmt::format("preset {}", common_name), embedded_profiles().at(common_name)};
+}
+
+Layer checks_layer() {
+  return {fmt::format("preset {}", checks_name), embedded_profiles().at(checks_name)};
 }
 
 Layer secrets_layer() {

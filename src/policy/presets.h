@@ -17,6 +17,8 @@ bool is_preset(const std::string& name);
 
 // What lies beneath every profile. No sandbox stores it, and no `extends` can name it.
 Layer common_layer();
+// What `paddock doctor --provider` sends to each provider.
+Layer checks_layer();
 // The kinds of secret that are known without a profile.
 Layer secrets_layer();
 // The layouts of the version and package managers that are known without a profile.

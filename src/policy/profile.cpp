@@ -6,6 +6,7 @@
 #include "policy/logins.h"
 #include "policy/mcp_servers.h"
 #include "policy/presets.h"
+#include "policy/provider_checks.h"
 
 namespace paddock::policy {
 namespace {
@@ -94,6 +95,7 @@ void read_llm(TomlTable& table, Llm& llm) {
   table.count("max_total_tokens", llm.max_total_tokens);
   table.amount("max_cost_usd", llm.max_cost_usd);
   table.list("unmetered", rules_into(llm.unmetered));
+  check_provider_checks(table);
   read_prices(table, llm.prices);
 }
 

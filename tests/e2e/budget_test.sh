@@ -129,20 +129,21 @@ wait_behind_a_call() {
   eventually under_way 1
   : >got
   MORE=${2-'"stream":true'} ask "$1" -i >got 2>told &
-  eventually grep -q '^HTTP.* 200' got
+  eventually grep -qi '^content-type' got
 }
 
 pinged_twice() { [ "$(grep -c 'event: ping' got)" -ge 2 ]; }
 
 Metering.AWaitingCallIsKeptAliveAndItsUserIsTold() {
-  wait_behind_a_call ''
+  MODEL=stalls wait_behind_a_call ''
   eventually pinged_twice
   holds "$(cat told)" 'a model call waits' 'paddock budget box'
   waits_logged 1
   paddock budget box --max-turns 2
+  eventually grep -q message_delta got
+  touch "$SCRATCH/go"
   wait $!
   holds "$(cat got)" text/event-stream message_stop
-  touch "$SCRATCH/go"
 }
 
 Metering.ARefusalAfterAWaitIsAnEventOfTheStream() {

@@ -92,7 +92,8 @@ class ToolGate : public store::History {
     Cancellation never;
     const Payer payer{"a", "a", "me"};
     const store::Charge most{"crash", "m"};
-    const auto outcome = co_await ledger.reserve(payer, profile.llm, most, most.amount(), never, Duration::zero());
+    const auto outcome =
+        co_await ledger.reserve(payer, profile.llm, most, most.amount(), never, Duration::zero());
     status = std::holds_alternative<Denial>(outcome) ? std::get<Denial>(outcome).status : 200;
   }
 

@@ -25,8 +25,13 @@ ProviderDoctor.TriesTheKeyInTheEnvironmentOnce() {
   holds "$(upstream_saw 'rows[-1]["body"]')" signature
 }
 
-ProviderDoctor.TriesOpenAi() { finds_all_well openai OPENAI_API_KEY -p codex; }
-ProviderDoctor.TriesAlibaba() { finds_all_well dashscope DASHSCOPE_API_KEY -p qwen; }
+ProviderDoctor.TriesOpenAi() {
+  finds_all_well openai OPENAI_API_KEY -p codex
+}
+
+ProviderDoctor.TriesAlibaba() {
+  finds_all_well dashscope DASHSCOPE_API_KEY -p qwen
+}
 
 ProviderDoctor.TriesOnlyWhatTheProfileSelectsAndTheModelThatIsNamed() {
   ANTHROPIC_API_KEY=$KEY finds_all_well gemini GEMINI_API_KEY -p gemini --model gemini-2.5-pro

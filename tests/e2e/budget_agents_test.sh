@@ -34,7 +34,7 @@ waits_its_turn() {
     -H "x-api-key: $ANTHROPIC_API_KEY"' \
     '{"model":"dear","max_tokens":999,"messages":[{"role":"user","content":"HOLD"}]}' &>/dev/null &
   eventually calls_under_way 1
-  with_agents paddock exec box -- "${@:3}" </dev/null &>~/out &
+  { with_agents paddock exec box -- "${@:3}" </dev/null || echo "it ended with $?"; } &>~/out &
   gets_logged box llm.waiting
 }
 
@@ -58,11 +58,10 @@ tries_again_after_the_providers_error() {
 
 stops_when_the_budget_is_spent() {
   waits_its_turn "$@" hello
-  agent=$!
   touch "$SCRATCH/go"
-  exits 1 wait "$agent"
+  wait $!
   # shellcheck disable=SC2016 # It is a price.
-  holds "$(sed '/^paddock:/d' ~/out)" 'budget of $5 is spent'
+  holds "$(sed '/^paddock:/d' ~/out)" 'budget of $5 is spent' 'it ended with'
 }
 
 CLAUDE=(claude ANTHROPIC_API_KEY claude --dangerously-skip-permissions -p)

@@ -122,13 +122,15 @@ Metering.AnErrorBeforeAnyOutputIsNoTurn() {
   same "$(spent turns)" 1
 }
 
+attempt_to_ask() { ask "$@" || echo "the client ended with $?"; }
+
 # wait_behind_a_call ORDERS [MORE] leaves a client, $!, waiting. What it has got is in `got`.
 wait_behind_a_call() {
   start_box 'max_turns = 1'
   status_of_asking '{"after": "go"}' >/dev/null &
   eventually under_way 1
   : >got
-  MORE=${2-'"stream":true'} ask "$1" -i >got 2>told &
+  MORE=${2-'"stream":true'} attempt_to_ask "$1" -i >got 2>told &
   eventually grep -qi '^content-type' got
 }
 
@@ -165,10 +167,9 @@ Metering.AProvidersErrorAfterAWaitKeepsItsType() {
 # tags: full
 Metering.WithoutAStreamALateRefusalCutsTheBody() {
   wait_behind_a_call '' ''
-  client=$!
   touch "$SCRATCH/go"
-  attempt wait "$client"
-  holds "$(cat got told)" application/json 'curl: ('
+  wait $!
+  holds "$(cat got)" application/json 'the client ended with'
 }
 
 # post_pictures PATH MEMBER COUNT MIB prints the status for that many messages of that size.

@@ -54,9 +54,9 @@ class ProviderDoctor {
         if (!tried_.empty() && !options_.profile.named.empty()) break;
       }
     }
-    // A provider need not serve every agent.
+    // A provider that -p names need not serve every agent.
     for (const auto& [name, why] : failures) {
-      if (tried_.empty()) note(name, false, why, "");
+      if (tried_.empty() || options_.profile.named.empty()) note(name, false, why, "");
     }
     if (tried_.empty() && is_well_) {
       note("provider", false, "no key for a provider was found, so nothing was sent",

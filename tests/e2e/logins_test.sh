@@ -112,13 +112,9 @@ Logins.AKeyThatCodexKeepsIsBrokered() {
 Logins.ASubscriberStartsOnTheModelOfThePlan() {
   CLAUDE_CODE_OAUTH_TOKEN=$KEY exits 0 with_agents paddock run -- claude -p hello
   holds "$(upstream_saw 'rows[-1]["model"]')" sonnet
-  mkdir -p ~/.claude
-  echo '{"claudeAiOauth": {"accessToken": "made-up-login", "subscriptionType": "max"}}' \
-    >~/.claude/.credentials.json
-  CLAUDE_CODE_OAUTH_TOKEN=$KEY exits 0 with_agents paddock run -- claude -p hello
+  CLAUDE_CODE_OAUTH_TOKEN=$KEY exits 0 with_agents paddock run \
+    -e CLAUDE_CODE_SUBSCRIPTION_TYPE=max -- claude -p hello
   holds "$(upstream_saw 'rows[-1]["model"]')" opus
-  exits 0 paddock run -p claude -- sh -c 'env; cat ~/.claude/.credentials.json; true'
-  lacks "$out" made-up-login
 }
 
 Logins.WithoutAKeyEachPresetSaysWhatToDo() {

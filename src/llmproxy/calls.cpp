@@ -95,8 +95,7 @@ Result<Strings> WireReply::messages() const {
 }
 
 std::string notice_for(const policy::ToolCall& call, std::string_view why) {
-  return fmt::format("Paddock did not let the call of the tool \"{}\" run: {}.",
-                     printable(shorten(call.name, 100)), why);
+  return fmt::format("{} \"{}\" run: {}.", notice_opening, printable(shorten(call.name, 100)), why);
 }
 
 Result<Strings> messages_while_held(const WireReply& reply) {

@@ -45,6 +45,8 @@ struct WireReply {
 };
 
 std::string notice_for(const policy::ToolCall& call, std::string_view why);
+// How every notice begins.
+inline constexpr std::string_view notice_opening = "Paddock did not let the call of the tool";
 // The reply's messages with every call withheld; none if it has no call.
 Result<Strings> messages_while_held(const WireReply& reply);
 

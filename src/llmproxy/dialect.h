@@ -37,6 +37,7 @@ struct ModelRequest {
   Strings hosted_tools;
   bool offers_tools = false;
   std::string previous_response;    // the id of a reply that it continues
+  bool continues_thread = false;    // and that reply's request has settings that hold for it too
   bool reads_stored_input = false;  // the provider adds input that it keeps, of unknown size
   bool in_background = false;       // the provider carries on without the client
 };
@@ -90,6 +91,14 @@ class Dialect {
   // For the same stored messages the result begins with the same bytes, and old cache markers are
   // gone from it.
   virtual Result<std::string> with_earlier(std::string_view body, const Strings& earlier) const = 0;
+  // The body with the settings that it takes over from the request whose thread it continues.
+  virtual Result<std::string> with_settings_of(std::string_view body,
+                                               std::string_view /*earlier*/) const {
+    return std::string(body);
+  }
+  // The body without what the provider would reject because a call in it was refused; nothing if
+  // there is no such thing.
+  virtual std::optional<std::string> mended(std::string_view /*body*/) const { return {}; }
 
   // For Operation::Meter, only the usage counts.
   virtual Result<store::Reply> parse_reply(Operation operation, std::string_view body) const = 0;

@@ -98,6 +98,7 @@ Status Exchange::set_body(std::string body) {
   TRY(parse());
   inquiry.dialect = dialect().name();
   inquiry.previous_response = request_.previous_response;
+  inquiry.continues_thread = request_.continues_thread;
   inquiry.appends = operation() == Operation::Generate || operation() == Operation::Compact;
   inquiry.request_hash = sha256({facts_.host, "\n", route_.path, "\n", inquiry.conversation, "\n",
                                  std::to_string(inquiry.parent.value_or(-1)), "\n", body_});
@@ -107,12 +108,19 @@ Status Exchange::set_body(std::string body) {
 Status Exchange::complete(const store::Conversation& earlier) {
   if (earlier.head != 0) {
     parent_ = earlier.head;
+    if (inquiry.continues_thread) {
+      ASSIGN(body_, dialect().with_settings_of(body_, earlier.request));
+    }
     ASSIGN(body_, dialect().with_earlier(body_, earlier.messages));
     changed_ = true;
     if (body_.size() > dialect().max_request_bytes()) {
       return fail(Fault::TooLarge, "the conversation has outgrown {}; compact it",
                   format_size(dialect().max_request_bytes()));
     }
+  }
+  if (auto mended = dialect().mended(body_)) {
+    body_ = std::move(*mended);
+    changed_ = true;
   }
   if (auto metered =
           operation() == Operation::Generate ? dialect().for_metering(body_) : std::nullopt) {

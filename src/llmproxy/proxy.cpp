@@ -304,6 +304,9 @@ Task<Proxy::Prepared> Proxy::prepare(http::Request& request, Exchange& exchange)
   if (!ready) co_return denial_for(ready.error());
 
   auto found = co_await take_up(exchange, *request.abandoned);
+  // On this answer, a client sends its whole thread again.
+  if (!found && found.error().kind == Fault::NotFound && exchange.inquiry.continues_thread)
+    co_return Denial{404, "thread_not_found", found.error().message};
   if (!found) co_return denial_for(found.error());
   if (std::optional<store::SavedReply>& repeat = found->repeat) co_return std::move(*repeat);
   const auto complete = [&] { return exchange.complete(found->earlier); };

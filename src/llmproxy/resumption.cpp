@@ -102,6 +102,9 @@ Result<Resumption> resume(store::Database& database, const std::string& sandbox,
                   earlier.head, named.head);
     }
     if (earlier.head == 0) earlier = std::move(named);
+    if (inquiry.continues_thread) {
+      ASSIGN(earlier.request, store::request_of_turn(database, sandbox, earlier.head));
+    }
   }
   if (earlier.head != 0 && earlier.dialect != inquiry.dialect) {
     return fail(Fault::Conflict, "the conversation {} is in the form of {}, not of {}", name,

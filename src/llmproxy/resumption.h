@@ -26,6 +26,7 @@ struct Inquiry {
   std::string dialect;
   std::string request_hash;
   std::string previous_response;
+  bool continues_thread = false;
   bool appends = true;
 
   // Reads what the headers say.

@@ -55,7 +55,7 @@ std::optional<Denial> check_hosted_tool(const std::string& tool, const policy::L
     return std::nullopt;
   const std::string name = shorten(tool, 64);
   return Denial{403, "hosted-tool",
-                fmt::format("the provider's own {} works outside the network rules", name),
+                fmt::format("the provider would run its own {}, where no rule sees it", name),
                 fmt::format("add \"{}\" to llm.hosted_tools in the profile", name)};
 }
 

@@ -15,6 +15,7 @@ struct Conversation {
   std::int64_t head = 0;  // its latest turn; 0 if it has none
   Strings messages;
   std::string stop_reason;  // of that turn, where one was asked for
+  std::string request;      // likewise
 };
 
 Result<Conversation> load_conversation(Database& database, const std::string& sandbox,

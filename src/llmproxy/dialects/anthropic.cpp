@@ -15,8 +15,9 @@ bool is_run_by_client(std::string_view type) {
   const size_t last = type.rfind('_');
   if (last != std::string_view::npos && parse_number(type.substr(last + 1)))
     type = type.substr(0, last);
-  return is_one_of(type, {"custom", "bash", "text_editor", "computer", "memory",
-                          "tool_search_tool_bm25", "tool_search_tool_regex"});
+  return is_one_of(
+      type, {"custom", "bash", "text_editor", "computer", "computer_toolset", "browser_toolset",
+             "wait", "memory", "tool_search_tool_bm25", "tool_search_tool_regex"});
 }
 
 Status note_tool(ModelRequest& request, std::string_view value) {
@@ -64,7 +65,7 @@ Json essential_content(const Json& content) {
   if (content.is_string()) return JsonArray(1, JsonObject{{"type", "text"}, {"text", content}});
   if (content.is_null()) return JsonArray();
   if (!content.is_object()) return content;
-  JsonObject kept = essentials(content, {"caller", "citations", "content"});
+  JsonObject kept = essentials(content, {"caller", "citations", "content", "estimated_tokens"});
   if (!flag_of(content, "is_error")) kept.erase("is_error");
   Json inner = essential_content(member(content, "content"));
   if (inner != JsonArray()) kept["content"] = std::move(inner);
@@ -77,6 +78,28 @@ bool is_empty_anthropic_reply(std::string_view message) {
   return std::ranges::all_of(items_of(value_at(message, "content")), [](std::string_view block) {
     return !has_content(block) || value_at(block, "text") == "\"\"";
   });
+}
+
+// A stored message as the provider takes it back. Its thinking may have been stored with a count
+// from the stream, or after a notice that voids its signature.
+Result<std::string> with_sound_thinking(std::string message) {
+  if (!contains(message, "\"estimated_tokens\"") && !contains(message, notice_opening))
+    return message;
+  const std::string_view content = value_at(message, "content");
+  if (!content.starts_with('[')) return message;
+  Strings blocks;
+  bool after_notice = false;
+  for (const std::string_view text : items_of(content)) {
+    after_notice = after_notice || is_notice(text);
+    if (!is_signed_block(unquoted(value_at(text, "type")))) {
+      blocks.emplace_back(text);
+    } else if (!after_notice) {
+      ASSIGN(RawObject block, RawObject::parse(text));
+      block.remove("estimated_tokens");
+      blocks.push_back(block.serialize());
+    }
+  }
+  return with_member(message, "content", join_array(blocks));
 }
 
 JsonObject transcribe_block(const std::string& role, const Json& block) {
@@ -148,6 +171,9 @@ class Anthropic final : public Dialect {
     request.max_output = output_cap(cap);
     for (const std::string_view tool : items_of(fields.get("tools"))) TRY(note_tool(request, tool));
     if (has_content(fields.get("mcp_servers"))) note_hosted_tool(request, "mcp");
+    ASSIGN(const Fields thread, Fields::parse(fields.get("thread")));
+    request.previous_response = thread.text("previous_message_id");
+    request.continues_thread = !request.previous_response.empty();
     note_url_input(request, fields.get("system"));
     for (const std::string_view message : request.parts.messages) {
       note_url_input(request, message);
@@ -160,12 +186,29 @@ class Anthropic final : public Dialect {
     ASSIGN(const Fields fields, Fields::parse(body));
     Strings messages;
     for (const std::string& message : earlier) {
+      if (is_empty_anthropic_reply(message)) continue;
       // Old markers would pile up past the four that a request may have.
-      if (!is_empty_anthropic_reply(message)) messages.push_back(without_cache_markers(message));
+      ASSIGN(messages.emplace_back(), with_sound_thinking(without_cache_markers(message)));
     }
     for (const std::string_view message : items_of(fields.get("messages")))
       messages.emplace_back(message);
-    return with_member(body, "messages", join_array(messages));
+    ASSIGN(RawObject changed, RawObject::parse(body));
+    // The provider's copy of a thread has every call that the model made, refused or not.
+    changed.remove(fields.spelling("thread"));
+    changed.set(fields.spelling("messages"), join_array(messages));
+    return changed.serialize();
+  }
+
+  Result<std::string> with_settings_of(std::string_view body,
+                                       std::string_view earlier) const override {
+    ASSIGN(const Fields own, Fields::parse(body));
+    ASSIGN(const Fields before, Fields::parse(earlier));
+    ASSIGN(RawObject changed, RawObject::parse(body));
+    for (const char* key : {"system", "tools"}) {
+      if (!is_given(own.get(key)) && is_given(before.get(key)))
+        changed.set(own.spelling(key), std::string(before.get(key)));
+    }
+    return changed.serialize();
   }
 
   Result<store::Reply> parse_reply(Operation /*operation*/, std::string_view body) const override {
@@ -198,7 +241,8 @@ class Anthropic final : public Dialect {
 
   std::string error_body(int status, std::string_view code,
                          std::string_view message) const override {
-    const JsonObject error{{"type", error_type(status)}, {"message", message}, {"code", code}};
+    JsonObject error{{"type", error_type(status)}, {"message", message}, {"code", code}};
+    if (code.starts_with("thread_")) error["details"] = JsonObject{{"error_code", code}};
     return to_text(JsonObject{{"type", "error"}, {"error", error}});
   }
 

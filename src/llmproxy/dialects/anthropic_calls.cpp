@@ -58,7 +58,8 @@ http::SseEvent block_event(const char* type, size_t index, std::string_view more
   return {.name = type, .data = fmt::format(R"({{"type":"{}","index":{}{}}})", type, index, more)};
 }
 
-// The notice goes before the first call, since the provider wants a message's calls last.
+// The notice goes before the first call, since the provider wants a message's calls last. Thinking
+// after that place is left out, since its signature covers what is no longer there.
 class AnthropicRewriter {
  public:
   AnthropicRewriter(const std::vector<Block>& blocks, const Notices& notices)
@@ -68,7 +69,8 @@ class AnthropicRewriter {
     std::int64_t next = 0;
     for (const Block& block : blocks) {
       if (places_.size() == first_) ++next;
-      const bool kept = !block.is_call() || notices.at(call++).empty();
+      const bool is_void = places_.size() > first_ && is_signed_block(block.start.text("type"));
+      const bool kept = block.is_call() ? notices.at(call++).empty() : !is_void;
       keeps_a_call_ = keeps_a_call_ || (kept && block.is_call());
       places_.push_back(kept ? next++ : -1);
     }

@@ -39,6 +39,7 @@ Result<store::Reply> anthropic_reply(RawObject message) {
   store::Reply reply;
   reply.messages.push_back(
       fmt::format(R"({{"role":"assistant","content":{}}})", message.get("content")));
+  reply.id = label(message.text("id"));
   reply.stop_reason = label(message.text("stop_reason"));
   reply.model = label(message.text("model"));
   const std::string_view usage = message.get("usage");
@@ -56,16 +57,17 @@ struct GrowingBlock {
   RawObject input;  // its "partial_json" gathers a tool call's arguments
   Strings citations;
 
+  // A delta's other members, such as a count of tokens, are no part of the block.
   void apply(const RawObject& delta) {
     for (const auto& [key, value] : delta.members()) {
-      if (key == "type" || value == "null") continue;
+      if (value == "null") continue;
       if (key == "partial_json") {
         input.append(key, value);
       } else if (key == "citation") {
         citations.push_back(value);
-      } else if (key == "signature" || key == "encrypted_content" || !value.starts_with('"')) {
+      } else if (key == "signature" || key == "encrypted_content") {
         fields.set(key, value);
-      } else {
+      } else if (is_one_of(key, {"text", "thinking", "content"})) {
         fields.append(key, value);
       }
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "llmproxy/dialects/call_formats.h"
+#include "llmproxy/dialects/openai_responses_notices.h"
 #include "llmproxy/dialects/openai_responses_reply.h"
 #include "llmproxy/dialects/openai_support.h"
 
@@ -87,10 +88,9 @@ const Json& first_given(const Json& item, Words keys) {
 }
 
 bool is_hosted_call(const Json& item, std::string_view type) {
-  if (type == "tool_search_call") return text_of(item, "execution") != "client";
-  if (type == "shell_call")
-    return text_of(member(item, "environment"), "type").starts_with("container");
-  return member(item, "call_id").is_null() && type != "function_call";
+  if (is_providers_call(to_text(item))) return true;
+  return member(item, "call_id").is_null() &&
+         !is_one_of(type, {"function_call", "shell_call", "tool_search_call"});
 }
 
 void transcribe_call(JsonArray& parts, const Json& item, const std::string& type) {
@@ -151,6 +151,10 @@ class OpenAiResponses final : public Dialect {
     changed.remove(fields.spelling("previous_response_id"));
     if (!items.empty()) changed.set(fields.spelling("input"), join_array(items));
     return changed.serialize();
+  }
+
+  std::optional<std::string> mended(std::string_view body) const override {
+    return with_plain_notices(body);
   }
 
   Result<store::Reply> parse_reply(Operation /*operation*/, std::string_view body) const override {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/crypto.h"
 #include "llmproxy/dialects/call_formats.h"
+#include "llmproxy/dialects/openai_responses_notices.h"
 
 namespace paddock::llmproxy {
 namespace {
@@ -10,14 +10,7 @@ namespace {
 // An item of an unknown type is the client's to run if it looks like a call.
 bool is_call_item(std::string_view item) {
   const std::string type = unquoted(value_at(item, "type"));
-  if (type == "tool_search_call") return unquoted(value_at(item, "execution")) == "client";
-  if (type == "shell_call")
-    return !unquoted(value_at(value_at(item, "environment"), "type")).starts_with("container");
-  if (type.ends_with("_output") ||
-      is_one_of(type, {"web_search_call", "file_search_call", "code_interpreter_call",
-                       "image_generation_call", "mcp_call"})) {
-    return false;
-  }
+  if (type.ends_with("_output") || is_providers_call(item)) return false;
   return type.ends_with("_call") || is_given(value_at(item, "call_id"));
 }
 
@@ -229,6 +222,11 @@ void replace_calls(RawObject& response, const ResponsesSorter& sorter,
   if (!items.empty()) response.set("output", join_array(items));
 }
 
+bool says_unstored(const http::SseEvent& event) {
+  return value_at(event.data, "store") == "false" ||
+         value_at(value_at(event.data, "response"), "store") == "false";
+}
+
 class ResponsesCalls final : public CallFormat {
  public:
   bool carries_call(std::string_view text) const override {
@@ -248,10 +246,11 @@ class ResponsesCalls final : public CallFormat {
     ResponsesSorter sorter;
     TRY(sorter.add_events(events));
     ASSIGN(const Calls calls, sorter.calls());
+    const bool is_stored = std::ranges::none_of(events, says_unstored);
     std::vector<Notice> notices;
     notices.reserve(calls.size());
     for (size_t at = 0; at < calls.size(); ++at)
-      notices.push_back({"msg_" + hex(sha256({calls[at].id})).substr(0, 48), texts.at(at)});
+      notices.push_back({notice_id(calls[at].id, is_stored ? texts.at(at) : ""), texts.at(at)});
 
     const auto first = static_cast<size_t>(
         std::ranges::find_if(events, [&](const auto& event) { return carries_call(event.data); }) -

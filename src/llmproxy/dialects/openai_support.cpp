@@ -18,8 +18,10 @@ Status note_tools(ModelRequest& request, std::string_view tools, int depth = 0) 
       ASSIGN(const Fields place, Fields::parse(tool.get("environment")));
       if (is_given(tool.get("environment")) && place.text("type") != "local")
         note_hosted_tool(request, type);
-    } else if (!is_one_of(type, {"function", "custom", "local_shell", "apply_patch", "computer",
-                                 "computer_use_preview", "tool_search"})) {
+    } else if (type == "video_read") {
+      if (unquoted(tool.exactly("execution")) != "client") note_hosted_tool(request, type);
+    } else if (!is_one_of(type, {"function", "custom", "clock", "local_shell", "apply_patch",
+                                 "computer", "computer_use_preview", "tool_search"})) {
       note_hosted_tool(request, type);
       note_other_model(request, tool.text("model"));
     }

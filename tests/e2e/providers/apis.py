@@ -1,11 +1,14 @@
 """The wire formats of the four model APIs, as far as the scripted provider needs them.
 
 Each class reads a request into `heard`, a list of (kind, text) with the kinds "user" and "result",
-and `tools`. It writes a Move as a whole reply or as a stream's events.
+and `tools`. It writes a Move as a whole reply or as a stream's events. A request that the real
+provider would reject raises strict.Rejected.
 """
 
 import json
 from dataclasses import dataclass
+
+import strict
 
 
 @dataclass
@@ -16,6 +19,12 @@ class Move:
     text: str = ""
     tool: str = ""
     arguments: object = None
+    beside: object = None  # the arguments of a second call of that tool
+
+    def calls(self):
+        """A number for each call's ids, and its arguments."""
+        both = (str(self.number), self.arguments), (f"{self.number}b", self.beside)
+        return [call for call in both if self.tool and call[1] is not None]
 
 
 @dataclass
@@ -46,8 +55,18 @@ def data_event(value):
     return f"data: {json.dumps(value)}\n\n"
 
 
+def safeguard_results(request, calls):
+    """The verdicts that Claude Code's auto mode asks for: nothing is flagged."""
+    verdicts = {call["id"]: {"type": "evaluated", "outcome": "not_flagged"} for call in calls}
+    results = [{"type": asked["type"], "status": {"type": "available", "tool_uses": verdicts}}
+               for asked in request.get("safeguards", [])]
+    return {"safeguard_results": results} if results else {}
+
+
 class Anthropic:
     def __init__(self, request, _path):
+        self.request = request = strict.whole_thread(request)
+        strict.check_anthropic(request)
         self.model, self.streams = request["model"], request.get("stream")
         self.tools = [tool["name"] for tool in request.get("tools", [])]
         self.heard = []
@@ -58,22 +77,30 @@ class Anthropic:
                     self.heard.append(("result", "".join(texts_in(block["content"]))))
 
     def reply(self, move, tokens):
-        thought = {"type": "thinking", "thinking": "Hm.", "signature": f"signed{move.number}"}
-        call = {"type": "tool_use", "id": f"toolu_{move.number}", "name": move.tool,
-                "input": move.arguments}
-        return {
+        calls = [{"type": "tool_use", "id": f"toolu_{number}", "name": move.tool, "input": given}
+                 for number, given in move.calls()]
+        content = []
+        for block in calls or [{"type": "text", "text": move.text}]:
+            signature = strict.signature_after(self.request["messages"], content)
+            content += [{"type": "thinking", "thinking": "Hm.", "signature": signature}, block]
+        reply = {
+            **safeguard_results(self.request, calls),
             "id": f"msg_{move.number}", "type": "message", "role": "assistant", "model": self.model,
-            "content": [thought, call if move.tool else {"type": "text", "text": move.text}],
+            "content": content,
             "stop_reason": "tool_use" if move.tool else "end_turn", "stop_sequence": None,
             "usage": {"input_tokens": tokens.fresh, "cache_read_input_tokens": tokens.cached,
                       "cache_creation_input_tokens": 0,
                       "output_tokens": tokens.visible + tokens.reasoning},
         }
+        strict.hold_thread(self.request, reply)
+        return reply
 
     def events(self, reply):
         usage = reply["usage"]
+        last = {key: reply[key] for key in ("stop_reason", "stop_sequence", "safeguard_results")
+                if key in reply}
         yield named_event("message_start", message={
-            **reply, "content": [], "stop_reason": None, "usage": {**usage, "output_tokens": 1}})
+            **reply, **dict.fromkeys(last), "content": [], "usage": {**usage, "output_tokens": 1}})
         for index, block in enumerate(reply["content"]):
             if block["type"] == "tool_use":
                 empty = {"input": {}}
@@ -82,17 +109,20 @@ class Anthropic:
             else:
                 empty = {field: "" for field in block if field != "type"}
                 deltas = [{"type": field + "_delta", field: block[field]} for field in empty]
+            if block["type"] == "thinking":
+                deltas[0]["estimated_tokens"] = 50
             yield named_event("content_block_start", index=index, content_block={**block, **empty})
             for delta in deltas:
                 yield named_event("content_block_delta", index=index, delta=delta)
             yield named_event("content_block_stop", index=index)
         yield named_event("message_delta", usage={"output_tokens": usage["output_tokens"]},
-                          delta={"stop_reason": reply["stop_reason"], "stop_sequence": None})
+                          delta=last)
         yield named_event("message_stop")
 
 
 class Chat:
     def __init__(self, request, _path):
+        strict.check_chat(request)
         self.model, self.streams = request["model"], request.get("stream")
         self.streams_usage = request.get("stream_options", {}).get("include_usage")
         self.tools = [tool["function"]["name"] for tool in request.get("tools", [])]
@@ -148,9 +178,8 @@ def tool_names(declarations):
 class Responses:
     def __init__(self, request, _path):
         self.model, self.streams = request["model"], request.get("stream")
-        items = request["input"]
-        if isinstance(items, str):
-            items = [{"role": "user", "content": items}]
+        strict.check_responses(request)
+        self.request, items = request, strict.whole_items(request)
         self.tools = [name for holder in (request, *items)
                       for name in tool_names(holder.get("tools", []))]
         self.heard = []
@@ -162,28 +191,33 @@ class Responses:
 
     def reply(self, move, tokens):
         number = move.number
-        call = {"status": "completed", "call_id": f"call_{number}", "name": move.tool}
-        if isinstance(move.arguments, str):
-            item = {"id": f"ctc_{number}", "type": "custom_tool_call", **call,
-                    "input": move.arguments}
-        elif move.tool:
-            item = {"id": f"fc_{number}", "type": "function_call", **call,
-                    "arguments": json.dumps(move.arguments)}
-        else:
+        items = [self.call(move.tool, *call) for call in move.calls()]
+        if not items:
             part = {"type": "output_text", "annotations": [], "logprobs": [], "text": move.text}
-            item = {"id": f"msg_{number}", "type": "message", "status": "completed",
-                    "role": "assistant", "content": [part]}
+            items = [{"id": f"msg_{number}", "type": "message", "status": "completed",
+                      "role": "assistant", "content": [part]}]
         thought = {"id": f"rs_{number}", "type": "reasoning", "summary": [],
                    "encrypted_content": f"sealed{number}"}
         read, written = tokens.fresh + tokens.cached, tokens.visible + tokens.reasoning
-        return {
+        reply = {
             "id": f"resp_{number}", "object": "response", "created_at": 1, "status": "completed",
-            "model": self.model, "output": [thought, item],
+            "model": self.model, "output": [thought, *items],
+            "store": self.request.get("store", True),
             "usage": {"input_tokens": read, "output_tokens": written,
                       "total_tokens": read + written,
                       "input_tokens_details": {"cached_tokens": tokens.cached},
                       "output_tokens_details": {"reasoning_tokens": tokens.reasoning}},
         }
+        strict.hold_items(self.request, reply)
+        return reply
+
+    @staticmethod
+    def call(tool, number, given):
+        call = {"status": "completed", "call_id": f"call_{number}", "name": tool}
+        if isinstance(given, str):
+            return {"id": f"ctc_{number}", "type": "custom_tool_call", **call, "input": given}
+        return {"id": f"fc_{number}", "type": "function_call", **call,
+                "arguments": json.dumps(given)}
 
     def events(self, reply):
         for number, (kind, fields) in enumerate(self.steps(reply)):
@@ -211,6 +245,7 @@ class Responses:
 
 class Gemini:
     def __init__(self, request, path):
+        strict.check_gemini(request)
         self.model, method = path.split("/")[-1].split(":")
         self.streams = method == "streamGenerateContent"
         self.tools = [function["name"] for tool in request.get("tools", [])
@@ -225,13 +260,13 @@ class Gemini:
                     self.heard.append(("user", part["text"]))
 
     def reply(self, move, tokens):
-        part = {"text": move.text}
-        if move.tool:
-            part = {"functionCall": {"name": move.tool, "args": move.arguments},
-                    "thoughtSignature": "c2lnbmVk"}
+        parts = [{"functionCall": {"name": move.tool, "args": given}} for _, given in move.calls()]
+        if parts:
+            parts[0]["thoughtSignature"] = "c2lnbmVk"
+        parts = parts or [{"text": move.text}]
         read = tokens.fresh + tokens.cached
         return {
-            "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP",
+            "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP",
                             "index": 0}],
             "usageMetadata": {"promptTokenCount": read, "cachedContentTokenCount": tokens.cached,
                               "candidatesTokenCount": tokens.visible,

@@ -2,6 +2,7 @@
 
 - "RUN: <command>" from the user gets a call of the client's shell tool, if it offers one;
 - "CALL: <tool> <JSON>" gets that call;
+- "RUN: <command> BESIDE: <command>" gets two calls at once, except in Chat;
 - a tool's result is quoted back;
 - "BUSY" gets a 529, every other time;
 - "HOLD" is answered once $SCRATCH/go exists;
@@ -23,6 +24,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from apis import Anthropic, Chat, Gemini, Move, Responses, Tokens
 from scripted_provider import ScriptedProvider, with_tls
+from strict import Rejected
 
 SCRATCH = Path(os.environ["SCRATCH"])
 ROUTES = {
@@ -54,7 +56,7 @@ def choose_move(api, request):
         if kind == "result":
             return Move(number, "The tool said: " + text)
         if shell and (task := re.match(r'"?RUN: ([^"]*)', text)):
-            return Move(number, tool=shell, arguments=SHELL_TOOLS[shell](task[1]))
+            return Move(number, "", shell, *map(SHELL_TOOLS[shell], task[1].split(" BESIDE: ")))
         if shell and (task := re.match(r"CALL: (\S+) (.*)", text)):
             return Move(number, tool=task[1], arguments=json.loads(task[2]))
         if text == "FAN OUT" and "Agent" in api.tools:
@@ -84,7 +86,10 @@ class Providers(ScriptedProvider):
             self.refuse(401, "wrong key")
         elif kind and self.command == "POST":
             request = json.loads(body)
-            self.generate(kind(request, url.path), request)
+            try:
+                self.generate(kind(request, url.path), request)
+            except Rejected as rejected:
+                self.refuse(rejected.status, str(rejected))
         else:
             self.refuse(404, "no such route")
 

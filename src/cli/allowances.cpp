@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "policy/presets.h"
 #include "profiles/loader.h"
+#include "profiles/providers.h"
 
 namespace paddock::cli {
 namespace {
@@ -58,6 +59,8 @@ Result<policy::Profile> profile_of_preset(const std::string& name) {
   // The hosts of npm and apt come from the user's own configuration.
   profiles::Loader loader(home_folder());
   TRY(loader.add(name));
+  if (profiles::has_provider(loader.layers()))
+    return fail("{0} replaces the agent's provider, which only a new sandbox can; use `-p {0}`", name);
   return policy::combine(loader.layers());
 }
 

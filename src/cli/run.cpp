@@ -91,6 +91,8 @@ Result<Subject> subject_from(const contract::SandboxWithProfile& sandbox, bool m
 
   ASSIGN(const policy::Profile profile, policy::combine(sandbox.profile));
   ASSIGN(StringMap secrets, gather_secrets(sandbox.profile, may_start && !running));
+  // Only what this shell says counts: the sandbox keeps its provider when the settings change.
+  if (may_start && !running) TRY(profiles::check_provider(sandbox.profile, {whole_environment()}));
   return Subject{sandbox.id, sandbox.name, sandbox.project, std::move(secrets), profile, running};
 }
 

@@ -29,6 +29,9 @@ void read_provider_value(TomlTable& table, ProviderValue& value) {
   table.list("from", [&](const std::string& name) {
     return check_variable_name(value.from.emplace_back(name));
   });
+  table.table("agents", [&](TomlTable& agents) {
+    for (const std::string& name : agents.keys()) agents.list(name, into(value.agents[name]));
+  });
   table.string("pattern", provider_pattern_into(value.pattern));
   table.string("about", value.about);
   if (table.has("otherwise")) table.string("otherwise", value.otherwise.emplace());
@@ -60,8 +63,10 @@ bool all_hold(const Conditions& conditions, const StringMap& variables) {
   });
 }
 
-Result<std::string> ProviderValue::value_in(const StringMap& variables) const {
-  for (const std::string& name : from) {
+Result<std::string> ProviderValue::value_in(const StringMap& variables, const Strings& commands) const {
+  const auto own = std::ranges::find_if(agents, [&](const auto& one) { return contains(commands, one.first); });
+  const Strings& names = own == agents.end() ? from : own->second;
+  for (const std::string& name : names) {
     const auto found = variables.find(name);
     if (found == variables.end() || found->second.empty()) continue;
     const RE2 compiled(pattern, RE2::Quiet);
@@ -74,7 +79,7 @@ Result<std::string> ProviderValue::value_in(const StringMap& variables) const {
     return fail(Fault::Invalid, "{} must be {}", name, about);
   }
   if (otherwise) return *otherwise;
-  return fail(Fault::Invalid, "set {} to {}", from.empty() ? "" : from.front(), about);
+  return fail(Fault::Invalid, "set {} to {}", names.empty() ? "its variable" : names.front(), about);
 }
 
 void read_provider(TomlTable& table, Provider& provider) {

@@ -25,9 +25,10 @@ struct ProviderValue {
   std::string pattern;  // in RE2, for the whole of it; its first group, if it has one, is the value
   std::string about;    // what the user is asked for
   std::optional<std::string> otherwise;
+  std::map<std::string, Strings> agents;  // by an agent's command, what takes the place of `from`
 
   // Whatever the pattern, the result can neither leave a string of TOML nor be a wildcard.
-  Result<std::string> value_in(const StringMap& variables) const;
+  Result<std::string> value_in(const StringMap& variables, const Strings& commands) const;
 };
 
 // A part of a provider's profile.

@@ -133,7 +133,7 @@ Result<Strings> fill_provider(const policy::Provider& provider, const policy::Ag
                               const StringMap& variables) {
   StringMap values;
   for (const auto& [name, value] : provider.values) {
-    ASSIGN(values[name], value.value_in(variables));
+    ASSIGN(values[name], value.value_in(variables, agent.commands));
   }
   Strings own_hosts;
   for (const auto& [variable, host] : agent.base_urls) own_hosts.push_back(host);
@@ -212,6 +212,10 @@ Result<policy::Profile> combine_with_providers(Layers layers, const Caller& call
   const Outline outline = outline_of(layers);
   TRY(fill_providers(layers, outline, callers_variables(outline.profile, caller)));
   return policy::combine(layers);
+}
+
+bool has_provider(const Layers& layers) {
+  return !outline_of(layers).providers.empty();
 }
 
 Status check_provider(const Layers& layers, const Caller& caller) {

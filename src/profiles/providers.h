@@ -28,6 +28,8 @@ Status add_providers(std::vector<policy::Layer>& layers, const Caller& caller);
 Result<policy::Profile> combine_with_providers(std::vector<policy::Layer> layers,
                                                const Caller& caller);
 
+bool has_provider(const std::vector<policy::Layer>& layers);
+
 // Fails if the caller has chosen a provider for the agent, and these finished layers have none.
 Status check_provider(const std::vector<policy::Layer>& layers, const Caller& caller);
 

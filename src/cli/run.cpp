@@ -91,14 +91,16 @@ Result<Subject> subject_from(const contract::SandboxWithProfile& sandbox, bool m
 
   ASSIGN(const policy::Profile profile, policy::combine(sandbox.profile));
   ASSIGN(StringMap secrets, gather_secrets(sandbox.profile, may_start && !running));
-  // Only what this shell says counts: the sandbox keeps its provider when the settings change.
-  if (may_start && !running) TRY(profiles::check_provider(sandbox.profile, {whole_environment()}));
   return Subject{sandbox.id, sandbox.name, sandbox.project, std::move(secrets), profile, running};
 }
 
 Task<Result<Subject>> look_up(Client& client, std::string name, bool may_start) {
   CO_ASSIGN(const auto found, co_await client.call(routes::get_sandbox(name)));
-  co_return subject_from(found, may_start);
+  CO_ASSIGN(Subject subject, subject_from(found, may_start));
+  // A service's provider is its operator's choice.
+  if (may_start && !subject.running && client.state())
+    CO_TRY(profiles::check_provider(found.profile, profiles::Caller::here(found.project)));
+  co_return subject;
 }
 
 // A personal daemon gets the profile's text, and a service the name of one that it has granted.

@@ -224,8 +224,8 @@ Status check_provider(const Layers& layers, const Caller& caller) {
   const Choice* choice = choice_in(outline.profile, callers_variables(outline.profile, caller));
   if (choice == nullptr) return done;
   return fail(Fault::Invalid,
-              "{} chooses another provider than this sandbox was made for; unset it, or make a new "
-              "sandbox with `paddock run`",
+              "{}, here or in the agent's settings, chooses another provider than this sandbox "
+              "has; unset it, or make a new sandbox with `paddock run`",
               choice->when.begin()->first);
 }
 

@@ -60,7 +60,8 @@ Result<policy::Profile> profile_of_preset(const std::string& name) {
   profiles::Loader loader(home_folder());
   TRY(loader.add(name));
   if (profiles::has_provider(loader.layers()))
-    return fail("{0} replaces the agent's provider, which only a new sandbox can; use `-p {0}`", name);
+    return fail("{0} replaces the agent's provider, which only a new sandbox can; use `-p {0}`",
+                name);
   return policy::combine(loader.layers());
 }
 

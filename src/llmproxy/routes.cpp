@@ -66,7 +66,7 @@ struct ClosedRoute {
   const char* fix;
 };
 
-constexpr std::array<ClosedRoute, 4> closed_routes{{
+constexpr std::array<ClosedRoute, 7> closed_routes{{
     {"**/v1/oauth/token", "a token that is fetched from inside would be a real key in the jail",
      "export a key for the provider, or have the daemon fetch the token, with a credential of the "
      "type oauth-refresh or oauth-client"},
@@ -82,6 +82,13 @@ constexpr std::array<ClosedRoute, 4> closed_routes{{
      "Paddock cannot read the Interactions API, so it could neither count the cost nor judge the "
      "tool calls",
      "have the program call generateContent, which has the same models"},
+    {"/api/chat",
+     "Paddock cannot read Ollama's own API, so it could neither count nor judge a reply",
+     "have the program call /v1/chat/completions, which has the same models"},
+    {"/api/generate", "Paddock cannot read Ollama's own API, so it could not count a reply",
+     "have the program call /v1/chat/completions, which has the same models"},
+    {"/api/delete", "the server's models are the host's files",
+     "remove the model outside the sandbox"},
 }};
 
 // For a POST or the like that is no dialect's.
@@ -91,6 +98,7 @@ std::optional<Denial> check_side_route(const http::Request& request, const std::
     if (path.ends_with("/alpha/search")) return check_hosted_tool("web_search", llm);
     // Traces are free, and no model reads them.
     if (path == "/v1/traces/ingest") return std::nullopt;
+    if (path == "/api/show") return std::nullopt;  // Ollama's description of a model
   }
   for (const ClosedRoute& closed : closed_routes) {
     if (matches_glob(closed.glob, path)) return Denial{403, "unmetered", closed.why, closed.fix};
@@ -129,7 +137,7 @@ Route route_of(const http::Request& request, const policy::Llm& llm) {
   if (!plain ||
       (method != "OPTIONS" && (generates || contains(lower(route.path), "/chat/completions")))) {
     route.denial = unmetered(request);
-  } else if (!harmless) {
+  } else if (!harmless || route.path == "/api/delete") {
     route.denial = check_side_route(request, route.path, llm);
   }
   return route;

@@ -63,8 +63,10 @@ bool all_hold(const Conditions& conditions, const StringMap& variables) {
   });
 }
 
-Result<std::string> ProviderValue::value_in(const StringMap& variables, const Strings& commands) const {
-  const auto own = std::ranges::find_if(agents, [&](const auto& one) { return contains(commands, one.first); });
+Result<std::string> ProviderValue::value_in(const StringMap& variables,
+                                            const Strings& commands) const {
+  const auto own =
+      std::ranges::find_if(agents, [&](const auto& one) { return contains(commands, one.first); });
   const Strings& names = own == agents.end() ? from : own->second;
   for (const std::string& name : names) {
     const auto found = variables.find(name);
@@ -79,7 +81,8 @@ Result<std::string> ProviderValue::value_in(const StringMap& variables, const St
     return fail(Fault::Invalid, "{} must be {}", name, about);
   }
   if (otherwise) return *otherwise;
-  return fail(Fault::Invalid, "set {} to {}", names.empty() ? "its variable" : names.front(), about);
+  return fail(Fault::Invalid, "set {} to {}", names.empty() ? "its variable" : names.front(),
+              about);
 }
 
 void read_provider(TomlTable& table, Provider& provider) {

@@ -37,7 +37,7 @@ logged_in() {
 # another, with nothing but those variables and its own settings to choose the provider.
 works_through() {
   local host=$1 variables=()
-  for ((; $# > 1; )); do
+  for (( ; $# > 1; )); do
     shift
     [ "$1" != -- ] || break
     variables+=("$1")

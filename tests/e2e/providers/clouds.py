@@ -10,20 +10,23 @@ import sys
 import server
 from apis import Anthropic, Chat, Gemini, Responses
 from scripted_provider import with_tls
-from strict import Rejected
 
 VERTEX = (r"(us-east5-aiplatform\.googleapis\.com/v1(beta1)?/projects/acme-1/locations/us-east5"
           r"|aiplatform\.googleapis\.com/v1(beta1)?/projects/acme-1/locations/global)/publishers")
 
 
+class Malformed(Exception):
+    pass
+
+
 def claude_on_vertex(request, path):
     if "model" in request:
-        raise Rejected("model: Extra inputs are not permitted")
+        raise Malformed("model: Extra inputs are not permitted")
     if request.pop("anthropic_version", None) != "vertex-2023-10-16":
-        raise Rejected("anthropic_version: Field required")
+        raise Malformed("anthropic_version: Field required")
     model, verb = re.search(r"/models/(.+):(\w+)$", path).groups()
     if bool(request.get("stream")) != (verb == "streamRawPredict"):
-        raise Rejected("stream does not agree with the method")
+        raise Malformed("stream does not agree with the method")
     request.pop("anthropic_beta", None)
     return Anthropic({**request, "model": model}, path)
 
@@ -41,6 +44,14 @@ server.ROUTES.update({
 
 
 class Clouds(server.Providers):
+    def answer(self):
+        try:
+            super().answer()
+        except Malformed as error:
+            self.refuse(400, str(error))
+
+    do_GET = do_POST = answer
+
     def keys_given(self, query):
         host = self.headers["Host"]
         keys = super().keys_given(query)

@@ -147,7 +147,7 @@ Clouds.ASandboxIsNotResumedWithAnotherProviderInSilence() {
   exits 125 env "${VERTEX[@]}" paddock resume box
   holds "$err" CLAUDE_CODE_USE_VERTEX 'another provider'
   paddock resume box
-  exits 125 paddock allow box vertex
+  exits 125 paddock allow --project vertex
   holds "$err" '-p vertex'
 }
 

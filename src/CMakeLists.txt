@@ -96,7 +96,7 @@ paddock_folder(api paddock_audit paddock_operations paddock_snapshots paddock_tr
                paddock_triggers)
 
 paddock_folder(server paddock_api)
-paddock_folder(cli paddock_config paddock_store paddock_http paddock_jail paddock_secrets
+paddock_folder(cli paddock_llmproxy paddock_config paddock_store paddock_http paddock_jail paddock_secrets
                CLI11::CLI11)
 
 add_executable(paddock main.cpp)

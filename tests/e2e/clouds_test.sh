@@ -170,3 +170,26 @@ Clouds.OllamasOwnRoutesOnlyDescribe() {
   holds "$(ask pull)" 'cannot be metered'
   holds "$(ask delete -X DELETE)" 'outside the sandbox'
 }
+
+# doctor_finds_all_well CHECK PRESET VARIABLE=VALUE... also takes the profile ~/more.toml.
+doctor_finds_all_well() {
+  exits 0 env "${@:3}" paddock doctor --provider --json -p "$2" -p ~/more.toml
+  same "$(query '*(r["name"] + "," for r in rows)' <<<"$out")" "$1, call, denied tool, history, cost,"
+}
+
+Clouds.TheDoctorTriesVertexAndFoundry() {
+  echo 'credentials.vertex.from = "env:TOKEN"' >~/more.toml
+  doctor_finds_all_well vertex vertex "${VERTEX[@]}" "TOKEN=$KEY"
+  doctor_finds_all_well vertex-global vertex "${VERTEX[@]}" CLOUD_ML_REGION=global "TOKEN=$KEY"
+  : >~/more.toml
+  doctor_finds_all_well foundry foundry ANTHROPIC_FOUNDRY_RESOURCE=acme "ANTHROPIC_FOUNDRY_API_KEY=$KEY"
+}
+
+Clouds.TheDoctorTriesAzureOpenRouterAndALocalServer() {
+  : >~/more.toml
+  doctor_finds_all_well openai-on-azure azure-openai \
+    AZURE_OPENAI_ENDPOINT=https://acme.openai.azure.com "AZURE_OPENAI_API_KEY=$KEY"
+  doctor_finds_all_well openrouter openrouter "OPENROUTER_API_KEY=$KEY"
+  start_ollama
+  doctor_finds_all_well local local
+}

@@ -9,8 +9,8 @@
 namespace paddock::egress {
 namespace {
 
-constexpr size_t max_hashed_body = 16 * mib;
-constexpr size_t max_bytes_held_to_hash = 8 * max_hashed_body;
+constexpr size_t max_hashed_body = 32 * mib;  // holds the 25 MB that Bedrock takes, also in base64
+constexpr size_t max_bytes_held_to_hash = 4 * max_hashed_body;
 constexpr std::int64_t max_lifetime_seconds = 604'800;  // AWS's own limit, a week
 constexpr const char* no_id = "(no single key)";
 

@@ -42,6 +42,7 @@ http::Response refusal(const Dialect* dialect, const std::string& why) {
       dialect != nullptr ? 400 : 404, "application/json",
       dialect != nullptr ? dialect->error_body(400, "not-recorded", message)
                          : to_text(JsonObject{{"error", {{"message", message}}}}));
+  response.headers.add("Paddock-Refusal", "not-recorded");
   response.headers.add("x-should-retry", "false");
   return response;
 }

@@ -4,6 +4,7 @@
 #include "egress/credentials.h"
 #include "egress/gateway.h"
 #include "egress/stages.h"
+#include "llmproxy/bedrock/stages.h"
 #include "llmproxy/conversation_routes.h"
 #include "llmproxy/playback.h"
 #include "llmproxy/proxy.h"
@@ -88,13 +89,15 @@ struct Pipeline {
             *keeper,         &redactor},
         conversations(context, claims),
         send(judge, facilities.upstream, payer.sandbox),
-        credentials(judge, vault, facilities.tokens, facilities.readers, send),
+        unframing(profile, send),
+        credentials(judge, vault, facilities.tokens, facilities.readers, unframing),
         integrations(judge, *gate, vault, credentials),
         local_servers(integrations),
         local_tools(profile, *gate, timeline, facilities.readers, local_servers, true),
         playback(context, recording_for(*sandbox), credentials),
         models(context, claims, playback),
-        tools(profile, *gate, timeline, facilities.readers, models),
+        framing(profile, models),
+        tools(profile, *gate, timeline, facilities.readers, framing),
         rules(judge, tools, facilities.readers),
         urls(facilities, payer.owner, payer.sandbox, judge, send, rules),
         internal(local_servers, local_tools, urls, conversations),
@@ -120,12 +123,14 @@ struct Pipeline {
   llmproxy::ConversationRoutes conversations;
 
   egress::SendStage send;
+  llmproxy::bedrock::UnframingStage unframing;
   egress::CredentialStage credentials;
   IntegrationProxy integrations;
   LocalServers local_servers;
   mcp::Stage local_tools;
   llmproxy::Playback playback;
   llmproxy::Proxy models;
+  llmproxy::bedrock::FramingStage framing;
   mcp::Stage tools;
   egress::PolicyStage rules;
   Presigning urls;

@@ -151,7 +151,7 @@ TEST_F(SignAgain, ALargeBodyNeedsADeclaredHashThatIsNotSignedByChunk) {
   const auto with_hash = [&](std::string_view hash) {
     auto made = request_with("/b/k", {signed_for("s3")});
     if (!hash.empty()) made.headers.add("x-amz-content-sha256", hash);
-    made.body = http::string_body(std::string(16 * mib + 1, 'x'));
+    made.body = http::string_body(std::string(32 * mib + 1, 'x'));
     return sign(std::move(made));
   };
   EXPECT_THAT(with_hash("STREAMING-UNSIGNED-PAYLOAD-TRAILER"), testing::MatchesRegex("[0-9a-f]+"));
@@ -159,14 +159,14 @@ TEST_F(SignAgain, ALargeBodyNeedsADeclaredHashThatIsNotSignedByChunk) {
   EXPECT_THAT(with_hash(""), HasSubstr("without x-amz-content-sha256: the body is larger"));
 }
 
-TEST_F(SignAgain, HoldsEightOfTheLargestBodiesAtOnce) {
+TEST_F(SignAgain, HoldsFourOfTheLargestBodiesAtOnce) {
   const auto sign_another = [&] {
     auto made = request_with("/b/k", {signed_for("s3")});
-    made.body = http::string_body(std::string(16 * mib, 'x'));
+    made.body = http::string_body(std::string(32 * mib, 'x'));
     return sign(std::move(made));
   };
   std::vector<std::unique_ptr<http::Body>> under_way;
-  for (int n = 0; n < 8; ++n) {
+  for (int n = 0; n < 4; ++n) {
     EXPECT_THAT(sign_another(), testing::MatchesRegex("[0-9a-f]+"));
     under_way.push_back(std::move(request.body));
   }

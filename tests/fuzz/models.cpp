@@ -1,10 +1,15 @@
 // Model requests and replies in the four dialects, and MCP's messages. A first digit picks the
 // dialect.
 
+#include <arpa/inet.h>
+#include <zlib.h>
+
 #include <array>
 
 #include "fuzz/support.h"
 #include "fuzz/targets.h"
+#include "http/aws_events.h"
+#include "llmproxy/bedrock/framing.h"
 #include "llmproxy/calls.h"
 #include "llmproxy/compaction.h"
 #include "llmproxy/gated_body.h"
@@ -157,6 +162,58 @@ Strings gated_stream_seeds() {
   return seeds;
 }
 
+std::string read_through(std::unique_ptr<http::Body> body) {
+  std::string got;
+  Loop().run(drain(*body, got));
+  return got;
+}
+
+std::string events_of_frames(std::string_view frames, bool cut) {
+  return read_through(llmproxy::bedrock::unframed(std::make_unique<CutBody>(frames, cut)));
+}
+
+bool bedrock_frames(std::string_view frames) {
+  const std::string events = events_of_frames(frames, false);
+  require(events == events_of_frames(frames, true), "cuts change no event");
+  http::AwsEventSplitter client;
+  client.feed(read_through(llmproxy::bedrock::framed(std::make_unique<CutBody>(events, true))));
+  while (!client.is_between_frames()) {
+    const auto next = client.next();
+    require(next && *next, "the client gets whole and sound frames");
+  }
+  return !events.empty();
+}
+
+// No fuzzer guesses a checksum, so the input is also tried as a frame's headers and payload: its
+// first byte is the headers' length.
+bool bedrock_stream(std::string_view input) {
+  if (bedrock_frames(input) || input.empty()) return !input.empty();
+  const auto number = [](size_t value) {
+    const std::uint32_t ordered = htonl(static_cast<std::uint32_t>(value));
+    return std::string(reinterpret_cast<const char*>(&ordered), sizeof ordered);
+  };
+  const auto with_checksum = [&](const std::string& bytes) {
+    return bytes + number(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  };
+  const std::string lengths =
+      number(input.size() + 15) + number(static_cast<unsigned char>(input[0]));
+  return bedrock_frames(with_checksum(with_checksum(lengths).append(input.substr(1))));
+}
+
+Strings bedrock_stream_seeds() {
+  const std::vector<http::AwsEvent> events{
+      {{{":message-type", "event"}, {":event-type", "chunk"}}, R"({"bytes":"eyJ0eXBlIjoiYSJ9"})"},
+      {{{":message-type", "exception"}, {":exception-type", "aException"}}, R"({"message":"a"})"},
+      {{{":message-type", "error"}, {":error-code", "a"}}, ""}};
+  Strings seeds;
+  for (const http::AwsEvent& event : events) {
+    const std::string frame = http::frame_aws_event(event);
+    seeds.push_back(frame + frame);
+    seeds.push_back(frame[7] + frame.substr(12, frame.size() - 16));
+  }
+  return seeds;
+}
+
 bool saw_call(std::string_view input, bool cut) {
   mcp::Scanner scanner;
   for (const std::string_view piece : pieces_of(input, cut)) scanner.feed(piece);
@@ -204,6 +261,7 @@ std::vector<Target> model_targets() {
           {"compaction", compaction, compaction_seeds},
           {"model-reply", model_reply, model_reply_seeds},
           {"gated-stream", gated_stream, gated_stream_seeds},
+          {"bedrock-stream", bedrock_stream, bedrock_stream_seeds},
           {"mcp", mcp_message, mcp_message_seeds},
           {"mcp-reply", mcp_reply, mcp_reply_seeds}};
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "llmproxy/dialects/anthropic_paths.h"
+#include "llmproxy/cloud_paths.h"
 #include "llmproxy/dialects/anthropic_reply.h"
 #include "llmproxy/dialects/call_formats.h"
 #include "llmproxy/dialects/dialect_support.h"
@@ -148,15 +148,21 @@ class Anthropic final : public Dialect {
 
   Result<ModelRequest> parse_request(std::string_view path, std::string_view body) const override {
     ASSIGN(const Fields fields, Fields::parse_body(body));
+    const CloudPath cloud = read_cloud_path(path);
+    if (cloud.is_bedrock && !is_given(fields.exactly("anthropic_version"))) {
+      return fail(Fault::Invalid,
+                  "the body has no \"anthropic_version\", and only Anthropic's Messages API is "
+                  "metered on Bedrock");
+    }
     if (!fields.get("messages").starts_with('[')) {
       return fail(Fault::Invalid, "the body has no \"messages\" list");
     }
     ModelRequest request;
     ASSIGN(request.parts, cut_around(body, fields.get("messages")));
     request.model = label(unquoted(fields.exactly("model")));
-    if (const std::string_view in_path = read_cloud_path(path).model; !in_path.empty()) {
+    if (!cloud.model.empty()) {
       // A gateway might go by the body.
-      note_other_model(request, std::exchange(request.model, label(in_path)));
+      note_other_model(request, std::exchange(request.model, label(cloud.model)));
     }
     std::int64_t cap = to_count(fields.exactly("max_tokens"));
     for (const std::string_view value : items_of(fields.get("fallbacks"))) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "llmproxy/cloud_paths.h"
 #include "llmproxy/dialects/dialect_support.h"
 
 namespace paddock::llmproxy {
@@ -187,7 +188,8 @@ Result<std::string> gemini(Stored reply, bool streamed) {
 
 bool asks_for_events(const http::Request& request, std::string_view request_body) {
   if (request.path().ends_with("streamGenerateContent")) return request.query("alt") == "sse";
-  return value_at(request_body, "stream") == "true";
+  return value_at(request_body, "stream") == "true" ||
+         read_cloud_path(normalize_url_path(request.path())).is_framed;
 }
 
 Result<http::Response> render_reply(const store::Turn& turn, const http::Request& request,

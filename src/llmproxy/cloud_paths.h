@@ -9,6 +9,8 @@ namespace paddock::llmproxy {
 struct CloudPath {
   Operation operation = Operation::Other;
   std::string_view model;  // a slice of the path; empty where the body names it
+  bool is_bedrock = false;
+  bool is_framed = false;  // it asks for a stream, which comes in AWS's frames
 };
 
 // `path` is as for Dialect::operation.

@@ -1,4 +1,4 @@
-#include "llmproxy/dialects/anthropic_paths.h"
+#include "llmproxy/cloud_paths.h"
 
 #include "llmproxy/dialect_testing.h"
 

@@ -22,9 +22,14 @@ std::string exception(const std::string& name, const std::string& payload) {
                                 payload});
 }
 
+Task<> read_into(Result<std::string>& whole, http::Body& body) {
+  whole = co_await http::read_whole(&body, mib);
+}
+
 Result<std::string> all_of(std::unique_ptr<http::Body> body) {
-  Loop loop;
-  return loop.run(http::read_whole(body.get(), mib));
+  Result<std::string> whole = std::string();
+  Loop().run(read_into(whole, *body));
+  return whole;
 }
 
 std::string there_and_back(const std::string& frames) {

@@ -45,7 +45,9 @@ Bedrock.ClaudeCodeWorksWithSignedRequests() {
 }
 
 # tags: full
-Bedrock.ClaudeCodeWorksWithAnApiKey() { claude_works AWS_BEARER_TOKEN_BEDROCK="$KEY"; }
+Bedrock.ClaudeCodeWorksWithAnApiKey() {
+  claude_works AWS_BEARER_TOKEN_BEDROCK="$KEY"
+}
 
 statuses_of() {
   for place; do
@@ -74,12 +76,12 @@ aws_client() {
   cat ~/rules.toml - >~/sdk.toml <<END
 extends = ["bedrock"]
 files.read = ["$AGENTS", "$SOURCE/tests/e2e/providers"]
-env = { AGENTS = "$AGENTS", FOUND = "$KEY" }
+env.AGENTS = "$AGENTS"
 $1
 END
   exits 0 with_agents AWS_REGION=us-east-1 AWS_ACCESS_KEY_ID="$KEY_ID" \
     AWS_SECRET_ACCESS_KEY="$KEY" paddock run -p ~/sdk.toml -- \
-    node "$SOURCE/tests/e2e/providers/bedrock_client.cjs" "${@:2}"
+    node "$SOURCE/tests/e2e/providers/bedrock_client.cjs" "${@:2}" <<<"$KEY"
 }
 
 # tags: full

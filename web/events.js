@@ -4,7 +4,7 @@ import { call } from "./api.js";
 import { button, tell } from "./buttons.js";
 import { changesAt } from "./changes.js";
 import { disclosure, fields, fill, h, link, set, svg } from "./dom.js";
-import { amount, commandLine, dollars, moment } from "./format.js";
+import { amount, commandLine, moment, turnCost } from "./format.js";
 import { excerpt, toolArguments, transcript } from "./transcript.js";
 
 /** The filters, each with the beginnings of its kinds and the outline of its icon. */
@@ -55,7 +55,7 @@ const looks = {
     note: dotted(
       m("model"),
       `${amount(Number(m("input_tokens")))} in, ${amount(Number(m("output_tokens")))} out`,
-      exchange?.cost_usd && dollars(exchange.cost_usd),
+      exchange?.cost_usd && turnCost(exchange),
       exchange ? exchange.cut && "shortened here" : "its messages were deleted",
     ),
     body: exchange && transcript(exchange, false),

@@ -12,6 +12,27 @@ export const counted = (number, noun) => `${amount(number)} ${noun}${number === 
 /** @param {number} cost */
 export const dollars = (cost) => `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
 
+/**
+ * A turn's cost, where a guess is not shown as one.
+ * @param {{cost_usd?: number | null, priced?: boolean}} turn
+ */
+export function turnCost({ cost_usd, priced }) {
+  const cost = dollars(cost_usd ?? 0);
+  return cost_usd && !priced ? `no price (budgets count ${cost})` : cost;
+}
+
+/**
+ * What a sum holds that is a guess, after a separator; or nothing.
+ * @param {(Unpriced | undefined)[]} parts
+ */
+export function guessesIn(parts) {
+  const models = [...new Set(parts.flatMap((part) => part?.models ?? []))];
+  if (models.length === 0) return "";
+  const guessed = parts.reduce((sum, part) => sum + (part?.counted_usd ?? 0), 0);
+  const more = models.length > 3 ? ` and ${models.length - 3} more` : "";
+  return ` · ${dollars(guessed)} is a guess: no price for ${models.slice(0, 3).join(", ")}${more}`;
+}
+
 /** @param {number} bytes */
 export function size(bytes) {
   return bytes < 2 ** 30 ? `${Math.round(bytes / 2 ** 20)} MiB` : `${(bytes / 2 ** 30).toFixed(1)} GiB`;

@@ -1,7 +1,7 @@
 import { get, poll } from "./api.js";
 import { meter } from "./charts.js";
 import { h } from "./dom.js";
-import { counted, day, dollars, moment, size } from "./format.js";
+import { counted, day, dollars, guessesIn, moment, size } from "./format.js";
 
 const hourMs = 3_600_000;
 const dayMs = 24 * hourMs;
@@ -51,7 +51,7 @@ function spendingMeter(sandbox, signal) {
     const cap = budget.max_cost_usd;
     spent.show(
       points.length > 0 ? points : [{ time: Date.now(), value: 0 }],
-      cap === null ? counted(budget.tokens, "token") : `of ${dollars(cap)}`,
+      (cap === null ? counted(budget.tokens, "token") : `of ${dollars(cap)}`) + guessesIn([budget.unpriced]),
     );
   });
   spent.element.classList.add("money");
@@ -85,7 +85,8 @@ export function dailyMeters(signal) {
         return { time, value: usage.find((row) => Date.parse(row.id) === time)?.[key] ?? 0 };
       });
     const total = usage.reduce((sum, row) => sum + row.cost_usd, 0);
-    cost.show(series("cost_usd"), `${dollars(total)} in ${days} days`);
+    const guesses = guessesIn(usage.map((row) => row.unpriced));
+    cost.show(series("cost_usd"), `${dollars(total)} in ${days} days${guesses}`);
     tokens.show(series("tokens"), "days are UTC");
   });
   cost.element.classList.add("money");

@@ -1,6 +1,6 @@
 import { get } from "./api.js";
 import { disclosure, fields, fill, h, link } from "./dom.js";
-import { dollars, faithfulObject, moment } from "./format.js";
+import { faithfulObject, moment, turnCost } from "./format.js";
 
 const longText = 700;
 
@@ -59,7 +59,7 @@ export function turnView(sandbox, number) {
     const { turns } = await get(`sandboxes/${encodeURIComponent(sandbox)}/turns`, { after: number - 1 });
     const [turn] = turns;
     if (turn?.turn !== number) throw new Error("This turn is not in the history.");
-    const facts = [turn.model, moment(turn.ended_at), dollars(turn.cost_usd ?? 0)];
+    const facts = [turn.model, moment(turn.ended_at), turnCost(turn)];
     fill(body, h("p.quiet", facts.join(" · ")), transcript(turn, true));
     if (turns.length > 1) fill(next, link(["sandboxes", sandbox, number + 1], "a", "Next turn"));
   }

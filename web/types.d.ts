@@ -45,6 +45,7 @@ interface Exchange {
   transcript: Part[];
   cut?: boolean;
   cost_usd?: number | null;
+  priced?: boolean;
   delivered?: Exchange;
 }
 
@@ -71,8 +72,14 @@ interface Sample {
   processes: number;
 }
 
+interface Unpriced {
+  models: string[];
+  counted_usd: number;
+}
+
 interface UsageRow {
   id: string;
+  unpriced?: Unpriced;
   tokens: number;
   cost_usd: number;
 }

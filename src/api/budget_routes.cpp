@@ -16,6 +16,12 @@ Reply<contract::Budget> describe(Call& call, const store::SandboxRecord& record,
             co_await store.call(store::sandbox_account, record.owner, record.id));
   CO_ASSIGN(const store::Account today,
             co_await store.call(store::daily_account, record.owner, day));
+  CO_ASSIGN(const store::Unpriced own_guesses,
+            co_await store.call(store::unpriced_since, record.owner, record.id, std::int64_t{0}));
+  const std::string any_sandbox;
+  const std::int64_t midnight = day * Duration(24h).count();
+  CO_ASSIGN(const store::Unpriced todays_guesses,
+            co_await store.call(store::unpriced_since, record.owner, any_sandbox, midnight));
   const config::DailyCaps daily = call.facilities.config.daily_caps_of(record.owner);
   contract::Budget budget{{llm.max_turns, llm.max_total_tokens, llm.max_cost_usd}};
   budget.name = record.name;
@@ -26,7 +32,9 @@ Reply<contract::Budget> describe(Call& call, const store::SandboxRecord& record,
   budget.today = {.tokens = today.spent.tokens,
                   .cost_usd = dollars(today.spent.cost),
                   .max_daily_tokens = daily.tokens,
-                  .max_daily_cost_usd = daily.cost_usd};
+                  .max_daily_cost_usd = daily.cost_usd,
+                  .unpriced = view(todays_guesses)};
+  budget.unpriced = view(own_guesses);
   co_return budget;
 }
 

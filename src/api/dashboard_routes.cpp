@@ -20,7 +20,8 @@ contract::Excerpt excerpt_of(const store::Turn& turn) {
   const auto shown = static_cast<std::ptrdiff_t>(std::min(parts.size(), max_parts));
   contract::Excerpt excerpt{.transcript = {parts.end() - shown, parts.end()},
                             .cut = parts.size() > max_parts,
-                            .cost_usd = whole.cost_usd};
+                            .cost_usd = whole.cost_usd,
+                            .priced = whole.priced};
   for (contract::Part& part : excerpt.transcript) {
     if (part.text.size() <= max_part_bytes) continue;
     part.text = shorten(part.text, max_part_bytes);

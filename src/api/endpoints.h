@@ -48,6 +48,7 @@ using Endpoints = std::vector<Endpoint>;
 Endpoints sandbox_routes();
 Endpoints process_routes();
 Endpoints budget_routes();
+Endpoints price_routes();
 Endpoints history_routes();
 Endpoints approval_routes();
 Endpoints audit_routes();

@@ -104,6 +104,11 @@ contract::Turn view(const store::Turn& turn) {
   return shown;
 }
 
+std::optional<contract::Unpriced> view(const store::Unpriced& unpriced) {
+  if (unpriced.models.empty()) return std::nullopt;
+  return contract::Unpriced{unpriced.models, dollars(static_cast<double>(unpriced.cost))};
+}
+
 contract::Thread view(const store::Thread& thread) {
   return {.id = thread.number,
           .thread = thread.number,
@@ -115,7 +120,8 @@ contract::Thread view(const store::Thread& thread) {
           .last_turn = thread.last_turn,
           .turns = thread.turns,
           .tokens = thread.tokens,
-          .cost_usd = dollars(static_cast<double>(thread.cost))};
+          .cost_usd = dollars(static_cast<double>(thread.cost)),
+          .unpriced = view(thread.unpriced)};
 }
 
 contract::Match view(const store::Match& match) {
@@ -140,6 +146,7 @@ contract::Usage view(const store::UsageRow& row, std::string_view by) {
   shown.cost_usd = dollars(static_cast<double>(row.cost));
   shown.priced = row.priced;
   shown.estimated = row.estimated;
+  shown.unpriced = view(row.unpriced);
   return shown;
 }
 

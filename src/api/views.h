@@ -30,6 +30,8 @@ auto views_of(const std::vector<Item>& items) {
 }
 
 double dollars(double nanos);
+// Nothing where every model has a price.
+std::optional<contract::Unpriced> view(const store::Unpriced& unpriced);
 
 // All that a client may choose of a new sandbox.
 CreateRequest create_request_of(const contract::NewSandbox& wanted);

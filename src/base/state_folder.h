@@ -20,6 +20,7 @@ class StateFolder {
   std::string database() const { return path_ + "/paddock.db"; }
   std::string log() const { return path_ + "/daemon.log"; }
   std::string config() const { return path_ + "/daemon.toml"; }
+  std::string prices() const { return path_ + "/prices.toml"; }
   std::string daemon_lock() const { return path_ + "/daemon.lock"; }
   std::string start_lock() const { return path_ + "/start.lock"; }
   std::string authority() const { return path_ + "/ca"; }

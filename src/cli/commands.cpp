@@ -15,7 +15,7 @@ std::vector<CommandGroup> command_groups(RunDaemon run_daemon) {
         check_command, rotate_command, revoke_command}},
       {"Watch and limit",
        {approvals_command, approve_command, deny_command, freeze_command, thaw_command,
-        budget_command, usage_command, audit_command, ui_command}},
+        budget_command, usage_command, prices_command, audit_command, ui_command}},
       {"Move and drive sandboxes",
        {copy_command, export_command, import_command, snapshot_command, trigger_command,
         mcp_command}},

@@ -33,6 +33,7 @@ Command history_command();
 Command forget_command();
 Command budget_command();
 Command usage_command();
+Command prices_command();
 Command sees_command();
 Command explain_command();
 Command draft_command();

@@ -1,6 +1,7 @@
 #include "cli/render.h"
 
 #include <algorithm>
+#include <cmath>
 #include "contract/events/jail.h"
 
 namespace paddock::cli {
@@ -26,6 +27,12 @@ Strings cost_row(const std::string& label, double spent, std::optional<double> l
           render_dollars(std::max(*limit - spent, 0.0))};
 }
 
+// Rounded to what is stored, so that the difference of two equal sums is zero.
+double known_part(double dollars, const std::optional<contract::Unpriced>& unpriced) {
+  const double guessed = unpriced ? unpriced->counted_usd : 0;
+  return std::max(std::round((dollars - guessed) * 1e9) / 1e9, 0.0);
+}
+
 Strings usage_row(const contract::Usage& row) {
   const std::string name = row.name.value_or("");
   std::string subject = name.empty() ? "-" : printable(shorten(name, 60));
@@ -36,8 +43,8 @@ Strings usage_row(const contract::Usage& row) {
           std::to_string(row.cache_read_tokens),
           std::to_string(row.cache_write_tokens),
           std::to_string(row.output_tokens),
-          fmt::format("{}{}{}", render_dollars(row.cost_usd), row.estimated ? " ~" : "",
-                      row.priced ? "" : " *")};
+          fmt::format("{}{}{}", render_dollars(known_part(row.cost_usd, row.unpriced)),
+                      row.estimated ? " ~" : "", row.unpriced ? " *" : "")};
 }
 
 }  // namespace
@@ -103,6 +110,10 @@ std::string render_budget(const contract::Budget& budget) {
              cost_row("cost", budget.cost_usd, budget.max_cost_usd),
              count_row("all your tokens today", today.tokens, today.max_daily_tokens),
              cost_row("all your cost today", today.cost_usd, today.max_daily_cost_usd)});
+  if (budget.unpriced)
+    text += fmt::format("cost: {}\n", render_cost(budget.cost_usd, budget.unpriced));
+  if (today.unpriced)
+    text += fmt::format("cost today: {}\n", render_cost(today.cost_usd, today.unpriced));
   if (const std::int64_t calls = budget.calls_under_way; calls > 0) {
     text += fmt::format("{} under way, and not counted yet\n", counted(calls, "call"));
   }
@@ -114,7 +125,6 @@ std::string render_usage(const std::vector<contract::Usage>& rows, const std::st
       {upper(by), "TURNS", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT", "COST"}};
   contract::Usage total;
   total.name = "total";
-  total.priced = true;
   for (const contract::Usage& row : rows) {
     lines.push_back(usage_row(row));
     total.turns += row.turns;
@@ -124,18 +134,47 @@ std::string render_usage(const std::vector<contract::Usage>& rows, const std::st
     total.output_tokens += row.output_tokens;
     total.cost_usd += row.cost_usd;
     total.estimated = total.estimated || row.estimated;
-    total.priced = total.priced && row.priced;
+    if (row.unpriced) add_unpriced(total.unpriced, *row.unpriced);
   }
   if (rows.size() > 1) lines.push_back(usage_row(total));
   std::string text = table(lines);
   if (total.estimated) text += "~ includes estimates, where no usage was reported\n";
-  if (!total.priced) text += "* includes a model with no price, charged at the fallback price\n";
+  if (const auto& unpriced = total.unpriced)
+    text +=
+        fmt::format("* leaves out calls with {}\n", render_cost(unpriced->counted_usd, unpriced));
   return text;
 }
 
 std::string render_dollars(double dollars) {
   if (dollars > 0 && dollars < 0.0001) return fmt::format("${:.6f}", dollars);
   return fmt::format("${:.{}f}", dollars, dollars > 0 && dollars < 1 ? 4 : 2);
+}
+
+std::string render_unpriced(const contract::Unpriced& unpriced) {
+  constexpr size_t most_shown = 5;
+  Strings names = unpriced.models;
+  names.resize(std::min(names.size(), most_shown));
+  for (std::string& name : names) name = name.empty() ? "a model without a name" : printable(name);
+  const size_t left = unpriced.models.size() - names.size();
+  return fmt::format("no price for {}{}", join(names, ", "),
+                     left > 0 ? fmt::format(" and {} more", left) : "");
+}
+
+std::string render_cost(double dollars, const std::optional<contract::Unpriced>& unpriced) {
+  if (!unpriced) return render_dollars(dollars);
+  const std::string guess = fmt::format("{} (budgets count {})", render_unpriced(*unpriced),
+                                        render_dollars(unpriced->counted_usd));
+  const double known = known_part(dollars, unpriced);
+  return known > 0 ? fmt::format("{}, and {}", render_dollars(known), guess) : guess;
+}
+
+void add_unpriced(std::optional<contract::Unpriced>& sum, const contract::Unpriced& more) {
+  if (!sum) sum.emplace();
+  sum->counted_usd += more.counted_usd;
+  for (const std::string& model : more.models) {
+    const auto place = std::ranges::lower_bound(sum->models, model);
+    if (place == sum->models.end() || *place != model) sum->models.insert(place, model);
+  }
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

@@ -19,6 +19,11 @@ std::string render_usage(const std::vector<contract::Usage>& rows, const std::st
 
 // With more digits where cents would hide the amount.
 std::string render_dollars(double dollars);
+// "no price for a, b", and no more than a few of them.
+std::string render_unpriced(const contract::Unpriced& unpriced);
+// The known part of a cost, and what has no price.
+std::string render_cost(double dollars, const std::optional<contract::Unpriced>& unpriced);
+void add_unpriced(std::optional<contract::Unpriced>& sum, const contract::Unpriced& more);
 // "1 turn", "2 turns".
 std::string counted(std::int64_t count, std::string_view noun);
 

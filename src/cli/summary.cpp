@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include "base/units.h"
+#include "cli/render.h"
 
 namespace paddock::cli {
 namespace {
@@ -17,11 +18,15 @@ std::string describe_work(const contract::Exit& exit) {
   const std::int64_t turns = exit.turns.value_or(0);
   std::string time = format_duration(Duration(exit.duration_ms.value_or(0)));
   if (turns == 0) return time;
-  const double dollars = exit.cost_usd.value_or(0);
-  const std::string price =
-      fmt::format("about ${:.{}f} at list prices", dollars, dollars < 0.01 ? 4 : 2);
-  return fmt::format("{}, {} turn{}, {}", time, turns, turns == 1 ? "" : "s",
-                     exit.cost_usd ? price : "cost unknown");
+  const double dollars = exit.known_cost_usd.value_or(exit.cost_usd.value_or(0));
+  Strings facts{time, counted(turns, "turn")};
+  if (dollars > 0) {
+    facts.push_back(fmt::format("about ${:.{}f} at list prices", dollars, dollars < 0.01 ? 4 : 2));
+  } else if (exit.cost_usd) {
+    facts.emplace_back("no cost");
+  }
+  if (exit.unpriced) facts.push_back(render_unpriced(*exit.unpriced));
+  return join(facts, ", ");
 }
 
 }  // namespace

@@ -26,9 +26,15 @@ std::int64_t tokens_in(const contract::Tokens& usage) {
   return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
 }
 
-std::string describe_cost(double dollars, bool priced, bool estimated) {
-  return fmt::format("{}{}{}", estimated ? "about " : "", render_dollars(dollars),
-                     priced ? "" : " at the fallback price");
+std::optional<contract::Unpriced> unpriced_in(const contract::Turn& turn) {
+  if (turn.priced || !turn.cost_usd) return std::nullopt;
+  return contract::Unpriced{{turn.model}, *turn.cost_usd};
+}
+
+std::string describe_cost(double dollars, const std::optional<contract::Unpriced>& unpriced,
+                          bool estimated) {
+  const std::string cost = render_cost(dollars, unpriced);
+  return estimated && cost.starts_with('$') ? "about " + cost : cost;
 }
 
 bool is_call(const contract::Part& part) {
@@ -57,6 +63,14 @@ std::string Transcript::describe_thread(std::int64_t number) const {
                      agent.empty() ? "" : " ", quoted(agent));
 }
 
+std::optional<contract::Unpriced> Transcript::with_names_quoted(
+    std::optional<contract::Unpriced> unpriced) const {
+  if (unpriced && style_ == Style::Markdown) {
+    for (std::string& model : unpriced->models) model = quoted(model);
+  }
+  return unpriced;
+}
+
 std::string Transcript::opening(const std::string& sandbox) const {
   const bool markdown = style_ == Style::Markdown;
   std::string text = markdown ? fmt::format("# History of {}\n\n", quoted(sandbox)) : "";
@@ -64,7 +78,8 @@ std::string Transcript::opening(const std::string& sandbox) const {
   for (const auto& [number, thread] : threads_) {
     text += fmt::format("{}{}, {} from turn {}, {}, {}\n", markdown ? "- " : "",
                         describe_thread(number), counted(thread.turns, "turn"), thread.first_turn,
-                        quoted(thread.model), render_dollars(thread.cost_usd));
+                        quoted(thread.model),
+                        render_cost(thread.cost_usd, with_names_quoted(thread.unpriced)));
   }
   return text + "\n";
 }
@@ -82,7 +97,8 @@ std::string Transcript::heading(const contract::Turn& turn) {
   const contract::Tokens& usage = turn.usage;
   facts.push_back(fmt::format("{} tokens in, {} out", tokens_in(usage), usage.output_tokens));
   if (turn.cost_usd) {
-    facts.push_back(describe_cost(*turn.cost_usd, turn.priced, turn.estimated));
+    facts.push_back(
+        describe_cost(*turn.cost_usd, with_names_quoted(unpriced_in(turn)), turn.estimated));
   }
   return fmt::format("Turn {} ({})", number, join(facts, ", "));
 }
@@ -129,7 +145,7 @@ std::string Transcript::add(const contract::Turn& turn) {
   total_.tokens_out += turn.usage.output_tokens;
   if (turn.cost_usd) {
     total_.dollars += *turn.cost_usd;
-    total_.priced = total_.priced && turn.priced;
+    if (const auto unpriced = unpriced_in(turn)) add_unpriced(total_.unpriced, *unpriced);
     total_.estimated = total_.estimated || turn.estimated;
   }
 
@@ -155,11 +171,10 @@ std::string Transcript::add(const contract::Turn& turn) {
 }
 
 std::string Transcript::closing() const {
-  return fmt::format("{}Total: {}, {} tokens in, {} out, {}{}\n",
-                     style_ == Style::Markdown ? "---\n\n" : "", counted(total_.turns, "turn"),
-                     total_.tokens_in, total_.tokens_out,
-                     describe_cost(total_.dollars, true, total_.estimated),
-                     total_.priced ? "" : ", with turns at the fallback price");
+  return fmt::format(
+      "{}Total: {}, {} tokens in, {} out, {}\n", style_ == Style::Markdown ? "---\n\n" : "",
+      counted(total_.turns, "turn"), total_.tokens_in, total_.tokens_out,
+      describe_cost(total_.dollars, with_names_quoted(total_.unpriced), total_.estimated));
 }
 
 }  // namespace paddock::cli

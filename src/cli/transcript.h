@@ -24,6 +24,8 @@ class Transcript {
   std::string closing() const;
 
  private:
+  std::optional<contract::Unpriced> with_names_quoted(
+      std::optional<contract::Unpriced> unpriced) const;
   std::string quoted(std::string_view name) const;
   std::string describe_thread(std::int64_t number) const;
   std::string heading(const contract::Turn& turn);
@@ -39,7 +41,7 @@ class Transcript {
     std::int64_t tokens_in = 0;
     std::int64_t tokens_out = 0;
     double dollars = 0;
-    bool priced = true;
+    std::optional<contract::Unpriced> unpriced;
     bool estimated = false;
   } total_;
 };

@@ -1,11 +1,14 @@
 #include "config/daemon_config.h"
 
 #include <pwd.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/files.h"
+#include "base/log.h"
+#include "policy/catalogue.h"
 #include "policy/fields.h"
 #include "policy/mcp_servers.h"
 #include "policy/url.h"
@@ -176,6 +179,27 @@ Caller read_caller(policy::TomlTable& table, const DaemonConfig& config, const S
   return caller;
 }
 
+// A catalogue has no date but its file's.
+Status take_catalogue(const std::string& path, DaemonConfig& config) {
+  ASSIGN(const std::string text, read_file(path, policy::max_catalogue_bytes));
+  struct stat facts{};
+  if (stat(path.c_str(), &facts) != 0) return fail("{} has gone", path);
+  const std::string day = format_time(facts.st_mtime * std::int64_t{1000}).substr(0, 10);
+  policy::PriceList list = policy::PriceList::shipped();
+  const auto listings = policy::read_catalogue(text, list.providers(), day);
+  if (!listings) return listings.error().within(path);
+  list.update(*listings);
+  config.price_list = std::make_shared<const policy::PriceList>(std::move(list));
+  return done;
+}
+
+void read_pricing(policy::TomlTable& table, const std::string& file, DaemonConfig& config) {
+  policy::read_prices(table, config.prices);
+  table.string("catalogue", [&](const std::string& path) {
+    return take_catalogue(join_path(parent_of(file), path), config);
+  });
+}
+
 }  // namespace
 
 Result<std::vector<policy::Layer>> DaemonConfig::granted(const std::string& caller,
@@ -222,6 +246,7 @@ bool is_daemon_config(const policy::Layer& file) {
       found = found || table.has("caller") || table.has("preset") || table.has("model") ||
               table.has("command");
     });
+    root.table("llm", [&](policy::TomlTable& table) { found = found || table.has("catalogue"); });
     root.table("storage", [&](policy::TomlTable& table) { found = found || table.has("bucket"); });
     root.table("approvals", [&](policy::TomlTable& table) {
       found = found || table.has("command") || table.has("webhook");
@@ -234,7 +259,7 @@ Result<DaemonConfig> parse_daemon_config(const policy::Layer& file) {
   DaemonConfig config;
   TRY(policy::TomlTable::read_document(file.name, file.text, [&](policy::TomlTable& root) {
     root.table("daemon", [&](policy::TomlTable& table) { read_daemon(table, config); });
-    root.table("llm", [&](policy::TomlTable& table) { policy::read_prices(table, config.prices); });
+    root.table("llm", [&](policy::TomlTable& table) { read_pricing(table, file.name, config); });
     root.table("profiles",
                [&](policy::TomlTable& table) { read_profiles(table, file.name, config); });
     root.table("callers", [&](policy::TomlTable& table) {

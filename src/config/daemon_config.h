@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "config/api_config.h"
@@ -9,6 +10,7 @@
 #include "config/storage_config.h"
 #include "config/trigger_config.h"
 #include "config/upstream_proxy.h"
+#include "policy/price_list.h"
 #include "policy/profile.h"
 
 namespace paddock::config {
@@ -51,6 +53,8 @@ struct DaemonConfig {
   Strings extra_cas;
   DailyCaps daily;  // for each caller that has none of its own
   policy::Prices prices;
+  // The shipped list with the catalogue that the configuration names; null without one.
+  std::shared_ptr<const policy::PriceList> price_list;
   std::map<std::string, std::vector<policy::Layer>> profiles;
   std::map<std::string, Caller> callers;
   Announcements announcements;

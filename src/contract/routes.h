@@ -157,7 +157,8 @@ inline constexpr Route<OutputQuery, Nothing> read_output{
      .description =
          "The output is frames: a kind byte, a big-endian 32-bit length and the data. "
          "Kinds: 1 stdout; 2 stderr; 3 a notice; 4 the last frame, JSON with `exit_code` "
-         "and `reason`, and for the main command `duration_ms`, `turns`, `cost_usd`, "
+         "and `reason`, and for the main command `duration_ms`, `turns`, `cost_usd` (or, "
+         "if a model has no price, `known_cost_usd` and `unpriced`), "
          "`refused`, `runnables` and, if its last state was not synced, `unsynced`; "
          "5 suspended at its terminal; 6 JSON with `sandbox`, "
          "`approvals` (each `id` and `summary`), `frozen`, `unlisted` (hosts) and "
@@ -387,6 +388,29 @@ inline constexpr Route<Caps, Budget> set_budget{{.method = "POST",
                                                  .path = "/v1/sandboxes/{sandbox}/budget",
                                                  .id = "setBudget",
                                                  .summary = "Change the caps"}};
+
+inline constexpr Route<PriceQuery, PriceTable> get_prices{{.method = "GET",
+                                                           .path = "/v1/prices",
+                                                           .id = "getPrices",
+                                                           .summary = "Today's prices of models",
+                                                           .scopes = "read",
+                                                           .minds_reach = true}};
+
+inline constexpr Route<CatalogueSource, ImportedPrices> import_prices{
+    {.method = "POST",
+     .path = "/v1/prices",
+     .id = "importPrices",
+     .summary = "Take prices from a catalogue in the format of models.dev",
+     .upload = "application/octet-stream",
+     .description =
+         "The body is the catalogue, unless `url` names it. Only on a personal daemon."}};
+
+inline constexpr Route<Nothing, Nothing> reset_prices{
+    {.method = "DELETE",
+     .path = "/v1/prices",
+     .id = "resetPrices",
+     .summary = "Go back to the shipped prices",
+     .description = "Only on a personal daemon."}};
 
 inline constexpr Route<Nothing, AuditKey> get_audit_key{
     {.method = "GET",

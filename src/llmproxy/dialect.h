@@ -30,6 +30,7 @@ struct ModelRequest {
   store::RequestParts parts;
   std::string model;
   Strings other_models;  // that the provider may also run: fallbacks, advisors
+  std::string tier;      // of service, as policy::tier_named() gives it
   // Of all its choices together, reasoning included.
   std::optional<std::int64_t> max_output;
   // What the provider itself would run or fetch, by its type's name; "url_input" for content that

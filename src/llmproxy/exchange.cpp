@@ -136,12 +136,15 @@ std::int64_t Exchange::output_cap() const {
   return std::clamp<std::int64_t>(request_.max_output.value_or(usual_output_cap), 0, 100'000'000);
 }
 
+Terms Exchange::terms() const {
+  return {context_.profile.llm.prices, facts_.host, request_.tier};
+}
+
 store::Charge Exchange::priced(std::string kind, const std::string& model,
                                const store::Usage& usage) const {
   store::Charge charge{std::move(kind), model};
   charge.counts_as_turn = operation() != Operation::Meter && !context_.payer.is_replay;
-  if (!context_.payer.is_replay)
-    context_.ledger.pricing().add(charge, context_.profile.llm, model, usage);
+  if (!context_.payer.is_replay) context_.ledger.pricing().add(charge, terms(), model, usage);
   return charge;
 }
 
@@ -229,17 +232,9 @@ store::Charge Exchange::charge_for(const store::Reply& reply) const {
     charge.kind = kind;
     return charge;
   }
-  // An alias or a list of fallbacks leaves it to the reply to say which model ran.
-  const policy::Llm& llm = context_.profile.llm;
-  const bool by_reply = !reply.model.empty() &&
-                        context_.ledger.pricing().has_price(llm, reply.model) &&
-                        (contains(request_.other_models, reply.model) ||
-                         !context_.ledger.pricing().has_price(llm, facts_.model));
-  store::Charge charge = priced(kind, by_reply ? reply.model : facts_.model, reply.usage);
-  if (context_.payer.is_replay) return charge;
-  for (const auto& [model, usage] : reply.extra_usage) {
-    context_.ledger.pricing().add(charge, llm, model.empty() ? charge.model : model, usage);
-  }
+  if (context_.payer.is_replay) return priced(kind, facts_.model, reply.usage);
+  store::Charge charge{.kind = kind, .counts_as_turn = operation() != Operation::Meter};
+  context_.ledger.pricing().add(charge, terms(), request_, reply);
   return charge;
 }
 

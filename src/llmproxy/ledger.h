@@ -5,6 +5,7 @@
 
 #include "config/daemon_config.h"
 #include "llmproxy/denial.h"
+#include "llmproxy/price_book.h"
 #include "llmproxy/pricing.h"
 #include "llmproxy/stakes.h"
 #include "store/timeline.h"
@@ -39,7 +40,8 @@ class Ledger {
   // tries again, and refuses every call until that succeeds.
   Status open(store::Database& database);
 
-  Pricing pricing() const { return Pricing(config_); }
+  PriceBook& prices() { return prices_; }
+  Pricing pricing() const { return {config_.prices, prices_.changed_list()}; }
 
   // Reserves what is `likely`, waiting up to `patience` while only other calls are in its way.
   // `llm` is read afresh at each try.
@@ -61,6 +63,7 @@ class Ledger {
   store::Store& store_;
   const config::DaemonConfig& config_;
   Stakes stakes_;
+  PriceBook prices_{config_};
   Signal changed_;
   std::uint64_t changes_ = 0;
   std::atomic<bool> opened_ = false;

@@ -9,54 +9,117 @@ namespace {
 // A million dollars, so that no sum of a server's claims can overflow.
 constexpr double max_cost = 1e15;
 
-const policy::Price* price_of(const policy::Llm& llm, const policy::Prices& configured,
-                              std::string_view model) {
-  const std::string today = format_time(now_ms()).substr(0, 10);
-  for (const policy::Prices* table : {&llm.prices, &configured, &policy::list_prices()}) {
-    if (const policy::Price* price = policy::find_price(*table, model, today)) return price;
-  }
-  return nullptr;
+std::int64_t bounded_cost(double nanos) {
+  return std::llround(std::clamp(nanos, 0.0, max_cost));
 }
 
-void add_at(const policy::Price* price, store::Charge& charge, const store::Usage& usage) {
-  charge.priced = charge.priced && price != nullptr;
+const policy::Price& no_charge() {
+  static const policy::Price price{.web_search = 0};
+  return price;
+}
+
+bool is_local(std::string_view host) {
+  return host == "localhost" || host == "127.0.0.1";
+}
+
+std::optional<double> known_factor(const policy::Price& price, std::string_view tier) {
+  if (const auto found = price.tiers.find(std::string(tier)); found != price.tiers.end())
+    return found->second;
+  if (tier.empty() || tier == "standard" || price.rates == policy::Rates()) return 1;
+  return std::nullopt;
+}
+
+// The most that any model's tier of that name is known to cost, and for a new name, any tier.
+double guessed_factor(std::string_view tier) {
+  if (tier == "flex" || tier == "batch" || tier == "on_demand_offpeak") return 1;
+  return tier == "fast" ? 2.5 : 6;
+}
+
+}  // namespace
+
+std::int64_t cost_of(const policy::Price& price, const store::Usage& usage, double factor) {
+  policy::Rates rates = price.rates;
+  for (const policy::LongRates& step : price.long_rates) {
+    if (usage.input + usage.cache_read + usage.cache_write > step.above) rates = step.rates;
+  }
+  const std::int64_t for_an_hour = std::min(usage.cache_write_1h, usage.cache_write);
+  const double millionths = (rates.input * usage.input) + (rates.output * usage.output) +
+                            (rates.cache_read * usage.cache_read) +
+                            (rates.cache_write * (usage.cache_write - for_an_hour)) +
+                            (rates.cache_write_1h * for_an_hour);
+  return bounded_cost(((millionths * factor) + (price.web_search * 1e6 * usage.web_searches)) *
+                      1000);
+}
+
+const policy::PriceList& Pricing::list() const {
+  return list_ ? *list_ : policy::PriceList::shipped();
+}
+
+const policy::Price* Pricing::given_price(const Terms& terms, std::string_view model) const {
+  const std::string day = policy::today();
+  const policy::Price* own = policy::find_price(terms.own, model, day);
+  return own != nullptr ? own : policy::find_price(configured_, model, day);
+}
+
+const policy::Price* Pricing::known_price(const Terms& terms, std::string_view model) const {
+  if (const policy::Price* given = given_price(terms, model)) return given;
+  // OpenRouter's name for a model that it serves for nothing.
+  if (model.ends_with(":free") && contains(model, "/")) return &no_charge();
+  const policy::Listing* listed = list().find(model);
+  // A model that only its maker can run is not served by a local port, but relayed, and billed.
+  if (is_local(terms.host) && (listed == nullptr || listed->open_weights)) return &no_charge();
+  return listed != nullptr ? &listed->on(policy::today()) : nullptr;
+}
+
+const std::string& Pricing::model_that_ran(const Terms& terms, const ModelRequest& request,
+                                           const store::Reply& reply) const {
+  const policy::Price* asked = known_price(terms, request.model);
+  const policy::Price* named = known_price(terms, reply.model);
+  if (reply.model.empty()) return request.model;
+  // An alias or a list of fallbacks leaves it to the reply to say which model ran.
+  if (contains(request.other_models, reply.model) || (asked == nullptr && named != nullptr))
+    return reply.model;
+  // A local server may answer to any name.
+  const bool differs = (asked == &no_charge()) != (named == &no_charge());
+  return is_local(terms.host) && differs && given_price(terms, request.model) == nullptr
+             ? reply.model
+             : request.model;
+}
+
+void Pricing::add(store::Charge& charge, const Terms& terms, std::string_view model,
+                  const store::Usage& usage) const {
+  const policy::Price* known = known_price(terms, model);
+  const policy::Price price = known != nullptr ? *known : list().guess(model, policy::today());
+  const std::optional<double> factor = known_factor(price, terms.tier);
+  charge.priced = charge.priced && known != nullptr && factor;
   charge.cost = std::min<std::int64_t>(
-      charge.cost + cost_of(price != nullptr ? *price : policy::fallback_price(), usage),
-      1LL << 52U);
+      charge.cost + cost_of(price, usage, factor.value_or(guessed_factor(terms.tier))), 1LL << 52U);
   for (const auto part : {&store::Usage::input, &store::Usage::output, &store::Usage::cache_read,
                           &store::Usage::cache_write, &store::Usage::reasoning}) {
     charge.usage.*part += usage.*part;
   }
 }
 
-}  // namespace
-
-std::int64_t cost_of(const policy::Price& price, const store::Usage& usage) {
-  const bool is_long =
-      usage.input + usage.cache_read + usage.cache_write > price.long_above.value_or(INT64_MAX);
-  const policy::Rates& rates = is_long ? price.long_rates : price.rates;
-  const std::int64_t for_an_hour = std::min(usage.cache_write_1h, usage.cache_write);
-  const double millionths = (rates.input * usage.input) + (rates.output * usage.output) +
-                            (rates.cache_read * usage.cache_read) +
-                            (rates.cache_write * (usage.cache_write - for_an_hour)) +
-                            (rates.cache_write_1h * for_an_hour) +
-                            (price.web_search * 1e6 * usage.web_searches);
-  return std::llround(std::clamp(millionths * 1000, 0.0, max_cost));
-}
-
-void Pricing::add(store::Charge& charge, const policy::Llm& llm, std::string_view model,
-                  const store::Usage& usage) const {
-  add_at(price_of(llm, configured_, model), charge, usage);
-}
-
-bool Pricing::has_price(const policy::Llm& llm, std::string_view model) const {
-  return price_of(llm, configured_, model) != nullptr;
+void Pricing::add(store::Charge& charge, Terms terms, const ModelRequest& request,
+                  const store::Reply& reply) const {
+  if (!reply.tier.empty()) terms.tier = reply.tier;
+  charge.model = model_that_ran(terms, request, reply);
+  add(charge, terms, charge.model, reply.usage);
+  for (const auto& [model, usage] : reply.extra_usage) {
+    // The tier is that of the model that was asked, and not of its advisers.
+    const bool is_own = model.empty() || model == charge.model || model == reply.model;
+    add(charge, {terms.own, terms.host, is_own ? terms.tier : ""}, is_own ? charge.model : model,
+        usage);
+  }
+  if (!reply.reported_cost) return;
+  charge.cost = bounded_cost(*reply.reported_cost * store::nanos_per_dollar);
+  charge.priced = true;
 }
 
 Status Pricing::price_old_charges(store::Database& database) const {
-  const policy::Llm none;
+  const policy::Prices none;
   return store::price_old_charges(database, [&](store::Charge& charge) {
-    add(charge, none, charge.model, std::exchange(charge.usage, {}));
+    add(charge, {none, "", ""}, charge.model, std::exchange(charge.usage, {}));
   });
 }
 

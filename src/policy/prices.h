@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -22,29 +23,42 @@ struct Rates {
   bool operator==(const Rates&) const = default;
 };
 
+// A request with more input than `above` pays these rates for all its tokens.
+struct LongRates {
+  std::int64_t above = 0;
+  Rates rates;
+
+  bool operator==(const LongRates&) const = default;
+};
+
 struct Price {
-  Strings models;    // globs, in lower case
+  Strings models;    // in lower case; globs, except in a PriceList
   std::string from;  // the first day on which it counts, as YYYY-MM-DD
   Rates rates;
-  // A request with more input than this pays the long rates for all its tokens.
-  std::optional<std::int64_t> long_above;
-  Rates long_rates;
-  double web_search = 0;  // dollars for one
+  std::vector<LongRates> long_rates;    // the shortest first
+  std::map<std::string, double> tiers;  // how many times the rates each one costs
+  double web_search = 0.01;             // dollars for one
 
   bool operator==(const Price&) const = default;
 };
 using Prices = std::vector<Price>;
 
+// What a cache costs where that is not said.
+Rates rates_of(double input, double output, std::optional<double> cache_read = {},
+               std::optional<double> cache_write = {});
+
+// One name for the providers' words for a tier of service: "standard", "flex", "fast", "ultrafast",
+// or a word that is not known, as it is. Empty where the word leaves the choice open.
+std::string tier_named(std::string_view word);
+
+void read_day(TomlTable& table, std::string_view key, std::string& day);
+Price read_price(TomlTable& table);
 // Appends the table's [[prices]].
 void read_prices(TomlTable& table, Prices& prices);
 
 // The entry with the longest glob that matches, and of those the last. Null where there is none.
 // A vendor's name before the model's, as in "openai/gpt-5", need not be matched.
 const Price* find_price(const Prices& prices, std::string_view model, std::string_view day);
-
-const Prices& list_prices();
-// For a model that no table has. It is above what all but a few models cost.
-const Price& fallback_price();
 
 // Here `*` also matches a slash, and case does not count.
 bool matches_model(std::string_view glob, std::string_view model);

@@ -112,6 +112,8 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   store::Store store(loop, std::move(database));
   if (store::is_rewrite_owed(state.database())) store.release_space_later();
   llmproxy::Ledger ledger(loop, store, config);
+  if (const Status read = ledger.prices().open(state.prices()); !read)
+    log_line(read.error().within("the imported prices are not used").message);
   // A full disk must not keep the daemon from starting, since `paddock rm` needs it.
   if (const Status opened = ledger.open(connection); !opened) log_line(opened.error().message);
   if (const Status closed = store::withdraw_old_approvals(connection); !closed)

@@ -134,12 +134,14 @@ Status price_old_charges(Database& database, const std::function<void(Charge&)>&
 }
 
 Result<Bill> bill_since(Database& database, const std::string& sandbox, std::int64_t time) {
-  Bill bill;
-  TRY(database.query(
-      "SELECT count(turn), min(total(cost), 1 << 60), total(NOT priced) FROM charges "
+  static const std::string sql = fmt::format(
+      "SELECT count(turn), min(total(cost), 1 << 60), {} FROM charges "
       "WHERE sandbox = ? AND time >= ? AND kind != 'reserved'",
-      {sandbox, time},
-      [&](const Row& row) { bill = {row.number(0), row.number(1), row.number(2) == 0}; }));
+      Unpriced::columns);
+  Bill bill;
+  TRY(database.query(sql.c_str(), {sandbox, time}, [&](const Row& row) {
+    bill = {row.number(0), row.number(1), Unpriced::in(row, 2)};
+  }));
   return bill;
 }
 

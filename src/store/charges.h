@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "store/database.h"
+#include "store/unpriced.h"
 #include "store/usage.h"
 
 // What model calls have cost. A charge is reserved before its call is sent and settled after it,
@@ -24,7 +25,7 @@ struct Charge {
   Usage usage;
   std::int64_t cost = 0;
   bool counts_as_turn = true;
-  bool priced = true;      // the model has a price of its own
+  bool priced = true;      // the cost is no guess
   bool estimated = false;  // the provider did not report all of it
 
   Amount amount() const { return {counts_as_turn ? 1 : 0, usage.tokens(), cost}; }
@@ -60,7 +61,7 @@ Status price_old_charges(Database& database, const std::function<void(Charge&)>&
 struct Bill {
   std::int64_t turns = 0;  // stored ones
   std::int64_t cost = 0;
-  bool priced = true;
+  Unpriced unpriced;
 };
 Result<Bill> bill_since(Database& database, const std::string& sandbox, std::int64_t time);
 

@@ -35,6 +35,8 @@ struct Reply {
 
   // The rest is for metering, and is not stored with the turn.
   bool has_usage = true;
+  std::string tier;                     // of service; empty unless the reply says
+  std::optional<double> reported_cost;  // in dollars, as a gateway bills it
   // Work that the provider bills beside `usage`, by model; empty stands for the reply's own.
   std::vector<std::pair<std::string, Usage>> extra_usage;
 };

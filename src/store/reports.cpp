@@ -29,6 +29,18 @@ void classify(std::vector<Thread>& threads) {
   }
 }
 
+Status add_unpriced(Database& database, const std::string& sandbox, std::vector<Thread>& threads) {
+  static const std::string sql = fmt::format(
+      "SELECT thread, {} FROM charges JOIN turns ON turns.sandbox = ?1 AND number = turn "
+      "WHERE charges.sandbox = ?1 AND NOT priced GROUP BY thread",
+      Unpriced::columns);
+  std::map<std::int64_t, Unpriced> found;
+  TRY(database.query(sql.c_str(), {sandbox},
+                     [&](const Row& row) { found[row.number(0)] = Unpriced::in(row, 1); }));
+  for (Thread& thread : threads) thread.unpriced = found[thread.number];
+  return done;
+}
+
 Result<std::string> charged_sandbox(Database& database, const UsageQuery& query) {
   if (query.sandbox.empty()) return std::string();
   const auto record = find_sandbox(database, query.owner, query.sandbox);
@@ -55,6 +67,7 @@ Result<std::vector<Thread>> list_threads(Database& database, const std::string& 
         threads.push_back({row.number(0), "", row.text(6), row.text(7), row.text(8), row.number(1),
                            row.number(2), row.number(3), row.number(4), row.number(5)});
       }));
+  TRY(add_unpriced(database, sandbox, threads));
   classify(threads);
   return threads;
 }
@@ -65,20 +78,22 @@ Result<std::vector<UsageRow>> sum_usage(Database& database, const UsageQuery& qu
                 printable(shorten(query.by, 64)));
   }
   ASSIGN(const std::string sandbox, charged_sandbox(database, query));
-  std::vector<UsageRow> rows;
-  TRY(database.query(
+  static const std::string sql = fmt::format(
       "SELECT CASE ?1 WHEN 'day' THEN date(time / 1000, 'unixepoch') WHEN 'model' THEN model "
       "ELSE sandbox END AS subject, "
       "(SELECT name FROM sandboxes WHERE ?1 = 'sandbox' AND id = sandbox), sum(turns), "
       "sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens), "
-      "sum(reasoning_tokens), sum(cost), min(priced), max(estimated) FROM charges "
+      "sum(reasoning_tokens), sum(cost), min(priced), max(estimated), {} FROM charges "
       "WHERE owner = ?2 AND kind != 'reserved' AND time >= ?3 AND ?4 IN ('', sandbox) "
       "GROUP BY subject ORDER BY iif(?1 = 'day', 0, sum(cost)) DESC, subject",
-      {query.by, query.owner, query.since, sandbox}, [&](const Row& row) {
+      Unpriced::columns);
+  std::vector<UsageRow> rows;
+  TRY(database.query(
+      sql.c_str(), {query.by, query.owner, query.since, sandbox}, [&](const Row& row) {
         const Usage usage{row.number(3), row.number(4), row.number(5), row.number(6), 0,
                           row.number(7)};
         rows.push_back({row.text(0), row.text(1), row.number(2), usage, row.number(8),
-                        row.number(9) != 0, row.number(10) != 0});
+                        row.number(9) != 0, row.number(10) != 0, Unpriced::in(row, 11)});
       }));
   return rows;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "store/database.h"
+#include "store/unpriced.h"
 #include "store/usage.h"
 
 // Sums over turns and charges, for people.
@@ -21,6 +22,7 @@ struct Thread {
   std::int64_t turns = 0;
   std::int64_t tokens = 0;
   std::int64_t cost = 0;
+  Unpriced unpriced;
 };
 
 Result<std::vector<Thread>> list_threads(Database& database, const std::string& sandbox);
@@ -40,6 +42,7 @@ struct UsageRow {
   std::int64_t cost = 0;
   bool priced = true;  // every charge was
   bool estimated = false;
+  Unpriced unpriced;
 };
 
 // Days in their order; otherwise the dearest first. Calls under way are left out.

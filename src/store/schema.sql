@@ -236,6 +236,7 @@ CREATE TABLE charges (
   estimated INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX charges_by_turn ON charges (sandbox, turn);
+CREATE INDEX charges_guessed ON charges (owner, time) WHERE NOT priced;
 CREATE INDEX charges_reserved ON charges (owner) WHERE kind = 'reserved';
 CREATE INDEX charges_unpriced ON charges (id) WHERE cost IS NULL;
 

@@ -22,10 +22,16 @@
 namespace paddock::supervisor {
 namespace {
 
-// The closing summary's turns, and their cost if every model has a price.
+// The closing summary's turns and their cost.
 contract::Exit describe(const store::Bill& bill) {
   contract::Exit summary{.turns = bill.turns};
-  if (bill.priced) summary.cost_usd = bill.cost / store::nanos_per_dollar;
+  const store::Unpriced& unpriced = bill.unpriced;
+  summary.known_cost_usd = (bill.cost - unpriced.cost) / store::nanos_per_dollar;
+  if (unpriced.models.empty()) {
+    summary.cost_usd = summary.known_cost_usd;
+  } else {
+    summary.unpriced = {unpriced.models, unpriced.cost / store::nanos_per_dollar};
+  }
   return summary;
 }
 

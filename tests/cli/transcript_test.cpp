@@ -30,7 +30,8 @@ contract::Turn turn_saying(const std::string& text, const std::string& model = "
 TEST(Transcript, PairsResultsWithTheirCallsAcrossThreads) {
   const auto threads = list_of<contract::Thread>(R"([
     {"thread":1,"kind":"main","turns":2,"first_turn":1,"model":"m","cost_usd":1.5},
-    {"thread":2,"kind":"subagent","agent":"scout","turns":1,"first_turn":2,"model":"x","cost_usd":0.25}])");
+    {"thread":2,"kind":"subagent","agent":"scout","turns":1,"first_turn":2,"model":"x","cost_usd":0.25,
+     "unpriced":{"models":["x"],"counted_usd":0.25}}])");
   const auto turns = list_of<contract::Turn>(R"([
     {"turn":1,"thread":1,"model":"m","cost_usd":1,"priced":true,
      "usage":{"input_tokens":1,"cache_read_tokens":20,"output_tokens":3},"transcript":[
@@ -43,19 +44,19 @@ TEST(Transcript, PairsResultsWithTheirCallsAcrossThreads) {
   std::string text = transcript.opening("box");
   for (const contract::Turn& turn : turns) text += transcript.add(turn);
   EXPECT_EQ(text + transcript.closing(), R"(thread 1: main, 2 turns from turn 1, m, $1.50
-thread 2: subagent scout, 1 turn from turn 2, x, $0.2500
+thread 2: subagent scout, 1 turn from turn 2, x, no price for x (budgets count $0.2500)
 
 Turn 1 (m, thread 1: main, 21 tokens in, 3 out, $1.00)
   tool call Read #1: one
   tool call Read #2: two
 
-Turn 2 (x, thread 2: subagent scout, 0 tokens in, 0 out, $0.2500 at the fallback price)
+Turn 2 (x, thread 2: subagent scout, 0 tokens in, 0 out, no price for x (budgets count $0.2500))
 
 Turn 3 (m, thread 1: main, 0 tokens in, 0 out, about $0.5000)
   Read #2 tool result: 2
   tool result: ?
 
-Total: 3 turns, 21 tokens in, 3 out, about $1.75, with turns at the fallback price
+Total: 3 turns, 21 tokens in, 3 out, about $1.50, and no price for x (budgets count $0.2500)
 )");
 }
 
@@ -79,15 +80,16 @@ TEST(Render, MatchesAndUsageCannotDriveTheTerminal) {
                 parsed<contract::Match>(R"({"sandbox":"box","turn":2,"snippet":"a\u001b[2J\nb"})")),
             "box  turn 2  a\\x1b[2J\\nb\n");
   const auto rows = list_of<contract::Usage>(R"([
-    {"name":"m\u001b","turns":2,"input_tokens":5,"cost_usd":1.25,"priced":false},
+    {"name":"m\u001b","turns":2,"input_tokens":5,"cost_usd":1.25,"priced":false,
+     "unpriced":{"models":["m\u001b"],"counted_usd":1}},
     {"name":"n","turns":1,"output_tokens":7,"cost_usd":2,"priced":true,"estimated":true}])");
   EXPECT_EQ(render_usage(rows, "model"),
             R"(MODEL  TURNS  INPUT  CACHE READ  CACHE WRITE  OUTPUT  COST
-m\x1b  2      5      0           0            0       $1.25 *
+m\x1b  2      5      0           0            0       $0.2500 *
 n      1      0      0           0            7       $2.00 ~
-total  3      5      0           0            7       $3.25 ~ *
+total  3      5      0           0            7       $2.25 ~ *
 ~ includes estimates, where no usage was reported
-* includes a model with no price, charged at the fallback price
+* leaves out calls with no price for m\x1b (budgets count $1.00)
 )");
 }
 

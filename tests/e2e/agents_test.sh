@@ -7,6 +7,15 @@ source "$SOURCE/tests/e2e/providers/host.sh"
 
 set_up_Agents() { arrange start_providers; }
 
+# The one model that an agent sends unasked and for which no list price was found. The manual says so.
+NO_LIST_PRICE=gpt-6.3-astra
+
+every_model_had_a_price() {
+  same "$(paddock usage --by model --json | query "[r['name'] for r in rows
+    if r['priced'] == (r['name'] == '$NO_LIST_PRICE')]")" '[]'
+  grep -qF "No list price was found for \`$NO_LIST_PRICE\`" "$SOURCE/docs/budgets.md"
+}
+
 # does_a_task TURNS KEY_VARIABLE COMMAND... gives the agent a budget of just the turns that the task
 # takes, side calls included. Set $quotes_command for one that repeats the command in its result.
 does_a_task() {
@@ -18,6 +27,7 @@ does_a_task() {
   lacks "$(paddock log box)" refused failed
   same "$(paddock history --json box | wc -l)" "$1"
   same "$(usage_stored)" "$(usage_reported)"
+  every_model_had_a_price
 
   # The last turn has the result, and its parent the call.
   thread=$(paddock history --json box | query '*(
@@ -42,6 +52,16 @@ stops_at_its_budget() {
 Agents.ClaudeCodeFinishesATaskAndStopsAtItsBudget() {
   does_a_task 2 CLAUDE_CODE_OAUTH_TOKEN claude --dangerously-skip-permissions -p
   stops_at_its_budget 2 CLAUDE_CODE_OAUTH_TOKEN
+}
+
+# Claude Code takes other models with a key than with a subscription, and for its side calls.
+Agents.EachOfClaudeCodesModelsHasAPrice() {
+  with_key ANTHROPIC_API_KEY paddock run -- claude -p hello
+  for alias in haiku sonnet fable; do
+    with_key ANTHROPIC_API_KEY paddock run -- claude --model "$alias" -p hello
+  done
+  holds "$(paddock usage --by model)" claude-opus claude-haiku claude-sonnet claude-fable
+  every_model_had_a_price
 }
 
 Agents.CodexFinishesATaskAndStopsAtItsBudget() {

@@ -328,4 +328,5 @@ END
   same "$(status_of localhost:11434/v1/chat/completions -d "$request")" 200
   same "$(status_of 127.0.0.1:11434/v1/chat/completions -d "$request")" 402
   same "$(spent tokens)" 7
+  same "$(spent cost_usd)" 0.0
 }

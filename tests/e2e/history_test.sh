@@ -37,7 +37,7 @@ History.IsReadExportedSearchedAndSummed() {
   # 10 tokens in at $15 and 7 out at $75 a million.
   history=$(paddock history box)
   starts "$history" 'thread 1: main, 2 turns'
-  holds "$history" 'thread 2: side' "10 tokens in, 7 out, \$0.0007)" 'at the fallback price)' \
+  holds "$history" 'thread 2: side' "10 tokens in, 7 out, \$0.0007)" 'no price for unheard-of' \
     'Total: 3 turns, 50 tokens in, 21 out'
   turns=$(paddock history box --thread 1 --json | query '[
     (r["turn"], r["thread"], r["agent"], r["cost_usd"], r["reasoning_tokens"],
@@ -53,7 +53,7 @@ History.IsReadExportedSearchedAndSummed() {
   same "$(query '*{r["sandbox"] for r in rows}' <<<"$found")" other
 
   paddock rm -f other
-  holds "$(paddock usage --since 1h)" '(removed)  1 ' 'fallback price'
+  holds "$(paddock usage --since 1h)" '(removed)  1 ' 'no price for unheard-of'
   usage=$(paddock usage box --json)
   same "$(query 'sorted((r["name"], r["turns"], r["priced"]) for r in rows)' <<<"$usage")" \
     "[('claude-opus-4-1', 2, True), ('unheard-of', 1, False)]"

@@ -107,7 +107,7 @@ Llm.TheSummaryHasTimeTurnsAndCost() {
   matches "$err" \
     'ran for [0-9.]+s, 2 turns, about [$]0.001[34] at list prices; see `paddock history'
   exits 0 "${run_asking[@]}" unheard-of
-  holds "$err" '2 turns, cost unknown'
+  holds "$err" '2 turns, no price for unheard-of;'
 }
 
 Llm.AFailedCallAppendsNothing() {

@@ -198,6 +198,8 @@ Service.OnlyItsOperatorRaisesABudgetOrADailyCap() {
   same "$(status_of_a_turn)" 402
 
   refused operator as 5001 budget box --max-turns 9
+  refused llm.catalogue as 5001 prices --reset
+  holds "$(as 5001 prices)" claude-opus
   same "$(status_of_a_turn)" 402
 
   sed -i 's/max_turns = 1/max_turns = 9/' etc/agent.toml

@@ -1,9 +1,7 @@
 #include "llmproxy/budget.h"
-#include "llmproxy/pricing.h"
 
 #include <random>
 
-#include "policy/profile.h"
 #include "support/testing.h"
 
 namespace paddock::llmproxy {
@@ -75,32 +73,6 @@ TEST(Budget, TakesTwelveCallsOnTrustIfWhatIsLikelyFits) {
   EXPECT_EQ(admitted(5000, stake_of(200, 9600)), 12);
   EXPECT_EQ(admitted(5000, stake_of(1000, 2700)), 5);
   EXPECT_EQ(admitted(500, stake_of(1000, 2700)), 1);
-}
-
-double dollars(std::string_view model, const store::Usage& usage,
-               std::string_view day = "2026-12-01") {
-  const policy::Price* price = policy::find_price(policy::list_prices(), model, day);
-  return price == nullptr ? -1
-                          : static_cast<double>(cost_of(*price, usage)) / store::nanos_per_dollar;
-}
-
-TEST(Prices, FollowEachKindOfTokenTheLengthOfTheInputAndTheDay) {
-  EXPECT_DOUBLE_EQ(dollars("claude-haiku-4-5-20251001", {1000, 1000, 1000, 2000, 1000, 500, 1}),
-                   0.001 + 0.005 + 0.0001 + 0.00125 + 0.002 + 0.01);
-  EXPECT_DOUBLE_EQ(dollars("gemini-2.5-pro", {200000}), 0.25);
-  EXPECT_DOUBLE_EQ(dollars("gemini-2.5-pro", {200000, 1000, 100000}), 0.5 + 0.015 + 0.025);
-  EXPECT_DOUBLE_EQ(dollars("gemini-3.6-flash", {1000000}), 0.75);
-  EXPECT_DOUBLE_EQ(dollars("gemini-3.6-flash", {1000000}, "2027-01-01"), 1.5);
-  EXPECT_DOUBLE_EQ(dollars("OpenAI/GPT-5", {1000000}), 1.25);
-  EXPECT_LT(dollars("gpt-4o-mini", {1000}), dollars("gpt-4o", {1000}));
-  EXPECT_EQ(dollars("mystery", {1}), -1);
-}
-
-TEST(Prices, AProfilesOwnAreChecked) {
-  EXPECT_THAT(why(policy::combine({{"p", "[[llm.prices]]\nmodels = 'x'\ninput = -1"}})),
-              AllOf(HasSubstr("p:3:"), HasSubstr("output")));
-  EXPECT_EQ(why(policy::combine({{"p", "[[llm.prices]]\nmodels = 'x'\ninput = 0\noutput = 0.5"}})),
-            "ok");
 }
 
 TEST(Budget, APictureIsNotEstimatedAsText) {

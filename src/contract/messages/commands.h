@@ -1,5 +1,6 @@
 #pragma once
 
+#include "contract/messages/prices.h"
 #include "contract/messages/sandboxes.h"
 
 namespace paddock::contract {
@@ -144,7 +145,9 @@ struct Exit {
   // These are the main command's alone.
   std::optional<std::int64_t> duration_ms;
   std::optional<std::int64_t> turns;
-  std::optional<double> cost_usd;
+  std::optional<double> cost_usd;  // only where all of it is known
+  std::optional<double> known_cost_usd;
+  std::optional<Unpriced> unpriced;
   std::optional<std::vector<Refused>> refused;
   std::optional<Strings> runnables;
   std::optional<std::string> unsynced;  // why its last state is not in object storage
@@ -155,6 +158,8 @@ struct Exit {
             FIELD(duration_ms).omissible(),
             FIELD(turns).omissible(),
             FIELD(cost_usd).omissible(),
+            FIELD(known_cost_usd).omissible(),
+            FIELD(unpriced).omissible(),
             FIELD(refused).omissible(),
             FIELD(runnables).omissible(),
             FIELD(unsynced).omissible()};

@@ -116,11 +116,12 @@ struct Thread {
   std::int64_t turns = 0;
   std::int64_t tokens = 0;
   double cost_usd = 0;
+  std::optional<Unpriced> unpriced;
 
   Fields fields() {
     return {FIELD(id),           FIELD(thread), FIELD(kind),       FIELD(agent),
             FIELD(conversation), FIELD(model),  FIELD(first_turn), FIELD(last_turn),
-            FIELD(turns),        FIELD(tokens), FIELD(cost_usd)};
+            FIELD(turns),        FIELD(tokens), FIELD(cost_usd),   FIELD(unpriced).omissible()};
   }
 };
 

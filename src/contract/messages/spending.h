@@ -1,5 +1,6 @@
 #pragma once
 
+#include "contract/messages/prices.h"
 #include "contract/messages/sandboxes.h"
 
 namespace paddock::contract {
@@ -36,12 +37,14 @@ struct Usage : Tokens {
   double cost_usd = 0;
   bool priced = false;
   bool estimated = false;
+  std::optional<Unpriced> unpriced;
 
   Fields fields() {
     const Fields first{FIELD(id), FIELD(name), FIELD(removed).omissible(), FIELD(turns),
                        FIELD(tokens)};
-    return extended(extended(first, Tokens::fields()),
-                    {FIELD(cost_usd), FIELD(priced), FIELD(estimated)});
+    return extended(
+        extended(first, Tokens::fields()),
+        {FIELD(cost_usd), FIELD(priced), FIELD(estimated), FIELD(unpriced).omissible()});
   }
 };
 
@@ -64,9 +67,11 @@ struct Today {
   double cost_usd = 0;
   std::optional<std::int64_t> max_daily_tokens;
   std::optional<double> max_daily_cost_usd;
+  std::optional<Unpriced> unpriced;
 
   Fields fields() {
-    return {FIELD(tokens), FIELD(cost_usd), FIELD(max_daily_tokens), FIELD(max_daily_cost_usd)};
+    return {FIELD(tokens), FIELD(cost_usd), FIELD(max_daily_tokens), FIELD(max_daily_cost_usd),
+            FIELD(unpriced).omissible()};
   }
 };
 
@@ -78,10 +83,12 @@ struct Budget : Caps {
   double cost_usd = 0;
   std::int64_t calls_under_way = 0;
   Today today;
+  std::optional<Unpriced> unpriced;
 
   Fields fields() {
     const Fields first{FIELD(name), FIELD(turns), FIELD(tokens), FIELD(cost_usd)};
-    return extended(extended(first, Caps::fields()), {FIELD(calls_under_way), FIELD(today)});
+    return extended(extended(first, Caps::fields()),
+                    {FIELD(calls_under_way), FIELD(today), FIELD(unpriced).omissible()});
   }
 };
 

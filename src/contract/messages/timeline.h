@@ -63,8 +63,9 @@ struct Excerpt {
   std::vector<Part> transcript;
   bool cut = false;
   std::optional<double> cost_usd;
+  bool priced = false;
 
-  Fields fields() { return {FIELD(transcript), FIELD(cut), FIELD(cost_usd)}; }
+  Fields fields() { return {FIELD(transcript), FIELD(cut), FIELD(cost_usd), FIELD(priced)}; }
 };
 
 struct ShownEvent : Event {

@@ -175,6 +175,7 @@ class Anthropic final : public Dialect {
       cap = std::max(cap, to_count(fallback.get("max_tokens")));
     }
     request.max_output = output_cap(cap);
+    request.tier = tier_of(fields.get("speed"));
     for (const std::string_view tool : items_of(fields.get("tools"))) TRY(note_tool(request, tool));
     if (has_content(fields.get("mcp_servers"))) note_hosted_tool(request, "mcp");
     ASSIGN(const Fields thread, Fields::parse(fields.get("thread")));

@@ -44,6 +44,9 @@ Result<store::Reply> anthropic_reply(RawObject message) {
   reply.model = label(message.text("model"));
   const std::string_view usage = message.get("usage");
   reply.usage = anthropic_usage(usage);
+  // Its service_tier is capacity that was bought ahead, and no dearer by the token.
+  reply.tier = tier_of(value_at(usage, "speed"));
+  reply.reported_cost = reported_cost(usage);
   reply.has_usage =
       is_given(value_at(usage, "input_tokens")) || is_given(value_at(usage, "output_tokens"));
   add_extra_usage(reply, items_of(value_at(usage, "iterations")));

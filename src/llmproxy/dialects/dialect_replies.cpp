@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "llmproxy/dialects/dialect_support.h"
+#include "policy/prices.h"
 
 namespace paddock::llmproxy {
 
@@ -25,6 +26,24 @@ store::Usage within_range(store::Usage usage) {
   usage.reasoning = std::min(usage.reasoning, usage.output);
   usage.cache_write_1h = std::min(usage.cache_write_1h, usage.cache_write);
   return usage;
+}
+
+std::string tier_of(std::string_view value) {
+  return policy::tier_named(label(unquoted(value)));
+}
+
+std::optional<double> reported_cost(std::string_view usage) {
+  const auto dollars = [](std::string_view value) -> std::optional<double> {
+    double number = 0;
+    const auto result = std::from_chars(value.begin(), value.end(), number);
+    return result.ec == std::errc() && number >= 0 ? std::optional(number) : std::nullopt;
+  };
+  const std::optional<double> cost = dollars(value_at(usage, "cost"));
+  if (!cost || value_at(usage, "is_byok") != "true") return cost;
+  // With the user's own key behind the gateway, that is only its fee.
+  const auto upstream =
+      dollars(value_at(value_at(usage, "cost_details"), "upstream_inference_cost"));
+  return upstream ? std::optional(*cost + *upstream) : std::nullopt;
 }
 
 size_t string_bytes(std::string_view value) {

@@ -71,6 +71,10 @@ Result<std::string> with_member(std::string_view object, std::string_view key, s
 std::int64_t to_count(std::string_view value);
 std::int64_t count_at(std::string_view object, std::string_view key);
 store::Usage within_range(store::Usage usage);
+// The tier of service that a value names.
+std::string tier_of(std::string_view value);
+// The dollars that a gateway says it has billed, in a reply's usage.
+std::optional<double> reported_cost(std::string_view usage);
 size_t string_bytes(std::string_view value);
 // A name from the wire, fit to be stored and shown.
 std::string label(std::string_view name);

@@ -50,6 +50,7 @@ Status note_settings(ModelRequest& request, const Fields& fields) {
   ASSIGN(const Fields config, Fields::parse(fields.get("generationConfig")));
   const std::int64_t cap = std::max(to_count(config.exactly("maxOutputTokens")),
                                     to_count(config.exactly("max_output_tokens")));
+  request.tier = tier_of(fields.get("serviceTier"));
   request.max_output = output_cap(cap, config.get("candidateCount"));
   if (has_content(fields.get("cachedContent"))) request.reads_stored_input = true;
   note_url_input(request, fields.get("systemInstruction"));

@@ -50,6 +50,8 @@ class GeminiAssembler final : public ReplyAssembler {
     whole.stop_reason = label(reason_);
     whole.model = label(rest_.text("modelVersion"));
     whole.usage = usage_so_far();
+    whole.tier = tier_of(usage_.get("serviceTier"));
+    if (whole.tier.empty()) whole.tier = tier_of(usage_.get("trafficType"));  // on Vertex AI
     whole.has_usage = is_given(usage_.get("promptTokenCount")) || whole.usage.tokens() > 0;
     if (whole.has_usage) rest_.set("usageMetadata", usage_.serialize());
     if (begun_) rest_.set("candidate", candidate_.serialize());

@@ -51,6 +51,8 @@ Result<store::Reply> chat_reply(RawObject rest, std::string_view message, std::s
   reply.stop_reason = label(reason);
   reply.model = label(rest.text("model"));
   reply.usage = chat_usage(rest);
+  reply.tier = tier_of(rest.get("service_tier"));
+  reply.reported_cost = reported_cost(rest.get("usage"));
   reply.has_usage = openai::reports_usage(rest.get("usage"));
   for (const char* key : {"choices", "data", "obfuscation"}) rest.remove(key);
   if (has_content(given.get("annotations")))

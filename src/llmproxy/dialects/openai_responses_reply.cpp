@@ -60,6 +60,8 @@ Result<store::Reply> responses_reply(const RawObject& response, Strings items) {
   if (response.text("status") == "failed") return provider_error("a failed response");
   store::Reply reply;
   reply.usage = responses_usage(response, std::ranges::count_if(items, is_search));
+  reply.tier = tier_of(response.get("service_tier"));
+  reply.reported_cost = reported_cost(response.get("usage"));
   reply.has_usage = openai::reports_usage(response.get("usage")) &&
                     !is_one_of(response.text("status"), {"queued", "in_progress"});
   reply.messages = std::move(items);

@@ -72,6 +72,7 @@ Result<ModelRequest> read_request(std::string_view body, const Fields& fields,
   note_other_model(request, fields.text("model"));
   for (const std::string_view model : items_of(fields.get("models")))
     note_other_model(request, unquoted(model));
+  request.tier = tier_of(fields.get("service_tier"));
   TRY(note_searches(request, fields));
   TRY(note_tools(request, fields.get("tools")));
   for (const std::string_view message : request.parts.messages) {

@@ -11,3 +11,5 @@ CREATE TABLE word_filters (
   filter BLOB NOT NULL
 ) STRICT;
 INSERT OR IGNORE INTO unindexed SELECT sandbox, number FROM turns;
+
+CREATE INDEX charges_guessed ON charges (owner, time) WHERE NOT priced;

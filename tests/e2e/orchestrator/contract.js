@@ -130,6 +130,9 @@ async function main() {
   await call("holdUnlisted", {}, { deciding: false });
   await call("publish", {}, { port: "8123" });
   await call("setBudget", {}, { max_turns: 9, max_cost_usd: 1.5 });
+  const catalogue = JSON.stringify({ "new-1": { cost: { input: 1, output: 2 } } });
+  assert.deepEqual((await call("importPrices", {}, catalogue)).added, ["new-1"]);
+  await call("resetPrices");
   await call("resendSecrets", {}, { secrets: {} });
   await call("revokeCredentials", {}, { credentials: ["anthropic"] });
   const secrets = { ANTHROPIC_API_KEY: process.env.KEY };

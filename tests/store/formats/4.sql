@@ -47,6 +47,7 @@ CREATE TABLE charges (id INTEGER PRIMARY KEY, sandbox TEXT NOT NULL, owner TEXT 
   cache_write_tokens INTEGER NOT NULL, reasoning_tokens INTEGER NOT NULL, cost INTEGER, priced
   INTEGER NOT NULL, estimated INTEGER NOT NULL) STRICT;
 CREATE INDEX charges_by_turn ON charges (sandbox, turn);
+CREATE INDEX charges_guessed ON charges (owner, time) WHERE NOT priced;
 CREATE INDEX charges_reserved ON charges (owner) WHERE kind = 'reserved';
 CREATE INDEX charges_unpriced ON charges (id) WHERE cost IS NULL;
 CREATE TABLE spending (subject TEXT NOT NULL, day INTEGER NOT NULL, turns INTEGER NOT NULL, tokens

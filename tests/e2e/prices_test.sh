@@ -29,9 +29,7 @@ PriceTable.AnImportCountsAtOnceAndLastsAndLeavesStoredChargesAlone() {
   catalogue '"free"' >bad.json
   exits 125 paddock prices --import bad.json
   holds "$err" 'new-1: "input" is "free"'
-  pid=$(daemon_status pid)
-  kill "$pid"
-  eventually test ! -e "/proc/$pid/fd/0"
+  kill_daemon -TERM
   same "$(price_of new-1)" 'list 3.0'
   paddock prices --reset
   same "$(price_of new-1)" 'guess 15.0'

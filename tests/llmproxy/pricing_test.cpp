@@ -84,8 +84,9 @@ TEST(Prices, AreFoundByEverySpellingOfAModelAndByNoOtherModel) {
   EXPECT_EQ(listed_as("gpt-5.5-2026-04-23"), "gpt-5.5");
   EXPECT_EQ(listed_as("gpt-4o-2024-05-13"), "gpt-4o-2024-05-13");
   EXPECT_EQ(listed_as("ft:gpt-4o-2024-08-06:acme::x1"), "ft:gpt-4o");
-  for (const char* name : {"claude-opus-5-9", "claude-opus-5-60", "us.anthropic.claude-opus-5-9-v1:0",
-                           "claude-opus-5-6-turbo", "gemini-3.8-flash-ultra", "gpt-5-v2", "", "/"}) {
+  for (const char* name :
+       {"claude-opus-5-9", "claude-opus-5-60", "us.anthropic.claude-opus-5-9-v1:0",
+        "claude-opus-5-6-turbo", "gemini-3.8-flash-ultra", "gpt-5-v2", "", "/"}) {
     EXPECT_EQ(listed_as(name), "nothing") << name;
   }
 }
@@ -160,8 +161,9 @@ TEST(Prices, AProfilesOwnAreChecked) {
   EXPECT_THAT(why(policy::combine({{"p", "[[llm.prices]]\nmodels = 'x'\ninput = -1"}})),
               AllOf(HasSubstr("p:3:"), HasSubstr("output")));
   const auto profile = policy::combine(
-      {{"p", "[[llm.prices]]\nmodels = 'x'\ninput = 10\noutput = 0.5\ntiers.priority = 3\n"
-             "long = { above = 5, input = 20, output = 1 }"}});
+      {{"p",
+        "[[llm.prices]]\nmodels = 'x'\ninput = 10\noutput = 0.5\ntiers.priority = 3\n"
+        "long = { above = 5, input = 20, output = 1 }"}});
   ASSERT_EQ(why(profile), "ok");
   EXPECT_EQ(billed_chat("x", R"("service_tier":"fast",)", "", "", "", profile->llm.prices), "6");
 }
@@ -182,14 +184,13 @@ TEST(Catalogue, IsReadWholeOrAsOneProviders) {
 }
 
 TEST(Catalogue, AFlawIsNamed) {
-  const StringMap flaws{
-      {"[]", "not a JSON object"},
-      {"{}", "no model"},
-      {R"({"m":{"cost":{"input":"3","output":1}}})", R"(m: "input" is "3")"},
-      {R"({"m":{"cost":{"input":1,"output":-1}}})", R"(m: "output" is -1)"},
-      {R"({"m":{"cost":{"input":1}}})", R"(m: a cost lacks "output")"},
-      {R"({"m":{"cost":{"input":1,"output":1,"tiers":[{}]}}})", "size"},
-      {R"({"m*":{"cost":{"input":1,"output":1}}})", "no model's name"}};
+  const StringMap flaws{{"[]", "not a JSON object"},
+                        {"{}", "no model"},
+                        {R"({"m":{"cost":{"input":"3","output":1}}})", R"(m: "input" is "3")"},
+                        {R"({"m":{"cost":{"input":1,"output":-1}}})", R"(m: "output" is -1)"},
+                        {R"({"m":{"cost":{"input":1}}})", R"(m: a cost lacks "output")"},
+                        {R"({"m":{"cost":{"input":1,"output":1,"tiers":[{}]}}})", "size"},
+                        {R"({"m*":{"cost":{"input":1,"output":1}}})", "no model's name"}};
   for (const auto& [text, flaw] : flaws)
     EXPECT_THAT(why(policy::read_catalogue(text, {}, "")), HasSubstr(flaw));
 }

@@ -14,7 +14,7 @@ ask_for_a_million() { same "$(status_of_asking '{"usage": {"input_tokens": 10000
 costs() { paddock history box --json | query '*((r["cost_usd"], r["priced"]) for r in rows)'; }
 
 PriceTable.AnImportCountsAtOnceAndLastsAndLeavesStoredChargesAlone() {
-  start_box
+  start_box 'max_cost_usd = 100'
   MODEL=new-1 ask_for_a_million
   catalogue 3 >new.json
   same "$(paddock prices --import new.json)" 'read the prices of 1 model: 1 new, 0 changed'

@@ -136,7 +136,7 @@ std::int64_t Exchange::output_cap() const {
   return std::clamp<std::int64_t>(request_.max_output.value_or(usual_output_cap), 0, 100'000'000);
 }
 
-Terms Exchange::terms() const {
+PriceTerms Exchange::terms() const {
   return {context_.profile.llm.prices, facts_.host, request_.tier};
 }
 

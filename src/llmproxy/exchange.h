@@ -99,7 +99,7 @@ class Exchange {
 
  private:
   Status parse();
-  Terms terms() const;
+  PriceTerms terms() const;
   store::Charge charge_for(const store::Reply& reply) const;
   store::Charge priced(std::string kind, const std::string& model, const store::Usage& usage) const;
   store::Charge at_dearest_model(const store::Usage& usage) const;

@@ -55,13 +55,13 @@ const policy::PriceList& Pricing::list() const {
   return list_ ? *list_ : policy::PriceList::shipped();
 }
 
-const policy::Price* Pricing::given_price(const Terms& terms, std::string_view model) const {
+const policy::Price* Pricing::given_price(const PriceTerms& terms, std::string_view model) const {
   const std::string day = policy::today();
   const policy::Price* own = policy::find_price(terms.own, model, day);
   return own != nullptr ? own : policy::find_price(configured_, model, day);
 }
 
-const policy::Price* Pricing::known_price(const Terms& terms, std::string_view model) const {
+const policy::Price* Pricing::known_price(const PriceTerms& terms, std::string_view model) const {
   if (const policy::Price* given = given_price(terms, model)) return given;
   // OpenRouter's name for a model that it serves for nothing.
   if (model.ends_with(":free") && contains(model, "/")) return &no_charge();
@@ -71,7 +71,7 @@ const policy::Price* Pricing::known_price(const Terms& terms, std::string_view m
   return listed != nullptr ? &listed->on(policy::today()) : nullptr;
 }
 
-const std::string& Pricing::model_that_ran(const Terms& terms, const ModelRequest& request,
+const std::string& Pricing::model_that_ran(const PriceTerms& terms, const ModelRequest& request,
                                            const store::Reply& reply) const {
   const policy::Price* asked = known_price(terms, request.model);
   const policy::Price* named = known_price(terms, reply.model);
@@ -86,7 +86,7 @@ const std::string& Pricing::model_that_ran(const Terms& terms, const ModelReques
              : request.model;
 }
 
-void Pricing::add(store::Charge& charge, const Terms& terms, std::string_view model,
+void Pricing::add(store::Charge& charge, const PriceTerms& terms, std::string_view model,
                   const store::Usage& usage) const {
   const policy::Price* known = known_price(terms, model);
   const policy::Price price = known != nullptr ? *known : list().guess(model, policy::today());
@@ -100,7 +100,7 @@ void Pricing::add(store::Charge& charge, const Terms& terms, std::string_view mo
   }
 }
 
-void Pricing::add(store::Charge& charge, Terms terms, const ModelRequest& request,
+void Pricing::add(store::Charge& charge, PriceTerms terms, const ModelRequest& request,
                   const store::Reply& reply) const {
   if (!reply.tier.empty()) terms.tier = reply.tier;
   charge.model = model_that_ran(terms, request, reply);

@@ -11,7 +11,7 @@ namespace paddock::llmproxy {
 std::int64_t cost_of(const policy::Price& price, const store::Usage& usage, double factor = 1);
 
 // What a call's price depends on, beside its model.
-struct Terms {
+struct PriceTerms {
   const policy::Prices& own;  // the profile's
   std::string_view host;
   std::string_view tier;  // as tier_named() gives it
@@ -26,20 +26,20 @@ class Pricing {
 
   // Adds the usage, at the model's price in the profile, the configuration or the list. Where the
   // model or its tier has none, the cost is a guess, and the charge is no longer `priced`.
-  void add(store::Charge& charge, const Terms& terms, std::string_view model,
+  void add(store::Charge& charge, const PriceTerms& terms, std::string_view model,
            const store::Usage& usage) const;
   // Gives the charge the model, the usage and the cost that the reply tells of. The reply's tier
   // goes before that of `terms`.
-  void add(store::Charge& charge, Terms terms, const ModelRequest& request,
+  void add(store::Charge& charge, PriceTerms terms, const ModelRequest& request,
            const store::Reply& reply) const;
   // For the turns of a database from before there were charges.
   Status price_old_charges(store::Database& database) const;
 
  private:
   const policy::PriceList& list() const;
-  const policy::Price* given_price(const Terms& terms, std::string_view model) const;
-  const policy::Price* known_price(const Terms& terms, std::string_view model) const;
-  const std::string& model_that_ran(const Terms& terms, const ModelRequest& request,
+  const policy::Price* given_price(const PriceTerms& terms, std::string_view model) const;
+  const policy::Price* known_price(const PriceTerms& terms, std::string_view model) const;
+  const std::string& model_that_ran(const PriceTerms& terms, const ModelRequest& request,
                                     const store::Reply& reply) const;
 
   policy::Prices configured_;

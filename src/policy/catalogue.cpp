@@ -35,20 +35,20 @@ Result<Rates> listed_rates(const Json& cost) {
 }
 
 Result<std::vector<LongRates>> listed_long_rates(const Json& cost) {
-  std::vector<LongRates> steps;
+  std::vector<LongRates> lengths;
   for (const Json& step : array_of(cost, "tiers")) {
     const std::int64_t above = number_of(member(step, "tier"), "size");
     if (above <= 0) return fail(Fault::Invalid, R"(one of "tiers" has no "tier" with a "size")");
     ASSIGN(const Rates rates, listed_rates(step));
-    steps.push_back({above, rates});
+    lengths.push_back({above, rates});
   }
   // The format's earlier way to say the same.
-  if (const Json& step = member(cost, "context_over_200k"); steps.empty() && !step.is_null()) {
+  if (const Json& step = member(cost, "context_over_200k"); lengths.empty() && !step.is_null()) {
     ASSIGN(const Rates rates, listed_rates(step));
-    steps.push_back({200'000, rates});
+    lengths.push_back({200'000, rates});
   }
-  std::ranges::sort(steps, {}, &LongRates::above);
-  return steps;
+  std::ranges::sort(lengths, {}, &LongRates::above);
+  return lengths;
 }
 
 // A mode is a tier if a request asks for it as one.

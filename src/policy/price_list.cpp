@@ -38,11 +38,11 @@ std::string price_as_toml(const Listing& listing, const Price& price) {
   text += rates_as_toml(price.rates);
   if (price.web_search != Price().web_search)
     text += fmt::format(", web_search = {}", price.web_search);
-  Strings steps;
-  steps.reserve(price.long_rates.size());
+  Strings lengths;
+  lengths.reserve(price.long_rates.size());
   for (const LongRates& step : price.long_rates)
-    steps.push_back(fmt::format("{{ above = {}, {} }}", step.above, rates_as_toml(step.rates)));
-  if (!steps.empty()) text += fmt::format(", long = [{}]", join(steps, ", "));
+    lengths.push_back(fmt::format("{{ above = {}, {} }}", step.above, rates_as_toml(step.rates)));
+  if (!lengths.empty()) text += fmt::format(", long = [{}]", join(lengths, ", "));
   for (const auto& [tier, factor] : price.tiers)
     text += fmt::format(", tiers.{} = {}", tier, factor);
   if (listing.open_weights) text += ", open_weights = true";
@@ -97,7 +97,7 @@ Result<PriceList> PriceList::parse(const std::string& name, std::string_view tex
     read_day(entry, "as_of", listing.as_of);
     entry.flag("open_weights", listing.open_weights);
     listing.prices.push_back(std::move(price));
-    std::ranges::stable_sort(listing.prices, {}, &Price::from);
+    std::ranges::sort(listing.prices, {}, &Price::from);
   };
   TRY(TomlTable::read_document(name, text, [&](TomlTable& root) {
     read_day(root, "date", list.date_);

@@ -23,20 +23,20 @@ Rates read_rates(TomlTable& table) {
 }
 
 std::vector<LongRates> read_long_rates(TomlTable& table) {
-  std::vector<LongRates> steps;
+  std::vector<LongRates> lengths;
   const auto read = [&](TomlTable& step) {
     std::optional<std::int64_t> above;
     step.count("above", above);
     if (!step.has("above")) step.problem("above", "is missing; give a number of input tokens");
-    steps.push_back({above.value_or(0), read_rates(step)});
+    lengths.push_back({above.value_or(0), read_rates(step)});
   };
   if (table.is_table("long")) {
     table.table("long", read);
   } else {
     table.tables("long", read);
   }
-  std::ranges::sort(steps, {}, &LongRates::above);
-  return steps;
+  std::ranges::sort(lengths, {}, &LongRates::above);
+  return lengths;
 }
 
 }  // namespace

@@ -36,9 +36,13 @@ PriceTable.AnImportCountsAtOnceAndLastsAndLeavesStoredChargesAlone() {
 }
 
 PriceTable.ACatalogueComesFromAnAddress() {
-  mkdir served
-  catalogue 4 >served/api.json
-  "$TOOLS/bin/python3" -m http.server -b 127.0.0.1 -d served 8765 2>/dev/null &
+  catalogue 4 >api.json
+  node - <<'END' &
+require("http").createServer((request, reply) => {
+  reply.statusCode = request.url === "/api.json" ? 200 : 404;
+  reply.end(require("fs").readFileSync("api.json"));
+}).listen(8765, "127.0.0.1");
+END
   eventually curl -so /dev/null 127.0.0.1:8765
   exits 125 paddock prices --import http://127.0.0.1:8765/none.json
   holds "$err" 'answered 404'

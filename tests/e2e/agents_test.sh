@@ -7,13 +7,8 @@ source "$SOURCE/tests/e2e/providers/host.sh"
 
 set_up_Agents() { arrange start_providers; }
 
-# The one model that an agent sends unasked and for which no list price was found. The manual says so.
-NO_LIST_PRICE=gpt-6.3-astra
-
 every_model_had_a_price() {
-  same "$(paddock usage --by model --json | query "[r['name'] for r in rows
-    if r['priced'] == (r['name'] == '$NO_LIST_PRICE')]")" '[]'
-  grep -qF "No list price was found for \`$NO_LIST_PRICE\`" "$SOURCE/docs/budgets.md"
+  same "$(paddock usage --by model --json | query '[r["name"] for r in rows if not r["priced"]]')" '[]'
 }
 
 # does_a_task TURNS KEY_VARIABLE COMMAND... gives the agent a budget of just the turns that the task

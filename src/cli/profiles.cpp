@@ -62,6 +62,16 @@ Result<policy::Layer> path_layer(std::string_view key, const std::string& typed)
                        fmt::format("files.{} = [{}]\n", key, to_text(Json(path)))};
 }
 
+StringMap flagged_variables(const ProfileOptions& options) {
+  StringMap variables;
+  for (const std::string& typed : options.variables) {
+    const std::string name = typed.substr(0, typed.find('='));
+    variables[name] =
+        name == typed ? environment_variable(name.c_str()) : typed.substr(name.size() + 1);
+  }
+  return variables;
+}
+
 Status add_paths_and_variables(const ProfileOptions& options, std::vector<policy::Layer>& layers) {
   for (const std::string& path : options.readable) {
     ASSIGN(layers.emplace_back(), path_layer("read", path));
@@ -105,8 +115,8 @@ Result<Assembled> assemble_profile(const ProfileOptions& options, std::string_vi
   TRY(add_project_file(loader, options.named, project, state));
   for (const std::string& named : options.named) TRY(loader.add(named));
   Assembled assembled{loader.layers(), loader.files()};
-  TRY(profiles::add_providers(assembled.layers,
-                              profiles::Caller::here(project, options.arguments)));
+  TRY(profiles::add_providers(assembled.layers, profiles::Caller::here(project, options.arguments),
+                              flagged_variables(options)));
   if (!options.rules.empty()) {
     ASSIGN(policy::Layer layer, policy::allow_layer(options.rules));
     assembled.layers.push_back(std::move(layer));

@@ -53,8 +53,10 @@ void keep(HeldCredential& credential, Material material) {
 }
 
 Error unusable(const std::string& name, const policy::Credential& rules, const Error& error) {
-  return fail(Fault::Invalid, "the credential {} ({}) cannot be used: {}", name, rules.from.text(),
-              replace_all(error.message, "\n", ": "));
+  const bool has_advice = runs_a_command(rules) && !rules.advice.empty();
+  return fail(Fault::Invalid, "the credential {} ({}) cannot be used: {}{}", name,
+              rules.from.text(), replace_all(error.message, "\n", ": "),
+              has_advice ? "; " + rules.advice : "");
 }
 
 }  // namespace

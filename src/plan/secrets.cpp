@@ -42,7 +42,12 @@ Status check_command(const std::string& name, const policy::Source& source,
   if (source.kind != "command" || sandbox.in_service()) return done;
   const Strings writable = writable_trees(sandbox);
   const std::string text = replace_all(replace_all(source.locator, "${HOME}", "~"), "$HOME", "~");
+  Strings words;
   for (const std::string& word : split(replace_all(text, "\"", ""), " \t\n'=;|&<>()`")) {
+    words.push_back(word);
+    for (std::string& folder : split(word, ":")) words.push_back(std::move(folder));  // as in PATH
+  }
+  for (const std::string& word : words) {
     if (!word.starts_with('/') && !word.starts_with("~/")) continue;
     const std::string path = resolve(word, sandbox);
     const auto real = real_path(path);

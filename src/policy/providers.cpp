@@ -76,6 +76,7 @@ Result<std::string> ProviderValue::value_in(const StringMap& variables,
     const bool fits = compiled.NumberOfCapturingGroups() > 0
                           ? RE2::FullMatch(found->second, compiled, &value)
                           : RE2::FullMatch(found->second, compiled);
+    if (fits && value.empty()) continue;  // such as an address that names no port
     if (fits && is_word(value, "-_.:/") && !contains(value, "..")) return value;
     // The value is not repeated, since a URL may have a password in it.
     return fail(Fault::Invalid, "{} must be {}", name, about);

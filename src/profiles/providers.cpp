@@ -57,10 +57,13 @@ std::string settings_path(const policy::Agent& agent, const Caller& caller) {
 }
 
 // One that cannot be read stops the start later, where the settings are brought along.
-Json callers_settings(const policy::Profile& profile, const Caller& caller) {
+// `beside` names another file in the same folder.
+Json callers_settings(const policy::Profile& profile, const Caller& caller,
+                      const std::string& beside = "") {
   if (profile.agent.provider.file.empty() || caller.home.empty() || !profile.personal.enabled)
     return {};
-  const std::string path = settings_path(profile.agent, caller);
+  std::string path = settings_path(profile.agent, caller);
+  if (!beside.empty()) path = join_path(parent_of(path), name_of(beside));
   const auto real = real_path(path);
   const auto folder = real_path(parent_of(path));
   if (!real || !folder) return {};
@@ -78,7 +81,10 @@ Json callers_settings(const policy::Profile& profile, const Caller& caller) {
 StringMap callers_variables(const policy::Profile& profile, const Caller& caller) {
   const policy::ProviderChoices& rules = profile.agent.provider;
   StringMap given;
-  const std::string lines = fmt::format("\n{}\n", join(caller.arguments, "\n"));
+  std::string lines = "\n";
+  // A line of a prompt is no flag.
+  for (const std::string& argument : caller.arguments)
+    lines.append(replace_all(argument, "\n", " ")).push_back('\n');
   for (const auto& [name, pattern] : rules.arguments) {
     if (std::string value;
         !caller.arguments.empty() && RE2::PartialMatch(lines, RE2(pattern, RE2::Quiet), &value))
@@ -94,7 +100,13 @@ StringMap callers_variables(const policy::Profile& profile, const Caller& caller
   }
   for (const auto& [name, keys] : rules.keys) {
     for (const std::string& key : keys) {
-      std::string value = policy::text_at(settings, policy::with_values(key, given));
+      const std::string place = policy::with_values(key, given);
+      const size_t mark = place.find('#');
+      std::string value =
+          mark == std::string::npos
+              ? policy::text_at(settings, place)
+              : policy::text_at(callers_settings(profile, caller, place.substr(0, mark)),
+                                place.substr(mark + 1));
       if (!value.empty()) given.emplace(name, std::move(value));
     }
   }
@@ -114,6 +126,13 @@ const Choice* choice_in(const policy::Profile& profile, const StringMap& variabl
       choices, [&](const Choice& choice) { return policy::all_hold(choice.when, variables); });
   const bool is_own = found == choices.end() || (found->preset.empty() && found->refuse.empty());
   return is_own ? nullptr : &*found;
+}
+
+// The flag -e may set a choice aside, or hand the jail a gateway that has no preset.
+bool is_overruled(const Choice& choice, const StringMap& flags) {
+  return std::ranges::any_of(choice.when, [&](const auto& one) {
+    return flags.contains(one.first) && (!choice.refuse.empty() || !policy::all_hold({one}, flags));
+  });
 }
 
 std::string passed_variables(const Strings& globs, const StringMap& variables) {
@@ -195,16 +214,18 @@ Caller Caller::here(std::string project, Strings arguments) {
   return {whole_environment(), home_folder(), std::move(project), std::move(arguments)};
 }
 
-Status add_providers(Layers& layers, const Caller& caller) {
+Status add_providers(Layers& layers, const Caller& caller, const StringMap& flags) {
   // Every start comes here, so layers that do not even mention one are not parsed.
   const auto mentions = [](const policy::Layer& one) { return contains(one.text, "provider"); };
   if (std::ranges::none_of(layers, mentions)) return done;
   Outline outline = outline_of(layers);
   const StringMap callers = callers_variables(outline.profile, caller);
   if (outline.providers.empty()) {
-    if (const Choice* choice = choice_in(outline.profile, callers))
+    const Choice* choice = choice_in(outline.profile, callers);
+    if (choice != nullptr && !is_overruled(*choice, flags))
       TRY(add_chosen_preset(layers, outline, Choice(*choice)));
   }
+  for (const auto& [name, value] : flags) outline.profile.env[name] = value;
   return fill_providers(layers, outline, callers);
 }
 

@@ -22,8 +22,9 @@ struct Caller {
 
 // Adds the provider's preset that the caller has chosen, unless the layers settle that. Then each
 // provider gets its layers, with values from the profile's [env], or else from the caller. So a
-// sandbox keeps the hosts that it began with.
-Status add_providers(std::vector<policy::Layer>& layers, const Caller& caller);
+// sandbox keeps the hosts that it began with. `flags` are the variables of -e, which come first.
+Status add_providers(std::vector<policy::Layer>& layers, const Caller& caller,
+                     const StringMap& flags = {});
 // The same without a choice, for layers that are only checked.
 Result<policy::Profile> combine_with_providers(std::vector<policy::Layer> layers,
                                                const Caller& caller);

@@ -20,6 +20,7 @@ start_bedrock() {
 
 set_up_Bedrock() {
   arrange start_bedrock
+  log_out_of_clouds
   echo 'tools = [{name = "*", match = "forbidden", action = "deny"}]' >~/rules.toml
 }
 
@@ -56,14 +57,31 @@ statuses_of() {
   done
 }
 
-Bedrock.AProfilesKeysReachOnlyTheRoutesOfModels() {
-  mkdir -p ~/.local/bin
+log_in_as_work() {
   cat >~/.local/bin/aws <<END
 #!/bin/sh
 [ "\$*" = 'configure export-credentials --profile work' ] &&
   echo '{"Version": 1, "AccessKeyId": "$KEY_ID", "SecretAccessKey": "$KEY"}'
 END
-  chmod +x ~/.local/bin/aws
+}
+
+Bedrock.ClaudeCodeWorksWithTheProfileInItsOwnSettings() {
+  log_in_as_work
+  mkdir ~/.claude
+  echo '{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "us-east-1", "AWS_PROFILE": "work"}}' \
+    >~/.claude/settings.json
+  echo 'tools = [{kind = "shell", action = "ask"}]' >~/rules.toml
+  with_agents paddock run -n box -p ~/rules.toml -- claude --dangerously-skip-permissions -p \
+    'RUN: touch made' </dev/null &
+  eventually waiting 1
+  absent made
+  answer_all approve
+  wait $!
+  present made
+}
+
+Bedrock.AProfilesKeysReachOnlyTheRoutesOfModels() {
+  log_in_as_work
   AWS_REGION=us-east-1 AWS_PROFILE=work exits 0 paddock run -p bedrock -- \
     bash -c "$(script_of statuses_of)" - "$CONTROL"/{inference-profiles,guardrails} \
     "$RUNTIME/async-invoke"
@@ -98,4 +116,28 @@ Bedrock.AwssOwnSdkReadsTheStreamsAndTheErrors() {
 
   aws_client 'llm.max_turns = 1' streamed arn
   holds "$out" 'streamed: Heard: hello' 'arn: ServiceQuotaExceededException Paddock: '
+}
+
+Bedrock.TheDoctorTriesEitherKindOfKeyAndKnowsTheCost() {
+  local doctor=(paddock doctor --provider --json -p bedrock) steps='call, denied tool, history, cost,'
+  exits 0 env AWS_REGION=us-east-1 AWS_BEARER_TOKEN_BEDROCK="$KEY" "${doctor[@]}"
+  same "$(query '*(r["name"] + "," for r in rows)' <<<"$out")" "bedrock, $steps"
+  # At $2 for fresh, $0.10 for cached, and $10 for output tokens.
+  holds "$out" "$(upstream_saw "'\$%.4f' % (sum(2 * t['fresh'] + t['cached'] / 10
+    + 10 * (t['visible'] + t['reasoning']) for r in rows if (t := r.get('tokens'))) / 1e6)")"
+  log_in_as_work
+  exits 0 env AWS_REGION=us-east-1 AWS_PROFILE=work "${doctor[@]}"
+  same "$(query '*(r["name"] + "," for r in rows)' <<<"$out")" "bedrock-signed, $steps"
+}
+
+# tags: full
+Bedrock.AwssOwnSdkGetsSignsOfLifeWhileACallWaits() {
+  echo 'tools = [{name = "*", action = "ask"}]' >~/rules.toml
+  (
+    aws_client '' pinged
+    holds "$out" 'pinged: {"command": "ls"}'
+  ) &
+  eventually test -e pinged
+  answer_all approve
+  wait $!
 }

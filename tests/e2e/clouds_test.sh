@@ -19,18 +19,19 @@ start_clouds() {
   : >"$SCRATCH/requests"
 }
 
-set_up_Clouds() { arrange start_clouds; }
+set_up_Clouds() {
+  arrange start_clouds
+  log_out_of_clouds
+}
 
 start_ollama() {
   "${CLOUDS[@]}" local >/dev/null &
   eventually curl -so /dev/null localhost:11434/api/version
 }
 
-# logged_in PATH puts a cloud's program there, which prints the key as its token.
+# logged_in PATH has the cloud's program there print the key as its token.
 logged_in() {
-  mkdir -p "$(dirname "$1")"
   printf '#!/bin/sh\necho %s\n' "$KEY" >"$1"
-  chmod +x "$1"
 }
 
 # works_through HOST VARIABLE=VALUE... -- COMMAND... has the agent do one task and be denied
@@ -140,6 +141,17 @@ Clouds.ATokenStaysOutsideAndReachesOnlyItsProjectsModels() {
   same "$(post "$projects/acme-1/$model")" 200
   same "$(post "$projects/acme-1/$model")" 402
   same "$(upstream_saw 'len(rows)')" 1
+}
+
+Clouds.TheAgentCannotSupplyTheProgramThatYieldsAToken() {
+  start=(paddock run -p foundry -e ANTHROPIC_FOUNDRY_RESOURCE=acme)
+  exits 125 "${start[@]}" -- true
+  holds "$err" 'not logged in' 'az login'
+  logged_in ~/.local/bin/az
+  mkdir ~/bin ~/other
+  exits 0 "${start[@]}" --write ~/other -- true
+  exits 125 "${start[@]}" --write ~/bin -- true
+  holds "$err" 'which the agent can change'
 }
 
 Clouds.ASandboxIsNotResumedWithAnotherProviderInSilence() {

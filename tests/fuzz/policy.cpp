@@ -7,6 +7,7 @@
 #include "fuzz/targets.h"
 #include "policy/decision.h"
 #include "policy/schema.h"
+#include "policy/script_calls.h"
 #include "policy/url.h"
 #include "profiles/env_file.h"
 #include "profiles/mirrors.h"
@@ -192,6 +193,25 @@ Strings image_seeds() {
   return {R"({"os":"linux","config":{"digest":"@","Env":["A=b"]},"layers":[{"digest":"@"}]})"};
 }
 
+bool agent_script(std::string_view input) {
+  const auto is_unknown = [](const policy::ScriptCall& call) { return call.name.empty(); };
+  const std::vector<policy::ScriptCall> calls = policy::calls_in_script(input);
+  const auto later = policy::calls_in_script(std::string(input) + "\n;tools.last({a: 'b'})");
+  require(!later.empty() && (is_unknown(later.back()) || later.back().name == "last"),
+          "no text hides a call after it");
+  if (const auto text = parse_json(to_quoted(input)); text && input.size() < 10'000) {
+    const auto quoting = policy::calls_in_script("tools.one(" + to_text(*text) + ")");
+    require(quoting.size() == 1 && (quoting[0].input.is_null() || quoting[0].input == *text),
+            "a string is read as it is, and holds no call");
+  }
+  return std::ranges::none_of(calls, is_unknown);
+}
+
+Strings agent_script_seeds() {
+  return {"const c = 'l\\x73'; text(await tools.run({c, d: [1, {e: null}], f: g(h)})) // tools",
+          "text(`a ${await tools.b(`c`)} d`.split(/['/]/).length / 2)\n/* tools.e() */"};
+}
+
 }  // namespace
 
 std::vector<Target> policy_targets() {
@@ -202,6 +222,7 @@ std::vector<Target> policy_targets() {
           {"git-config", git_config, git_config_seeds},
           {"npmrc", npmrc, npmrc_seeds},
           {"apt-sources", apt_sources, apt_sources_seeds},
+          {"script", agent_script, agent_script_seeds},
           {"image", image, image_seeds}};
 }
 

@@ -10,12 +10,12 @@ namespace paddock::profiles {
 namespace {
 
 Result<policy::Profile> provided(const Strings& presets, const Caller& caller,
-                                 const std::string& own = "") {
+                                 const std::string& own = "", const StringMap& flags = {}) {
   Loader loader("/nonexistent");
   for (const std::string& preset : presets) TRY(loader.add(preset));
   std::vector<policy::Layer> layers = loader.layers();
   layers.push_back({"own", own});
-  TRY(add_providers(layers, caller));
+  TRY(add_providers(layers, caller, flags));
   return policy::combine(layers);
 }
 
@@ -113,6 +113,50 @@ TEST(Providers, CodexChoosesByItsArgumentsAndSettings) {
   caller.arguments = {"codex", "--oss"};
   home.write(".codex/config.toml", "");
   EXPECT_EQ(destinations(provided({"codex"}, caller)), "11434");
+}
+
+TEST(Providers, CodexsProfileMayBeAFileOfItsOwn) {
+  const Scratch home;
+  home.write(".codex/config.toml", "model_providers.a.base_url = 'https://a.openai.azure.com'");
+  home.write(".codex/work.config.toml", "model_provider = 'a'");
+  home.write(".codex/home.config.toml",
+             "model_provider = 'b'\nmodel_providers.b.base_url = 'http://localhost:8080/v1'");
+  const auto with = [&](const Strings& arguments) {
+    return destinations(provided({"codex"}, {{}, home.path(), "", arguments}));
+  };
+  EXPECT_EQ(with({"codex", "-p", "work"}), "a.openai.azure.com");
+  EXPECT_EQ(with({"codex", "--profile=home"}), "8080");
+  EXPECT_EQ(with({"codex"}), "api.openai.com");
+  EXPECT_EQ(with({"codex", "exec", "explain\n--oss\n-p\nwork"}), "api.openai.com");
+}
+
+TEST(Providers, TheFlagForVariablesComesBeforeTheCaller) {
+  const auto with = [](const Caller& caller, const StringMap& flags) {
+    return destinations(provided({"claude"}, caller, "", flags));
+  };
+  EXPECT_EQ(with(on_vertex("eu"), {{"CLOUD_ML_REGION", "global"}}), "aiplatform.googleapis.com");
+  EXPECT_EQ(with(on_vertex("eu"), {{"CLAUDE_CODE_USE_VERTEX", "0"}}), "api.anthropic.com");
+  EXPECT_EQ(with(on_vertex("global"), {{"CLAUDE_CODE_USE_VERTEX", "1"}}),
+            "aiplatform.googleapis.com");
+  const StringMap gateway{{"ANTHROPIC_BASE_URL", "https://llm.example"}};
+  EXPECT_THAT(with({gateway}, {}), HasSubstr("put the gateway in a profile"));
+  EXPECT_EQ(why(provided({"claude"}, {gateway}, "", gateway)), "ok");
+}
+
+TEST(Providers, ACloudWithNoPresetIsRefused) {
+  for (const char* name : {"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_MANTLE"})
+    EXPECT_THAT(why(provided({"claude"}, {{{name, "1"}}})), HasSubstr("has no preset")) << name;
+}
+
+TEST(Providers, OllamasAddressNeedNotNameAPort) {
+  const auto with = [](const char* address) {
+    return destinations(provided({"codex", "local"}, {{{"OLLAMA_HOST", address}}}));
+  };
+  for (const char* usual : {"0.0.0.0", "localhost", "127.0.0.1"}) EXPECT_EQ(with(usual), "11434");
+  for (const char* other : {"8080", ":8080", "0.0.0.0:8080", "http://localhost:8080/v1"})
+    EXPECT_EQ(with(other), "8080");
+  for (const char* far : {"gpu.example", "gpu.example:8080", "127.0.0.18080"})
+    EXPECT_THAT(with(far), HasSubstr("OLLAMA_HOST must be"));
 }
 
 TEST(Providers, AnotherProvidersKeyIsNotSentToOpenRouter) {

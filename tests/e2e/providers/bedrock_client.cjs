@@ -15,11 +15,12 @@ function call(content, modelId = CLAUDE) {
   return { modelId, body, contentType: "application/json" };
 }
 
-async function streamed(input) {
+async function streamed(input, onEvent = () => {}) {
   const reply = await client.send(new aws.InvokeModelWithResponseStreamCommand(input));
   let said = "";
   for await (const { chunk } of reply.body) {
-    const { delta } = JSON.parse(Buffer.from(chunk.bytes));
+    const { type, delta } = JSON.parse(Buffer.from(chunk.bytes));
+    onEvent(type);
     said += delta?.text ?? delta?.partial_json ?? "";
   }
   return said;
@@ -30,7 +31,14 @@ async function whole(input) {
   return JSON.parse(Buffer.from(reply.body)).content.at(-1).text;
 }
 
+// The stand-in may send one ping of its own, so the second is Paddock's.
+let pings = 0;
+function notePing(type) {
+  if (type === "ping" && ++pings === 2) require("node:fs").writeFileSync("pinged", "");
+}
+
 const steps = {
+  pinged: () => streamed(call("RUN: ls"), notePing),
   streamed: () => streamed(call("hello")),
   arn: () => whole(call("hello", ARN)),
   allowed: () => streamed(call("RUN: ls")),

@@ -102,3 +102,13 @@ wait_and_act() {
     same "$events" 'llm.turn approval.requested approval.granted tool.call tool.result llm.turn'
   done
 }
+
+# Puts a failing program where the presets look first, so that none of this machine's is ever run.
+log_out_of_clouds() {
+  local program
+  for program in ~/google-cloud-sdk/bin/gcloud ~/.local/bin/{az,aws}; do
+    mkdir -p "${program%/*}"
+    printf '#!/bin/sh\necho not logged in >&2\nexit 1\n' >"$program"
+    chmod +x "$program"
+  done
+}

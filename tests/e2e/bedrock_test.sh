@@ -131,7 +131,7 @@ Bedrock.TheDoctorTriesEitherKindOfKeyAndKnowsTheCost() {
 }
 
 # tags: full
-Bedrock.AwssOwnSdkGetsSignsOfLifeWhileACallWaits() {
+Bedrock.AwssOwnSdkGetsSignsOfLifeWhileAPersonIsAsked() {
   echo 'tools = [{name = "*", action = "ask"}]' >~/rules.toml
   (
     aws_client '' pinged
@@ -140,4 +140,25 @@ Bedrock.AwssOwnSdkGetsSignsOfLifeWhileACallWaits() {
   eventually test -e pinged
   answer_all approve
   wait $!
+}
+
+# waits_for_the_budget TEXT ACTION... has the SDK's call wait behind another until the action.
+waits_for_the_budget() {
+  rm -f pinged "$SCRATCH/go"
+  (
+    aws_client 'llm.max_turns = 1' behind
+    holds "$out" "behind: $1"
+  ) &
+  eventually test -e pinged
+  "${@:2}"
+  touch "$SCRATCH/go"
+  wait $!
+}
+
+raise_the_budget() { paddock budget "$(paddock ls --json | query 'rows[0]["name"]')" --max-turns 2; }
+
+# tags: full
+Bedrock.AwssOwnSdkWaitsForTheBudgetAndGetsItsAnswer() {
+  waits_for_the_budget 'Heard: hello' raise_the_budget
+  waits_for_the_budget 'ValidationException Paddock: ' true
 }

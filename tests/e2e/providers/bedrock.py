@@ -1,7 +1,8 @@
 """A stand-in for Amazon Bedrock, which follows server.py's script.
 
 It takes $KEY as an API key, or as the secret of a signature. "LEAK" gets that key back, and
-"THROTTLE" gets an exception in the middle of the stream.
+"THROTTLE" gets an exception in the middle of the stream. "HOLD" stops after the first event until
+there is a file `go`.
 """
 
 import base64
@@ -11,6 +12,7 @@ import json
 import os
 import re
 import struct
+import time
 import zlib
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
@@ -106,6 +108,8 @@ class Bedrock(server.Providers):
             chunk = frame("event", "chunk", {"bytes": base64.b64encode(data).decode(), "p": "abc"})
             self.send_chunk(chunk[:5])
             self.send_chunk(chunk[5:])
+            while "HOLD" in move.text and not (server.SCRATCH / "go").exists():
+                time.sleep(0.02)
             if "THROTTLE" in move.text:
                 self.send_chunk(frame("exception", "throttlingException", {"message": "Slow down"}))
                 break

@@ -39,6 +39,10 @@ function notePing(type) {
 
 const steps = {
   pinged: () => streamed(call("RUN: ls"), notePing),
+  behind: async () => {
+    await new Promise((begun) => streamed(call("HOLD"), begun));
+    return streamed(call("hello"), notePing);
+  },
   streamed: () => streamed(call("hello")),
   arn: () => whole(call("hello", ARN)),
   allowed: () => streamed(call("RUN: ls")),

@@ -179,13 +179,24 @@ bool has_content(std::string_view value) {
 }
 
 std::string join_array(const Strings& items) {
-  return fmt::format("[{}]", join(items, ","));
+  size_t size = 2;
+  for (const std::string& item : items) size += item.size() + 1;
+  std::string text = "[";
+  text.reserve(size);
+  for (const std::string& item : items) {
+    if (&item != items.data()) text += ',';
+    text += item;
+  }
+  text += ']';
+  return text;
 }
 
 std::string replace_slice(std::string_view text, std::string_view slice, std::string_view value) {
-  std::string changed(text);
-  if (slice.empty()) return changed;
-  changed.replace(static_cast<size_t>(slice.data() - text.data()), slice.size(), value);
+  if (slice.empty()) return std::string(text);
+  const auto at = static_cast<size_t>(slice.data() - text.data());
+  std::string changed;
+  changed.reserve(text.size() - slice.size() + value.size());
+  changed.append(text.substr(0, at)).append(value).append(text.substr(at + slice.size()));
   return changed;
 }
 

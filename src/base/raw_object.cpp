@@ -59,11 +59,18 @@ void RawObject::overlay(std::string_view object) {
 }
 
 std::string RawObject::serialize() const {
-  Strings pairs;
+  // A value may have hundreds of MiB, so it is copied only once.
+  size_t size = 2;
+  for (const Member& member : members_)
+    size += to_quoted(member.key).size() + member.value.size() + 2;
+  std::string text = "{";
+  text.reserve(size);
   for (const Member& member : members_) {
-    pairs.push_back(fmt::format("{}:{}", to_quoted(member.key), member.value));
+    if (&member != members_.data()) text += ',';
+    text.append(to_quoted(member.key)).append(":").append(member.value);
   }
-  return fmt::format("{{{}}}", join(pairs, ","));
+  text += '}';
+  return text;
 }
 
 }  // namespace paddock

@@ -19,6 +19,20 @@ constexpr std::int64_t likely_output = 4'000;
 constexpr size_t bytes_per_token = 4;
 // Reasoning is not streamed, so only the time that a broken call took tells of it.
 constexpr std::int64_t tokens_per_second = 50;
+// More than any model's context holds. A value takes hundreds of bytes while it is stored.
+constexpr size_t max_request_values = 2'000'000;
+
+// Marks within strings count too, so nothing has to be parsed. Pictures in base64 have none.
+bool has_too_many_values(std::string_view body) {
+  if (body.size() <= max_request_values) return false;
+  size_t marks = 0;
+  for (const char mark : {',', '[', '{'}) {
+    for (size_t at = body.find(mark); at != std::string_view::npos; at = body.find(mark, at + 1)) {
+      if (++marks > max_request_values) return true;
+    }
+  }
+  return false;
+}
 
 struct Commit {
   store::NewTurn turn;
@@ -80,6 +94,10 @@ store::NewTurn turn_in(const Dialect& dialect) {
 }
 
 Status Exchange::parse() {
+  if (has_too_many_values(body_)) {
+    return fail(Fault::TooLarge, "the request has over {} commas and opening brackets",
+                max_request_values);
+  }
   ASSIGN(request_, dialect().parse_request(route_.path, body_));
   facts_.model = request_.model;
   size_t largest = 0;

@@ -88,6 +88,23 @@ print(json.dumps({"model": "claude-x", "max_tokens": 100, "messages": said}))' >
   touch "$SCRATCH/go"
 }
 
+Metering.AThreadIsReservedWithAllThatItHoldsAndEndsWithTheBudget() {
+  start_box 'max_total_tokens = 15000'
+  # That is some 10,000 tokens, so the budget has room for one call that goes on from it.
+  TEXT=$(printf 'a b %.0s' {1..7500}) MORE='"thread":{"type":"create"}' ask '{}' >first
+  thread='"thread":{"type":"continue","previous_message_id":"'$(query 'rows[0]["id"]' <first)'"}'
+  MORE=$thread status_of_asking '{"after": "go", "usage": {"input_tokens": 15000}}' >status1 &
+  one=$!
+  eventually under_way 1
+  MORE=$thread TEXT=other status_of_asking '{}' >status2 &
+  other=$!
+  eventually waits_logged 1
+  touch "$SCRATCH/go"
+  wait "$one" "$other"
+  same "$(cat status1) $(cat status2)" '200 402'
+  same "$(requests_sent)" 2
+}
+
 stream_long_replies() {
   for n in {1..6}; do
     MAX=128000 MORE='"stream":true' bash ask '{"after": "go", "pieces": 128}' >"reply$n" &
@@ -184,6 +201,19 @@ Metering.ARequestMayBeAsLargeAsItsOwnProviderAllows() {
   start_box
   same "$(post_pictures /v1/messages messages 11 3)" 413
   same "$(post_pictures /v1/responses input 11 3)" 418
+}
+
+# post_numbers COUNT prints the status for a request with a list of that many.
+post_numbers() {
+  python3 -c 'import sys
+print("""{"model":"m","input":"x","n":[%s0]}""" % ("0," * int(sys.argv[1])))' "$1" >large
+  status_at /v1/responses -H 'X-Test: {"refuse": 418}' -X POST -T large
+}
+
+Metering.ARequestOfMoreValuesThanAModelCouldReadIsRefused() {
+  start_box
+  same "$(post_numbers 1999000)" 418
+  same "$(post_numbers 2000000)" 413
 }
 
 # tags: full

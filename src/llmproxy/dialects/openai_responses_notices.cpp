@@ -1,6 +1,7 @@
 #include "llmproxy/dialects/openai_responses_notices.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/crypto.h"
 #include "llmproxy/dialects/call_formats.h"
@@ -57,7 +58,8 @@ Result<std::string> mend_notices(std::string_view body) {
   std::vector<RawObject> items;
   bool unpaired = false;  // whether the reasoning that led to the next item has lost its id
   bool changed = false;
-  for (const std::string_view text : items_of(value_at(body, "input"))) {
+  const std::string_view input = value_at(body, "input");
+  for (const std::string_view text : items_of(input)) {
     ASSIGN(RawObject item, RawObject::parse(text));
     const bool had_id = is_given(item.get("id"));
     TRY(spell_out_notice(item));
@@ -77,8 +79,10 @@ Result<std::string> mend_notices(std::string_view body) {
   if (!changed) return std::string();
   Strings texts;
   texts.reserve(items.size());
-  for (const RawObject& item : items) texts.push_back(item.serialize());
-  return with_member(body, "input", join_array(texts));
+  // Each copy is let go as the next is made, since the items may be hundreds of MiB of pictures.
+  for (RawObject& item : items) texts.push_back(std::exchange(item, {}).serialize());
+  const std::string list = join_array(std::exchange(texts, {}));
+  return replace_slice(body, input, list);
 }
 
 }  // namespace

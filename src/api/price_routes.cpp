@@ -2,6 +2,7 @@
 #include "http/client.h"
 #include "llmproxy/ledger.h"
 #include "policy/catalogue.h"
+#include "policy/model_names.h"
 #include "policy/url.h"
 
 namespace paddock::api {
@@ -38,6 +39,9 @@ Reply<contract::PriceTable> show_prices(Call& call, const contract::PriceQuery& 
       rows.push_back(price_shown(listing.on(day), "list", listing.as_of));
   } else if (const policy::Price* price = policy::find_price(configured, query.model, day)) {
     rows.push_back(price_shown(*price, "configuration"));
+  } else if (policy::is_served_free(query.model)) {
+    const policy::Price nothing{.models = {query.model}, .web_search = 0};
+    rows.push_back(price_shown(nothing, "list"));
   } else if (const policy::Listing* listing = list.find(query.model)) {
     rows.push_back(price_shown(listing->on(day), "list", listing->as_of));
   } else {

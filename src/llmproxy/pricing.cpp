@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "policy/model_names.h"
+
 namespace paddock::llmproxy {
 namespace {
 
@@ -20,6 +22,20 @@ const policy::Price& no_charge() {
 
 bool is_local(std::string_view host) {
   return host == "localhost" || host == "127.0.0.1";
+}
+
+// Whether it is a version in a listed family whose models only their maker can run.
+bool is_of_closed_family(const policy::PriceList& list, std::string_view model) {
+  const policy::Lineage lineage = policy::lineage_of(model);
+  const std::string stem = lineage.family.substr(0, lineage.family.find('-'));
+  bool has_relative = false;
+  for (auto at = list.listings().lower_bound(stem);
+       at != list.listings().end() && at->first.starts_with(stem); ++at) {
+    if (policy::lineage_of(at->first).family != lineage.family) continue;
+    if (at->second.open_weights) return false;
+    has_relative = true;
+  }
+  return has_relative;
 }
 
 std::optional<double> known_factor(const policy::Price& price, std::string_view tier) {
@@ -63,11 +79,13 @@ const policy::Price* Pricing::given_price(const PriceTerms& terms, std::string_v
 
 const policy::Price* Pricing::known_price(const PriceTerms& terms, std::string_view model) const {
   if (const policy::Price* given = given_price(terms, model)) return given;
-  // OpenRouter's name for a model that it serves for nothing.
-  if (model.ends_with(":free") && contains(model, "/")) return &no_charge();
+  if (policy::is_served_free(model)) return &no_charge();
   const policy::Listing* listed = list().find(model);
   // A model that only its maker can run is not served by a local port, but relayed, and billed.
-  if (is_local(terms.host) && (listed == nullptr || listed->open_weights)) return &no_charge();
+  if (is_local(terms.host) &&
+      (listed != nullptr ? listed->open_weights : !is_of_closed_family(list(), model))) {
+    return &no_charge();
+  }
   return listed != nullptr ? &listed->on(policy::today()) : nullptr;
 }
 
@@ -79,11 +97,14 @@ const std::string& Pricing::model_that_ran(const PriceTerms& terms, const ModelR
   // An alias or a list of fallbacks leaves it to the reply to say which model ran.
   if (contains(request.other_models, reply.model) || (asked == nullptr && named != nullptr))
     return reply.model;
-  // A local server may answer to any name.
-  const bool differs = (asked == &no_charge()) != (named == &no_charge());
-  return is_local(terms.host) && differs && given_price(terms, request.model) == nullptr
-             ? reply.model
-             : request.model;
+  if (asked == named || given_price(terms, request.model) != nullptr ||
+      request.model == reply.model + ":free") {
+    return request.model;
+  }
+  // A deployment, a gateway or a local server may answer to any name, even another model's.
+  if (named != nullptr) return reply.model;
+  const bool is_variant = reply.model.starts_with(request.model + "-");
+  return !is_variant && is_of_closed_family(list(), reply.model) ? reply.model : request.model;
 }
 
 void Pricing::add(store::Charge& charge, const PriceTerms& terms, std::string_view model,

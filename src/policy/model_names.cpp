@@ -39,4 +39,8 @@ Lineage lineage_of(std::string_view model) {
   return lineage;
 }
 
+bool is_served_free(std::string_view model) {
+  return model.ends_with(":free") && contains(model, "/");
+}
+
 }  // namespace paddock::policy

@@ -22,4 +22,7 @@ struct Lineage {
 };
 Lineage lineage_of(std::string_view model);
 
+// Whether it is OpenRouter's name for a model that it serves for nothing.
+bool is_served_free(std::string_view model);
+
 }  // namespace paddock::policy

@@ -35,6 +35,11 @@ PriceTable.AnImportCountsAtOnceAndLastsAndLeavesStoredChargesAlone() {
   same "$(price_of new-1)" 'guess 15.0'
 }
 
+PriceTable.AFreeModelIsShownAsItIsCharged() {
+  same "$(price_of acme/new:free)" 'list 0.0'
+  same "$(price_of acme/new)" 'guess 15.0'
+}
+
 PriceTable.ACatalogueComesFromAnAddress() {
   catalogue 4 >api.json
   node - <<'END' &

@@ -157,6 +157,31 @@ TEST(Prices, ALocalPortIsFreeUnlessItRelaysOrIsGivenAPrice) {
   EXPECT_EQ(local("llama3", "small.gguf", {{.models = {"llama*"}, .rates = {10}}}), "1");
 }
 
+TEST(Prices, ALocalPortThatRelaysAModelWithoutAPriceIsNotFree) {
+  const auto local = [](const char* asked, const char* ran) {
+    return billed_chat(asked, "", fmt::format(R"("model":"{}",)", ran), "", "localhost");
+  };
+  EXPECT_EQ(local("gpt-9-luna", "gpt-9-luna"), "0.04?");
+  EXPECT_EQ(local("best", "claude-opus-5-9"), "1?");
+  EXPECT_EQ(local("gpt-9-luna", "small.gguf"), "0");
+  for (const char* name :
+       {"qwen3", "qwen3:8b", "qwen3-coder", "qwen4-32b", "gpt-oss:20b", "gemma3"})
+    EXPECT_EQ(local(name, name), "0") << name;
+}
+
+TEST(Prices, ADeploymentWithAnotherModelsNameIsChargedAsWhatRan) {
+  const auto ran = [](const char* asked, const char* named, const policy::Prices& own = {}) {
+    return billed_chat(asked, "", fmt::format(R"("model":"{}",)", named), "", "api.example", own);
+  };
+  EXPECT_EQ(ran("gpt-6-luna", "gpt-6-astra"), "1");
+  EXPECT_EQ(ran("acme/new:free", "gpt-6-astra"), "1");
+  EXPECT_EQ(ran("gpt-6-luna", "gpt-9-luna"), "0.04?");
+  EXPECT_EQ(ran("gpt-6-astra", "gpt-6-astra-preview-05-20"), "1");
+  EXPECT_EQ(ran("gpt-6-astra", "some-backend"), "1");
+  EXPECT_EQ(ran("openai/gpt-5:free", "openai/gpt-5"), "0");
+  EXPECT_EQ(ran("gpt-6-luna", "gpt-6-astra", {{.models = {"gpt-6-luna"}, .rates = {30}}}), "3");
+}
+
 TEST(Prices, AProfilesOwnAreChecked) {
   EXPECT_THAT(why(policy::combine({{"p", "[[llm.prices]]\nmodels = 'x'\ninput = -1"}})),
               AllOf(HasSubstr("p:3:"), HasSubstr("output")));

@@ -10,12 +10,13 @@ std::string plain_model_name(std::string_view model) {
   static const RE2 region_and_vendor(R"(^([a-z-]+\.)+)");
   // In order: a context's size, Vertex AI's aliases, Bedrock's revisions, a fine-tuning's owner.
   static const RE2 ending(R"(\[\w+\]$|@(default|latest)$|-v?\d+(:\d+k?)+$|:[^:]*:[^:]*:[^:]*$)");
-  // Elsewhere "-v2" is a part of the model's name.
-  static const RE2 claude_revision(R"(^(claude-.*)-v\d+(@|$))");
+  // Only for Anthropic's on a cloud. Elsewhere "-v2" is a part of the model's name.
+  static const RE2 revision(R"(-v\d+(@|$))");
   std::string name = lower(model.substr(model.rfind('/') + 1));
+  const bool has_revisions = contains(name, "anthropic.") || contains(name, "@");
   RE2::Replace(&name, region_and_vendor, "");
   RE2::Replace(&name, ending, "");
-  RE2::Replace(&name, claude_revision, R"(\1\2)");
+  if (has_revisions) RE2::Replace(&name, revision, R"(\1)");
   return replace_all(replace_all(name, "@", "-"), ".", "-");
 }
 
@@ -29,7 +30,7 @@ Lineage lineage_of(std::string_view model) {
   Lineage lineage;
   Strings words;
   for (const std::string& word : split(without_snapshot(plain_model_name(model)), "-")) {
-    // The version may end a word, as in "qwen3".
+    // The version may end a word, as in "o3".
     const size_t digits = word.find_last_not_of("0123456789") + 1;
     if (const auto number = parse_number(word.substr(digits))) lineage.version.push_back(*number);
     if (digits > 0 && word != "preview" && word != "latest")

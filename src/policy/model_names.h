@@ -8,14 +8,14 @@
 namespace paddock::policy {
 
 // One spelling of a model's name, without what a cloud or a gateway puts around it:
-// "us.anthropic.claude-opus-4-5-20251101-v1:0" and "anthropic/claude-opus-4.5@20251101" are both
-// "claude-opus-4-5-20251101".
+// "us.anthropic.NAME-4-5-20251101-v1:0" and "anthropic/NAME-4.5@20251101" are both
+// "NAME-4-5-20251101".
 std::string plain_model_name(std::string_view model);
 
 // A plain name without the date or the number of a snapshot.
 std::string without_snapshot(std::string name);
 
-// "claude-opus-5-6" is version {5, 6} of the family "claude-opus".
+// "gpt-6.1-sol" is version {6, 1} of the family "gpt-sol".
 struct Lineage {
   std::string family;
   std::vector<std::int64_t> version;

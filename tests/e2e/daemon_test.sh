@@ -198,7 +198,7 @@ Daemon.AdoptsItsJailsAfterACrash() {
 
 Daemon.AJailWithoutOneStillEndsAtAShutdown() {
   paddock run -d -n box -- sleep 200
-  init=$(pgrep paddock-init)
+  init=$(pgrep -o paddock-init)
   kill_daemon
   kill -TERM "$init"
   eventually is_gone "$init"

@@ -137,7 +137,7 @@ Disk.RmAndPruneWorkOnAFullDisk() {
 
 start_a_sleeper() {
   paddock run -d -n box -- sleep 600
-  init=$(pgrep paddock-init)
+  init=$(pgrep -o paddock-init)
   daemon=$(daemon_status pid)
 }
 

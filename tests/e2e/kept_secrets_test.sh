@@ -71,7 +71,7 @@ KeptSecrets.FollowARotation() {
 
 KeptSecrets.GoWithAJailThatEndedWithNoDaemon() {
   paddock run -d -n box -p ~/p.toml -- sleep 200
-  init=$(pgrep paddock-init)
+  init=$(pgrep -o paddock-init)
   kill_daemon
   kill -KILL "$init"
   mkdir "$PADDOCK_HOME/kept/unlisted"

@@ -200,7 +200,7 @@ Limits.AFloodThatNobodyReadsTakesNoMemoryAndAStoppedOnlookerHoldsNothingUp() {
 
   # Only root may look at init's descriptors.
   if is_root; then
-    mapfile -t logs < <(find "/proc/$(pgrep paddock-init)/fd" -lname '/memfd:*')
+    mapfile -t logs < <(find "/proc/$(pgrep -o paddock-init)/fd" -lname '/memfd:*')
     compare "${#logs[@]}" -gt 0
     for log in "${logs[@]}"; do
       compare "$(stat -Lc %b "$log")" -lt 8192

@@ -59,7 +59,7 @@ Llm.TheOfficialSdkSendsOnlyNewMessagesAcrossAKill() {
   cp "$SOURCE/tests/e2e/llm/only_new_messages.mjs" client.mjs
   with_key paddock run -d -n box -p claude -p ~/sdk.toml -- node client.mjs one two wait
   eventually test -e waiting
-  kill -KILL "$(pgrep paddock-init)"
+  kill -KILL "$(pgrep -o paddock-init)"
   eventually has_state box stopped
 
   same "$(with_key paddock resume box -- node client.mjs three)" \

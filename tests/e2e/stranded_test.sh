@@ -7,7 +7,7 @@ SPOIL_PROFILE="UPDATE sandboxes SET profile = json_set(profile, '\$[0].text', '[
 
 start_box() {
   paddock run -d -n box -- sleep 600
-  init=$(pgrep paddock-init)
+  init=$(pgrep -o paddock-init)
   sleeper=$(pgrep -P "$init")
 }
 

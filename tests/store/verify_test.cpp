@@ -136,6 +136,7 @@ TEST_F(Verify, AFileOfVersionTwoIsReadAsItIs) {
   }
   ASSERT_EQ(why(db->script("CREATE VIRTUAL TABLE search USING fts5 (text, content = '');"
                            "CREATE VIRTUAL TABLE search_words USING fts5vocab (search, instance);"
+                           "DROP INDEX charges_guessed;"
                            "ALTER TABLE replies DROP COLUMN judged; PRAGMA user_version = 2")),
             "ok");
   EXPECT_EQ(findings(), "");

@@ -74,17 +74,10 @@ Status save_job_progress(Database& database, std::int64_t id, const Json& progre
   });
 }
 
-Status close_job(Database& database, std::int64_t id, const Json& result,
-                 const std::string& unfinished) {
-  return database.transaction(Durability::PowerLoss, [&]() -> Status {
-    TRY(database.execute("UPDATE jobs SET open = 0, task = '{}', progress = ? WHERE id = ?",
-                         {to_text(result), id}));
-    if (unfinished.empty()) return done;
-    return database.execute(
-        "UPDATE jobs SET task = json_set(task, '$.earlier', ?) WHERE id = (SELECT min(next.id) "
-        "FROM "
-        "jobs next JOIN jobs last USING (origin, lane) WHERE last.id = ? AND next.open)",
-        {unfinished, id});
+Status close_job(Database& database, std::int64_t id, const Json& result) {
+  return database.transaction(Durability::PowerLoss, [&] {
+    return database.execute("UPDATE jobs SET open = 0, task = '{}', progress = ? WHERE id = ?",
+                            {to_text(result), id});
   });
 }
 

@@ -28,9 +28,8 @@ Result<Job> load_job(Database& database, std::int64_t id);
 Result<bool> has_had_job(Database& database, const std::string& origin, const std::string& lane);
 
 Status save_job_progress(Database& database, std::int64_t id, const Json& progress);
-// Keeps only `result`. The next job of its lane gets `unfinished` as its task's "earlier".
-Status close_job(Database& database, std::int64_t id, const Json& result,
-                 const std::string& unfinished);
+// Keeps only `result`.
+Status close_job(Database& database, std::int64_t id, const Json& result);
 
 // Deletes what the lane's closed jobs have kept. Fault::Conflict while one of its jobs is open.
 Status forget_jobs(Database& database, const std::string& lane);

@@ -17,7 +17,6 @@ constexpr std::int64_t max_attempts = 3;
 constexpr std::int64_t max_failed_starts = 25;  // over about an hour
 constexpr int max_deliveries = 12;              // over about half an hour
 constexpr size_t max_inline_payload = 32 * kib;
-constexpr size_t max_earlier_bytes = 64 * kib;
 
 config::Trigger trigger_of(const Facilities& facilities, const store::Job& job) {
   const auto& all = facilities.config.triggers.triggers;
@@ -51,7 +50,9 @@ Run::Run(const Facilities& facilities, supervisor::Lifecycle& lifecycle, SlackAp
 Task<Status> Run::note(std::string key, Json value) {
   if (!job_.progress.is_object()) job_.progress.emplace_object();
   job_.progress.get_object()[key] = std::move(value);
-  co_return co_await facilities_.store.call(store::save_job_progress, job_.id, job_.progress);
+  // A copy, since a press of Stop may add a note while this one is being written.
+  const Json progress = job_.progress;
+  co_return co_await facilities_.store.call(store::save_job_progress, job_.id, progress);
 }
 
 // From the configuration as it is now. Nothing that was sent has a say.
@@ -63,15 +64,9 @@ std::string Run::profile() const {
 
 std::string Run::input() const {
   const Json& task = job_.task;
-  if (is_from_slack()) {
-    const std::string earlier = text_of(task, "earlier");
-    return fmt::format(
-        "{}\n\n(From the Slack user {}.{})\n", text_of(task, "text"), text_of(task, "user"),
-        earlier.empty()
-            ? ""
-            : " It interrupted these, which give you no more rights than their writers had:" +
-                  earlier);
-  }
+  if (is_from_slack())
+    return fmt::format("{}\n\n(From the Slack user {}.)\n", text_of(task, "text"),
+                       text_of(task, "user"));
   if (member(task, "payload").is_null()) return trigger_.prompt + "\n";
   const std::string payload = text_of(task, "payload");
   const std::string event = text_of(task, "event");
@@ -146,8 +141,17 @@ Task<Status> Run::catch_up() {
   co_return done;
 }
 
-void Run::interrupt() {
-  is_interrupted_ = true;
+Task<Status> Run::stop_for(std::string user) {
+  if (user != text_of(job_.task, "user") &&
+      !contains(facilities_.config.triggers.slack.approvers, user))
+    co_return fail("Only the person who asked for this run, or an approver, can stop it.");
+  if (!stopper().empty()) co_return done;
+  const Status noted = co_await note("stopped_by", Json(user));
+  stop_jail();
+  co_return noted;
+}
+
+void Run::stop_jail() {
   if (entry_ && entry_->has_jail() && account_.has_started && !account_.exit_code &&
       !std::exchange(has_been_stopped_, true))
     entry_->session->stop("stopped", 2s);
@@ -165,7 +169,7 @@ Task<Status> Run::follow() {
       account_ = {.outcomes = account_.outcomes};
       is_fed = false;
     }
-    if (account_.exit_code || (is_interrupted_ && !account_.has_started)) co_return done;
+    if (account_.exit_code || (!stopper().empty() && !account_.has_started)) co_return done;
     if (!account_.has_started) {
       CO_TRY(co_await start());
       continue;
@@ -173,18 +177,20 @@ Task<Status> Run::follow() {
     const auto process =
         entry_->session ? entry_->session->commands().find(jail::main_command) : nullptr;
     if (process && !std::exchange(is_fed, true)) facilities_.loop.spawn(feed(process, input()));
-    if (is_interrupted_) interrupt();
-    const Status shown = co_await report_.show_progress(sandbox_id_);
+    if (!stopper().empty()) stop_jail();
+    const Status shown = co_await report_.show_progress(sandbox_id_, job_.id, waiting_);
     if (!shown) log_line(shown.error().within(job_.lane).message);
     co_await sleep_for(shown ? 200ms : 5s);
   }
 }
 
 Json Run::result_of(const Status& followed) const {
-  const bool was_cut = is_interrupted_ && account_.exit_code != 0;
+  // An agent may answer the signal with 0.
+  const bool was_cut =
+      !stopper().empty() && (account_.exit_code != 0 || account_.reason == "stopped");
   std::string error =
       followed ? account_.failure() : "The agent could not run: " + followed.error().message;
-  if (was_cut) error = "Interrupted by a newer message.";
+  if (was_cut) error = fmt::format("Stopped by slack:{}.", stopper());
   return contract::encode(
       contract::TriggerResult{.ok = error.empty(),
                               .error = contract::unless_empty(printable(error, "\n")),
@@ -225,8 +231,7 @@ Task<Status> Run::perform() {
   }
   CO_ASSIGN(const auto result,
             contract::decode<contract::TriggerResult>(member(job_.progress, "result")));
-  if (!result.ok && !result.interrupted)
-    log_line(fmt::format("{}: {}", job_.lane, printable(result.error.value_or(""))));
+  if (!result.ok) log_line(fmt::format("{}: {}", job_.lane, printable(result.error.value_or(""))));
   const auto show = [&] { return report_.show_result(sandbox_id_, result); };
   const auto post = [&] { return post_result(facilities_, trigger_, job_); };
   co_await deliver(show);
@@ -237,16 +242,8 @@ Task<Status> Run::perform() {
     if (entry) removed = co_await lifecycle_.supervisor.discard(*entry);
     if (!removed) log_line(removed.error().within("cannot delete " + job_.lane).message);
   }
-  std::string unfinished;
-  if (result.interrupted) {
-    unfinished =
-        shorten(fmt::format("{}\nFrom the Slack user {}, with the rights of the profile {}: {}",
-                            text_of(job_.task, "earlier"), text_of(job_.task, "user"), profile(),
-                            to_text(member(job_.task, "text"))),
-                max_earlier_bytes);
-  }
   const Json kept = flag_of(job_.task, "test") ? contract::encode(result) : Json();
-  co_return co_await facilities_.store.call(store::close_job, job_.id, kept, unfinished);
+  co_return co_await facilities_.store.call(store::close_job, job_.id, kept);
 }
 
 }  // namespace paddock::triggers

@@ -17,8 +17,10 @@ class Run {
 
   // Fails only if the job could not be closed.
   Task<Status> perform();
-  // A newer message has come in its thread.
-  void interrupt();
+  // For a Slack user who wrote its message or is an approver. It holds across a restart.
+  Task<Status> stop_for(std::string user);
+  // How many jobs of its lane are queued behind it.
+  void set_waiting(std::int64_t count) { waiting_ = count; }
   std::int64_t id() const { return job_.id; }
   bool is_from_slack() const { return job_.origin.empty(); }
   // Whether it has a jail, or may yet start one.
@@ -31,6 +33,8 @@ class Run {
   Task<Status> prepare();
   Task<Status> start();
   Task<Status> catch_up();
+  std::string stopper() const { return text_of(job_.progress, "stopped_by"); }
+  void stop_jail();
   Task<Status> follow();
   Json result_of(const Status& followed) const;
 
@@ -46,7 +50,7 @@ class Run {
   Account account_;
   SlackReport report_;
   std::int64_t seen_ = 0;  // on its timeline
-  bool is_interrupted_ = false;
+  std::int64_t waiting_ = 0;
   bool has_been_stopped_ = false;
 };
 

@@ -13,6 +13,30 @@
 #include "triggers/slack_text.h"
 
 namespace paddock::triggers {
+namespace {
+
+// Whether the writer may be from outside the bot's workspace, or on Enterprise Grid its
+// organisation. In a shared channel the envelope may name the other side, so only `bot` counts.
+bool is_from_outside(const Json& payload, const Json& bot) {
+  const Json& event = member(payload, "event");
+  const std::string team =
+      text_of(event, member(event, "user_team").is_string() ? "user_team" : "team");
+  const Json& is_shared = member(payload, "is_ext_shared_channel");
+  if (team.empty()) return is_shared == Json(true);
+  const std::string organisation = text_of(bot, "enterprise_id");
+  if (team == text_of(bot, "team_id") || team == organisation) return false;
+  // No event says whose a workspace is, but no outsider writes in a channel that is not shared.
+  return organisation.empty() || is_shared != Json(false);
+}
+
+// Slack escapes a "<" that was typed, so these can only be mentions.
+bool is_for_others(const std::string& text, const std::string& bot) {
+  const auto has = [&](const std::string& mark) { return text.find(mark) != std::string::npos; };
+  return !has(fmt::format("<@{}>", bot)) &&
+         std::ranges::any_of(Strings{"<@", "<!subteam^", "<!here", "<!channel", "<!everyone"}, has);
+}
+
+}  // namespace
 
 struct Slack::Connection {
   Connection(Loop& loop, http::Client& client)
@@ -33,26 +57,30 @@ Task<Status> Slack::take_event(const Json& payload) {
   const std::string time = text_of(event, "ts");
   const std::string thread =
       member(event, "thread_ts").is_string() ? text_of(event, "thread_ts") : time;
-  const std::string team =
-      text_of(event, member(event, "user_team").is_string() ? "user_team" : "team");
-  // In a shared channel the envelope may name the other workspace, and some messages name none.
   const JsonArray& bots = array_of(payload, "authorizations");
   const Json& bot = bots.empty() ? payload : bots[0];
-  const bool is_guest =
-      team.empty() ? flag_of(payload, "is_ext_shared_channel") : team != text_of(bot, "team_id");
+  const bool is_guest = is_from_outside(payload, bot);
   const bool is_a_persons =
       member(event, "bot_id").is_null() && member(event, "edited").is_null() &&
       contains(Strings{"", "thread_broadcast", "file_share"}, text_of(event, "subtype"));
   if ((type != "app_mention" && type != "message") || !is_a_persons ||
-      !is_word(channel + user, "") || user.empty() || !is_word(thread, ".") ||
-      config.slack.profile_for(channel, user, is_guest).empty())
+      !is_word(channel + user, "") || user.empty() || !is_word(thread, "."))
     co_return done;
+  const bool is_addressed = type == "app_mention" || text_of(event, "channel_type") == "im";
+  if (config.slack.profile_for(channel, user, is_guest).empty()) {
+    if (is_addressed)
+      log_line(fmt::format("no slack.access fits the user {} in {}{}", user, channel,
+                           is_guest ? ", who counts as an outsider and must be in `users`" : ""));
+    co_return done;
+  }
 
   // A mention comes as a plain message too, under another event id.
   store::Job job{.key = fmt::format("slack {} {}", channel, time),
                  .lane = fmt::format("slack-{}-{}", channel, thread)};
-  if (type == "message" && text_of(event, "channel_type") != "im") {
-    if (!config.slack.follows_replies || thread == time) co_return done;
+  if (!is_addressed) {
+    if (!config.slack.follows_replies || thread == time ||
+        is_for_others(text_of(event, "text"), text_of(bot, "user_id")))
+      co_return done;
     CO_ASSIGN(const bool is_known,
               co_await facilities_.store.call(store::has_had_job, job.origin, job.lane));
     const auto sandbox =
@@ -69,26 +97,22 @@ Task<Status> Slack::take_event(const Json& payload) {
   co_return done;
 }
 
-Task<> Slack::take_press(Json payload) {
+Task<Status> Slack::answer_approval(std::string id, bool grants, std::string user) {
   const config::TriggerConfig& config = facilities_.config.triggers;
-  const JsonArray& actions = array_of(payload, "actions");
-  const std::string action = actions.empty() ? "" : text_of(actions[0], "action_id");
-  if (action != "approve" && action != "deny") co_return;
-  const std::string id = text_of(actions[0], "value");
-  const std::string user = text_of(member(payload, "user"), "id");
+  if (!contains(config.slack.approvers, user))
+    co_return fail("Only the people who are named as approvers can answer this.");
   const bool is_open =
       std::ranges::any_of(facilities_.approvals.open(), [&](const approvals::Approval* one) {
         return one->id == id && one->asker.owner == config.agent.caller;
       });
-  Status answered = fail("That is no longer open.");
-  if (!contains(config.slack.approvers, user)) {
-    answered = fail("Only the people who are named as approvers can answer this.");
-  } else if (is_open) {
-    const approvals::Answer answer{action == "approve", "once", "slack:" + user, "slack"};
-    answered = co_await facilities_.approvals.answer(id, answer);
-  }
-  if (answered) co_return;
-  JsonObject note = slack_message(answered.error().message);
+  if (!is_open) co_return fail("That is no longer open.");
+  const approvals::Answer answer{grants, "once", "slack:" + user, "slack"};
+  co_return co_await facilities_.approvals.answer(id, answer);
+}
+
+Task<> Slack::tell_presser(Json payload, std::string text) {
+  const std::string user = text_of(member(payload, "user"), "id");
+  JsonObject note = slack_message(text);
   note.insert({{"channel", text_of(member(payload, "channel"), "id")}, {"user", user}});
   if (const std::string thread = text_of(member(payload, "message"), "thread_ts"); !thread.empty())
     note["thread_ts"] = thread;
@@ -96,9 +120,23 @@ Task<> Slack::take_press(Json payload) {
   ignore(co_await api_.call(method, note));
 }
 
+Task<> Slack::take_press(Json payload) {
+  const JsonArray& actions = array_of(payload, "actions");
+  if (actions.empty()) co_return;
+  const std::string action = text_of(actions[0], "action_id");
+  const std::string id = text_of(actions[0], "value");
+  const std::string user = text_of(member(payload, "user"), "id");
+  Status taken = done;
+  if (action == "stop") taken = co_await stop_(id, user);
+  if (action == "approve" || action == "deny")
+    taken = co_await answer_approval(id, action == "approve", user);
+  // It waits for its turn, which the acknowledgement cannot.
+  if (!taken) facilities_.loop.spawn(tell_presser(payload, taken.error().message));
+}
+
 Task<Status> Slack::take(Json payload) {
   const std::string type = text_of(payload, "type");
-  if (type == "block_actions") facilities_.loop.spawn(take_press(payload));
+  if (type == "block_actions") co_await take_press(payload);
   if (type != "event_callback") co_return done;
   const Status taken = co_await take_event(payload);
   if (!taken) log_line(taken.error().within("cannot take a message from Slack").message);

@@ -22,9 +22,12 @@ Task<Status> SlackReport::show_approvals(std::string sandbox_id) {
   co_return done;
 }
 
-Task<Status> SlackReport::show_progress(std::string sandbox_id) {
+Task<Status> SlackReport::show_progress(std::string sandbox_id, std::int64_t job,
+                                        std::int64_t waiting) {
   const std::string status = "status";
-  const JsonObject working = slack_message("_Working_" + account_.progress());
+  const std::string queue = waiting > 0 ? fmt::format(" (messages waiting: {})", waiting) : "";
+  const JsonObject working = slack_stoppable(
+      fmt::format("_Working_{}{}", queue, account_.progress()), std::to_string(job));
   if (is_from_slack() && std::chrono::steady_clock::now() >= next_showing_) {
     CO_TRY(co_await board_.show(status, working));
     CO_TRY(co_await board_.show_pages(account_.answer));
@@ -38,11 +41,10 @@ Task<Status> SlackReport::show_result(std::string sandbox_id, contract::TriggerR
   std::string text = result.output;
   if (!is_from_slack()) text = fmt::format("**{}**\n{}\n{}", origin_, error, trim(text));
   const std::string status = "status";
-  const bool needs_status = is_from_slack() && (board_.has(status) || !result.interrupted);
   const JsonObject ending = slack_message((error.empty() ? "_Done_" : error) + account_.progress());
-  if (needs_status && !board_.has(status)) CO_TRY(co_await board_.show(status, ending));
+  if (is_from_slack() && !board_.has(status)) CO_TRY(co_await board_.show(status, ending));
   CO_TRY(co_await board_.show_pages(text));
-  if (needs_status) CO_TRY(co_await board_.show(status, ending));
+  if (is_from_slack()) CO_TRY(co_await board_.show(status, ending));
   co_return co_await show_approvals(sandbox_id);
 }
 

@@ -20,7 +20,8 @@ class SlackReport {
         approvals_(approvals),
         account_(account) {}
 
-  Task<Status> show_progress(std::string sandbox_id);
+  // `waiting` counts the messages that are queued behind the job.
+  Task<Status> show_progress(std::string sandbox_id, std::int64_t job, std::int64_t waiting);
   Task<Status> show_result(std::string sandbox_id, contract::TriggerResult result);
 
  private:

@@ -89,6 +89,18 @@ std::vector<JsonObject> slack_pages(std::string_view markdown) {
   return pages;
 }
 
+JsonObject slack_stoppable(std::string_view text, const std::string& job) {
+  const std::string safe = cut(escaped(printable(text, "\n")), max_section_bytes, 1).at(0);
+  // Unless it is verbatim, Slack finds mentions and links in a section by itself.
+  const JsonObject words{{"type", "mrkdwn"}, {"text", safe}, {"verbatim", true}};
+  JsonArray buttons;
+  buttons.push_back(button("Stop", "danger", job));
+  JsonObject message = message_of(safe);
+  message["blocks"] = JsonArray{JsonObject{{"type", "section"}, {"text", words}},
+                                JsonObject{{"type", "actions"}, {"elements", std::move(buttons)}}};
+  return message;
+}
+
 JsonObject slack_question(const contract::Approval& approval) {
   const std::string& id = approval.id;
   const Json details = approval.details;

@@ -11,6 +11,9 @@ namespace paddock::triggers {
 std::vector<JsonObject> slack_pages(std::string_view markdown);
 JsonObject slack_message(std::string_view text);
 
+// The message with a Stop button for that job below it.
+JsonObject slack_stoppable(std::string_view text, const std::string& job);
+
 // `approval` is as the control API shows it. Only what fits whole can be approved.
 JsonObject slack_question(const contract::Approval& approval);
 

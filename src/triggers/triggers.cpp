@@ -39,13 +39,9 @@ Task<> Triggers::see_through(std::shared_ptr<Run> run, std::string lane) {
 
 Task<Status> Triggers::dispatch() {
   CO_ASSIGN(const auto jobs, co_await facilities_.store.call(store::list_open_jobs));
-  std::set<std::string> lanes;
+  std::map<std::string, std::int64_t> lanes;  // how many jobs each has
   for (const store::Job& job : jobs) {
-    const auto running = runs_.find(job.lane);
-    if (!lanes.insert(job.lane).second) {
-      if (running != runs_.end() && running->second->is_working() && running->second->id() < job.id)
-        running->second->interrupt();
-    } else if (running == runs_.end() && has_room_for(job)) {
+    if (++lanes[job.lane] == 1 && !runs_.contains(job.lane) && has_room_for(job)) {
       CO_ASSIGN(store::Job whole, co_await facilities_.store.call(store::load_job, job.id));
       if (!whole.open) continue;
       const auto run = runs_[job.lane] =
@@ -53,7 +49,19 @@ Task<Status> Triggers::dispatch() {
       facilities_.loop.spawn(see_through(run, job.lane));
     }
   }
+  for (const auto& [lane, run] : runs_) run->set_waiting(lanes[lane] - 1);
   co_return done;
+}
+
+// A button names its job, so a late press cannot stop the thread's next run.
+Task<Status> Triggers::stop(std::string job, std::string user) {
+  const auto found = std::ranges::find_if(runs_, [&](const auto& entry) {
+    const Run& run = *entry.second;
+    return run.is_from_slack() && run.is_working() && std::to_string(run.id()) == job;
+  });
+  if (found == runs_.end()) co_return fail("That run is not at work now.");
+  const std::shared_ptr<Run> run = found->second;
+  co_return co_await run->stop_for(user);
 }
 
 // A time that was missed is made up for once, within the hour. One that comes while the last run is

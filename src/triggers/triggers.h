@@ -12,7 +12,7 @@ class Triggers {
   Triggers(const Facilities& facilities, supervisor::Lifecycle& lifecycle)
       : facilities_(facilities),
         lifecycle_(lifecycle),
-        slack_(facilities),
+        slack_(facilities, std::bind_front(&Triggers::stop, this)),
         listener_(facilities, slack_) {}
 
   Status start();
@@ -23,6 +23,7 @@ class Triggers {
  private:
   bool has_room_for(const store::Job& job) const;
   Task<Status> dispatch();
+  Task<Status> stop(std::string job, std::string user);
   Task<> see_through(std::shared_ptr<Run> run, std::string lane);
   Task<Status> tick(std::string name);
   Task<> keep_going();

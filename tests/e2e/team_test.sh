@@ -194,15 +194,87 @@ Team.AForgottenThreadBeginsAgain() {
 
 has_posted_line() { posted | grep -x -- "$1" >/dev/null; }
 
-# tags: full
-Team.AMessageInterruptsARunAndARestartDoesNot() {
+Team.RemarksLeaveARunAloneAndMessagesWaitTheirTurn() {
+  use_a_shell
+  start_team
+  thread=$(say "<@U0BOT> $REFUND >/dev/null")
+  eventually has_buttons
+  say '<@U0APPROVER> could you take a look?' "thread_ts=$thread" user=U0ANYONE
+  say 'anybody from <!subteam^S0BILLING>?' "thread_ts=$thread" user=U0ANYONE
+  say "echo \$(ls /run/paddock/skills)" "thread_ts=$thread" user=U0ANYONE
+  say "<@U0BOT> echo \$(ls /run/paddock/skills) # for <@U0ANYONE>" "thread_ts=$thread"
+  eventually is_posted 'messages waiting: 2'
+
+  press U0APPROVER approve
+  becomes 3 count_done
+  same "$(count_calls)" 1
+  same_lines "$(posted | grep -v '^Approval .* granted by slack:U0APPROVER')" <<'END'
+_Done_
+`billing.refund {"invoice":"a","cents":1}`
+_Done_
+README.md triage
+_Done_
+README.md refunds triage
+END
+  kept_to_slacks_limits
+}
+
+told_only() { messages "m['user']" "m.get('ephemeral') and '$1' in m['text']"; }
+
+Team.StopEndsOneRunForItsWriterOrAnApprover() {
   use_a_shell
   start_team
   thread=$(say '<@U0BOT> echo first; sleep 200')
+  say 'echo second; sleep 200' "thread_ts=$thread" user=U0ANYONE
+  say "grep -c 'sleep.20[0]' ~/task || true" "thread_ts=$thread"
   eventually is_posted first
-  say 'grep -c sleep.200 ~/task; until [ -e go ]; do sleep 0.1; done; echo after' \
-    "thread_ts=$thread"
-  eventually has_posted_line 2
+  press U0ANYONE stop
+  becomes U0ANYONE told_only 'can stop it'
+  press U0STAFF stop
+  eventually is_posted second
+
+  slack press '{"user": "U0APPROVER", "button": "stop", "late": true}'
+  becomes U0APPROVER told_only 'not at work'
+  press U0APPROVER stop
+  becomes 1 count_done
+  eventually has_posted_line 0
+  same_lines "$(messages "m['text'].split('\n')[0]" "not m.get('ephemeral')" | head -4)" <<'END'
+Stopped by slack:U0STAFF.
+first
+Stopped by slack:U0APPROVER.
+second
+END
+  same "$(messages 1 "m.get('blocks')")" ''
+  kept_to_slacks_limits
+}
+
+Team.StopWithdrawsTheRunsApproval() {
+  use_a_shell
+  start_team
+  say "<@U0BOT> $REFUND"
+  eventually has_buttons
+  press U0STAFF stop
+  eventually is_posted withdrawn
+  same "$(team approvals --json)" ''
+  same "$(count_calls)" 0
+  kept_to_slacks_limits
+}
+
+# tags: full
+Team.ARunItsQueueAndItsStopOutlastARestart() {
+  use_a_shell
+  start_team
+  thread=$(say '<@U0BOT> echo first; sleep 200')
+  say 'echo second; until [ -e go ]; do sleep 0.1; done; echo after' "thread_ts=$thread"
+  eventually is_posted first
+  sleep 0.5 # or the post may come twice
+
+  kill_team
+  start_team
+  press U0STAFF stop
+  kill_team
+  start_team
+  eventually is_posted second
   sleep 0.5
 
   kill_team
@@ -212,12 +284,29 @@ Team.AMessageInterruptsARunAndARestartDoesNot() {
   matches "$code" '^(0|137)$'
   becomes 1 count_done
   same_lines "$(posted)" <<'END'
-Interrupted by a newer message.
+Stopped by slack:U0STAFF.
 first
 _Done_
-2
+second
 after
 END
+  kept_to_slacks_limits
+}
+
+Team.AGridsPeopleAreAnsweredAndOutsidersAreLogged() {
+  use_a_shell
+  start_team
+  say '<@U0BOT> echo no' user=U0OUT1 team=T0OTHER install=organisation
+  say '<@U0BOT> echo no' user=U0OUT2 team=T0OTHER install=workspace
+  say '<@U0BOT> echo no' user=U0OUT3 team=T0SISTER
+  say '<@U0BOT> echo a' user=W0ANYONE install=organisation
+  say '<@U0BOT> echo b' user=W0ANYONE team=T0SISTER install=workspace
+  say '<@U0BOT> echo c' user=W0ANYONE user_team=E0GRID install=organisation shared=yes
+  becomes 3 count_done
+  same "$(posted | grep -v _Done_ | sort | xargs)" 'a b c'
+  same "$(count_sandboxes)" 3
+  same "$(grep 'no slack.access fits.*outsider' "$SCRATCH/log" | grep -o 'U0OUT.' | xargs)" \
+    'U0OUT1 U0OUT2 U0OUT3'
   kept_to_slacks_limits
 }
 

@@ -106,7 +106,7 @@ press() { slack press "{\"user\": \"$1\", \"button\": \"$2\", \"url\": \"${3:-}\
 messages() { slack state | query "*($1 for m in rows[0]['messages'] if ${2:-True}), sep='\n'"; }
 posted() { messages "m['text']"; }
 is_posted() { [[ $(posted) == *"$1"* ]]; }
-has_buttons() { [ -n "$(messages 1 "m.get('blocks')")" ]; }
+has_buttons() { [ -n "$(messages 1 "m.get('blocks') and m['text'].startswith('Approval')")" ]; }
 count_done() { slack state | query "sum(m['text'][:6] == '_Done_' for m in rows[0]['messages'])"; }
 
 # In milliseconds.

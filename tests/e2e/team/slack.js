@@ -13,16 +13,29 @@ let clock = 1000;
 let closedUntil = 0;
 let limitNext = false;
 let delayNext = false;
+let lastPress;
 
 const timestamp = () => `1700000000.${String(clock++).padStart(6, "0")}`;
 const refuse = (error) => (state.breaches.push(error), { ok: false, error });
+
+const isSoundButton = ({ text, value }) =>
+  text.type === "plain_text" && text.text.length <= 75 && typeof value === "string" && value.length <= 2000;
+
+// Who the bot is, by how the app was installed: in a lone workspace, in one of a Grid, or in a whole Grid.
+const installs = {
+  alone: { enterprise_id: null, team_id: "T0TEAM", is_enterprise_install: false },
+  workspace: { enterprise_id: "E0GRID", team_id: "T0TEAM", is_enterprise_install: false },
+  organisation: { enterprise_id: "E0GRID", team_id: null, is_enterprise_install: true },
+};
 
 function faultOf({ text = "", blocks = [] }) {
   if (!text && blocks.length === 0) return "no_text";
   if (text.length > 4000) return "msg_too_long";
   const isSound = ({ text, elements = [] }) =>
     (!text || (text.text.length > 0 && text.text.length <= 3000)) &&
-    elements.every((b) => b.text.text.length <= 75 && b.value.length <= 2000);
+    (!text || !((text.type === "mrkdwn" ? "emoji" : "verbatim") in text)) &&
+    elements.length <= 25 &&
+    elements.every(isSoundButton);
   return blocks.length <= 50 && blocks.every(isSound) ? "" : "invalid_blocks";
 }
 
@@ -100,19 +113,22 @@ const methods = {
     }
     return { ok: true };
   },
-  // A mention comes twice: as itself, and as a message.
-  async "test.say"({ url, ...given }) {
+  // A mention comes twice: as itself, and as a message. `shared` is for a channel that has outsiders.
+  async "test.say"({ url, install = "alone", shared, ...given }) {
     const event = { channel: "C0SUPPORT", user: "U0STAFF", team: "T0TEAM", ts: timestamp(), ...given };
-    const authorizations = [{ team_id: "T0TEAM", user_id: "U0BOT", is_bot: true }];
+    const authorizations = [{ ...installs[install], user_id: "U0BOT", is_bot: true }];
+    const is_ext_shared_channel = Boolean(shared) || event.team === "T0OTHER";
     for (const type of event.text.includes("<@U0BOT>") ? ["app_mention", "message"] : ["message"]) {
-      const payload = { type: "event_callback", team_id: event.team, event_id: randomUUID() };
+      const payload = { type: "event_callback", team_id: event.team, event_id: randomUUID(), is_ext_shared_channel };
       await deliver("events_api", { ...payload, authorizations, event: { ...event, type } }, url);
     }
     return { ok: true, ts: event.ts };
   },
-  "test.press"({ url, user, button }) {
-    const message = state.messages.findLast((m) => m.blocks?.length > 0);
-    const action = message.blocks.at(-1).elements.find((one) => one.action_id === button);
+  // With `late`, it is the button of the last press, on a screen that has not caught up.
+  "test.press"({ url, user, button, late }) {
+    const buttonOf = (m) => m.blocks?.at(-1)?.elements?.find((one) => one.action_id === button);
+    const message = late ? lastPress : structuredClone(state.messages.findLast(buttonOf));
+    const action = buttonOf((lastPress = message));
     const place = { team: { id: "T0TEAM" }, channel: { id: message.channel }, message };
     const payload = { type: "block_actions", user: { id: user }, ...place };
     return deliver("interactive", { ...payload, actions: [{ ...action, block_id: "b" }] }, url);

@@ -6,8 +6,9 @@
 namespace paddock::api {
 
 bool Router::is_revoked() const {
-  if (!has_seen_token()) return false;
-  const auto now = identify_token(latest_.digest, facilities_.config);
+  if (latest_.owner.empty()) return false;
+  const auto now = has_seen_token() ? identify_token(latest_.digest, facilities_.config)
+                                    : identify(peer_, "", facilities_.config);
   return !now || *now != latest_;
 }
 

@@ -14,7 +14,7 @@ class Router final : public http::Handler {
 
   void refuse_all(Error why) { refusal_ = std::move(why); }
   bool has_seen_token() const { return !latest_.digest.empty(); }
-  // Whether the configuration no longer gives the latest request's token what it gave.
+  // Whether the configuration no longer gives the latest request's token or user what it gave.
   bool is_revoked() const;
 
  private:

@@ -50,8 +50,10 @@ Strings summarize(const contract::Exit& exit, const std::string& name, bool kept
   if (const Strings files = exit.runnables.value_or(Strings()); !files.empty()) {
     lines.push_back("read these changed files before your tools run them: " + join(files, ", "));
   }
-  const StringMap causes{{"stopped", "was stopped after"},
-                         {"lost", "was killed from outside after"}};
+  const StringMap causes{
+      {"stopped", "was stopped after"},
+      {"grant-withdrawn", "lost the grant of its profile, and was stopped after"},
+      {"lost", "was killed from outside after"}};
   const auto cause = causes.find(exit.reason);
   const bool talked = exit.turns.value_or(0) > 0;
   if (exit.duration_ms && (for_a_person || talked || !lines.empty() || cause != causes.end())) {

@@ -73,6 +73,14 @@ Status Ledger::open(store::Database& database) {
   return open_once(database, pricing(), &opened_);
 }
 
+std::optional<Denial> Ledger::check_grant(const Payer& payer) const {
+  if (!config_.is_service() || payer.grant.empty() || config_.granted(payer.owner, payer.grant))
+    return std::nullopt;
+  return Denial{403, "not-granted",
+                fmt::format("the profile {} is no longer granted to {}", payer.grant, payer.owner),
+                "ask the operator"};
+}
+
 Terms Ledger::terms_for(const Payer& payer, const policy::Llm& llm) const {
   if (payer.is_replay) return {payer.sandbox, payer.owner};
   const config::DailyCaps allowed = config_.daily_caps_of(payer.owner);
@@ -99,6 +107,13 @@ Task<Answer> Ledger::reserve(Payer payer, const policy::Llm& llm, store::Charge 
     const Result<Ruling> ruling = co_await store_.call(place_stake, &stakes_, terms, likely, most);
     if (!ruling)
       co_return Denial{503, "unrecorded", "cannot reserve its cost: " + ruling.error().message};
+    // After the wait for the store, since a reload may have come during it.
+    if (std::optional<Denial> denial = check_grant(payer)) {
+      const std::optional<store::Charge> nothing;
+      if (ruling->admission == Admission::Go)
+        co_await settle(payer.sandbox, ruling->reservation, nothing);
+      co_return std::move(*denial);
+    }
     if (ruling->admission == Admission::Go) co_return ruling->reservation;
     if (ruling->admission != Admission::Wait) co_return spent(*ruling, payer, terms);
     const auto left = std::chrono::ceil<Duration>(deadline - std::chrono::steady_clock::now());
@@ -111,6 +126,7 @@ Task<Answer> Ledger::reserve(Payer payer, const policy::Llm& llm, store::Charge 
 Task<std::optional<Denial>> Ledger::grow(Payer payer, const policy::Llm& llm,
                                          std::int64_t reservation, store::Charge likely,
                                          store::Amount used) {
+  if (std::optional<Denial> denial = check_grant(payer)) co_return denial;
   const Terms terms = terms_for(payer, llm);
   const Result<Ruling> ruling =
       co_await store_.call(raise_stake, &stakes_, terms, reservation, likely, used);

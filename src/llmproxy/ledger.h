@@ -18,6 +18,7 @@ struct Payer {
   std::string name;  // empty where its user cannot raise the budget
   std::string owner;
   bool is_replay = false;  // its calls reach no provider, and cost nothing
+  std::string grant;       // in a service, the profile that its owner must still have
 };
 
 // Why a call is still waiting.
@@ -56,6 +57,7 @@ class Ledger {
   void wake();
 
  private:
+  std::optional<Denial> check_grant(const Payer& payer) const;
   Terms terms_for(const Payer& payer, const policy::Llm& llm) const;
   Task<> settle_later(std::int64_t reservation, std::optional<store::Charge> charge);
 

@@ -76,7 +76,7 @@ struct Pipeline {
       : sandbox(std::move(its_sandbox)),
         profile(sandbox->profile),
         payer{sandbox->id, sandbox->in_service() ? "" : sandbox->name, sandbox->owner,
-              sandbox->is_replay()},
+              sandbox->is_replay(), sandbox->is_build() ? "" : sandbox->settings.profile_name},
         gate(std::move(its_gate)),
         keeper(std::move(its_keeper)),
         vault(std::move(initial_vault)),

@@ -162,6 +162,8 @@ Task<> Server::reload() {
   if (fresh) {
     config_ = std::move(*fresh);
     tcp_.use(std::move(tls));
+    for (const supervisor::EntryPtr& entry : lifecycle_.registry.all_in_use())
+      lifecycle_.supervisor.enforce_grant(entry);
     connections_.cut_revoked();
     operations::refresh_budgets(facilities_, lifecycle_.registry);
     if (const Status renewed = triggers_.reload(); !renewed) log_line(renewed.error().message);

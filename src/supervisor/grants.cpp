@@ -8,6 +8,9 @@
 namespace paddock::supervisor {
 namespace {
 
+constexpr const char* caller_removed = "caller-removed";
+constexpr const char* grant_withdrawn = "grant-withdrawn";
+
 bool needs_a_grant(const config::DaemonConfig& config, const Record& record) {
   return config.is_service() && record.companion() == nullptr && record.build() == nullptr;
 }
@@ -42,6 +45,16 @@ Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers) {
       events::profile_changed({.profile = stored.record().settings.profile_name})};
   const auto edit = [&](Record& record) { record.layers = layers; };
   co_return co_await stored.change(change, edit);
+}
+
+std::optional<std::string> withdrawal_of(const config::DaemonConfig& config, const Record& record) {
+  if (!config.is_service() || record.build() != nullptr) return std::nullopt;
+  if (config.granted(record.owner, record.settings.profile_name)) return std::nullopt;
+  return config.callers.contains(record.owner) ? grant_withdrawn : caller_removed;
+}
+
+bool is_withdrawal(std::string_view reason) {
+  return reason == caller_removed || reason == grant_withdrawn;
 }
 
 Status check_may_widen(const config::DaemonConfig& config) {

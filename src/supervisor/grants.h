@@ -16,6 +16,11 @@ Status grant_profile(const config::DaemonConfig& config, const std::string& owne
 Result<JsonArray> granted_layers(const config::DaemonConfig& config, const Record& record);
 // Stores those, if they are not the sandbox's already.
 Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers);
+// The reason with which a sandbox's jail must end, if its caller or its grant is gone. A companion
+// shares the grant of its agent.
+std::optional<std::string> withdrawal_of(const config::DaemonConfig& config, const Record& record);
+// Whether a jail that ended with this reason ended for that.
+bool is_withdrawal(std::string_view reason);
 Status check_may_widen(const config::DaemonConfig& config);
 
 // The most sandboxes that the record's owner may have, for it to be created.

@@ -130,6 +130,14 @@ Task<Result<EntryPtr>> McpServers::companion(std::string name) {
     co_return fail(Fault::Conflict, "another sandbox is called {}; remove it", wanted.name);
   // A service's profile may have changed. On a personal daemon only `paddock allow` changes one.
   if (sandbox_.in_service()) CO_TRY(co_await adopt_layers(*(*found)->stored(), wanted.layers));
+  // A trigger may have moved the agent to another profile, whose grant then counts.
+  if ((*found)->record().settings.profile_name != wanted.settings.profile_name) {
+    const store::Change quietly;
+    const auto edit = [&](Record& record) {
+      record.settings.profile_name = wanted.settings.profile_name;
+    };
+    CO_TRY(co_await (*found)->stored()->change(quietly, edit));
+  }
   co_return found;
 }
 

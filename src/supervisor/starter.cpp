@@ -161,8 +161,13 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
   bool warm = false;
   CO_ASSIGN(parts.connection, co_await get_jail(sandbox, plan.spec, warm));
   const auto known = parts.known.in(parts.vault);
-  const Status stored =
-      co_await record_start(*entry, plan, *parts.connection, known.get(), warm, request.wake);
+  Status stored = done;
+  if (withdrawal_of(facilities_.config, entry->record())) {
+    stored = fail(Fault::Denied, "its profile is no longer granted to {}", sandbox.owner);
+  } else {
+    stored =
+        co_await record_start(*entry, plan, *parts.connection, known.get(), warm, request.wake);
+  }
   if (!stored) {
     co_await parts.connection->destroy();
     co_return stored.error();

@@ -17,6 +17,7 @@
 #include "store/charges.h"
 #include "store/removal.h"
 #include "store/transfer.h"
+#include "supervisor/grants.h"
 #include "workspace/guard.h"
 
 namespace paddock::supervisor {
@@ -125,7 +126,8 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   unlink(facilities_.state.init_socket(id).c_str());
   Status synced = done;
   if (entry->loss != Loss::Database) synced = co_await sync_last_state(sandbox);
-  const bool is_over = stored && sandbox.settings.remove_on_exit && !sandbox.jail.setup;
+  const bool is_over = stored && sandbox.settings.remove_on_exit && !sandbox.jail.setup &&
+                       !is_withdrawal(ending.reason);
   if ((is_over && synced) || entry->record().settings.unfilled) stored = co_await erase(entry);
   if (is_over && !synced) ttl_news_.ring();
   if (!stored) log_line(stored.error().within(sandbox.name).message);
@@ -161,6 +163,8 @@ Task<Status> Supervisor::record_end(Entry& entry, events::JailEnded details, boo
     record.running = false;
     record.exit_code = details.exit_code;
     if (details.exit_code == 0 && details.reason == "exited") record.settings.unfilled = false;
+    // A slip in the configuration must cost nobody their work.
+    if (is_withdrawal(details.reason)) record.settings.remove_on_exit = false;
   };
   CO_TRY(co_await entry.stored()->change(change, edit));
   if (has_ttl) ttl_news_.ring();
@@ -194,12 +198,14 @@ Task<Status> Supervisor::bury(EntryPtr entry) {
         events::checkpoint_failed({.at = "end", .why = printable(sandbox.error().message)});
     co_await store::record_quietly(timeline, event);
   }
-  const events::JailEnded details{.exit_code = session::exit_killed,
-                                  .reason = entry->is_being_killed ? "stopped" : "lost"};
+  events::JailEnded details{.exit_code = session::exit_killed, .reason = "lost"};
+  if (entry->is_being_killed)
+    details.reason = withdrawal_of(facilities_.config, record).value_or("stopped");
   const bool has_ttl = sandbox && sandbox->profile.limits.ttl;
   CO_TRY(co_await record_end(*entry, details, has_ttl));
   entry->move_to(State::Stopped);
-  if (record.settings.remove_on_exit || record.settings.unfilled) co_return co_await discard(entry);
+  if (entry->record().settings.remove_on_exit || record.settings.unfilled)
+    co_return co_await discard(entry);
   co_return done;
 }
 
@@ -248,6 +254,31 @@ Task<> Supervisor::end_jail(EntryPtr entry, Duration grace) {
   const std::shared_ptr<session::Session> session = entry->session;
   session->stop("stopped", grace);
   co_await session->wait_until_announced();
+}
+
+void Supervisor::enforce_grant(const EntryPtr& entry) {
+  const Record& record = entry->record();
+  const auto reason = withdrawal_of(facilities_.config, record);
+  if (!reason) return;
+  if (entry->state() == State::Starting) {
+    facilities_.loop.spawn(enforce_grant_once_started(entry));
+  } else if (entry->state() == State::Running || entry->state() == State::Stranded) {
+    log_line(fmt::format("stopping {} of {}: {}", record.name, record.owner, *reason));
+    // With time to end by itself, it could go on using its credentials.
+    if (entry->has_jail()) entry->session->stop(*reason, 0ms);
+    if (entry->is_stranded()) facilities_.loop.spawn(end_stranded_quietly(entry));
+  }
+}
+
+Task<> Supervisor::enforce_grant_once_started(EntryPtr entry) {
+  co_await entry->wait_while(State::Starting);
+  enforce_grant(entry);
+}
+
+Task<> Supervisor::end_stranded_quietly(EntryPtr entry) {
+  if (!entry->is_stranded()) co_return;
+  const Status ended = co_await end_stranded(entry);
+  if (!ended) log_line(ended.error().message);
 }
 
 Task<Status> Supervisor::remove(EntryPtr entry, bool force) {

@@ -31,6 +31,9 @@ class Supervisor {
   Task<Status> stop(EntryPtr entry, Duration grace);
   // The same for a sandbox that has a jail, and without its lock.
   static Task<> end_jail(EntryPtr entry, Duration grace);
+  // Kills the jail that a sandbox has or is getting, if its caller or its grant is gone. It does
+  // not wait for the end, and the sandbox is kept.
+  void enforce_grant(const EntryPtr& entry);
   Task<Status> remove(EntryPtr entry, bool force);
   // Removes a sandbox that has done its job, or leaves that to Expiry if it is yet to be synced.
   Task<Status> discard(EntryPtr entry);
@@ -43,6 +46,8 @@ class Supervisor {
   Task<> see_through(EntryPtr entry);
   Task<Status> sync_last_state(Sandbox sandbox);
   Task<Status> end_stranded(EntryPtr entry);
+  Task<> enforce_grant_once_started(EntryPtr entry);
+  Task<> end_stranded_quietly(EntryPtr entry);
   Task<Status> record_end(Entry& entry, events::JailEnded details, bool has_ttl);
   Task<Status> remove_companions(Record record);
 

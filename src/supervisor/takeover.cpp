@@ -57,7 +57,7 @@ Task<Status> Takeover::run() {
     // One that fails has no network, and must not keep the others from theirs.
     const Status taken = co_await take_over(entry);
     if (!taken) log_line(taken.error().message);
-    if (entry->state() == State::Stranded) facilities_.loop.spawn(keep_trying(entry));
+    if (entry->is_stranded()) facilities_.loop.spawn(keep_trying(entry));
   }
   co_return done;
 }
@@ -68,10 +68,14 @@ Task<Status> Takeover::take_over(EntryPtr entry) {
   // Whoever was filling a copy has lost its connection, and cannot go on.
   if (adopted && (entry->record().companion() != nullptr || entry->record().settings.unfilled))
     co_return co_await supervisor_.stop(entry, 0ms);
-  if (adopted) co_return done;
-  const Error why{adopted.error().within("cannot take over " + entry->record().name).message};
-  if (entry->state() == State::Starting) entry->strand(why);
-  co_return why;
+  Status taken = done;
+  if (!adopted) {
+    taken = Error{adopted.error().within("cannot take over " + entry->record().name).message};
+    if (entry->state() == State::Starting) entry->strand(taken.error());
+  }
+  // The configuration may have changed while no daemon ran.
+  supervisor_.enforce_grant(entry);
+  co_return taken;
 }
 
 // The cause may pass, as a lack of descriptors or of room on the disk does.

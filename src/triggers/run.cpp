@@ -7,6 +7,7 @@
 #include "http/retries.h"
 #include "store/feed.h"
 #include "store/retention.h"
+#include "supervisor/grants.h"
 #include "triggers/result_webhook.h"
 
 namespace paddock::triggers {
@@ -236,7 +237,7 @@ Task<Status> Run::perform() {
   const auto post = [&] { return post_result(facilities_, trigger_, job_); };
   co_await deliver(show);
   if (!trigger_.url.empty()) co_await deliver(post);
-  if (!is_from_slack() && !trigger_.keep) {
+  if (!is_from_slack() && !trigger_.keep && !supervisor::is_withdrawal(account_.reason)) {
     const auto entry = co_await lifecycle_.registry.find(agent_.caller, job_.lane);
     Status removed = done;
     if (entry) removed = co_await lifecycle_.supervisor.discard(*entry);

@@ -88,9 +88,9 @@ class ToolGate : public store::History {
     }
   }
 
-  Task<> reserve(int& status) {
+  Task<> reserve(int& status, std::string grant = "") {
     Cancellation never;
-    const Payer payer{"a", "a", "me"};
+    const Payer payer{"a", "a", "me", false, grant};
     const store::Charge most{"crash", "m"};
     const auto outcome =
         co_await ledger.reserve(payer, profile.llm, most, most.amount(), never, Duration::zero());
@@ -228,6 +228,21 @@ TEST_F(ToolGate, OnlyTheLastThousandResultsGoOnTheTimeline) {
   ASSERT_EQ(events.size(), 1000U);
   EXPECT_EQ(events.front().call, "1");
   EXPECT_EQ(events.back().call, "1000");
+}
+
+TEST_F(ToolGate, ALedgerAdmitsNothingForACallerOrAGrantThatIsGone) {
+  const auto status_under = [&](const std::string& grant) {
+    int status = 0;
+    loop.run(reserve(status, grant));
+    return status;
+  };
+  config.launcher = "/launcher.sock";
+  config.profiles = {{"chat", {}}, {"other", {}}};
+  config.callers["me"].profiles = {"chat"};
+  EXPECT_EQ(status_under("chat"), 200);
+  EXPECT_EQ(status_under("other"), 403);
+  config.callers.clear();
+  EXPECT_EQ(status_under("chat"), 403);
 }
 
 TEST_F(ToolGate, ALedgerThatCouldNotBeOpenedRefusesCallsUntilItCanBe) {

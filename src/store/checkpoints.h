@@ -40,6 +40,6 @@ Result<Checkpoint> find_checkpoint(Database& database, const std::string& sandbo
 Result<std::vector<std::string>> checkpoint_trees(Database& database, const std::string& owner);
 
 // The trees of a sandbox's first checkpoint, of its latest run's start and of its last, in order.
-Result<Strings> landmark_trees(Database& database, const std::string& sandbox);
+Result<std::vector<std::string>> landmark_trees(Database& database, const std::string& sandbox);
 
 }  // namespace paddock::store

@@ -17,9 +17,10 @@ if(EXISTS ${Boost_DIR}/../../libboost_json.a AND EXISTS ${Boost_DIR}/../../libbo
 endif()
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(OpenSSL 3.0 REQUIRED)
-# Only the headers of these two are used: each library is loaded when it is first needed.
+# Only the headers of these three are used: each library is loaded when it is first needed.
 find_package(CURL 7.88 REQUIRED)
 pkg_check_modules(git2 REQUIRED libgit2>=1.5)
+find_path(md4c_INCLUDE_DIRS md4c.h REQUIRED)
 find_package(fmt 9.1 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 # Its package file takes a version to mean that minor version alone.

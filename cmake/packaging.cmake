@@ -88,10 +88,10 @@ set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};paddock;Unspecified;/")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# libcurl and libgit2 are loaded at run time, so the search for linked libraries does not find them.
+# libcurl, libgit2 and md4c are loaded at run time, so the search for linked libraries misses them.
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" git2_series "${git2_VERSION}")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "ca-certificates, libcurl4 (>= 7.88) | libcurl4t64, libgit2-${git2_series}, tar")
+    "ca-certificates, libcurl4 (>= 7.88) | libcurl4t64, libgit2-${git2_series}, libmd4c0, tar")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS git)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "chromium, novnc, scrot, uidmap, x11vnc, xdotool, xvfb")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -91,6 +91,7 @@ paddock_folder(transfer paddock_supervisor)
 
 paddock_folder(audit paddock_sandbox paddock_egress)
 paddock_folder(triggers paddock_supervisor)
+target_include_directories(paddock_triggers SYSTEM PRIVATE ${md4c_INCLUDE_DIRS})
 
 paddock_folder(api paddock_audit paddock_operations paddock_snapshots paddock_transfer
                paddock_triggers)

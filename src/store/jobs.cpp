@@ -18,8 +18,13 @@ Json json_in(const std::string& text) {
 Result<MaybeNumber> add_job(Database& database, const Job& job, std::int64_t most) {
   MaybeNumber id;
   TRY(database.transaction(Durability::PowerLoss, [&]() -> Status {
-    ASSIGN(const MaybeNumber known, database.number("SELECT 1 FROM jobs WHERE key = ?", {job.key}));
-    if (known) return done;
+    // A closed job lets a repeat through if it has kept the progress for that to begin with.
+    std::string progress = "{}";
+    TRY(database.query(
+        "SELECT coalesce(iif(open, NULL, json_extract(progress, '$.if_repeated')), '') FROM jobs "
+        "WHERE key = ?",
+        {job.key}, [&](const Row& row) { progress = row.text(0); }));
+    if (progress.empty()) return done;
     ASSIGN(
         const MaybeNumber waiting,
         database.number("SELECT count(*) FROM jobs INDEXED BY open_jobs WHERE open AND origin = ?",
@@ -29,9 +34,10 @@ Result<MaybeNumber> add_job(Database& database, const Job& job, std::int64_t mos
         database.execute("DELETE FROM jobs WHERE id IN (SELECT id FROM jobs ORDER BY id LIMIT 100) "
                          "AND NOT open AND received < ?",
                          {now_ms() - memory.count()}));
+    TRY(database.execute("DELETE FROM jobs WHERE key = ?", {job.key}));
     ASSIGN(id,
-           database.number("INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, 1, ?, '{}') RETURNING id",
-                           {job.key, job.origin, job.lane, now_ms(), to_text(job.task)}));
+           database.number("INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, 1, ?, ?) RETURNING id",
+                           {job.key, job.origin, job.lane, now_ms(), to_text(job.task), progress}));
     return done;
   }));
   return id;

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "contract/events/approvals.h"
 #include "contract/events/jail.h"
+#include "contract/events/model.h"
 #include "contract/events/tools.h"
 #include "jail/spec.h"
 
@@ -12,6 +13,9 @@ namespace {
 constexpr size_t max_answer_bytes = mib;
 constexpr size_t max_complaint_bytes = 600;
 constexpr size_t shown_calls = 5;
+constexpr size_t max_recalled_calls = 40;
+constexpr size_t max_recalled_call_bytes = 300;
+constexpr size_t max_recalled_answer_bytes = 2000;
 
 void add_output(Account& account, const events::Output& output) {
   if (output.process != jail::main_command) return;
@@ -26,6 +30,9 @@ void add_output(Account& account, const events::Output& output) {
 
 void add_call(Account& account, std::string_view prefix, const events::ToolCall& call) {
   ++account.calls;
+  account.recalled_calls.push_back(fmt::format(
+      "{}{} {}", prefix, call.tool, shorten(call.arguments.value_or(""), max_recalled_call_bytes)));
+  if (account.recalled_calls.size() > max_recalled_calls) account.recalled_calls.pop_front();
   account.latest_calls.push_back(
       fmt::format("{}{} {}", prefix, call.tool,
                   join(split(shorten(call.arguments.value_or(""), 120), "\n\t`"), " ")));
@@ -64,10 +71,14 @@ void Account::add(const store::Event& event) {
   if (event.kind == events::output_omitted.name) answer += "\n[Some output was not recorded.]\n";
   if (const auto call = events::tool_call.in(event)) add_call(*this, "", *call);
   if (const auto call = events::tool_refused.in(event)) add_call(*this, "refused: ", *call);
+  if (const auto refusal = events::llm_refused.in(event))
+    is_capped = is_capped || refusal->reason == "daily-cap";
+  if (event.kind == events::llm_turn.name) is_capped = false;
   add_outcome(*this, event);
 }
 
 std::string Account::failure() const {
+  if (is_capped) return "The daily cap is spent.";
   if (exit_code == 0) return "";
   return std::string(trim(fmt::format("The agent ended with {} ({}). {}", exit_code.value_or(-1),
                                       reason, printable(complaint, "\n"))));
@@ -78,6 +89,18 @@ std::string Account::progress() const {
   if (calls > std::ssize(latest_calls))
     text += fmt::format("\n{} earlier tool calls", calls - std::ssize(latest_calls));
   for (const std::string& call : latest_calls) text += fmt::format("\n`{}`", call);
+  return text;
+}
+
+std::string Account::recollection() const {
+  std::string text;
+  if (calls > 0)
+    text = fmt::format("Its last {} of {} tool calls:\n", recalled_calls.size(), calls);
+  for (const std::string& call : recalled_calls) text += fmt::format("- {}\n", printable(call));
+  const size_t skipped = answer.size() - std::min(answer.size(), max_recalled_answer_bytes);
+  if (!trim(answer).empty())
+    text += fmt::format("The end of its output: {}\n",
+                        to_quoted(printable(answer.substr(skipped), "\n\t")));
   return text;
 }
 

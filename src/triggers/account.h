@@ -16,12 +16,16 @@ struct Account {
   std::string complaint;  // the end of its stderr
   std::int64_t calls = 0;
   std::deque<std::string> latest_calls;
-  StringMap outcomes;  // of its approvals by their ids, each a sentence
+  std::deque<std::string> recalled_calls;  // more of them, for a repeat
+  bool is_capped = false;                  // the daily cap refused its last call of a model
+  StringMap outcomes;                      // of its approvals by their ids, each a sentence
 
   void add(const store::Event& event);
   // Empty for a success.
   std::string failure() const;
   std::string progress() const;
+  // What it did, for the agent that takes it up again.
+  std::string recollection() const;
 };
 
 }  // namespace paddock::triggers

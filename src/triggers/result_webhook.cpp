@@ -19,7 +19,10 @@ Task<Status> post_result(const Facilities& facilities, const config::Trigger& tr
                  {"delivery", text_of(job.task, "delivery")}});
   const std::string body = to_text(result);
   http::Headers headers;
-  http::sign_webhook(headers, key, job.lane, now_ms() / 1000, body);
+  // A receiver drops what has an id that it has seen.
+  const std::string id =
+      flag_of(job.progress, "redelivered") ? fmt::format("{}-{}", job.lane, job.id) : job.lane;
+  http::sign_webhook(headers, key, id, now_ms() / 1000, body);
   CO_ASSIGN(const auto reply, co_await post_json(facilities, trigger.url, headers, body));
   if (reply.status / 100 != 2) co_return fail("its URL answered {}", reply.status);
   co_return done;

@@ -36,6 +36,11 @@ class Run {
   std::string stopper() const { return text_of(job_.progress, "stopped_by"); }
   void stop_jail();
   Task<Status> follow();
+  std::string reminder() const;
+  std::string allowance() const;
+  Task<Result<bool>> prepare_repeat();
+  Task<> wait_for_allowance();
+  Json remainder_of(const contract::TriggerResult& result) const;
   Json result_of(const Status& followed) const;
 
   Task<> deliver(std::function<Task<Status>()> attempt);
@@ -49,6 +54,7 @@ class Run {
   std::string sandbox_id_;
   Account account_;
   SlackReport report_;
+  std::string allowance_at_start_ = allowance();
   std::int64_t seen_ = 0;  // on its timeline
   std::int64_t waiting_ = 0;
   bool has_been_stopped_ = false;

@@ -9,6 +9,21 @@ constexpr Duration between_showings = 2s;
 
 }  // namespace
 
+std::string SlackReport::markdown_of(const contract::TriggerResult& result) const {
+  if (is_from_slack()) return result.output;
+  return fmt::format("**{}**\n{}\n{}", origin_, result.error.value_or(""), trim(result.output));
+}
+
+bool SlackReport::has_room_for(const contract::TriggerResult& result) const {
+  return fits_slack(markdown_of(result));
+}
+
+Task<Status> SlackReport::show_notice(std::string text) {
+  const std::string key = "notice";
+  const JsonObject message = slack_message(text);
+  co_return co_await board_.show(key, message);
+}
+
 Task<Status> SlackReport::show_approvals(std::string sandbox_id) {
   std::map<std::string, JsonObject> messages;
   for (const approvals::Approval* approval : approvals_.open()) {
@@ -38,8 +53,7 @@ Task<Status> SlackReport::show_progress(std::string sandbox_id, std::int64_t job
 
 Task<Status> SlackReport::show_result(std::string sandbox_id, contract::TriggerResult result) {
   const std::string error = result.error.value_or("");
-  std::string text = result.output;
-  if (!is_from_slack()) text = fmt::format("**{}**\n{}\n{}", origin_, error, trim(text));
+  const std::string text = markdown_of(result);
   const std::string status = "status";
   const JsonObject ending = slack_message((error.empty() ? "_Done_" : error) + account_.progress());
   if (is_from_slack() && !board_.has(status)) CO_TRY(co_await board_.show(status, ending));

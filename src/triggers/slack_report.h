@@ -20,12 +20,15 @@ class SlackReport {
         approvals_(approvals),
         account_(account) {}
 
+  bool has_room_for(const contract::TriggerResult& result) const;
+  Task<Status> show_notice(std::string text);
   // `waiting` counts the messages that are queued behind the job.
   Task<Status> show_progress(std::string sandbox_id, std::int64_t job, std::int64_t waiting);
   Task<Status> show_result(std::string sandbox_id, contract::TriggerResult result);
 
  private:
   bool is_from_slack() const { return origin_.empty(); }
+  std::string markdown_of(const contract::TriggerResult& result) const;
   Task<Status> show_approvals(std::string sandbox_id);
 
   Board board_;

@@ -1,5 +1,7 @@
 #include "triggers/slack_text.h"
 
+#include "triggers/rich_text.h"
+
 namespace paddock::triggers {
 namespace {
 
@@ -7,6 +9,7 @@ namespace {
 constexpr size_t max_page_bytes = 3800;
 constexpr size_t max_section_bytes = 2900;
 constexpr size_t max_pages = 10;
+constexpr size_t max_shown_bytes = 2 * max_pages * max_page_bytes;  // more never fits
 constexpr size_t max_sections = 4;
 
 std::string escaped(std::string_view text) {
@@ -55,16 +58,10 @@ JsonObject button(const char* label, const char* style, const std::string& id) {
           {"value", id}};
 }
 
-// Slack marks bold with one star. Code stays as it is.
-std::string as_mrkdwn(std::string_view markdown) {
-  std::string text;
-  bool in_code = false;
-  for (size_t i = 0; i < markdown.size(); ++i) {
-    if (markdown[i] == '`') in_code = !in_code;
-    if (!in_code && markdown.substr(i).starts_with("**")) ++i;
-    text += markdown[i];
-  }
-  return text;
+// One page too many, if the answer does not fit.
+std::vector<RichPage> pages_of(std::string_view markdown) {
+  const std::string text = replace_all(trim(markdown), "\r\n", "\n");
+  return rich_pages(printable(shorten(text, max_shown_bytes), "\n\t"), max_pages + 1);
 }
 
 }  // namespace
@@ -74,19 +71,25 @@ JsonObject slack_message(std::string_view text) {
   return message_of(pieces.empty() ? "-" : pieces[0]);
 }
 
+bool fits_slack(std::string_view markdown) {
+  return markdown.size() <= max_shown_bytes && pages_of(markdown).size() <= max_pages;
+}
+
 std::vector<JsonObject> slack_pages(std::string_view markdown) {
-  const std::string text =
-      escaped(as_mrkdwn(printable(replace_all(trim(markdown), "\r", ""), "\n\t")));
-  Strings pieces = cut(text, max_page_bytes, max_pages + 1);
-  if (pieces.size() > max_pages) {
-    pieces.pop_back();
-    pieces.back() += "\n_The rest is too long for Slack._";
+  std::vector<JsonObject> messages;
+  for (RichPage& page : pages_of(markdown)) {
+    if (messages.size() == max_pages) {
+      const char* notice = "The rest is too long for Slack. The sandbox's timeline has it.";
+      messages.back()["blocks"].as_array().push_back(
+          JsonObject{{"type", "section"}, {"text", plain(notice)}});
+      break;
+    }
+    // Beside blocks, the text is for notifications and screen readers.
+    JsonObject& message = messages.emplace_back(message_of(escaped(page.source)));
+    message["mrkdwn"] = false;
+    message["blocks"].as_array().push_back(std::move(page.block));
   }
-  std::erase_if(pieces, [](const std::string& piece) { return trim(piece).empty(); });
-  std::vector<JsonObject> pages;
-  pages.reserve(pieces.size());
-  for (const std::string& piece : pieces) pages.push_back(message_of(piece));
-  return pages;
+  return messages;
 }
 
 JsonObject slack_stoppable(std::string_view text, const std::string& job) {

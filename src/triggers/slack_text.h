@@ -9,6 +9,7 @@ namespace paddock::triggers {
 
 // The text as the messages that it takes, up to ten.
 std::vector<JsonObject> slack_pages(std::string_view markdown);
+bool fits_slack(std::string_view markdown);
 JsonObject slack_message(std::string_view text);
 
 // The message with a Stop button for that job below it.

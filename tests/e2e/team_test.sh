@@ -244,7 +244,7 @@ first
 Stopped by slack:U0APPROVER.
 second
 END
-  same "$(messages 1 "m.get('blocks')")" ''
+  same "$(messages 1 "any(b['type'] == 'actions' for b in m['blocks'])")" ''
   kept_to_slacks_limits
 }
 
@@ -324,7 +324,9 @@ Team.TheAgentsTextIsOnlyTextAndKeepsToTheLimits() {
   say "<@U0BOT> echo '$pings'; seq -s ' é&amp;' 900"
   becomes 1 count_done
   same "$(messages 1 | wc -l)" 4
-  same "$(messages "(m['parse'], m['unfurl_links'], m['blocks'])" | uniq)" "('none', False, [])"
+  same "$(messages "(m['parse'], m['unfurl_links'])" | uniq)" "('none', False)"
+  same "$(messages "{e['type'] for b in m['blocks'] for s in b['elements'] for e in s['elements']}" \
+    "m['blocks']" | uniq)" "{'text'}"
   holds "$(posted)" '&lt;!channel&gt;' '&lt;@U0STAFF&gt;'
   lacks "$(posted)" '<' @here
   same "$(posted | tr -d '\n' | grep -o ' é&amp;[0-9]*' | wc -l)" 899
@@ -452,6 +454,100 @@ Team.AWebhookThatCannotStartYetIsNotLost() {
   kept_to_slacks_limits
 }
 
+# use_script FUNCTION makes that the agent, with its task in ~/task, and adds the webhook `plain`.
+use_script() {
+  script_of "$1" >etc/skills/triage/script
+  sed -i -f - "$CONFIG" <<'END'
+/^preset = /a resume = ['sh', '-c', 'echo resumed; cat']
+/^preset = /c command = ['sh', '-c', 'cat >~/task; bash /run/paddock/skills/triage/script']
+END
+  cat >>"$CONFIG" <<'END'
+[webhooks.plain]
+signature = "hmac"
+secret = "systemd:github-webhook"
+profile = "readonly"
+prompt = "Open a pull request."
+url = "https://results.corp.example/done"
+END
+}
+
+results() { calls "json.loads(r['body'])['$1']"; }
+
+fail_unless_repeated() { grep 'earlier delivery' ~/task; }
+
+Team.OnlyAFailedWebhookCanBeDeliveredAgain() {
+  use_script fail_unless_repeated
+  start_team
+  same "$(plain_hook 1)" 202
+  becomes 1 count_calls
+  becomes 202 plain_hook 1
+  becomes $'False\nTrue' results ok
+  same "$(calls "r['id']" | sort -u | wc -l)" 2
+  becomes 0 count_sandboxes
+  kill_team
+  start_team
+  same "$(plain_hook 1)" 200
+}
+
+work_until_lost() {
+  if [ -e ~/begun ]; then exec cat ~/task; fi
+  if grep -q repeat ~/task; then exit 1; fi
+  touch ~/begun
+  echo opened number 7
+  sleep 100
+}
+
+has_logged() { team log "$1" | grep -- "$2" >/dev/null; }
+descendants() {
+  local child
+  for child in $(ps -o pid= --ppid "$1" || true); do
+    echo "$child"
+    descendants "$child"
+  done
+}
+
+Team.ARunWhoseJailWasLostIsToldWhatItDid() {
+  use_script work_until_lost
+  launcher=$!
+  start_team
+  same "$(plain_hook 1)" 202
+  becomes 1 count_running
+  eventually has_logged "$(running)" 'opened number 7'
+  kill_team
+  descendants "$launcher" | xargs kill -KILL || true # one may end with another
+  start_team
+  becomes True results ok
+  holds "$(results output)" 'Open a pull request.' 'This is a repeat' 'jail was lost' 'opened number 7'
+}
+
+# Like some agents, it ends well although it was refused.
+talk_until_refused() {
+  for _ in 1 2 3; do
+    curl -sf -o /dev/null https://api.anthropic.com/v1/messages -H "x-api-key: $ANTHROPIC_API_KEY" \
+      -d '{"model": "claude-sonnet-4-5", "max_tokens": 9,
+           "messages": [{"role": "user", "content": "a"}]}' || exit 0
+  done
+}
+
+Team.AWebhookWaitsOutTheDailyCap() {
+  use_script talk_until_refused
+  echo 'channel = "C0GENERAL"' >>"$CONFIG"
+  sed -i '/^max_daily_cost_usd/c max_daily_tokens = 1' "$CONFIG"
+  start_team
+  same "$(plain_hook 1)" 202
+  eventually is_posted 'waits until midnight'
+  same "$(plain_hook 1)" 200
+  kill_team
+  start_team
+  same "$(count_calls)" 0
+
+  sed -i '/^max_daily_tokens/d' "$CONFIG"
+  kill -HUP "$team_pid"
+  becomes True results ok
+  holds "$(results output)" resumed 'Open a pull request.' 'This is a repeat' 'daily cap was spent'
+  kept_to_slacks_limits
+}
+
 # standard_hook ID TIME BODY has the standard's own library sign 'the body', whatever is sent.
 standard_hook() {
   local signature
@@ -490,6 +586,6 @@ END
   echo x >short
   exits 1 team trigger test standard short
   exits 125 team trigger test none
-  same "$(messages "m['text']" "'often' not in m['text']")" $'*standard*\n\nthe body'
+  same "$(messages "m['text']" "'often' not in m['text']")" $'**standard**\n\nthe body'
   kept_to_slacks_limits
 }

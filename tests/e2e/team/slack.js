@@ -36,7 +36,10 @@ function faultOf({ text = "", blocks = [] }) {
     (!text || !((text.type === "mrkdwn" ? "emoji" : "verbatim") in text)) &&
     elements.length <= 25 &&
     elements.every(isSoundButton);
-  return blocks.length <= 50 && blocks.every(isSound) ? "" : "invalid_blocks";
+  const isRich = ({ type }) => type === "rich_text";
+  const isFilled = ({ text, elements }) => (elements ? elements.length > 0 && elements.every(isFilled) : text);
+  if (JSON.stringify(blocks.filter(isRich)).length > 13000) return "msg_blocks_too_long";
+  return blocks.length <= 50 && blocks.every((b) => (isRich(b) ? isFilled(b) : isSound(b))) ? "" : "invalid_blocks";
 }
 
 // Sends until it is acknowledged, three more times at most.

@@ -21,7 +21,7 @@ function isSigned(headers, body) {
 function answer({ method, url, headers }, response, body) {
   const { host, cookie } = headers;
   const key = headers.authorization ?? headers["x-api-key"];
-  const entry = { method, host, url, key, cookie, body, signed: isSigned(headers, body) };
+  const entry = { method, host, url, key, cookie, body, id: headers["webhook-id"], signed: isSigned(headers, body) };
   fs.appendFileSync(`${scratch}/calls`, `${JSON.stringify(entry)}\n`);
   if (host === "portal.corp.example") {
     response.setHeader("content-type", "text/html");

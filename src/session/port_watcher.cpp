@@ -25,9 +25,10 @@ Task<> relay(std::shared_ptr<Session> session, Fd socket, std::uint16_t port,
              [[maybe_unused]] std::shared_ptr<Done> place) {
   http::Stream client(std::move(socket));
   const Cleanup watch = session->ending().on_cancel([&] { client.reset(); });
-  // A frozen jail would leave the client waiting, perhaps for days.
-  Result<Fd> inner = fail("the jail is frozen");
-  if (!session->oversight().is_frozen()) inner = co_await connect_inside(*session, port);
+  // A frozen jail would leave the client waiting, perhaps for days. A reset could come so soon that
+  // the client's connect fails, as if the port were not published.
+  if (session->oversight().is_frozen()) co_return;
+  Result<Fd> inner = co_await connect_inside(*session, port);
   if (!inner) {
     client.reset();
     co_return;

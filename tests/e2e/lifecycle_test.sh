@@ -44,6 +44,8 @@ Freezing.ConnectionsAndSignalsHarmNeitherTheJailNorOthers() {
 
   fails curl -s --max-time 60 'http://127.0.0.1:8000/page?[1-400]'
   differs "$code" 28
+  exits 0 timeout 60 bash -c 'cat </dev/tcp/127.0.0.1/8000'
+  same "$out" ''
   api '/v1/sandboxes/box/processes/1/signal?[1-600]' --fail -d '{"signal": 28}'
   paddock exec other -- true
 

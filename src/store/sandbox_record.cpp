@@ -37,6 +37,8 @@ void each_field(auto& field, Settings& settings) {
   field("filled", settings.filled);
   field("unfilled", settings.unfilled);
   field("unnamed", settings.unnamed);
+  field("trigger", settings.trigger);
+  field("requester", settings.requester);
 }
 
 void each_field(auto& field, JailFacts& jail) {

@@ -114,7 +114,11 @@ Task<Status> Run::start() {
     const std::string name = profile();
     if (name.empty()) co_return fail("the configuration no longer allows it");
     const store::Change quietly{.durability = store::Durability::ProcessCrash};
-    const auto edit = [&](Record& record) { record.settings.profile_name = name; };
+    const auto edit = [&](Record& record) {
+      record.settings.profile_name = name;
+      record.settings.trigger = job_.origin;
+      record.settings.requester = is_from_slack() ? "slack:" + text_of(job_.task, "user") : "";
+    };
     CO_TRY(co_await entry_->stored()->change(quietly, edit));
     const bool has_run = entry_->record().started_at.has_value();
     const auto write = [&]() -> Status {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "http/tls_server.h"
-#include "triggers/slack.h"
+#include "triggers/slack/slack.h"
 
 namespace paddock::triggers {
 

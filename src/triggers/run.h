@@ -4,7 +4,7 @@
 #include "store/jobs.h"
 #include "supervisor/lifecycle.h"
 #include "triggers/account.h"
-#include "triggers/slack_report.h"
+#include "triggers/slack/report.h"
 
 namespace paddock::triggers {
 

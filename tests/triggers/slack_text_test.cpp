@@ -1,4 +1,4 @@
-#include "triggers/slack_text.h"
+#include "triggers/slack/text.h"
 
 #include <gtest/gtest.h>
 

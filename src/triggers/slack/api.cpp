@@ -1,4 +1,4 @@
-#include "triggers/slack_api.h"
+#include "triggers/slack/api.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
-#include "triggers/board.h"
+#include "triggers/slack/board.h"
 
-#include "triggers/slack_text.h"
+#include "triggers/slack/text.h"
 
 namespace paddock::triggers {
 

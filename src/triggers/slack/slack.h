@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "triggers/slack_api.h"
+#include "triggers/slack/api.h"
 
 namespace paddock::triggers {
 

@@ -1,6 +1,6 @@
-#include "triggers/slack_text.h"
+#include "triggers/slack/text.h"
 
-#include "triggers/rich_text.h"
+#include "triggers/slack/rich_text.h"
 
 namespace paddock::triggers {
 namespace {

@@ -1,4 +1,4 @@
-#include "triggers/markdown.h"
+#include "triggers/slack/markdown.h"
 
 #include <md4c.h>
 

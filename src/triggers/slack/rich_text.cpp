@@ -1,6 +1,6 @@
-#include "triggers/rich_text.h"
+#include "triggers/slack/rich_text.h"
 
-#include "triggers/markdown.h"
+#include "triggers/slack/markdown.h"
 
 namespace paddock::triggers {
 namespace {

@@ -1,6 +1,6 @@
-#include "triggers/slack_report.h"
+#include "triggers/slack/report.h"
 
-#include "triggers/slack_text.h"
+#include "triggers/slack/text.h"
 
 namespace paddock::triggers {
 namespace {

@@ -1,4 +1,4 @@
-#include "triggers/slack.h"
+#include "triggers/slack/slack.h"
 
 #include <algorithm>
 
@@ -10,7 +10,7 @@
 #include "store/jobs.h"
 #include "store/sandboxes.h"
 #include "store/store.h"
-#include "triggers/slack_text.h"
+#include "triggers/slack/text.h"
 
 namespace paddock::triggers {
 namespace {

@@ -5,7 +5,7 @@
 #include "approvals/approvals.h"
 #include "contract/messages/triggers.h"
 #include "triggers/account.h"
-#include "triggers/board.h"
+#include "triggers/slack/board.h"
 
 namespace paddock::triggers {
 

@@ -1,13 +1,10 @@
 #pragma once
 
-#include "config/trigger_config.h"
-#include "sandbox/facilities.h"
-#include "store/jobs.h"
+#include "triggers/errand.h"
 
 namespace paddock::triggers {
 
 // One try at sending a finished job's result to its trigger's URL.
-Task<Status> post_result(const Facilities& facilities, const config::Trigger& trigger,
-                         const store::Job& job);
+Task<Status> post_result(const Errand& errand, const contract::TriggerResult& result);
 
 }  // namespace paddock::triggers

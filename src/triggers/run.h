@@ -1,18 +1,15 @@
 #pragma once
 
-#include "config/trigger_config.h"
-#include "store/jobs.h"
-#include "supervisor/lifecycle.h"
 #include "triggers/account.h"
 #include "triggers/slack/report.h"
+#include "triggers/workplace.h"
 
 namespace paddock::triggers {
 
 // Sees one job through, from wherever an earlier daemon left it.
 class Run {
  public:
-  Run(const Facilities& facilities, supervisor::Lifecycle& lifecycle, SlackApi& slack,
-      store::Job job);
+  Run(Errand errand, supervisor::Lifecycle& lifecycle, SlackApi& slack);
   Run(const Run&) = delete;
 
   // Fails only if the job could not be closed.
@@ -21,37 +18,30 @@ class Run {
   Task<Status> stop_for(std::string user);
   // How many jobs of its lane are queued behind it.
   void set_waiting(std::int64_t count) { waiting_ = count; }
-  std::int64_t id() const { return job_.id; }
-  bool is_from_slack() const { return job_.origin.empty(); }
+  std::int64_t id() const { return errand_.id; }
+  bool is_from_slack() const { return errand_.is_from_slack(); }
   // Whether it has a jail, or may yet start one.
-  bool is_working() const { return member(job_.progress, "result").is_null(); }
+  bool is_working() const { return !progress_.result; }
 
  private:
-  Task<Status> note(std::string key, Json value);
-  std::string profile() const;
-  std::string input() const;
   Task<Status> prepare();
   Task<Status> start();
   Task<Status> catch_up();
-  std::string stopper() const { return text_of(job_.progress, "stopped_by"); }
   void stop_jail();
   Task<Status> follow();
-  std::string reminder() const;
+  Task<Status> work();
   std::string allowance() const;
   Task<Result<bool>> prepare_repeat();
   Task<> wait_for_allowance();
   Json remainder_of(const contract::TriggerResult& result) const;
-  Json result_of(const Status& followed) const;
+  contract::TriggerResult result_of(const Status& followed) const;
 
   Task<> deliver(std::function<Task<Status>()> attempt);
 
   const Facilities& facilities_;
-  supervisor::Lifecycle& lifecycle_;
-  store::Job job_;
-  config::AgentLoop agent_;
-  config::Trigger trigger_;     // with no profile if it has left the configuration
-  supervisor::EntryPtr entry_;  // once the job has been prepared
-  std::string sandbox_id_;
+  Errand errand_;
+  Progress& progress_ = errand_.progress;
+  Workplace workplace_;
   Account account_;
   SlackReport report_;
   std::string allowance_at_start_ = allowance();

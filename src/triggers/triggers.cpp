@@ -42,10 +42,15 @@ Task<Status> Triggers::dispatch() {
   std::map<std::string, std::int64_t> lanes;  // how many jobs each has
   for (const store::Job& job : jobs) {
     if (++lanes[job.lane] == 1 && !runs_.contains(job.lane) && has_room_for(job)) {
-      CO_ASSIGN(store::Job whole, co_await facilities_.store.call(store::load_job, job.id));
+      CO_ASSIGN(const store::Job whole, co_await facilities_.store.call(store::load_job, job.id));
       if (!whole.open) continue;
+      auto errand = Errand::of(facilities_, whole);
+      if (!errand) {
+        log_line(errand.error().within("cannot read the job of " + job.lane).message);
+        continue;
+      }
       const auto run = runs_[job.lane] =
-          std::make_shared<Run>(facilities_, lifecycle_, slack_.api(), std::move(whole));
+          std::make_shared<Run>(std::move(*errand), lifecycle_, slack_.api());
       facilities_.loop.spawn(see_through(run, job.lane));
     }
   }

@@ -79,7 +79,7 @@ class Follower final : public http::Body {
 
  private:
   Task<Result<bool>> was_removed() {
-    if (cursor_.sandbox.empty()) co_return false;
+    if (cursor_.sandbox.empty() || cursor_.sandbox == store::daemon_timeline) co_return false;
     const auto found =
         co_await cursor_.store.call(store::find_sandbox, cursor_.identity.owner, cursor_.sandbox);
     if (!found && found.error().kind != Fault::NotFound) co_return found.error();
@@ -113,12 +113,8 @@ Task<Result<std::int64_t>> starting_point(const Call& call, const std::string& a
   co_return co_await call.facilities.store.call(store::end_of_timeline, sandbox);
 }
 
-RawReply events(Call& call, const contract::EventsQuery& request) {
-  Cursor cursor{call.facilities.store, call.identity};
-  if (!call.parameters.empty()) {
-    CO_ASSIGN(const auto record, co_await call.sandbox());
-    cursor.sandbox = record.id;
-  }
+RawReply events_of(Call& call, const contract::EventsQuery& request, std::string timeline) {
+  Cursor cursor{call.facilities.store, call.identity, std::move(timeline)};
   CO_ASSIGN(cursor.after, co_await starting_point(call, request.after, cursor.sandbox));
   if (wants_event_stream(call.request)) {
     co_return event_stream_response(
@@ -130,10 +126,23 @@ RawReply events(Call& call, const contract::EventsQuery& request) {
   co_return json_response(contract::encode(listed));
 }
 
+RawReply events(Call& call, const contract::EventsQuery& request) {
+  if (call.parameters.empty()) co_return co_await events_of(call, request, "");
+  CO_ASSIGN(const auto record, co_await call.sandbox());
+  co_return co_await events_of(call, request, record.id);
+}
+
+RawReply daemon_events(Call& call, const contract::EventsQuery& request) {
+  if (call.facilities.config.is_service())
+    co_return fail(Fault::Denied, "only an operator reads the daemon's timeline");
+  co_return co_await events_of(call, request, store::daemon_timeline);
+}
+
 }  // namespace
 
 Endpoints event_routes() {
-  return {serve(routes::list_events, events), serve(routes::list_all_events, events)};
+  return {serve(routes::list_events, events), serve(routes::list_all_events, events),
+          serve(routes::list_daemon_events, daemon_events)};
 }
 
 }  // namespace paddock::api

@@ -11,6 +11,9 @@ struct Peer {
   // In a PID namespace beneath the daemon's, as every jail is, or not known to be outside one.
   bool enclosed = true;
   bool on_tcp = false;
+  std::string address;  // on TCP
+
+  std::string origin() const { return on_tcp ? address : fmt::format("uid {}", uid); }
 };
 
 Peer examine_peer(int socket);

@@ -17,13 +17,14 @@ jail::WindowSize window_of(const contract::Window& window) {
   return {side(window.rows, 24), side(window.columns, 80)};
 }
 
-RunRequest run_request_of(const contract::Exec& request) {
+RunRequest run_request_of(const Call& call, const contract::Exec& request) {
   RunRequest run{.arguments = request.command,
                  .folder = request.folder,
                  .environment = request.environment,
                  .umask = static_cast<std::uint32_t>(request.umask) & 0777U,
                  .merge_stderr = request.merge_stderr,
-                 .attach = request.attach};
+                 .attach = request.attach,
+                 .by = call.actor};
   if (request.terminal) run.terminal = window_of(*request.terminal);
   return run;
 }
@@ -75,7 +76,7 @@ Task<Result<ProcessPtr>> find_process(const Call& call) {
 
 RawReply start(Call& call, const contract::Start& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  RunRequest run = run_request_of(request);
+  RunRequest run = run_request_of(call, request);
   run.setup = request.setup;
   run.publish = request.publish;
   run.git = request.git;
@@ -102,7 +103,7 @@ Reply<contract::Preview> preview_jail(Call& call, const contract::Start& request
     co_return fail(Fault::Denied,
                    "a service's jail sees a copy of the project, and nothing else of yours");
   CO_ASSIGN(const auto entry, co_await call.entry());
-  RunRequest run = run_request_of(request);
+  RunRequest run = run_request_of(call, request);
   run.git = request.git;
   run.preview = true;
   co_return co_await call.lifecycle.starter.preview(entry, run, secrets_of(request));
@@ -110,7 +111,7 @@ Reply<contract::Preview> preview_jail(Call& call, const contract::Start& request
 
 RawReply exec(Call& call, const contract::Exec& request) {
   CO_ASSIGN(const auto session, co_await call.awake());
-  const RunRequest run = run_request_of(request);
+  const RunRequest run = run_request_of(call, request);
   CO_ASSIGN(const auto process, co_await session->exec(run));
   co_return started_response(call, *process, request.attach);
 }

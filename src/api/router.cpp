@@ -1,5 +1,6 @@
 #include "api/router.h"
 
+#include "api/call_record.h"
 #include "api/own_sockets.h"
 #include "api/scopes.h"
 
@@ -38,9 +39,13 @@ RawReply Router::answer(const Endpoint& endpoint, Call& call) const {
 }
 
 Task<http::Response> Router::handle(http::Request request) {
-  if (refusal_) co_return error_response(*refusal_);
+  if (refusal_) {
+    record_failed_login(facilities_, peer_, *refusal_);
+    co_return error_response(*refusal_);
+  }
   const auto identity = identify(peer_, request.headers.get("authorization"), facilities_.config);
   if (!identity) {
+    record_failed_login(facilities_, peer_, identity.error());
     http::Response response = error_response(identity.error());
     if (!peer_.on_tcp) co_return response;
     response.status = 401;
@@ -61,7 +66,11 @@ Task<http::Response> Router::handle(http::Request request) {
               identity->actor,
               *identity,
               backend_};
+    CallRecord record(call, operation, peer_);
+    co_await record.record_attempt();
     auto response = co_await answer(endpoint, call);
+    if (!response && response.error().kind == Fault::Denied)
+      co_await record.record_refusal(response.error());
     if (!response) co_return error_response(response.error());
     co_return std::move(*response);
   }

@@ -8,7 +8,7 @@ namespace paddock::api {
 class Router final : public http::Handler {
  public:
   Router(Backend& backend, Peer peer)
-      : backend_(backend), facilities_(backend.facilities), peer_(peer) {}
+      : backend_(backend), facilities_(backend.facilities), peer_(std::move(peer)) {}
 
   Task<http::Response> handle(http::Request request) override;
 

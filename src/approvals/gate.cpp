@@ -1,6 +1,7 @@
 #include "approvals/gate.h"
 
 #include "base/crypto.h"
+#include "config/daemon_config.h"
 #include "contract/events/tools.h"
 #include "policy/asks.h"
 
@@ -175,7 +176,8 @@ Task<Status> Gate::record(const Case& pending, const policy::Verdict& verdict) {
   const auto shown = [](std::string_view value) { return printable(shorten(value, 600)); };
   // A model's call is whole in its turn. Any other that a person has judged is kept whole here.
   const bool whole = call.turn == 0 && !verdict.approval.empty();
-  const size_t kept = whole ? policy::max_asked_arguments : max_recorded_arguments;
+  size_t kept = whole ? policy::max_asked_arguments : max_recorded_arguments;
+  if (facilities_.config.audit.whole_arguments) kept = SIZE_MAX;
   const std::string arguments = whole ? call.arguments : without_file_content(call);
   const auto kind = verdict.allowed ? events::tool_call : events::tool_refused;
   return timeline_.record(kind({.tool = printable(shorten(call.name, 200)),

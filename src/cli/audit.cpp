@@ -37,6 +37,11 @@ struct VerifyOptions {
   bool json = false;
 };
 
+struct AuditLogOptions {
+  bool follow = false;
+  bool json = false;
+};
+
 Result<contract::AuditReport> verify_file(const Client& client, const VerifyOptions& options,
                                           const std::vector<JsonObject>& heads) {
   ASSIGN(const std::string path, real_path(options.database));
@@ -111,6 +116,28 @@ Outcome print_key(Client& client) {
   co_return 0;
 }
 
+Outcome print_daemon_log(Client& client, const AuditLogOptions& options) {
+  for (std::int64_t after = 0;;) {
+    const contract::EventsQuery query{std::to_string(after)};
+    CO_ASSIGN(const auto page, co_await client.call(routes::list_daemon_events(query)));
+    for (const contract::Event& event : page.events)
+      print(options.json ? render_json(event) : render_event(event));
+    after = page.next;
+    if (!page.events.empty()) continue;
+    if (!options.follow) co_return 0;
+    co_await sleep_for(500ms);
+  }
+}
+
+Command audit_log_command() {
+  const auto options = std::make_shared<AuditLogOptions>();
+  return {.name = "log",
+          .summary = "Show the daemon's own timeline: API calls, failed logins and reloads",
+          .parameters = {Parameter{"-f,--follow", &options->follow, "Go on with new events"},
+                         json_flag(&options->json)},
+          .action = with_daemon(print_daemon_log, options)};
+}
+
 Command audit_verify_command() {
   const auto options = std::make_shared<VerifyOptions>();
   return {.name = "verify",
@@ -148,8 +175,9 @@ Command audit_key_command() {
 Command audit_command() {
   return {.name = "audit",
           .summary = "Check the timelines",
-          .usage = "audit verify|head|key",
-          .subcommands = {audit_verify_command(), audit_head_command(), audit_key_command()}};
+          .usage = "audit verify|head|key|log",
+          .subcommands = {audit_verify_command(), audit_head_command(), audit_key_command(),
+                          audit_log_command()}};
 }
 
 }  // namespace paddock::cli

@@ -84,7 +84,7 @@ std::string render_event(const contract::Event& event) {
   for (const auto& field : event.payload) {
     const std::string key(field.key());
     const Json& value = field.value();
-    if (key == "hash") continue;
+    if (key == "hash" || key == "envelope_hash") continue;
     const std::string text(value.is_string() ? value.get_string() : "");
     if (key == "text" && text.size() > max_shown_output && event.kind == events::output.name) {
       line += fmt::format(" text={}", to_quoted(shorten(text, max_shown_output)));

@@ -61,6 +61,7 @@ void read_audit_config(policy::TomlTable& root, DaemonConfig& config) {
   root.table("audit", [&audit = config.audit](policy::TomlTable& table) {
     table.duration("keep", audit.keep);
     read_max_output(table, audit.max_output);
+    table.flag("whole_arguments", audit.whole_arguments);
     std::optional<Duration> interval;
     table.duration("head_interval", interval);
     audit.head_interval = interval.value_or(audit.head_interval);

@@ -28,6 +28,7 @@ struct AuditSinks {
 struct AuditConfig {
   std::optional<Duration> keep;   // of payloads; unset: for ever
   std::int64_t max_output = mib;  // of each jail
+  bool whole_arguments = false;   // of tool calls
   Duration head_interval = 30s;
   AuditSinks sinks;
 };

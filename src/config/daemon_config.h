@@ -41,6 +41,7 @@ struct Announcements {
 };
 
 struct DaemonConfig {
+  std::string sha256;  // of its file, in hex
   // How long to stay with no jail and no client. Without it, a daemon started on demand stays for
   // five minutes and one started by hand for ever.
   std::optional<Duration> idle_exit;

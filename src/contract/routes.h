@@ -427,6 +427,16 @@ inline constexpr Route<Nothing, SignedHeads> get_audit_heads{
      .summary = "The signed head of each timeline",
      .scopes = "read"}};
 
+inline constexpr Route<EventsQuery, EventPage<Event>> list_daemon_events{
+    {.method = "GET",
+     .path = "/v1/audit/events",
+     .id = "listDaemonEvents",
+     .summary = "The daemon's own timeline",
+     .scopes = "read",
+     .header = "Last-Event-ID",
+     .other_replies = "text/event-stream",
+     .description = "In a service, only for an operator. It is followed as `listEvents` is."}};
+
 inline constexpr Route<Verification, AuditReport> verify_timelines{
     {.method = "POST",
      .path = "/v1/audit/verify",

@@ -40,8 +40,9 @@ class StorageKeys;
 }
 
 namespace paddock::store {
+class DaemonTimeline;
 class Store;
-}
+}  // namespace paddock::store
 
 namespace paddock {
 
@@ -55,6 +56,7 @@ struct Facilities {
   Workers& readers;  // for what jails send and get, which must not wait for those
   const StateFolder& state;
   store::Store& store;
+  store::DaemonTimeline& trail;
   http::Authority& authority;
   http::Resolver& resolver;
   http::Dialer& dialer;

@@ -78,6 +78,7 @@ struct RunRequest {
   bool wake = false;     // a jail that only waits for other commands
   bool recorded = true;  // whether an exec's output goes on the timeline
   bool preview = false;  // it is only planned, and what is said once is not used up
+  std::string by;        // the actor of the API call that asks for it
 };
 
 }  // namespace paddock

@@ -11,7 +11,7 @@ void Connection::cut() const {
 
 std::shared_ptr<Connection> Connections::admit(Fd socket, api::Peer peer) {
   auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)),
-                                                 api::Router(backend_, peer));
+                                                 api::Router(backend_, std::move(peer)));
   open_.insert(connection);
   has_had_any_ = true;
   return connection;

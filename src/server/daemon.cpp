@@ -28,6 +28,7 @@
 #include "sandbox/kept_secrets.h"
 #include "server/server.h"
 #include "store/approvals.h"
+#include "store/daemon_timeline.h"
 #include "store/room.h"
 #include "store/store.h"
 
@@ -111,6 +112,7 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   store::Database& connection = *database;
   store::Store store(loop, std::move(database));
   if (store::is_rewrite_owed(state.database())) store.release_space_later();
+  store::DaemonTimeline trail(loop, store);
   llmproxy::Ledger ledger(loop, store, config);
   if (const Status read = ledger.prices().open(state.prices()); !read)
     log_line(read.error().within("the imported prices are not used").message);
@@ -132,10 +134,10 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   Bases bases(workers, state);
   KeptSecrets kept(state.path());
   s3::StorageKeys storage_keys(loop, workers, state, config.storage);
-  const Facilities facilities{loop,       workers,  readers,      state,     store,
-                              *authority, resolver, dialer,       upstream,  tokens,
-                              ledger,     launcher, client,       approvals, checkpoints,
-                              bases,      kept,     storage_keys, config};
+  const Facilities facilities{loop,        workers,    readers,  state,        store,
+                              trail,       *authority, resolver, dialer,       upstream,
+                              tokens,      ledger,     launcher, client,       approvals,
+                              checkpoints, bases,      kept,     storage_keys, config};
   Server server(facilities, config, config_path, std::move(activated));
   AsyncFd caught(std::move(signals));
   loop.run(serve_and_exit(server, store, caught, ready));

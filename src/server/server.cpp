@@ -5,23 +5,39 @@
 #include <csignal>
 
 #include "api/call.h"
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/size_notice.h"
 #include "base/systemd.h"
 #include "checkpoints/checkpoints.h"
+#include "contract/events/daemon.h"
 #include "generated/version.h"
 #include "operations/amendments.h"
 #include "operations/disk/tally.h"
 #include "profiles/loader.h"
 #include "sandbox/kept_secrets.h"
 #include "server/retention.h"
+#include "store/daemon_timeline.h"
 
 namespace paddock::server {
+namespace {
+
+events::Configured configured(const std::string& path, const config::DaemonConfig& config) {
+  events::Configured event{.version = version, .file = path, .sha256 = config.sha256};
+  event.callers.reserve(config.callers.size());
+  for (const auto& [name, caller] : config.callers) event.callers.push_back(name);
+  return event;
+}
+
+}  // namespace
 
 Result<config::DaemonConfig> load_config(const std::string& path, bool may_be_absent) {
   if (may_be_absent && !exists(path)) return config::DaemonConfig();
   ASSIGN(std::string text, read_file(path, profiles::max_profile_bytes));
-  return config::parse_daemon_config({path, std::move(text)});
+  const std::string digest = hex(sha256({text}));
+  ASSIGN(config::DaemonConfig config, config::parse_daemon_config({path, std::move(text)}));
+  config.sha256 = digest;
+  return config;
 }
 
 Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::string config_path,
@@ -45,6 +61,8 @@ Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::
 
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
+  if (config_.is_service())
+    co_await facilities_.trail.record(events::daemon_started(configured(config_path_, config_)));
   facilities_.loop.spawn(lifecycle_.factory.clear_unfinished());
   CO_TRY(co_await lifecycle_.takeover.run());
   facilities_.loop.spawn(facilities_.kept.renew_hourly());
@@ -97,7 +115,9 @@ Task<> Server::leave() {
   if (is_lost) co_await watch_.end_all_jails();
   if (is_lost && !exists(facilities_.state.database())) facilities_.kept.drop_all_but({});
   // Heads of timelines that are gone would make the next database look tampered with.
-  if (!is_lost) co_await audit_.finish();
+  if (is_lost) co_return;
+  co_await facilities_.trail.write_counts();
+  co_await audit_.finish();
 }
 
 // The first wait keeps the walk away from the start for which the daemon has come.
@@ -158,6 +178,10 @@ Task<> Server::reload() {
                 fresh->triggers.listen != config_.triggers.listen))
     fresh = fail("{}: api.listen changes only with a restart, and so does triggers.listen",
                  config_path_);
+  const events::Entry event = fresh
+                                  ? events::daemon_reloaded(configured(config_path_, *fresh))
+                                  : events::reload_failed({printable(fresh.error().message, "\n")});
+  co_await facilities_.trail.record(event);
   metrics_.count_reload(static_cast<bool>(fresh));
   if (fresh) {
     config_ = std::move(*fresh);

@@ -57,8 +57,8 @@ Task<> TcpListener::accept_all() {
     if (!socket) co_return;
     const auto client = api::SocketName::of_peer(socket->get());
     if (!client || !has_room_for(client->address)) continue;
-    const auto connection =
-        connections_.admit(std::move(*socket), {.enclosed = false, .on_tcp = true});
+    const auto connection = connections_.admit(
+        std::move(*socket), {.enclosed = false, .on_tcp = true, .address = client->address.text()});
     connection->from = client->address;
     loop_.spawn(cut_if_stranger(connection));
     loop_.spawn(serve(connection, *client));

@@ -20,10 +20,10 @@ Ending ending_in(const jail::Message& exited) {
 
 Strings command_for_event(const Strings& arguments, const egress::SecretSet* secrets) {
   Strings shown;
+  shown.reserve(arguments.size());
   for (const std::string& argument : arguments) {
-    if (shown.size() == 64) break;
     const std::string clean = secrets != nullptr ? secrets->in_text(argument) : argument;
-    shown.emplace_back(printable(shorten(clean, 1024), "\n\t"));
+    shown.emplace_back(printable(clean, "\n\t"));
   }
   return shown;
 }
@@ -52,7 +52,10 @@ std::shared_ptr<Process> Commands::add(std::int64_t id) {
 }
 
 std::shared_ptr<Process> Commands::start(jail::Command command, bool recorded) {
-  command.id = last_id_ + 1;
+  if (command.id == jail::main_command) {
+    command.id = take_id();
+    unannounced_.insert(command.id);
+  }
   auto added = add(command.id);
   if (recorder_ != nullptr && recorded) recorder_->add(added, false);
   if (closed_) added->on_failed(fail(Fault::Conflict, "the jail has ended"));
@@ -100,10 +103,16 @@ std::optional<Ending> Commands::take(jail::Message& message) {
   return std::nullopt;
 }
 
+void Commands::end(Process& process, const Ending& ending) {
+  const bool was_announced = unannounced_.erase(process.id()) == 0;
+  if (was_announced && !process.has_finished()) terms_.ended(process.id(), ending);
+  process.finish({.exit_code = ending.exit_code, .reason = ending.reason});
+}
+
 void Commands::finish(Process& process, const Ending& ending) {
   const std::int64_t id = process.id();
   process.drain();
-  process.finish({.exit_code = ending.exit_code, .reason = ending.reason});
+  end(process, ending);
   // Until then init holds the output, for a next daemon.
   const auto forget = [this, id] { init_.send({{"type", "forget"}, {"id", id}}); };
   if (recorder_ != nullptr) {
@@ -125,7 +134,7 @@ void Commands::close() {
   for (const auto& [id, each] : processes_) {
     each->drain();
     if (id == jail::main_command) continue;
-    each->finish({.exit_code = exit_killed, .reason = "stopped"});
+    end(*each, {exit_killed, "stopped"});
   }
   if (recorder_ != nullptr) recorder_->close();
 }

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "session/init_channel.h"
 #include "session/output_recorder.h"
@@ -17,7 +18,7 @@ struct Ending {
   std::string reason;  // as on the timeline's jail.ended
 };
 
-// An event shows the start of a long command; the sandbox's record has all of it.
+// All of it, without secrets: the sandbox's record has only the latest, and goes with the sandbox.
 Strings command_for_event(const Strings& arguments, const egress::SecretSet* secrets);
 
 // The commands that run in one jail. The first is the main one, with which the jail ends.
@@ -28,11 +29,14 @@ class Commands {
     bool main_has_owner = false;
     std::function<void()> flooded;    // a command's output has reached that limit
     std::function<void()> abandoned;  // the main command's owner has gone
+    std::function<void(std::int64_t, const Ending&)> ended;  // one with an id from take_id()
   };
 
   // Takes on the commands that are running already. `recorder` is null if output is not recorded.
   Commands(Loop& loop, InitChannel& init, OutputRecorder* recorder, Terms terms);
 
+  // For a command that is announced on the timeline before it is started.
+  std::int64_t take_id() { return ++last_id_; }
   // The output of one that moves files is not `recorded`.
   std::shared_ptr<Process> start(jail::Command command, bool recorded = true);
   std::shared_ptr<Process> find(std::int64_t id) const;
@@ -53,6 +57,7 @@ class Commands {
  private:
   std::shared_ptr<Process> add(std::int64_t id);
   std::optional<Ending> take(jail::Message& message);
+  void end(Process& process, const Ending& ending);
   void finish(Process& process, const Ending& ending);
   void kill(std::int64_t id);
 
@@ -61,6 +66,7 @@ class Commands {
   OutputRecorder* recorder_;
   Terms terms_;
   std::map<std::int64_t, std::shared_ptr<Process>> processes_;
+  std::set<std::int64_t> unannounced_;
   std::int64_t last_id_ = 0;
   std::string attention_;
   bool closed_ = false;

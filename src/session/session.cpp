@@ -88,7 +88,14 @@ Commands::Terms Session::terms_of_commands() {
       .main_has_owner = sandbox_->jail.attached,
       .flooded = [this,
                   limit] { hit_limit("output", format_size(limit), "the jail was ended", true); },
-      .abandoned = [this] { stop("abandoned", 2s); }};
+      .abandoned = [this] { stop("abandoned", 2s); },
+      .ended = std::bind_front(&Session::record_end, this)};
+}
+
+void Session::record_end(std::int64_t process, const Ending& ending) {
+  add_watcher(
+      store::record_quietly({facilities_.store, sandbox_->id},
+                            events::command_ended({process, ending.exit_code, ending.reason})));
 }
 
 Task<Ending> Session::run() {
@@ -124,12 +131,15 @@ Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
   const std::shared_ptr<Session> self = shared_from_this();
   if (ending_.cancelled()) co_return fail(Fault::Conflict, "the jail has ended");
   CO_TRY(oversight_.check_not_frozen());
-  CO_ASSIGN(const jail::Command command,
+  CO_ASSIGN(jail::Command command,
             plan::make_command(facilities_.state, *sandbox_, request, sandbox_->jail.environment));
   CO_TRY(plan::check_no_secret(*vault(), command));
   store::Timeline timeline(facilities_.store, sandbox_->id);
+  command.id = commands_.take_id();
   const events::Entry event =
-      events::jail_exec({.command = command_for_event(command.arguments, secrets().get())});
+      events::jail_exec({.command = command_for_event(command.arguments, secrets().get()),
+                         .process = command.id,
+                         .by = request.by});
   CO_TRY(co_await timeline.record(event));
   const auto process = commands_.start(command, request.recorded);
   if (request.attach) process->expect_owner();

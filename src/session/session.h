@@ -93,6 +93,7 @@ class Session : public std::enable_shared_from_this<Session> {
 
  private:
   Commands::Terms terms_of_commands();
+  void record_end(std::int64_t process, const Ending& ending);
   void report_redaction();
 
   static Task<> kill_later(std::shared_ptr<Session> self, Duration grace);

@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "contract/events/model.h"
 #include "contract/events/sandbox.h"
+#include "store/envelopes.h"
 #include "store/timeline.h"
 
 namespace paddock::store {
@@ -86,9 +87,10 @@ class HistoryCopier {
 
   Status copy_turns() {
     ASSIGN(const auto rows,
-           numbers("SELECT number, envelope, request, reply, details_blob FROM turns "
+           numbers("SELECT number, envelope, request, reply, details_blob, messages_at FROM turns "
                    "WHERE sandbox = ? AND number <= ? ORDER BY number",
-                   {fork_.source, fork_.turn}, 5));
+                   {fork_.source, fork_.turn}, 6));
+    EnvelopeHashes envelopes;
     for (const Numbers& row : rows) {
       events::LlmTurn event;
       TRY(
@@ -112,6 +114,7 @@ class HistoryCopier {
                                      .hash = hex(turn.text(5)),
                                      .inherited = true};
                           }));
+      ASSIGN(event.envelope_hash, envelopes.of(database_, row[1].value_or(0), row[5].value_or(0)));
       TRY(append_event(database_, fork_.target, events::llm_turn(event)));
     }
     TRY(database_.execute(

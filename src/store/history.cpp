@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "contract/events/model.h"
 #include "store/blobs.h"
+#include "store/envelopes.h"
 #include "store/search.h"
 #include "store/timeline.h"
 
@@ -272,7 +273,9 @@ Result<AddedTurn> add_turn(Database& database, const std::string& sandbox, const
                                      .stop_reason = turn.reply.stop_reason,
                                      .input_tokens = usage.input,
                                      .output_tokens = usage.output,
-                                     .hash = hex(reply.wire_hash)})));
+                                     .hash = hex(reply.wire_hash),
+                                     .envelope_hash = envelope_hash(
+                                         sha256({around}), std::ssize(turn.request.before))})));
   return AddedTurn{number, reply.id.value_or(0), lineage.parent};
 }
 

@@ -20,6 +20,10 @@ Result<Tail> tail_of(Database& database, const std::string& sandbox) {
 }
 
 Status append_to(Database& database, Tail& tail, const NewEvent& event) {
+  if (tail.seq == 0 && event.sandbox == daemon_timeline) {
+    TRY(database.execute("INSERT OR IGNORE INTO timelines (sandbox, owner) VALUES (?, '')",
+                         {event.sandbox}));
+  }
   const std::string payload = without_secrets(database, event.sandbox, event.payload);
   const std::int64_t time = now_ms();
   const std::string salt = random_bytes(salt_bytes);
@@ -56,7 +60,7 @@ Status commit_events(Database& database, std::vector<NewEvent>& events) {
         // A request that outlasts `rm` must not leave a payload behind.
         ASSIGN(const MaybeNumber alive,
                database.number("SELECT 1 FROM sandboxes WHERE id = ?", {event.sandbox}));
-        if (!alive) continue;
+        if (!alive && event.sandbox != daemon_timeline) continue;
         ASSIGN(tails[event.sandbox], tail_of(database, event.sandbox));
       }
       TRY(append_to(database, tails[event.sandbox], event));

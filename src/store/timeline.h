@@ -11,6 +11,9 @@ namespace paddock::store {
 
 inline constexpr size_t salt_bytes = 16;  // of the digest of an event's payload
 
+// In place of a sandbox's id, the timeline of the daemon itself. No sandbox can have this name.
+inline constexpr const char* daemon_timeline = "@daemon";
+
 struct Event {
   std::int64_t seq = 0;
   std::int64_t time = 0;

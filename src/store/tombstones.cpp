@@ -78,10 +78,10 @@ Result<MaybeNumber> last_text_time(Database& database, const std::string& sandbo
 Result<bool> expire_payloads(Database& database, std::int64_t time) {
   std::map<std::string, std::int64_t> due;
   TRY(database.query(
-      "SELECT timelines.sandbox, expired FROM sandboxes "
-      "CROSS JOIN timelines ON timelines.sandbox = sandboxes.id "
-      "CROSS JOIN events ON events.sandbox = sandboxes.id AND seq = expired + 1 WHERE time < ?",
-      {time}, [&](const Row& row) { due[row.text(0)] = row.number(1); }));
+      "SELECT timelines.sandbox, expired FROM (SELECT id FROM sandboxes UNION ALL SELECT ?) kept "
+      "CROSS JOIN timelines ON timelines.sandbox = kept.id "
+      "CROSS JOIN events ON events.sandbox = kept.id AND seq = expired + 1 WHERE time < ?",
+      {daemon_timeline, time}, [&](const Row& row) { due[row.text(0)] = row.number(1); }));
   if (due.empty()) return false;
   TRY(database.transaction(Durability::ProcessCrash, [&]() -> Status {
     std::int64_t total = 0;

@@ -6,6 +6,7 @@
 #include "contract/events/model.h"
 #include "contract/events/sandbox.h"
 #include "store/blobs.h"
+#include "store/envelopes.h"
 #include "store/timeline.h"
 #include "store/tombstones.h"
 
@@ -85,6 +86,7 @@ class Check {
 
   // The events that account for tombstones. They are themselves checked with all the others.
   Status read_accounts() {
+    listed_ = id_ == daemon_timeline;
     TRY(database_.query("SELECT name FROM sandboxes WHERE id = ?", {id_}, [&](const Row& row) {
       listed_ = true;
       name_ = row.text(0);
@@ -160,7 +162,8 @@ class Check {
     Status outcome = done;
     TRY(database_.query(
         "SELECT number, reply, request, reply_messages, model, stop_reason, input_tokens, "
-        "output_tokens, (SELECT wire_hash FROM messages WHERE id = reply) FROM turns "
+        "output_tokens, (SELECT wire_hash FROM messages WHERE id = reply), envelope, messages_at "
+        "FROM turns "
         "WHERE sandbox = ? ORDER BY number",
         {id_}, [&](const Row& row) {
           if (outcome) outcome = check_turn(row);
@@ -193,10 +196,19 @@ class Check {
          n > 0 && request; --n) {
       request = parents_[*request];
     }
-    if (!sound || request != row.maybe_number(2) || !agrees(claim.payload, stored)) {
+    if (!sound || request != row.maybe_number(2) || !agrees(claim.payload, stored) ||
+        !has_envelope(claim, row.number(9), row.number(10))) {
       find(claim.seq, "turn_edited", fmt::format("turn {} or a message of it was changed", turn));
     }
     return done;
+  }
+
+  // An event of an earlier release says nothing of it.
+  bool has_envelope(const Claim& claim, std::int64_t blob, std::int64_t messages_at) {
+    const std::string said = text_of(claim.payload, "envelope_hash");
+    if (said.empty()) return true;
+    const auto stored = envelopes_.of(database_, blob, messages_at);
+    return stored && *stored == said;
   }
 
   // Climbs to the first message that an earlier turn has had, so each is hashed once.
@@ -240,6 +252,7 @@ class Check {
   size_t found_ = 0;
   std::map<std::int64_t, Claim> claims_;
   std::map<std::int64_t, MaybeNumber> parents_;
+  EnvelopeHashes envelopes_;
 };
 
 // Every timeline that the database or a head speaks of, so that none escapes by being deleted.

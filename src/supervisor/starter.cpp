@@ -41,13 +41,20 @@ void fill_in_from(const JailFacts& last, RunRequest& request) {
 }
 
 Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Connection& jail,
-                          const egress::SecretSet* secrets, bool warm, bool woken) {
+                          const egress::SecretSet* secrets, bool warm, const RunRequest& request) {
+  const bool woken = request.wake;
+  // The settings name whoever asked for the latest run of the team's agent, and no other run.
+  const store::Settings& settings = entry.record().settings;
+  const bool is_teams = request.by.empty() && !woken;
   const store::Change change{
       events::jail_started({.command = session::command_for_event(plan.command.arguments, secrets),
                             .credentials = plan.facts.credentials,
                             .landlock = jail.landlock_abi,
                             .warm = warm,
-                            .unenforced = jail.group.unenforced}),
+                            .unenforced = jail.group.unenforced,
+                            .by = request.by,
+                            .trigger = is_teams ? settings.trigger : "",
+                            .requester = is_teams ? settings.requester : ""}),
       store::Durability::ProcessCrash};
   const jail::ProcessName init = jail.init();
   const auto edit = [&](Record& record) {
@@ -165,8 +172,7 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
   if (withdrawal_of(facilities_.config, entry->record())) {
     stored = fail(Fault::Denied, "its profile is no longer granted to {}", sandbox.owner);
   } else {
-    stored =
-        co_await record_start(*entry, plan, *parts.connection, known.get(), warm, request.wake);
+    stored = co_await record_start(*entry, plan, *parts.connection, known.get(), warm, request);
   }
   if (!stored) {
     co_await parts.connection->destroy();

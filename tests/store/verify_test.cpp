@@ -1,5 +1,6 @@
 #include "store/verify.h"
 
+#include "contract/events/daemon.h"
 #include "contract/events/network.h"
 #include "store/output.h"
 #include "store/retention.h"
@@ -71,6 +72,8 @@ INSTANTIATE_TEST_SUITE_P(
         Tampering{"DELETE FROM sandboxes WHERE id = 'b'", "b 1 sandbox_missing"},
         Tampering{"UPDATE events SET salt = NULL, payload = NULL WHERE seq = 2", "a 2 dropped"},
         Tampering{"DELETE FROM turns WHERE number = 2", "a 4 turn_removed"},
+        Tampering{"UPDATE turns SET envelope = details_blob WHERE number = 1", "a 3 turn_edited"},
+        Tampering{"UPDATE turns SET messages_at = 0", "a 3 turn_edited, a 4 turn_edited"},
         Tampering{"UPDATE turns SET reply = request WHERE number = 2", "a 4 turn_edited"},
         Tampering{"UPDATE turns SET request = 1, output_tokens = 1 WHERE number = 1",
                   "a 3 turn_edited"},
@@ -119,6 +122,26 @@ TEST_F(Verify, ACallerSeesOnlyItsOwn) {
   EXPECT_EQ(findings(), "c 2 broken_chain");
   wanted.sandbox = "a";
   EXPECT_THAT(findings(), testing::StartsWith("no sandbox is called"));
+}
+
+TEST_F(Verify, TheDaemonsTimelineIsSignedShippedAndCheckedAndIsNoCallers) {
+  ASSERT_EQ(why(register_sinks(*db, {"sink"})), "ok");
+  ASSERT_EQ(why(append_event(*db, daemon_timeline, events::reload_failed({"first"}))), "ok");
+  ASSERT_EQ(why(append_event(*db, daemon_timeline, events::reload_failed({"second"}))), "ok");
+  EXPECT_EQ(next_events(*db, "sink")->lines.back().sandbox, "@daemon");
+  wanted.heads.signed_ones = next_heads(*db, "heads")->heads;
+  EXPECT_EQ(findings(), "");
+  ASSERT_EQ(why(db->script("DELETE FROM events WHERE sandbox = '@daemon' AND seq = 2")), "ok");
+  EXPECT_EQ(findings(), "@daemon 2 cut");
+  wanted.owner = "me";
+  EXPECT_EQ(findings(), "");
+}
+
+TEST_F(Verify, TheDaemonsPayloadsExpireToo) {
+  ASSERT_EQ(why(append_event(*db, daemon_timeline, events::reload_failed({"old"}))), "ok");
+  ASSERT_EQ(why(expire_payloads(*db, INT64_MAX)), "ok");
+  EXPECT_EQ(count("SELECT count(payload) FROM events WHERE kind = 'reload.failed'"), 0);
+  EXPECT_EQ(findings(), "");
 }
 
 TEST_F(Verify, AFileOfVersionTwoIsReadAsItIs) {

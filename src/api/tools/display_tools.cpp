@@ -13,7 +13,7 @@ constexpr size_t max_picture_bytes = 8 * mib;
 
 // Runs the program once the display is up, and returns its stdout.
 Task<Result<std::string>> on_display(const JailFiles& files, Strings command) {
-  RunRequest request;
+  RunRequest request{.by = files.actor};
   request.arguments = {"/bin/sh", "-ec", R"(paddock-display --detach; exec "$@")", "sh"};
   request.arguments.insert(request.arguments.end(), command.begin(), command.end());
   request.attach = true;

@@ -80,7 +80,7 @@ ToolResult exec_tool(const JailFiles& files, const Json& arguments) {
   const auto end = [over] { over->cancel(); };
   const Cleanup watch = abandoned->on_cancel(end);
   const Cleanup at_last(end);
-  RunRequest request;
+  RunRequest request{.by = files.actor};
   request.arguments = {"/bin/sh", "-c", text_of(arguments, "command")};
   request.attach = true;
   CO_ASSIGN(const auto process, co_await files.session->exec(request));

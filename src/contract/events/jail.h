@@ -12,9 +12,19 @@ struct JailStarted {
   std::int64_t landlock = 0;
   bool warm = false;
   Strings unenforced;
+  std::string by;  // the actor of the API; or else, for the team's agent, one of the next two
+  std::string trigger;
+  std::string requester;
 
   Fields fields() {
-    return {FIELD(command), FIELD(credentials), FIELD(landlock), FIELD(warm), FIELD(unenforced)};
+    return {FIELD(command),
+            FIELD(credentials),
+            FIELD(landlock),
+            FIELD(warm),
+            FIELD(unenforced),
+            FIELD(by).omissible(),
+            FIELD(trigger).omissible(),
+            FIELD(requester).omissible()};
   }
 };
 inline constexpr Kind<JailStarted> jail_started{"jail.started"};
@@ -23,10 +33,21 @@ inline constexpr Kind<Nothing> jail_adopted{"jail.adopted"};
 
 struct JailExec {
   Strings command;
+  std::int64_t process = 0;
+  std::string by;
 
-  Fields fields() { return {FIELD(command)}; }
+  Fields fields() { return {FIELD(command), FIELD(process), FIELD(by).omissible()}; }
 };
 inline constexpr Kind<JailExec> jail_exec{"jail.exec"};
+
+struct CommandEnded {
+  std::int64_t process = 0;
+  std::int64_t exit_code = -1;
+  std::string reason;
+
+  Fields fields() { return {FIELD(process), FIELD(exit_code), FIELD(reason)}; }
+};
+inline constexpr Kind<CommandEnded> command_ended{"command.ended"};
 
 struct JailEnded {
   std::int64_t exit_code = -1;  // a dropped payload must not read as a success

@@ -14,11 +14,18 @@ struct LlmTurn {
   std::int64_t input_tokens = 0;
   std::int64_t output_tokens = 0;
   std::string hash;               // ties the timeline's chain to the conversation's bytes
+  std::string envelope_hash;      // and to the rest of the request; earlier releases have none
   std::optional<bool> inherited;  // by a fork
 
   Fields fields() {
-    return {FIELD(turn),          FIELD(model), FIELD(stop_reason),          FIELD(input_tokens),
-            FIELD(output_tokens), FIELD(hash),  FIELD(inherited).omissible()};
+    return {FIELD(turn),
+            FIELD(model),
+            FIELD(stop_reason),
+            FIELD(input_tokens),
+            FIELD(output_tokens),
+            FIELD(hash),
+            FIELD(envelope_hash).omissible(),
+            FIELD(inherited).omissible()};
   }
 };
 inline constexpr Kind<LlmTurn> llm_turn{"llm.turn"};

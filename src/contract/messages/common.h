@@ -46,10 +46,16 @@ struct DaemonStatus {
   std::int64_t pid = 0;
   std::map<std::string, std::int64_t> pool;
   std::int64_t descriptors = 0;
+  bool ready = true;
+  std::map<std::string, std::string> problems;
 
   Fields fields() {
-    return {FIELD(version), FIELD(pid), FIELD(pool).about("Spare jails, by profile."),
-            FIELD(descriptors)};
+    return {FIELD(version),
+            FIELD(pid),
+            FIELD(pool).about("Spare jails, by profile."),
+            FIELD(descriptors),
+            FIELD(ready).about("False while no jail can start."),
+            FIELD(problems).about("What is wrong, by the name of the check.")};
   }
 };
 

@@ -14,6 +14,8 @@ oauth_config:
       - app_mentions:read
       - channels:history
       - chat:write
+      - files:read
+      - files:write
       - groups:history
       - im:history
 settings:

@@ -176,6 +176,19 @@ class Reader {
     if (!table.has("profile")) table.problem("profile", "is missing; name one of [profiles]");
   }
 
+  void read_approval_channels(policy::TomlTable& table) {
+    for (const std::string& caller : table.keys()) {
+      table.string(caller, [&](const std::string& text) -> Status {
+        if (!config_.callers.contains(caller)) return fail("that is not one of [callers]");
+        if (out_.slack.approvers.empty()) return fail("nobody could answer; set slack.approvers");
+        Strings ids;
+        TRY(ids_into(ids, "CGD", "C012AB3CD")(text));
+        out_.slack.approval_channels[caller] = ids[0];
+        return done;
+      });
+    }
+  }
+
   void read_slack(policy::TomlTable& table) {
     SlackConfig& slack = out_.slack;
     read_secret(table, "bot_token", slack.bot_token);
@@ -191,6 +204,8 @@ class Reader {
       return url.tls ? Status(done) : fail("the token is sent only to an https URL");
     });
     table.list("approvers", ids_into(slack.approvers, "UW", "U012AB3CD"));
+    table.table("approval_channels",
+                [&](policy::TomlTable& callers) { read_approval_channels(callers); });
     table.flag("follow_replies", slack.follows_replies);
     read_count(table, "max_running", slack.max_running);
     table.tables("access", [&](policy::TomlTable& entry) {
@@ -202,7 +217,8 @@ class Reader {
           (access.users.empty() && entry.has("users")))
         entry.problem("channels", "name channels, users or both, and leave no list empty");
     });
-    if (!slack.access.empty() && !slack.app_token && !slack.signing_secret)
+    if ((!slack.access.empty() || !slack.approval_channels.empty()) && !slack.app_token &&
+        !slack.signing_secret)
       table.problem("app_token",
                     "is missing; Socket Mode needs it, and the Events API a signing_secret");
   }

@@ -28,6 +28,7 @@ struct SlackConfig {
   policy::Source signing_secret;
   std::string api_url = "https://slack.com/api/";
   Strings approvers;
+  StringMap approval_channels;  // by the caller whose approvals are posted there
   std::vector<Access> access;
   bool follows_replies = true;
   std::int64_t max_running = 8;

@@ -33,9 +33,7 @@ void add_call(Account& account, std::string_view prefix, const events::ToolCall&
   account.recalled_calls.push_back(fmt::format(
       "{}{} {}", prefix, call.tool, shorten(call.arguments.value_or(""), max_recalled_call_bytes)));
   if (account.recalled_calls.size() > max_recalled_calls) account.recalled_calls.pop_front();
-  account.latest_calls.push_back(
-      fmt::format("{}{} {}", prefix, call.tool,
-                  join(split(shorten(call.arguments.value_or(""), 120), "\n\t`"), " ")));
+  account.latest_calls.push_back(call);
   if (account.latest_calls.size() > shown_calls) account.latest_calls.pop_front();
 }
 
@@ -45,14 +43,17 @@ void add_outcome(Account& account, const store::Event& event) {
     account.outcomes[id] =
         fmt::format("Approval {} was {}{}. {}", id, how, by.empty() ? "" : " by " + by, summary);
   };
+  const auto because = [](const std::string& why) {
+    return why.empty() ? "" : fmt::format("The reason: {}. ", why);
+  };
   if (const auto said = events::approval_granted.in(event))
     note(said->approval, "granted", said->by, said->summary);
   if (const auto said = events::approval_denied.in(event))
-    note(said->approval, "denied", said->by, said->summary);
+    note(said->approval, "denied", said->by, because(said->reason) + said->summary);
   if (const auto said = events::approval_expired.in(event))
-    note(said->approval, "not given in time", "", "");
+    note(said->approval, "not given in time", "", because(said->why));
   if (const auto said = events::approval_withdrawn.in(event))
-    note(said->approval, "withdrawn", "", "");
+    note(said->approval, "withdrawn", "", because(said->why));
   if (const auto said = events::approval_forgotten.in(event))
     note(said->approval, "forgotten", said->by, "");
 }
@@ -74,21 +75,26 @@ void Account::add(const store::Event& event) {
   if (const auto refusal = events::llm_refused.in(event))
     is_capped = is_capped || refusal->reason == "daily-cap";
   if (event.kind == events::llm_turn.name) is_capped = false;
+  troubles.add(event);
   add_outcome(*this, event);
 }
 
 std::string Account::failure() const {
   if (is_capped) return "The daily cap is spent.";
-  if (exit_code == 0) return "";
-  return std::string(trim(fmt::format("The agent ended with {} ({}). {}", exit_code.value_or(-1),
-                                      reason, printable(complaint, "\n"))));
+  if (exit_code == 0 && !troubles.belie_success(!trim(answer).empty())) return "";
+  const std::string cause = troubles.cause(exit_code.value_or(-1), reason);
+  const std::string ending =
+      fmt::format("The agent ended with {} ({}).", exit_code.value_or(-1), reason);
+  return std::string(
+      trim(fmt::format("{}\n{}", cause.empty() ? ending : "The agent did not finish. " + cause,
+                       printable(complaint, "\n"))));
 }
 
-std::string Account::progress() const {
+std::string Account::progress(const policy::KnownTools& known) const {
   std::string text;
   if (calls > std::ssize(latest_calls))
     text += fmt::format("\n{} earlier tool calls", calls - std::ssize(latest_calls));
-  for (const std::string& call : latest_calls) text += fmt::format("\n`{}`", call);
+  for (const auto& call : latest_calls) text.append("\n").append(words_for(call, known));
   return text;
 }
 

@@ -3,7 +3,8 @@
 #include <deque>
 #include <map>
 
-#include "store/timeline.h"
+#include "triggers/call_words.h"
+#include "triggers/troubles.h"
 
 namespace paddock::triggers {
 
@@ -15,15 +16,16 @@ struct Account {
   std::string answer;     // its stdout
   std::string complaint;  // the end of its stderr
   std::int64_t calls = 0;
-  std::deque<std::string> latest_calls;
+  std::deque<events::ToolCall> latest_calls;
   std::deque<std::string> recalled_calls;  // more of them, for a repeat
   bool is_capped = false;                  // the daily cap refused its last call of a model
   StringMap outcomes;                      // of its approvals by their ids, each a sentence
+  Troubles troubles;
 
   void add(const store::Event& event);
   // Empty for a success.
   std::string failure() const;
-  std::string progress() const;
+  std::string progress(const policy::KnownTools& known) const;
   // What it did, for the agent that takes it up again.
   std::string recollection() const;
 };

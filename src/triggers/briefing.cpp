@@ -33,7 +33,8 @@ std::string reminder(const std::string& history) {
 std::string briefing_for(const Errand& errand) {
   const Order& order = errand.order;
   std::string text = errand.is_from_slack()
-                         ? fmt::format("{}\n\n(From the Slack user {}.)\n", order.text, order.user)
+                         ? fmt::format("{}\n\n(From the Slack user {}.)\n{}", order.text,
+                                       order.user, errand.progress.brought)
                          : errand.trigger.prompt + "\n";
   if (order.payload) text += about_payload(*order.payload, order.event);
   return text + reminder(errand.progress.history);

@@ -20,10 +20,14 @@ struct Order {
   std::string user;
   bool guest = false;
   std::string text;
+  std::string time;
+  std::string bot;  // the agent's own user
+  JsonArray files;
 
   contract::Fields fields() {
-    return {FIELD(test),   FIELD(payload), FIELD(event), FIELD(delivery), FIELD(channel),
-            FIELD(thread), FIELD(user),    FIELD(guest), FIELD(text)};
+    return {FIELD(test),    FIELD(payload), FIELD(event), FIELD(delivery),
+            FIELD(channel), FIELD(thread),  FIELD(user),  FIELD(guest),
+            FIELD(text),    FIELD(time),    FIELD(bot),   FIELD(files)};
   }
 };
 
@@ -40,9 +44,17 @@ struct Progress {
   StringMap posted;  // its messages in Slack
   std::optional<contract::TriggerResult> result;
 
+  // Of a message in Slack:
+  std::string brought;  // what the agent is told of its thread and its files
+  bool has_read_thread = false;
+  Strings left_out;  // of that
+  Strings unsent;    // of the agent's files
+
   contract::Fields fields() {
-    return {FIELD(after),   FIELD(attempt),     FIELD(waits),      FIELD(failures), FIELD(spent),
-            FIELD(history), FIELD(redelivered), FIELD(stopped_by), FIELD(posted),   FIELD(result)};
+    return {FIELD(after),    FIELD(attempt), FIELD(waits),       FIELD(failures),
+            FIELD(spent),    FIELD(history), FIELD(redelivered), FIELD(stopped_by),
+            FIELD(posted),   FIELD(result),  FIELD(brought),     FIELD(has_read_thread),
+            FIELD(left_out), FIELD(unsent)};
   }
 };
 

@@ -24,7 +24,8 @@ Task<Result<http::Reply>> post_json(const Facilities& facilities, std::string ur
                   .headers = std::move(headers),
                   .body = std::move(body),
                   .timeout = 15s};
-  call.headers.add("Content-Type", "application/json; charset=utf-8");
+  if (!call.headers.has("Content-Type"))
+    call.headers.add("Content-Type", "application/json; charset=utf-8");
   co_return co_await facilities.client.fetch(std::move(call));
 }
 

@@ -36,7 +36,8 @@ Run::Run(Errand errand, supervisor::Lifecycle& lifecycle, SlackApi& slack)
                       progress_.posted = std::move(posted);
                       return errand_.save();
                     }),
-              errand_.origin, facilities_.approvals, account_) {}
+              errand_.origin, facilities_, account_),
+      courier_(errand_, slack) {}
 
 Task<Status> Run::prepare() {
   CO_ASSIGN(const bool is_new, co_await workplace_.open());
@@ -52,6 +53,10 @@ Task<Status> Run::prepare() {
 Task<Status> Run::start() {
   co_await wait_for_allowance();
   allowance_at_start_ = allowance();
+  if (is_from_slack()) {
+    CO_TRY(co_await courier_.bring(workplace_.id()));
+    ignore(co_await report_.show_omissions(courier_.omissions()));  // and again with the result
+  }
   co_return co_await workplace_.start_agent();
 }
 
@@ -133,8 +138,11 @@ Task<Status> Run::follow() {
     }
     const auto session = workplace_.entry()->session;
     const auto process = session ? session->commands().find(jail::main_command) : nullptr;
-    if (process && !std::exchange(is_fed, true))
+    if (process && !std::exchange(is_fed, true)) {
       facilities_.loop.spawn(feed(process, briefing_for(errand_)));
+      report_.learn_tools(session->sandbox().profile.agent.tools);
+    }
+    courier_.watch(*workplace_.entry());
     if (!progress_.stopped_by.empty()) stop_jail();
     const Status shown = co_await report_.show_progress(workplace_.id(), errand_.id, waiting_);
     if (!shown) log_line(shown.error().within(errand_.lane).message);
@@ -208,6 +216,10 @@ Task<Status> Run::perform() {
   if (!errand_.trigger.channel.empty() && !report_.has_room_for(result))
     errand_.trigger.keep = true;
   co_await deliver(show);
+  const auto hand_back = [&] { return courier_.hand_back(result.ok); };
+  const auto show_omissions = [&] { return report_.show_omissions(courier_.omissions()); };
+  if (is_from_slack()) co_await deliver(hand_back);
+  co_await deliver(show_omissions);
   if (!errand_.trigger.url.empty()) co_await deliver(post);
   if (!is_from_slack() && !errand_.trigger.keep && !supervisor::is_withdrawal(account_.reason)) {
     const Status removed = co_await workplace_.clear();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "triggers/account.h"
+#include "triggers/slack/courier.h"
 #include "triggers/slack/report.h"
 #include "triggers/workplace.h"
 
@@ -44,6 +45,7 @@ class Run {
   Workplace workplace_;
   Account account_;
   SlackReport report_;
+  Courier courier_;  // for a run from Slack
   std::string allowance_at_start_ = allowance();
   std::int64_t seen_ = 0;  // on its timeline
   std::int64_t waiting_ = 0;

@@ -124,6 +124,7 @@ Status Triggers::start() {
   if (!facilities_.config.is_service()) return done;
   TRY(listener_.start());
   facilities_.loop.spawn(slack_.stay_connected());
+  facilities_.loop.spawn(slack_.post_approvals());
   facilities_.loop.spawn(keep_going());
   return done;
 }

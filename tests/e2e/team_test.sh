@@ -50,7 +50,7 @@ Team.OpenCodeAnswersRemembersAfterARestartAndWaitsForAButton() {
   press U0APPROVER approve
   becomes 3 count_done
   eventually is_posted 'granted by slack:U0APPROVER'
-  holds "$(posted)" 'POST /v1/invoices/in7/refunds' 'bash {'
+  holds "$(posted)" 'POST /v1/invoices/in7/refunds' 'Running echo '
   same "$(calls "r['key']")" "$KEY"
   same "$(calls "r['body']")" '{"cents":500}'
 
@@ -210,7 +210,7 @@ Team.RemarksLeaveARunAloneAndMessagesWaitTheirTurn() {
   same "$(count_calls)" 1
   same_lines "$(posted | grep -v '^Approval .* granted by slack:U0APPROVER')" <<'END'
 _Done_
-`billing.refund {"invoice":"a","cents":1}`
+Using billing.refund (invoice: a, cents: 1)
 _Done_
 README.md triage
 _Done_
@@ -226,7 +226,7 @@ Team.StopEndsOneRunForItsWriterOrAnApprover() {
   start_team
   thread=$(say '<@U0BOT> echo first; sleep 200')
   say 'echo second; sleep 200' "thread_ts=$thread" user=U0ANYONE
-  say "grep -c 'sleep.20[0]' ~/task || true" "thread_ts=$thread"
+  say "sed '/^<thread-/,/^..thread-/d' ~/task | grep -c 'sleep.20[0]' || true" "thread_ts=$thread"
   eventually is_posted first
   press U0ANYONE stop
   becomes U0ANYONE told_only 'can stop it'

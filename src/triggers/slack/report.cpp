@@ -1,5 +1,6 @@
 #include "triggers/slack/report.h"
 
+#include "triggers/slack/approval_channels.h"
 #include "triggers/slack/text.h"
 
 namespace paddock::triggers {
@@ -24,11 +25,22 @@ Task<Status> SlackReport::show_notice(std::string text) {
   co_return co_await board_.show(key, message);
 }
 
+Task<Status> SlackReport::show_omissions(Strings lines) {
+  if (lines.empty()) co_return done;
+  const std::string key = "omissions";
+  const JsonObject message = slack_list("Left out:", lines);
+  co_return co_await board_.show(key, message);
+}
+
 Task<Status> SlackReport::show_approvals(std::string sandbox_id) {
+  std::vector<approvals::Approval> unasked;
+  for (const approvals::Approval* approval : facilities_.approvals.open()) {
+    if (approval->asker.id == sandbox_id && !board_.has(approval->id)) unasked.push_back(*approval);
+  }
   std::map<std::string, JsonObject> messages;
-  for (const approvals::Approval* approval : approvals_.open()) {
-    if (approval->asker.id == sandbox_id && !board_.has(approval->id))
-      messages[approval->id] = slack_question(approval->view());
+  for (const approvals::Approval& approval : unasked) {
+    JsonObject question = co_await question_for(facilities_, approval);
+    messages[approval.id] = std::move(question);
   }
   for (const auto& [id, sentence] : account_.outcomes) {
     if (board_.has(id)) messages[id] = slack_message(sentence);
@@ -41,9 +53,9 @@ Task<Status> SlackReport::show_progress(std::string sandbox_id, std::int64_t job
                                         std::int64_t waiting) {
   const std::string status = "status";
   const std::string queue = waiting > 0 ? fmt::format(" (messages waiting: {})", waiting) : "";
-  const JsonObject working = slack_stoppable(
-      fmt::format("_Working_{}{}", queue, account_.progress()), std::to_string(job));
   if (is_from_slack() && std::chrono::steady_clock::now() >= next_showing_) {
+    const JsonObject working = slack_stoppable(
+        slack_message(queue + account_.progress(tools_), "Working"), std::to_string(job));
     CO_TRY(co_await board_.show(status, working));
     CO_TRY(co_await board_.show_pages(account_.answer));
     next_showing_ = std::chrono::steady_clock::now() + between_showings;
@@ -55,7 +67,8 @@ Task<Status> SlackReport::show_result(std::string sandbox_id, contract::TriggerR
   const std::string error = result.error.value_or("");
   const std::string text = markdown_of(result);
   const std::string status = "status";
-  const JsonObject ending = slack_message((error.empty() ? "_Done_" : error) + account_.progress());
+  const JsonObject ending =
+      slack_message(error + account_.progress(tools_), error.empty() ? "Done" : "");
   if (is_from_slack() && !board_.has(status)) CO_TRY(co_await board_.show(status, ending));
   CO_TRY(co_await board_.show_pages(text));
   if (is_from_slack()) CO_TRY(co_await board_.show(status, ending));

@@ -2,7 +2,6 @@
 
 #include <chrono>
 
-#include "approvals/approvals.h"
 #include "contract/messages/triggers.h"
 #include "triggers/account.h"
 #include "triggers/slack/board.h"
@@ -13,15 +12,17 @@ namespace paddock::triggers {
 class SlackReport {
  public:
   // `origin` is the run's trigger; empty for a message from Slack.
-  SlackReport(Board board, std::string origin, const approvals::Approvals& approvals,
-              const Account& account)
+  SlackReport(Board board, std::string origin, const Facilities& facilities, const Account& account)
       : board_(std::move(board)),
         origin_(std::move(origin)),
-        approvals_(approvals),
+        facilities_(facilities),
         account_(account) {}
 
   bool has_room_for(const contract::TriggerResult& result) const;
+  // For the words of its progress: what the profile knows of tools, beside what ships.
+  void learn_tools(const policy::KnownTools& own) { tools_ = policy::with_shipped_tools(own); }
   Task<Status> show_notice(std::string text);
+  Task<Status> show_omissions(Strings lines);
   // `waiting` counts the messages that are queued behind the job.
   Task<Status> show_progress(std::string sandbox_id, std::int64_t job, std::int64_t waiting);
   Task<Status> show_result(std::string sandbox_id, contract::TriggerResult result);
@@ -33,8 +34,9 @@ class SlackReport {
 
   Board board_;
   std::string origin_;
-  const approvals::Approvals& approvals_;
+  const Facilities& facilities_;
   const Account& account_;
+  policy::KnownTools tools_ = policy::with_shipped_tools({});
   std::chrono::steady_clock::time_point next_showing_;
 };
 

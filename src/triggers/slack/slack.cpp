@@ -11,9 +11,12 @@
 #include "store/sandboxes.h"
 #include "store/store.h"
 #include "triggers/slack/text.h"
+#include "triggers/slack/thread.h"
 
 namespace paddock::triggers {
 namespace {
+
+constexpr size_t max_untold = 100;
 
 // Whether the writer may be from outside the bot's workspace, or on Enterprise Grid its
 // organisation. In a shared channel the envelope may name the other side, so only `bot` counts.
@@ -62,6 +65,7 @@ Task<Status> Slack::take_event(const Json& payload) {
   const bool is_guest = is_from_outside(payload, bot);
   const bool is_a_persons =
       member(event, "bot_id").is_null() && member(event, "edited").is_null() &&
+      user != text_of(bot, "user_id") &&
       contains(Strings{"", "thread_broadcast", "file_share"}, text_of(event, "subtype"));
   if ((type != "app_mention" && type != "message") || !is_a_persons ||
       !is_word(channel + user, "") || user.empty() || !is_word(thread, "."))
@@ -90,10 +94,33 @@ Task<Status> Slack::take_event(const Json& payload) {
   const std::string text = from_slack(text_of(event, "text"), text_of(bot, "user_id"));
   job.task = JsonObject{{"channel", channel},
                         {"thread", thread},
+                        {"time", time},
+                        {"bot", text_of(bot, "user_id")},
+                        {"files", files_of(event)},
                         {"user", user},
                         {"guest", is_guest},
                         {"text", printable(text, "\n\t")}};
-  CO_TRY(co_await facilities_.store.call(store::add_job, job, config.max_queued));
+  co_return co_await enqueue(std::move(job));
+}
+
+// One who is told to write again must not have the first message run as well.
+Task<Status> Slack::enqueue(store::Job job) {
+  const auto is_turned_away = [&] { return std::ranges::count(turned_away_, job.key) > 0; };
+  if (is_turned_away()) co_return done;
+  const std::int64_t most = facilities_.config.triggers.max_queued;
+  const auto added = co_await facilities_.store.call(store::add_job, job, most);
+  if (added || is_turned_away()) co_return done;
+  if (added.error().kind != Fault::Conflict || untold_ >= max_untold) co_return added.error();
+  log_line(added.error().within("cannot take a message from Slack").message);
+  turned_away_.push_back(job.key);
+  if (turned_away_.size() > max_untold) turned_away_.pop_front();
+  // Slack shows nothing in a thread that has no reply yet.
+  const std::string thread = text_of(job.task, "thread");
+  facilities_.loop.spawn(
+      tell(text_of(job.task, "user"), text_of(job.task, "channel"),
+           thread == text_of(job.task, "time") ? "" : thread,
+           fmt::format("Your message was not taken, because {}. Send it again later.",
+                       added.error().message)));
   co_return done;
 }
 
@@ -101,23 +128,30 @@ Task<Status> Slack::answer_approval(std::string id, bool grants, std::string use
   const config::TriggerConfig& config = facilities_.config.triggers;
   if (!contains(config.slack.approvers, user))
     co_return fail("Only the people who are named as approvers can answer this.");
+  const auto is_for_slack = [&](const std::string& owner) {
+    return owner == config.agent.caller || config.slack.approval_channels.contains(owner);
+  };
   const bool is_open =
       std::ranges::any_of(facilities_.approvals.open(), [&](const approvals::Approval* one) {
-        return one->id == id && one->asker.owner == config.agent.caller;
+        return one->id == id && is_for_slack(one->asker.owner);
       });
-  if (!is_open) co_return fail("That is no longer open.");
+  if (!is_open) {
+    const Error why = facilities_.approvals.not_open(id, is_for_slack);
+    co_return fail("That is no longer open{}.",
+                   why.kind == Fault::Conflict ? ": " + why.message : "");
+  }
   const approvals::Answer answer{grants, "once", "slack:" + user, "slack"};
   co_return co_await facilities_.approvals.answer(id, answer);
 }
 
-Task<> Slack::tell_presser(Json payload, std::string text) {
-  const std::string user = text_of(member(payload, "user"), "id");
+Task<> Slack::tell(std::string user, std::string channel, std::string thread, std::string text) {
   JsonObject note = slack_message(text);
-  note.insert({{"channel", text_of(member(payload, "channel"), "id")}, {"user", user}});
-  if (const std::string thread = text_of(member(payload, "message"), "thread_ts"); !thread.empty())
-    note["thread_ts"] = thread;
+  note.insert({{"channel", channel}, {"user", user}});
+  if (!thread.empty()) note["thread_ts"] = thread;
   const std::string method = "chat.postEphemeral";
+  ++untold_;
   ignore(co_await api_.call(method, note));
+  --untold_;
 }
 
 Task<> Slack::take_press(Json payload) {
@@ -130,8 +164,10 @@ Task<> Slack::take_press(Json payload) {
   if (action == "stop") taken = co_await stop_(id, user);
   if (action == "approve" || action == "deny")
     taken = co_await answer_approval(id, action == "approve", user);
-  // It waits for its turn, which the acknowledgement cannot.
-  if (!taken) facilities_.loop.spawn(tell_presser(payload, taken.error().message));
+  if (taken) co_return;
+  facilities_.loop.spawn(tell(user, text_of(member(payload, "channel"), "id"),
+                              text_of(member(payload, "message"), "thread_ts"),
+                              taken.error().message));
 }
 
 Task<Status> Slack::take(Json payload) {

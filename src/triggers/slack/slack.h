@@ -1,8 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 
-#include "triggers/slack/api.h"
+#include "store/jobs.h"
+#include "triggers/slack/approval_channels.h"
 
 namespace paddock::triggers {
 
@@ -20,19 +22,25 @@ class Slack {
   Task<Status> take(Json payload);
   // Keeps a Socket Mode connection open for as long as there is an app token.
   Task<> stay_connected();
+  Task<> post_approvals() { return approval_channels_.keep_posting(); }
 
  private:
   struct Connection;
   Task<Status> take_event(const Json& payload);
   Task<> take_press(Json payload);
   Task<Status> answer_approval(std::string id, bool grants, std::string user);
-  Task<> tell_presser(Json payload, std::string text);
+  // Only that user sees it. It waits for its turn, which an acknowledgement cannot.
+  Task<> tell(std::string user, std::string channel, std::string thread, std::string text);
+  Task<Status> enqueue(store::Job job);
   Task<Status> connect(Connection& connection);
   Task<> listen(std::shared_ptr<Connection> connection);
 
   const Facilities& facilities_;
   SlackApi api_;
   Stop stop_;
+  ApprovalChannels approval_channels_{facilities_, api_};
+  std::deque<std::string> turned_away_;  // the keys of the latest messages that found no room
+  size_t untold_ = 0;
 };
 
 }  // namespace paddock::triggers

@@ -1,5 +1,6 @@
 #include "triggers/slack/text.h"
 
+#include "base/log.h"
 #include "triggers/slack/rich_text.h"
 
 namespace paddock::triggers {
@@ -42,8 +43,9 @@ Strings cut(std::string_view text, size_t most, size_t max_pieces) {
 
 // A link that unfurled would have Slack fetch it for the agent.
 JsonObject message_of(const std::string& safe) {
-  return {{"text", safe},          {"parse", "none"},       {"link_names", false},
-          {"unfurl_links", false}, {"unfurl_media", false}, {"blocks", JsonArray()}};
+  return {{"text", safe},         {"mrkdwn", false},       {"parse", "none"},
+          {"link_names", false},  {"unfurl_links", false}, {"unfurl_media", false},
+          {"blocks", JsonArray()}};
 }
 
 JsonObject plain(const std::string& text) {
@@ -64,11 +66,50 @@ std::vector<RichPage> pages_of(std::string_view markdown) {
   return rich_pages(printable(shorten(text, max_shown_bytes), "\n\t"), max_pages + 1);
 }
 
+// It has markup, so it holds only names that cannot be any.
+JsonObject asking_block(const contract::Approval& approval, const Asking& asking) {
+  const auto name = [](const std::string& text) {
+    return fmt::format("`{}`", is_word(text, "-_.:@") ? text : "?");
+  };
+  std::string who = "the caller " + name(approval.owner);
+  if (!asking.trigger.empty()) who = "the trigger " + name(asking.trigger);
+  const std::string user = asking.requester.substr(asking.requester.find(':') + 1);
+  if (asking.requester.starts_with("slack:") && is_word(user, "")) who = fmt::format("<@{}>", user);
+  const std::string text = fmt::format(
+      "Requested by {} in the sandbox {}. It is refused unless approved by "
+      "<!date^{}^{{date_short}} {{time_secs}}|{}>.",
+      who, name(approval.sandbox), asking.deadline / 1000, format_time(asking.deadline));
+  // Unless it is verbatim, Slack finds mentions and links in a section by itself.
+  const JsonObject words{{"type", "mrkdwn"}, {"text", text}, {"verbatim", true}};
+  return {{"type", "section"}, {"text", words}};
+}
+
 }  // namespace
 
-JsonObject slack_message(std::string_view text) {
-  const Strings pieces = cut(escaped(printable(text, "\n")), max_page_bytes, 1);
-  return message_of(pieces.empty() ? "-" : pieces[0]);
+JsonObject slack_message(std::string_view text, std::string_view heading) {
+  std::string shown = shorten(printable(text, "\n"), max_page_bytes);
+  if (shown.empty() && heading.empty()) shown = "-";
+  JsonArray parts;
+  const JsonObject italic{{"italic", true}};
+  if (!heading.empty())
+    parts.push_back(JsonObject{{"type", "text"}, {"text", heading}, {"style", italic}});
+  if (!shown.empty()) parts.push_back(JsonObject{{"type", "text"}, {"text", shown}});
+  JsonArray sections;
+  sections.push_back(JsonObject{{"type", "rich_text_section"}, {"elements", std::move(parts)}});
+  const std::string source = heading.empty() ? shown : fmt::format("_{}_{}", heading, shown);
+  JsonObject message = message_of(cut(escaped(source), max_page_bytes, 1).at(0));
+  message["blocks"].as_array().push_back(
+      JsonObject{{"type", "rich_text"}, {"elements", std::move(sections)}});
+  return message;
+}
+
+JsonObject slack_list(std::string_view heading, const Strings& lines) {
+  std::string text;
+  size_t count = 0;
+  for (; count < lines.size() && text.size() + lines[count].size() < max_page_bytes - 100; ++count)
+    text.append("\n").append(lines[count]);
+  if (count < lines.size()) text += fmt::format("\nAnd {} more.", lines.size() - count);
+  return slack_message(text, heading);
 }
 
 bool fits_slack(std::string_view markdown) {
@@ -86,25 +127,20 @@ std::vector<JsonObject> slack_pages(std::string_view markdown) {
     }
     // Beside blocks, the text is for notifications and screen readers.
     JsonObject& message = messages.emplace_back(message_of(escaped(page.source)));
-    message["mrkdwn"] = false;
     message["blocks"].as_array().push_back(std::move(page.block));
   }
   return messages;
 }
 
-JsonObject slack_stoppable(std::string_view text, const std::string& job) {
-  const std::string safe = cut(escaped(printable(text, "\n")), max_section_bytes, 1).at(0);
-  // Unless it is verbatim, Slack finds mentions and links in a section by itself.
-  const JsonObject words{{"type", "mrkdwn"}, {"text", safe}, {"verbatim", true}};
+JsonObject slack_stoppable(JsonObject message, const std::string& job) {
   JsonArray buttons;
   buttons.push_back(button("Stop", "danger", job));
-  JsonObject message = message_of(safe);
-  message["blocks"] = JsonArray{JsonObject{{"type", "section"}, {"text", words}},
-                                JsonObject{{"type", "actions"}, {"elements", std::move(buttons)}}};
+  message["blocks"].as_array().push_back(
+      JsonObject{{"type", "actions"}, {"elements", std::move(buttons)}});
   return message;
 }
 
-JsonObject slack_question(const contract::Approval& approval) {
+JsonObject slack_question(const contract::Approval& approval, const Asking& asking) {
   const std::string& id = approval.id;
   const Json details = approval.details;
   std::string shown = approval.summary;
@@ -124,6 +160,7 @@ JsonObject slack_question(const contract::Approval& approval) {
   JsonArray blocks;
   for (const std::string& section : sections)
     blocks.push_back(JsonObject{{"type", "section"}, {"text", plain(section)}});
+  blocks.push_back(asking_block(approval, asking));
   JsonArray buttons;
   if (is_whole) buttons.push_back(button("Approve", "primary", id));
   buttons.push_back(button("Deny", "danger", id));

@@ -9,7 +9,7 @@ CONFIG=$SCRATCH/etc/daemon.toml
 
 # Starts the providers and world.js. It is for `arrange`.
 start_world() {
-  local names=(slack.com wss-primary.slack.com {crm,billing,portal,results,other}.corp.example)
+  local names=(slack.com {wss-primary,files}.slack.com {crm,billing,portal,results,other}.corp.example)
   start_providers "${names[@]}"
   echo "10.9.0.1 ${names[*]}" >>"$SCRATCH/hosts"
   ip address add 10.9.0.1/32 dev lo
@@ -56,6 +56,17 @@ install_opencode() {
   mount -t tmpfs -o mode=755 none /usr/local/sbin
   touch /usr/local/sbin/opencode
   mount --bind "$AGENTS/opencode-ai/bin/opencode.exe" /usr/local/sbin/opencode
+}
+
+# The same for Claude Code and Codex.
+install_other_agents() {
+  local program
+  mount -t tmpfs -o mode=755 none /usr/local/sbin
+  for program in "$AGENTS"/@openai/codex-linux-*/vendor/*/bin/* \
+    "$AGENTS/@anthropic-ai/claude-code/bin/claude.exe"; do
+    touch "/usr/local/sbin/$(basename "$program" .exe)"
+    mount --bind "$program" "/usr/local/sbin/$(basename "$program" .exe)"
+  done
 }
 
 # Puts a shell in the agent's place, which runs the first line of its task.

@@ -26,11 +26,32 @@ async function converse(options, url) {
   await app.stop();
 }
 
+async function exchangeFiles() {
+  const client = new WebClient(token);
+  const channel = "C0FILES";
+  const { ts } = await client.chat.postMessage({ channel, text: "first" });
+  await drive("fill", { count: 120, text: "more", channel, thread_ts: ts });
+  const seen = new Set();
+  for await (const page of client.paginate("conversations.replies", { channel, ts }))
+    for (const message of page.messages) seen.add(message.ts);
+  assert.equal(seen.size, 121);
+
+  const file = Buffer.from([0, 255, 13, 10]);
+  const sent = await client.filesUploadV2({ channel_id: channel, thread_ts: ts, filename: "a.png", file });
+  const { uploads } = await drive("state", {});
+  assert.deepEqual(uploads, [{ name: "a.png", channel_id: channel, thread_ts: ts, base64: file.toString("base64") }]);
+  const { id } = sent.files[0].files[0];
+  assert.equal((await client.files.info({ file: id })).file.size, 4);
+  await drive("revoke", { scope: "files:read" });
+  await assert.rejects(client.files.info({ file: id }), /missing_scope/);
+}
+
 async function main() {
   await converse({ socketMode: true, appToken: "xapp-made-up-app-token" });
   await drive("limit", {});
   await new Promise((resolve) => setTimeout(resolve, 600));
   await converse({ signingSecret: "made-up-signing", port: 3000 }, "http://127.0.0.1:3000/slack/events");
+  await exchangeFiles();
   const { breaches, limited, acks } = await drive("state", {});
   assert.deepEqual({ breaches, limited, acks }, { breaches: [], limited: 1, acks: 6 });
   const long = { channel: "C0OTHER", text: "x".repeat(4001) };

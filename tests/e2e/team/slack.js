@@ -1,13 +1,25 @@
 // A stand-in for Slack's Web API, Socket Mode and Events API. It enforces the documented limits, and
 // notes each breach. Tests drive it through the methods that begin with "test.".
 const { createHmac, randomUUID } = require("node:crypto");
+const fs = require("node:fs");
 const { WebSocketServer } = require("ws");
 
-const state = { messages: [], breaches: [], acks: 0, limited: 0, sockets: 0 };
+const state = { messages: [], uploads: [], breaches: [], acks: 0, limited: 0, sockets: 0 };
 const sockets = new Set();
 const waiting = new Map();
 const tickets = new Set();
 const lastPost = new Map();
+const written = []; // by people and other apps
+const files = new Map();
+const manifest = fs.readFileSync(`${__dirname}/../../../examples/team-agent/slack-manifest.yaml`, "utf8");
+const scopes = new Set(manifest.match(/\b\w+:(read|write|history)\b/g));
+const scopeOf = {
+  "conversations.replies": "channels:history",
+  "files.info": "files:read",
+  "files.getUploadURLExternal": "files:write",
+  "files.completeUploadExternal": "files:write",
+};
+const botToken = "xoxb-made-up-bot-token";
 let updates = [];
 let clock = 1000;
 let closedUntil = 0;
@@ -78,7 +90,57 @@ async function post(url, type, payload, attempt) {
   return fetch(url, { method: "POST", headers, body, signal }).then((reply) => reply.ok, () => false);
 }
 
+// A file that somebody attaches. Its bytes are those of `path`, or else `text`.
+function addFile({ path, text = "", ...given }) {
+  const id = `F${clock++}`;
+  const bytes = path ? fs.readFileSync(path) : Buffer.from(text);
+  const url_private = `https://files.slack.com/files-pri/T0TEAM-${id}/file`;
+  const file = { id, size: bytes.length, mode: "hosted", is_external: false, url_private, ...given };
+  files.set(id, { file, bytes });
+  return file;
+}
+
+// A page may be shorter than was asked for, and each begins with the thread's first message.
+function replies({ channel, ts, oldest = "0", latest = "9", limit = 1000, cursor }) {
+  const own = state.messages.filter((m) => !m.ephemeral).map((m) => ({ ...m, user: "U0BOT", bot_id: "B0BOT" }));
+  const all = [...written, ...own].filter((m) => m.channel === channel).sort((a, b) => a.ts.localeCompare(b.ts));
+  const first = all.find((m) => m.ts === ts);
+  if (!first) return { ok: false, error: "thread_not_found" };
+  if (!(limit > 0 && limit <= 1000)) return refuse("invalid_limit");
+  const start = cursor ? Number(atob(cursor).replace("next:", "")) : 0;
+  if (Number.isNaN(start)) return refuse("invalid_cursor");
+  const rest = all.filter((m) => m.thread_ts === ts && m.ts > oldest && m.ts < latest);
+  const end = start + Math.min(limit, 50);
+  const has_more = end < rest.length;
+  const response_metadata = { next_cursor: has_more ? btoa(`next:${end}`) : "" };
+  return { ok: true, messages: [first, ...rest.slice(start, end)], has_more, response_metadata };
+}
+
 const methods = {
+  "conversations.replies": replies,
+  "files.info": ({ file }) => (files.has(file) ? { ok: true, file: files.get(file).file } : refuse("file_not_found")),
+  "files.getUploadURLExternal"({ filename, length }) {
+    if (!filename || !(length > 0)) return refuse("invalid_arguments");
+    const id = `F${clock++}`;
+    files.set(id, { file: { id, name: filename, size: Number(length) } });
+    return { ok: true, file_id: id, upload_url: `https://files.slack.com/upload/v1/${id}` };
+  },
+  "files.completeUploadExternal"({ files: list, channel_id, thread_ts }) {
+    const entries = JSON.parse(list).map(({ id }) => files.get(id));
+    if (!entries.every((entry) => entry?.bytes && !entry.isComplete)) return refuse("file_not_found");
+    for (const entry of entries) {
+      entry.isComplete = true;
+      state.uploads.push({ name: entry.file.name, channel_id, thread_ts, base64: entry.bytes.toString("base64") });
+    }
+    return { ok: true, files: entries.map(({ file }) => ({ id: file.id, title: file.name })) };
+  },
+  "test.revoke": ({ scope }) => ({ ok: scopes.delete(scope) }),
+  // Messages that were written while the app was not listening.
+  "test.fill"({ count, text, ...given }) {
+    for (let i = 1; i <= count; i++)
+      written.push({ channel: "C0SUPPORT", user: "U0ANYONE", ts: timestamp(), text: `${i} ${text}`, ...given });
+    return { ok: true };
+  },
   "auth.test": () => ({ ok: true, user_id: "U0BOT", bot_id: "B0BOT", team_id: "T0TEAM" }),
   "apps.connections.open"() {
     const ticket = randomUUID();
@@ -119,6 +181,9 @@ const methods = {
   // A mention comes twice: as itself, and as a message. `shared` is for a channel that has outsiders.
   async "test.say"({ url, install = "alone", shared, ...given }) {
     const event = { channel: "C0SUPPORT", user: "U0STAFF", team: "T0TEAM", ts: timestamp(), ...given };
+    if (event.files) Object.assign(event, { files: JSON.parse(event.files).map(addFile), subtype: "file_share" });
+    if (event.attachments) event.attachments = JSON.parse(event.attachments);
+    if (!written.some((m) => m.ts === event.ts)) written.push(event);
     const authorizations = [{ ...installs[install], user_id: "U0BOT", is_bot: true }];
     const is_ext_shared_channel = Boolean(shared) || event.team === "T0OTHER";
     for (const type of event.text.includes("<@U0BOT>") ? ["app_mention", "message"] : ["message"]) {
@@ -144,8 +209,12 @@ async function answer(request, body) {
   const given = isJson ? JSON.parse(body) : Object.fromEntries(new URLSearchParams(body));
   if (typeof given.blocks === "string") given.blocks = JSON.parse(given.blocks);
   if (name.startsWith("test.")) return methods[name](given);
-  const token = name.startsWith("apps.") ? "xapp-made-up-app-token" : "xoxb-made-up-bot-token";
+  const token = name.startsWith("apps.") ? "xapp-made-up-app-token" : botToken;
   if (request.headers.authorization !== `Bearer ${token}`) return refuse("invalid_auth");
+  if (name in scopeOf && !scopes.has(scopeOf[name])) return { ok: false, error: "missing_scope", needed: scopeOf[name] };
+  // Not all of these read JSON.
+  if (name in scopeOf && request.headers["content-type"] !== "application/x-www-form-urlencoded")
+    return refuse("invalid_arguments");
   if (name === "chat.postMessage" && delayNext) {
     delayNext = false;
     await new Promise((resolve) => setTimeout(resolve, 900));
@@ -164,6 +233,28 @@ exports.serve = async (request, response, body) => {
   if (reply.error === "ratelimited") response.writeHead(429, { "retry-after": 2 });
   else response.writeHead(200, { "content-type": "application/json" });
   response.end(JSON.stringify(reply));
+};
+
+// An upload's bytes come raw or as a form.
+async function uploaded({ headers }, body) {
+  if (!headers["content-type"]?.startsWith("multipart/")) return body;
+  const form = await new Response(body, { headers: { "content-type": headers["content-type"] } }).formData();
+  return Buffer.from(await [...form.values()][0].arrayBuffer());
+}
+
+exports.serveFile = async (request, response, body) => {
+  const entry = files.get(request.url.match(/F\d+/)?.[0]);
+  if (!entry) return response.writeHead(404).end();
+  if (request.method === "POST") {
+    const bytes = await uploaded(request, body);
+    if (bytes.length !== entry.file.size) return (refuse("wrong length"), response.writeHead(400).end());
+    entry.bytes = bytes;
+    return response.end(`OK - ${bytes.length}`);
+  }
+  const isAllowed = request.headers.authorization === `Bearer ${botToken}` && scopes.has("files:read");
+  const location = isAllowed ? entry.file.moved_to : "https://slack.com/signin";
+  if (location) return response.writeHead(302, { location }).end();
+  response.writeHead(200, { "content-type": "application/octet-stream" }).end(entry.bytes);
 };
 
 exports.attach = (server) => {

@@ -34,7 +34,9 @@ function answer({ method, url, headers }, response, body) {
 }
 
 const server = https.createServer(tls, async (request, response) => {
-  const body = Buffer.concat(await request.toArray()).toString();
+  const bytes = Buffer.concat(await request.toArray());
+  if (request.headers.host === "files.slack.com") return slack.serveFile(request, response, bytes);
+  const body = bytes.toString();
   (request.headers.host === "slack.com" ? slack.serve : answer)(request, response, body);
 });
 slack.attach(server);

@@ -145,7 +145,7 @@ Thread.AMissingScopeIsNamedAndTheRunGoesOn() {
 Thread.AFailureNamesItsCause() {
   use_a_shell
   turn=$(as_skill call_the_model)
-  sed -i -e 's/time = "30m"/time = "4s"/' -e '/^llm.max_cost_usd/c llm.max_tokens = 1' "$CONFIG"
+  sed -i -e 's/time = "30m"/time = "4s"/' -e '/^llm.max_cost_usd/c llm.max_total_tokens = 1' "$CONFIG"
   start_team
   say '<@U0BOT> sleep 100' channel=C0GENERAL
   say "<@U0BOT> WORDS=BUSY $turn"

@@ -110,7 +110,7 @@ Task<Result<bool>> is_clean(const std::string& coded, const Strings& codings, Sc
 // check its sum. It gets those very bytes, if they can be held until they are found clean.
 Task<Result<bool>> keep_as_stored(http::Response& response, Scrubber& scrubber,
                                   const std::string& accepted) {
-  const Strings codings = http::codings_of(response.headers);
+  const Strings codings = http::codings_of(response);
   if (codings.empty() || contains(lower(accepted), codings.back()) ||
       response.body->length().value_or(SIZE_MAX) > max_stored_bytes) {
     co_return false;

@@ -151,6 +151,21 @@ class DecodedBody final : public Body {
   unsigned steps_ = 0;
 };
 
+// Whoever stores an object may write anything in its Content-Encoding. These words mean that the
+// bytes are as they are, with ASCII as itself; any other might hide a secret from the scrubber.
+bool is_mere_label(const std::string& word) {
+  static const Strings labels = split(
+      "utf-8 utf8 utf-8-sig ascii us-ascii latin1 latin-1 ansi_x3.4-1968 binary 7bit 8bit none "
+      "null "
+      "plain text raw aws-chunked text/plain application/json application/octet-stream",
+      " ");
+  std::string_view name = word;
+  if (name.starts_with("charset=")) name.remove_prefix(8);
+  if (name.ends_with(';')) name.remove_suffix(1);
+  return contains(labels, std::string(name)) || name.starts_with("iso-8859-") ||
+         name.starts_with("windows-125") || name.starts_with("cp125");
+}
+
 }  // namespace
 
 Strings codings_of(const Headers& headers) {
@@ -161,6 +176,12 @@ Strings codings_of(const Headers& headers) {
       if (coding != "identity") codings.push_back(coding);
     }
   }
+  return codings;
+}
+
+Strings codings_of(const Response& response) {
+  Strings codings = codings_of(response.headers);
+  std::erase_if(codings, is_mere_label);
   return codings;
 }
 
@@ -179,7 +200,7 @@ Result<std::unique_ptr<Body>> decoded_body(std::unique_ptr<Body> body, const Str
 }
 
 Status decode_reply(Response& response) {
-  const Strings codings = codings_of(response.headers);
+  const Strings codings = codings_of(response);
   if (codings.empty() || !response.body || response.body->length() == 0U) return done;
   if (response.status == 206) return fail("it is a part of a compressed whole");
   auto body = decoded_body(std::move(response.body), codings);

@@ -137,6 +137,14 @@ Credentials.LetNothingThroughThatCannotBeScanned() {
     "$(curl -sS https://api.example/stored | sha256sum)"
 }
 
+Credentials.AreScrubbedFromAnObjectWhoseEncodingIsAMereLabel() {
+  for style in UTF-8 aws-chunked gzip,utf-8; do
+    is_scrubbed cat "$style"
+  done
+  holds "$(fetch -i -H "$BEARER" https://api.example/echo/UTF-8)" ': UTF-8'
+  holds "$(fetch -H "$BEARER" https://api.example/echo/utf-16)" 'cannot be searched'
+}
+
 Credentials.AreNotFetchedInHalves() {
   fetch -r 0-9 https://api.example/log
   same "$(last_header range)" None

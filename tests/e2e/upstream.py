@@ -148,6 +148,12 @@ class Upstream(ScriptedProvider, ModelHost):
             self.send_body(b"", Set_Cookie="session=renewed-by-the-server-01; Secure")
         elif style == "truncated":
             self.send_body(gzip.compress(text)[:-9], Content_Encoding="gzip")
+        elif style in ("UTF-8", "aws-chunked"):
+            self.send_body(text, Content_Encoding=style)
+        elif style == "gzip,utf-8":
+            self.send_body(gzip.compress(text), Content_Encoding=style)
+        elif style == "utf-16":
+            self.send_body(text.decode().encode(style), Content_Encoding=style)
         elif style == "unknown":
             self.send_body(text[::-1], Content_Encoding="backwards")
         elif style == "split":

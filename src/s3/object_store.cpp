@@ -46,6 +46,7 @@ struct ObjectStore::Operation {
   std::string body;
   std::string range;
   size_t limit = mib;
+  std::string copy_source;
 };
 
 Result<ObjectName> ObjectName::parse(std::string_view url) {
@@ -106,6 +107,7 @@ Task<Result<http::Reply>> ObjectStore::send(const Operation& operation) {
   http::Request head = request_for(operation.method, operation.name);
   if (!operation.query.empty()) head.target += "?" + operation.query;
   head.headers.add("x-amz-content-sha256", body_hash);
+  if (!operation.copy_source.empty()) head.headers.add("x-amz-copy-source", operation.copy_source);
   http::sign_in_headers(
       head, signer->keys,
       {facilities_.config.storage.region, "s3", now_ms(), head.headers, body_hash},
@@ -166,19 +168,31 @@ Task<Status> ObjectStore::remove(ObjectName name) {
   co_return done;
 }
 
-Task<Result<Strings>> ObjectStore::list(ObjectName folder) {
+Task<Status> ObjectStore::copy(ObjectName from, ObjectName to) {
+  Operation operation{"PUT", std::move(to)};
+  operation.copy_source = request_for("GET", from).target;
+  CO_ASSIGN(const http::Reply reply, co_await send(operation));
+  // This can fail after its status has been sent.
+  if (contains(reply.body, "<CopyObjectResult")) co_return done;
+  co_return fail("{}: the server could not copy it", printable(from.url()));
+}
+
+Task<Result<Strings>> ObjectStore::list(ObjectName folder, Depth depth) {
   Strings names;
   for (std::string after;; after = names.back()) {
     Operation operation{"GET",
                         {folder.bucket, ""},
-                        "delimiter=%2F&list-type=2&prefix=" + percent_encode(folder.key)};
+                        "encoding-type=url&list-type=2&prefix=" + percent_encode(folder.key)};
+    if (depth == Depth::Top) operation.query.insert(0, "delimiter=%2F&");
     if (!after.empty()) operation.query += "&start-after=" + percent_encode(folder.key + after);
     operation.limit = max_listing_bytes;
     CO_ASSIGN(const http::Reply reply, co_await send(operation));
     const std::string_view xml = reply.body;
     for (size_t at = xml.find("<Key>"); at != std::string_view::npos;
-         at = xml.find("<Key>", at + 1))
-      names.push_back(name_of(element(xml.substr(at), "Key")));
+         at = xml.find("<Key>", at + 1)) {
+      const std::string key = percent_decode(replace_all(element(xml.substr(at), "Key"), "+", " "));
+      if (key.starts_with(folder.key)) names.push_back(key.substr(folder.key.size()));
+    }
     const std::string is_truncated = element(xml, "IsTruncated");
     if (is_truncated == "false") co_return names;
     if (is_truncated != "true" || names.empty() || names.back() <= after)

@@ -41,9 +41,11 @@ class ObjectStore {
   // A file of any size, in parts. It appears whole or not at all.
   Task<Status> put_file(ObjectName name, int file);
   Task<Status> remove(ObjectName name);
-  // The last parts of the keys that are directly in `folder`, which ends with a slash. They are
-  // not unescaped, so this is for names that XML writes as they are.
-  Task<Result<Strings>> list(ObjectName folder);
+  // On the server, for an object of up to 5 GB, which is also the most that one PUT can store.
+  Task<Status> copy(ObjectName from, ObjectName to);
+  enum class Depth : std::uint8_t { Top, All };
+  // The keys in `folder`, which ends with a slash, each without that beginning.
+  Task<Result<Strings>> list(ObjectName folder, Depth depth = Depth::Top);
 
   Task<Result<StorageKeys::Keys>> keys();
   // An unsigned request for the object.

@@ -6,6 +6,7 @@
 #include "checkpoints/checkpoints.h"
 #include "llmproxy/dialect.h"
 #include "supervisor/grants.h"
+#include "transfer/stored_files.h"
 #include "transfer/sync_folder.h"
 #include "transfer/transfer.h"
 #include "workspace/manifest.h"
@@ -189,19 +190,23 @@ Status check_dialects(store::Database& database) {
 
 class FromArchive final : public supervisor::Heritage {
  public:
-  FromArchive(const Facilities& facilities, int file, Label label, store::Arrival arrival)
+  FromArchive(const Facilities& facilities, int file, Label label, std::string url,
+              store::Arrival arrival)
       : facilities_(facilities),
         file_(file),
         label_(std::move(label)),
+        url_(std::move(url)),
         arrival_(std::move(arrival)) {}
 
   Task<Status> bring(const Sandbox& sandbox, const std::string& scratch) override {
     CO_ASSIGN(const auto content, co_await facilities_.checkpoints.content_of(sandbox.owner));
+    Strings presigned;
     const auto examine = [&]() -> Result<store::Checkpoint> {
       ASSIGN(const auto database, store::Database::open(scratch + "/rows.db"));
       ASSIGN(const auto checkpoints,
              store::rehearse_import(*database, arrival_, limit_for(sandbox.profile)));
       TRY(check_dialects(*database));
+      ASSIGN(presigned, presigned_names(*database, label_.id));
       lease_ = content->lease();
       TRY(take_objects(*content, file_, sandbox.profile, checkpoints));
       return checkpoints.back();
@@ -212,7 +217,10 @@ class FromArchive final : public supervisor::Heritage {
     Sandbox former = sandbox;
     former.project = label_.project;
     former.settings.home = label_.home;
-    co_return co_await facilities_.checkpoints.fill(former, *last);
+    CO_TRY(co_await facilities_.checkpoints.fill(former, *last));
+    const Status followed = co_await bring_stored_files(sandbox, std::move(presigned));
+    if (!followed) co_return followed.error().within("cannot copy its files in the bucket");
+    co_return done;
   }
 
   Task<Status> commit(const Record& record, store::MaybeNumber quota) override {
@@ -222,9 +230,22 @@ class FromArchive final : public supervisor::Heritage {
   }
 
  private:
+  // An archive cannot name their place: it is beside a synced copy, or else among the owner's own.
+  Task<Status> bring_stored_files(const Sandbox& sandbox, Strings presigned) {
+    const s3::ObjectStore storage(facilities_);
+    const auto own = storage.files_prefix(sandbox.owner, sandbox.id);
+    if (!own || (presigned.empty() && !sandbox.profile.storage.presign)) co_return done;
+    CO_ASSIGN(s3::ObjectName former, storage.files_prefix(sandbox.owner, label_.id));
+    if (url_.ends_with('/')) {
+      CO_ASSIGN(former, reachable_object(facilities_, sandbox.owner, url_ + "files/"));
+    }
+    co_return co_await copy_stored_files(facilities_, former, *own, std::move(presigned));
+  }
+
   const Facilities& facilities_;
   int file_;
   Label label_;
+  std::string url_;  // empty for a file
   store::Arrival arrival_;
   workspace::ContentStore::Lease lease_;  // keeps its objects until its checkpoints are stored
 };
@@ -282,7 +303,8 @@ Task<Result<Record>> import_sandbox(const Facilities& facilities, supervisor::Fa
     return read_items(file, rows_piece, limit, sink);
   };
 
-  auto heritage = std::make_unique<FromArchive>(facilities, file, *label, std::move(arrival));
+  auto heritage =
+      std::make_unique<FromArchive>(facilities, file, *label, origin.url, std::move(arrival));
   const auto made = co_await factory.create(std::move(sandbox), heritage.get());
   heritage.reset();
   if (made) co_return (*made)->record();

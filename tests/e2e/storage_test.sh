@@ -128,6 +128,44 @@ StorageStandIn.AKeyCannotClimbAndAProfileMustAskForUrls() {
   issues_only_what_is_allowed
 }
 
+ODD_KEY='in/ü a+b%2F&.txt'
+
+files_follow_an_import() {
+  local key keys=("$ODD_KEY" a b c/d/e)
+  for key in "${keys[@]}"; do inside -f -X PUT -d "$key" "$(url PUT "$key")"; done
+  url GET never-stored
+  paddock export box ~/box.paddock
+  for name in moved further; do
+    paddock import -n "$name" -p ~/p.toml ~/box.paddock
+    paddock resume -d "$name" -- sleep 200
+    BOX=$name
+    for key in "${keys[@]}"; do same "$(inside -f "$(url GET "$key")")" "$key"; done
+    paddock export "$name" ~/box.paddock
+  done
+
+  inside -f -X PUT -d changed "$(url PUT a)"
+  BOX=box
+  same "$(inside -f "$(url GET a)")" a
+}
+
+# tags: full
+Storage.FilesFollowAnImport() {
+  files_follow_an_import
+}
+
+StorageStandIn.FilesFollowAnImportOrItFails() {
+  files_follow_an_import
+  storage_rules no-put
+  exits 125 paddock import -n refused -p ~/p.toml ~/box.paddock
+  holds "$err" 'cannot copy its files in the bucket' 403
+  lacks "$(paddock ls)" refused
+}
+
+StorageStandIn.FilesFollowAnImportWithKeysThatMayNotList() {
+  storage_rules no-list
+  files_follow_an_import
+}
+
 boxes=0
 
 # under LINE... starts another box with those lines in its profile, and uses it from then on.

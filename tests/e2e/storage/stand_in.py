@@ -21,9 +21,11 @@ import ssl
 import sys
 import time
 from datetime import datetime
+from functools import partial
+from html import escape
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import parse_qsl, quote, quote_plus, unquote
 
 CERTIFICATES, KEY_ID, RULES = sys.argv[1:]
 MAX_SKEW = 15 * 60
@@ -108,6 +110,9 @@ class Bucket(BaseHTTPRequestHandler):
             self.refuse(403, "AccessDenied")
         elif self.is_too_soon(path):
             self.refuse(429, "TooManyRequests")
+        elif self.command == "PUT" and "x-amz-copy-source" in self.headers:
+            OBJECTS[path] = OBJECTS[unquote(self.headers["x-amz-copy-source"])]
+            self.reply(200, b"<CopyObjectResult></CopyObjectResult>")
         elif self.command == "PUT":
             OBJECTS[path] = body
             self.reply(200)
@@ -129,7 +134,8 @@ class Bucket(BaseHTTPRequestHandler):
                       if path.startswith(bucket + query.get("prefix", "")))
         keys = [key for key in keys if key > query.get("start-after", "")]
         size = int(query.get("max-keys", 3))
-        page = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in keys[:size])
+        spell = partial(quote_plus, safe="/") if query.get("encoding-type") == "url" else escape
+        page = "".join(f"<Contents><Key>{spell(key)}</Key></Contents>" for key in keys[:size])
         more = "true" if len(keys) > size else "false"
         text = f"<ListBucketResult><IsTruncated>{more}</IsTruncated>{page}</ListBucketResult>"
         self.reply(200, text.encode())

@@ -10,7 +10,7 @@
 #include "jail/exposure.h"
 #include "profiles/loader.h"
 #include "snapshots/tool_jail.h"
-#include "workspace/image.h"
+#include "snapshots/unpacking.h"
 
 namespace paddock::snapshots {
 namespace {
@@ -28,28 +28,6 @@ ToolJob sealing(const std::string& folder, bool superuser) {
   return {.folder = folder,
           .script = reclaim + "chmod -R u+rwX,ug-s .; find . ! -type f ! -type d ! -type l -delete",
           .superuser = superuser};
-}
-
-Task<Status> unpack_layer(const Facilities& facilities, const std::string& folder,
-                          const workspace::Image::Layer& layer) {
-  const ToolJob job{
-      .folder = folder,
-      .script =
-          R"sh([ -z "$1" ] || [ "$(sha256sum <"$0")" = "$1  -" ] || { echo it is damaged; exit 1; }
-        mkdir layer; status=0
-        tar -xf "$0" -C layer --no-same-owner --no-same-permissions --delay-directory-restore || status=$?
-        chmod -R u+rwX layer; exit $status)sh",
-      .arguments = {layer.file, layer.sha256},
-      .readable = {layer.file},
-      .harmless = {"Cannot mknod", "Exiting with failure status", "Removing leading",
-                   "Ignoring unknown extended header"}};
-  const Status unpacked = co_await run_tool(facilities, job);
-  if (!unpacked) co_return unpacked.error().within("cannot unpack " + layer.file);
-  const auto merge = [&]() -> Status {
-    TRY(workspace::merge_layer(folder + "/layer", folder + "/root"));
-    return remove_tree(folder + "/layer");
-  };
-  co_return co_await facilities.workers.run(merge);
 }
 
 // The lines of /etc/passwd or /etc/group that are the system's, and no person's.
@@ -93,22 +71,18 @@ Task<Status> copy_host(const Facilities& facilities, const std::string& folder) 
 Task<Status> lay_base(const Facilities& facilities, const config::Snapshot& snapshot,
                       const std::string& folder) {
   const bool has_root = snapshot.root || !snapshot.from.empty();
-  workspace::Image image;
   const auto prepare = [&]() -> Status {
     for (const char* part : {"/home", "/workspace"}) TRY(make_private_folders(folder + part));
     const std::string root = folder + "/root";
     if (has_root && (mkdir(root.c_str(), 0755) != 0 || chmod(root.c_str(), 0755) != 0))
       return os_error("cannot create {}", root);
-    if (!snapshot.from.empty()) {
-      ASSIGN(image, workspace::read_image(snapshot.from, snapshot.tag));
-    }
-    return replace_file(folder + "/environment.json", to_text(to_json(image.environment)));
+    return done;
   };
   CO_TRY(co_await facilities.workers.run(prepare));
   // So that a lack of ids is told before anything long is done.
   if (snapshot.root) CO_TRY(co_await run_tool(facilities, sealing(folder, true)));
-  for (const workspace::Image::Layer& layer : image.layers)
-    CO_TRY(co_await unpack_layer(facilities, folder, layer));
+  if (!snapshot.from.empty())
+    CO_TRY(co_await unpack_system(facilities, snapshot.from, snapshot.tag, folder));
   if (has_root && snapshot.from.empty()) CO_TRY(co_await copy_host(facilities, folder));
   co_return co_await run_tool(facilities, sealing(folder, false));
 }

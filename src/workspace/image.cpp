@@ -1,14 +1,12 @@
 #include "workspace/image.h"
 
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include <cstdio>
+#include <algorithm>
 
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/json.h"
-#include "workspace/manifest.h"
 
 namespace paddock::workspace {
 namespace {
@@ -16,12 +14,21 @@ namespace {
 constexpr size_t max_document_bytes = 4 * mib;
 constexpr int max_nesting = 4;
 
-Result<Image::Layer> blob_of(const std::string& layout, const Json& descriptor) {
-  const std::string digest = text_of(descriptor, "digest");
+Result<std::string> sum_in(const std::string& digest) {
   if (!digest.starts_with("sha256:") || digest.size() != 71 || !is_word(digest.substr(7), ""))
     return fail("\"{}\" is no SHA-256 digest", printable(shorten(digest, 80)));
-  ASSIGN(std::string file, real_path(fmt::format("{}/blobs/sha256/{}", layout, digest.substr(7))));
-  return Image::Layer{std::move(file), digest.substr(7)};
+  return digest.substr(7);
+}
+
+Result<Image::Layer> blob_of(const std::string& layout, const Json& descriptor) {
+  ASSIGN(std::string sum, sum_in(text_of(descriptor, "digest")));
+  ASSIGN(std::string file, real_path(fmt::format("{}/blobs/sha256/{}", layout, sum)));
+  return Image::Layer{std::move(file), std::move(sum)};
+}
+
+Result<Json> read_document(const std::string& file) {
+  ASSIGN(const std::string text, read_file(file, max_document_bytes));
+  return parse_json(text);
 }
 
 Result<Json> document_of(const std::string& layout, const Json& descriptor) {
@@ -45,27 +52,21 @@ Result<Json> choose(const Json& index, const std::string& tag) {
   Strings tags;
   for (const Json& entry : array_of(index, "manifests")) {
     if (!fits_this_machine(member(entry, "platform"))) continue;
-    tags.push_back(text_of(member(entry, "annotations"), "org.opencontainers.image.ref.name"));
-    if (tag.empty() || tags.back() == tag) fitting.push_back(entry);
+    // Docker has the whole name in a note of its own, and only the tag in the usual one.
+    const Json& notes = member(entry, "annotations");
+    const std::string usual = text_of(notes, "org.opencontainers.image.ref.name");
+    const std::string whole = text_of(notes, "io.containerd.image.name");
+    tags.push_back(whole.empty() ? usual : whole);
+    if (tag.empty() || tag == usual || tag == whole || whole.ends_with("/" + tag))
+      fitting.push_back(entry);
   }
   if (tags.empty()) return fail("it has no image for this machine");
   if (fitting.size() == 1 || join(tags, "").size() + tag.size() == 0) return fitting.front();
   return fail("set `tag` to one of: {}", printable(shorten(join(tags, ", "), 400)));
 }
 
-Result<Image> read_layout(const std::string& layout, std::string tag) {
-  ASSIGN(const std::string text, read_file(layout + "/index.json", max_document_bytes));
-  ASSIGN(Json manifest, parse_json(text));
-  for (int depth = 0; depth < max_nesting && member(manifest, "manifests").is_array(); ++depth) {
-    ASSIGN(const Json chosen, choose(manifest, std::exchange(tag, "")));
-    ASSIGN(manifest, document_of(layout, chosen));
-  }
-  ASSIGN(const Json config, document_of(layout, member(manifest, "config")));
+Result<Image> configure(Image image, const Json& config) {
   if (!fits_this_machine(config)) return fail("the image is for another kind of machine");
-  Image image;
-  for (const Json& layer : array_of(manifest, "layers")) {
-    ASSIGN(image.layers.emplace_back(), blob_of(layout, layer));
-  }
   if (image.layers.empty()) return fail("the image has no layers");
   for (const std::string& entry : strings_of(member(config, "config"), "Env")) {
     const size_t sign = entry.find('=');
@@ -75,50 +76,73 @@ Result<Image> read_layout(const std::string& layout, std::string tag) {
   return image;
 }
 
-bool is_real_folder(const std::string& path, struct stat& info) {
-  return lstat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
+Result<Image> read_layout(const std::string& layout, std::string tag) {
+  ASSIGN(Json manifest, read_document(layout + "/index.json"));
+  for (int depth = 0; depth < max_nesting && member(manifest, "manifests").is_array(); ++depth) {
+    ASSIGN(const Json chosen, choose(manifest, std::exchange(tag, "")));
+    ASSIGN(manifest, document_of(layout, chosen));
+  }
+  ASSIGN(const Json config, document_of(layout, member(manifest, "config")));
+  Image image;
+  for (const Json& layer : array_of(manifest, "layers")) {
+    ASSIGN(image.layers.emplace_back(), blob_of(layout, layer));
+  }
+  return configure(std::move(image), config);
 }
 
-Status obey_whiteouts(const Strings& names, const std::string& tree) {
-  Strings gone = contains(names, ".wh..wh..opq") ? list_folder(tree) : Strings();
-  for (const std::string& name : names) {
-    if (name.starts_with(".wh.") && is_plain_name(name.substr(4))) gone.push_back(name.substr(4));
+// The images that `docker save` lists, in a form that is older than the OCI's.
+JsonArray saved_images(const std::string& folder) {
+  const auto list = read_document(folder + "/manifest.json");
+  JsonArray images = list && list->is_array() ? list->get_array() : JsonArray();
+  return !images.empty() && member(images.front(), "Layers").is_array() ? images : JsonArray();
+}
+
+Result<Json> choose_saved(const JsonArray& images, const std::string& tag) {
+  JsonArray fitting;
+  Strings all_names;
+  for (const Json& image : images) {
+    const Strings names = strings_of(image, "RepoTags");
+    all_names.insert(all_names.end(), names.begin(), names.end());
+    const auto fits = [&](const std::string& name) {
+      return name == tag || name.ends_with(":" + tag);
+    };
+    if (tag.empty() || std::ranges::any_of(names, fits)) fitting.push_back(image);
   }
-  for (const std::string& name : gone) TRY(remove_tree(join_path(tree, name)));
-  return done;
+  if (fitting.size() == 1) return fitting.front();
+  return fail("set `tag` to one of: {}", printable(shorten(join(all_names, ", "), 400)));
+}
+
+Result<Image> read_saved(const std::string& folder, const std::string& tag) {
+  ASSIGN(const Json chosen, choose_saved(saved_images(folder), tag));
+  ASSIGN(const std::string settings, real_path(join_path(folder, text_of(chosen, "Config"))));
+  if (!is_within(settings, folder)) return fail("its configuration lies outside it");
+  ASSIGN(const Json config, read_document(settings));
+  const Strings files = strings_of(chosen, "Layers");
+  const Strings digests = strings_of(member(config, "rootfs"), "diff_ids");
+  if (files.size() != digests.size()) return fail("it lacks a digest for each layer");
+  Image image;
+  for (size_t i = 0; i < files.size(); ++i) {
+    Image::Layer& layer = image.layers.emplace_back();
+    ASSIGN(layer.file, real_path(join_path(folder, files[i])));
+    ASSIGN(layer.sha256, sum_in(digests[i]));
+  }
+  return configure(std::move(image), config);
+}
+
+bool is_layout(const std::string& folder) {
+  return exists(folder + "/index.json") && is_folder(folder + "/blobs");
 }
 
 }  // namespace
 
-Result<Image> read_image(const std::string& path, const std::string& tag) {
-  ASSIGN(std::string real, real_path(path));
-  if (!is_folder(real)) return Image{{{std::move(real), ""}}};
-  auto image = read_layout(real, tag);
-  if (!image) return image.error().within("the OCI image layout " + path);
-  return image;
+bool holds_images(const std::string& folder) {
+  return is_layout(folder) || !saved_images(folder).empty();
 }
 
-Status merge_layer(const std::string& layer, const std::string& tree) {
-  const Strings names = list_folder(layer);
-  TRY(obey_whiteouts(names, tree));
-  for (const std::string& name : names) {
-    if (name.starts_with(".wh.")) continue;
-    const std::string from = join_path(layer, name);
-    const std::string to = join_path(tree, name);
-    struct stat upper{};
-    struct stat lower{};
-    const bool descends = is_real_folder(from, upper);
-    if (!descends || !is_real_folder(to, lower)) TRY(remove_tree(to));
-    if (!descends) {
-      if (rename(from.c_str(), to.c_str()) != 0) return os_error("cannot move {}", printable(from));
-      continue;
-    }
-    if ((mkdir(to.c_str(), 0700) != 0 && errno != EEXIST) ||
-        chmod(to.c_str(), upper.st_mode & 01777) != 0)
-      return os_error("cannot create {}", printable(to));
-    TRY(merge_layer(from, to));
-  }
-  return done;
+Result<Image> read_image(const std::string& folder, const std::string& tag) {
+  ASSIGN(const std::string real, real_path(folder));
+  return is_layout(real) || saved_images(real).empty() ? read_layout(real, tag)
+                                                       : read_saved(real, tag);
 }
 
 }  // namespace paddock::workspace

@@ -5,21 +5,19 @@
 
 namespace paddock::workspace {
 
-// A root tarball, or an image in an OCI layout.
+// An image in an OCI layout, or in what `docker save` wrote, unpacked.
 struct Image {
   struct Layer {
     std::string file;
-    std::string sha256;  // in hex, where the image states it
+    std::string sha256;  // in hex, of the file, or of what gzip has packed in it
   };
   std::vector<Layer> layers;  // the lowest first
   StringMap environment;
 };
 
-// `tag` chooses among the images of a layout.
-Result<Image> read_image(const std::string& path, const std::string& tag);
+bool holds_images(const std::string& folder);
 
-// Moves an unpacked layer onto the tree, and obeys its whiteouts. No link is followed, and nothing
-// else may be changing either folder.
-Status merge_layer(const std::string& layer, const std::string& tree);
+// `tag` chooses among the images in the folder.
+Result<Image> read_image(const std::string& folder, const std::string& tag);
 
 }  // namespace paddock::workspace

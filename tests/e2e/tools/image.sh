@@ -25,15 +25,33 @@ blob() {
   printf '{"digest":"sha256:%s"%s}' "$sum" "${2:-}"
 }
 
-# oci_layout FOLDER TAG LAYER_FOLDER...
+IMAGE_SETTINGS='"os":"linux","config":{"Env":["PATH=/opt/bin:/bin","FROM_IMAGE=yes"]}'
+
+# A layer is given as a folder or as a tarball.
+packed() { if [ -d "$1" ]; then tar -czC "$1" .; else cat "$1"; fi; }
+
+# saved_image FOLDER NAME TARBALL... writes what `docker save` did before it took up OCI's form.
+saved_image() {
+  local layer files='' sums=''
+  mkdir "$1"
+  for layer in "${@:3}"; do
+    cp "$layer" "$1"
+    files+=,\"${layer##*/}\"
+    sums+=,\"sha256:$(gzip -dcf "$layer" | sha256sum | cut -d' ' -f1)\"
+  done
+  echo "{$IMAGE_SETTINGS,\"rootfs\":{\"diff_ids\":[${sums#,}]}}" >"$1/config.json"
+  echo "[{\"Config\":\"config.json\",\"RepoTags\":[\"$2\"],\"Layers\":[${files#,}]}]" \
+    >"$1/manifest.json"
+}
+
+# oci_layout FOLDER TAG LAYER...
 oci_layout() {
-  local settings='{"os":"linux","config":{"Env":["PATH=/opt/bin:/bin","FROM_IMAGE=yes"]}}'
   local tag=",\"annotations\":{\"org.opencontainers.image.ref.name\":\"$2\"}"
   local layer layers='' config manifest
   for layer in "${@:3}"; do
-    layers+=,$(tar -czC "$layer" . | blob "$1")
+    layers+=,$(packed "$layer" | blob "$1")
   done
-  config=$(blob "$1" <<<"$settings")
+  config=$(blob "$1" <<<"{$IMAGE_SETTINGS}")
   manifest=$(blob "$1" "$tag" <<<"{\"config\":$config,\"layers\":[${layers#,}]}")
   echo "{\"manifests\":[$manifest]}" >"$1/index.json"
 }

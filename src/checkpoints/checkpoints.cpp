@@ -11,6 +11,7 @@
 #include "plan/file_plan.h"
 #include "plan/git_files.h"
 #include "profiles/loader.h"
+#include "sandbox/layers.h"
 #include "secrets/masker.h"
 #include "workspace/file_times.h"
 #include "workspace/restore.h"
@@ -134,6 +135,7 @@ workspace::Scope Checkpoints::state_scope(const Sandbox& sandbox) const {
 
 Task<Result<Checkpoints::Shot>> Checkpoints::capture(Sandbox sandbox, bool may_presume) {
   CO_TRY(sandbox.check_filled());
+  CO_TRY(check_layers_mounted(state_, sandbox.id));
   CO_ASSIGN(const auto content, co_await content_of(sandbox.owner));
   const std::string caches = stores_.folder_of(sandbox.owner);
   const std::shared_ptr<Camera> camera = camera_of(sandbox.id);

@@ -176,19 +176,19 @@ Status Launcher::start() {
   return spawn({"/proc/self/exe"}, {});
 }
 
-Result<Fd> Launcher::request(std::string_view type, const Spec& spec,
+Result<Fd> Launcher::request(std::string_view type, const JsonObject& spec,
                              std::vector<int> descriptors) {
   TRY(start());
   ASSIGN(FdPair pair, make_socket_pair());
   descriptors.insert(descriptors.begin(), pair.write.get());
-  TRY(send_message(socket_.get(), {{"type", type}, {"spec", encode(spec)}}, descriptors));
+  TRY(send_message(socket_.get(), {{"type", type}, {"spec", spec}}, descriptors));
   return std::move(pair.read);
 }
 
 Task<Result<std::unique_ptr<Connection>>> Launcher::launch(const Spec& spec,
                                                            std::string socket_path) {
   CO_ASSIGN(const Fd listener, listen_unix(socket_path));
-  CO_ASSIGN(Fd socket, request("launch", spec, {listener.get()}));
+  CO_ASSIGN(Fd socket, request("launch", encode(spec), {listener.get()}));
   CO_ASSIGN(auto connection, co_await Connection::greet(std::move(socket)));
   connection->tie_to(socket_path);
   co_return connection;
@@ -197,10 +197,25 @@ Task<Result<std::unique_ptr<Connection>>> Launcher::launch(const Spec& spec,
 Task<Status> Launcher::cover(const Connection& jail, std::vector<Mount> mounts) {
   Spec spec;
   spec.mounts = std::move(mounts);
-  CO_ASSIGN(Fd socket,
-            request("cover", spec, {jail.user_namespace.get(), jail.mount_namespace.get()}));
+  CO_ASSIGN(Fd socket, request("cover", encode(spec),
+                               {jail.user_namespace.get(), jail.mount_namespace.get()}));
   CO_TRY(co_await Connection::greet(std::move(socket)));
   co_return done;
+}
+
+Task<Status> Launcher::request_mount(std::string type, Overlay overlay) {
+  CO_ASSIGN(const Fd own, open_file("/proc/self/ns/mnt", O_RDONLY));
+  CO_ASSIGN(Fd socket, request(type, encode(overlay), {own.get()}));
+  CO_TRY(co_await Connection::greet(std::move(socket)));
+  co_return done;
+}
+
+Task<Status> Launcher::attach(Overlay overlay) {
+  return request_mount("attach", std::move(overlay));
+}
+
+Task<Status> Launcher::detach(std::string target) {
+  return request_mount("detach", {.target = std::move(target)});
 }
 
 }  // namespace paddock::jail

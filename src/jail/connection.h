@@ -74,11 +74,16 @@ class Launcher {
   // Puts masks and read-only mounts on paths of a running jail.
   Task<Status> cover(const Connection& jail, std::vector<Mount> mounts);
 
+  // Only root's launcher does these, and each may be repeated. See jail/overlay.h.
+  Task<Status> attach(Overlay overlay);
+  Task<Status> detach(std::string target);
+
  private:
+  Task<Status> request_mount(std::string type, Overlay overlay);
   Status spawn(Strings arguments, const StringMap& environment);
   Status await_greeting();
   // Returns the socket on which the outcome comes.
-  Result<Fd> request(std::string_view type, const Spec& spec, std::vector<int> descriptors);
+  Result<Fd> request(std::string_view type, const JsonObject& spec, std::vector<int> descriptors);
 
   std::string service_socket_;
   Fd socket_;

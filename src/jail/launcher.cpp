@@ -23,6 +23,7 @@
 #include "base/unix_socket.h"
 #include "jail/channel.h"
 #include "jail/launch.h"
+#include "jail/overlay.h"
 
 namespace paddock::jail {
 namespace {
@@ -123,13 +124,29 @@ class Launcher {
       }
     } else if (request.type() == "cover" && fds.size() == 3 && host_ && !host_->client &&
                fork_one_thread() == 0) {
-      // A service's launcher never enters a namespace on its unprivileged client's word.
+      // A service's launcher never enters a jail on its unprivileged client's word.
       const Status covered =
           cover_again(decode_spec(member(request.body, "spec")), fds[1], fds[2], host_->privilege);
       if (covered) ignore(send_message(fds[0].get(), {{"type", "ready"}}));
       if (!covered) report_failure(fds[0], covered.error());
       _exit(0);
+    } else if ((request.type() == "attach" || request.type() == "detach") && fds.size() == 2 &&
+               host_ && fork_one_thread() == 0) {
+      serve_overlay(request);
     }
+  }
+
+  [[noreturn]] void serve_overlay(const Message& request) {
+    const std::vector<Fd>& fds = request.descriptors;
+    const Overlay overlay = decode_overlay(member(request.body, "spec"));
+    Result<Fd> mount = fail("only a launcher that is root can mount an overlay");
+    if (host_->privilege == Privilege::Root) {
+      mount = request.type() == "attach" ? attach_overlay(overlay, fds[1], host_->client)
+                                         : detach_overlay(overlay.target, fds[1], host_->client);
+    }
+    if (mount) ignore(send_message(fds[0].get(), {{"type", "ready"}}));
+    if (!mount) report_failure(fds[0], mount.error());
+    _exit(0);
   }
 
   // Whether any child is left.

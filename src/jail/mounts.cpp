@@ -38,19 +38,9 @@ Result<Fd> clone_tree(const Fd& source, unsigned attributes) {
 }
 
 Result<Fd> clone_source(const Mount& mount, std::optional<Account> client) {
-  if (client) {
-    setfsgid(client->gid);
-    setfsuid(client->uid);
-  }
   // A guarded path may itself be a link, which is then what is mounted.
-  const auto opened =
-      open_without_links(AT_FDCWD, mount.source, O_PATH | (mount.make_target ? 0 : O_NOFOLLOW));
-  if (client) {
-    setfsuid(0);
-    setfsgid(0);
-  }
-  if (!opened) return opened.error();
-  const Fd& source = *opened;
+  ASSIGN(const Fd source,
+         open_for(client, mount.source, O_PATH | (mount.make_target ? 0 : O_NOFOLLOW)));
   if (mount.kind == Kind::Bind) {
     return clone_tree(source, inert | (mount.writable ? 0 : MOUNT_ATTR_RDONLY));
   }
@@ -61,26 +51,6 @@ Result<Fd> clone_source(const Mount& mount, std::optional<Account> client) {
     return fail("it is not the device that its name says");
   }
   return clone_tree(source, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
-}
-
-Result<Fd> new_filesystem(const char* type, const StringMap& options, unsigned attributes) {
-  const Fd context(fsopen(type, FSOPEN_CLOEXEC));
-  bool ok = static_cast<bool>(context);
-  for (const auto& [key, value] : options) {
-    ok = ok && fsconfig(context.get(), FSCONFIG_SET_STRING, key.c_str(), value.c_str(), 0) == 0;
-  }
-  ok = ok && fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0;
-  Fd tree(ok ? fsmount(context.get(), FSMOUNT_CLOEXEC, attributes) : -1);
-  if (!tree) return os_error("cannot create a {} filesystem", type);
-  return tree;
-}
-
-Status attach(const Fd& tree, const Fd& target) {
-  if (move_mount(tree.get(), "", target.get(), "",
-                 MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) != 0) {
-    return os_error("cannot attach the mount");
-  }
-  return done;
 }
 
 bool is_folder_fd(const Fd& fd) {
@@ -216,6 +186,39 @@ Status restrict_proc(const Fd& root) {
 }
 
 }  // namespace
+
+Result<Fd> open_for(std::optional<Account> client, const std::string& path, int flags) {
+  if (client) {
+    setfsgid(client->gid);
+    setfsuid(client->uid);
+  }
+  auto opened = open_without_links(AT_FDCWD, path, flags);
+  if (client) {
+    setfsuid(0);
+    setfsgid(0);
+  }
+  return opened;
+}
+
+Result<Fd> new_filesystem(const char* type, const StringMap& options, unsigned attributes) {
+  const Fd context(fsopen(type, FSOPEN_CLOEXEC));
+  bool ok = static_cast<bool>(context);
+  for (const auto& [key, value] : options) {
+    ok = ok && fsconfig(context.get(), FSCONFIG_SET_STRING, key.c_str(), value.c_str(), 0) == 0;
+  }
+  ok = ok && fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) == 0;
+  Fd tree(ok ? fsmount(context.get(), FSMOUNT_CLOEXEC, attributes) : -1);
+  if (!tree) return os_error("cannot create a {} filesystem", type);
+  return tree;
+}
+
+Status attach(const Fd& tree, const Fd& target) {
+  if (move_mount(tree.get(), "", target.get(), "",
+                 MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) != 0) {
+    return os_error("cannot attach the mount");
+  }
+  return done;
+}
 
 Result<std::vector<Fd>> clone_sources(const Spec& spec, std::optional<Account> client) {
   std::vector<Fd> sources;

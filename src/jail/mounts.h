@@ -16,6 +16,13 @@ struct Account {
   gid_t gid;
 };
 
+// Opens a path with the client's rights, and follows no link.
+Result<Fd> open_for(std::optional<Account> client, const std::string& path, int flags);
+
+// A detached mount, with those MOUNT_ATTR_ flags.
+Result<Fd> new_filesystem(const char* type, const StringMap& options, unsigned attributes);
+Status attach(const Fd& tree, const Fd& target);
+
 // One detached, restricted copy for each Bind and Device in the spec, and an empty Fd for the rest.
 // Root calls this in the launcher, as the jail's uid could not reach the sources; a rootless jail
 // calls it in its own mount namespace.

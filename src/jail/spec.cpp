@@ -35,6 +35,19 @@ JsonObject encode(const Spec& spec) {
           {"superuser", spec.superuser}};
 }
 
+JsonObject encode(const Overlay& overlay) {
+  return {{"target", overlay.target},
+          {"lower", overlay.lower},
+          {"upper", overlay.upper},
+          {"work", overlay.work},
+          {"must_be_mappable", overlay.must_be_mappable}};
+}
+
+Overlay decode_overlay(const Json& json) {
+  return {text_of(json, "target"), text_of(json, "lower"), text_of(json, "upper"),
+          text_of(json, "work"), flag_of(json, "must_be_mappable")};
+}
+
 Spec decode_spec(const Json& json) {
   Spec spec;
   spec.hostname = text_of(json, "hostname");

@@ -69,6 +69,15 @@ struct Spec {
   bool superuser = false;
 };
 
+// A tree that begins as `lower` and keeps its changes in `upper`. The paths have no links.
+struct Overlay {
+  std::string target;
+  std::string lower;
+  std::string upper;
+  std::string work;
+  bool must_be_mappable = false;  // it is a failure if no jail could be given it
+};
+
 struct WindowSize {
   std::uint16_t rows = 24;
   std::uint16_t columns = 80;
@@ -89,6 +98,8 @@ struct Command {
 
 JsonObject encode(const Spec& spec);
 JsonObject encode(const Command& command);
+JsonObject encode(const Overlay& overlay);
+Overlay decode_overlay(const Json& json);
 Spec decode_spec(const Json& json);
 Command decode_command(const Json& json);
 

@@ -39,6 +39,8 @@ Result<BasePtr> Bases::base_of(const policy::Profile& profile) const {
 Task<Result<BasePtr>> Bases::seed(Sandbox sandbox) {
   CO_ASSIGN(const BasePtr base, base_of(sandbox.profile));
   if (!base) co_return base;
+  CO_ASSIGN(const bool is_shared, co_await layers.share(sandbox.id, base->folder));
+  if (is_shared) co_return base;
   const std::string folder = state_.sandbox(sandbox.id);
   const auto copy = [&]() -> Status {
     TRY(copy_folder(base->folder + "/home", folder + "/home"));

@@ -5,11 +5,13 @@
 
 #include "base/async.h"
 #include "base/state_folder.h"
+#include "sandbox/layers.h"
 #include "sandbox/sandbox.h"
 
 namespace paddock {
 
-// One build of a snapshot, which is kept for as long as this is, or a jail sees it.
+// One build of a snapshot, which is kept for as long as this is, or a jail sees it, or
+// layers lie on it.
 struct Base {
   std::string folder;
   std::string system;  // the tree that replaces the host's; empty if there is none
@@ -28,14 +30,17 @@ class Bases {
     bool building = false;
   };
 
-  Bases(Workers& workers, const StateFolder& state) : workers_(workers), state_(state) {}
+  Bases(Workers& workers, const StateFolder& state, jail::Launcher& launcher, bool launcher_is_root)
+      : layers(workers, state, launcher, launcher_is_root), workers_(workers), state_(state) {}
 
   // That of the profile's snapshot; null if it names none.
   Result<BasePtr> base_of(const policy::Profile& profile) const;
-  // Copies that build's home folder and workspace to a new sandbox, and returns it.
+  // Gives a new sandbox that build's home folder and workspace, shared or else copied, and returns
+  // the build.
   Task<Result<BasePtr>> seed(Sandbox sandbox);
 
   std::map<std::string, Slot> slots;
+  Layers layers;
 
  private:
   Workers& workers_;

@@ -131,7 +131,7 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
   checkpoints::Checkpoints checkpoints(loop, store, state);
   // A service's jails outlive its unit, and the keeper of the packs would not.
   if (!config.is_service()) checkpoints.stores().start_borrowing();
-  Bases bases(workers, state);
+  Bases bases(workers, state, launcher, config.is_service() || geteuid() == 0);
   KeptSecrets kept(state.path());
   s3::StorageKeys storage_keys(loop, workers, state, config.storage);
   const Facilities facilities{loop,        workers,    readers,  state,        store,

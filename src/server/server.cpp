@@ -63,6 +63,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await audit_.start());
   if (config_.is_service())
     co_await facilities_.trail.record(events::daemon_started(configured(config_path_, config_)));
+  co_await facilities_.bases.layers.start(facilities_.loop);
   facilities_.loop.spawn(lifecycle_.factory.clear_unfinished());
   CO_TRY(co_await lifecycle_.takeover.run());
   facilities_.loop.spawn(facilities_.kept.renew_hourly());

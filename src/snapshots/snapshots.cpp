@@ -179,8 +179,11 @@ contract::Snapshot Snapshots::view(const std::string& name) const {
 // holds before the running jails are listed, and that none of them sees, is free for good.
 Task<> Snapshots::collect() {
   std::vector<BasePtr> unheld;
-  for (BasePtr& base : std::exchange(stale_, {}))
-    (base.use_count() == 1 ? unheld : stale_).push_back(std::move(base));
+  const Layers& layers = facilities_.bases.layers;
+  for (BasePtr& base : std::exchange(stale_, {})) {
+    const bool is_needed = base->system.empty() && layers.lie_on(base->folder);
+    (base.use_count() == 1 && !is_needed ? unheld : stale_).push_back(std::move(base));
+  }
   if (unheld.empty()) co_return;
   const auto running = co_await facilities_.store.call(store::list_running_sandboxes);
   for (const BasePtr& base : unheld) {
@@ -189,8 +192,13 @@ Task<> Snapshots::collect() {
       stale_.push_back(base);
       continue;
     }
-    const Status deleted = co_await delete_build(facilities_, base->folder);
-    if (!deleted) log_line(deleted.error().within("cannot delete " + base->folder).message);
+    // Layers need its home folder and workspace, but not its system.
+    const bool is_beneath = layers.lie_on(base->folder);
+    const std::string unused = is_beneath ? base->system : base->folder;
+    if (is_beneath) stale_.push_back(std::make_shared<const Base>(Base{base->folder}));
+    if (unused.empty()) continue;
+    const Status deleted = co_await delete_build(facilities_, unused);
+    if (!deleted) log_line(deleted.error().within("cannot delete " + unused).message);
   }
 }
 

@@ -30,10 +30,8 @@ Task<> Factory::clear_unfinished() {
 Task<Status> Factory::clear_marker(std::string id) {
   const auto stored = co_await facilities_.store.call(store::load_sandbox, id);
   if (!stored && stored.error().kind != Fault::NotFound) co_return stored.error();
-  const auto remove = [&]() -> Status {
-    if (!stored) TRY(remove_tree(facilities_.state.sandbox(id)));
-    return remove_tree(marker_of(id));
-  };
+  if (!stored) CO_TRY(co_await facilities_.bases.layers.remove_files(id));
+  const auto remove = [&] { return remove_tree(marker_of(id)); };
   co_return co_await facilities_.workers.run(remove);
 }
 

@@ -115,11 +115,9 @@ Task<> Pool::discard(Spare spare) {
   if (spare.jail) co_await spare.jail->destroy();
   const std::string& id = spare.record.id;
   if (id.empty()) co_return;
-  const auto remove = [&]() -> Status {
-    TRY(remove_tree(facilities_.state.sandbox(id)));
-    return remove_tree(marker_of(id));
-  };
-  ignore(co_await facilities_.workers.run(remove));
+  const Status removed = co_await facilities_.bases.layers.remove_files(id);
+  const auto remove = [&] { return remove_tree(marker_of(id)); };
+  if (removed) ignore(co_await facilities_.workers.run(remove));
 }
 
 Task<Status> Pool::adjust() {

@@ -73,6 +73,16 @@ Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Conn
   co_return co_await entry.stored()->change(change, edit);
 }
 
+// A sandbox has its home folder and workspace already, so it needs a build only for the system.
+Result<BasePtr> base_to_start_on(const Facilities& facilities, const policy::Profile& profile) {
+  auto base = facilities.bases.base_of(profile);
+  const auto defined = facilities.config.snapshots.find(profile.files.snapshot);
+  if (base || defined == facilities.config.snapshots.end() || defined->second.root ||
+      !defined->second.from.empty())
+    return base;
+  return std::make_shared<const Base>();
+}
+
 }  // namespace
 
 Task<Result<std::shared_ptr<session::Process>>> Starter::start(EntryPtr entry, RunRequest request,
@@ -223,7 +233,8 @@ Task<Result<Sandbox>> Starter::under_present_grants(Entry& entry) {
 Task<Result<plan::Plan>> Starter::prepare(const Sandbox& sandbox, const RunRequest& request,
                                           plan::Secrets secrets, BasePtr& base,
                                           egress::Vault& vault) {
-  CO_ASSIGN(base, facilities_.bases.base_of(sandbox.profile));
+  CO_ASSIGN(base, base_to_start_on(facilities_, sandbox.profile));
+  CO_TRY(co_await facilities_.bases.layers.mount(sandbox.id));
   const auto work = [&]() -> Result<plan::Plan> {
     if (sandbox.is_build()) base = std::make_shared<Base>(Base::read(sandbox.build()->folder));
     if (sandbox.is_replay()) {

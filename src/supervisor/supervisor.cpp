@@ -324,8 +324,7 @@ Task<Status> Supervisor::erase(EntryPtr entry) {
   CO_TRY(co_await facilities_.workers.run(leave));
   // On a disk that is too full even for this, deleting the files is what helps.
   ignore(co_await facilities_.store.call(store::begin_removal, record.id));
-  const auto remove_files = [&] { return remove_tree(facilities_.state.sandbox(record.id)); };
-  CO_TRY(co_await facilities_.workers.run(remove_files));
+  CO_TRY(co_await facilities_.bases.layers.remove_files(record.id));
   const std::string start = "start";
   const auto first = co_await facilities_.store.call(store::find_checkpoint, record.id, start);
   CO_ASSIGN(const bool had_text, co_await store::remove_sandbox(facilities_.store, record.id));

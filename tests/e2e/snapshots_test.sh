@@ -63,8 +63,11 @@ END
   same "$(sandbox_names)" 'box fork'
 
   paddock snapshot rm base
-  same "$(count_builds)" 0
   has_no_build
+  same "$(paddock resume box -- cat moved node_modules/dep)" $'1\nhello from allowed.example'
+  paddock rm box
+  paddock rm fork
+  becomes 0 count_builds
 }
 
 # tags: root
@@ -89,6 +92,13 @@ END
   fails within sh -c 'echo x >/etc/mark'
   holds "$err" 'Read-only file system'
   same "$(find "$PADDOCK_HOME/snapshots" -perm /6000 -o -type p -o -type c)" ''
+
+  # The system goes with its snapshot, and the host's does not take its place.
+  paddock run -n box -p ~/p.toml -- ls
+  paddock snapshot rm base
+  same "$(find "$PADDOCK_HOME/snapshots" -name mark)" ''
+  exits 125 paddock resume box
+  holds "$err" 'paddock snapshot build base'
 }
 
 # tags: root
@@ -120,6 +130,80 @@ END
   echo >>"$lowest_layer"
   exits 1 paddock snapshot build base
   holds "$err" damaged 'last good build'
+}
+
+# build_from FOLDER [TAG] builds the snapshot from a tarball of that folder.
+build_from() {
+  tar -cf ~/image.tar -C "$1" .
+  printf "from = '%s'\ntag = '%s'\n" ~/image.tar "${2:-}" | sed "/''/d" | define
+  paddock snapshot build base
+}
+
+# tags: root
+Snapshots.AnImageMayComeAsOneTarball() {
+  small_root ~/one cat printenv
+  mkdir -p ~/two/etc
+  echo upper >~/two/etc/mark
+  tar -cf ~/one.tar -C ~/one .
+  tar -czf ~/two.tgz -C ~/two .
+  oci_layout ~/oci v1 ~/one ~/two
+  saved_image ~/saved app:v1 ~/one.tar ~/two.tgz
+
+  for form in oci saved; do
+    exits 1 build_from ~/"$form" v2
+    holds "$err" 'to one of: ' v1
+    build_from ~/"$form" v1
+    same "$(within sh -c 'cat /etc/mark; printenv FROM_IMAGE')" $'upper\nyes'
+    becomes 1 count_builds
+    same "$(find "$PADDOCK_HOME/snapshots" -name blobs -o -name one.tar)" ''
+  done
+
+  echo >>~/saved/one.tar
+  exits 1 build_from ~/saved
+  holds "$err" damaged
+  ln -sf ~/one.tar ~/saved/one.tar
+  exits 1 build_from ~/saved
+  holds "$err" 'lies outside it'
+
+  mkdir ~/wrapped
+  mv ~/one ~/wrapped/rootfs
+  exits 1 build_from ~/wrapped
+  holds "$err" 'in the folder rootfs'
+}
+
+# tags: root
+Snapshots.ALayerMayLeaveOutFoldersAndLinkToALowerFile() {
+  small_root ~/one cat ls stat
+  mkdir -p ~/one/opt/real ~/two/opt/{near,far,new} ~/outside ~/three/opt/out
+  ln -s real ~/one/opt/near
+  ln -s /opt/real ~/one/opt/far
+  ln -s ~/outside ~/one/opt/out
+  chmod 750 ~/one/opt/real
+  touch ~/one/opt/real/{gone,kept} ~/two/opt/{near/a,near/.wh.gone,far/b} ~/three/opt/out/c
+  odd=$'opt/"\xc3\xbc" link to\n\\'
+  echo lower | tee ~/one/"$odd" >~/two/"$odd"
+  ln ~/two/"$odd" ~/two/opt/new/twin
+  tar -cf ~/two.tar -C ~/two --no-unquote "$odd" opt/{near/a,near/.wh.gone,far/b,new/twin}
+  tar -f ~/two.tar --delete --no-unquote --no-wildcards "$odd"
+  oci_layout ~/image v1 ~/one ~/two.tar
+  define <<<"from = '$HOME/image'"
+  paddock snapshot build base
+
+  same "$(within ls -A /opt/real)" $'a\nb\nkept'
+  same "$(within stat -c %F /opt/near /opt/far)" $'symbolic link\nsymbolic link'
+  same "$(within stat -c %a /opt/real /opt/new)" $'750\n755'
+  same "$(within sh -c 'cat /opt/new/twin; stat -c %h /opt/new/twin')" $'lower\n2'
+
+  tar -cf ~/three.tar -C ~/three opt/out/c
+  oci_layout ~/image v1 ~/one ~/three.tar
+  exits 1 paddock snapshot build base
+  holds "$err" '/opt/out leads to no folder of the image'
+  same "$(ls -A ~/outside)" ''
+
+  rm ~/one/"$odd"
+  oci_layout ~/image v1 ~/one ~/two.tar
+  exits 1 paddock snapshot build base
+  holds "$err" '/opt/new/twin cannot be made a hard link'
 }
 
 # Replaces ~/root.tar, in one step, by a tree whose /etc/mark has that text.

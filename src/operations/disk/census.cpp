@@ -8,6 +8,7 @@
 #include "config/daemon_config.h"
 #include "operations/disk/tally.h"
 #include "plan/labels.h"
+#include "sandbox/layers.h"
 #include "store/retention.h"
 #include "store/sandboxes.h"
 #include "workspace/manifest.h"
@@ -130,8 +131,13 @@ class CensusTaker {
 
   void claim_sandbox(const store::SandboxRecord& record) {
     const std::string folder = state_.sandbox(record.id);
+    const std::string layers = layers_folder(state_, record.id);
     claim_for(record, "home", folder);
     claim_for(record, "copy", folder + "/workspace");
+    if (exists(layers)) {
+      claim_for(record, "home", layers);
+      claim_for(record, "copy", layers + "/workspace");
+    }
     claim_for(record, "stores", folder + "/stores");
   }
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "sandbox/layers.h"
 #include "workspace/tree.h"
 
 namespace paddock::operations {
@@ -16,6 +17,8 @@ Tally Tally::of(const std::set<std::string>& roots) {
   const auto count = [&](const std::string& path, Tree& tree) {
     struct stat info{};
     if (lstat(path.c_str(), &info) != 0) return false;
+    // What it shows is counted where it lies.
+    if (S_ISDIR(info.st_mode) && is_layered_view(path)) return false;
     const std::int64_t bytes = info.st_blocks * 512;
     tree.changed_at = std::max<std::int64_t>(tree.changed_at, info.st_ctim.tv_sec * 1000);
     if (S_ISDIR(info.st_mode) || info.st_nlink <= 1) {

@@ -139,7 +139,10 @@ Credentials.LetNothingThroughThatCannotBeScanned() {
 
 Credentials.AreScrubbedFromAnObjectWhoseEncodingIsAMereLabel() {
   for style in UTF-8 aws-chunked gzip,utf-8; do
-    is_scrubbed cat "$style"
+    reply=$(fetch -H "$BEARER" "https://api.example/echo/$style")
+    same "$(last_header authorization)" "Bearer $KEY"
+    starts "$reply" "you sent Bearer $PLACEHOLDER"
+    lacks "$reply" "$KEY"
   done
   holds "$(fetch -i -H "$BEARER" https://api.example/echo/UTF-8)" ': UTF-8'
   holds "$(fetch -H "$BEARER" https://api.example/echo/utf-16)" 'cannot be searched'

@@ -55,6 +55,7 @@ install(FILES packaging/sysusers.conf DESTINATION lib/sysusers.d RENAME paddock.
 paddock_install_template(config/apparmor/paddock.in ${share}/paddock/apparmor/paddock)
 paddock_install_template(${described}/paddock.1.in ${CMAKE_INSTALL_MANDIR}/man1/paddock.1)
 install(DIRECTORY config/examples DESTINATION ${share}/paddock)
+install(DIRECTORY config/prometheus DESTINATION ${share}/paddock)
 install(DIRECTORY examples/team-agent DESTINATION ${share}/paddock)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})

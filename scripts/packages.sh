@@ -119,6 +119,7 @@ need_full_tier() {
   need_server openssh-server ssh.service ssh.socket
   need_server postgresql postgresql.service
   need_server nghttp2-proxy nghttpx.service
+  need_server prometheus prometheus.service
   need_server squid squid.service
 
   # One folder serves all clones. The tests see it as $TOOLS, and skip without it.

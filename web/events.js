@@ -95,6 +95,10 @@ const looks = {
   "sandbox.created": (m) => ({ title: "Created", subject: m("name") }),
   "jail.started": (_, event) => ({ title: "Started", subject: commandLine(event.command) }),
   "jail.exec": (_, event) => ({ title: "Ran", subject: commandLine(event.command) }),
+  "command.ended": (m) => ({
+    title: "Command ended",
+    note: dotted(m("reason"), `code ${m("exit_code")}`),
+  }),
   "jail.ended": (m) => ({ title: "Ended", note: dotted(m("reason"), `code ${m("exit_code")}`) }),
   "jail.frozen": (m) => ({ title: "Frozen", note: m("why") }),
   "jail.thawed": (m) => ({ title: "Thawed", note: `by ${m("by")}` }),

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/check.h"
 #include "api/peer.h"
 #include "contract/routes.h"
 #include "http/message.h"
@@ -30,6 +31,7 @@ struct Backend {
   snapshots::Snapshots& snapshots;
   transfer::Sync& sync;
   std::function<Task<Status>()> reload_snapshots;  // reads [snapshots] afresh
+  std::function<Task<Checks>()> check_health;
   Cancellers cancellers;
 };
 

@@ -25,6 +25,13 @@ Reply<contract::DaemonStatus> status(Call& call) {
       shown.pool[profile] =
           static_cast<std::int64_t>(call.lifecycle.pool.ready(call.owner, profile));
   }
+  // A personal daemon says what is wrong to the user who meets it.
+  if (!call.facilities.config.is_service()) co_return shown;
+  const Checks checks = co_await call.backend.check_health();
+  shown.ready = is_ready(checks);
+  for (const Check& one : checks) {
+    if (!one.problem.empty()) shown.problems[one.name] = one.problem;
+  }
   co_return shown;
 }
 

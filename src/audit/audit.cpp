@@ -54,6 +54,9 @@ class Audit::Shipper {
     woken_.notify();
     facilities_.store.committed().notify();
   }
+  std::string trouble() const {
+    return trouble_.empty() ? "" : fmt::format("{}: {}", sink_->key, trouble_);
+  }
   bool has_ended() const { return ended_; }
   bool is_behind() const { return takes_events_ && shipped_at_ != facilities_.store.commits(); }
 
@@ -159,6 +162,15 @@ Task<Status> Audit::reconfigure() {
 
 bool Audit::is_behind() const {
   return std::ranges::any_of(shippers_, &Shipper::is_behind);
+}
+
+Strings Audit::troubles() const {
+  Strings found;
+  for (const auto& shipper : shippers_) {
+    if (std::string trouble = shipper->trouble(); !trouble.empty())
+      found.push_back(std::move(trouble));
+  }
+  return found;
 }
 
 Task<> Audit::finish() {

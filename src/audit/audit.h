@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/text.h"
 #include "config/audit_config.h"
 #include "sandbox/facilities.h"
 
@@ -19,6 +20,8 @@ class Audit {
   Task<Status> reconfigure();
   // Whether a sink lacks events, so that an idle daemon should stay.
   bool is_behind() const;
+  // Why the sinks that fail do, each with its key in [audit].
+  Strings troubles() const;
   // As the daemon stops.
   Task<> finish();
 

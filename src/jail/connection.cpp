@@ -149,9 +149,31 @@ Status Launcher::spawn(Strings arguments, const StringMap& environment) {
   return await_greeting();
 }
 
+// After its greeting the launcher never writes, so input on its socket means that it has ended.
+bool Launcher::is_connected() const {
+  return socket_ && !wait_until_ready(socket_.get(), POLLIN, 0);
+}
+
+Task<Status> Launcher::ping() {
+  if (is_connected()) {
+    // A launcher of any release closes the descriptor of a request that it does not know.
+    CO_ASSIGN(Fd outcome, request("ping", Spec(), {}));
+    AsyncFd closed(std::move(outcome));
+    co_return co_await closed.readable();
+  }
+  // A launcher of the daemon's own is started again when it is needed.
+  if (service_socket_.empty()) co_return done;
+  // Not start(), which would hold the loop up for a launcher that hangs.
+  CO_ASSIGN(Fd socket, connect_unix(service_socket_));
+  AsyncFd greeting(std::move(socket));
+  char first = 0;
+  const auto got = co_await greeting.read(&first, 1);
+  if (!got || *got == 0) co_return fail("the launcher does not serve this user");
+  co_return done;
+}
+
 Status Launcher::start() {
-  // After its greeting the launcher never writes, so input on its socket means that it has ended.
-  if (socket_ && !wait_until_ready(socket_.get(), POLLIN, 0)) return done;
+  if (is_connected()) return done;
   if (!service_socket_.empty()) {
     ASSIGN(socket_, connect_unix(service_socket_));
     return await_greeting();

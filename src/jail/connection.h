@@ -68,6 +68,9 @@ class Launcher {
   // Starts or connects to the launcher, unless that is done.
   Status start();
 
+  // Ends once the launcher has shown that it serves, however long that takes. One at a time.
+  Task<Status> ping();
+
   // A confined jail with no command yet, whose init listens at `socket_path`.
   Task<Result<std::unique_ptr<Connection>>> launch(const Spec& spec, std::string socket_path);
 
@@ -82,6 +85,7 @@ class Launcher {
   Task<Status> request_mount(std::string type, Overlay overlay);
   Status spawn(Strings arguments, const StringMap& environment);
   Status await_greeting();
+  bool is_connected() const;
   // Returns the socket on which the outcome comes.
   Result<Fd> request(std::string_view type, const JsonObject& spec, std::vector<int> descriptors);
 

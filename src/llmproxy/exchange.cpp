@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "base/log.h"
 #include "contract/events/model.h"
 #include "llmproxy/tool_results.h"
 
@@ -260,6 +261,7 @@ Task<Result<std::int64_t>> Exchange::commit(store::Reply reply, std::string cont
                                             const WireReply& wire) {
   Commit commit{turn_in(dialect()), operation() == Operation::Compact, reservation_,
                 charge_for(reply)};
+  if (!context_.payer.is_replay) context_.ledger.call_times.add(now_ms() - facts_.started_at);
   if (reply.usage.cache_read + reply.usage.cache_write > 0) context_.provider_caches = true;
   if (operation() == Operation::Meter) {
     co_await context_.ledger.settle(context_.payer.sandbox, reservation_, commit.charge);

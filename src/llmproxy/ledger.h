@@ -3,6 +3,7 @@
 #include <atomic>
 #include <variant>
 
+#include "base/histogram.h"
 #include "config/daemon_config.h"
 #include "llmproxy/denial.h"
 #include "llmproxy/price_book.h"
@@ -55,6 +56,8 @@ class Ledger {
   Task<> settle(std::string sandbox, std::int64_t reservation, std::optional<store::Charge> charge);
   // Lets waiting calls try again.
   void wake();
+
+  Histogram call_times;  // of the calls that a provider has answered
 
  private:
   std::optional<Denial> check_grant(const Payer& payer) const;

@@ -1,33 +1,31 @@
 #pragma once
 
-#include "http/message.h"
-#include "sandbox/facilities.h"
-#include "store/timeline.h"
-#include "supervisor/registry.h"
+#include "server/exposition.h"
+#include "server/health.h"
+#include "store/figures.h"
+#include "supervisor/lifecycle.h"
 
 namespace paddock::server {
 
-// GET /metrics in Prometheus's text format. It names no caller, sandbox or host, and asks for no
-// login.
-class Metrics final : public http::Handler {
+// The daemon's figures for Prometheus. Every label's value is a word of Paddock's own or a name in
+// the configuration, so neither an agent nor a caller can add a series.
+class Metrics {
  public:
-  Metrics(const Facilities& facilities, const supervisor::Registry& registry)
-      : facilities_(facilities), registry_(registry) {}
+  Metrics(const Facilities& facilities, const supervisor::Lifecycle& lifecycle, Health& health);
 
-  Status start(const policy::Endpoint& endpoint);
   void count_reload(bool succeeded) { ++(succeeded ? good_reloads_ : bad_reloads_); }
-
-  Task<http::Response> handle(http::Request request) override;
+  // While the database does not answer, its figures are the last that it gave.
+  Task<std::string> render();
 
  private:
-  Task<> accept_all();
-  Task<> serve(Fd socket);
+  Task<Status> read_database();
+  void add_activity(Exposition& out) const;
 
   const Facilities& facilities_;
-  const supervisor::Registry& registry_;
-  AsyncFd listener_;
-  size_t connections_ = 0;
-  store::EventCounts events_;
+  const supervisor::Lifecycle& lifecycle_;
+  Health& health_;
+  Probe reading_;
+  store::Figures figures_;
   std::int64_t good_reloads_ = 0;
   std::int64_t bad_reloads_ = 0;
 };

@@ -48,10 +48,17 @@ Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::
       sync_(facilities),
       lifecycle_(facilities, std::bind_front(&transfer::Sync::flush, &sync_)),
       snapshots_(facilities, lifecycle_),
-      backend_{facilities, lifecycle_, snapshots_, sync_, [this] { return reload_snapshots(); }},
-      metrics_(facilities, lifecycle_.registry),
+      backend_{facilities,
+               lifecycle_,
+               snapshots_,
+               sync_,
+               [this] { return reload_snapshots(); },
+               [this] { return health_.check(); }},
       audit_(facilities),
       triggers_(facilities, lifecycle_),
+      health_(facilities, audit_, triggers_),
+      metrics_(facilities, lifecycle_, health_),
+      monitoring_(facilities.loop, health_, metrics_),
       connections_(facilities.loop, backend_),
       socket_(facilities.loop, connections_, config,
               config.socket.empty() ? facilities.state.socket() : config.socket,
@@ -75,7 +82,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   facilities_.loop.spawn(facilities_.checkpoints.stores().collect_hourly());
   watch_.start();
   if (!config_.is_service()) facilities_.loop.spawn(measure_daily());
-  if (config_.metrics) CO_TRY(metrics_.start(*config_.metrics));
+  if (config_.metrics) CO_TRY(monitoring_.start(*config_.metrics));
   CO_TRY(tcp_.listen(config_.api));
   CO_TRY(triggers_.start());
   CO_TRY(socket_.listen());

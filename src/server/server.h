@@ -6,7 +6,7 @@
 #include "audit/audit.h"
 #include "config/daemon_config.h"
 #include "server/control_socket.h"
-#include "server/metrics.h"
+#include "server/monitoring_port.h"
 #include "server/state_watch.h"
 #include "server/tcp_listener.h"
 #include "snapshots/snapshots.h"
@@ -47,9 +47,11 @@ class Server {
   supervisor::Lifecycle lifecycle_;
   snapshots::Snapshots snapshots_;
   api::Backend backend_;
-  Metrics metrics_;
   audit::Audit audit_;
   triggers::Triggers triggers_;
+  Health health_;
+  Metrics metrics_;
+  MonitoringPort monitoring_;
   Connections connections_;
   ControlSocket socket_;
   TcpListener tcp_;

@@ -142,8 +142,12 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::start_locked(EntryPtr e
                                                                       plan::Secrets secrets) {
   CO_TRY(entry->check_usable());
   entry->move_to(State::Starting);
+  const std::int64_t began = now_ms();
   auto process = co_await launch(entry, std::move(request), std::move(secrets));
-  if (process) co_return process;
+  if (process) {
+    start_times_.add(now_ms() - began);
+    co_return process;
+  }
   if (entry->state() == State::Starting) entry->move_to(State::Stopped);
   // The jail may have come up and then failed to start the command.
   co_await entry->wait_while(State::Running);

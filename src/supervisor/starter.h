@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/histogram.h"
 #include "contract/messages/commands.h"
 #include "plan/file_plan.h"
 #include "session/session.h"
@@ -44,6 +45,8 @@ class Starter {
                                                  session::Session::Parts parts,
                                                  plan::HostFiles files);
 
+  const Histogram& start_times() const { return start_times_; }
+
  private:
   Task<Result<std::shared_ptr<session::Process>>> start_locked(EntryPtr entry, RunRequest request,
                                                                plan::Secrets secrets);
@@ -62,6 +65,7 @@ class Starter {
   Pool& pool_;
   Factory& factory_;
   Supervisor& supervisor_;
+  Histogram start_times_;
   bool told_of_the_host_ = false;
   bool told_of_the_keyring_ = false;
 };

@@ -5,9 +5,11 @@
 #include "base/crypto.h"
 #include "base/log.h"
 #include "config/daemon_config.h"
+#include "contract/events/daemon.h"
 #include "http/json_reply.h"
 #include "http/server.h"
 #include "http/signatures.h"
+#include "store/daemon_timeline.h"
 #include "store/jobs.h"
 #include "store/store.h"
 
@@ -21,6 +23,13 @@ constexpr Duration time_to_be_known = 30s;
 
 Error unsigned_request() {
   return fail(Fault::Denied, "the signature is missing, wrong or too old");
+}
+
+std::optional<Address> address_of_peer(int socket) {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto* generic = reinterpret_cast<sockaddr*>(&storage);
+  return getpeername(socket, generic, &size) == 0 ? Address::from_socket(generic) : std::nullopt;
 }
 
 // What tells a repeat of this delivery. GitHub does not sign its id, so there it is the body.
@@ -70,6 +79,11 @@ class Listener::Visitor final : public http::Handler {
       co_return std::move(*response);
     }
     const Error& error = response.error();
+    if (error.kind == Fault::Denied) {
+      const auto peer = address_of_peer(stream->socket().get());
+      listener_.facilities_.trail.record_within_bounds(events::signature_failed(
+          {peer ? peer->text() : "", printable(shorten(request.path(), 80)), error.message}));
+    }
     const std::map<Fault, int> statuses{
         {Fault::Denied, 401}, {Fault::NotFound, 404}, {Fault::TooLarge, 413}};
     if (statuses.contains(error.kind))

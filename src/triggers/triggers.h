@@ -17,6 +17,7 @@ class Triggers {
 
   Status start();
   Status reload() { return listener_.reload(); }
+  Slack& slack() { return slack_; }
   // Whether an idle daemon must stay for it.
   bool is_busy() const;
 

@@ -57,6 +57,17 @@ Actors.ACommandIsRecordedWholeWithItsActorAndItsEnd() {
   same "$(as 5001 log --json box | query "rows[-1]['kind']")" jail.ended
 }
 
+Actors.AToolsArgumentsAreWholeIfTheOperatorWantsThat() {
+  as 5001 run -d -n box -p offline -- sleep 600
+  call='{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "exec",
+    "arguments": {"command": "true '$(printf '%01000d' 0)' the-end"}}}'
+  api_as 5001 /v1/sandboxes/box/mcp -H 'Content-Type: application/json' -d "$call"
+  printf '[audit]\nwhole_arguments = true\n' >>etc/daemon.toml
+  reload ok
+  api_as 5001 /v1/sandboxes/box/mcp -H 'Content-Type: application/json' -d "$call"
+  same "$(of_box tool.call "'the-end' in r['arguments']" | xargs)" 'False True'
+}
+
 Actors.ReloadsAreRecordedWithTheFilesHash() {
   echo '# a remark' >>etc/daemon.toml
   reload ok

@@ -38,6 +38,7 @@ check_paths() {
   if grep -rIlE '@PADDOCK_[A-Z]+@' "$prefix"; then complain 'a template was not filled in'; fi
   "$paddock" check "$share"/paddock/examples/profiles/*.toml ||
     complain 'an example profile is not valid'
+  cmp "$share/paddock/prometheus/alerts.yml" "$checkout/config/prometheus/alerts.yml"
   "$paddock" check "$share/paddock/examples/daemon.toml" ||
     complain 'the example configuration is not valid'
 }

@@ -201,6 +201,8 @@ Task<> Slack::listen(std::shared_ptr<Connection> connection) {
     const std::string type = text_of(envelope, "type");
     is_open = text && facilities_.config.triggers.slack.app_token;
     if (!text && !connection->is_ending) log_line(text.error().within("Slack's socket").message);
+    if (!text && !connection->is_ending) socket_trouble_ = text.error().message;
+    if (type == "hello") socket_trouble_.clear();
     connection->was_greeted = connection->was_greeted || type == "hello";
     if (!is_open || type == "disconnect") {
       connection->is_ending = true;
@@ -229,6 +231,7 @@ Task<> Slack::stay_connected() {
       facilities_.loop.spawn(listen(connection));
       while (!connection->is_ending) co_await connection->changed.wait();
     } else {
+      socket_trouble_ = connected.error().message;
       log_line(connected.error().within("cannot connect to Slack").message);
     }
     const bool was_sound =

@@ -23,6 +23,8 @@ class Slack {
   // Keeps a Socket Mode connection open for as long as there is an app token.
   Task<> stay_connected();
   Task<> post_approvals() { return approval_channels_.keep_posting(); }
+  // Why that connection is not open; empty if it is.
+  const std::string& socket_trouble() const { return socket_trouble_; }
 
  private:
   struct Connection;
@@ -41,6 +43,7 @@ class Slack {
   ApprovalChannels approval_channels_{facilities_, api_};
   std::deque<std::string> turned_away_;  // the keys of the latest messages that found no room
   size_t untold_ = 0;
+  std::string socket_trouble_ = "it is not connected yet";
 };
 
 }  // namespace paddock::triggers

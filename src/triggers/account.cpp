@@ -1,5 +1,7 @@
 #include "triggers/account.h"
 
+#include <re2/re2.h>
+
 #include "base/units.h"
 #include "contract/events/approvals.h"
 #include "contract/events/jail.h"
@@ -16,6 +18,13 @@ constexpr size_t shown_calls = 5;
 constexpr size_t max_recalled_calls = 40;
 constexpr size_t max_recalled_call_bytes = 300;
 constexpr size_t max_recalled_answer_bytes = 2000;
+
+// Some agents colour their stderr although it is no terminal. The timeline has it escaped.
+std::string without_colours(std::string text) {
+  static const RE2 colour(R"(\\x1b\[[0-9;]*m)");
+  RE2::GlobalReplace(&text, colour, "");
+  return text;
+}
 
 void add_output(Account& account, const events::Output& output) {
   if (output.process != jail::main_command) return;
@@ -87,7 +96,7 @@ std::string Account::failure() const {
       fmt::format("The agent ended with {} ({}).", exit_code.value_or(-1), reason);
   return std::string(
       trim(fmt::format("{}\n{}", cause.empty() ? ending : "The agent did not finish. " + cause,
-                       printable(complaint, "\n"))));
+                       printable(without_colours(complaint), "\n"))));
 }
 
 std::string Account::progress(const policy::KnownTools& known) const {

@@ -151,12 +151,12 @@ Thread.AFailureNamesItsCause() {
   say "<@U0BOT> WORDS=BUSY $turn"
   say "<@U0BOT> $turn; $turn; echo fine" channel=C0GENERAL
   say '<@U0BOT> curl -fs https://other.corp.example/'
-  say "<@U0BOT> '*no_such_*'"
+  say "<@U0BOT> printf '\\33[91mred\\33[0m ' >&2; '*no_such_*'"
   eventually is_posted 'reached its time limit of 4'
   eventually is_posted 'at api.anthropic.com failed with the status 529'
   eventually is_posted "this sandbox's budget of"
   eventually is_posted 'It was refused other.corp.example'
-  eventually is_posted 'is not installed'
+  eventually is_posted $'is not installed.\nred '
   same "$(count_done)" 0
   same "$(messages "m['blocks'][0]['type']" "'*no_such_*' in m['text']")" rich_text
   kept_to_slacks_limits

@@ -157,7 +157,8 @@ bool Launcher::is_connected() const {
 Task<Status> Launcher::ping() {
   if (is_connected()) {
     // A launcher of any release closes the descriptor of a request that it does not know.
-    CO_ASSIGN(Fd outcome, request("ping", Spec(), {}));
+    const JsonObject nothing;
+    CO_ASSIGN(Fd outcome, request("ping", nothing, {}));
     AsyncFd closed(std::move(outcome));
     co_return co_await closed.readable();
   }

@@ -32,6 +32,15 @@ find_package(tomlplusplus 3.3 REQUIRED)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.40)
 # Debian 12's, of June 2022, calls itself 0.0.0.
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+# For time zones. A newer RE2 loads Abseil anyway; beside an older one it is linked in, which keeps
+# a dozen libraries out of every start.
+pkg_check_modules(absl_time REQUIRED IMPORTED_TARGET absl_time>=20220623)
+set(time_zones PkgConfig::absl_time)
+find_library(absl_time_archive libabsl_time.a)
+if(absl_time_archive AND NOT re2_LIBRARIES MATCHES absl)
+  set(time_zones ${absl_time_LIBRARIES})
+  list(TRANSFORM time_zones REPLACE "^absl_.*" "-l:lib\\0.a")
+endif()
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
 # An earlier one does not know every system call that the filter names.
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp>=2.5.4)

@@ -92,7 +92,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libcurl, libgit2 and md4c are loaded at run time, so the search for linked libraries misses them.
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" git2_series "${git2_VERSION}")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "ca-certificates, libcurl4 (>= 7.88) | libcurl4t64, libgit2-${git2_series}, libmd4c0, tar")
+    "ca-certificates, libcurl4 (>= 7.88) | libcurl4t64, libgit2-${git2_series}, libmd4c0, tar, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS git)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "chromium, novnc, scrot, uidmap, x11vnc, xdotool, xvfb")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -42,14 +42,16 @@ need_build_packages() {
   local fedora=(gcc-c++ cmake ninja-build ccache pkgconf-pkg-config boost-devel boost-static
     brotli-devel cli11-devel fmt-devel libcap-devel libnghttp2-devel libnl3-devel libseccomp-devel
     libzstd-devel openssl-devel re2-devel simdjson-devel sqlite-devel tomlplusplus-devel
-    yaml-cpp-devel zlib-devel libcurl-devel libgit2-devel md4c-devel iproute openssl python3 util-linux)
+    yaml-cpp-devel zlib-devel libcurl-devel libgit2-devel md4c-devel abseil-cpp-devel iproute openssl
+    python3 tzdata util-linux)
   local arch=(gcc cmake ninja ccache pkgconf boost brotli cli11 fmt libcap libnghttp2 libnl
     libseccomp zstd openssl re2 simdjson sqlite tomlplusplus yaml-cpp zlib iproute2 python
-    curl libgit2 md4c util-linux)
+    curl libgit2 md4c abseil-cpp tzdata util-linux)
   local debian=(g++ cmake ninja-build ccache pkg-config ca-certificates libbrotli-dev libcli11-dev
     libfmt-dev libcap-dev libnghttp2-dev libnl-3-dev libseccomp-dev libzstd-dev libssl-dev
     libre2-dev libsimdjson-dev libsqlite3-dev libtomlplusplus-dev libyaml-cpp-dev zlib1g-dev
-    libcurl4-openssl-dev libgit2-dev libmd4c-dev iproute2 mount openssl python3 util-linux)
+    libcurl4-openssl-dev libgit2-dev libmd4c-dev libabsl-dev iproute2 mount openssl python3 tzdata
+    util-linux)
   # Debian 12's default Boost is too old, and it has 1.81 beside it.
   if is_debian_12; then
     debian+=(libboost-json1.81-dev libboost-url1.81-dev)

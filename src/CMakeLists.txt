@@ -63,6 +63,7 @@ target_include_directories(paddock_http SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
 paddock_folder(profiles paddock_contract paddock_policy PkgConfig::yaml)
 paddock_folder(config paddock_profiles)
+target_link_libraries(paddock_config PRIVATE ${time_zones})
 
 paddock_folder(jail paddock_base PkgConfig::seccomp PkgConfig::cap PkgConfig::nl)
 paddock_folder(egress paddock_profiles paddock_store paddock_http resolv)

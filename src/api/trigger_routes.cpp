@@ -3,39 +3,59 @@
 #include "config/daemon_config.h"
 #include "store/jobs.h"
 #include "triggers/listener.h"
+#include "triggers/queue.h"
+#include "triggers/selection.h"
 
 namespace paddock::api {
 namespace {
 
+Status check_is_the_agents(const Call& call) {
+  if (call.facilities.config.triggers.agent.caller == call.owner) return done;
+  return fail(Fault::Denied, "only the caller that a service's [agent] names can use its triggers");
+}
+
 Reply<contract::TriggerResult> test(Call& call, const contract::TriggerTest& request) {
   const std::string& name = call.parameters[0];
   const config::TriggerConfig& config = call.facilities.config.triggers;
-  if (config.agent.caller != call.owner)
-    co_return fail(Fault::Denied,
-                   "only the caller that a service's [agent] names can try its triggers");
+  CO_TRY(check_is_the_agents(call));
   if (!config.triggers.contains(name))
     co_return fail(Fault::NotFound, "no webhook or schedule is called \"{}\"",
                    printable(shorten(name, 60)));
-  JsonObject task{{"test", true}, {"event", printable(shorten(request.event, 64))}};
-  const bool is_webhook = !config.triggers.at(name).signature.empty();
+  triggers::Order order{.test = true, .event = printable(shorten(request.event, 64))};
+  const config::Trigger trigger = config.triggers.at(name);
   CO_ASSIGN(const std::string payload,
             co_await http::read_whole(call.request.body.get(), triggers::max_payload_bytes));
-  if (is_webhook) task["payload"] = payload;
+  if (!trigger.signature.empty()) order.payload = payload;
+  CO_TRY(triggers::repository_for(trigger, order.parsed_payload()));
   CO_ASSIGN(const auto added,
-            co_await triggers::enqueue(call.facilities, name, random_bytes(16), task));
+            co_await triggers::enqueue(call.facilities, name, random_bytes(16), order));
   const std::int64_t id = added.value_or(0);
   while (!call.request.abandoned->cancelled()) {
     CO_ASSIGN(const store::Job job, co_await call.facilities.store.call(store::load_job, id));
-    if (!job.open) co_return contract::decode<contract::TriggerResult>(job.progress);
+    if (!job.open)
+      co_return contract::decode<contract::TriggerResult>(member(job.progress, "result"));
     co_await sleep_for(200ms);
   }
   co_return fail("the client went away");
 }
 
+Reply<contract::TriggerRuns> list_trigger_runs(Call& call,
+                                               const contract::TriggerRunsQuery& query) {
+  CO_TRY(check_is_the_agents(call));
+  co_return co_await triggers::list_runs(call.facilities, query);
+}
+
+Reply<contract::TriggerRun> retry_trigger_run(Call& call) {
+  CO_TRY(check_is_the_agents(call));
+  co_return co_await triggers::retry_run(call.facilities,
+                                         parse_number(call.parameters[0]).value_or(0));
+}
+
 }  // namespace
 
 Endpoints trigger_routes() {
-  return {serve(routes::test_trigger, test)};
+  return {serve(routes::test_trigger, test), serve(routes::list_trigger_runs, list_trigger_runs),
+          serve(routes::retry_trigger_run, retry_trigger_run)};
 }
 
 }  // namespace paddock::api

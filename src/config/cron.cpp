@@ -22,6 +22,18 @@ constexpr std::array<Field, 5> cron_fields{
      {"month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"},
      {"weekday", 0, 7, "sun mon tue wed thu fri sat"}}};
 
+// A larger change of the clocks is a correction, as when a country crosses the date line.
+constexpr std::int64_t max_shift_minutes = 180;
+
+Strings words_of_cron(std::string_view text) {
+  const StringMap nicknames{{"@hourly", "0 * * * *"},   {"@daily", "0 0 * * *"},
+                            {"@midnight", "0 0 * * *"}, {"@weekly", "0 0 * * 0"},
+                            {"@monthly", "0 0 1 * *"},  {"@yearly", "0 0 1 1 *"},
+                            {"@annually", "0 0 1 1 *"}};
+  const auto found = nicknames.find(lower(trim(text)));
+  return split(found != nicknames.end() ? found->second : text, " \t");
+}
+
 // -1 if it is none.
 std::int64_t value_in(const Field& field, const std::string& text) {
   const Strings words = split(field.words, " ");
@@ -39,6 +51,8 @@ Status add_range(const Field& field, const std::string& text, std::bitset<60>& s
   const std::int64_t first = range == "*" ? field.least : value_in(field, range.substr(0, dash));
   std::int64_t last = range == "*" || slash != std::string::npos ? field.most : first;
   if (dash != std::string::npos) last = value_in(field, range.substr(dash + 1));
+  // Sunday is 0 and 7, so it can end a range too.
+  if (&field == &cron_fields.back() && last == 0 && first > 0) last = field.most;
   if (first < field.least || last > field.most || first > last || step < 1 || step > 60)
     return fail("\"{}\" is no {} from {} to {}", printable(shorten(text, 40)), field.name,
                 field.least, field.most);
@@ -49,9 +63,10 @@ Status add_range(const Field& field, const std::string& text, std::bitset<60>& s
 }  // namespace
 
 Result<Cron> Cron::parse(std::string_view text) {
-  const Strings words = split(text, " \t");
+  const Strings words = words_of_cron(text);
   if (words.size() != cron_fields.size())
-    return fail(R"(write a minute, an hour, a day, a month and a weekday, like "0 9 * * mon-fri")");
+    return fail(R"(write a minute, an hour, a day, a month and a weekday, like "0 9 * * mon-fri", )"
+                "or @hourly, @daily, @weekly, @monthly or @yearly");
   Cron cron;
   for (size_t i = 0; i < cron_fields.size(); ++i) {
     for (const std::string& range : split(words[i], ","))
@@ -59,10 +74,23 @@ Result<Cron> Cron::parse(std::string_view text) {
   }
   if (cron.fields_[4][7]) cron.fields_[4].set(0);
   cron.has_both_days_ = !words[2].starts_with('*') && !words[4].starts_with('*');
+  cron.has_fixed_time_ = !words[0].starts_with('*') && !words[1].starts_with('*');
   return cron;
 }
 
-bool Cron::matches(std::int64_t minute) const {
+bool Cron::matches(std::int64_t minute, const TimeZone& zone) const {
+  const std::int64_t clock = zone.clock_at(minute);
+  if (!has_fixed_time_) return matches_clock(clock);
+  if (const std::int64_t ago = zone.repeats_after(minute); ago > 0 && ago < max_shift_minutes)
+    return false;
+  const std::int64_t skipped = clock - zone.clock_at(minute - 1) - 1;
+  for (std::int64_t back = skipped < max_shift_minutes ? skipped : 0; back > 0; --back) {
+    if (matches_clock(clock - back)) return true;
+  }
+  return matches_clock(clock);
+}
+
+bool Cron::matches_clock(std::int64_t minute) const {
   const std::time_t seconds = minute * 60;
   std::tm time{};
   gmtime_r(&seconds, &time);

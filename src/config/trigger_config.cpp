@@ -27,6 +27,88 @@ void read_count(policy::TomlTable& table, std::string_view key, std::int64_t& ou
   out = count.value_or(out);
 }
 
+// Git shows a URL in its errors and keeps it in the clone, so none may hold a password.
+Result<std::string> repository_url(const std::string& text) {
+  std::string url(trim(text));
+  while (url.ends_with('/')) url.pop_back();
+  if ((url.starts_with("https://") || url.starts_with("http://")) && !contains(url, "@") &&
+      policy::Url::parse(url))
+    return url;
+  return fail(R"(write a URL with no user or password, like "https://github.com/acme/app")");
+}
+
+// A slip must not make a pattern fit everything, or nothing.
+Status check_pattern(const Json& pattern) {
+  if (pattern == JsonArray() || pattern == JsonObject())
+    return fail("leave no list or table empty");
+  if (pattern.is_array()) {
+    for (const Json& item : pattern.get_array()) TRY(check_pattern(item));
+  }
+  if (!pattern.is_object()) return done;
+  for (const auto& entry : pattern.get_object()) {
+    const std::string key(entry.key());
+    if (contains(key, ".")) return fail("write {} without quotes", printable(shorten(key, 60)));
+    TRY(check_pattern(entry.value()));
+  }
+  return done;
+}
+
+void read_pattern(policy::TomlTable& table, std::string_view key, Json& out) {
+  table.json(key, [&](const Json& pattern) -> Status {
+    out = pattern;
+    if (pattern.is_object() ||
+        (pattern.is_array() && std::ranges::all_of(pattern.get_array(), &Json::is_object)))
+      return check_pattern(pattern);
+    return fail(R"(write a table, like {{ label.name = "agent" }}, or a list of tables)");
+  });
+}
+
+void read_sandbox_per(policy::TomlTable& table, Trigger& trigger) {
+  trigger.shares_sandboxes = table.has("sandbox_per");
+  table.json("sandbox_per", [&](const Json& value) -> Status {
+    if (value == "issue" && trigger.signature == "github") return done;
+    const Json holder = JsonObject{{"paths", value}};
+    trigger.sandbox_per = strings_of(holder, "paths");
+    const auto is_path = [](const Json& path) {
+      return path.is_string() && is_word(std::string(path.get_string()), "-_.");
+    };
+    if (!trigger.sandbox_per.empty() && std::ranges::all_of(value.get_array(), is_path))
+      return done;
+    return fail(R"(write "issue" for GitHub, or members of the payload, like ["ticket.id"])");
+  });
+}
+
+void read_selection(policy::TomlTable& table, Trigger& trigger) {
+  read_pattern(table, "when", trigger.when);
+  read_pattern(table, "unless", trigger.unless);
+  read_sandbox_per(table, trigger);
+  read_count(table, "max_chain", trigger.max_chain);
+  if (trigger.max_chain < 1) table.problem("max_chain", "must be at least 1");
+  if (trigger.signature != "github") return;
+  table.list("events", policy::into(trigger.events));
+  table.flag("bots", trigger.bots);
+  table.list("repositories", [&](const std::string& text) -> Status {
+    ASSIGN(trigger.repositories.emplace_back(), repository_url(text));
+    return done;
+  });
+  if (table.has("repositories") && (table.has("repository") || trigger.repositories.empty()))
+    table.problem("repositories", "name at least one, and then leave out `repository`");
+}
+
+void read_schedule(policy::TomlTable& table, Trigger& trigger) {
+  table.string("cron", [&](const std::string& text) -> Status {
+    ASSIGN(trigger.cron, Cron::parse(text));
+    return done;
+  });
+  table.duration("every", trigger.every);
+  if (table.has("cron") == table.has("every"))
+    table.problem("cron", "a schedule has either cron or every");
+  table.string("timezone", [&](const std::string& text) -> Status {
+    ASSIGN(trigger.zone, TimeZone::load(std::string(trim(text))));
+    return table.has("every") ? fail("that is for cron, not for every") : Status(done);
+  });
+}
+
 class Reader {
  public:
   explicit Reader(DaemonConfig& config) : config_(config), out_(config.triggers) {}
@@ -229,7 +311,7 @@ class Reader {
     if (!table.has("signature") || !table.has("secret"))
       table.problem("secret", "a webhook needs a signature and a secret");
     if (!out_.listen) table.problem("signature", "a webhook needs triggers.listen");
-    if (trigger.signature == "github") table.list("events", policy::into(trigger.events));
+    read_selection(table, trigger);
     if (trigger.signature != "hmac") return;
     table.string("header", trigger.header);
     table.string("id_header", trigger.id_header);
@@ -253,17 +335,15 @@ class Reader {
     });
     read_secret(table, "url_secret", trigger.url_secret);
     table.flag("keep", trigger.keep);
-    if (is_webhook) {
-      read_webhook(table, trigger);
-      return;
-    }
-    table.string("cron", [&](const std::string& text) -> Status {
-      ASSIGN(trigger.cron, Cron::parse(text));
+    table.string("repository", [&](const std::string& text) -> Status {
+      ASSIGN(trigger.repository, repository_url(text));
       return done;
     });
-    table.duration("every", trigger.every);
-    if (table.has("cron") == table.has("every"))
-      table.problem("cron", "a schedule has either cron or every");
+    if (is_webhook) {
+      read_webhook(table, trigger);
+    } else {
+      read_schedule(table, trigger);
+    }
   }
 
   const DaemonConfig& config_;

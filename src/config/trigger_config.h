@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.h"
 #include "config/cron.h"
 #include "policy/credential.h"
 #include "policy/endpoint.h"
@@ -45,6 +46,7 @@ struct Trigger {
   std::string url;
   policy::Source url_secret;
   bool keep = false;
+  std::string repository;  // the URL to clone
 
   // Of a webhook:
   std::string signature;  // "github", "standard" or "hmac"; empty for a schedule
@@ -52,10 +54,18 @@ struct Trigger {
   std::string header = "X-Signature";
   std::string id_header;
   Strings events;
+  Json when;  // patterns of payloads; null: none
+  Json unless;
+  bool bots = false;     // whether their comments count
+  Strings repositories;  // those from which a payload chooses
+  bool shares_sandboxes = false;
+  Strings sandbox_per;  // the members of a payload that name its sandbox; none: its issue
+  std::int64_t max_chain = 5;
 
   // Of a schedule, one of:
   std::optional<Cron> cron;
   std::optional<Duration> every;
+  TimeZone zone;
 };
 
 struct TriggerConfig {

@@ -630,6 +630,19 @@ inline constexpr Route<TriggerTest, TriggerResult> test_trigger{
      .upload = "application/octet-stream",
      .description = "The body is the payload."}};
 
+inline constexpr Route<TriggerRunsQuery, TriggerRuns> list_trigger_runs{
+    {.method = "GET",
+     .path = "/v1/trigger-runs",
+     .id = "listTriggerRuns",
+     .summary = "List the runs of webhooks, schedules and Slack, the newest first",
+     .scopes = "read"}};
+
+inline constexpr Route<Nothing, TriggerRun> retry_trigger_run{
+    {.method = "POST",
+     .path = "/v1/trigger-runs/{run}/retry",
+     .id = "retryTriggerRun",
+     .summary = "Queue a failed run again, as a new one"}};
+
 }  // namespace paddock::contract::routes
 
 namespace paddock {

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <ctime>
 
 #include "base/json.h"
 #include "egress/aws.h"
+#include "egress/sources.h"
 
 namespace paddock::egress {
 namespace {
@@ -15,18 +15,6 @@ std::string plain_text(std::string_view text) {
   std::string plain(text);
   std::erase(plain, '\0');
   return plain;
-}
-
-// RFC 3339, with or without a fraction of a second.
-std::optional<std::int64_t> parse_time(const std::string& text) {
-  std::tm time{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time);
-  if (rest == nullptr) return std::nullopt;
-  rest += std::strspn(rest, ".0123456789");
-  std::tm zone{};
-  if (*rest != '\0') rest = strptime(rest, "%z", &zone);
-  if (rest == nullptr || *rest != '\0') return std::nullopt;
-  return (static_cast<std::int64_t>(timegm(&time)) - zone.tm_gmtoff) * 1000;
 }
 
 // One entry of a source, under the name that the source's own format gives it.

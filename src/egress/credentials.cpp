@@ -295,7 +295,7 @@ class CredentialStage::Passage {
     const policy::Credential& rules = credential.rules;
     if (const Status valid = check_not_expired(name, rules, **material); !valid)
       co_return Refusal{401, "expired", valid.error().message};
-    if (rules.type != Type::OauthRefresh && rules.type != Type::OauthClient) co_return std::nullopt;
+    if (!rules.has_token_server()) co_return std::nullopt;
 
     auto grant = stage_.tokens_.grant_for(rules, **material);
     if (credential.grant && credential.grant != grant && grant->issued.empty()) {

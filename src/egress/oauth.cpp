@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "egress/github_app.h"
 #include "policy/decision.h"
 #include "policy/url.h"
 
@@ -31,6 +32,10 @@ Result<http::Call> token_call(const policy::Credential& rules, const Material& m
                   .limit = max_reply_bytes,
                   .needs_plain_reply = true,
                   .account = grant.key};
+  if (rules.type == Type::GithubApp) {
+    TRY(ask_as_app(call, rules, material));
+    return call;
+  }
   call.headers.add("Content-Type", "application/x-www-form-urlencoded");
   call.headers.add("Accept", "application/json");
 
@@ -78,6 +83,12 @@ std::int64_t lifetime_ms(const Json& reply) {
   return std::clamp<std::int64_t>(number_of(reply, "expires_in", named), 0, 30 * 86400) * 1000;
 }
 
+// It lasts an hour, however far behind this machine's clock may be.
+std::int64_t app_lifetime_ms(const Json& reply) {
+  const std::int64_t end = parse_time(text_of(reply, "expires_at")).value_or(INT64_MAX);
+  return std::clamp<std::int64_t>(end - now_ms(), 0, Duration(1h).count());
+}
+
 }  // namespace
 
 void Grant::doubt(const Secret& token) {
@@ -102,8 +113,8 @@ Task<Result<TokenBroker::Token>> TokenBroker::access_token(std::shared_ptr<Grant
                                                            const policy::Credential& rules,
                                                            const Material& material,
                                                            const policy::Profile& profile) {
-  Grant::Access& access =
-      grant->access[rules.scope + "\n" + rules.audience + "\n" + rules.resource];
+  const Strings purpose{rules.scope, rules.audience, rules.resource, rules.narrowing()};
+  Grant::Access& access = grant->access[join(purpose, "\n")];
   const auto seen = access.token;
   for (;;) {
     if (access.token && (access.token != seen || now_ms() < access.renew_at))
@@ -140,7 +151,7 @@ Task<Result<Grant::Access>> TokenBroker::renew(std::shared_ptr<Grant> grant,
   }
   CO_ASSIGN(http::Call call, token_call(rules, material, *grant));
   const std::int64_t asked_at = now_ms();
-  CO_ASSIGN(const Json reply, co_await ask(std::move(call), profile));
+  CO_ASSIGN(const Json reply, co_await ask(std::move(call), rules, profile));
   if (auto next = refreshes ? take_token(reply, "refresh_token", *grant) : nullptr) {
     grant->refresh_token = std::move(next);
     const Status saved = co_await save(*grant);
@@ -149,18 +160,25 @@ Task<Result<Grant::Access>> TokenBroker::renew(std::shared_ptr<Grant> grant,
       unsaved_[grant->key] = grant;
     }
   }
-  auto token = take_token(reply, "access_token", *grant);
+  const bool is_app = rules.type == Type::GithubApp;
+  auto token = take_token(reply, is_app ? "token" : "access_token", *grant);
   if (!token) co_return fail("the token server sent no access_token");
-  const std::int64_t lifetime = lifetime_ms(reply);
+  const std::int64_t lifetime = is_app ? app_lifetime_ms(reply) : lifetime_ms(reply);
   co_return Grant::Access{std::move(token), now_ms(),
                           asked_at + lifetime - std::min<std::int64_t>(lifetime / 4, 60'000)};
 }
 
-Task<Result<Json>> TokenBroker::ask(http::Call call, const policy::Profile& profile) {
+Task<Result<Json>> TokenBroker::ask(http::Call call, const policy::Credential& rules,
+                                    const policy::Profile& profile) {
   call.screen = std::bind_front(screen_token_server, std::cref(profile));
   const auto response = co_await client_.fetch(std::move(call));
   if (!response) co_return response.error().within("the token server");
   const auto reply = parse_json(response->body);
+  if (rules.type == Type::GithubApp) {
+    if (reply && response->status == 201) co_return *reply;
+    co_return fail("GitHub answered {} without a token{}", response->status,
+                   advice_for_app(response->status));
+  }
   const std::string code = reply ? text_of(*reply, "error") : "";
   if (reply && response->status == 200 && code.empty()) co_return *reply;
   // Its own words might repeat a secret.

@@ -12,7 +12,7 @@
 
 namespace paddock::egress {
 
-// What an OAuth server has issued for one refresh token, or for one client's secret.
+// What a token server has issued for one refresh token, one client's secret or one app's key.
 struct Grant {
   struct Access {
     std::shared_ptr<const Secret> token;
@@ -21,7 +21,7 @@ struct Grant {
   };
 
   std::string key;                                   // derived from the user's secret
-  std::map<std::string, Access> access;              // by scope, audience and resource
+  std::map<std::string, Access> access;              // by what was asked for
   std::deque<std::shared_ptr<const Secret>> issued;  // the latest tokens, to be scrubbed
   std::shared_ptr<const Secret> refresh_token;       // once the server has replaced the user's
   bool renewing = false;
@@ -54,7 +54,8 @@ class TokenBroker {
  private:
   Task<Result<Grant::Access>> renew(std::shared_ptr<Grant> grant, const policy::Credential& rules,
                                     const Material& material, const policy::Profile& profile);
-  Task<Result<Json>> ask(http::Call call, const policy::Profile& profile);
+  Task<Result<Json>> ask(http::Call call, const policy::Credential& rules,
+                         const policy::Profile& profile);
   Task<Status> restore(Grant& grant, const Material& material);
   Task<Status> save(const Grant& grant);
   std::string file_of(const Grant& grant) const;

@@ -3,13 +3,10 @@
 #include "base/crypto.h"
 
 namespace paddock::egress {
-namespace {
 
 std::string base64url(std::string_view bytes) {
   return replace_all(replace_all(replace_all(base64_encode(bytes), "+", "-"), "/", "_"), "=", "");
 }
-
-}  // namespace
 
 std::string known_prefix_of(std::string_view secret) {
   static const Strings prefixes = split(

@@ -25,4 +25,6 @@ struct Placeholders {
   bool include(std::string_view text) const { return text == given || text == plain; }
 };
 
+std::string base64url(std::string_view bytes);
+
 }  // namespace paddock::egress

@@ -9,12 +9,16 @@
 #include <csignal>
 #include <thread>
 
+#include <cstring>
+#include <ctime>
+
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "egress/aws.h"
+#include "egress/github_app.h"
 #include "policy/logins.h"
 #include "profiles/env_file.h"
 #include "profiles/loader.h"
@@ -203,6 +207,17 @@ Status check_not_expired(const std::string& name, const policy::Credential& rule
               rules.advice.empty() ? "renew it outside the sandbox" : rules.advice);
 }
 
+std::optional<std::int64_t> parse_time(const std::string& text) {
+  std::tm time{};
+  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time);
+  if (rest == nullptr) return std::nullopt;
+  rest += std::strspn(rest, ".0123456789");
+  std::tm zone{};
+  if (*rest != '\0') rest = strptime(rest, "%z", &zone);
+  if (rest == nullptr || *rest != '\0') return std::nullopt;
+  return (static_cast<std::int64_t>(timegm(&time)) - zone.tm_gmtoff) * 1000;
+}
+
 std::string stamp_of(const std::string& path) {
   struct stat info{};
   if (stat(path.c_str(), &info) != 0) return {};
@@ -219,9 +234,10 @@ Result<Material> load_material(const policy::Credential& rules, const Origin& or
   }
   if (rules.type == Type::Aws) {
     TRY(load_aws(rules, reader, material));
-  } else if (rules.type == Type::Ssh) {
+  } else if (rules.type == Type::Ssh || rules.type == Type::GithubApp) {
     ASSIGN(const std::string text, reader.whole(rules.from));
     material.secret = Secret(text);
+    if (rules.type == Type::GithubApp) TRY(check_app_key(text));
   } else {
     ASSIGN(material.secret, reader.line(rules.from, rules.member));
     if (!rules.member.empty()) material.valid_until = end_of_web_token(material.secret.reveal());

@@ -54,6 +54,9 @@ Result<std::string> read_env_file(const std::string& path, const Secrets& secret
 // The path of a `file:` or `systemd:` source; empty for others.
 std::string file_of(const policy::Source& source, const Origin& origin);
 
+// RFC 3339, with or without a fraction of a second.
+std::optional<std::int64_t> parse_time(const std::string& text);
+
 // Changes whenever the file is written, replaced or deleted.
 std::string stamp_of(const std::string& path);
 

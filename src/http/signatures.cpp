@@ -19,36 +19,46 @@ bool is_recent(const std::string& time, std::int64_t now) {
   return seconds && *seconds >= now - tolerance && *seconds <= now + tolerance;
 }
 
-std::string standard_signature(const Headers& headers, const Secret& key, std::string_view body) {
+constexpr std::string_view key_prefix = "whsec_";
+
+// One for each reading of the key.
+Strings standard_signatures(const Headers& headers, const Secret& key, std::string_view body) {
   const std::string text =
       fmt::format("{}.{}.{}", headers.get("webhook-id"), headers.get("webhook-timestamp"), body);
-  return "v1," + base64_encode(hmac_sha256(key.reveal(), text));
+  const bool has_prefix = key.reveal().starts_with(key_prefix);
+  Strings signatures;
+  const auto add = [&](std::string_view bytes) {
+    if (!bytes.empty()) signatures.push_back("v1," + base64_encode(hmac_sha256(bytes, text)));
+  };
+  if (!has_prefix) add(key.reveal());
+  add(base64_decode(key.reveal().substr(has_prefix ? key_prefix.size() : 0)).value_or(""));
+  return signatures;
 }
 
 }  // namespace
 
 Result<Secret> webhook_key(std::string_view text) {
-  if (!text.starts_with("whsec_")) return Secret(text);
-  if (const auto decoded = base64_decode(text.substr(6)); decoded && !decoded->empty())
-    return Secret(*decoded);
-  return fail("it has no base64 after whsec_");
+  if (text.starts_with(key_prefix) &&
+      base64_decode(text.substr(key_prefix.size())).value_or("").empty())
+    return fail("it has no base64 after whsec_");
+  return Secret(text);
 }
 
 void sign_webhook(Headers& headers, const Secret& key, const std::string& id, std::int64_t now,
                   std::string_view body) {
   headers.add("webhook-id", id);
   headers.add("webhook-timestamp", std::to_string(now));
-  if (!key.empty()) headers.add("webhook-signature", standard_signature(headers, key, body));
+  if (!key.empty())
+    headers.add("webhook-signature", join(standard_signatures(headers, key, body), " "));
 }
 
 bool has_standard_signature(const Headers& headers, const Secret& key, std::int64_t now,
                             std::string_view body) {
-  if (key.empty() || headers.get("webhook-id").empty() ||
-      !is_recent(headers.get("webhook-timestamp"), now))
+  if (headers.get("webhook-id").empty() || !is_recent(headers.get("webhook-timestamp"), now))
     return false;
-  const std::string right = standard_signature(headers, key, body);
-  return std::ranges::any_of(split(headers.get("webhook-signature"), " "),
-                             [&](const std::string& one) { return is_same(one, right); });
+  const Strings given = split(headers.get("webhook-signature"), " ");
+  const Strings right = standard_signatures(headers, key, body);
+  return std::ranges::find_first_of(given, right, is_same) != given.end();
 }
 
 bool has_slack_signature(const Headers& headers, const Secret& key, std::int64_t now,

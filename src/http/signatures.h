@@ -8,7 +8,8 @@
 
 namespace paddock::http {
 
-// Standard Webhooks' "whsec_" form, or else the text's own bytes.
+// Checks a secret of Standard Webhooks. After "whsec_" it is base64. Without that its libraries
+// take it for base64 too unless told otherwise, so there both readings count.
 Result<Secret> webhook_key(std::string_view text);
 // Adds the three headers of Standard Webhooks; with an empty key, no signature.
 void sign_webhook(Headers& headers, const Secret& key, const std::string& id, std::int64_t now,

@@ -34,6 +34,8 @@ class GitPlanner {
     }
     // Over HTTP/2, libcurl 7.88 sometimes asks git for more of a push that has ended, and hangs.
     config_ = "[safe]\n\tdirectory = *\n[http]\n\tversion = HTTP/1.1\n";
+    // Without one git refuses to commit. Whatever comes later wins.
+    config_ += "[user]\n\tname = Paddock agent\n\temail = agent@paddock.invalid\n";
     if (sandbox_.profile.personal.enabled) add_settings();
     if (sandbox_.is_personal()) {
       TRY(add_aliases());

@@ -38,7 +38,7 @@ TomlTable::Accept name_into(std::string& name, const char* example) {
 }
 
 void read_type(TomlTable& table, Type& type) {
-  const Strings names{"token", "aws", "oauth-refresh", "oauth-client", "ssh"};
+  const Strings names{"token", "aws", "oauth-refresh", "oauth-client", "ssh", "github-app"};
   std::string name = names[static_cast<size_t>(type)];
   table.choice("type", names, name);
   const auto found = std::find(names.begin(), names.end(), name);
@@ -98,6 +98,47 @@ void read_oauth(TomlTable& table, Credential& credential) {
     table.problem("client_id", R"(is missing; add client_id = "...")");
 }
 
+// A later layer's choice replaces an earlier one's. GitHub would take an empty one for all.
+void read_narrowing(TomlTable& table, Credential& credential) {
+  if (table.has("repositories")) credential.repositories.clear();
+  table.list("repositories", [&](const std::string& text) {
+    return name_into(credential.repositories.emplace_back(), "app")(text);
+  });
+  if (table.has("repositories") && credential.repositories.empty())
+    table.problem("repositories", "name at least one");
+  if (table.has("permissions")) credential.permissions.clear();
+  table.table("permissions", [&](TomlTable& permissions) {
+    for (const std::string& name : permissions.keys())
+      permissions.choice(name, {"read", "write", "admin"}, credential.permissions[name]);
+  });
+  if (table.has("permissions") && credential.permissions.empty())
+    table.problem("permissions", "name at least one");
+}
+
+void read_github_app(TomlTable& table, Credential& credential) {
+  if (table.is_number("app")) {
+    std::optional<std::int64_t> number;
+    table.count("app", number);
+    credential.client_id = std::to_string(number.value_or(0));
+  } else {
+    table.string("app", name_into(credential.client_id, "Iv23liAbCdEf"));
+  }
+  if (credential.client_id.empty())
+    table.problem("app", R"(is missing; add app = "...", its client ID or its app ID)");
+  table.count("installation", credential.installation);
+  if (!credential.installation)
+    table.problem("installation", "is missing; add the number that ends the URL of its settings");
+  table.string("api_url", [&](const std::string& text) -> Status {
+    credential.api_url = trim(text);
+    if (credential.api_url.ends_with('/')) credential.api_url.pop_back();
+    ASSIGN(const Url url, Url::parse(credential.api_url));
+    return url.tls ? Status(done) : fail("a secret is only sent over https");
+  });
+  credential.token_url = fmt::format("{}/app/installations/{}/access_tokens", credential.api_url,
+                                     credential.installation.value_or(0));
+  read_narrowing(table, credential);
+}
+
 }  // namespace
 
 void read_request_places(TomlTable& table, Credential& credential) {
@@ -144,7 +185,11 @@ void read_credential(TomlTable& table, Credential& credential) {
     table.string("known_hosts", credential.known_hosts);
   } else {
     read_places(table, credential);
-    if (credential.type != Type::Token) read_oauth(table, credential);
+    if (credential.type == Type::GithubApp) {
+      read_github_app(table, credential);
+    } else if (credential.type != Type::Token) {
+      read_oauth(table, credential);
+    }
   }
 
   if (!credential.from && !table.has("from")) {
@@ -158,6 +203,13 @@ void read_credential(TomlTable& table, Credential& credential) {
 Strings Credential::headers() const {
   if (named_headers) return *named_headers;
   return cookie.empty() && query.empty() ? Strings{"authorization"} : Strings();
+}
+
+std::string Credential::narrowing() const {
+  JsonObject asked;
+  if (!repositories.empty()) asked["repositories"] = to_json(repositories);
+  if (!permissions.empty()) asked["permissions"] = to_json(permissions);
+  return to_text(asked);
 }
 
 Strings Credential::variables() const {

@@ -24,10 +24,10 @@ struct Source {
 };
 
 struct Credential {
-  enum class Type : std::uint8_t { Token, Aws, OauthRefresh, OauthClient, Ssh };
+  enum class Type : std::uint8_t { Token, Aws, OauthRefresh, OauthClient, Ssh, GithubApp };
 
   Type type = Type::Token;
-  // The token, AWS's secret key, the refresh token, the client's secret, or an SSH private key.
+  // The token, AWS's secret key, the refresh token, the client's secret, or a private key.
   Source from;
   std::string member;  // if set, the source holds JSON, and this is the path of the secret in it
   std::string advice;  // for the user, if the secret is missing or has expired
@@ -56,12 +56,24 @@ struct Credential {
   std::string audience;
   std::string resource;
 
+  // A GitHub App has a token_url and a client_id too, and may ask for less than it has.
+  std::string api_url = "https://api.github.com";
+  std::optional<std::int64_t> installation;
+  Strings repositories;
+  StringMap permissions;
+
   std::string known_hosts;
 
   // In lower case. Authorization, unless another place is named.
   Strings headers() const;
   // Whether the credential goes into HTTP requests.
   bool is_for_http() const { return type != Type::Ssh; }
+  // Whether a server trades the secret for the tokens that are sent.
+  bool has_token_server() const {
+    return type == Type::OauthRefresh || type == Type::OauthClient || type == Type::GithubApp;
+  }
+  // Those repositories and permissions, as GitHub is asked for them.
+  std::string narrowing() const;
   // The caller's variables that it is read from.
   Strings variables() const;
 

@@ -74,6 +74,12 @@ bool may_update(const Strings& globs, std::string_view ref) {
          std::ranges::any_of(globs, [&](const std::string& one) { return matches_glob(one, ref); });
 }
 
+void name_own_refs(std::vector<PushRule>& rules, const std::string& sandbox) {
+  for (PushRule& rule : rules) {
+    for (std::string& ref : rule.refs) ref = replace_all(ref, "@SANDBOX@", sandbox);
+  }
+}
+
 void read_push_rules(TomlTable& table, std::vector<PushRule>& rules, Strings& places) {
   for (const std::string& key : table.keys()) {
     Strings refs;

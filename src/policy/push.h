@@ -29,6 +29,9 @@ struct PushRule {
 // Whether the name is one that git accepts, and matches one of the globs.
 bool may_update(const Strings& globs, std::string_view ref);
 
+// Puts the name of the sandbox for "@SANDBOX@" in the refs.
+void name_own_refs(std::vector<PushRule>& rules, const std::string& sandbox);
+
 // Applies a [git.push] table. `places` gets "FILE:LINE" for each entry.
 void read_push_rules(TomlTable& table, std::vector<PushRule>& rules, Strings& places);
 

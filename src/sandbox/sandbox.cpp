@@ -91,6 +91,7 @@ Status Sandbox::check_filled() const {
 
 Result<Sandbox> Sandbox::from(Record record) {
   ASSIGN(policy::Profile profile, read_profile(record.layers));
+  policy::name_own_refs(profile.pushes, record.name);
   if (record.replay() != nullptr) restrict_for_replay(profile);
   if (record.build() != nullptr) restrict_for_build(profile);
   return Sandbox{std::move(record), std::move(profile)};

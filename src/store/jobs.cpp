@@ -13,17 +13,25 @@ Json json_in(const std::string& text) {
   return value ? std::move(*value) : Json();
 }
 
+Job job_in(const Row& row) {
+  return {row.number(0),        row.text(1),          row.text(2),        row.text(3),
+          json_in(row.text(4)), json_in(row.text(5)), row.number(6) != 0, row.number(7)};
+}
+
 }  // namespace
 
 Result<MaybeNumber> add_job(Database& database, const Job& job, std::int64_t most) {
   MaybeNumber id;
   TRY(database.transaction(Durability::PowerLoss, [&]() -> Status {
-    // A closed job lets a repeat through if it has kept the progress for that to begin with.
-    std::string progress = "{}";
-    TRY(database.query(
-        "SELECT coalesce(iif(open, NULL, json_extract(progress, '$.if_repeated')), '') FROM jobs "
-        "WHERE key = ?",
-        {job.key}, [&](const Row& row) { progress = row.text(0); }));
+    const std::string own = job.progress.is_null() ? "" : to_text(job.progress);
+    std::string progress = own.empty() ? "{}" : own;
+    TRY(
+        database.query("SELECT open, coalesce(json_extract(progress, '$.if_repeated'), '') FROM "
+                       "jobs WHERE key = ?",
+                       {job.key}, [&](const Row& row) {
+                         if (own.empty()) progress = row.text(1);
+                         if (row.number(0) != 0) progress.clear();
+                       }));
     if (progress.empty()) return done;
     ASSIGN(
         const MaybeNumber waiting,
@@ -34,7 +42,8 @@ Result<MaybeNumber> add_job(Database& database, const Job& job, std::int64_t mos
         database.execute("DELETE FROM jobs WHERE id IN (SELECT id FROM jobs ORDER BY id LIMIT 100) "
                          "AND NOT open AND received < ?",
                          {now_ms() - memory.count()}));
-    TRY(database.execute("DELETE FROM jobs WHERE key = ?", {job.key}));
+    TRY(database.execute("UPDATE jobs SET key = 'repeated ' || id, task = '{}' WHERE key = ?",
+                         {job.key}));
     ASSIGN(id,
            database.number("INSERT INTO jobs VALUES (NULL, ?, ?, ?, ?, 1, ?, ?) RETURNING id",
                            {job.key, job.origin, job.lane, now_ms(), to_text(job.task), progress}));
@@ -51,18 +60,22 @@ Result<std::vector<Job>> list_open_jobs(Database& database) {
   return jobs;
 }
 
+Result<std::vector<Job>> list_jobs(Database& database, const std::string& origin,
+                                   std::int64_t before, std::int64_t most) {
+  std::vector<Job> jobs;
+  TRY(database.query(
+      "SELECT id, key, origin, lane, iif(open, json_remove(task, '$.payload', '$.text'), '{}'), "
+      "progress, open, received FROM jobs WHERE id < ? AND ? IN ('', origin) ORDER BY id DESC "
+      "LIMIT ?",
+      {before, origin, most}, [&](const Row& row) { jobs.push_back(job_in(row)); }));
+  return jobs;
+}
+
 Result<Job> load_job(Database& database, std::int64_t id) {
   Result<Job> job = fail(Fault::NotFound, "there is no such run");
-  TRY(database.query("SELECT key, origin, lane, task, progress, open FROM jobs WHERE id = ?", {id},
-                     [&](const Row& row) {
-                       job = Job{id,
-                                 row.text(0),
-                                 row.text(1),
-                                 row.text(2),
-                                 json_in(row.text(3)),
-                                 json_in(row.text(4)),
-                                 row.number(5) != 0};
-                     }));
+  TRY(database.query(
+      "SELECT id, key, origin, lane, task, progress, open, received FROM jobs WHERE id = ?", {id},
+      [&](const Row& row) { job = job_in(row); }));
   return job;
 }
 
@@ -80,10 +93,11 @@ Status save_job_progress(Database& database, std::int64_t id, const Json& progre
   });
 }
 
-Status close_job(Database& database, std::int64_t id, const Json& result) {
+Status close_job(Database& database, std::int64_t id, const Json& result, bool keeps_task) {
   return database.transaction(Durability::PowerLoss, [&] {
-    return database.execute("UPDATE jobs SET open = 0, task = '{}', progress = ? WHERE id = ?",
-                            {to_text(result), id});
+    return database.execute(
+        "UPDATE jobs SET open = 0, task = iif(?, task, '{}'), progress = ? WHERE id = ?",
+        {std::int64_t{keeps_task}, to_text(result), id});
   });
 }
 
@@ -93,7 +107,7 @@ Status forget_jobs(Database& database, const std::string& lane) {
       database.number("SELECT 1 FROM jobs INDEXED BY open_jobs WHERE open AND lane = ?", {lane}));
   if (open)
     return fail(Fault::Conflict, "{} has a task that is not finished; try again after it", lane);
-  return database.execute("UPDATE jobs SET progress = 'null' WHERE lane = ?", {lane});
+  return database.execute("UPDATE jobs SET task = '{}', progress = 'null' WHERE lane = ?", {lane});
 }
 
 }  // namespace paddock::store

@@ -16,20 +16,26 @@ struct Job {
   Json task;
   Json progress;
   bool open = true;
+  std::int64_t received = 0;
 };
 
-// On the disk when this returns. Nothing for a repeat; Fault::Conflict if `most` of its origin are
-// open.
+// On the disk when this returns. Fault::Conflict if `most` of its origin are open. Nothing for a
+// repeat, unless the earlier job is closed and there is progress to begin with: the job's own, as
+// for a retry, or the earlier one's "if_repeated", as for the redelivery of a webhook that failed.
+// The earlier job then hands over its key, and loses its task.
 Result<MaybeNumber> add_job(Database& database, const Job& job, std::int64_t most);
 // The oldest first, with only their ids, origins and lanes.
 Result<std::vector<Job>> list_open_jobs(Database& database);
+// The newest first, of any origin if that is empty. A task lacks its payload and its text.
+Result<std::vector<Job>> list_jobs(Database& database, const std::string& origin,
+                                   std::int64_t before, std::int64_t most);
 Result<Job> load_job(Database& database, std::int64_t id);
 // Whether the origin has had a job in that lane; with an empty one, in any.
 Result<bool> has_had_job(Database& database, const std::string& origin, const std::string& lane);
 
 Status save_job_progress(Database& database, std::int64_t id, const Json& progress);
-// Keeps only `result`.
-Status close_job(Database& database, std::int64_t id, const Json& result);
+// Keeps only `result`, and the task if it may be retried.
+Status close_job(Database& database, std::int64_t id, const Json& result, bool keeps_task);
 
 // Deletes what the lane's closed jobs have kept. Fault::Conflict while one of its jobs is open.
 Status forget_jobs(Database& database, const std::string& lane);

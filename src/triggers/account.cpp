@@ -88,15 +88,19 @@ void Account::add(const store::Event& event) {
   add_outcome(*this, event);
 }
 
-std::string Account::failure() const {
+std::string Account::cause_of_failure() const {
   if (is_capped) return "The daily cap is spent.";
   if (exit_code == 0 && !troubles.belie_success(!trim(answer).empty())) return "";
   const std::string cause = troubles.cause(exit_code.value_or(-1), reason);
-  const std::string ending =
-      fmt::format("The agent ended with {} ({}).", exit_code.value_or(-1), reason);
+  if (!cause.empty()) return "The agent did not finish. " + cause;
+  return fmt::format("The agent ended with {} ({}).", exit_code.value_or(-1), reason);
+}
+
+std::string Account::failure() const {
+  std::string cause = cause_of_failure();
+  if (cause.empty() || is_capped) return cause;
   return std::string(
-      trim(fmt::format("{}\n{}", cause.empty() ? ending : "The agent did not finish. " + cause,
-                       printable(without_colours(complaint), "\n"))));
+      trim(fmt::format("{}\n{}", cause, printable(without_colours(complaint), "\n"))));
 }
 
 std::string Account::progress(const policy::KnownTools& known) const {

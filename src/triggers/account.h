@@ -25,6 +25,8 @@ struct Account {
   void add(const store::Event& event);
   // Empty for a success.
   std::string failure() const;
+  // The same, without the agent's own complaint.
+  std::string cause_of_failure() const;
   std::string progress(const policy::KnownTools& known) const;
   // What it did, for the agent that takes it up again.
   std::string recollection() const;

@@ -1,6 +1,7 @@
 #include "triggers/briefing.h"
 
 #include "base/crypto.h"
+#include "triggers/selection.h"
 
 namespace paddock::triggers {
 namespace {
@@ -36,6 +37,8 @@ std::string briefing_for(const Errand& errand) {
                          ? fmt::format("{}\n\n(From the Slack user {}.)\n{}", order.text,
                                        order.user, errand.progress.brought)
                          : errand.trigger.prompt + "\n";
+  if (const auto url = repository_for(errand.trigger, order.parsed_payload()); url && !url->empty())
+    text += fmt::format("\nYour working folder was cloned from {}.\n", *url);
   if (order.payload) text += about_payload(*order.payload, order.event);
   return text + reminder(errand.progress.history);
 }

@@ -5,6 +5,16 @@
 
 namespace paddock::triggers {
 
+Json Order::parsed_payload() const {
+  auto parsed = parse_json(payload.value_or(""));
+  return parsed ? std::move(*parsed) : Json();
+}
+
+Progress Progress::after_a_failure(std::string_view what_failed) {
+  return {.history = fmt::format("{} failed. Its files may be gone.\n", what_failed),
+          .redelivered = true};
+}
+
 Result<Errand> Errand::of(const Facilities& facilities, const store::Job& job) {
   ASSIGN(Order order, contract::decode<Order>(job.task));
   ASSIGN(Progress progress, contract::decode<Progress>(job.progress));

@@ -10,8 +10,8 @@
 #include "http/server.h"
 #include "http/signatures.h"
 #include "store/daemon_timeline.h"
-#include "store/jobs.h"
-#include "store/store.h"
+#include "triggers/queue.h"
+#include "triggers/selection.h"
 
 namespace paddock::triggers {
 namespace {
@@ -57,15 +57,6 @@ std::string form_field(const std::string& body, const std::string& name) {
 }
 
 }  // namespace
-
-Task<Result<store::MaybeNumber>> enqueue(const Facilities& facilities, std::string trigger,
-                                         std::string identity, Json task) {
-  const std::string digest = hex(sha256({identity}));
-  const store::Job job{0, fmt::format("trigger {} {}", trigger, digest), trigger,
-                       fmt::format("{}-{}", trigger, digest.substr(0, 24)), std::move(task)};
-  const std::int64_t most = facilities.config.triggers.max_queued;
-  co_return co_await facilities.store.call(store::add_job, job, most);
-}
 
 class Listener::Visitor final : public http::Handler {
  public:
@@ -115,17 +106,18 @@ Task<Result<http::Response>> Listener::take_webhook(std::string name, const http
   // GitHub's default is a form.
   if (trigger.signature == "github" && body.starts_with("payload="))
     body = form_field(body, "payload");
-  const auto parsed = parse_json(trigger.events.empty() ? "" : body);
-  const bool is_wanted =
-      trigger.events.empty() || contains(trigger.events, event) ||
-      (parsed && contains(trigger.events, event + "." + text_of(*parsed, "action")));
-  if (event == "ping" || !is_wanted) co_return http::json_reply(200, {{"status", "ignored"}});
+  Order order{.payload = std::move(body), .event = event};
+  const Json payload = order.parsed_payload();
+  if (const std::string why = why_ignored(trigger, event, payload); !why.empty())
+    co_return http::json_reply(200, {{"status", "ignored"}, {"reason", why}});
   std::string delivery =
       headers.get(trigger.signature == "github" ? "x-github-delivery" : "webhook-id");
   if (headers.has(trigger.id_header)) delivery = identity;
-  const Json task = JsonObject{
-      {"payload", body}, {"event", event}, {"delivery", printable(shorten(delivery, 200))}};
-  CO_ASSIGN(const auto id, co_await enqueue(facilities_, name, identity, task));
+  order.delivery = printable(shorten(delivery, 200));
+  order.subject = subject_of(name, trigger, payload);
+  order.shares_sandbox = trigger.shares_sandboxes && !order.subject.empty();
+  order.depth = chains_.depth_of(order.subject, now_ms());
+  CO_ASSIGN(const auto id, co_await enqueue(facilities_, name, identity, order));
   co_return http::json_reply(id ? 202 : 200, {{"status", id ? "queued" : "duplicate"}});
 }
 

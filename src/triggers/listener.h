@@ -1,20 +1,18 @@
 #pragma once
 
 #include "http/tls_server.h"
+#include "triggers/chains.h"
 #include "triggers/slack/slack.h"
 
 namespace paddock::triggers {
 
 inline constexpr size_t max_payload_bytes = 2 * mib;
 
-// A background run, whose sandbox is named after its trigger and its `identity`.
-Task<Result<std::optional<std::int64_t>>> enqueue(const Facilities& facilities, std::string trigger,
-                                                  std::string identity, Json task);
-
 // The port on which webhooks and Slack's Events API come in. Only a signature counts there.
 class Listener {
  public:
-  Listener(const Facilities& facilities, Slack& slack) : facilities_(facilities), slack_(slack) {}
+  Listener(const Facilities& facilities, Slack& slack, const Chains& chains)
+      : facilities_(facilities), slack_(slack), chains_(chains) {}
 
   // Listens, if the configuration says where.
   Status start();
@@ -33,6 +31,7 @@ class Listener {
 
   const Facilities& facilities_;
   Slack& slack_;
+  const Chains& chains_;
   AsyncFd socket_;
   std::optional<http::TlsServer> tls_;
   size_t visitors_ = 0;

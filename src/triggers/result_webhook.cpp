@@ -20,8 +20,9 @@ Task<Status> post_result(const Errand& errand, const contract::TriggerResult& re
   const std::string body = to_text(told);
   http::Headers headers;
   // A receiver drops what has an id that it has seen.
-  const std::string id =
-      errand.progress.redelivered ? fmt::format("{}-{}", errand.lane, errand.id) : errand.lane;
+  const std::string id = errand.progress.redelivered || errand.order.shares_sandbox
+                             ? fmt::format("{}-{}", errand.lane, errand.id)
+                             : errand.lane;
   http::sign_webhook(headers, key, id, now_ms() / 1000, body);
   CO_ASSIGN(const auto reply, co_await post_json(facilities, trigger.url, headers, body));
   if (reply.status / 100 != 2) co_return fail("its URL answered {}", reply.status);

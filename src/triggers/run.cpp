@@ -57,7 +57,9 @@ Task<Status> Run::start() {
     CO_TRY(co_await courier_.bring(workplace_.id()));
     ignore(co_await report_.show_omissions(courier_.omissions()));  // and again with the result
   }
-  co_return co_await workplace_.start_agent();
+  CO_TRY(co_await workplace_.start_agent());
+  if (!std::exchange(progress_.obstacle, "").empty()) ignore(co_await errand_.save());
+  co_return done;
 }
 
 Task<Status> Run::catch_up() {
@@ -165,15 +167,26 @@ contract::TriggerResult Run::result_of(const Status& followed) const {
           .interrupted = was_cut};
 }
 
-// What the closed job keeps. The agent's own words are not in it, since they go with the sandbox.
-Json Run::remainder_of(const contract::TriggerResult& result) const {
-  if (errand_.order.test) return contract::encode(result);
-  if (result.ok || !errand_.order.payload) return nullptr;
-  const JsonObject next{
-      {"redelivered", true},
-      {"history",
-       "The run for an earlier delivery of this webhook failed. Its files may be gone.\n"}};
-  return JsonObject{{"if_repeated", next}};
+Task<Status> Run::conclude(Status followed) {
+  const contract::TriggerResult result = result_of(followed);
+  Ending ending{now_ms(), result.exit_code, result.error.value_or("")};
+  if (followed && !result.interrupted) ending.error = printable(account_.cause_of_failure(), "\n");
+  progress_.obstacle.clear();
+  progress_.result = result;
+  progress_.ending = std::move(ending);
+  co_return co_await errand_.save();
+}
+
+Task<Status> Run::close() {
+  const Order& order = errand_.order;
+  const bool may_repeat = errand_.is_in_background() && progress_.result && !progress_.result->ok;
+  Remainder remainder{progress_.ending, order.event, order.delivery};
+  if (order.test) remainder.result = progress_.result;
+  if (may_repeat && order.payload)
+    remainder.if_repeated =
+        Progress::after_a_failure("The run for an earlier delivery of this webhook");
+  const Json kept = contract::encode(remainder);
+  co_return co_await facilities_.store.call(store::close_job, errand_.id, kept, may_repeat);
 }
 
 // A result that reaches nobody stays in its sandbox.
@@ -191,6 +204,13 @@ Task<> Run::deliver(std::function<Task<Status>()> attempt) {
 }
 
 Task<Status> Run::work() {
+  if (errand_.ends_a_loop()) {
+    const Status refused = fail(
+        "{} runs in a row may each have set off the next, which is max_chain; `paddock trigger "
+        "retry {}` runs this one",
+        errand_.order.depth, errand_.id);
+    co_return co_await conclude(refused);
+  }
   const Status followed = co_await follow();
   // Its jail goes on, so the job is tried again.
   if (!followed && account_.has_started && !account_.exit_code) co_return followed;
@@ -198,12 +218,12 @@ Task<Status> Run::work() {
   if (!followed && !account_.has_started && errand_.is_in_background() &&
       !errand_.profile().empty() && progress_.failures < max_failed_starts) {
     const Duration pause = progress_.failures++ * 10s;
+    progress_.obstacle = printable(followed.error().message, "\n");
     CO_TRY(co_await errand_.save());
     co_await sleep_for(pause);
     co_return followed;
   }
-  progress_.result = result_of(followed);
-  co_return co_await errand_.save();
+  co_return co_await conclude(followed);
 }
 
 Task<Status> Run::perform() {
@@ -220,13 +240,14 @@ Task<Status> Run::perform() {
   const auto show_omissions = [&] { return report_.show_omissions(courier_.omissions()); };
   if (is_from_slack()) co_await deliver(hand_back);
   co_await deliver(show_omissions);
-  if (!errand_.trigger.url.empty()) co_await deliver(post);
-  if (!is_from_slack() && !errand_.trigger.keep && !supervisor::is_withdrawal(account_.reason)) {
+  // Its receiver may be a part of the loop.
+  if (!errand_.trigger.url.empty() && !errand_.ends_a_loop()) co_await deliver(post);
+  if (!is_from_slack() && !errand_.trigger.keep && !errand_.order.shares_sandbox &&
+      !supervisor::is_withdrawal(account_.reason)) {
     const Status removed = co_await workplace_.clear();
     if (!removed) log_line(removed.error().within("cannot delete " + errand_.lane).message);
   }
-  const Json kept = remainder_of(result);
-  co_return co_await facilities_.store.call(store::close_job, errand_.id, kept);
+  co_return co_await close();
 }
 
 }  // namespace paddock::triggers

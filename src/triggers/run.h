@@ -20,6 +20,7 @@ class Run {
   // How many jobs of its lane are queued behind it.
   void set_waiting(std::int64_t count) { waiting_ = count; }
   std::int64_t id() const { return errand_.id; }
+  const Errand& errand() const { return errand_; }
   bool is_from_slack() const { return errand_.is_from_slack(); }
   // Whether it has a jail, or may yet start one.
   bool is_working() const { return !progress_.result; }
@@ -34,7 +35,8 @@ class Run {
   std::string allowance() const;
   Task<Result<bool>> prepare_repeat();
   Task<> wait_for_allowance();
-  Json remainder_of(const contract::TriggerResult& result) const;
+  Task<Status> conclude(Status followed);
+  Task<Status> close();
   contract::TriggerResult result_of(const Status& followed) const;
 
   Task<> deliver(std::function<Task<Status>()> attempt);

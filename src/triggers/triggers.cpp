@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "config/daemon_config.h"
+#include "triggers/queue.h"
 
 namespace paddock::triggers {
 namespace {
@@ -28,7 +29,11 @@ bool Triggers::has_room_for(const store::Job& job) const {
 }
 
 Task<> Triggers::see_through(std::shared_ptr<Run> run, std::string lane) {
+  const Order& order = run->errand().order;
+  const bool is_a_link = !order.subject.empty() && !run->errand().ends_a_loop();
+  if (is_a_link) chains_.begin(order.subject, order.depth, now_ms());
   const Status closed = co_await run->perform();
+  if (is_a_link) chains_.end(order.subject, now_ms());
   if (!closed) {
     log_line(closed.error().within(lane).message);
     co_await sleep_for(5s);
@@ -85,14 +90,14 @@ Task<Status> Triggers::tick(std::string name) {
               co_await facilities_.store.call(store::has_had_job, name, any_lane));
     const std::int64_t earliest =
         std::max(last_slots_[name] + 1, has_run ? now - minutes_made_up : now);
-    while (slot >= earliest && !trigger.cron->matches(slot)) --slot;
+    while (slot >= earliest && !trigger.cron->matches(slot, trigger.zone)) --slot;
     if (slot < earliest) slot = 0;
   }
   CO_ASSIGN(const auto jobs, co_await facilities_.store.call(store::list_open_jobs));
   if (slot != 0 && std::ranges::count(jobs, name, &store::Job::origin) == 0) {
     const std::string time = format_time(slot * unit.count());
-    const Json task = JsonObject{{"delivery", time}};
-    CO_TRY(co_await enqueue(facilities_, name, time, task));
+    const Order order{.delivery = time};
+    CO_TRY(co_await enqueue(facilities_, name, time, order));
   }
   last_slots_[name] = now;
   co_return done;

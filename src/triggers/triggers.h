@@ -13,7 +13,7 @@ class Triggers {
       : facilities_(facilities),
         lifecycle_(lifecycle),
         slack_(facilities, std::bind_front(&Triggers::stop, this)),
-        listener_(facilities, slack_) {}
+        listener_(facilities, slack_, chains_) {}
 
   Status start();
   Status reload() { return listener_.reload(); }
@@ -32,6 +32,7 @@ class Triggers {
   const Facilities& facilities_;
   supervisor::Lifecycle& lifecycle_;
   Slack slack_;
+  Chains chains_;
   Listener listener_;
   std::map<std::string, std::shared_ptr<Run>> runs_;  // by lane
   std::map<std::string, std::int64_t> last_slots_;    // by schedule

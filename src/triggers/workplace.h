@@ -11,7 +11,7 @@ class Workplace {
   Workplace(const Errand& errand, supervisor::Lifecycle& lifecycle)
       : facilities_(errand.facilities), errand_(errand), lifecycle_(lifecycle) {}
 
-  // Finds or makes the sandbox. True if it is new.
+  // Finds the sandbox, or makes it and clones its trigger's repository. True if it is new.
   Task<Result<bool>> open();
   Task<Status> start_agent();
   // Deletes the sandbox, if there is one.
@@ -22,6 +22,8 @@ class Workplace {
   const std::string& id() const { return id_; }
 
  private:
+  Task<Status> create();
+  Task<Status> clone(std::string url);
   Task<Status> furnish();
 
   const Facilities& facilities_;

@@ -86,6 +86,57 @@ TEST(Cron, MatchesAsACrontabDoes) {
     EXPECT_FALSE(config::Cron::parse(bad)) << bad;
 }
 
+// The hours and minutes of a day, in UTC, at which it fires.
+std::string times_of(const char* text, const char* zone, std::int64_t day) {
+  const auto cron = config::Cron::parse(text);
+  const auto rules = config::TimeZone::load(zone);
+  Strings times;
+  for (int minute = 0; minute < 24 * 60; ++minute) {
+    if (cron->matches(day * 24 * 60 + minute, *rules))
+      times.push_back(fmt::format("{}:{:02}", minute / 60, minute % 60));
+  }
+  return join(times, " ");
+}
+
+TEST(Cron, KeepsToItsZoneAsTheClocksChange) {
+  constexpr std::int64_t forward = 20'905;  // 28 March 2027, a Sunday
+  constexpr std::int64_t back = 21'122;     // 31 October
+  EXPECT_EQ(times_of("0 8 * * mon-sun", "Europe/Berlin", forward - 1), "7:00");
+  EXPECT_EQ(times_of("0 8 * * mon-sun", "Europe/Berlin", forward), "6:00");
+  EXPECT_EQ(times_of("30 2 * * *", "Europe/Berlin", forward), "1:00");
+  EXPECT_EQ(times_of("30 2 * * *", "Europe/Berlin", back), "0:30");
+  EXPECT_EQ(times_of("*/30 2 * * *", "Europe/Berlin", forward), "");
+  EXPECT_EQ(times_of("*/30 2 * * *", "Europe/Berlin", back), "0:00 0:30 1:00 1:30");
+  EXPECT_EQ(times_of("@daily", "Asia/Kathmandu", back), "18:15");
+  EXPECT_EQ(times_of("@weekly", "UTC", back), "0:00");
+  EXPECT_EQ(times_of("0 0 * * sat-sun", "UTC", back + 1), "");
+  EXPECT_EQ(times_of("0 0 * * sun-sun", "UTC", back + 1), "");
+  EXPECT_FALSE(config::Cron::parse("@reboot"));
+  for (const char* bad : {"", "Europe/Nowhere", "/etc/localtime", "../zoneinfo/UTC"})
+    EXPECT_FALSE(config::TimeZone::load(bad)) << bad;
+}
+
+TEST(GithubApp, IsNeverWidenedByASlip) {
+  const auto asked = [](const std::string& later) {
+    const auto profile = combine({{"a", R"([credentials.c]
+type = "github-app"
+from = "file:/k"
+app = 1
+installation = 2
+env = "T"
+hosts = ["github.com"]
+repositories = ["a"])"},
+                                  {"b", "[credentials.c]\n" + later}});
+    return profile ? profile->credentials.at("c").narrowing() : "refused";
+  };
+  EXPECT_EQ(asked(""), R"({"repositories":["a"]})");
+  EXPECT_EQ(asked("repositories = ['b']\npermissions.issues = 'read'"),
+            R"({"repositories":["b"],"permissions":{"issues":"read"}})");
+  for (const char* slip : {"repositories = []", "repositories = ['acme/a']", "permissions = {}",
+                           "permissions.issues = 'none'", "api_url = 'http://h.example'"})
+    EXPECT_EQ(asked(slip), "refused") << slip;
+}
+
 TEST(ArgumentSchema, SaysWhereAValueIsWrong) {
   const Json schema = *profiles::parse_yaml(
       "properties: {tags: {type: array, maxItems: 2, items: {type: string, pattern: '^a+$'}},"

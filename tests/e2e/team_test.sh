@@ -557,6 +557,24 @@ standard_hook() {
     -H "webhook-signature: v1,old $signature"
 }
 
+Team.AStandardSecretNeedsNoPrefix() {
+  use_a_shell
+  echo "${WHSEC#whsec_}" >secrets/standard
+  cat >>"$CONFIG" <<'END'
+[webhooks.standard]
+signature = "standard"
+secret = "systemd:standard"
+profile = "readonly"
+prompt = "true"
+url = "https://results.corp.example/done"
+url_secret = "systemd:standard"
+END
+  start_team
+  same "$(standard_hook a "$EPOCHSECONDS" other)" 401
+  same "$(standard_hook a "$EPOCHSECONDS" 'the body')" 202
+  becomes True calls "r['signed']"
+}
+
 Team.AStandardWebhookAScheduleAndATrial() {
   use_a_shell
   cat >>"$CONFIG" <<'END'

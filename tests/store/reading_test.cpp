@@ -137,9 +137,9 @@ TEST_F(History, ForgettingKeepsTheChargesAndTheCountOfTurns) {
 TEST_F(History, AJobsResultIsForgottenOnlyOnceItIsClosed) {
   const MaybeNumber own = *add_job(*db, {.key = "1", .lane = "a", .task = "prompt"}, 9);
   const MaybeNumber other = *add_job(*db, {.key = "2", .lane = "b", .task = "prompt"}, 9);
-  ASSERT_EQ(why(close_job(*db, other.value_or(0), "reply")), "ok");
+  ASSERT_EQ(why(close_job(*db, other.value_or(0), "reply", true)), "ok");
   EXPECT_THAT(why(forget_jobs(*db, "a")), HasSubstr("a has a task that is not finished"));
-  ASSERT_EQ(why(close_job(*db, own.value_or(0), "reply")), "ok");
+  ASSERT_EQ(why(close_job(*db, own.value_or(0), "reply", true)), "ok");
   EXPECT_EQ(why(forget_jobs(*db, "a")), "ok");
   EXPECT_EQ(
       count("SELECT sum(id) FROM jobs WHERE instr(task, 'prompt') OR instr(progress, 'reply')"),

@@ -10,6 +10,7 @@ CONFIG=$SCRATCH/etc/daemon.toml
 # Starts the providers and world.js. It is for `arrange`.
 start_world() {
   local names=(slack.com {wss-primary,files}.slack.com {crm,billing,portal,results,other}.corp.example)
+  names+=({api.,}github.com)
   start_providers "${names[@]}"
   echo "10.9.0.1 ${names[*]}" >>"$SCRATCH/hosts"
   ip address add 10.9.0.1/32 dev lo

@@ -1,8 +1,9 @@
-// All that a team's agent talks to besides its model: Slack, two services, a portal, and a place
+// All that a team's agent talks to besides its model: Slack, GitHub, two services, a portal, and a place
 // for results. Each request to the last three is a line of $SCRATCH/calls.
 const fs = require("node:fs");
 const https = require("node:https");
 const { Webhook } = require("standardwebhooks");
+const github = require("./github.js");
 const slack = require("./slack.js");
 
 const scratch = process.env.SCRATCH;
@@ -36,6 +37,7 @@ function answer({ method, url, headers }, response, body) {
 const server = https.createServer(tls, async (request, response) => {
   const bytes = Buffer.concat(await request.toArray());
   if (request.headers.host === "files.slack.com") return slack.serveFile(request, response, bytes);
+  if (request.headers.host.endsWith("github.com")) return github.serve(request, response, bytes);
   const body = bytes.toString();
   (request.headers.host === "slack.com" ? slack.serve : answer)(request, response, body);
 });

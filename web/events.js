@@ -21,7 +21,7 @@ export const groups = [
   { name: "Files", kinds: ["checkpoint.", "sync."], icon: "M4 2.5h5l3 3v8H4z" },
   {
     name: "Sandbox",
-    kinds: "jail. sandbox. limit. guard. port. profile. budget. history. replay.".split(" "),
+    kinds: "jail. sandbox. limit. guard. port. profile. budget. history. replay. operator.".split(" "),
     icon: "M3.5 3.5h9v9h-9z",
   },
 ];

@@ -1,6 +1,6 @@
 import { call } from "./api.js";
 import { inbox } from "./approvals.js";
-import { button } from "./buttons.js";
+import { button, tell } from "./buttons.js";
 import { fill, h, keyed, link, set } from "./dom.js";
 import { commandLine, counted, moment } from "./format.js";
 import { dailyMeters, sandboxMeters } from "./meters.js";
@@ -25,6 +25,25 @@ function controls(sandbox) {
       : button("button", "Freeze", act("freeze")),
     button("button.danger", "Stop", stop),
   );
+}
+
+/**
+ * What an operator can also do to another caller's sandbox, running or not.
+ * @param {Sandbox} sandbox
+ */
+function operatorControls(sandbox) {
+  const revoke = async () => {
+    const name = prompt(`Which credential of ${sandbox.name} is to be revoked?`)?.trim();
+    if (!name) return;
+    await call("POST", `sandboxes/${sandbox.id}/revoke`, { credentials: [name] });
+    tell(`${name} is revoked.`);
+  };
+  const remove = async () => {
+    if (!confirm(`Delete ${sandbox.name} for good, with its files and its history?`)) return;
+    await call("DELETE", `sandboxes/${sandbox.id}?force=1`);
+    await refresh();
+  };
+  return h("div.buttons", button("button", "Revoke", revoke), button("button.danger", "Remove", remove));
 }
 
 /**
@@ -56,7 +75,8 @@ function heading(first, title, signal) {
     fill(facts, line);
     showButtons(sandbox.state === "running" ? [sandbox] : []);
   });
-  return h("header.heading", h("div.grow", h("div.named", title, badge), facts), buttons);
+  const more = first.caller !== undefined && operatorControls(first);
+  return h("header.heading", h("div.grow", h("div.named", title, badge), facts), buttons, more);
 }
 
 /**
@@ -65,7 +85,7 @@ function heading(first, title, signal) {
  */
 function summary(sandbox, signal) {
   const title = h("h3", link(["sandboxes", sandbox.name], "a", sandbox.name));
-  const meters = sandbox.state === "running" && sandboxMeters(sandbox, signal);
+  const meters = sandbox.state === "running" && !sandbox.caller && sandboxMeters(sandbox, signal);
   return h("article.card.summary", heading(sandbox, title, signal), meters);
 }
 
@@ -104,7 +124,8 @@ export function sandboxView(name, signal) {
   const page = (sandbox, life) => {
     const meters = h("div.card");
     const showMeters = keyed(meters, runOf, sandboxMeters, life);
-    watch(life, () => showMeters(find()));
+    meters.hidden = sandbox.caller !== undefined;
+    if (!meters.hidden) watch(life, () => showMeters(find()));
     const top = heading(sandbox, h("h1", name), life);
     return h("div.view", top, meters, inbox(life, name), timeline(sandbox, life));
   };

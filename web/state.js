@@ -17,12 +17,22 @@ let lastRound = 0;
 const rank = (sandbox) =>
   `${Number(sandbox.state === "running")}${sandbox.started_at ?? sandbox.created_at}`;
 
+/**
+ * The API knows another caller's sandbox as CALLER/ID, and a person as CALLER/NAME.
+ * @param {Sandbox} one
+ */
+function qualified(one) {
+  if (!one.caller) return one;
+  return { ...one, id: encodeURIComponent(`${one.caller}/${one.id}`), name: `${one.caller}/${one.name}` };
+}
+
 export async function refresh() {
   const round = ++lastRound;
   try {
     /** @type {[{sandboxes: Sandbox[]}, {approvals: Approval[]}]} */
-    const [{ sandboxes }, { approvals }] = await Promise.all([get("sandboxes"), get("approvals")]);
+    const [listing, { approvals }] = await Promise.all([get("sandboxes", { all: 1 }), get("approvals")]);
     if (round !== lastRound) return;
+    const sandboxes = listing.sandboxes.map(qualified);
     sandboxes.sort((a, b) => rank(b).localeCompare(rank(a)));
     Object.assign(state, { sandboxes, approvals, problem: "" });
   } catch (error) {

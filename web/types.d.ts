@@ -10,6 +10,8 @@ interface Sandbox {
   turns: number;
   created_at: string;
   started_at: string | null;
+  /** Whose it is, where an operator sees another's. */
+  caller?: string;
 }
 
 interface Approval {

@@ -1,4 +1,5 @@
 #include "api/endpoints.h"
+#include "api/operators.h"
 #include "audit/sinks.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -10,9 +11,12 @@ namespace paddock::api {
 namespace {
 
 // A personal daemon has one user, whose are also the timelines that old releases left ownerless.
-Result<std::optional<std::string>> whose(const Call& call, const std::string& sandbox) {
-  if (!call.may_touch(sandbox)) return fail(Fault::Denied, "this token does not reach that far");
-  if (call.facilities.config.is_service()) return call.owner;
+// An operator who names no sandbox gets everyone's.
+Result<std::optional<std::string>> whose(const Call& call, const OwnedName& named) {
+  if (!call.may_touch(name_seen_by(call, named.owner, named.name)))
+    return fail(Fault::Denied, "this token does not reach that far");
+  const bool of_all = call.identity.is_operator && named.name.empty();
+  if (call.facilities.config.is_service() && !of_all) return named.owner;
   return std::nullopt;
 }
 
@@ -23,7 +27,7 @@ Reply<contract::AuditKey> key(Call& call) {
 }
 
 Reply<contract::SignedHeads> head(Call& call) {
-  CO_ASSIGN(const auto owner, whose(call, ""));
+  CO_ASSIGN(const auto owner, whose(call, {call.owner, ""}));
   CO_ASSIGN(const auto heads, co_await call.facilities.store.call(store::current_heads, owner));
   const auto sign = [&]() -> Result<contract::SignedHeads> {
     ASSIGN(const auto signer, store::AuditKey::of_folder(call.facilities.state.path()));
@@ -39,8 +43,13 @@ Reply<contract::SignedHeads> head(Call& call) {
 
 Reply<contract::AuditReport> verify(Call& call, const contract::Verification& request) {
   store::Verification wanted;
-  wanted.sandbox = request.sandbox;
-  CO_ASSIGN(wanted.owner, whose(call, wanted.sandbox));
+  CO_ASSIGN(const OwnedName named, owned_name(call, request.sandbox));
+  wanted.sandbox = named.name;
+  CO_ASSIGN(wanted.owner, whose(call, named));
+  if (named.owner != call.owner) {
+    const auto found = co_await call.lifecycle.registry.find(named.owner, named.name);
+    if (found) co_await record_operator(call, (*found)->record(), routes::verify_timelines);
+  }
   const StateFolder& state = call.facilities.state;
   const std::string own_heads = audit::heads_path(call.facilities);
   const auto check = [&]() -> Result<contract::AuditReport> {

@@ -31,6 +31,7 @@ Status Call::require(std::string_view scope, std::string_view what) const {
 }
 
 Task<Result<supervisor::EntryPtr>> Call::entry() const {
+  if (!overseen.empty()) co_return co_await lifecycle.registry.load(overseen);
   auto found = co_await lifecycle.registry.find(owner, parameters[0]);
   const bool missing = !found && found.error().kind == Fault::NotFound;
   // The same answer for both, so that a token learns no name beyond its reach.

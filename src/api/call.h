@@ -33,6 +33,8 @@ struct Backend {
   std::function<Task<Status>()> reload_snapshots;  // reads [snapshots] afresh
   std::function<Task<Checks>()> check_health;
   Cancellers cancellers;
+  // When an operator's reading was last recorded, by the sandbox, the actor and the route.
+  std::map<Strings, std::int64_t> operators_reads;
 };
 
 // One request to the control API, from a known caller.
@@ -45,13 +47,15 @@ struct Call {
   std::string actor;   // who is calling, for the timeline
   Identity identity;
   Backend& backend;
+  // The id of another caller's sandbox that the first parameter names, once an operator is let in.
+  std::string overseen;
 
   // Whether the caller's token reaches a sandbox of that name. Empty stands for all of them.
   bool may_touch(const std::string& name) const { return identity.may_touch(name); }
   // For a part of a request that needs more than its route does.
   Status require(std::string_view scope, std::string_view what) const;
 
-  // The sandbox that the first parameter names, among the caller's own.
+  // The sandbox that the first parameter names: one of the caller's own, or `overseen`.
   Task<Result<supervisor::EntryPtr>> entry() const;
   // Its record as it is now, for a request that only reads.
   Task<Result<store::SandboxRecord>> sandbox() const;

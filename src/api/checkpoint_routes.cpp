@@ -47,6 +47,7 @@ Reply<contract::Checkpoint> take(Call& call) {
   if (!checkpoints::Checkpoints::covers(sandbox))
     co_return fail(Fault::Conflict, "{} keeps no checkpoints", record.name);
   const std::string kind = "manual";
+  CO_TRY(co_await call.lifecycle.quotas.check(call.owner));
   CO_ASSIGN(const auto taken, co_await call.facilities.checkpoints.take(sandbox, kind));
   co_return checkpoint_view(taken);
 }

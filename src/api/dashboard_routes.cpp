@@ -52,7 +52,9 @@ Reply<contract::TimelinePage> timeline(Call& call, const contract::TimelineQuery
   if (page.before > 0) listed.before = page.before;
   for (const store::Event& event : page.events) {
     contract::ShownEvent shown{view(event), rule_that_allows(event, record.name)};
-    if (const auto turn = events::llm_turn.in(event)) {
+    // An operator audits what was done, and reads no conversation.
+    if (!call.overseen.empty()) shown = {view(event)};
+    if (const auto turn = events::llm_turn.in(event); turn && call.overseen.empty()) {
       const std::int64_t previous = turn->turn - 1;
       const std::int64_t one = 1;
       CO_ASSIGN(const auto turns,

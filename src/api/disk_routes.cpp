@@ -1,14 +1,25 @@
 #include "api/endpoints.h"
+#include "api/operators.h"
 #include "operations/disk/census.h"
 #include "operations/disk/prune.h"
 
 namespace paddock::api {
 namespace {
 
-Reply<contract::DiskUsage> show_disk_usage(Call& call) {
-  CO_ASSIGN(const auto census, co_await operations::take_census(call.facilities, call.owner));
-  contract::DiskUsage usage{.bytes = census.bytes(), .linked_bytes = census.linked_bytes};
-  for (const operations::Census::Part& part : census.parts) usage.parts.push_back(part.shown);
+Reply<contract::DiskUsage> show_disk_usage(Call& call, const contract::DiskQuery& request) {
+  CO_ASSIGN(const Strings owners, co_await owners_in_view(call, request.all));
+  contract::DiskUsage usage;
+  if (owners.size() == 1) usage.max_bytes = call.facilities.config.max_disk_of(call.owner);
+  for (const std::string& owner : owners) {
+    CO_ASSIGN(const auto census, co_await operations::take_census(call.facilities, owner));
+    usage.bytes += census.bytes();
+    usage.linked_bytes += census.linked_bytes;
+    for (const operations::Census::Part& part : census.parts) {
+      contract::DiskPart& shown = usage.parts.emplace_back(part.shown);
+      if (shown.sandbox) shown.sandbox = name_seen_by(call, owner, *shown.sandbox);
+      if (call.facilities.config.is_service()) shown.caller = owner;
+    }
+  }
   co_return usage;
 }
 

@@ -80,8 +80,7 @@ class Follower final : public http::Body {
  private:
   Task<Result<bool>> was_removed() {
     if (cursor_.sandbox.empty() || cursor_.sandbox == store::daemon_timeline) co_return false;
-    const auto found =
-        co_await cursor_.store.call(store::find_sandbox, cursor_.identity.owner, cursor_.sandbox);
+    const auto found = co_await cursor_.store.call(store::load_sandbox, cursor_.sandbox);
     if (!found && found.error().kind != Fault::NotFound) co_return found.error();
     co_return !found;
   }
@@ -133,7 +132,7 @@ RawReply events(Call& call, const contract::EventsQuery& request) {
 }
 
 RawReply daemon_events(Call& call, const contract::EventsQuery& request) {
-  if (call.facilities.config.is_service())
+  if (call.facilities.config.is_service() && !call.identity.is_operator)
     co_return fail(Fault::Denied, "only an operator reads the daemon's timeline");
   co_return co_await events_of(call, request, store::daemon_timeline);
 }

@@ -9,6 +9,13 @@ Task<Result<JailFiles>> files_of(const Call& call) {
   co_return JailFiles{session, call.request.abandoned, call.actor};
 }
 
+// An upload that does not tell its size is held to the quota as the jail's own writes are.
+Task<Status> check_upload_fits(const Call& call) {
+  const std::uint64_t size = call.request.body ? call.request.body->length().value_or(0) : 0;
+  return call.lifecycle.quotas.check(
+      call.owner, static_cast<std::int64_t>(std::min<std::uint64_t>(size, INT64_MAX)));
+}
+
 http::Response download_response(std::string_view type, std::unique_ptr<http::Body> body) {
   http::Response response;
   response.headers.add("Content-Type", type);
@@ -30,6 +37,7 @@ Reply<contract::Written> put_file(Call& call, const contract::FileToWrite& reque
   if (!mode.empty() &&
       (mode.size() != 3 || mode.find_first_not_of("01234567") != std::string::npos))
     co_return fail(Fault::Invalid, "the mode is three octal digits, like 755");
+  CO_TRY(co_await check_upload_fits(call));
   CO_ASSIGN(const JailFiles files, co_await files_of(call));
   CO_ASSIGN(const std::uint64_t bytes,
             co_await files.write(request.path, call.request.body.get(), mode));
@@ -43,6 +51,7 @@ RawReply get_archive(Call& call, const contract::JailPath& request) {
 }
 
 Reply<contract::Written> put_archive(Call& call, const contract::JailPath& request) {
+  CO_TRY(co_await check_upload_fits(call));
   CO_ASSIGN(const JailFiles files, co_await files_of(call));
   CO_ASSIGN(const std::uint64_t bytes,
             co_await files.unpack(request.path, call.request.body.get()));

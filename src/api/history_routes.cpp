@@ -1,4 +1,5 @@
 #include "api/endpoints.h"
+#include "api/operators.h"
 #include "api/views.h"
 #include "llmproxy/exchange.h"
 #include "operations/forget.h"
@@ -75,7 +76,12 @@ Reply<contract::Matches> search(Call& call, const contract::Search& request) {
 }
 
 Reply<contract::UsageReport> usage(Call& call, const contract::UsageQuery& request) {
-  const store::UsageQuery query{call.owner, request.sandbox, request.by, request.since};
+  const bool is_operator = call.identity.is_operator;
+  if (request.all && !is_operator)
+    co_return fail(Fault::Denied, "only an operator of a service sees what all callers spend");
+  CO_ASSIGN(const OwnedName named, owned_name(call, request.sandbox));
+  const store::UsageQuery query{named.owner, named.name, request.by, request.since,
+                                request.all || (is_operator && request.by == "caller")};
   CO_ASSIGN(const auto found, co_await call.facilities.store.call(store::sum_usage, query));
   contract::UsageReport report;
   for (const store::UsageRow& row : found) report.usage.push_back(view(row, query.by));

@@ -47,12 +47,17 @@ bool Identity::may_touch(const std::string& sandbox) const {
 Result<Identity> identify_token(const std::string& digest, const config::DaemonConfig& config) {
   for (const auto& [name, token] : config.api.tokens) {
     if (token.sha256 != digest) continue;
-    return Identity{config.is_service() ? token.caller : "personal", name, token.scopes,
-                    token.sandboxes, digest};
+    return Identity{config.is_service() ? token.caller : "personal",
+                    name,
+                    token.scopes,
+                    token.sandboxes,
+                    digest,
+                    config.is_operator(token.caller)};
   }
   for (const auto& [name, caller] : config.callers) {
     if (caller.token_sha256 == digest)
-      return Identity{.owner = name, .actor = name, .digest = digest};
+      return Identity{
+          .owner = name, .actor = name, .digest = digest, .is_operator = caller.is_operator};
   }
   return fail(Fault::Denied, "this {} does not know that token",
               config.is_service() ? "service" : "daemon");
@@ -76,7 +81,8 @@ Result<Identity> identify(const Peer& peer, std::string_view authorization,
   if (has_token && !config.api.tokens.empty()) return by_token();
   if (!config.is_service()) return Identity{"personal", user_name()};
   for (const auto& [name, caller] : config.callers) {
-    if (caller.uid == peer.uid) return Identity{name, name};
+    if (caller.uid == peer.uid)
+      return Identity{.owner = name, .actor = name, .is_operator = caller.is_operator};
   }
   return fail(Fault::Denied, "uid {} is not among this service's [callers]; ask its operator",
               peer.uid);

@@ -25,6 +25,7 @@ struct Identity {
   Strings scopes{"admin"};
   Strings sandboxes;   // globs over names; none: all
   std::string digest;  // of its token, if it is known by one
+  bool is_operator = false;
 
   bool has_scope(std::string_view scope) const;
   // Empty stands for all of them.

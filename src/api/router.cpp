@@ -1,6 +1,7 @@
 #include "api/router.h"
 
 #include "api/call_record.h"
+#include "api/operators.h"
 #include "api/own_sockets.h"
 #include "api/scopes.h"
 
@@ -34,6 +35,7 @@ RawReply Router::answer(const Endpoint& endpoint, Call& call) const {
   if (peer_.enclosed && need.scopes == Strings{"approve"})
     co_return fail(Fault::Denied, "no approval comes from a jail or another inner PID namespace");
   CO_TRY(co_await check_client(call.request));
+  if (operation.names_sandbox()) CO_TRY(co_await admit_operator(call, operation));
   if (!call.may_touch("") && operation.names_sandbox()) CO_TRY(co_await call.entry());
   co_return co_await endpoint.answer(call);
 }

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "api/endpoints.h"
+#include "api/operators.h"
 #include "api/views.h"
 #include "base/files.h"
 #include "config/daemon_config.h"
@@ -71,19 +72,28 @@ Task<Status> add_activity(Call& call, const store::SandboxRecord& record,
 }
 
 Reply<contract::Sandboxes> list_sandboxes(Call& call, const contract::SandboxQuery& request) {
-  CO_ASSIGN(auto records, co_await call.facilities.store.call(store::list_sandboxes, call.owner));
-  std::erase_if(records, [&](const auto& record) { return !call.may_touch(record.name); });
-  contract::Sandboxes listing{views_of(records)};
-  // A prompt is a part of the history, which `run` alone may not read.
-  if (!request.activity || !call.identity.has_scope("read")) co_return listing;
-  for (size_t i = 0; i < records.size(); ++i)
-    CO_TRY(co_await add_activity(call, records[i], listing.sandboxes[i]));
+  CO_ASSIGN(const Strings owners, co_await owners_in_view(call, request.all));
+  // A prompt is a part of the history, which neither `run` alone nor an operator may read.
+  const bool tells_activity = request.activity && call.identity.has_scope("read");
+  contract::Sandboxes listing;
+  for (const std::string& owner : owners) {
+    CO_ASSIGN(const auto records,
+              co_await call.facilities.store.call(store::list_sandboxes, owner));
+    for (const store::SandboxRecord& record : records) {
+      if (!call.may_touch(name_seen_by(call, owner, record.name))) continue;
+      contract::Sandbox& shown = listing.sandboxes.emplace_back(view(record));
+      if (owner != call.owner) shown.caller = owner;
+      if (owner == call.owner && tells_activity) CO_TRY(co_await add_activity(call, record, shown));
+    }
+  }
   co_return listing;
 }
 
 Reply<contract::SandboxWithProfile> show_sandbox(Call& call) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
-  co_return view_with_profile(record);
+  CO_ASSIGN(auto shown, view_with_profile(record));
+  if (record.owner != call.owner) shown.caller = record.owner;
+  co_return shown;
 }
 
 Reply<Nothing> remove_sandbox(Call& call, const contract::Removal& request) {

@@ -66,6 +66,7 @@ std::string render_disk_usage(const contract::DiskUsage& usage) {
       size_table("SANDBOX", {"checkpoints", "history", "home", "copy", "stores"}, sandboxes) +
       size_table("PROJECT", of_projects, projects) + size_table("SNAPSHOT", {"size"}, snapshots) +
       size_table("KIND", {"size"}, kinds) + rounded_size(usage.bytes) + " in all.\n";
+  if (usage.max_bytes) text += fmt::format("Your quota is {}.\n", rounded_size(*usage.max_bytes));
   if (sandboxes.size() > 1)
     text += "What checkpoints share counts for the sandbox that was used last.\n";
   if (usage.linked_bytes > 0) {
@@ -75,9 +76,44 @@ std::string render_disk_usage(const contract::DiskUsage& usage) {
   return text;
 }
 
-Outcome show_disk_usage(Client& client, const bool& json) {
-  CO_ASSIGN(const auto usage, co_await client.call(routes::get_disk_usage()));
-  print(json ? render_json(usage) : render_disk_usage(usage));
+struct DiskOptions {
+  std::string by;
+  bool all = false;
+  bool json = false;
+};
+
+using DiskKey = std::optional<std::string> contract::DiskPart::*;
+
+Result<DiskKey> disk_key(const std::string& by) {
+  if (by == "caller") return &contract::DiskPart::caller;
+  if (by == "profile") return &contract::DiskPart::profile;
+  if (by == "trigger") return &contract::DiskPart::trigger;
+  if (by == "requester") return &contract::DiskPart::requester;
+  return fail(Fault::Invalid, "--by takes caller, profile, trigger or requester, and not \"{}\"",
+              printable(by));
+}
+
+Outcome show_disk_sums(Client& client, const DiskOptions& options) {
+  CO_ASSIGN(const DiskKey key, disk_key(options.by));
+  const contract::DiskQuery query{options.all || options.by == "caller"};
+  CO_ASSIGN(const auto usage, co_await client.call(routes::get_disk_usage(query)));
+  std::map<std::string, BytesByKind> sums;
+  for (const contract::DiskPart& part : usage.parts)
+    sums[(part.*key).value_or(options.json ? "" : "-")]["size"] += part.bytes;
+  if (!options.json) {
+    print(size_table(upper(options.by), {"size"}, sums) + rounded_size(usage.bytes) + " in all.\n");
+    co_return 0;
+  }
+  for (auto& [name, bytes] : sums)
+    print(render_json(JsonObject{{"name", name}, {"bytes", bytes["size"]}}));
+  co_return 0;
+}
+
+Outcome show_disk_usage(Client& client, const DiskOptions& options) {
+  if (!options.by.empty()) co_return co_await show_disk_sums(client, options);
+  const contract::DiskQuery query{options.all};
+  CO_ASSIGN(const auto usage, co_await client.call(routes::get_disk_usage(query)));
+  print(options.json ? render_json(usage) : render_disk_usage(usage));
   co_return 0;
 }
 
@@ -169,11 +205,16 @@ Outcome prune_state(Client& client, const PruneOptions& options) {
 }  // namespace
 
 Command df_command() {
-  const auto json = std::make_shared<bool>();
+  const auto options = std::make_shared<DiskOptions>();
   return {.name = "df",
           .summary = "Show what takes room on the disk",
-          .parameters = {json_flag(json.get(), "Print one JSON object")},
-          .action = with_daemon(show_disk_usage, json)};
+          .parameters = {Parameter{"--by", &options->by, "In a service, what to sum by"}
+                             .takes("caller|profile|trigger|requester")
+                             .offers(Offer::Choices),
+                         Parameter{"-a,--all", &options->all, "Of all callers, for an operator"},
+                         json_flag(&options->json,
+                                   "Print one JSON object, or with --by one for each row")},
+          .action = with_daemon(show_disk_usage, options)};
 }
 
 Command prune_command() {

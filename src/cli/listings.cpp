@@ -14,7 +14,7 @@ struct ListOptions {
 };
 
 Outcome list_sandboxes(Client& client, const ListOptions& options) {
-  const contract::SandboxQuery query{.activity = true};
+  const contract::SandboxQuery query{.activity = true, .all = options.all};
   CO_ASSIGN(auto listing, co_await client.call(routes::list_sandboxes(query)));
   if (options.json) {
     for (const contract::Sandbox& sandbox : listing.sandboxes) print(render_json(sandbox));
@@ -63,8 +63,10 @@ Command list_command() {
   return {
       .name = "ls",
       .summary = "List the sandboxes",
-      .parameters = {Parameter{"-a,--all", &options->all, "Also the unnamed runs that did nothing"},
-                     json_flag(&options->json)},
+      .parameters =
+          {Parameter{"-a,--all", &options->all, "Also the unnamed runs that did nothing"}.detailed(
+               "An operator of a service also gets the other callers' sandboxes."),
+           json_flag(&options->json)},
       .action = with_daemon(list_sandboxes, options)};
 }
 

@@ -70,7 +70,7 @@ std::string render_sandboxes(const std::vector<contract::Sandbox>& sandboxes) {
     const std::int64_t code = sandbox.exit_code.value_or(-1);
     const std::string started = sandbox.started_at.value_or("");
     rows.push_back(
-        {sandbox.name,
+        {sandbox.caller ? printable(*sandbox.caller) + "/" + sandbox.name : sandbox.name,
          (sandbox.frozen ? "frozen" : sandbox.state) + (code < 0 ? "" : fmt::format(" ({})", code)),
          std::to_string(sandbox.turns), started.empty() ? "-" : started.substr(0, 16) + "Z",
          printable(sandbox.project), printable(shorten(command_line(sandbox.command), 40)),

@@ -63,6 +63,7 @@ struct UsageOptions {
   std::string name;
   std::string by;
   std::optional<std::string> since;
+  bool all = false;
   bool json = false;
 };
 
@@ -75,7 +76,7 @@ Outcome show_usage(Client& client, const UsageOptions& options) {
     if (!span) co_return span.error().within("--since");
     since = std::max<std::int64_t>(0, now_ms() - span->count());
   }
-  const contract::UsageQuery query{{since}, by, options.name};
+  const contract::UsageQuery query{{since}, by, options.name, options.all};
   CO_ASSIGN(const auto reply, co_await client.call(routes::get_usage(query)));
   const auto& rows = reply.usage;
   if (options.json) {
@@ -115,11 +116,12 @@ Command usage_command() {
       .parameters = {optional_sandbox_argument(&options->name,
                                                "The sandbox (default: all, removed ones too)"),
                      Parameter{"--by", &options->by, "What a row stands for"}
-                         .takes("day|model|sandbox")
+                         .takes("day|model|sandbox|caller|profile|trigger|requester")
                          .offers(Offer::Choices)
                          .detailed("The default is sandbox, or with a name, model."),
                      Parameter{"--since", &options->since, "Go back only this far, like 7d"}.takes(
                          "DURATION"),
+                     Parameter{"-a,--all", &options->all, "Of all callers, for an operator"},
                      json_flag(&options->json)},
       .action = with_daemon(show_usage, options)};
 }

@@ -52,6 +52,7 @@ Strings summarize(const contract::Exit& exit, const std::string& name, bool kept
   }
   const StringMap causes{
       {"stopped", "was stopped after"},
+      {"disk-quota", "ran out of its caller's disk quota, and was stopped after"},
       {"grant-withdrawn", "lost the grant of its profile, and was stopped after"},
       {"lost", "was killed from outside after"}};
   const auto cause = causes.find(exit.reason);

@@ -21,14 +21,24 @@ constexpr auto relayed = std::to_array<const contract::Operation*>(
      &routes::search, &routes::get_usage, &routes::list_approvals, &routes::approve, &routes::deny,
      &routes::list_answers, &routes::forget_answer});
 
+// These too, for a sandbox that is named as CALLER/NAME, which the daemon grants only an operator.
+constexpr auto relayed_for_operators = std::to_array<const contract::Operation*>(
+    {&routes::remove_sandbox, &routes::revoke_credentials});
+
 bool is_relayed(const http::Request& request) {
-  const std::string_view path = request.path();
+  std::string path(request.path());
+  const Strings segments = split(path, "/");
+  const bool has_caller = path.starts_with("/v1/sandboxes/") && segments.size() > 2 &&
+                          is_word(segments[2], "%-_.") && contains(segments[2], "%2F");
+  if (has_caller) path = replace_all(path, segments[2], "name");
   if (!is_word(path, "/-_.") || path != normalize_url_path(path) || path.ends_with('/'))
     return false;
-  const Strings segments = split(path, "/");
-  return std::ranges::any_of(relayed, [&](const contract::Operation* route) {
-    return route->method == request.method && route->match(segments);
-  });
+  const auto fits = [&](const contract::Operation* route) {
+    return route->method == request.method && route->match(segments) &&
+           (!has_caller || route->for_operators);
+  };
+  return std::ranges::any_of(relayed, fits) ||
+         (has_caller && std::ranges::any_of(relayed_for_operators, fits));
 }
 
 std::string_view without_port(std::string_view host) {

@@ -59,7 +59,7 @@ ApiToken read_token(policy::TomlTable& table, const DaemonConfig& config) {
   });
   table.list("sandboxes", [&](const std::string& glob) -> Status {
     token.sandboxes.push_back(glob);
-    if (is_word(glob, "-_.*")) return done;
+    if (is_word(glob, "-_.*/")) return done;
     return fail(R"(write a sandbox's name or a pattern, like "ci-*")");
   });
   if (!table.has("sha256")) table.problem("sha256", "is missing");

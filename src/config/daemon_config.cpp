@@ -165,6 +165,8 @@ Caller read_caller(policy::TomlTable& table, const DaemonConfig& config, const S
   table.ports("publish", caller.publish);
   table.count("max_sandboxes", caller.max_sandboxes);
   table.count("max_running", caller.max_running);
+  table.size("max_disk", caller.max_disk);
+  table.flag("operator", caller.is_operator);
   caller.daily = config.daily;
   read_daily_caps(table, caller.daily);
   if (!table.has("user") && !table.has("token_sha256")) {
@@ -233,6 +235,16 @@ Result<std::optional<UpstreamProxy>> DaemonConfig::upstream_proxy(
 DailyCaps DaemonConfig::daily_caps_of(const std::string& caller) const {
   const auto found = callers.find(caller);
   return found != callers.end() ? found->second.daily : daily;
+}
+
+std::optional<std::int64_t> DaemonConfig::max_disk_of(const std::string& caller) const {
+  const auto found = callers.find(caller);
+  return found != callers.end() ? found->second.max_disk : std::nullopt;
+}
+
+bool DaemonConfig::is_operator(const std::string& caller) const {
+  const auto found = callers.find(caller);
+  return found != callers.end() && found->second.is_operator;
 }
 
 bool is_daemon_config(const policy::Layer& file) {

@@ -29,6 +29,8 @@ struct Caller {
   std::set<std::uint16_t> publish;  // the host's ports that it may take
   std::optional<std::int64_t> max_sandboxes;
   std::optional<std::int64_t> max_running;
+  std::optional<std::int64_t> max_disk;
+  bool is_operator = false;
   DailyCaps daily;
   Strings approves;  // the callers for whom it may grant approvals; "*" is all the others
 };
@@ -72,6 +74,8 @@ struct DaemonConfig {
   Result<std::optional<UpstreamProxy>> upstream_proxy(const StringMap& environment) const;
 
   DailyCaps daily_caps_of(const std::string& caller) const;
+  std::optional<std::int64_t> max_disk_of(const std::string& caller) const;
+  bool is_operator(const std::string& caller) const;
 
   // The layers of the profile, if the caller has been granted it.
   Result<std::vector<policy::Layer>> granted(const std::string& caller,

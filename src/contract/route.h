@@ -14,9 +14,10 @@ struct Operation {
   std::string_view service_scopes;    // if a service asks for others
   // A route that names no sandbox needs a token that reaches them all, unless it sees to that.
   bool minds_reach = false;
-  int status = 0;           // of a success; 0: 200, or 204 without a body
-  int empty_status = 0;     // of another success, which has no body
-  std::string_view header;  // one that the request may have
+  bool for_operators = false;  // a service's operator may name another's sandbox, as CALLER/NAME
+  int status = 0;              // of a success; 0: 200, or 204 without a body
+  int empty_status = 0;        // of another success, which has no body
+  std::string_view header;     // one that the request may have
   // The type of a body that is not the request, which is then in the query.
   std::string_view upload;
   bool request_is_first_line = false;  // of the upload

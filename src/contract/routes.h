@@ -56,7 +56,8 @@ inline constexpr Route<Nothing, SandboxWithProfile> get_sandbox{
      .path = "/v1/sandboxes/{sandbox}",
      .id = "getSandbox",
      .summary = "A sandbox, with its profile",
-     .scopes = "read run"}};
+     .scopes = "read run",
+     .for_operators = true}};
 
 inline constexpr Route<Removal, Nothing> remove_sandbox{
     {.method = "DELETE",
@@ -64,6 +65,7 @@ inline constexpr Route<Removal, Nothing> remove_sandbox{
      .id = "removeSandbox",
      .summary = "Remove a sandbox and its history",
      .service_scopes = "run",
+     .for_operators = true,
      .description = "`run` is enough only in a service."}};
 
 inline constexpr Route<Start, Preview> preview_jail{
@@ -97,19 +99,22 @@ inline constexpr Route<Stop, Nothing> stop_sandbox{
      .path = "/v1/sandboxes/{sandbox}/stop",
      .id = "stopSandbox",
      .summary = "Stop the jail, and reply once it has stopped",
-     .scopes = "run"}};
+     .scopes = "run",
+     .for_operators = true}};
 
 inline constexpr Route<Nothing, Nothing> freeze_sandbox{{.method = "POST",
                                                          .path = "/v1/sandboxes/{sandbox}/freeze",
                                                          .id = "freezeSandbox",
                                                          .summary = "Hold the jail still",
-                                                         .scopes = "run approve"}};
+                                                         .scopes = "run approve",
+                                                         .for_operators = true}};
 
 inline constexpr Route<Nothing, Nothing> thaw_sandbox{{.method = "POST",
                                                        .path = "/v1/sandboxes/{sandbox}/thaw",
                                                        .id = "thawSandbox",
                                                        .summary = "Let a frozen jail go on",
-                                                       .scopes = "approve"}};
+                                                       .scopes = "approve",
+                                                       .for_operators = true}};
 
 inline constexpr Route<AllowRules, Notices> allow{{.method = "POST",
                                                    .path = "/v1/sandboxes/{sandbox}/allow",
@@ -145,7 +150,8 @@ inline constexpr Route<Revocation, Nothing> revoke_credentials{
     {.method = "POST",
      .path = "/v1/sandboxes/{sandbox}/revoke",
      .id = "revokeCredentials",
-     .summary = "Stop credentials being sent"}};
+     .summary = "Stop credentials being sent",
+     .for_operators = true}};
 
 inline constexpr Route<OutputQuery, Nothing> read_output{
     {.method = "GET",
@@ -277,6 +283,7 @@ inline constexpr Route<EventsQuery, EventPage<Event>> list_events{
      .id = "listEvents",
      .summary = "A sandbox's timeline",
      .scopes = "read",
+     .for_operators = true,
      .header = "Last-Event-ID",
      .other_replies = "text/event-stream",
      .description =
@@ -449,7 +456,8 @@ inline constexpr Route<TimelineQuery, TimelinePage> browse_timeline{
      .path = "/v1/sandboxes/{sandbox}/timeline",
      .id = "browseTimeline",
      .summary = "A filtered page of the timeline, with excerpts of its turns",
-     .scopes = "read"}};
+     .scopes = "read",
+     .for_operators = true}};
 
 inline constexpr Route<Since, Samples> get_resources{
     {.method = "GET",
@@ -591,7 +599,7 @@ inline constexpr Route<Nothing, ReplayReport> get_replay{
      .summary = "Where a replay has first diverged",
      .scopes = "read"}};
 
-inline constexpr Route<Nothing, DiskUsage> get_disk_usage{
+inline constexpr Route<DiskQuery, DiskUsage> get_disk_usage{
     {.method = "GET",
      .path = "/v1/disk",
      .id = "getDiskUsage",

@@ -20,6 +20,7 @@ Result<Sandbox> draft_like(const Sandbox& source, const std::string& name, const
   fork.settings = source.settings;
   fork.settings.copy = true;
   fork.settings.remove_on_exit = false;
+  fork.settings.trigger = fork.settings.requester = "";
   fork.jail = {.arguments = source.jail.arguments,
                .folder = source.jail.folder,
                .forgotten_program = source.jail.forgotten_program};

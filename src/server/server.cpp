@@ -18,6 +18,7 @@
 #include "sandbox/kept_secrets.h"
 #include "server/retention.h"
 #include "store/daemon_timeline.h"
+#include "supervisor/grants.h"
 
 namespace paddock::server {
 namespace {
@@ -72,6 +73,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
     co_await facilities_.trail.record(events::daemon_started(configured(config_path_, config_)));
   co_await facilities_.bases.layers.start(facilities_.loop);
   facilities_.loop.spawn(lifecycle_.factory.clear_unfinished());
+  co_await supervisor::forget_ungranted_answers(config_, facilities_.store);
   CO_TRY(co_await lifecycle_.takeover.run());
   facilities_.loop.spawn(facilities_.kept.renew_hourly());
   co_await lifecycle_.expiry.start();
@@ -194,11 +196,14 @@ Task<> Server::reload() {
   if (fresh) {
     config_ = std::move(*fresh);
     tcp_.use(std::move(tls));
-    for (const supervisor::EntryPtr& entry : lifecycle_.registry.all_in_use())
+    for (const supervisor::EntryPtr& entry : lifecycle_.registry.all_in_use()) {
       lifecycle_.supervisor.enforce_grant(entry);
+      lifecycle_.quotas.watch(entry->record().owner);
+    }
     connections_.cut_revoked();
     operations::refresh_budgets(facilities_, lifecycle_.registry);
     if (const Status renewed = triggers_.reload(); !renewed) log_line(renewed.error().message);
+    co_await supervisor::forget_ungranted_answers(config_, facilities_.store);
     const Status shipping = co_await audit_.reconfigure();
     if (!shipping) log_line(shipping.error().message);
     log_line("reloaded " + config_path_);

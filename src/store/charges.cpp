@@ -40,6 +40,18 @@ Status add_to_spending(Database& database, std::int64_t id) {
       {id});
 }
 
+// An MCP server works for the run of its agent.
+Status note_run(Database& database, std::int64_t id, const std::string& sandbox) {
+  return database.execute(
+      "UPDATE charges SET profile = ifnull(json_extract(run.settings, '$.profile_name'), ''), "
+      "origin = ifnull(json_extract(run.settings, '$.trigger'), ''), "
+      "requester = ifnull(json_extract(run.settings, '$.requester'), '') "
+      "FROM sandboxes own JOIN sandboxes run "
+      "ON run.id = ifnull(nullif(json_extract(own.settings, '$.serves'), ''), own.id) "
+      "WHERE charges.id = ? AND own.id = ?",
+      {id, sandbox});
+}
+
 }  // namespace
 
 std::int64_t day_of(std::int64_t time) {
@@ -73,7 +85,7 @@ Result<std::int64_t> reserve_charge(Database& database, const std::string& sandb
             "estimated) VALUES (?, ?, ?, 'reserved', ?, ?, ?, ?, 0, 0, 0, ?, ?, 1) RETURNING id",
             {sandbox, owner, now_ms(), most.model, flag(most.counts_as_turn), most.usage.input,
              most.usage.output, most.cost, flag(most.priced)}));
-    return done;
+    return note_run(database, id.value_or(0), sandbox);
   }));
   return id.value_or(0);
 }

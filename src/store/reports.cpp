@@ -73,23 +73,30 @@ Result<std::vector<Thread>> list_threads(Database& database, const std::string& 
 }
 
 Result<std::vector<UsageRow>> sum_usage(Database& database, const UsageQuery& query) {
-  if (!contains(Strings{"day", "model", "sandbox"}, query.by)) {
-    return fail(Fault::Invalid, "usage is summed by day, model or sandbox, and not by \"{}\"",
+  if (!contains(split("day model sandbox caller profile trigger requester", " "), query.by)) {
+    return fail(Fault::Invalid,
+                "usage is summed by day, model, sandbox, caller, profile, trigger or requester, "
+                "and not by \"{}\"",
                 printable(shorten(query.by, 64)));
   }
   ASSIGN(const std::string sandbox, charged_sandbox(database, query));
+  // An imported charge has no owner, since it was paid elsewhere.
   static const std::string sql = fmt::format(
       "SELECT CASE ?1 WHEN 'day' THEN date(time / 1000, 'unixepoch') WHEN 'model' THEN model "
-      "ELSE sandbox END AS subject, "
-      "(SELECT name FROM sandboxes WHERE ?1 = 'sandbox' AND id = sandbox), sum(turns), "
+      "WHEN 'caller' THEN owner WHEN 'profile' THEN profile WHEN 'trigger' THEN origin "
+      "WHEN 'requester' THEN requester ELSE sandbox END AS subject, "
+      "(SELECT iif(owner = ?2, name, owner || '/' || name) FROM sandboxes "
+      "WHERE ?1 = 'sandbox' AND id = sandbox), sum(turns), "
       "sum(input_tokens), sum(output_tokens), sum(cache_read_tokens), sum(cache_write_tokens), "
       "sum(reasoning_tokens), sum(cost), min(priced), max(estimated), {} FROM charges "
-      "WHERE owner = ?2 AND kind != 'reserved' AND time >= ?3 AND ?4 IN ('', sandbox) "
+      "WHERE (owner = ?2 OR (?5 AND owner != '')) "
+      "AND kind != 'reserved' AND time >= ?3 AND ?4 IN ('', sandbox) "
       "GROUP BY subject ORDER BY iif(?1 = 'day', 0, sum(cost)) DESC, subject",
       Unpriced::columns);
   std::vector<UsageRow> rows;
   TRY(database.query(
-      sql.c_str(), {query.by, query.owner, query.since, sandbox}, [&](const Row& row) {
+      sql.c_str(), {query.by, query.owner, query.since, sandbox, std::int64_t{query.of_all}},
+      [&](const Row& row) {
         const Usage usage{row.number(3), row.number(4), row.number(5), row.number(6), 0,
                           row.number(7)};
         rows.push_back({row.text(0), row.text(1), row.number(2), usage, row.number(8),

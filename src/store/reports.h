@@ -30,13 +30,14 @@ Result<std::vector<Thread>> list_threads(Database& database, const std::string& 
 struct UsageQuery {
   std::string owner;
   std::string sandbox;  // a name or an id, also a removed sandbox's id; empty for all
-  std::string by;       // day, model or sandbox
+  std::string by;       // day, model, sandbox, caller, profile, trigger or requester
   std::int64_t since = 0;
+  bool of_all = false;  // other owners too
 };
 
 struct UsageRow {
-  std::string key;   // the UTC date, the model or the sandbox's id
-  std::string name;  // of that sandbox, unless it has been removed
+  std::string key;   // the UTC date, the sandbox's id, or a name; empty for charges without one
+  std::string name;  // of that sandbox, unless it has been removed; another's is OWNER/NAME
   std::int64_t turns = 0;
   Usage usage;
   std::int64_t cost = 0;

@@ -48,7 +48,7 @@ struct Settings {
   bool filled = false;       // its copy came from a snapshot, and not from the project
   bool unfilled = false;     // its copy is yet to be filled, or was cut short
   bool unnamed = false;      // its name was made up for it
-  // Of its latest run by the team's agent: the webhook or schedule, or the person as "slack:ID".
+  // If the team's agent began its latest run: the webhook or schedule, or the person as "slack:ID".
   std::string trigger;
   std::string requester;
 };

@@ -114,6 +114,13 @@ Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std:
       {owner});
 }
 
+Result<Strings> list_owners(Database& database) {
+  Strings owners;
+  TRY(database.query("SELECT DISTINCT owner FROM timelines WHERE owner != '' ORDER BY owner", {},
+                     [&](const Row& row) { owners.push_back(row.text(0)); }));
+  return owners;
+}
+
 Result<bool> did_nothing(Database& database, const std::string& id) {
   ASSIGN(const MaybeNumber found,
          database.number(

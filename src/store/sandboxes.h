@@ -28,6 +28,8 @@ Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
 Result<SandboxRecord> load_sandbox(Database& database, const std::string& id);
 // The least recently used first.
 Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std::string& owner);
+// All that have or had a sandbox, also those that are no longer callers.
+Result<Strings> list_owners(Database& database);
 // Whether its checkpoints show that no file changed, and its timeline that nothing was asked for.
 Result<bool> did_nothing(Database& database, const std::string& id);
 Result<std::vector<SandboxRecord>> list_running_sandboxes(Database& database);

@@ -233,7 +233,11 @@ CREATE TABLE charges (
   reasoning_tokens INTEGER NOT NULL,
   cost INTEGER,                 -- NULL until a daemon has priced a turn from format 1
   priced INTEGER NOT NULL,
-  estimated INTEGER NOT NULL
+  estimated INTEGER NOT NULL,
+  -- These are of the run that made the call, and empty where it had none.
+  profile TEXT NOT NULL DEFAULT '',
+  origin TEXT NOT NULL DEFAULT '',  -- the trigger's name
+  requester TEXT NOT NULL DEFAULT ''
 ) STRICT;
 CREATE INDEX charges_by_turn ON charges (sandbox, turn);
 CREATE INDEX charges_guessed ON charges (owner, time) WHERE NOT priced;

@@ -47,6 +47,8 @@ Task<Result<EntryPtr>> Factory::create_for(std::string owner, CreateRequest requ
 }
 
 Task<Result<EntryPtr>> Factory::create(Sandbox sandbox, Heritage* heritage) {
+  Cleanup turn;
+  if (heritage != nullptr) turn = co_await quotas_.take_turn(sandbox.owner);
   const Status made = co_await build_and_commit(sandbox, heritage);
   if (!made) co_await pool_.drop(sandbox.id);
   const bool has_marker = heritage != nullptr || sandbox.settings.pooled || is_seeded(sandbox);
@@ -59,7 +61,9 @@ Task<Result<EntryPtr>> Factory::create(Sandbox sandbox, Heritage* heritage) {
 }
 
 Task<Status> Factory::build_and_commit(Sandbox& sandbox, Heritage* heritage) {
+  CO_TRY(co_await quotas_.check(sandbox.owner));
   CO_TRY(co_await furnish(sandbox, heritage));
+  if (heritage != nullptr || is_seeded(sandbox)) CO_TRY(co_await quotas_.check_new(sandbox));
   const store::MaybeNumber quota = max_sandboxes(facilities_.config, sandbox);
   if (heritage != nullptr) co_return co_await heritage->commit(sandbox, quota);
   co_return co_await facilities_.store.call(store::create_sandbox, sandbox, quota);

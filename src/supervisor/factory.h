@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/doorbell.h"
+#include "supervisor/disk_quotas.h"
 #include "supervisor/pool.h"
 #include "supervisor/registry.h"
 
@@ -21,8 +22,13 @@ class Heritage {
 class Factory {
  public:
   // `ttl_news` is rung for each sandbox that has limits.ttl.
-  Factory(const Facilities& facilities, Registry& registry, Pool& pool, Doorbell& ttl_news)
-      : facilities_(facilities), registry_(registry), pool_(pool), ttl_news_(ttl_news) {}
+  Factory(const Facilities& facilities, Registry& registry, Pool& pool, DiskQuotas& quotas,
+          Doorbell& ttl_news)
+      : facilities_(facilities),
+        registry_(registry),
+        pool_(pool),
+        quotas_(quotas),
+        ttl_news_(ttl_news) {}
 
   // Deletes the files of sandboxes that an earlier daemon did not finish. Call it before any other.
   Task<> clear_unfinished();
@@ -33,6 +39,8 @@ class Factory {
   // Both of those.
   Task<Result<EntryPtr>> create_for(std::string owner, CreateRequest request);
 
+  DiskQuotas& quotas() { return quotas_; }
+
  private:
   std::string marker_of(const std::string& id) const;
   Task<Status> furnish(Sandbox& sandbox, Heritage* heritage);
@@ -42,6 +50,7 @@ class Factory {
   const Facilities& facilities_;
   Registry& registry_;
   Pool& pool_;
+  DiskQuotas& quotas_;
   Doorbell& ttl_news_;
 };
 

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "contract/events/sandbox.h"
 #include "profiles/loader.h"
+#include "store/approvals.h"
+#include "store/store.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -55,6 +58,21 @@ std::optional<std::string> withdrawal_of(const config::DaemonConfig& config, con
 
 bool is_withdrawal(std::string_view reason) {
   return reason == caller_removed || reason == grant_withdrawn;
+}
+
+Task<> forget_ungranted_answers(const config::DaemonConfig& config, store::Store& stored) {
+  if (!config.is_service()) co_return;
+  const auto answers = co_await stored.call(store::list_answers);
+  if (!answers) {
+    log_line(answers.error().within("cannot read the remembered answers").message);
+    co_return;
+  }
+  const std::string by = "the configuration";
+  for (const store::StandingAnswer& answer : *answers) {
+    if (!answer.allowed || config.granted(answer.owner, answer.profile)) continue;
+    const Status forgotten = co_await stored.call(store::forget_answer, answer.id, by);
+    if (!forgotten) log_line(forgotten.error().within("cannot forget " + answer.id).message);
+  }
 }
 
 Status check_may_widen(const config::DaemonConfig& config) {

@@ -21,6 +21,9 @@ Task<Status> adopt_layers(StoredSandbox& stored, JsonArray layers);
 std::optional<std::string> withdrawal_of(const config::DaemonConfig& config, const Record& record);
 // Whether a jail that ended with this reason ended for that.
 bool is_withdrawal(std::string_view reason);
+// Forgets what approvers have allowed for good under a grant that is gone, so that whoever gets
+// that name next is asked afresh. Refusals stay.
+Task<> forget_ungranted_answers(const config::DaemonConfig& config, store::Store& stored);
 Status check_may_widen(const config::DaemonConfig& config);
 
 // The most sandboxes that the record's owner may have, for it to be created.

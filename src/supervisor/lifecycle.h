@@ -10,15 +10,17 @@ struct Lifecycle {
   Lifecycle(const Facilities& facilities, Supervisor::Flush flush)
       : registry(facilities.store),
         pool(facilities),
-        factory(facilities, registry, pool, ttl_news),
+        quotas(facilities, registry),
+        factory(facilities, registry, pool, quotas, ttl_news),
         supervisor(facilities, registry, pool, ttl_news, std::move(flush)),
-        starter(facilities, registry, pool, factory, supervisor),
+        starter(facilities, registry, pool, factory, supervisor, quotas),
         takeover(facilities, registry, starter, supervisor),
         expiry(facilities, registry, supervisor, ttl_news) {}
 
   Doorbell ttl_news;
   Registry registry;
   Pool pool;
+  DiskQuotas quotas;
   Factory factory;
   Supervisor supervisor;
   Starter starter;

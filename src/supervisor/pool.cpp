@@ -9,6 +9,7 @@
 #include "plan/plan.h"
 #include "plan/secrets.h"
 #include "profiles/loader.h"
+#include "supervisor/disk_quotas.h"
 
 namespace paddock::supervisor {
 namespace {
@@ -104,7 +105,8 @@ Task<Status> Pool::make(Spare& spare) {
     return plan::plan_jail(facilities_.state, facilities_.authority, sandbox, vault,
                            {.arguments = {"true"}}, kind.base.get());
   };
-  CO_ASSIGN(const plan::Plan plan, co_await facilities_.workers.run(prepare));
+  CO_ASSIGN(plan::Plan plan, co_await facilities_.workers.run(prepare));
+  bound_files(facilities_.config, kind.owner, plan.spec);
   spare.spec = to_text(jail::encode(plan.spec));
   const std::string socket = facilities_.state.init_socket(spare.record.id);
   CO_ASSIGN(spare.jail, co_await facilities_.launcher.launch(plan.spec, socket));

@@ -66,6 +66,7 @@ Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Conn
     record.jail.woken = woken;
     if (woken) record.jail.arguments = last.arguments;
     if (woken) record.jail.forgotten_program = last.forgotten_program;
+    if (!request.by.empty()) record.settings.trigger = record.settings.requester = "";
     record.running = true;
     record.started_at = now_ms();
     record.exit_code.reset();
@@ -179,6 +180,7 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
     plan.notices.insert(plan.notices.end(), said.begin(), said.end());
   }
 
+  bound_files(facilities_.config, sandbox.owner, plan.spec);
   bool warm = false;
   CO_ASSIGN(parts.connection, co_await get_jail(sandbox, plan.spec, warm));
   const auto known = parts.known.in(parts.vault);
@@ -227,6 +229,7 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
 Task<Result<Sandbox>> Starter::under_present_grants(Entry& entry) {
   CO_ASSIGN(const JsonArray layers, granted_layers(facilities_.config, entry.record()));
   CO_TRY(check_max_running(facilities_.config, registry_, entry.record()));
+  CO_TRY(co_await quotas_.check(entry.record().owner));
   CO_TRY(co_await adopt_layers(*entry.stored(), layers));
   Record record = entry.record();
   const auto combine = [&] { return Sandbox::from(std::move(record)); };
@@ -318,6 +321,7 @@ std::shared_ptr<session::Session> Starter::open_session(const EntryPtr& entry,
   }
   if (files.guard) session->add_watcher(session::watch_files(*session, std::move(files)));
   supervisor_.supervise(entry, session);
+  quotas_.watch(session->sandbox().owner);
   return session;
 }
 

@@ -21,12 +21,13 @@ namespace paddock::supervisor {
 class Starter {
  public:
   Starter(const Facilities& facilities, Registry& registry, Pool& pool, Factory& factory,
-          Supervisor& supervisor)
+          Supervisor& supervisor, DiskQuotas& quotas)
       : facilities_(facilities),
         registry_(registry),
         pool_(pool),
         factory_(factory),
-        supervisor_(supervisor) {}
+        supervisor_(supervisor),
+        quotas_(quotas) {}
 
   // Returns once the command runs, and keeps its output for a viewer if the request attaches.
   Task<Result<std::shared_ptr<session::Process>>> start(EntryPtr entry, RunRequest request,
@@ -66,6 +67,7 @@ class Starter {
   Factory& factory_;
   Supervisor& supervisor_;
   Histogram start_times_;
+  DiskQuotas& quotas_;
   bool told_of_the_host_ = false;
   bool told_of_the_keyring_ = false;
 };

@@ -17,6 +17,7 @@
 #include "store/charges.h"
 #include "store/removal.h"
 #include "store/transfer.h"
+#include "supervisor/disk_quotas.h"
 #include "supervisor/grants.h"
 #include "workspace/guard.h"
 
@@ -115,8 +116,15 @@ Task<> Supervisor::see_through(EntryPtr entry) {
   const std::string id = sandbox.id;
   const events::JailEnded details = details_of(*session, ending);
   // A state folder that has lost its database may be another daemon's by now.
-  if (sandbox.jail.checkpointed && entry->loss != Loss::Database)
+  const bool wants_checkpoint = sandbox.jail.checkpointed && entry->loss != Loss::Database;
+  if (wants_checkpoint && ending.reason == over_disk_quota) {
+    const store::Timeline timeline(facilities_.store, id);
+    const events::Entry event =
+        events::checkpoint_failed({.at = "end", .why = "max_disk leaves no room for it"});
+    co_await store::record_quietly(timeline, event);
+  } else if (wants_checkpoint) {
     co_await session::checkpoint_after_run(facilities_, sandbox, session.get());
+  }
   co_await return_borrowed_files(facilities_, sandbox);
   if (ending.reason == "idle" && sandbox.in_service()) ignore(co_await set_asleep(*entry, true));
   Status stored = co_await record_end(*entry, details, sandbox.profile.limits.ttl.has_value());

@@ -38,6 +38,7 @@ struct Download {
   const Facilities& facilities;
   std::int64_t room;
   Fd file;
+  std::string_view bound = "checkpoints.max_size";  // the setting that `room` comes from
 
   Task<Status> open() {
     const auto work = [&] { return make_spool(facilities.state.transfers()); };
@@ -48,7 +49,7 @@ struct Download {
   Status take_room(size_t bytes) {
     room -= static_cast<std::int64_t>(bytes);
     if (room >= 0) return done;
-    return fail(Fault::TooLarge, "the archive is larger than checkpoints.max_size allows");
+    return fail(Fault::TooLarge, "the archive is larger than {} allows", bound);
   }
 
   Task<Status> write(std::string_view bytes) {
@@ -178,6 +179,19 @@ Status take_objects(workspace::ContentStore& content, int file, const policy::Pr
   return content.flush();
 }
 
+// A small archive can unpack to a large tree.
+Status check_fits(workspace::ContentStore& content, const store::Checkpoint& last,
+                  std::int64_t room) {
+  for (const Hash& tree : {last.tree, last.state}) {
+    if (tree.empty() || room == INT64_MAX) continue;
+    const Extent most{max_entries, static_cast<std::uint64_t>(room)};
+    ASSIGN(const Extent extent, workspace::measure(content, tree, most));
+    if (extent.bytes > most.bytes)
+      return fail(Fault::TooLarge, "its files come to more than max_disk has room for");
+  }
+  return done;
+}
+
 Status check_dialects(store::Database& database) {
   Status outcome = done;
   TRY(database.query("SELECT dialect FROM turns UNION SELECT dialect FROM conversations", {},
@@ -191,12 +205,13 @@ Status check_dialects(store::Database& database) {
 class FromArchive final : public supervisor::Heritage {
  public:
   FromArchive(const Facilities& facilities, int file, Label label, std::string url,
-              store::Arrival arrival)
+              store::Arrival arrival, std::int64_t room)
       : facilities_(facilities),
         file_(file),
         label_(std::move(label)),
         url_(std::move(url)),
-        arrival_(std::move(arrival)) {}
+        arrival_(std::move(arrival)),
+        room_(room) {}
 
   Task<Status> bring(const Sandbox& sandbox, const std::string& scratch) override {
     CO_ASSIGN(const auto content, co_await facilities_.checkpoints.content_of(sandbox.owner));
@@ -209,6 +224,7 @@ class FromArchive final : public supervisor::Heritage {
       ASSIGN(presigned, presigned_names(*database, label_.id));
       lease_ = content->lease();
       TRY(take_objects(*content, file_, sandbox.profile, checkpoints));
+      TRY(check_fits(*content, checkpoints.back(), room_));
       return checkpoints.back();
     };
     const auto last = co_await facilities_.checkpoints.workers().run(examine);
@@ -247,6 +263,7 @@ class FromArchive final : public supervisor::Heritage {
   Label label_;
   std::string url_;  // empty for a file
   store::Arrival arrival_;
+  std::int64_t room_;                     // that its owner's quota leaves
   workspace::ContentStore::Lease lease_;  // keeps its objects until its checkpoints are stored
 };
 
@@ -281,7 +298,9 @@ Task<Result<Record>> import_sandbox(const Facilities& facilities, supervisor::Fa
   CO_TRY(co_await facilities.store.call(store::check_room, arrival));
 
   const std::int64_t limit = limit_for(sandbox.profile);
-  Download download{facilities, limit, Fd()};
+  CO_ASSIGN(const std::int64_t room, co_await factory.quotas().room_of(owner));
+  Download download{facilities, std::min(limit, room), Fd()};
+  if (room < limit) download.bound = "max_disk";
   CO_TRY(co_await download.from(owner, origin));
   const int file = download.file.get();
   const auto read = [&]() -> Result<Label> {
@@ -304,7 +323,7 @@ Task<Result<Record>> import_sandbox(const Facilities& facilities, supervisor::Fa
   };
 
   auto heritage =
-      std::make_unique<FromArchive>(facilities, file, *label, origin.url, std::move(arrival));
+      std::make_unique<FromArchive>(facilities, file, *label, origin.url, std::move(arrival), room);
   const auto made = co_await factory.create(std::move(sandbox), heritage.get());
   heritage.reset();
   if (made) co_return (*made)->record();

@@ -168,3 +168,12 @@ RootsOwn.SandboxesShareASnapshotWhichCanBeRemoved() {
   paddock rm a
   becomes 1 count_in "$PADDOCK_HOME/snapshots/app"
 }
+
+Sharing.OnlyASandboxsChangesCountAgainstADiskQuota() {
+  skip_where_snapshots_are_copied log
+  sed -i 's/^user = "5001"/&\nmax_disk = "6MiB"/' etc/daemon.toml
+  reload ok
+  as 5001 run -n b -p offline -- test -s node_modules/large
+  exits 137 in_box b 'head -c 3M /dev/urandom | tee c >d; sleep 200'
+  holds "$err" max_disk
+}

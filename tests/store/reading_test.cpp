@@ -1,6 +1,7 @@
 #include <random>
 
 #include "contract/events/jail.h"
+#include "store/charges.h"
 #include "store/jobs.h"
 #include "store/reports.h"
 #include "store/retention.h"
@@ -104,6 +105,27 @@ TEST_F(History, UsageSumsSettledChargesOfTheCallerAlone) {
   EXPECT_THAT(sums({"me", "b", "model"}), ElementsAre("unknown/ 1 17 300*"));
   EXPECT_THAT(sums({"you", "b", "model"}), ElementsAre(HasSubstr("no sandbox is called")));
   EXPECT_THAT(sums({"me", "", "week"}), ElementsAre(HasSubstr("not by \"week\"")));
+}
+
+TEST_F(History, AChargeKeepsTheRequesterOfTheRunThatReservedIt) {
+  const auto begin_run = [&](const std::string& requester) {
+    SandboxRecord record = *load_sandbox(*db, "a");
+    record.settings.requester = requester;
+    EXPECT_EQ(why(save_sandbox(*db, record, {})), "ok");
+    return *reserve_charge(*db, "a", "me", {});
+  };
+  const std::int64_t first = begin_run("slack:U1");
+  const std::int64_t second = begin_run("slack:U2");
+  ASSERT_EQ(why(settle_charge(*db, first, {.kind = "call", .cost = 30}, {})), "ok");
+  ASSERT_EQ(why(settle_charge(*db, second, {.kind = "call", .cost = 4}, {})), "ok");
+  ASSERT_TRUE(drop_sandbox(*db, "a"));
+
+  const auto rows = sum_usage(*db, {.owner = "you", .by = "requester", .of_all = true});
+  ASSERT_EQ(why(rows), "ok");
+  Strings sums;
+  for (const UsageRow& row : *rows) sums.push_back(fmt::format("{} {}", row.key, row.cost));
+  EXPECT_THAT(sums, ElementsAre("slack:U1 30", "slack:U2 4"));
+  EXPECT_TRUE(sum_usage(*db, {.owner = "you", .by = "requester"})->empty());
 }
 
 TEST_F(History, ForgettingKeepsTheChargesAndTheCountOfTurns) {

@@ -22,12 +22,12 @@ Strings schema_of(Database& database) {
   return statements;
 }
 
-void make_as_released(const std::string& path, std::int64_t format) {
+void make_as_released(const std::string& path, std::int64_t format, const std::string& rows = "") {
   const auto sql = read_file(fmt::format("tests/store/formats/{}.sql", format), 1U << 20U);
   ASSERT_EQ(why(sql), "ok");
   sqlite3* connection = nullptr;
   sqlite3_open(path.c_str(), &connection);
-  EXPECT_EQ(sqlite3_exec(connection, sql->c_str(), nullptr, nullptr, nullptr), SQLITE_OK)
+  EXPECT_EQ(sqlite3_exec(connection, (*sql + rows).c_str(), nullptr, nullptr, nullptr), SQLITE_OK)
       << sqlite3_errmsg(connection);
   sqlite3_close(connection);
 }
@@ -51,6 +51,24 @@ TEST(DatabaseSchema, EachFormatIsMigratedToExactlyThatOfANewFile) {
     EXPECT_THAT(schema_of(**migrated), testing::ContainerEq(expected));
     EXPECT_EQ(*(*migrated)->number("PRAGMA user_version"), today);
   }
+}
+
+TEST(DatabaseSchema, AnOldChargeGetsTheProfileOfItsSandbox) {
+  const Scratch scratch;
+  const std::string path = scratch.path("old");
+  make_as_released(path, 3, R"(
+    INSERT INTO sandboxes (id, owner, name, project, settings, profile, seed, created_at)
+    VALUES ('a', 'me', 'a', '/', '{"profile_name":"chat"}', '[]', x'', 0),
+           ('b', 'me', 'b', '/', '{}', '[]', x'', 0), ('c', 'me', 'c', '/', '{', '[]', x'', 0);
+    INSERT INTO charges SELECT NULL, column1, 'me', 0, 'call', NULL, 'm', 0, 0, 0, 0, 0, 0, 5, 1, 0
+    FROM (VALUES ('a'), ('b'), ('c'), ('removed'));)");
+  const auto migrated = Database::open(path);
+  ASSERT_EQ(why(migrated), "ok");
+  Strings profiles;
+  const auto note = [&](const Row& row) { profiles.push_back(row.text(0)); };
+  ASSERT_EQ(why((*migrated)->query("SELECT profile FROM charges ORDER BY sandbox", {}, note)),
+            "ok");
+  EXPECT_THAT(profiles, testing::ElementsAre("chat", "", "", ""));
 }
 
 }  // namespace

@@ -68,6 +68,15 @@ struct ProfileChanged {
 };
 inline constexpr Kind<ProfileChanged> profile_changed{"profile.changed"};
 
+struct OperatorActed {
+  std::string caller;  // the operator
+  std::string by;      // the same, or its token
+  std::string action;  // a route's id
+
+  Fields fields() { return {FIELD(caller), FIELD(by), FIELD(action)}; }
+};
+inline constexpr Kind<OperatorActed> operator_acted{"operator.acted"};
+
 struct HistoryForgotten {
   std::int64_t turns = 0;
   std::string reason;

@@ -4,6 +4,14 @@
 
 namespace paddock::contract {
 
+struct DiskQuery {
+  bool all = false;
+
+  Fields fields() {
+    return {FIELD(all).about("1: for an operator, also that of the other callers.")};
+  }
+};
+
 struct DiskPart {
   static constexpr auto schema = "DiskPart";
   std::string kind;
@@ -11,13 +19,23 @@ struct DiskPart {
   std::optional<std::string> project;
   std::optional<std::string> snapshot;
   std::int64_t bytes = 0;
+  std::optional<std::string> caller;
+  std::optional<std::string> profile;
+  std::optional<std::string> trigger;
+  std::optional<std::string> requester;
 
   Fields fields() {
     return {FIELD(kind).one_of(
                 "checkpoints history home copy stores cache memory snapshot database other"),
-            FIELD(sandbox), FIELD(project), FIELD(snapshot),
+            FIELD(sandbox),
+            FIELD(project),
+            FIELD(snapshot),
             FIELD(bytes).about("Content that checkpoints share counts for the sandbox that was "
-                               "used last. A share of the checkpoints is an estimate.")};
+                               "used last. A share of the checkpoints is an estimate."),
+            FIELD(caller).omissible().about("In a service."),
+            FIELD(profile).omissible(),
+            FIELD(trigger).omissible().about("Of its sandbox's latest run."),
+            FIELD(requester).omissible()};
   }
 };
 
@@ -25,12 +43,13 @@ struct DiskUsage {
   std::int64_t bytes = 0;
   std::int64_t linked_bytes = 0;
   std::vector<DiskPart> parts;
+  std::optional<std::int64_t> max_bytes;
 
   Fields fields() {
     return {FIELD(bytes).about("The sum of the parts."),
             FIELD(linked_bytes)
                 .about("Of files that also have a name outside, and so take no room of their own."),
-            FIELD(parts)};
+            FIELD(parts), FIELD(max_bytes).omissible().about("The caller's `max_disk`.")};
   }
 };
 

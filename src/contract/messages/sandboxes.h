@@ -24,6 +24,7 @@ struct Sandbox {
   std::optional<std::string> serves;
   std::optional<std::string> prompt;
   std::optional<bool> trivial;
+  std::optional<std::string> caller;
 
   Fields fields() {
     return {FIELD(name),
@@ -44,7 +45,8 @@ struct Sandbox {
             FIELD(serves).about("If it runs a local MCP server, the id of the agent's sandbox."),
             FIELD(prompt).about("With `activity`: the start of the first prompt."),
             FIELD(trivial).about("With `activity`: it was given no name, has stopped, and has no "
-                                 "turn, no request and no changed file.")};
+                                 "turn, no request and no changed file."),
+            FIELD(caller).omissible().about("Whose it is, where an operator sees another's.")};
   }
 };
 
@@ -57,8 +59,12 @@ struct SandboxWithProfile : Sandbox {
 
 struct SandboxQuery {
   bool activity = false;
+  bool all = false;
 
-  Fields fields() { return {FIELD(activity).about("1: also tell what each was used for.")}; }
+  Fields fields() {
+    return {FIELD(activity).about("1: also tell what each was used for."),
+            FIELD(all).about("1: for an operator, also those of the other callers.")};
+  }
 };
 
 struct Sandboxes {

@@ -21,9 +21,13 @@ struct Tokens {
 struct UsageQuery : Since {
   std::string by = "sandbox";
   std::string sandbox;
+  bool all = false;
 
   Fields fields() {
-    return extended(Since::fields(), {FIELD(by).one_of("sandbox day model"), FIELD(sandbox)});
+    return extended(
+        Since::fields(),
+        {FIELD(by).one_of("sandbox day model caller profile trigger requester"), FIELD(sandbox),
+         FIELD(all).about("1: of all callers, for an operator. `by=caller` implies it.")});
   }
 };
 

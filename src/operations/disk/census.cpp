@@ -93,6 +93,7 @@ class CensusTaker {
       ASSIGN(const std::int64_t turns, store::count_turns(database, record.id));
       const std::int64_t latest = record.running ? now_ms() : used_at;
       names_[record.id] = record.name;
+      settings_[record.id] = record.settings;
       census_.sandboxes.push_back({std::move(record), latest, turns});
     }
     std::ranges::sort(census_.sandboxes, std::greater(), &Census::Member::used_at);
@@ -126,6 +127,10 @@ class CensusTaker {
     Census::Part& part = claim(std::move(kind), std::move(path));
     part.sandbox = server != nullptr && names_.contains(server->agent) ? server->agent : record.id;
     part.shown.sandbox = names_[part.sandbox];
+    const store::Settings& settings = settings_[part.sandbox];
+    part.shown.profile = contract::unless_empty(settings.profile_name);
+    part.shown.trigger = contract::unless_empty(settings.trigger);
+    part.shown.requester = contract::unless_empty(settings.requester);
     return part;
   }
 
@@ -213,7 +218,8 @@ class CensusTaker {
   const Place& place_;
   const StateFolder& state_;
   Census census_;
-  StringMap names_;  // by id
+  StringMap names_;                                  // by id
+  std::map<std::string, store::Settings> settings_;  // likewise
   Weights checkpoint_weights_;
   Weights history_bytes_;
 };

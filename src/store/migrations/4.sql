@@ -12,4 +12,11 @@ CREATE TABLE word_filters (
 ) STRICT;
 INSERT OR IGNORE INTO unindexed SELECT sandbox, number FROM turns;
 
+ALTER TABLE charges ADD COLUMN profile TEXT NOT NULL DEFAULT '';
+ALTER TABLE charges ADD COLUMN origin TEXT NOT NULL DEFAULT '';
+ALTER TABLE charges ADD COLUMN requester TEXT NOT NULL DEFAULT '';
+UPDATE charges SET profile = known.name
+FROM (SELECT id, iif(json_valid(settings), json_extract(settings, '$.profile_name'), '') AS name
+      FROM sandboxes) known
+WHERE known.id = sandbox AND known.name != '';
 CREATE INDEX charges_guessed ON charges (owner, time) WHERE NOT priced;

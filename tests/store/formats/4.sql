@@ -45,7 +45,8 @@ CREATE TABLE charges (id INTEGER PRIMARY KEY, sandbox TEXT NOT NULL, owner TEXT 
   INTEGER NOT NULL, kind TEXT NOT NULL, turn INTEGER, model TEXT NOT NULL, turns INTEGER NOT NULL,
   input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cache_read_tokens INTEGER NOT NULL,
   cache_write_tokens INTEGER NOT NULL, reasoning_tokens INTEGER NOT NULL, cost INTEGER, priced
-  INTEGER NOT NULL, estimated INTEGER NOT NULL) STRICT;
+  INTEGER NOT NULL, estimated INTEGER NOT NULL, profile TEXT NOT NULL DEFAULT '', origin TEXT NOT
+  NULL DEFAULT '', requester TEXT NOT NULL DEFAULT '') STRICT;
 CREATE INDEX charges_by_turn ON charges (sandbox, turn);
 CREATE INDEX charges_guessed ON charges (owner, time) WHERE NOT priced;
 CREATE INDEX charges_reserved ON charges (owner) WHERE kind = 'reserved';

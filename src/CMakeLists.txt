@@ -73,6 +73,7 @@ paddock_folder(workspace paddock_contract PkgConfig::sqlite PkgConfig::zstd PkgC
 target_include_directories(paddock_workspace SYSTEM PRIVATE ${git2_INCLUDE_DIRS})
 
 paddock_folder(secrets paddock_policy paddock_workspace)
+paddock_folder(backup paddock_store paddock_workspace)
 
 paddock_folder(sandbox paddock_config paddock_store paddock_jail)
 
@@ -99,7 +100,7 @@ paddock_folder(api paddock_audit paddock_operations paddock_snapshots paddock_tr
 
 paddock_folder(server paddock_api)
 paddock_folder(cli paddock_llmproxy paddock_config paddock_store paddock_http paddock_jail paddock_secrets
-               CLI11::CLI11)
+               paddock_backup CLI11::CLI11)
 
 add_executable(paddock main.cpp)
 # The loader seeks each symbol in this order, and these three have most of them. That saves a

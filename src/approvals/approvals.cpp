@@ -13,9 +13,10 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t max_per_minute = 60;
-constexpr size_t max_closed = 1000;
 // A client that timed out may be about to try again, and should meet the same approval.
 constexpr Duration linger = 10s;
+// One that a restart has cut off may pause for much longer between its tries.
+constexpr Duration least_wait_for_retry = 1min;
 
 policy::Verdict verdict_of(bool allowed, const std::string& id, const std::string& reason) {
   if (allowed) return {true, "", "", id};
@@ -37,27 +38,19 @@ struct Approvals::Entry : Approval {
   bool is_recorded = false;
   bool is_closing = false;  // its outcome is being written
   bool is_unwanted = false;
+  bool is_cut_off = false;  // by a restart, and no retry has come since
+  bool is_owed = false;     // its answer is on the shelf
   std::optional<policy::Verdict> verdict;
   std::optional<std::int64_t> tickets;  // allowed once: how many may still go
   Clock::time_point left_at = Clock::now();
   Signal changed;
 
   bool is_open() const { return is_recorded && !verdict; }
+  store::ClosedApproval closed(std::string how) const {
+    return {id, asker.id, asker.owner, std::move(how)};
+  }
+  Clock::time_point deadline() const { return Clock::now() + Duration(expires_at - now_ms()); }
 };
-
-contract::Approval Approval::view() const {
-  return {.id = id,
-          .sandbox = asker.name,
-          .sandbox_id = asker.id,
-          .owner = asker.owner,
-          .kind = question.kind,
-          .summary = question.summary,
-          .rule = question.rule,
-          .details = question.details,
-          .waiting = waiting,
-          .created_at = format_time(created_at),
-          .expires_at = format_time(expires_at)};
-}
 
 Approvals::EntryPtr Approvals::find_equal(const Asker& asker, const policy::Ask& question) const {
   const auto found = std::ranges::find_if(entries_, [&](const EntryPtr& entry) {
@@ -91,17 +84,21 @@ Task<policy::Verdict> Approvals::ask(Asker asker, policy::Ask question, Duration
                         "minute",
                         max_open, max_per_minute)};
       }
-      recent.push_back(now_ms());
+      const std::int64_t now = now_ms();
+      recent.push_back(now);
       entry = entries_.emplace_back(std::make_shared<Entry>());
-      static_cast<Approval&>(*entry) = {hex(random_bytes(4)), asker, question, now_ms(),
-                                        now_ms() + timeout.count()};
-      loop_.spawn(see_through(entry, timeout));
+      static_cast<Approval&>(*entry) = {hex(random_bytes(4)), asker, question, now,
+                                        now + timeout.count()};
+      loop_.spawn(begin(entry));
     }
     co_await wait_on(entry, abandoned);
     const std::optional<policy::Verdict>& verdict = entry->verdict;
     if (abandoned.cancelled() || !verdict) break;
     std::optional<std::int64_t>& tickets = entry->tickets;
-    if (!tickets || (*tickets)-- > 0) co_return *verdict;
+    if (tickets && (*tickets)-- <= 0) continue;
+    // First, or the next daemon would give the same answer once more.
+    if (entry->is_owed) co_await shelf_.drop(asker.id, entry->id);
+    co_return *verdict;
   }
   co_return policy::Verdict{false, "withdrawn", "it was given up while it waited for approval"};
 }
@@ -109,14 +106,52 @@ Task<policy::Verdict> Approvals::ask(Asker asker, policy::Ask question, Duration
 Task<> Approvals::wait_on(EntryPtr entry, Cancellation& abandoned) {
   const Cleanup watching = abandoned.on_cancel([&] { entry->changed.notify(); });
   ++entry->waiting;
+  entry->is_cut_off = false;
   while (!entry->verdict && !abandoned.cancelled()) co_await entry->changed.wait();
   --entry->waiting;
   entry->left_at = Clock::now();
   entry->changed.notify();
 }
 
-Task<> Approvals::see_through(EntryPtr entry, Duration timeout) {
-  const Clock::time_point deadline = Clock::now() + timeout;
+Task<Status> Approvals::resume() {
+  CO_ASSIGN(const store::LeftApprovals left, co_await store_.call(store::list_left_approvals));
+  closed_.assign(left.closed.begin(), left.closed.end());
+  for (const store::ClosedApproval& closed : left.closed) {
+    if (!left.running.contains(closed.sandbox)) continue;
+    auto item = co_await shelf_.get(closed.sandbox, closed.id);
+    if (item && item->owed) take_up(std::move(*item));
+  }
+  for (const store::OpenApproval& open : left.open) {
+    auto item = co_await shelf_.get(open.sandbox, open.id);
+    const bool is_running = left.running.contains(open.sandbox);
+    if (item && is_running) {
+      take_up(std::move(*item));
+      continue;
+    }
+    const auto lost = std::make_shared<Entry>();
+    lost->id = open.id;
+    lost->asker = {open.sandbox, "", open.owner, ""};
+    const std::string why =
+        is_running ? "the daemon restarted, and what it asked was lost" : "its jail has ended";
+    co_await lapse(lost, false, why);
+  }
+  entries_.sort([](const EntryPtr& a, const EntryPtr& b) { return a->created_at < b->created_at; });
+  co_return done;
+}
+
+void Approvals::take_up(Shelf::Item item) {
+  const EntryPtr entry = entries_.emplace_back(std::make_shared<Entry>());
+  static_cast<Approval&>(*entry) = std::move(item.approval);
+  entry->is_recorded = entry->is_cut_off = true;
+  entry->is_owed = item.owed.has_value();
+  entry->verdict = std::move(item.owed);
+  if (entry->is_owed) entry->tickets = 1;
+  loop_.spawn(see_through(entry));
+}
+
+Task<> Approvals::begin(EntryPtr entry) {
+  const Shelf::Item item{*entry, std::nullopt};
+  co_await shelf_.put(item);
   const policy::Ask& question = entry->question;
   const events::ApprovalRequested request{.approval = entry->id,
                                           .of = question.kind,
@@ -129,10 +164,28 @@ Task<> Approvals::see_through(EntryPtr entry, Duration timeout) {
     tell(entry->asker.id);
     announce_(*entry, [entry] { return entry->is_open(); });
   } else {
-    conclude(*entry, unrecorded(recorded.error()), "could not be recorded");
+    conclude(*entry, unrecorded(recorded.error()), entry->closed("could not be recorded"));
   }
+  co_await see_through(entry);
+}
+
+Task<> Approvals::see_through(EntryPtr entry) {
+  co_await await_verdict(entry);
+  const Clock::time_point last_call =
+      entry->is_cut_off ? std::max(entry->deadline(), Clock::now() + least_wait_for_retry)
+                        : Clock::now() + linger;
+  while (entry->tickets > 0 && !entry->is_unwanted && Clock::now() < last_call)
+    co_await entry->changed.wait(time_until(last_call));
+  entries_.remove(entry);
+  co_await shelf_.drop(entry->asker.id, entry->id);
+}
+
+Task<> Approvals::await_verdict(EntryPtr entry) {
+  const Clock::time_point deadline = entry->deadline();
+  const Duration timeout(entry->expires_at - entry->created_at);
   while (!entry->verdict) {
-    const Clock::time_point given_up = entry->waiting > 0 ? deadline : entry->left_at + linger;
+    const bool is_wanted = entry->waiting > 0 || entry->is_cut_off;
+    const Clock::time_point given_up = is_wanted ? deadline : entry->left_at + linger;
     if (entry->is_closing) {
       co_await entry->changed.wait();
     } else if (entry->is_unwanted) {
@@ -145,8 +198,6 @@ Task<> Approvals::see_through(EntryPtr entry, Duration timeout) {
       co_await entry->changed.wait(time_until(std::min(deadline, given_up)));
     }
   }
-  if (entry->tickets > 0) co_await sleep_for(linger);
-  entries_.remove(entry);
 }
 
 Task<> Approvals::lapse(EntryPtr entry, bool expired, std::string why) {
@@ -154,19 +205,19 @@ Task<> Approvals::lapse(EntryPtr entry, bool expired, std::string why) {
   const auto kind = expired ? events::approval_expired : events::approval_withdrawn;
   const events::Entry event = kind({.approval = entry->id, .why = why});
   const std::optional<store::StandingAnswer> none;
-  ignore(co_await store_.call(store::close_approval, entry->asker.id, entry->id, event, none));
+  const store::ClosedApproval closed = entry->closed("has lapsed: " + why);
+  ignore(co_await store_.call(store::close_approval, closed, event, none));
   // One who came while it was being withdrawn asks afresh.
   if (!expired && !entry->is_unwanted) entry->tickets = 0;
-  conclude(*entry, {false, expired ? "approval-expired" : "withdrawn", why, entry->id},
-           "has lapsed: " + why);
+  conclude(*entry, {false, expired ? "approval-expired" : "withdrawn", why, entry->id}, closed);
 }
 
-void Approvals::conclude(Entry& entry, policy::Verdict verdict, std::string how) {
+void Approvals::conclude(Entry& entry, policy::Verdict verdict, store::ClosedApproval closed) {
   entry.verdict = std::move(verdict);
   entry.question.details.clear();
   entry.changed.notify();
-  closed_.push_back({entry.id, entry.asker.owner, std::move(how)});
-  if (closed_.size() > max_closed) closed_.pop_front();
+  closed_.push_back(std::move(closed));
+  if (closed_.size() > store::max_closed_approvals) closed_.pop_front();
   tell(entry.asker.id);
 }
 
@@ -190,15 +241,23 @@ Task<Status> Approvals::answer_one(EntryPtr entry, Answer given, bool remember) 
                                     .by = given.by,
                                     .via = given.via,
                                     .reason = given.reason});
-  Status stored = co_await store_.call(store::close_approval, asker.id, entry->id, event, standing);
+  const store::ClosedApproval closed =
+      entry->closed(fmt::format("was {} by {}", given.allowed ? "granted" : "denied", given.by));
+  const Status stored = co_await store_.call(store::close_approval, closed, event, standing);
+  const policy::Verdict verdict = verdict_of(given.allowed, entry->id, given.reason);
+  const bool is_once = given.scope == "once";
+  entry->is_owed = stored && is_once && entry->waiting == 0 && (given.allowed || entry->is_cut_off);
+  if (entry->is_owed) {
+    const Shelf::Item item{*entry, verdict};
+    co_await shelf_.put(item);
+  }
   entry->is_closing = false;
   entry->changed.notify();
   if (!stored)
     co_return stored.error().within("the answer could not be recorded, and does not count");
-  if (given.allowed && given.scope == "once")
+  if (is_once && (given.allowed || entry->is_cut_off))
     entry->tickets = question.harmless_to_repeat ? std::max<std::int64_t>(entry->waiting, 1) : 1;
-  conclude(*entry, verdict_of(given.allowed, entry->id, given.reason),
-           fmt::format("was {} by {}", given.allowed ? "granted" : "denied", given.by));
+  conclude(*entry, verdict, closed);
   co_return done;
 }
 
@@ -231,7 +290,7 @@ std::vector<const Approval*> Approvals::open() const {
 
 Error Approvals::not_open(const std::string& id,
                           const std::function<bool(const std::string&)>& may_see) const {
-  for (const Closed& closed : closed_) {
+  for (const store::ClosedApproval& closed : closed_) {
     if (closed.id == id && may_see(closed.owner))
       return fail(Fault::Conflict, "approval {} {}", id, closed.how);
   }

@@ -4,19 +4,11 @@
 #include <list>
 #include <memory>
 
-#include "contract/messages/approvals.h"
-#include "policy/gate.h"
+#include "approvals/shelf.h"
+#include "store/approvals.h"
 #include "store/store.h"
 
 namespace paddock::approvals {
-
-// The sandbox that asks.
-struct Asker {
-  std::string id;
-  std::string name;
-  std::string owner;
-  std::string profile_name;
-};
 
 struct Answer {
   bool allowed = false;
@@ -26,28 +18,17 @@ struct Answer {
   std::string reason;  // which the agent is told
 };
 
-// A question to a person, which any number of equal requests wait on.
-struct Approval {
-  std::string id;
-  Asker asker;
-  policy::Ask question;
-  std::int64_t created_at = 0;
-  std::int64_t expires_at = 0;
-  std::int64_t waiting = 0;
-
-  // As the control API and announcements show it.
-  contract::Approval view() const;
-};
-
-// The approvals of all sandboxes. What waits is only in memory, so a restart refuses it.
+// The approvals of all sandboxes. They outlast a restart of the daemon, as their jails do.
 class Approvals {
  public:
   static constexpr size_t max_open = 16;  // for each sandbox
 
   using Announce = std::function<void(const Approval&, const std::function<bool()>& is_open)>;
-  Approvals(Loop& loop, store::Store& store, Announce announce)
-      : loop_(loop), store_(store), announce_(std::move(announce)) {}
+  Approvals(Loop& loop, store::Store& store, Shelf shelf, Announce announce)
+      : loop_(loop), store_(store), shelf_(shelf), announce_(std::move(announce)) {}
 
+  // Takes up what an earlier daemon left. Call it before any jail is taken over.
+  Task<Status> resume();
   Task<policy::Verdict> ask(Asker asker, policy::Ask question, Duration timeout,
                             Cancellation& abandoned);
   // The oldest first. They are valid until the task is next suspended.
@@ -63,26 +44,25 @@ class Approvals {
 
  private:
   struct Entry;
-  struct Closed {
-    std::string id;
-    std::string owner;
-    std::string how;
-  };
   using EntryPtr = std::shared_ptr<Entry>;
 
   EntryPtr find_equal(const Asker& asker, const policy::Ask& question) const;
   Task<> wait_on(EntryPtr entry, Cancellation& abandoned);
-  Task<> see_through(EntryPtr entry, Duration timeout);
+  Task<> begin(EntryPtr entry);
+  void take_up(Shelf::Item item);
+  Task<> see_through(EntryPtr entry);
+  Task<> await_verdict(EntryPtr entry);
   Task<> lapse(EntryPtr entry, bool expired, std::string why);
   Task<Status> answer_one(EntryPtr entry, Answer given, bool remember);
-  void conclude(Entry& entry, policy::Verdict verdict, std::string how);
+  void conclude(Entry& entry, policy::Verdict verdict, store::ClosedApproval closed);
   void tell(const std::string& sandbox);
 
   Loop& loop_;
   store::Store& store_;
+  Shelf shelf_;
   Announce announce_;
   std::list<EntryPtr> entries_;
-  std::deque<Closed> closed_;
+  std::deque<store::ClosedApproval> closed_;
   std::multimap<std::string, std::function<void()>> watchers_;
   std::map<std::string, std::deque<std::int64_t>> recent_;  // when each sandbox last asked
 };

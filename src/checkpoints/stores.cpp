@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/backup_lock.h"
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -96,6 +97,7 @@ bool Stores::is_busy() const {
 
 Task<Status> Stores::sweep(std::shared_ptr<Owner> owner, bool thoroughly) {
   const Cleanup turn = co_await owner->sweeping.lock();
+  const Fd no_backup = co_await lock_for_deleting(state_);
   if (!exists(owner->folder)) co_return done;
   CO_ASSIGN(const auto content, co_await content_of(owner->name));
   const auto roots = [&]() -> Result<Strings> {

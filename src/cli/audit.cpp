@@ -93,6 +93,11 @@ Outcome verify_audit(Client& client, const VerifyOptions& options) {
     summary["ok"] = findings.empty();
     print(render_json(summary));
   } else {
+    for (const contract::SeenRestore& restore : report.restores) {
+      print(fmt::format("restored at {} from a backup of {}, which lost the events under {}\n",
+                        printable(restore.time), printable(restore.backup_time),
+                        counted(restore.lost_heads, "signed head")));
+    }
     print(fmt::format("{}: {}, {} ({}), {}; {}, with {} not yet under one\n",
                       findings.empty() ? "intact" : counted(std::ssize(findings), "finding"),
                       counted(report.timelines, "timeline"), counted(report.events, "event"),

@@ -28,6 +28,8 @@ Command list_command();
 Command log_command();
 Command df_command();
 Command prune_command();
+Command backup_command();
+Command restore_command();
 Command doctor_command();
 Command history_command();
 Command forget_command();

@@ -213,6 +213,7 @@ class Reader {
       table.problem("key", "TLS needs both a certificate and a key");
     read_count(table, "max_running", out_.max_running);
     read_count(table, "max_queued", out_.max_queued);
+    if (table.has("max_queued")) out_.max_queued_from_github = out_.max_queued;
   }
 
   // Anybody who can reach the listener makes the daemon read one, so none is a command.
@@ -308,6 +309,7 @@ class Reader {
   void read_webhook(policy::TomlTable& table, Trigger& trigger) const {
     table.choice("signature", {"github", "standard", "hmac"}, trigger.signature);
     read_secret(table, "secret", trigger.secret);
+    read_secret(table, "previous_secret", trigger.previous_secret);
     if (!table.has("signature") || !table.has("secret"))
       table.problem("secret", "a webhook needs a signature and a secret");
     if (!out_.listen) table.problem("signature", "a webhook needs triggers.listen");
@@ -361,6 +363,12 @@ std::string SlackConfig::profile_for(const std::string& channel, const std::stri
       return rule.profile;
   }
   return "";
+}
+
+std::int64_t TriggerConfig::queue_limit(const std::string& trigger) const {
+  const auto found = triggers.find(trigger);
+  const bool is_github = found != triggers.end() && found->second.signature == "github";
+  return is_github ? max_queued_from_github : max_queued;
 }
 
 void read_trigger_config(policy::TomlTable& root, DaemonConfig& config) {

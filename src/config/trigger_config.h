@@ -51,6 +51,7 @@ struct Trigger {
   // Of a webhook:
   std::string signature;  // "github", "standard" or "hmac"; empty for a schedule
   policy::Source secret;
+  policy::Source previous_secret;  // also accepted, while the sender changes over
   std::string header = "X-Signature";
   std::string id_header;
   Strings events;
@@ -76,7 +77,10 @@ struct TriggerConfig {
   std::string key;
   std::int64_t max_running = 4;
   std::int64_t max_queued = 1000;
-  std::map<std::string, Trigger> triggers;  // webhooks and schedules
+  std::int64_t max_queued_from_github = 20'000;  // which never sends a refused delivery again
+  std::map<std::string, Trigger> triggers;       // webhooks and schedules
+
+  std::int64_t queue_limit(const std::string& trigger) const;
 };
 
 // From the root of the configuration, after its profiles, its callers and its audit.

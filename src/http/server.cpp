@@ -88,7 +88,7 @@ Task<std::optional<std::string>> serve_http1(std::shared_ptr<Stream> stream, Han
     request.abandoned = options.abandoned;
     Response response = co_await handler.handle(std::move(request));
     // Unread bytes of the body must not be taken for the next request.
-    framing.keep_alive = framing.keep_alive && framing.body_finished;
+    framing.keep_alive = options.keep_alive && framing.keep_alive && framing.body_finished;
     framing.owes_continue = false;
     const Status sent =
         co_await write_response(*stream, response, head_only, framing, options.idle);

@@ -16,6 +16,8 @@ struct ServeOptions {
   Duration head_time = 30s;
   // Whether a CONNECT request ends serve(), or goes to the handler like any other.
   bool accept_connect = false;
+  // Whether an HTTP/1.1 connection may carry more than one request.
+  bool keep_alive = true;
   // With a loop, HTTP/2 is served too.
   Loop* loop = nullptr;
   // The reply to a request that could not be read. Without it, the error's text.

@@ -27,7 +27,6 @@
 #include "sandbox/bases.h"
 #include "sandbox/kept_secrets.h"
 #include "server/server.h"
-#include "store/approvals.h"
 #include "store/daemon_timeline.h"
 #include "store/room.h"
 #include "store/store.h"
@@ -118,21 +117,19 @@ Status start_daemon(const std::string& config_file, Fd& ready) {
     log_line(read.error().within("the imported prices are not used").message);
   // A full disk must not keep the daemon from starting, since `paddock rm` needs it.
   if (const Status opened = ledger.open(connection); !opened) log_line(opened.error().message);
-  if (const Status closed = store::withdraw_old_approvals(connection); !closed)
-    log_line(closed.error().message);
   http::Resolver resolver(loop, proxy ? proxy->covers : nullptr);
   http::Dialer dialer(resolver, trusted, std::move(proxy));
   http::Upstream upstream(loop, dialer);
   http::Client client(loop, resolver, dialer, upstream, trusted);
   egress::TokenBroker tokens(workers, client, state.tokens());
   approvals::Announcer announcer(loop, workers, client, config);
-  approvals::Approvals approvals(loop, store,
+  KeptSecrets kept(state.path());
+  approvals::Approvals approvals(loop, store, approvals::Shelf(workers, kept),
                                  std::bind_front(&approvals::Announcer::announce, &announcer));
   checkpoints::Checkpoints checkpoints(loop, store, state);
   // A service's jails outlive its unit, and the keeper of the packs would not.
   if (!config.is_service()) checkpoints.stores().start_borrowing();
   Bases bases(workers, state, launcher, config.is_service() || geteuid() == 0);
-  KeptSecrets kept(state.path());
   s3::StorageKeys storage_keys(loop, workers, state, config.storage);
   const Facilities facilities{loop,        workers,    readers,  state,        store,
                               trail,       *authority, resolver, dialer,       upstream,

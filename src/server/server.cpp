@@ -6,6 +6,7 @@
 
 #include "api/call.h"
 #include "base/crypto.h"
+#include "approvals/approvals.h"
 #include "base/files.h"
 #include "base/size_notice.h"
 #include "base/systemd.h"
@@ -74,6 +75,8 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   co_await facilities_.bases.layers.start(facilities_.loop);
   facilities_.loop.spawn(lifecycle_.factory.clear_unfinished());
   co_await supervisor::forget_ungranted_answers(config_, facilities_.store);
+  if (const Status resumed = co_await facilities_.approvals.resume(); !resumed)
+    log_line(resumed.error().within("cannot take up the waiting approvals").message);
   CO_TRY(co_await lifecycle_.takeover.run());
   facilities_.loop.spawn(facilities_.kept.renew_hourly());
   co_await lifecycle_.expiry.start();
@@ -118,6 +121,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
 }
 
 Task<> Server::leave() {
+  co_await triggers_.finish();
   socket_.withdraw();
   // The whole folder may be on its way out, with the database yet to come.
   if (watch_.has_lost_lock() && !watch_.has_lost_database()) co_await sleep_for(1s);

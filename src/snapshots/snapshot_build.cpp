@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/backup_lock.h"
 #include "base/files.h"
 #include "base/state_folder.h"
 #include "config/daemon_config.h"
@@ -147,6 +148,7 @@ Task<Status> build_snapshot(const Facilities& facilities, supervisor::Lifecycle&
 }
 
 Task<Status> delete_build(const Facilities& facilities, std::string folder) {
+  const Fd no_backup = co_await lock_for_deleting(facilities.state);
   const auto remove = [&] { return remove_tree(folder); };
   const Status removed = co_await facilities.workers.run(remove);
   if (removed) co_return done;

@@ -31,12 +31,18 @@ Status open_approval(Database& database, const std::string& sandbox,
   });
 }
 
-Status close_approval(Database& database, const std::string& sandbox, const std::string& id,
-                      const events::Entry& event, const std::optional<StandingAnswer>& standing) {
+Status close_approval(Database& database, const ClosedApproval& closed, const events::Entry& event,
+                      const std::optional<StandingAnswer>& standing) {
+  const std::string& id = closed.id;
+  const std::string& sandbox = closed.sandbox;
   return database.transaction(Durability::PowerLoss, [&]() -> Status {
     ASSIGN(const MaybeNumber open,
            database.number("DELETE FROM open_approvals WHERE id = ? RETURNING 1", {id}));
     if (!open) return fail(Fault::NotFound, "the sandbox has been removed");
+    TRY(database.execute("INSERT INTO closed_approvals VALUES (NULL, ?, ?, ?, ?)",
+                         {id, sandbox, closed.owner, closed.how}));
+    TRY(database.execute("DELETE FROM closed_approvals WHERE number <= last_insert_rowid() - ?",
+                         {static_cast<std::int64_t>(max_closed_approvals)}));
     if (standing) {
       const std::string summary =
           unquoted(without_secrets(database, sandbox, to_quoted(standing->summary)));
@@ -50,16 +56,20 @@ Status close_approval(Database& database, const std::string& sandbox, const std:
   });
 }
 
-Status withdraw_old_approvals(Database& database) {
-  StringMap open;
-  TRY(database.query("SELECT id, sandbox FROM open_approvals", {},
-                     [&](const Row& row) { open[row.text(0)] = row.text(1); }));
-  for (const auto& [id, sandbox] : open) {
-    TRY(close_approval(database, sandbox, id,
-                       events::approval_withdrawn({.approval = id, .why = "the daemon restarted"}),
-                       {}));
-  }
-  return done;
+Result<LeftApprovals> list_left_approvals(Database& database) {
+  LeftApprovals left;
+  TRY(database.query(
+      "SELECT open.id, sandbox, owner FROM open_approvals open "
+      "JOIN sandboxes ON sandboxes.id = sandbox",
+      {}, [&](const Row& row) { left.open.push_back({row.text(0), row.text(1), row.text(2)}); }));
+  TRY(database.query("SELECT id, sandbox, owner, how FROM closed_approvals ORDER BY number", {},
+                     [&](const Row& row) {
+                       left.closed.push_back({row.text(0), row.text(1), row.text(2), row.text(3)});
+                     }));
+  if (left.open.empty() && left.closed.empty()) return left;
+  TRY(database.query("SELECT id FROM sandboxes WHERE running", {},
+                     [&](const Row& row) { left.running.insert(row.text(0)); }));
+  return left;
 }
 
 Result<std::optional<StandingAnswer>> find_answer(Database& database, const StandingAnswer& like) {

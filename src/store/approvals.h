@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,12 +27,32 @@ struct StandingAnswer {
   std::string sandbox_name;  // only read
 };
 
+struct OpenApproval {
+  std::string id;
+  std::string sandbox;
+  std::string owner;
+};
+
+struct ClosedApproval {
+  std::string id;
+  std::string sandbox;
+  std::string owner;
+  std::string how;  // what follows "approval ID" in a sentence
+};
+inline constexpr size_t max_closed_approvals = 1000;
+
+// What an earlier daemon left.
+struct LeftApprovals {
+  std::vector<OpenApproval> open;
+  std::vector<ClosedApproval> closed;  // the oldest first
+  std::set<std::string> running;       // sandboxes
+};
+
 Status open_approval(Database& database, const std::string& sandbox,
                      const events::ApprovalRequested& request);
-Status close_approval(Database& database, const std::string& sandbox, const std::string& id,
-                      const events::Entry& event, const std::optional<StandingAnswer>& standing);
-// Closes those that an earlier daemon left waiting.
-Status withdraw_old_approvals(Database& database);
+Status close_approval(Database& database, const ClosedApproval& closed, const events::Entry& event,
+                      const std::optional<StandingAnswer>& standing);
+Result<LeftApprovals> list_left_approvals(Database& database);
 
 // By its owner, profile, sandbox and digest. A refusal goes before a grant.
 Result<std::optional<StandingAnswer>> find_answer(Database& database, const StandingAnswer& like);

@@ -35,7 +35,7 @@ const unsigned char* bytes_of(const std::string& text) {
 
 Head decode_head(const Json& line) {
   return {text_of(line, "sandbox"), text_of(line, "owner"), number_of(line, "seq"),
-          text_of(line, "chain")};
+          text_of(line, "chain"), text_of(line, "time")};
 }
 
 // The owner alone is free text, so it comes last.
@@ -85,8 +85,7 @@ std::string AuditKey::public_pem() const {
   return text_written_to(bio);
 }
 
-Result<JsonObject> AuditKey::sign(const Head& head, std::int64_t time) const {
-  const std::string text = statement(head, format_time(time));
+Result<std::string> AuditKey::sign_text(const std::string& text) const {
   std::string signature(signature_bytes, '\0');
   size_t size = signature.size();
   const Context context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
@@ -95,26 +94,32 @@ Result<JsonObject> AuditKey::sign(const Head& head, std::int64_t time) const {
                      bytes_of(text), text.size()) != 1) {
     return fail("cannot sign a head");
   }
-  return JsonObject{{"type", "head"},
-                    {"sandbox", head.sandbox},
-                    {"owner", head.owner},
-                    {"seq", head.seq},
-                    {"chain", head.chain},
-                    {"time", format_time(time)},
-                    {"signature", base64_encode(signature)}};
+  return base64_encode(signature);
+}
+
+Result<JsonObject> AuditKey::sign(const Head& head, std::int64_t time) const {
+  ASSIGN(const std::string signature, sign_text(statement(head, format_time(time))));
+  return JsonObject{{"type", "head"},        {"sandbox", head.sandbox}, {"owner", head.owner},
+                    {"seq", head.seq},       {"chain", head.chain},     {"time", format_time(time)},
+                    {"signature", signature}};
 }
 
 bool AuditKey::has_signed(const Json& line) const {
-  const std::string text = statement(decode_head(line), text_of(line, "time"));
-  const std::string signature = base64_decode(text_of(line, "signature")).value_or("");
+  return has_signed_text(statement(decode_head(line), text_of(line, "time")),
+                         text_of(line, "signature"));
+}
+
+bool AuditKey::has_signed_text(const std::string& text, const std::string& signature) const {
+  const std::string raw = base64_decode(signature).value_or("");
   const Context context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   return context &&
          EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, key_.get()) == 1 &&
-         EVP_DigestVerify(context.get(), bytes_of(signature), signature.size(), bytes_of(text),
-                          text.size()) == 1;
+         EVP_DigestVerify(context.get(), bytes_of(raw), raw.size(), bytes_of(text), text.size()) ==
+             1;
 }
 
 void Heads::add(const Json& line, const AuditKey& key) {
+  signer = key;
   (key.has_signed(line) ? signed_ones : forged).push_back(decode_head(line));
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Head {
   std::string owner;
   std::int64_t seq = 0;
   std::string chain;  // in hex
+  std::string time;   // of its signing, where it has been read
 };
 
 // Where a state folder keeps these.
@@ -37,6 +39,9 @@ class AuditKey {
   // The head as its line of JSON. This needs the private key.
   Result<JsonObject> sign(const Head& head, std::int64_t time) const;
   bool has_signed(const Json& line) const;
+  // The same for a text, whose first line says what it is. The signature is in base64.
+  Result<std::string> sign_text(const std::string& text) const;
+  bool has_signed_text(const std::string& text, const std::string& signature) const;
 
  private:
   explicit AuditKey(evp_pkey_st* key);
@@ -47,6 +52,7 @@ class AuditKey {
 struct Heads {
   std::vector<Head> signed_ones;
   std::vector<Head> forged;
+  std::optional<AuditKey> signer;  // the key by which they were told apart
 
   void add(const Json& line, const AuditKey& key);
 };

@@ -256,11 +256,20 @@ CREATE TABLE spending (
 
 -- APPROVALS
 
--- Only so that the next daemon can close them on the timeline.
+-- What they ask is kept apart, as in approvals/shelf.h.
 CREATE TABLE open_approvals (
   id TEXT PRIMARY KEY,
   sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE
 ) STRICT, WITHOUT ROWID;
+
+-- The latest, to tell one who answers late why. No foreign key: the sandbox may be gone by then.
+CREATE TABLE closed_approvals (
+  number INTEGER PRIMARY KEY,
+  id TEXT NOT NULL,
+  sandbox TEXT NOT NULL,
+  owner TEXT NOT NULL,
+  how TEXT NOT NULL
+) STRICT;
 
 -- Those that are remembered.
 CREATE TABLE answers (

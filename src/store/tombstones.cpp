@@ -2,6 +2,7 @@
 
 #include "contract/events/jail.h"
 #include "contract/events/model.h"
+#include "contract/events/restore.h"
 #include "contract/events/sandbox.h"
 #include "store/timeline.h"
 
@@ -45,8 +46,11 @@ Result<std::int64_t> expire_some(Database& database, const std::string& sandbox,
 }  // namespace
 
 bool may_drop(Drop drop, std::string_view kind) {
-  // These two hold no text, and verifying needs them.
-  if (drop == Drop::Old) return kind != events::llm_turn.name && kind != events::audit_expired.name;
+  // These hold no text, and verifying needs them.
+  if (drop == Drop::Old) {
+    return kind != events::llm_turn.name && kind != events::audit_expired.name &&
+           kind != events::daemon_restored.name;
+  }
   return drop == Drop::All || events::holds_text(kind);
 }
 

@@ -1,5 +1,6 @@
 #include "store/verify.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/crypto.h"
@@ -7,6 +8,7 @@
 #include "contract/events/sandbox.h"
 #include "store/blobs.h"
 #include "store/envelopes.h"
+#include "store/restores.h"
 #include "store/timeline.h"
 #include "store/tombstones.h"
 
@@ -299,6 +301,29 @@ Result<std::map<std::string, Subject>> find_subjects(Database& database,
               printable(shorten(named, 80)));
 }
 
+// Takes out the heads of events that a restore has lost, and reports each restore.
+Status allow_for_restores(Database& database, Verification& wanted, Totals& totals) {
+  if (!wanted.heads.signer) return done;
+  ASSIGN(const auto restores, find_restores(database, *wanted.heads.signer));
+  std::vector<Head>& heads = wanted.heads.signed_ones;
+  std::erase_if(heads,
+                [&](const Head& head) { return wanted.owner.value_or(head.owner) != head.owner; });
+  for (const Restore& restore : restores) {
+    const size_t lost = std::erase_if(heads, std::bind_front(&Restore::has_lost, &restore));
+    if (restore.is_sound) {
+      totals.restores.push_back(
+          {restore.backup_time, restore.time, static_cast<std::int64_t>(lost)});
+    } else {
+      totals.findings.push_back(
+          {.sandbox = daemon_timeline,
+           .event = restore.seq,
+           .problem = "bad_restore",
+           .message = "the key did not sign this restore, or what it restored has been changed"});
+    }
+  }
+  return done;
+}
+
 }  // namespace
 
 Result<std::string> first_finding(Database& database, const std::string& sandbox) {
@@ -310,13 +335,13 @@ Result<std::string> first_finding(Database& database, const std::string& sandbox
   return fmt::format("event {}: {}", first.event, first.message);
 }
 
-Result<contract::AuditReport> verify_timelines(const std::string& path,
-                                               const Verification& wanted) {
+Result<contract::AuditReport> verify_timelines(const std::string& path, Verification wanted) {
   const auto opened = Database::open("file:" + percent_encode(path));
   if (!opened) return opened.error().within(path);
   Database* database = opened->get();
-  ASSIGN(const auto subjects, find_subjects(*database, wanted));
   Totals totals;
+  TRY(allow_for_restores(*database, wanted, totals));
+  ASSIGN(const auto subjects, find_subjects(*database, wanted));
   for (const auto& [id, subject] : subjects) {
     // One snapshot for each timeline, so that the write-ahead log can be emptied in between.
     TRY(database->execute("BEGIN"));

@@ -17,7 +17,7 @@ struct Verification {
 
 // Checks the timelines of a database file of any released version, over a read-only connection of
 // its own.
-Result<contract::AuditReport> verify_timelines(const std::string& path, const Verification& wanted);
+Result<contract::AuditReport> verify_timelines(const std::string& path, Verification wanted);
 
 // What is first found wrong with one timeline, by itself; empty if nothing is.
 Result<std::string> first_finding(Database& database, const std::string& sandbox);

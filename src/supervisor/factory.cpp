@@ -1,5 +1,6 @@
 #include "supervisor/factory.h"
 
+#include "base/backup_lock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "supervisor/grants.h"
@@ -21,10 +22,19 @@ std::string Factory::marker_of(const std::string& id) const {
 
 Task<> Factory::clear_unfinished() {
   ignore(make_private_folders(facilities_.state.transfers()));
-  for (const std::string& id : list_folder(facilities_.state.transfers())) {
-    const Status cleared = co_await clear_marker(id);
-    if (!cleared) log_line(cleared.error().message);
-  }
+  for (const std::string& id : list_folder(facilities_.state.transfers()))
+    co_await clear_after_backup(id);
+}
+
+Task<Status> Factory::mark(std::string id) {
+  const auto make = [&] { return make_private_folders(marker_of(id)); };
+  co_return co_await facilities_.workers.run(make);
+}
+
+Task<> Factory::clear_after_backup(std::string id) {
+  const Fd no_backup = co_await lock_for_deleting(facilities_.state);
+  const Status cleared = co_await clear_marker(id);
+  if (!cleared) log_line(cleared.error().message);
 }
 
 Task<Status> Factory::clear_marker(std::string id) {
@@ -79,8 +89,7 @@ Task<Status> Factory::furnish(Sandbox& sandbox, Heritage* heritage) {
   sandbox.settings.pooled = is_plain && pool_.take(sandbox, facilities_.state.transfers());
   if (!sandbox.settings.pooled && (base || heritage != nullptr)) {
     const std::string marker = marker_of(sandbox.id);
-    const auto mark = [&] { return make_private_folders(marker); };
-    CO_TRY(co_await facilities_.workers.run(mark));
+    CO_TRY(co_await mark(sandbox.id));
     CO_ASSIGN(base, co_await facilities_.bases.seed(sandbox));
     if (heritage != nullptr) co_return co_await heritage->bring(sandbox, marker);
   }

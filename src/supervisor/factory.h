@@ -32,6 +32,10 @@ class Factory {
 
   // Deletes the files of sandboxes that an earlier daemon did not finish. Call it before any other.
   Task<> clear_unfinished();
+  // Once a marked sandbox is not stored, its files are deleted: by clear_after_backup(), or else by
+  // the next daemon.
+  Task<Status> mark(std::string id);
+  Task<> clear_after_backup(std::string id);
 
   // A caller's request as a sandbox, under the caller's grants. Nothing is stored yet.
   Task<Result<Sandbox>> draft(std::string owner, CreateRequest request);

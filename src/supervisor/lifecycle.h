@@ -12,7 +12,7 @@ struct Lifecycle {
         pool(facilities),
         quotas(facilities, registry),
         factory(facilities, registry, pool, quotas, ttl_news),
-        supervisor(facilities, registry, pool, ttl_news, std::move(flush)),
+        supervisor(facilities, registry, pool, factory, ttl_news, std::move(flush)),
         starter(facilities, registry, pool, factory, supervisor, quotas),
         takeover(facilities, registry, starter, supervisor),
         expiry(facilities, registry, supervisor, ttl_news) {}

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "approvals/approvals.h"
+#include "base/backup_lock.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "contract/events/files.h"
@@ -166,6 +168,8 @@ Task<Status> Supervisor::check_synced(Record record) {
 
 Task<Status> Supervisor::record_end(Entry& entry, events::JailEnded details, bool has_ttl) {
   facilities_.kept.drop(entry.record().id);
+  // A jail that no session has served may still have those of an earlier daemon.
+  facilities_.approvals.withdraw_all(entry.record().id);
   const store::Change change{events::jail_ended(details), store::Durability::ProcessCrash};
   const auto edit = [&](Record& record) {
     record.running = false;
@@ -332,10 +336,14 @@ Task<Status> Supervisor::erase(EntryPtr entry) {
   CO_TRY(co_await facilities_.workers.run(leave));
   // On a disk that is too full even for this, deleting the files is what helps.
   ignore(co_await facilities_.store.call(store::begin_removal, record.id));
-  CO_TRY(co_await facilities_.bases.layers.remove_files(record.id));
+  // A backup that is under way may have the sandbox, so then its files stay until that is over.
+  const std::optional<Fd> no_backup = try_lock_for_deleting(facilities_.state);
+  if (no_backup) CO_TRY(co_await facilities_.bases.layers.remove_files(record.id));
+  if (!no_backup) CO_TRY(co_await factory_.mark(record.id));
   const std::string start = "start";
   const auto first = co_await facilities_.store.call(store::find_checkpoint, record.id, start);
   CO_ASSIGN(const bool had_text, co_await store::remove_sandbox(facilities_.store, record.id));
+  if (!no_backup) facilities_.loop.spawn(factory_.clear_after_backup(record.id));
   entry->move_to(State::Removed);
   facilities_.checkpoints.rest(record.id);
   if (first && entry->loss != Loss::Database) facilities_.checkpoints.collect(record.owner);

@@ -2,6 +2,7 @@
 
 #include "base/doorbell.h"
 #include "contract/events/jail.h"
+#include "supervisor/factory.h"
 #include "supervisor/pool.h"
 #include "supervisor/registry.h"
 
@@ -14,11 +15,12 @@ class Supervisor {
   using Flush = std::function<Task<Status>(std::string id)>;
 
   // `ttl_news` is rung when a sandbox has stopped that is to be deleted later.
-  Supervisor(const Facilities& facilities, Registry& registry, Pool& pool, Doorbell& ttl_news,
-             Flush flush)
+  Supervisor(const Facilities& facilities, Registry& registry, Pool& pool, Factory& factory,
+             Doorbell& ttl_news, Flush flush)
       : facilities_(facilities),
         registry_(registry),
         pool_(pool),
+        factory_(factory),
         ttl_news_(ttl_news),
         flush_(std::move(flush)) {}
 
@@ -54,6 +56,7 @@ class Supervisor {
   const Facilities& facilities_;
   Registry& registry_;
   Pool& pool_;
+  Factory& factory_;
   Doorbell& ttl_news_;
   Flush flush_;
 };

@@ -2,8 +2,11 @@
 
 #include <sys/socket.h>
 
+#include <cstring>
+
 #include "base/crypto.h"
 #include "base/log.h"
+#include "base/systemd.h"
 #include "config/daemon_config.h"
 #include "contract/events/daemon.h"
 #include "http/json_reply.h"
@@ -20,6 +23,16 @@ using Clock = std::chrono::steady_clock;
 
 constexpr size_t max_visitors = 128;
 constexpr Duration time_to_be_known = 30s;
+// Those who connect meanwhile wait for the next daemon, and GitHub waits for only 10 s.
+constexpr Duration time_to_finish = 4s;
+
+bool listens_on(const Fd& socket, const Address& address, std::uint16_t port) {
+  sockaddr_storage wanted{};
+  sockaddr_storage bound{};
+  socklen_t size = sizeof bound;
+  return getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size) == 0 &&
+         size == address.to_socket(port, wanted) && std::memcmp(&wanted, &bound, size) == 0;
+}
 
 Error unsigned_request() {
   return fail(Fault::Denied, "the signature is missing, wrong or too old");
@@ -48,6 +61,25 @@ Result<std::string> verify(const config::Trigger& trigger, const Secret& secret,
   return headers.has(trigger.id_header) ? headers.get(trigger.id_header) : sha256({body});
 }
 
+Task<Result<std::string>> verify_with(const Facilities& facilities, const policy::Source& source,
+                                      const config::Trigger& trigger, const http::Headers& headers,
+                                      const std::string& body) {
+  const auto secret = co_await read_secret(facilities, source);
+  if (!secret) co_return Error{secret.error().message};
+  co_return verify(trigger, *secret, headers, body);
+}
+
+Task<Result<std::string>> verify_with_either(const Facilities& facilities,
+                                             const config::Trigger& trigger,
+                                             const http::Headers& headers,
+                                             const std::string& body) {
+  auto verified = co_await verify_with(facilities, trigger.secret, trigger, headers, body);
+  if (verified || !trigger.previous_secret) co_return verified;
+  auto earlier = co_await verify_with(facilities, trigger.previous_secret, trigger, headers, body);
+  if (!earlier && earlier.error().kind == Fault::Denied) co_return verified;
+  co_return earlier;
+}
+
 std::string form_field(const std::string& body, const std::string& name) {
   for (const std::string& field : split(body, "&")) {
     if (field.starts_with(name + "="))
@@ -65,10 +97,7 @@ class Listener::Visitor final : public http::Handler {
 
   Task<http::Response> handle(http::Request request) override {
     auto response = co_await listener_.answer(request);
-    if (response) {
-      deadline = Clock::now() + time_to_be_known;
-      co_return std::move(*response);
-    }
+    if (response) co_return std::move(*response);
     const Error& error = response.error();
     if (error.kind == Fault::Denied) {
       const auto peer = address_of_peer(stream->socket().get());
@@ -79,14 +108,17 @@ class Listener::Visitor final : public http::Handler {
         {Fault::Denied, 401}, {Fault::NotFound, 404}, {Fault::TooLarge, 413}};
     if (statuses.contains(error.kind))
       co_return http::json_reply(statuses.at(error.kind), {{"error", error.message}});
-    log_line(error.within(printable(shorten(request.path(), 80))).message);
+    std::string lost(request.path());
+    // By this id the operator can have it sent again.
+    if (request.headers.has("x-github-delivery"))
+      lost += ", delivery " + request.headers.get("x-github-delivery");
+    log_line(error.within(printable(shorten(lost, 160))).message);
     http::Response later = http::json_reply(503, {{"error", "it was not taken; try again later"}});
     later.headers.add("Retry-After", "60");
     co_return later;
   }
 
   std::shared_ptr<http::Stream> stream;
-  Clock::time_point deadline = Clock::now() + time_to_be_known;
 
  private:
   Listener& listener_;
@@ -98,9 +130,8 @@ Task<Result<http::Response>> Listener::take_webhook(std::string name, const http
   if (!all.contains(name) || all.at(name).signature.empty())
     co_return fail(Fault::NotFound, "there is no such webhook");
   const config::Trigger trigger = all.at(name);
-  const auto secret = co_await read_secret(facilities_, trigger.secret);
-  if (!secret) co_return Error{secret.error().message};
-  CO_ASSIGN(const std::string identity, verify(trigger, *secret, headers, body));
+  CO_ASSIGN(const std::string identity,
+            co_await verify_with_either(facilities_, trigger, headers, body));
   std::string event = trigger.signature == "github" ? headers.get("x-github-event") : "";
   if (!is_word(event, "_") || event.size() > 64) event.clear();
   // GitHub's default is a form.
@@ -149,20 +180,15 @@ Task<Result<http::Response>> Listener::answer(http::Request& request) {
 }
 
 Task<> Listener::cut_when_late(std::weak_ptr<Visitor> visitor) {
-  for (Duration left = time_to_be_known;;) {
-    co_await sleep_for(left);
-    const auto present = visitor.lock();
-    if (!present) co_return;
-    left = std::chrono::ceil<Duration>(present->deadline - Clock::now());
-    if (left > 0ms) continue;
-    shutdown(present->stream->socket().get(), SHUT_RDWR);
-    co_return;
-  }
+  co_await sleep_for(time_to_be_known);
+  if (const auto present = visitor.lock()) shutdown(present->stream->socket().get(), SHUT_RDWR);
 }
 
 Task<> Listener::serve(std::shared_ptr<Visitor> visitor) {
   http::ServeOptions options;
   options.idle = options.head_time = 10s;
+  // A request on a connection that has been idle could cross with the daemon's leaving.
+  options.keep_alive = false;
   Status ready = done;
   if (tls_) {
     auto session = tls_->new_session();
@@ -175,10 +201,10 @@ Task<> Listener::serve(std::shared_ptr<Visitor> visitor) {
 
 Task<> Listener::accept_all() {
   for (;;) {
-    auto socket = co_await socket_.accept();
-    if (!socket) co_return;
     // The others wait in the kernel's queue, so that a burst is slowed and not lost.
     while (visitors_ >= max_visitors) co_await sleep_for(20ms);
+    auto socket = co_await socket_.accept();
+    if (!socket) co_return;
     ++visitors_;
     const auto visitor = std::make_shared<Visitor>(*this, std::move(*socket));
     facilities_.loop.spawn(cut_when_late(visitor));
@@ -199,12 +225,29 @@ Status Listener::reload() {
 Status Listener::start() {
   const std::optional<policy::Endpoint>& endpoint = facilities_.config.triggers.listen;
   const auto address = endpoint ? Address::parse(endpoint->host) : std::nullopt;
+  Fd socket = stored_socket();
+  if (socket && !(endpoint && address && listens_on(socket, *address, endpoint->port))) {
+    // This frees its port at once, whenever systemd comes to close its copy.
+    shutdown(socket.get(), SHUT_RDWR);
+    socket.reset();
+    drop_stored_socket();
+  }
   if (!endpoint || !address) return done;
   TRY(reload());
-  ASSIGN(Fd socket, http::listen_tcp(*address, endpoint->port));
+  if (!socket) {
+    ASSIGN(socket, http::listen_tcp(*address, endpoint->port));
+    store_socket(socket);
+  }
   socket_ = AsyncFd(std::move(socket));
   facilities_.loop.spawn(accept_all());
   return done;
+}
+
+Task<> Listener::finish() {
+  socket_.close();
+  if (visitors_ > 0) log_line(fmt::format("finishing requests to triggers: {}", visitors_));
+  const auto deadline = Clock::now() + time_to_finish;
+  while (visitors_ > 0 && Clock::now() < deadline) co_await sleep_for(5ms);
 }
 
 }  // namespace paddock::triggers

@@ -18,6 +18,8 @@ class Listener {
   Status start();
   // Reads the certificate again.
   Status reload();
+  // Leaves new connections to the next daemon, and gives those that are here time to be answered.
+  Task<> finish();
 
  private:
   class Visitor;

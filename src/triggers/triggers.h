@@ -18,6 +18,8 @@ class Triggers {
   Status start();
   Status reload() { return listener_.reload(); }
   Slack& slack() { return slack_; }
+  // As the daemon stops.
+  Task<> finish() { return listener_.finish(); }
   // Whether an idle daemon must stay for it.
   bool is_busy() const;
 

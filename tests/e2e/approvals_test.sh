@@ -194,21 +194,107 @@ Approvals.ALargeBodyIsMarkedAsCutAndAHugeOneRefused() {
   same "$(sent)" 1
 }
 
-Approvals.ARestartAllowsNothing() {
-  open_box
-  fails send -X DELETE https://allowed.example/x &
+# Leaves an approval whose request a restart has cut, with its id in $id.
+cut_off() {
+  fails send -X DELETE "https://allowed.example/${1:-x}" &
   id=$(awaited)
   kill_daemon
   wait $!
-  exits 125 paddock approve "$id"
-  same "$(inbox rows)" '[]'
-  same "$(sent)" 0
-  holds "$(paddock log box | grep approval.withdrawn)" restarted
+}
 
-  send -X DELETE https://allowed.example/x &
-  paddock approve "$(awaited)"
+Approvals.OneOutlastsARestartAndItsRetryMeetsIt() {
+  open_box
+  echo made-up-body >body
+  fails send -d @body https://allowed.example/x &
+  id=$(awaited)
+  before=$(inbox '{**rows[0], "waiting": 0}')
+  kill_daemon
+  wait $!
+  same "$(inbox 'rows[0]')" "$before"
+  finds_none search_state made-up-body
+  same "$(sent)" 0
+
+  send -d @body https://allowed.example/x &
+  same "$(awaited)" "$id"
+  paddock approve "$id"
   wait $!
   same "$(sent)" 1
+  same "$(paddock log box | grep -c approval.requested)" 1
+}
+
+Approvals.AGrantWaitsForTheRetryThroughRestartsAndCountsOnce() {
+  open_box
+  cut_off
+  paddock approve "$id"
+  kill_daemon
+  send -X DELETE https://allowed.example/other &
+  paddock deny "$(awaited)"
+  wait $!
+  same "$(sent)" 0
+  send -X DELETE https://allowed.example/x
+  same "$(sent)" 1
+
+  kill_daemon
+  exits 125 paddock deny "$id"
+  holds "$err" "approval $id was granted by"
+  send -X DELETE https://allowed.example/x &
+  again=$(awaited)
+  differs "$again" "$id"
+  paddock deny "$again"
+  wait $!
+  same "$(sent)" 1
+}
+
+Approvals.ADenialReachesTheRetryAfterARestart() {
+  open_box
+  cut_off
+  paddock deny "$id" --reason 'archive it instead'
+  holds "$(send -X DELETE https://allowed.example/x)" 'archive it instead'
+  same "$(sent)" 0
+}
+
+Approvals.OneThatWasCutOffEndsWithItsJailAndSaysSo() {
+  open_box
+  cut_off
+  granted=$id
+  paddock approve "$granted"
+  cut_off y
+  paddock stop box
+  becomes '[]' inbox rows
+  gets_logged box approval.withdrawn
+
+  paddock resume -d box
+  fails send -X DELETE https://allowed.example/x &
+  differs "$(awaited)" "$granted"
+  paddock rm -f box
+  wait $!
+  kill_daemon
+  exits 125 paddock approve "$id"
+  holds "$err" "approval $id has lapsed: its jail has ended"
+  same "$(sent)" 0
+}
+
+Approvals.OneWhoseQuestionIsLostCannotBeGranted() {
+  open_box
+  fails send -X DELETE https://allowed.example/x &
+  id=$(awaited)
+  rm "$PADDOCK_HOME"/kept/*/approval-*
+  kill_daemon
+  wait $!
+  exits 125 paddock approve "$id"
+  holds "$err" 'the daemon restarted, and what it asked was lost'
+  was_logged box approval.withdrawn
+}
+
+# tags: full
+Approvals.OneThatWasCutOffWaitsUntilItsDeadline() {
+  echo -e '[approvals]\ntimeout = "20s"' >>~/p.toml
+  open_box
+  cut_off
+  gets_logged box approval.expired
+  never_logged box approval.withdrawn
+  exits 125 paddock approve "$id"
+  holds "$err" 'nobody approved it within 20s'
 }
 
 # tags: root

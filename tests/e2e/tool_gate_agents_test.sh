@@ -29,6 +29,37 @@ ToolGateAgents.ClaudeCodeAndCodexWaitForAnApprovalAndThenAct() {
   wait_and_act 4
 }
 
+# outlasts_a_restart KEY_VARIABLE COMMAND...
+outlasts_a_restart() {
+  local running id
+  echo 'tools = [{name = "*", action = "ask"}]' >~/rules.toml
+  agent box "$@" &
+  running=$!
+  eventually waiting 1
+  id=$(paddock approvals --json | query 'rows[0]["id"]')
+  kill_daemon -TERM
+  paddock approve "$id"
+  wait "$running"
+  same "$(cat box)" 9087
+  same "$(paddock log box | grep -c approval.requested)" 1
+  paddock log box >"$RESULTS/kept/restart-$2.log"
+}
+
+# tags: full
+ToolGateAgents.ClaudeCodesApprovalOutlastsARestart() {
+  outlasts_a_restart ANTHROPIC_API_KEY claude --dangerously-skip-permissions -p
+}
+
+# tags: full
+ToolGateAgents.CodexsApprovalOutlastsARestart() {
+  outlasts_a_restart OPENAI_API_KEY codex exec
+}
+
+# tags: full
+ToolGateAgents.OpenCodesApprovalOutlastsARestart() {
+  outlasts_a_restart ANTHROPIC_API_KEY opencode run
+}
+
 ToolGateAgents.ClaudeCodeNeverRunsADeniedCommand() {
   is_denied ANTHROPIC_API_KEY claude --dangerously-skip-permissions -p
 }

@@ -18,7 +18,7 @@ ask_for_bash() {
     ask '{}' -H 'Paddock-Conversation: c' -H 'Idempotency-Key: k'
 }
 
-ToolGateWire.ARestartLeavesAWaitingCallWithheldAndItsReplayAsksAgain() {
+ToolGateWire.ARestartLeavesAWaitingCallWithheldAndItsReplayGetsTheAnswer() {
   start_with_rule ask
   code_of ask_for_bash >~/status 2>~/first &
   eventually waiting 1
@@ -34,10 +34,8 @@ ToolGateWire.ARestartLeavesAWaitingCallWithheldAndItsReplayAsksAgain() {
   holds "$stored" 'has not been allowed'
   lacks "$stored" toolu_
 
-  ask_for_bash >~/second &
-  eventually waiting 1
   answer_all approve
-  wait $!
+  ask_for_bash >~/second
   holds "$(cat ~/second)" toolu_
   stored=$(stored_conversation c)
   holds "$stored" toolu_

@@ -30,7 +30,7 @@ inline constexpr auto all_kinds = std::to_array<Listing>({
     {"command.ended", Holds::Facts},      {"credential.renewed", Holds::Facts},
     {"credential.revoked", Holds::Facts}, {"credential.rotated", Holds::Facts},
     {"credential.used", Holds::Facts},    {"credential.withheld", Holds::Facts},
-    {"daemon.reloaded", Holds::Facts},    {"daemon.started", Holds::Facts},
+    {"daemon.reloaded", Holds::Facts},    {"daemon.restored", Holds::Facts}, {"daemon.started", Holds::Facts},
     {"dns.name", Holds::Facts},           {"file.failed", Holds::Facts},
     {"file.read", Holds::Facts},          {"file.write", Holds::Facts},
     {"git.push", Holds::Facts},           {"guard.covered", Holds::Facts},

@@ -39,6 +39,17 @@ struct Finding {
   }
 };
 
+struct SeenRestore {
+  std::string backup_time;
+  std::string time;
+  std::int64_t lost_heads = 0;
+
+  Fields fields() {
+    return {FIELD(backup_time).time(), FIELD(time).time(),
+            FIELD(lost_heads).about("Signed heads of events that came between the two times.")};
+  }
+};
+
 struct AuditReport {
   std::int64_t timelines = 0;
   std::int64_t events = 0;
@@ -47,10 +58,11 @@ struct AuditReport {
   std::int64_t heads = 0;
   std::int64_t unsigned_events = 0;
   std::vector<Finding> findings;
+  std::vector<SeenRestore> restores;
 
   Fields fields() {
     return {FIELD(timelines), FIELD(events),          FIELD(tombstones), FIELD(turns),
-            FIELD(heads),     FIELD(unsigned_events), FIELD(findings)};
+            FIELD(heads),     FIELD(unsigned_events), FIELD(findings),   FIELD(restores)};
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/backup_lock.h"
 #include "base/crypto.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -125,6 +126,7 @@ class Pruner {
   // that starts clears the folder to which it is moved.
   Task<Status> erase_folder(Candidate candidate) {
     const StateFolder& state = facilities_.state;
+    const Fd no_backup = co_await lock_for_deleting(state);
     if (may_be_mounted(candidate.item.name))
       co_return fail(Fault::Conflict, "a jail that may use it has started meanwhile");
     store::use_reserve_if_short(state.database());

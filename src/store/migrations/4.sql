@@ -2,6 +2,14 @@ ALTER TABLE checkpoints ADD COLUMN repository BLOB NOT NULL DEFAULT x'';
 ALTER TABLE checkpoints ADD COLUMN left_out BLOB NOT NULL DEFAULT x'';
 ALTER TABLE checkpoints ADD COLUMN witnessed TEXT NOT NULL DEFAULT '';
 
+CREATE TABLE closed_approvals (
+  number INTEGER PRIMARY KEY,
+  id TEXT NOT NULL,
+  sandbox TEXT NOT NULL,
+  owner TEXT NOT NULL,
+  how TEXT NOT NULL
+) STRICT;
+
 -- One index of all words made each deletion read it whole. The next search fills in the filters.
 DROP TABLE search_words;
 DROP TABLE search;

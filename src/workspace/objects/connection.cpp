@@ -9,6 +9,8 @@ namespace paddock::workspace {
 Status Connection::open(const std::string& path) {
   const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
   if (sqlite3_open_v2(path.c_str(), &handle_, flags, nullptr) != SQLITE_OK) return last_error();
+  // A backup reads the file too.
+  sqlite3_busy_timeout(handle_, 5000);
   return done;
 }
 

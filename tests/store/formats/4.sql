@@ -53,6 +53,8 @@ CREATE INDEX charges_reserved ON charges (owner) WHERE kind = 'reserved';
 CREATE INDEX charges_unpriced ON charges (id) WHERE cost IS NULL;
 CREATE TABLE spending (subject TEXT NOT NULL, day INTEGER NOT NULL, turns INTEGER NOT NULL, tokens
   INTEGER NOT NULL, cost INTEGER NOT NULL, PRIMARY KEY (subject, day)) STRICT, WITHOUT ROWID;
+CREATE TABLE closed_approvals (number INTEGER PRIMARY KEY, id TEXT NOT NULL, sandbox TEXT NOT NULL,
+  owner TEXT NOT NULL, how TEXT NOT NULL) STRICT;
 CREATE TABLE open_approvals (id TEXT PRIMARY KEY, sandbox TEXT NOT NULL REFERENCES sandboxes ON
   DELETE CASCADE) STRICT, WITHOUT ROWID;
 CREATE TABLE answers (id TEXT NOT NULL, owner TEXT NOT NULL, profile TEXT NOT NULL, sandbox TEXT

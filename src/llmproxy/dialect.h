@@ -88,6 +88,11 @@ class Dialect {
                                              std::string_view body) const = 0;
   // The body changed so that its reply reports usage; nothing if it does already.
   virtual std::optional<std::string> for_metering(std::string_view /*body*/) const { return {}; }
+  // The body without what its client has kept of a reply that was cut; nothing if there is none.
+  virtual std::optional<std::string> without_remnants(std::string_view /*body*/,
+                                                      const ModelRequest& /*request*/) const {
+    return {};
+  }
   // The body with the stored messages before its own, and without a reference to an earlier reply.
   // For the same stored messages the result begins with the same bytes, and old cache markers are
   // gone from it.

@@ -115,6 +115,12 @@ Status Exchange::parse() {
 Status Exchange::set_body(std::string body) {
   body_ = std::move(body);
   TRY(parse());
+  // Before the hash, so that a retry is known as one.
+  if (auto whole = dialect().without_remnants(body_, request_)) {
+    body_ = std::move(*whole);
+    changed_ = true;
+    TRY(parse());
+  }
   inquiry.dialect = dialect().name();
   inquiry.previous_response = request_.previous_response;
   inquiry.continues_thread = request_.continues_thread;

@@ -5,8 +5,8 @@
 #include <csignal>
 
 #include "api/call.h"
-#include "base/crypto.h"
 #include "approvals/approvals.h"
+#include "base/crypto.h"
 #include "base/files.h"
 #include "base/size_notice.h"
 #include "base/systemd.h"

@@ -136,6 +136,23 @@ Sharing.ABuildStaysForAsLongAsASandboxLiesOnIt() {
   becomes 1 count_in state/snapshots/app
 }
 
+Sharing.ARestoreBringsBackTheLayersAndWhatLiesBeneath() {
+  skip_where_snapshots_are_copied log
+  change_much
+  in_box a 'rm -r node_modules; mkdir node_modules; touch node_modules/new'
+  look='find . ~/built -printf "%p %y %m\n" | sort; cat lib/deep/a ~/built'
+  before=$(in_box a "$look")
+  paddock backup --state state backup
+
+  kill_service
+  restart_launcher
+  mv state lost
+  paddock restore --state state backup
+  start_daemon_apart
+  same "$(in_box a "$look")" "$before"
+  same "$(as 5002 run -n b -p offline -- cat b)" two
+}
+
 Sharing.FilesThatCannotBeMountedAreNotTakenForDeleted() {
   skip_where_snapshots_are_copied log
   umount state/sandboxes/*/{home,workspace}

@@ -42,7 +42,7 @@ outlasts_a_restart() {
   wait "$running"
   same "$(cat box)" 9087
   same "$(paddock log box | grep -c approval.requested)" 1
-  paddock log box >"$RESULTS/kept/restart-$2.log"
+  never_logged box llm.failed
 }
 
 # tags: full

@@ -6,6 +6,7 @@
 #include "llmproxy/dialects/anthropic_reply.h"
 #include "llmproxy/dialects/call_formats.h"
 #include "llmproxy/dialects/dialect_support.h"
+#include "llmproxy/dialects/remnants.h"
 
 namespace paddock::llmproxy {
 namespace {
@@ -216,6 +217,11 @@ class Anthropic final : public Dialect {
         changed.set(own.spelling(key), std::string(before.get(key)));
     }
     return changed.serialize();
+  }
+
+  std::optional<std::string> without_remnants(std::string_view body,
+                                              const ModelRequest& request) const override {
+    return without_anthropic_remnants(body, request.parts.messages);
   }
 
   Result<store::Reply> parse_reply(Operation /*operation*/, std::string_view body) const override {

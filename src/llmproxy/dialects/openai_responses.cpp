@@ -6,6 +6,7 @@
 #include "llmproxy/dialects/openai_responses_notices.h"
 #include "llmproxy/dialects/openai_responses_reply.h"
 #include "llmproxy/dialects/openai_support.h"
+#include "llmproxy/dialects/remnants.h"
 
 namespace paddock::llmproxy {
 namespace {
@@ -155,6 +156,11 @@ class OpenAiResponses final : public Dialect {
 
   std::optional<std::string> mended(std::string_view body) const override {
     return with_plain_notices(body);
+  }
+
+  std::optional<std::string> without_remnants(std::string_view body,
+                                              const ModelRequest& request) const override {
+    return without_responses_remnants(body, request.parts.messages);
   }
 
   Result<store::Reply> parse_reply(Operation /*operation*/, std::string_view body) const override {

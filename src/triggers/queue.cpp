@@ -53,7 +53,7 @@ Task<Result<store::MaybeNumber>> enqueue(const Facilities& facilities, std::stri
                                    ? order.subject
                                    : fmt::format("{}-{}", trigger, digest.substr(0, 24)),
                        .task = contract::encode(order)};
-  const std::int64_t most = facilities.config.triggers.max_queued;
+  const std::int64_t most = facilities.config.triggers.queue_limit(job.origin);
   co_return co_await facilities.store.call(store::add_job, job, most);
 }
 
@@ -73,7 +73,7 @@ Task<Result<contract::TriggerRun>> retry_run(const Facilities& facilities, std::
   order.depth = 0;
   job.task = contract::encode(order);
   job.progress = contract::encode(Progress::after_a_failure("An earlier run of this task"));
-  const std::int64_t most = facilities.config.triggers.max_queued;
+  const std::int64_t most = facilities.config.triggers.queue_limit(job.origin);
   CO_ASSIGN(const auto added, co_await facilities.store.call(store::add_job, job, most));
   if (!added) co_return fail(Fault::Conflict, "run {} is being repeated already", id);
   job.id = *added;

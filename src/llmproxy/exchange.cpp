@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crypto.h"
+#include "base/json_slices.h"
 #include "base/log.h"
 #include "contract/events/model.h"
 #include "llmproxy/tool_results.h"
@@ -73,6 +74,18 @@ void redact_reply(const store::Redaction& redaction, Commit& commit) {
   if (replaced) commit.sent.body.reset();
 }
 
+// The body before and after its client's metadata, which the model never sees, and whose members a
+// retry may send in another order.
+std::pair<std::string_view, std::string_view> around_metadata(std::string_view body,
+                                                              const store::RequestParts& parts) {
+  constexpr std::string_view key = "client_metadata";
+  const bool is_named = contains(parts.before, key) || contains(parts.after, key);
+  const std::string_view metadata = is_named ? value_at(body, key) : std::string_view();
+  if (metadata.empty()) return {body, ""};
+  const size_t at = metadata.data() - body.data();
+  return {body.substr(0, at), body.substr(at + metadata.size())};
+}
+
 Task<> record_failure(Ledger& ledger, store::Timeline timeline, events::Entry event,
                       std::int64_t reservation, std::optional<store::Charge> charge) {
   co_await ledger.settle(timeline.sandbox(), reservation, charge);
@@ -125,8 +138,9 @@ Status Exchange::set_body(std::string body) {
   inquiry.previous_response = request_.previous_response;
   inquiry.continues_thread = request_.continues_thread;
   inquiry.appends = operation() == Operation::Generate || operation() == Operation::Compact;
+  const auto [front, back] = around_metadata(body_, request_.parts);
   inquiry.request_hash = sha256({facts_.host, "\n", route_.path, "\n", inquiry.conversation, "\n",
-                                 std::to_string(inquiry.parent.value_or(-1)), "\n", body_});
+                                 std::to_string(inquiry.parent.value_or(-1)), "\n", front, back});
   return done;
 }
 

@@ -9,6 +9,7 @@
 #include "llmproxy/prompts.h"
 #include "operations/amendments.h"
 #include "profiles/loader.h"
+#include "store/jobs.h"
 
 namespace paddock::api {
 namespace {
@@ -98,8 +99,12 @@ Reply<contract::SandboxWithProfile> show_sandbox(Call& call) {
 
 Reply<Nothing> remove_sandbox(Call& call, const contract::Removal& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-
+  const Record record = entry->record();
   CO_TRY(co_await call.lifecycle.supervisor.remove(entry, request.force));
+  if (record.owner == call.facilities.config.triggers.agent.caller) {
+    const Status stripped = co_await call.facilities.store.call(store::strip_jobs, record.name);
+    if (!stripped) co_return stripped.error().within("it is removed, but not its runs' payloads");
+  }
   co_return nothing;
 }
 

@@ -1,5 +1,6 @@
 #include "api/endpoints.h"
 #include "base/crypto.h"
+#include "base/log.h"
 #include "config/daemon_config.h"
 #include "store/jobs.h"
 #include "triggers/listener.h"
@@ -12,6 +13,10 @@ namespace {
 Status check_is_the_agents(const Call& call) {
   if (call.facilities.config.triggers.agent.caller == call.owner) return done;
   return fail(Fault::Denied, "only the caller that a service's [agent] names can use its triggers");
+}
+
+Status check_oversees_runs(const Call& call) {
+  return call.identity.is_operator && call.may_touch("") ? done : check_is_the_agents(call);
 }
 
 Reply<contract::TriggerResult> test(Call& call, const contract::TriggerTest& request) {
@@ -41,14 +46,16 @@ Reply<contract::TriggerResult> test(Call& call, const contract::TriggerTest& req
 
 Reply<contract::TriggerRuns> list_trigger_runs(Call& call,
                                                const contract::TriggerRunsQuery& query) {
-  CO_TRY(check_is_the_agents(call));
+  CO_TRY(check_oversees_runs(call));
   co_return co_await triggers::list_runs(call.facilities, query);
 }
 
 Reply<contract::TriggerRun> retry_trigger_run(Call& call) {
-  CO_TRY(check_is_the_agents(call));
-  co_return co_await triggers::retry_run(call.facilities,
-                                         parse_number(call.parameters[0]).value_or(0));
+  CO_TRY(check_oversees_runs(call));
+  const std::int64_t id = parse_number(call.parameters[0]).value_or(0);
+  CO_ASSIGN(auto run, co_await triggers::retry_run(call.facilities, id));
+  log_line(fmt::format("{} ({}) retries run {} as run {}", call.owner, call.actor, id, run.id));
+  co_return run;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "config/daemon_config.h"
 #include "operations/forget.h"
+#include "store/jobs.h"
 #include "store/store.h"
 #include "store/tombstones.h"
 
@@ -35,6 +36,11 @@ Task<> apply_hourly(const Facilities& facilities, supervisor::Registry& registry
     if (const std::optional<Duration> keep = facilities.config.audit.keep) {
       const Status expired = co_await expire_payloads(facilities.store, now_ms() - keep->count());
       if (!expired) log_line(expired.error().within("audit.keep").message);
+    }
+    if (facilities.config.is_service()) {
+      const std::optional<Duration> keep = facilities.config.keep_history;
+      const Status stripped = co_await facilities.store.call(store::strip_old_jobs, keep);
+      if (!stripped) log_line(stripped.error().within("the payloads of old runs").message);
     }
     co_await sleep_for(1h);
     co_await apply_keep_history(facilities, registry);

@@ -1,7 +1,6 @@
 #include "store/jobs.h"
 
 #include "base/log.h"
-#include "base/units.h"
 
 namespace paddock::store {
 namespace {
@@ -16,6 +15,15 @@ Json json_in(const std::string& text) {
 Job job_in(const Row& row) {
   return {row.number(0),        row.text(1),          row.text(2),        row.text(3),
           json_in(row.text(4)), json_in(row.text(5)), row.number(6) != 0, row.number(7)};
+}
+
+// Of any lane if that is empty.
+Status strip_closed_jobs(Database& database, const std::string& lane, std::int64_t before) {
+  return database.execute(
+      "UPDATE jobs SET task = '{}', progress = json_remove(progress, '$.result') WHERE NOT open "
+      "AND ? IN ('', lane) AND received < ? AND "
+      "(task != '{}' OR json_type(progress, '$.result') NOTNULL)",
+      {lane, before});
 }
 
 }  // namespace
@@ -108,6 +116,15 @@ Status forget_jobs(Database& database, const std::string& lane) {
   if (open)
     return fail(Fault::Conflict, "{} has a task that is not finished; try again after it", lane);
   return database.execute("UPDATE jobs SET task = '{}', progress = 'null' WHERE lane = ?", {lane});
+}
+
+Status strip_jobs(Database& database, const std::string& lane) {
+  return strip_closed_jobs(database, lane, INT64_MAX);
+}
+
+Status strip_old_jobs(Database& database, std::optional<Duration> keep) {
+  const Duration age = std::min(memory, keep.value_or(memory));
+  return strip_closed_jobs(database, "", now_ms() - age.count());
 }
 
 }  // namespace paddock::store

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/units.h"
 #include "store/database.h"
 
 namespace paddock::store {
@@ -39,5 +40,9 @@ Status close_job(Database& database, std::int64_t id, const Json& result, bool k
 
 // Deletes what the lane's closed jobs have kept. Fault::Conflict while one of its jobs is open.
 Status forget_jobs(Database& database, const std::string& lane);
+// These two delete what closed jobs have kept of payloads and answers, and leave how they ended.
+Status strip_jobs(Database& database, const std::string& lane);
+// Of those that came over 30 days ago, or longer ago than `keep`.
+Status strip_old_jobs(Database& database, std::optional<Duration> keep);
 
 }  // namespace paddock::store

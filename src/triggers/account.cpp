@@ -70,6 +70,8 @@ void add_outcome(Account& account, const store::Event& event) {
 }  // namespace
 
 void Account::add(const store::Event& event) {
+  // The approvals of a lost jail are withdrawn after its end.
+  add_outcome(*this, event);
   if (exit_code) return;
   if (event.kind == events::jail_started.name) has_started = true;
   if (!has_started) return;
@@ -85,7 +87,6 @@ void Account::add(const store::Event& event) {
     is_capped = is_capped || refusal->reason == "daily-cap";
   if (event.kind == events::llm_turn.name) is_capped = false;
   troubles.add(event);
-  add_outcome(*this, event);
 }
 
 std::string Account::cause_of_failure() const {

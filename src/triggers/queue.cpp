@@ -63,8 +63,8 @@ Task<Result<contract::TriggerRun>> retry_run(const Facilities& facilities, std::
   if (job.origin.empty()) co_return fail(Fault::Invalid, "run {} is Slack's; ask again there", id);
   if (job.task == JsonObject()) {
     co_return fail(Fault::Conflict,
-                   "run {} cannot be retried: it did not fail, was a trial, or has been repeated "
-                   "or forgotten",
+                   "run {} cannot be retried: it did not fail, was a trial, has been repeated, "
+                   "or its payload has been deleted",
                    id);
   }
   if (!facilities.config.triggers.triggers.contains(job.origin))

@@ -90,6 +90,11 @@ void Run::stop_jail() {
     entry->session->stop("stopped", 2s);
 }
 
+bool Run::has_lost_its_sandbox() const {
+  const supervisor::EntryPtr& entry = workplace_.entry();
+  return account_.has_started && entry && entry->state() == supervisor::State::Removed;
+}
+
 // It changes when a spent daily cap may have room again.
 std::string Run::allowance() const {
   const config::DailyCaps caps = facilities_.config.daily_caps_of(errand_.agent.caller);
@@ -129,7 +134,10 @@ Task<Result<bool>> Run::prepare_repeat() {
 Task<Status> Run::follow() {
   CO_TRY(co_await prepare());
   for (bool is_fed = false;;) {
+    const bool was_gone = has_lost_its_sandbox();
     CO_TRY(co_await catch_up());
+    // The timeline has gone with it, so the jail's end may never be read.
+    if (was_gone && !account_.exit_code) co_return fail("its sandbox was removed");
     CO_ASSIGN(const bool is_repeated, co_await prepare_repeat());
     if (is_repeated) is_fed = false;
     if (account_.exit_code || (!progress_.stopped_by.empty() && !account_.has_started))
@@ -177,7 +185,7 @@ Task<Status> Run::conclude(Status followed) {
   co_return co_await errand_.save();
 }
 
-Task<Status> Run::close() {
+Task<Status> Run::close(bool keeps_task) {
   const Order& order = errand_.order;
   const bool may_repeat = errand_.is_in_background() && progress_.result && !progress_.result->ok;
   Remainder remainder{progress_.ending, order.event, order.delivery};
@@ -186,7 +194,8 @@ Task<Status> Run::close() {
     remainder.if_repeated =
         Progress::after_a_failure("The run for an earlier delivery of this webhook");
   const Json kept = contract::encode(remainder);
-  co_return co_await facilities_.store.call(store::close_job, errand_.id, kept, may_repeat);
+  co_return co_await facilities_.store.call(store::close_job, errand_.id, kept,
+                                            may_repeat && keeps_task);
 }
 
 // A result that reaches nobody stays in its sandbox.
@@ -212,6 +221,7 @@ Task<Status> Run::work() {
     co_return co_await conclude(refused);
   }
   const Status followed = co_await follow();
+  if (has_lost_its_sandbox()) co_return co_await conclude(followed);
   // Its jail goes on, so the job is tried again.
   if (!followed && account_.has_started && !account_.exit_code) co_return followed;
   // What kept it from starting may pass.
@@ -242,12 +252,15 @@ Task<Status> Run::perform() {
   co_await deliver(show_omissions);
   // Its receiver may be a part of the loop.
   if (!errand_.trigger.url.empty() && !errand_.ends_a_loop()) co_await deliver(post);
-  if (!is_from_slack() && !errand_.trigger.keep && !errand_.order.shares_sandbox &&
+  const bool was_removed = has_lost_its_sandbox();
+  // A trigger that has left the configuration has no place for its result but the sandbox.
+  const bool is_orphaned = errand_.profile().empty();
+  if (!is_from_slack() && !errand_.trigger.keep && !is_orphaned && !errand_.order.shares_sandbox &&
       !supervisor::is_withdrawal(account_.reason)) {
     const Status removed = co_await workplace_.clear();
     if (!removed) log_line(removed.error().within("cannot delete " + errand_.lane).message);
   }
-  co_return co_await close();
+  co_return co_await close(!was_removed);
 }
 
 }  // namespace paddock::triggers

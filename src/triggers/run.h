@@ -36,7 +36,9 @@ class Run {
   Task<Result<bool>> prepare_repeat();
   Task<> wait_for_allowance();
   Task<Status> conclude(Status followed);
-  Task<Status> close();
+  Task<Status> close(bool keeps_task);
+  // Whether somebody has removed it since the agent started.
+  bool has_lost_its_sandbox() const;
   contract::TriggerResult result_of(const Status& followed) const;
 
   Task<> deliver(std::function<Task<Status>()> attempt);

@@ -193,6 +193,55 @@ PullRequest.AFailedRunIsListedAndRetriedOnce() {
   same "$(team trigger runs --json --before 2 | wc -l) $(team trigger runs --json digest | wc -l)" '1 0'
 }
 
+PullRequest.RemovingASandboxDeletesItsFailedRunsPayload() {
+  run_as_agent fail_at_first
+  start_team
+  same "$(label 7 agent)" 202
+  becomes failed runs state
+  team rm "$(runs sandbox)"
+  exits 125 team trigger retry 1
+  same "$(runs state)" failed
+}
+
+team_as() {
+  PADDOCK_SOCKET=$SCRATCH/run/daemon/paddock.sock setpriv --reuid "$1" --regid "$1" --clear-groups \
+    paddock "${@:2}"
+}
+
+PullRequest.AnOperatorListsAndRetriesRuns() {
+  run_as_agent fail_at_first
+  printf '[callers.ops]\nuser = "5003"\noperator = true\n[callers.other]\nuser = "5004"\n' >>"$CONFIG"
+  start_team
+  same "$(label 7 agent)" 202
+  becomes failed runs state
+  team_as 5004 ls
+  exits 125 team_as 5004 trigger runs
+  exits 125 team_as 5004 trigger retry 1
+  holds "$(team_as 5003 trigger runs)" failed
+  same "$(team_as 5003 trigger retry 1)" 2
+  becomes 'failed succeeded' runs state
+}
+
+work_for_long() {
+  echo begun
+  sleep 600
+}
+
+has_begun() { [[ $(team log "$1" --json) == *begun* ]]; }
+
+PullRequest.ARunEndsWhenItsSandboxIsRemoved() {
+  run_as_agent work_for_long
+  start_team
+  same "$(label 7 agent)" 202
+  becomes running runs state
+  sandbox=$(runs sandbox)
+  eventually has_begun "$sandbox"
+  team rm -f "$sandbox"
+  becomes failed runs state
+  exits 125 team trigger retry 1
+  same "$(count_sandboxes)" 0
+}
+
 call_twice() {
   call_github app/issues | tail -1
   sleep "$(cat ~/payload)"

@@ -168,6 +168,25 @@ TEST_F(History, AJobsResultIsForgottenOnlyOnceItIsClosed) {
       other);
 }
 
+TEST_F(History, AClosedJobsPayloadIsKeptOnlyForATime) {
+  const Json kept = JsonObject{{"ending", 1}, {"result", "reply"}};
+  for (const char* key : {"1", "2", "3", "4"})
+    ASSERT_TRUE(add_job(*db, {.key = key, .lane = key, .task = "prompt"}, 9));
+  for (const int id : {1, 2, 3}) ASSERT_EQ(why(close_job(*db, id, kept, true)), "ok");
+  ASSERT_TRUE(
+      db->script("UPDATE jobs SET received = received - 86400000 * iif(id = 2, 29, 31) "
+                 "WHERE id != 3"));
+  const char* holders =
+      "SELECT sum(id) FROM jobs WHERE instr(task, 'prompt') OR instr(progress, 'reply')";
+  ASSERT_EQ(why(strip_old_jobs(*db, std::nullopt)), "ok");
+  EXPECT_EQ(count(holders), 2 + 3 + 4);
+  ASSERT_EQ(why(strip_old_jobs(*db, 24h)), "ok");
+  EXPECT_EQ(count(holders), 3 + 4);
+  for (const char* lane : {"3", "4"}) ASSERT_EQ(why(strip_jobs(*db, lane)), "ok");
+  EXPECT_EQ(count(holders), 4);
+  EXPECT_EQ(count("SELECT count(*) FROM jobs WHERE instr(progress, 'ending')"), 3);
+}
+
 TEST_F(History, OnlyStoppedSandboxesWithNoRecentTurnExpire) {
   for (const char* id : {"a", "b", "c"}) turn(id, {"old"}, "r");
   ASSERT_TRUE(db->script("UPDATE turns SET ended_at = 1000"));

@@ -87,6 +87,8 @@ Task<> ApprovalChannels::keep_posting() {
   };
   const auto kept = co_await facilities_.workers.run(load);
   if (kept && kept->is_object()) posted_ = kept->get_object();
+  if (!(kept && kept->is_object()) && exists(path()))
+    log_line(fmt::format("{} cannot be read, so waiting approvals are posted again", path()));
   for (;;) {
     const Status went = co_await catch_up();
     if (!went) log_line(went.error().within("slack.approval_channels").message);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "contract/events/daemon.h"
 #include "contract/events/files.h"
 #include "contract/events/jail.h"
 #include "egress/dns.h"
@@ -11,6 +12,7 @@
 #include "sandbox/kept_secrets.h"
 #include "session/run_checkpoints.h"
 #include "session/watchers.h"
+#include "store/daemon_timeline.h"
 #include "supervisor/grants.h"
 #include "supervisor/kept_variables.h"
 #include "supervisor/mcp_servers.h"
@@ -40,12 +42,31 @@ void fill_in_from(const JailFacts& last, RunRequest& request) {
   if (request.wake) request.arguments = {"sleep", "infinity"};
 }
 
+// The settings name whoever asked for the latest run of the team's agent, and no other run.
+bool is_for_the_team(const RunRequest& request) {
+  return request.by.empty() && !request.wake;
+}
+
+// `forget` and `rm` drop jail.started. Who asked stays known, as for a start through the API.
+Task<> record_who_asked(store::DaemonTimeline& trail, const Record& record) {
+  const store::Settings& settings = record.settings;
+  const bool is_trigger = settings.requester.empty();
+  if (is_trigger && settings.trigger.empty()) co_return;
+  const events::Entry event =
+      events::api_call({.by = is_trigger ? "trigger:" + settings.trigger : settings.requester,
+                        .caller = record.owner,
+                        .from = "daemon",
+                        .operation = "startSandbox",
+                        .path = fmt::format("/v1/sandboxes/{}/start", record.name),
+                        .sandbox = record.id});
+  co_await trail.record(event);
+}
+
 Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Connection& jail,
                           const egress::SecretSet* secrets, bool warm, const RunRequest& request) {
   const bool woken = request.wake;
-  // The settings name whoever asked for the latest run of the team's agent, and no other run.
   const store::Settings& settings = entry.record().settings;
-  const bool is_teams = request.by.empty() && !woken;
+  const bool is_teams = is_for_the_team(request);
   const store::Change change{
       events::jail_started({.command = session::command_for_event(plan.command.arguments, secrets),
                             .credentials = plan.facts.credentials,
@@ -184,6 +205,7 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
   bool warm = false;
   CO_ASSIGN(parts.connection, co_await get_jail(sandbox, plan.spec, warm));
   const auto known = parts.known.in(parts.vault);
+  if (is_for_the_team(request)) co_await record_who_asked(facilities_.trail, entry->record());
   Status stored = done;
   if (withdrawal_of(facilities_.config, entry->record())) {
     stored = fail(Fault::Denied, "its profile is no longer granted to {}", sandbox.owner);

@@ -150,6 +150,8 @@ END
   holds "$(disk_by 5003 requester --all)" slack:U1
   as 5002 resume box -- bash -c "$ASK"
   as 5003 rm -f "first/$(in_database "SELECT name FROM sandboxes WHERE owner = 'first'")" second/box
+  holds "$(as 5003 audit log | grep from=daemon)" by=trigger:nightly caller=first startSandbox
+  same "$(as 5003 audit log | grep -c from=daemon)" 1
   same "$(turns_by 5003 caller)" "[('first', 1), ('second', 3)]"
   same "$(turns_by 5003 profile --all)" "[('agent', 1), ('other', 3)]"
   same "$(turns_by 5003 trigger --all)" "[('', 3), ('nightly', 1)]"
@@ -182,6 +184,41 @@ Operator.WhatWasAllowedForGoodGoesWithItsGrant() {
   sed -i 's/"agent", "offline"/"offline"/' etc/daemon.toml
   reload ok
   becomes 0 remembered
+}
+
+has_aged() { [[ $(metric paddock_approvals_oldest_seconds) == *[1-9]* ]]; }
+
+Operator.AWaitingApprovalIsCountedAndOutlastsARestartButNotItsCaller() {
+  echo 'network.unlisted = "ask"' >>etc/agent.toml
+  sed -i 's/^max_running = 1/&\napproves = ["*"]/' etc/daemon.toml
+  reload ok
+  same "$(metric paddock_approvals_waiting) $(metric paddock_approvals_oldest_seconds)" '0 0'
+  as 5001 run -d -n box -- bash -c 'curl -s https://other.example/; sleep 600'
+  becomes 1 waiting
+  id=$(as 5002 approvals --json | query 'rows[0]["id"]')
+  kill_service
+  start_daemon
+  same "$(metric paddock_approvals_waiting)" 1
+  eventually has_aged
+
+  kill_service
+  sed -i 's/^\[callers.first]/[callers.successor]/' etc/daemon.toml
+  start_daemon
+  becomes 0 metric paddock_approvals_waiting
+  becomes 1 in_database "SELECT count(*) FROM events WHERE kind = 'approval.withdrawn'"
+  refused 'has lapsed' as 5002 approve "$id"
+}
+
+Operator.WhoIsOneNoLongerStopsFollowing() {
+  as 5001 run -d -n box -- sleep 600
+  { api_as 5003 /v1/audit/events -N -H 'Accept: text/event-stream' || true; } >followed &
+  follower=$!
+  eventually grep -q listDaemonEvents followed
+  sed -i '/^operator/d' etc/daemon.toml
+  reload ok
+  wait "$follower"
+  as 5001 stop box
+  lacks "$(cat followed)" stopSandbox
 }
 
 # random FILE MEBIBYTES, as a command for a jail

@@ -3,7 +3,10 @@
 #include <set>
 
 #include "base/json.h"
+#include "base/log.h"
 #include "config/daemon_config.h"
+#include "contract/events/files.h"
+#include "store/timeline.h"
 
 namespace paddock::transfer {
 namespace {
@@ -43,8 +46,8 @@ Result<Strings> presigned_names(store::Database& database, const std::string& id
   return Strings(names.begin(), names.end());
 }
 
-Task<Status> copy_stored_files(const Facilities& facilities, s3::ObjectName from, s3::ObjectName to,
-                               Strings known) {
+Task<Result<size_t>> copy_stored_files(const Facilities& facilities, s3::ObjectName from,
+                                       s3::ObjectName to, Strings known) {
   s3::ObjectStore storage(facilities);
   CO_ASSIGN(Strings names, co_await stored_names(storage, from, std::move(known)));
   // No URL can name these.
@@ -60,9 +63,22 @@ Task<Status> copy_stored_files(const Facilities& facilities, s3::ObjectName from
       const Status removed = co_await storage.remove(copy);
       if (!removed) break;
     }
-    co_return copied;
+    co_return copied.error();
   }
-  co_return done;
+  co_return copies.size();
+}
+
+Task<> note_files_left_behind(const Facilities& facilities, std::string id) {
+  events::FileAccess left;
+  left.form = "file";
+  left.path = "files/";
+  left.why =
+      "it had presigned URLs, and no file of theirs came along; to copy them, import its synced "
+      "copy with a daemon that has [storage]";
+  log_line(fmt::format("the imported sandbox {}: {}", id, left.why));
+  const store::Timeline timeline(facilities.store, id);
+  const events::Entry event = events::file_failed(left);
+  co_await store::record_quietly(timeline, event);
 }
 
 }  // namespace paddock::transfer

@@ -13,7 +13,11 @@ Result<Strings> presigned_names(store::Database& database, const std::string& id
 
 // Copies all that is under one prefix to another, or nothing. Keys that may not list the bucket
 // copy those of `known` that exist.
-Task<Status> copy_stored_files(const Facilities& facilities, s3::ObjectName from, s3::ObjectName to,
-                               Strings known);
+// Returns how many it has copied.
+Task<Result<size_t>> copy_stored_files(const Facilities& facilities, s3::ObjectName from,
+                                       s3::ObjectName to, Strings known);
+
+// Says on an imported sandbox's timeline, and in the log, that no file came from the bucket.
+Task<> note_files_left_behind(const Facilities& facilities, std::string id);
 
 }  // namespace paddock::transfer

@@ -245,17 +245,24 @@ class FromArchive final : public supervisor::Heritage {
     co_return co_await facilities_.store.call(store::import_rows, arrival_);
   }
 
+  // Its timeline shows presigned URLs, and no file came from the bucket.
+  bool lacks_stored_files() const { return lacks_stored_files_; }
+
  private:
   // An archive cannot name their place: it is beside a synced copy, or else among the owner's own.
   Task<Status> bring_stored_files(const Sandbox& sandbox, Strings presigned) {
     const s3::ObjectStore storage(facilities_);
     const auto own = storage.files_prefix(sandbox.owner, sandbox.id);
+    lacks_stored_files_ = !presigned.empty();
     if (!own || (presigned.empty() && !sandbox.profile.storage.presign)) co_return done;
     CO_ASSIGN(s3::ObjectName former, storage.files_prefix(sandbox.owner, label_.id));
     if (url_.ends_with('/')) {
       CO_ASSIGN(former, reachable_object(facilities_, sandbox.owner, url_ + "files/"));
     }
-    co_return co_await copy_stored_files(facilities_, former, *own, std::move(presigned));
+    CO_ASSIGN(const size_t copied,
+              co_await copy_stored_files(facilities_, former, *own, std::move(presigned)));
+    if (copied > 0) lacks_stored_files_ = false;
+    co_return done;
   }
 
   const Facilities& facilities_;
@@ -263,6 +270,7 @@ class FromArchive final : public supervisor::Heritage {
   Label label_;
   std::string url_;  // empty for a file
   store::Arrival arrival_;
+  bool lacks_stored_files_ = false;
   std::int64_t room_;                     // that its owner's quota leaves
   workspace::ContentStore::Lease lease_;  // keeps its objects until its checkpoints are stored
 };
@@ -325,7 +333,9 @@ Task<Result<Record>> import_sandbox(const Facilities& facilities, supervisor::Fa
   auto heritage =
       std::make_unique<FromArchive>(facilities, file, *label, origin.url, std::move(arrival), room);
   const auto made = co_await factory.create(std::move(sandbox), heritage.get());
+  const bool lacks_stored_files = heritage->lacks_stored_files();
   heritage.reset();
+  if (made && lacks_stored_files) co_await note_files_left_behind(facilities, (*made)->record().id);
   if (made) co_return (*made)->record();
   facilities.checkpoints.collect(owner);
   co_return made.error();

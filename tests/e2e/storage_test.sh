@@ -161,6 +161,16 @@ StorageStandIn.FilesFollowAnImportOrItFails() {
   lacks "$(paddock ls)" refused
 }
 
+StorageStandIn.AnImportSaysWhenNoFileFollows() {
+  url GET later
+  paddock export box ~/box.paddock
+  paddock import -n bare -p ~/p.toml ~/box.paddock
+  holds "$(paddock log bare)" 'no file of theirs came along'
+  inside -f -X PUT -d here "$(url PUT later)"
+  paddock import -n whole -p ~/p.toml ~/box.paddock
+  lacks "$(paddock log whole)" file.failed
+}
+
 StorageStandIn.FilesFollowAnImportWithKeysThatMayNotList() {
   storage_rules no-list
   files_follow_an_import

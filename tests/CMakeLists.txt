@@ -36,7 +36,7 @@ if(PADDOCK_SANITIZER STREQUAL address)
 endif()
 
 add_executable(unit_tests ${unit_sources})
-target_link_libraries(unit_tests PRIVATE fuzz_targets paddock_api paddock_cli GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE fuzz_targets paddock_server paddock_cli GTest::gmock_main)
 # Tests find the tree from their working folder, so that no path of a clone is compiled in.
 gtest_discover_tests(unit_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 120)
 

@@ -224,7 +224,7 @@ PullRequest.AnOperatorListsAndRetriesRuns() {
 
 work_for_long() {
   echo begun
-  sleep 600
+  until [ -e ~/go ]; do sleep 0.1; done
 }
 
 has_begun() { [[ $(team log "$1" --json) == *begun* ]]; }
@@ -240,6 +240,22 @@ PullRequest.ARunEndsWhenItsSandboxIsRemoved() {
   becomes failed runs state
   exits 125 team trigger retry 1
   same "$(count_sandboxes)" 0
+}
+
+PullRequest.AResultIsKeptIfItsTriggerHasGone() {
+  run_as_agent work_for_long
+  sed -i '/^sandbox_per/d' "$CONFIG"
+  start_team
+  same "$(label 7 agent)" 202
+  becomes running runs state
+  sandbox=$(runs sandbox)
+  eventually has_begun "$sandbox"
+  kill_team
+  sed -i 's/^\[webhooks.fix/[webhooks.mend/' "$CONFIG"
+  start_team
+  team exec "$sandbox" -- sh -c 'touch ~/go' || true # the jail may end under it
+  becomes succeeded runs state
+  same "$(count_sandboxes)" 1
 }
 
 call_twice() {

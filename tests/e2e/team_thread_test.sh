@@ -190,7 +190,9 @@ Thread.ApprovalsNameWhoAsksAndAnyCallersCanGoToAChannel() {
   sed -i -e '/^user = "root"/c user = "nobody"' \
     -e '/^approvers/a approval_channels.ci = "C0OPS"' "$CONFIG"
   printf '[callers.ci]\nuser = "root"\nprofiles = ["support"]\n' >>"$CONFIG"
+  echo '{"damaged' >state/slack-approvals.json
   start_team
+  eventually grep -q 'slack-approvals.json cannot be read' log
   say "<@U0BOT> ${refund[*]@Q}"
   eventually has_buttons
   matches "$(asking)" 'C0SUPPORT.*Requested by <@U0STAFF>.*approved by <!date\^[0-9]{10}\^'

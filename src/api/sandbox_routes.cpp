@@ -31,8 +31,11 @@ Reply<contract::DaemonStatus> status(Call& call) {
   if (!call.facilities.config.is_service()) co_return shown;
   const Checks checks = co_await call.backend.check_health();
   shown.ready = is_ready(checks);
+  // The trouble of a sink or of Slack can name the operator's hosts.
+  const bool sees_all = call.identity.is_operator || !call.facilities.config.is_service();
   for (const Check& one : checks) {
-    if (!one.problem.empty()) shown.problems[one.name] = one.problem;
+    if (one.problem.empty()) continue;
+    shown.problems[one.name] = one.is_vital || sees_all ? one.problem : "an operator sees why";
   }
   co_return shown;
 }

@@ -70,7 +70,7 @@ History.IsReadExportedSearchedAndSummed() {
   refused 'needs a word' history --search ''
   refused 'no sandbox is called' history --search zebra other
   refused 'is not a duration' usage --since 7
-  refused 'day, model or sandbox' usage --by week
+  refused 'day, model, sandbox, caller, profile, trigger or requester' usage --by week
   refused 'takes US dollars' budget box --max-cost nan
   refused 'takes a whole number' budget box --max-turns 1.5
 }

@@ -100,7 +100,7 @@ Limits.CpuIsThrottledBeneathTheLaunchersOwnCgroup() {
 # tags: root
 Limits.DefaultsAreEnforcedOrReported() {
   exits 0 paddock run -n box -- true
-  unenforced=$(paddock log box | grep -o 'unenforced=.*')
+  unenforced=$(paddock log box | grep -o 'unenforced=[^ ]*')
   if $HAS_CGROUPS; then
     same "$unenforced" 'unenforced=[]'
     lacks "$err" 'the defaults of'

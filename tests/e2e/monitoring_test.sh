@@ -62,6 +62,7 @@ Monitoring.ASinkThatFailsIsUnhealthyButReadyAndItsLagShows() {
   reload ok
   becomes '503 200 True' verdicts
   holds "$(page healthz)" 'sinks: file: '
+  same "$(service_status "['problems']['sinks']")" 'an operator sees why'
   same "$(metric 'paddock_audit_unshipped_events{sink="file"}')" "$(in_database 'SELECT count(*) FROM events')"
   is_above_zero 'paddock_audit_lag_seconds{sink="file"}'
 

@@ -159,7 +159,11 @@ TEST_F(Verify, AFileOfVersionTwoIsReadAsItIs) {
   }
   ASSERT_EQ(why(db->script("CREATE VIRTUAL TABLE search USING fts5 (text, content = '');"
                            "CREATE VIRTUAL TABLE search_words USING fts5vocab (search, instance);"
-                           "DROP INDEX charges_guessed;"
+                           "CREATE TABLE plain AS SELECT * FROM charges; DROP TABLE charges;"
+                           "ALTER TABLE plain RENAME TO charges;"
+                           "ALTER TABLE charges DROP COLUMN profile;"
+                           "ALTER TABLE charges DROP COLUMN origin;"
+                           "ALTER TABLE charges DROP COLUMN requester;"
                            "ALTER TABLE replies DROP COLUMN judged; PRAGMA user_version = 2")),
             "ok");
   EXPECT_EQ(findings(), "");

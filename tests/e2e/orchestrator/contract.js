@@ -122,11 +122,11 @@ async function main() {
   await answerACall("deny", "sandbox");
   await driveCommands();
   await driveCheckpoints();
+  await call("listTriggerRuns", {}, undefined, 403);
   await readEverything();
   await call("forgetAnswer", { id: (await call("listAnswers")).answers[0].id });
   await call("endMcpSession");
   await call("testTrigger", { trigger: "none" }, "{}", 403);
-  await call("listTriggerRuns", {}, undefined, 403);
   await call("retryTriggerRun", { run: "1" }, undefined, 403);
   await call("allow", {}, { rules: ["allowed.example"] });
   await call("holdUnlisted", {}, { deciding: false });

@@ -105,7 +105,8 @@ need_quick_tier() {
 need_full_tier() {
   local tools=${XDG_CACHE_HOME:-$HOME/.cache}/paddock-tools
   local debian=(chromium fish fonts-dejavu-core gh golang-go maven novnc openjdk-17-jdk-headless
-    python3-pip python3-venv scrot x11vnc xdotool xvfb zsh)
+    python3-ipykernel python3-matplotlib python3-pandas python3-pip python3-venv scrot x11vnc xdotool
+    xvfb zsh)
   # Gemini CLI and the newest SDKs need a later Node than Debian 12 or Ubuntu 24.04 has.
   local conda=(certifi minio-server mise nodejs=22 python=3.13 requests uv)
   # Debian 12's plain cargo predates sparse registries, and Ubuntu 24.04 has no AWS CLI.

@@ -71,8 +71,9 @@ function serveGit({ method, url, headers }, response, body) {
   const repository = /^\/acme\/(\w+)/.exec(url)?.[1];
   if (user !== "x-access-token") return response.writeHead(401, { "www-authenticate": 'Basic realm="GitHub"' }).end();
   if (!allows(token, repository, "contents", url.includes("git-receive-pack"))) return response.writeHead(404).end();
-  const { "transfer-encoding": _, ...passed } = headers;
-  const options = { host: "127.0.0.1", port: 8000, method, path: url, headers: { ...passed, "content-length": body.length } };
+  const passed = { ...headers, "content-length": body.length };
+  delete passed["transfer-encoding"];
+  const options = { host: "127.0.0.1", port: 8000, method, path: url, headers: passed };
   http.request(options, (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers))).end(body);
 }
 

@@ -98,7 +98,9 @@ target_include_directories(paddock_triggers SYSTEM PRIVATE ${md4c_INCLUDE_DIRS})
 paddock_folder(api paddock_audit paddock_operations paddock_snapshots paddock_transfer
                paddock_triggers)
 
-paddock_folder(server paddock_api)
+paddock_folder(e2b paddock_api)
+
+paddock_folder(server paddock_e2b)
 paddock_folder(cli paddock_llmproxy paddock_config paddock_store paddock_http paddock_jail paddock_secrets
                paddock_backup CLI11::CLI11)
 

@@ -44,20 +44,26 @@ bool Identity::may_touch(const std::string& sandbox) const {
   return sandboxes.empty() || (!sandbox.empty() && std::ranges::any_of(sandboxes, fits));
 }
 
-Result<Identity> identify_token(const std::string& digest, const config::DaemonConfig& config) {
+std::vector<Identity> token_holders(const config::DaemonConfig& config) {
+  std::vector<Identity> holders;
+  holders.reserve(config.api.tokens.size() + config.callers.size());
   for (const auto& [name, token] : config.api.tokens) {
-    if (token.sha256 != digest) continue;
-    return Identity{config.is_service() ? token.caller : "personal",
-                    name,
-                    token.scopes,
-                    token.sandboxes,
-                    digest,
-                    config.is_operator(token.caller)};
+    holders.push_back({config.is_service() ? token.caller : "personal", name, token.scopes,
+                       token.sandboxes, token.sha256, config.is_operator(token.caller)});
   }
   for (const auto& [name, caller] : config.callers) {
-    if (caller.token_sha256 == digest)
-      return Identity{
-          .owner = name, .actor = name, .digest = digest, .is_operator = caller.is_operator};
+    if (caller.token_sha256.empty()) continue;
+    holders.push_back({.owner = name,
+                       .actor = name,
+                       .digest = caller.token_sha256,
+                       .is_operator = caller.is_operator});
+  }
+  return holders;
+}
+
+Result<Identity> identify_token(const std::string& digest, const config::DaemonConfig& config) {
+  for (Identity& holder : token_holders(config)) {
+    if (holder.digest == digest) return std::move(holder);
   }
   return fail(Fault::Denied, "this {} does not know that token",
               config.is_service() ? "service" : "daemon");

@@ -36,6 +36,8 @@ struct Identity {
 // `authorization` is the request's header of that name.
 Result<Identity> identify(const Peer& peer, std::string_view authorization,
                           const config::DaemonConfig& config);
+// All who are known by a token.
+std::vector<Identity> token_holders(const config::DaemonConfig& config);
 Result<Identity> identify_token(const std::string& digest, const config::DaemonConfig& config);
 
 }  // namespace paddock::api

@@ -7,24 +7,10 @@
 namespace paddock::config {
 namespace {
 
-void read_listener(policy::TomlTable& table, ApiConfig& api) {
-  table.string("listen", [&](const std::string& text) -> Status {
-    ASSIGN(const policy::Endpoint endpoint, policy::parse_endpoint(text, 0));
-    api.listen = endpoint;
-    if (endpoint.port != 0 && Address::parse(endpoint.host)) return done;
-    return fail(R"(write an address and a port, like "127.0.0.1:7443")");
-  });
-  const auto read_path = [&](std::string_view key, std::string& out) {
-    table.string(key, [&](const std::string& text) -> Status {
-      out = text;
-      if (text.starts_with('/')) return done;
-      return fail("write an absolute path");
-    });
-    if (table.has("listen") && !table.has(key))
-      table.problem(key, "is missing; on TCP the API is served only with TLS");
-  };
-  read_path("certificate", api.certificate);
-  read_path("key", api.key);
+bool is_on_loopback(const policy::Endpoint& endpoint) {
+  const auto address = Address::parse(endpoint.host);
+  if (!address) return false;
+  return address->is_v4() ? address->v4() >> 24U == 127 : address == Address::parse("::1");
 }
 
 Status check_digest(const std::string& digits, const DaemonConfig& config) {
@@ -77,8 +63,34 @@ ApiToken read_token(policy::TomlTable& table, const DaemonConfig& config) {
 
 }  // namespace
 
+void read_listener(policy::TomlTable& table, PlainHttp plain, Listener& listener) {
+  table.string("listen", [&](const std::string& text) -> Status {
+    ASSIGN(const policy::Endpoint endpoint, policy::parse_endpoint(text, 0));
+    listener.listen = endpoint;
+    if (endpoint.port != 0 && Address::parse(endpoint.host)) return done;
+    return fail(R"(write an address and a port, like "127.0.0.1:7443")");
+  });
+  const bool is_plain = plain == PlainHttp::OnLoopback && listener.listen &&
+                        is_on_loopback(*listener.listen) && !table.has("certificate") &&
+                        !table.has("key");
+  const auto read_path = [&](std::string_view key, std::string& out) {
+    table.string(key, [&](const std::string& text) -> Status {
+      out = text;
+      if (text.starts_with('/')) return done;
+      return fail("write an absolute path");
+    });
+    if (!table.has("listen") || table.has(key) || is_plain) return;
+    table.problem(key, plain == PlainHttp::Never
+                           ? "is missing; on TCP the API is served only with TLS"
+                           : "is missing; TLS needs it, and only loopback can do without TLS");
+  };
+  read_path("certificate", listener.certificate);
+  read_path("key", listener.key);
+}
+
 void read_api_config(policy::TomlTable& root, DaemonConfig& config) {
-  root.table("api", [&](policy::TomlTable& table) { read_listener(table, config.api); });
+  root.table("api",
+             [&](policy::TomlTable& table) { read_listener(table, PlainHttp::Never, config.api); });
   root.table("tokens", [&](policy::TomlTable& table) {
     for (const std::string& name : table.keys()) {
       if (!is_word(name, "-_.") || name.size() > 64) {

@@ -23,10 +23,17 @@ struct ApiToken {
   Strings sandboxes;  // globs over names; none: all
 };
 
-struct ApiConfig {
+// A TCP port on which tokens are shown.
+struct Listener {
   std::optional<policy::Endpoint> listen;
-  std::string certificate;
+  std::string certificate;  // empty: plain HTTP
   std::string key;
+};
+
+enum class PlainHttp : std::uint8_t { Never, OnLoopback };
+void read_listener(policy::TomlTable& table, PlainHttp plain, Listener& listener);
+
+struct ApiConfig : Listener {
   std::map<std::string, ApiToken> tokens;
 };
 

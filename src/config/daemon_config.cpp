@@ -251,7 +251,7 @@ bool is_daemon_config(const policy::Layer& file) {
   bool found = false;
   ignore(policy::TomlTable::read_document(file.name, file.text, [&](policy::TomlTable& root) {
     found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens") ||
-            root.has("snapshots") || root.has("pool") || root.has("slack") ||
+            root.has("e2b") || root.has("snapshots") || root.has("pool") || root.has("slack") ||
             root.has("webhooks") || root.has("schedules") || root.has("callers") ||
             root.has("profiles") || root.has("triggers");
     root.table("agent", [&](policy::TomlTable& table) {
@@ -285,6 +285,7 @@ Result<DaemonConfig> parse_daemon_config(const policy::Layer& file) {
                [&](policy::TomlTable& table) { read_announcements(table, config.announcements); });
     read_audit_config(root, config);
     read_api_config(root, config);
+    read_e2b_config(root, config);
     read_storage_config(root, config);
     read_snapshot_config(root, parent_of(file.name), config.snapshots);
     root.table("pool", [&](policy::TomlTable& table) { read_pool(table, config); });

@@ -6,6 +6,7 @@
 
 #include "config/api_config.h"
 #include "config/audit_config.h"
+#include "config/e2b_config.h"
 #include "config/snapshot_config.h"
 #include "config/storage_config.h"
 #include "config/trigger_config.h"
@@ -63,6 +64,7 @@ struct DaemonConfig {
   Announcements announcements;
   AuditConfig audit;
   ApiConfig api;
+  E2bConfig e2b;
   StorageConfig storage;
   SnapshotConfig snapshots;
   TriggerConfig triggers;

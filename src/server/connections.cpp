@@ -2,6 +2,9 @@
 
 #include <sys/socket.h>
 
+#include "api/router.h"
+#include "e2b/front.h"
+
 namespace paddock::server {
 
 void Connection::cut() const {
@@ -9,9 +12,13 @@ void Connection::cut() const {
   abandoned->cancel();
 }
 
-std::shared_ptr<Connection> Connections::admit(Fd socket, api::Peer peer) {
-  auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)),
-                                                 api::Router(backend_, std::move(peer)));
+std::shared_ptr<Connection> Connections::admit(Fd socket, api::Peer peer, Protocol protocol) {
+  auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)));
+  if (protocol == Protocol::E2b) {
+    connection->reception = std::make_unique<e2b::Front>(backend_, std::move(peer));
+  } else {
+    connection->reception = std::make_unique<api::Router>(backend_, std::move(peer));
+  }
   open_.insert(connection);
   has_had_any_ = true;
   return connection;
@@ -23,13 +30,13 @@ Task<> Connections::converse(Connection& connection, Duration max_silence) {
   options.abandoned = connection.abandoned;
   const Cleanup hangup =
       loop_.on_hangup(connection.stream->socket().get(), [&] { options.abandoned->cancel(); });
-  co_await http::serve(connection.stream, connection.router, options);
+  co_await http::serve(connection.stream, *connection.reception, options);
   last_ended_ = Clock::now();
 }
 
 void Connections::cut_revoked() const {
   for (const auto& connection : open_) {
-    if (connection->router.is_revoked()) connection->cut();
+    if (connection->reception->is_revoked()) connection->cut();
   }
 }
 

@@ -3,15 +3,17 @@
 #include <chrono>
 #include <memory>
 #include <set>
-#include "api/router.h"
+#include "api/reception.h"
 #include "http/server.h"
 
 namespace paddock::server {
 
+enum class Protocol : std::uint8_t { Native, E2b };
+
 // One client of the control API.
 struct Connection {
   std::shared_ptr<http::Stream> stream;
-  api::Router router;
+  std::unique_ptr<api::Reception> reception;
   std::optional<Address> from;  // on TCP
   std::shared_ptr<Cancellation> abandoned = std::make_shared<Cancellation>();
 
@@ -26,7 +28,8 @@ class Connections {
   Connections(Loop& loop, api::Backend& backend) : loop_(loop), backend_(backend) {}
 
   // It counts as open until it is dismissed.
-  std::shared_ptr<Connection> admit(Fd socket, api::Peer peer);
+  std::shared_ptr<Connection> admit(Fd socket, api::Peer peer,
+                                    Protocol protocol = Protocol::Native);
   // Answers its requests until it ends.
   Task<> converse(Connection& connection, Duration max_silence);
   void dismiss(const std::shared_ptr<Connection>& connection) { open_.erase(connection); }

@@ -65,7 +65,8 @@ Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::
       socket_(facilities.loop, connections_, config,
               config.socket.empty() ? facilities.state.socket() : config.socket,
               std::move(activated)),
-      tcp_(facilities.loop, facilities.workers, connections_),
+      tcp_(facilities.loop, facilities.workers, connections_, Protocol::Native),
+      e2b_(facilities.loop, facilities.workers, connections_, Protocol::E2b),
       watch_(facilities, lifecycle_) {}
 
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
@@ -89,12 +90,14 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   if (!config_.is_service()) facilities_.loop.spawn(measure_daily());
   if (config_.metrics) CO_TRY(monitoring_.start(*config_.metrics));
   CO_TRY(tcp_.listen(config_.api));
+  CO_TRY(e2b_.listen(config_.e2b));
   CO_TRY(triggers_.start());
   CO_TRY(socket_.listen());
   log_line(fmt::format("paddock {} is listening on {}", version,
                        socket_.path().empty() ? "systemd's socket" : socket_.path()));
   // No client on TCP can start a daemon that has left.
-  const Duration usual_idle_exit = ready && !config_.api.listen ? 5min : forever;
+  const Duration usual_idle_exit =
+      ready && !config_.api.listen && !config_.e2b.listen ? 5min : forever;
   // Whoever started it may be slower to connect than idle_exit is long.
   if (ready) awaits_first_client_until_ = Clock::now() + 1min;
   ready.reset();
@@ -175,10 +178,12 @@ Task<Status> Server::reload_snapshots() {
 }
 
 Task<> Server::reload() {
-  http::TlsServer tls;
+  std::optional<http::TlsServer> tls;
+  std::optional<http::TlsServer> e2b_tls;
   const auto load = [&]() -> Result<config::DaemonConfig> {
     ASSIGN(auto config, load_config(config_path_, false));
     ASSIGN(tls, open_tls(config.api));
+    ASSIGN(e2b_tls, open_tls(config.e2b));
     return config;
   };
   auto fresh = co_await facilities_.workers.run(load);
@@ -188,10 +193,12 @@ Task<> Server::reload() {
     fresh = fail("{}: launcher, socket, metrics, proxy and extra_cas change only with a restart",
                  config_path_);
   }
-  if (fresh && (fresh->api.listen != config_.api.listen ||
-                fresh->triggers.listen != config_.triggers.listen))
-    fresh = fail("{}: api.listen changes only with a restart, and so does triggers.listen",
-                 config_path_);
+  if (fresh &&
+      (fresh->api.listen != config_.api.listen || fresh->e2b.listen != config_.e2b.listen ||
+       fresh->triggers.listen != config_.triggers.listen))
+    fresh =
+        fail("{}: api.listen changes only with a restart, and so do e2b.listen and triggers.listen",
+             config_path_);
   const events::Entry event = fresh
                                   ? events::daemon_reloaded(configured(config_path_, *fresh))
                                   : events::reload_failed({printable(fresh.error().message, "\n")});
@@ -200,6 +207,7 @@ Task<> Server::reload() {
   if (fresh) {
     config_ = std::move(*fresh);
     tcp_.use(std::move(tls));
+    e2b_.use(std::move(e2b_tls));
     for (const supervisor::EntryPtr& entry : lifecycle_.registry.all_in_use()) {
       lifecycle_.supervisor.enforce_grant(entry);
       lifecycle_.quotas.watch(entry->record().owner);

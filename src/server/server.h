@@ -55,6 +55,7 @@ class Server {
   Connections connections_;
   ControlSocket socket_;
   TcpListener tcp_;
+  TcpListener e2b_;
   StateWatch watch_;
   Clock::time_point last_busy_ = Clock::now();
   Clock::time_point awaits_first_client_until_;

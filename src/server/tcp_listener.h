@@ -6,30 +6,32 @@
 
 namespace paddock::server {
 
-// The certificate and key that `api` names, if it listens at all. It reads the disk.
-Result<http::TlsServer> open_tls(const config::ApiConfig& api);
+// The certificate and key that a listener names, if any. It reads the disk.
+Result<std::optional<http::TlsServer>> open_tls(const config::Listener& listener);
 
-// The control API on TCP, where anybody may connect and only a token counts.
+// A TCP port, where anybody may connect and only a token counts. All such ports share their limits.
 class TcpListener {
  public:
-  TcpListener(Loop& loop, Workers& workers, Connections& connections)
-      : loop_(loop), workers_(workers), connections_(connections) {}
+  TcpListener(Loop& loop, Workers& workers, Connections& connections, Protocol protocol)
+      : loop_(loop), workers_(workers), connections_(connections), protocol_(protocol) {}
 
-  // Does nothing without api.listen.
-  Status listen(const config::ApiConfig& api);
+  // Does nothing without an address.
+  Status listen(const config::Listener& wanted);
   // For the connections from now on.
-  void use(http::TlsServer tls) { tls_ = std::move(tls); }
+  void use(std::optional<http::TlsServer> tls) { tls_ = std::move(tls); }
 
  private:
   bool has_room_for(const Address& address) const;
   Task<> accept_all();
+  Task<Status> secure(http::Stream& stream) const;
   Task<> serve(std::shared_ptr<Connection> connection, api::SocketName client);
 
   Loop& loop_;
   Workers& workers_;
   Connections& connections_;
+  Protocol protocol_;
   AsyncFd listener_;
-  http::TlsServer tls_;
+  std::optional<http::TlsServer> tls_;
 };
 
 }  // namespace paddock::server

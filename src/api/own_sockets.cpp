@@ -1,6 +1,10 @@
 #include "api/own_sockets.h"
 
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <cstring>
 
@@ -69,6 +73,43 @@ bool is_held_open(const std::string& table_file, const std::string& local) {
   return false;
 }
 
+// Whether a process still holds the client's end of a connection within this host. Nothing if the
+// kernel does not say, as for an end that is gone altogether.
+std::optional<bool> ask_if_held(const SocketName& client, const SocketName& server) {
+  struct {
+    nlmsghdr header;
+    inet_diag_req_v2 request;
+  } question{};
+  question.header = {sizeof question, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST, 0, 0};
+  question.request.sdiag_family = client.address.is_v4() ? AF_INET : AF_INET6;
+  question.request.sdiag_protocol = IPPROTO_TCP;
+  inet_diag_sockid& id = question.request.id;
+  id.idiag_sport = htons(client.port);
+  id.idiag_dport = htons(server.port);
+  const size_t first = client.address.is_v4() ? 12 : 0;
+  std::memcpy(id.idiag_src, &client.address.bytes[first], sizeof id.idiag_src - first);
+  std::memcpy(id.idiag_dst, &server.address.bytes[first], sizeof id.idiag_dst - first);
+  id.idiag_cookie[0] = id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
+
+  struct {
+    nlmsghdr header;
+    inet_diag_msg found;
+  } answer{};
+  const Fd kernel(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+  if (!kernel || send(kernel.get(), &question, sizeof question, 0) < 0 ||
+      recv(kernel.get(), &answer, sizeof answer, MSG_DONTWAIT) != sizeof answer ||
+      answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
+    return std::nullopt;
+  }
+  // In these two states it is another socket, which has taken the port since.
+  const int state = answer.found.idiag_state;
+  return answer.found.idiag_inode != 0 && state != TCP_LISTEN && state != TCP_SYN_SENT;
+}
+
+Error client_has_gone() {
+  return fail(Fault::Denied, "the client has closed its connection, and may have been a jail");
+}
+
 }  // namespace
 
 Result<SocketName> SocketName::parse(std::string_view text) {
@@ -110,7 +151,17 @@ Status check_open_and_not_own(const SocketName& client) {
       is_held_open("/proc/self/net/tcp6", table_form(client, 0))) {
     return check_not_own(client);  // the port may have been taken again in between
   }
-  return fail(Fault::Denied, "the client has closed its connection, and may have been a jail");
+  return client_has_gone();
+}
+
+Status check_peer_open_and_not_own(int socket) {
+  ASSIGN(const SocketName client, SocketName::of_peer(socket));
+  ASSIGN(const SocketName server, name_by(getsockname, socket));
+  TRY(check_not_own(client));
+  const std::optional<bool> held = ask_if_held(client, server);
+  if (!held) return check_open_and_not_own(client);
+  if (*held) return done;
+  return client_has_gone();
 }
 
 }  // namespace paddock::api

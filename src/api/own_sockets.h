@@ -25,5 +25,7 @@ Status check_not_own(const SocketName& client);
 // For a client whose request may have outlived it: a socket of this host that has been closed
 // could have been anybody's.
 Status check_open_and_not_own(const SocketName& client);
+// The same for the peer of a socket that was accepted on loopback, and much faster.
+Status check_peer_open_and_not_own(int socket);
 
 }  // namespace paddock::api

@@ -41,6 +41,10 @@ bool Address::is_v4() const {
   return *this == from_v4(v4());
 }
 
+bool Address::is_loopback() const {
+  return is_v4() ? v4() >> 24U == 127 : parse("::1") == *this;
+}
+
 std::uint32_t Address::v4() const {
   std::uint32_t network_order = 0;
   std::memcpy(&network_order, &bytes[12], 4);

@@ -21,6 +21,7 @@ struct Address {
   static Address from_v4(std::uint32_t host_order);
 
   bool is_v4() const;
+  bool is_loopback() const;
   std::uint32_t v4() const;  // the last four bytes, in host order
   std::string text() const;
   socklen_t to_socket(std::uint16_t port, sockaddr_storage& out) const;

@@ -3,6 +3,7 @@
 #include "backup/restore.h"
 #include "base/process.h"
 #include "base/state_folder.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/render.h"
@@ -17,10 +18,11 @@ struct BackupOptions {
 
 Result<std::string> chosen_state(const BackupOptions& options) {
   if (!options.state.empty()) return options.state;
-  if (!environment_variable("PADDOCK_SOCKET").empty()) {
+  if (!service_variable().empty()) {
     return fail(Fault::Invalid,
-                "this works on a folder, not through PADDOCK_SOCKET; for the service, run it as "
-                "root with --state /var/lib/paddock");
+                "this works on a folder, not through {}; for the service, run it as "
+                "root with --state /var/lib/paddock",
+                service_variable());
   }
   ASSIGN(const StateFolder state, StateFolder::from_environment());
   return state.path();

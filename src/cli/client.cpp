@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/unix_socket.h"
+#include "cli/remote_service.h"
 #include "http/wire.h"
 
 namespace paddock::cli {
@@ -78,8 +79,23 @@ Result<Fd> connect_personal(const StateFolder& state) {
 
 }  // namespace
 
+std::string_view service_variable() {
+  for (const char* name : {"PADDOCK_SOCKET", "PADDOCK_URL"}) {
+    if (!environment_variable(name).empty()) return name;
+  }
+  return "";
+}
+
 Result<Client> Client::from_environment(Loop& loop) {
-  if (!environment_variable("PADDOCK_SOCKET").empty()) return Client(loop, std::nullopt);
+  if (!environment_variable("PADDOCK_URL").empty()) {
+    if (service_variable() != "PADDOCK_URL")
+      return fail(Fault::Invalid, "PADDOCK_SOCKET and PADDOCK_URL are both set; unset one");
+    ASSIGN(RemoteService remote, RemoteService::from_environment());
+    Client client(loop, std::nullopt);
+    client.remote_ = std::make_shared<RemoteService>(std::move(remote));
+    return client;
+  }
+  if (!service_variable().empty()) return Client(loop, std::nullopt);
   ASSIGN(StateFolder state, StateFolder::from_environment());
   return Client(loop, std::move(state));
 }
@@ -90,16 +106,40 @@ Task<Result<http::Response>> Client::send(contract::Invocation invocation) {
 }
 
 Task<Result<std::string>> Client::fetch(contract::Invocation invocation) {
-  CO_ASSIGN(const http::Response response, co_await send(std::move(invocation)));
-  co_return co_await read_reply(response, max_reply_bytes);
+  CO_ASSIGN(auto stream, co_await connect());
+  const auto framing = std::make_shared<http::Framing>();
+  CO_ASSIGN(http::Response response,
+            co_await exchange(stream, request_for(std::move(invocation)), framing));
+  CO_ASSIGN(const http::Response good, co_await checked(std::move(response)));
+  auto text = co_await read_reply(good, max_reply_bytes);
+  if (text && remote_ && framing->keep_alive) remote_->keep(std::move(stream));
+  co_return text;
 }
 
 Task<Result<http::Response>> Client::perform(http::Request request) {
+  CO_ASSIGN(auto stream, co_await connect());
+  co_return co_await exchange(std::move(stream), std::move(request),
+                              std::make_shared<http::Framing>());
+}
+
+Task<Result<std::shared_ptr<http::Stream>>> Client::connect() {
+  if (remote_) {
+    auto stream = co_await remote_->connect();
+    if (!stream) co_return of_connection(stream.error());
+    co_return stream;
+  }
   auto socket =
       state_ ? connect_personal(*state_) : connect_unix(environment_variable("PADDOCK_SOCKET"));
   if (!socket) co_return of_connection(socket.error());
-  const auto stream = std::make_shared<http::Stream>(std::move(*socket));
-  request.headers.add("Host", "paddock");
+  co_return std::make_shared<http::Stream>(std::move(*socket));
+}
+
+Task<Result<http::Response>> Client::exchange(std::shared_ptr<http::Stream> stream,
+                                              http::Request request,
+                                              std::shared_ptr<http::Framing> framing) {
+  request.headers.add("Host", remote_ ? remote_->authority() : "paddock");
+  // An address of this host means nothing on another.
+  if (remote_ && !remote_->is_on_this_host()) request.headers.remove("Paddock-Client");
   if (const std::string token = environment_variable("PADDOCK_TOKEN");
       !token.empty() && is_service()) {
     request.headers.add("Authorization", "Bearer " + printable(trim(token)));
@@ -107,7 +147,7 @@ Task<Result<http::Response>> Client::perform(http::Request request) {
   // If the daemon refuses before it has read everything, its reply says why.
   const Status sent = co_await http::write_request(*stream, request);
   if (!sent) stream->end_output();
-  const http::ReplyOptions options;
+  const http::ReplyOptions options{.framing = std::move(framing)};
   auto response = co_await http::read_response(stream, options);
   if (!response) co_return of_connection(response.error().within("the daemon did not answer"));
   co_return response;

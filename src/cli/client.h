@@ -6,10 +6,20 @@
 #include "contract/routes.h"
 #include "http/message.h"
 
+namespace paddock::http {
+class Stream;
+struct Framing;
+}  // namespace paddock::http
+
 namespace paddock::cli {
 
-// Calls the control API: of the service at $PADDOCK_SOCKET, or else of the personal daemon, which
-// it starts if none is running.
+class RemoteService;
+
+// The variable that points the CLI at a service, PADDOCK_SOCKET or PADDOCK_URL; empty for none.
+std::string_view service_variable();
+
+// Calls the control API: of that service, or else of the personal daemon, which it starts if none
+// is running.
 class Client {
  public:
   static Result<Client> from_environment(Loop& loop);
@@ -40,10 +50,14 @@ class Client {
  private:
   Client(Loop& loop, std::optional<StateFolder> state) : loop_(loop), state_(std::move(state)) {}
 
+  Task<Result<std::shared_ptr<http::Stream>>> connect();
+  Task<Result<http::Response>> exchange(std::shared_ptr<http::Stream> stream, http::Request request,
+                                        std::shared_ptr<http::Framing> framing);
   Task<Result<std::string>> fetch(contract::Invocation invocation);
 
   Loop& loop_;
   std::optional<StateFolder> state_;
+  std::shared_ptr<RemoteService> remote_;  // null on a Unix socket
 };
 
 // For a caller that adds headers, or streams the body.

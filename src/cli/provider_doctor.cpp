@@ -158,8 +158,8 @@ Outcome examine_providers(Client& client, const ProviderOptions& options, std::s
                           Finding report) {
   const std::optional<StateFolder>& state = client.state();
   if (!state) {
-    co_return fail(
-        "a service runs only its granted profiles; unset PADDOCK_SOCKET to try a key of your own");
+    co_return fail("a service runs only its granted profiles; unset {} to try a key of your own",
+                   service_variable());
   }
   CO_ASSIGN(std::string self, real_path("/proc/self/exe"));
   ProviderDoctor doctor(client, *state, options, std::move(project), std::move(self),

@@ -34,7 +34,7 @@ struct Subject {
   policy::Profile profile;
   bool running = false;
   bool kept = true;
-  bool is_personal = environment_variable("PADDOCK_SOCKET").empty();
+  bool is_personal = service_variable().empty();
 };
 
 bool is_same_file(int a, int b) {
@@ -135,7 +135,7 @@ Result<contract::Creation> creation_request(const Client& client, const SandboxO
 }
 
 void give_size_notice() {
-  if (!environment_variable("PADDOCK_SOCKET").empty()) return;
+  if (!service_variable().empty()) return;
   const auto state = StateFolder::from_environment();
   if (const auto notice = state ? take_size_notice(*state) : std::nullopt) say(*notice);
 }
@@ -325,7 +325,13 @@ Task<Result<contract::SandboxWithProfile>> create_sandbox(Client& client,
                                                           const SandboxOptions& options,
                                                           std::string program) {
   CO_ASSIGN(const auto request, creation_request(client, options, program));
-  co_return co_await client.call(routes::create_sandbox(request));
+  CO_ASSIGN(auto created, co_await client.call(routes::create_sandbox(request)));
+  if (service_variable() != "PADDOCK_URL" || created.mode == "copy") co_return created;
+  // It has taken the project's path for one of its own host.
+  ignore(co_await client.call(routes::remove_sandbox(created.id)));
+  co_return fail(
+      Fault::Invalid,
+      "PADDOCK_URL names a personal daemon; only a service takes a project from another machine");
 }
 
 Task<Result<http::Response>> start_held(Client& client, contract::SandboxWithProfile sandbox,

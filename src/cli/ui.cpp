@@ -27,9 +27,6 @@ struct ListenAddress {
   std::uint16_t port = 0;
 
   std::string host() const { return address.is_v4() ? address.text() : "[" + address.text() + "]"; }
-  bool is_loopback() const {
-    return address.is_v4() ? address.v4() >> 24 == 127 : address.text() == "::1";
-  }
   bool is_everywhere() const { return address.text() == "0.0.0.0" || address.text() == "::"; }
 };
 
@@ -70,7 +67,7 @@ Result<Strings> host_names(const ListenAddress& place, const Strings& given) {
   if (place.is_everywhere() && names.empty())
     return fail("to listen on every address, say with --host which name the browser will use");
   if (!place.is_everywhere())
-    names.insert(place.is_loopback() ? names.begin() : names.end(), place.host());
+    names.insert(place.address.is_loopback() ? names.begin() : names.end(), place.host());
   names.insert(names.end(), {"localhost", "127.0.0.1", "[::1]"});
   return names;
 }
@@ -143,7 +140,7 @@ Result<std::shared_ptr<Server>> open_server(const Client& client, const Dashboar
   if (options.certificate.empty() != options.key.empty())
     return fail("--certificate and --key go together");
   const bool tls = !options.certificate.empty();
-  if (!tls && !place.is_loopback()) {
+  if (!tls && !place.address.is_loopback()) {
     return fail("{} is not a loopback address, so the dashboard needs --certificate and --key",
                 place.host());
   }

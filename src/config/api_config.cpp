@@ -9,8 +9,7 @@ namespace {
 
 bool is_on_loopback(const policy::Endpoint& endpoint) {
   const auto address = Address::parse(endpoint.host);
-  if (!address) return false;
-  return address->is_v4() ? address->v4() >> 24U == 127 : address == Address::parse("::1");
+  return address && address->is_loopback();
 }
 
 Status check_digest(const std::string& digits, const DaemonConfig& config) {

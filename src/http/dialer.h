@@ -6,9 +6,7 @@
 
 #include "base/secret.h"
 #include "http/message.h"
-#include "http/stream.h"
-
-struct ssl_ctx_st;
+#include "http/tls_client.h"
 
 namespace paddock::http {
 
@@ -28,7 +26,6 @@ class Dialer {
   // `roots` are PEM files of the authorities that servers are checked against.
   Dialer(Resolver& resolver, Strings roots, std::optional<UpstreamProxy> proxy);
   Dialer(const Dialer&) = delete;
-  ~Dialer();
 
   // Null where the host is reached directly.
   const UpstreamProxy* proxy_for(const std::string& host) const;
@@ -42,12 +39,9 @@ class Dialer {
   Task<Result<std::shared_ptr<Stream>>> connect_tls(Destination destination, std::string protocols);
 
  private:
-  Result<SslPtr> new_session(const std::string& host, std::string_view protocols);
-
   Resolver& resolver_;
-  Strings roots_;
+  TlsClient tls_;
   std::optional<UpstreamProxy> proxy_;
-  ssl_ctx_st* context_ = nullptr;  // made at the first use, as reading the roots takes a while
 };
 
 // "host:port", with brackets for IPv6.

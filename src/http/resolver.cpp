@@ -10,6 +10,8 @@ constexpr Duration cache_time = 30s;
 constexpr size_t max_cached = 4096;
 constexpr size_t threads_for_one = 4;
 
+}  // namespace
+
 Result<Resolution> look_up(const std::string& host) {
   Resolution resolution;
   addrinfo hints{};
@@ -35,8 +37,6 @@ Result<Resolution> look_up(const std::string& host) {
   freeifaddrs(interfaces);
   return resolution;
 }
-
-}  // namespace
 
 Task<Result<Resolution>> Resolver::resolve(std::string host, const void* asker,
                                            const Cancellation* abandoned) {

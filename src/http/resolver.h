@@ -17,6 +17,9 @@ struct Resolution {
   bool by_proxy = false;
 };
 
+// Asks the host's resolver, and blocks.
+Result<Resolution> look_up(const std::string& host);
+
 // The host's resolver, off the loop and with a short memory.
 class Resolver {
  public:

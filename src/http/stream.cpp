@@ -36,9 +36,12 @@ void tune(int fd) {
 Task<Result<Fd>> connect_socket(Fd unconnected, Address address, std::uint16_t port) {
   sockaddr_storage target{};
   const socklen_t size = address.to_socket(port, target);
-  AsyncFd socket(std::move(unconnected));
-  if (!socket || (connect(socket.get(), reinterpret_cast<sockaddr*>(&target), size) != 0 &&
-                  errno != EINPROGRESS)) {
+  if (!unconnected) co_return os_error("cannot connect");
+  // The socket keeps its number throughout, so that a walk over the daemon's descriptors finds it.
+  CO_ASSIGN(Fd twin, duplicate(unconnected.get()));
+  AsyncFd socket(std::move(twin));
+  if (connect(socket.get(), reinterpret_cast<sockaddr*>(&target), size) != 0 &&
+      errno != EINPROGRESS) {
     co_return os_error("cannot connect");
   }
   CO_TRY(co_await socket.writable(connect_timeout));
@@ -46,7 +49,7 @@ Task<Result<Fd>> connect_socket(Fd unconnected, Address address, std::uint16_t p
   socklen_t code_size = sizeof code;
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &code, &code_size);
   if (code != 0) co_return error_from_code(code, "cannot connect");
-  co_return duplicate(socket.get());
+  co_return unconnected;
 }
 
 void SslFree::operator()(ssl_st* ssl) const {

@@ -8,8 +8,42 @@ namespace {
 constexpr size_t max_connections = 1024;
 constexpr size_t max_strangers = 512;
 constexpr size_t max_strangers_per_address = 128;
+constexpr size_t max_waiting = 512;
+constexpr Duration time_to_find_room = 5s;
 constexpr Duration time_to_show_token = 10s;
 constexpr Duration max_silence = 2min;
+
+// Who has the places at one moment. Those who have not shown a token cannot take them all.
+class Places {
+ public:
+  explicit Places(const Connections& connections) {
+    for (const auto& connection : connections.open()) {
+      if (!connection->from) continue;
+      ++all_;
+      if (connection->reception->has_seen_token()) continue;
+      ++strangers_;
+      ++strangers_from_[*connection->from];
+    }
+  }
+
+  // For a newcomer. False if there is none.
+  bool take(const Address& address) {
+    size_t& from_there = strangers_from_[address];
+    if (all_ >= max_connections || strangers_ >= max_strangers ||
+        from_there >= max_strangers_per_address) {
+      return false;
+    }
+    ++all_;
+    ++strangers_;
+    ++from_there;
+    return true;
+  }
+
+ private:
+  size_t all_ = 0;
+  size_t strangers_ = 0;
+  std::map<Address, size_t> strangers_from_;
+};
 
 Task<> cut_if_stranger(std::weak_ptr<Connection> connection) {
   co_await sleep_for(time_to_show_token);
@@ -36,35 +70,45 @@ Status TcpListener::listen(const config::Listener& wanted) {
   return done;
 }
 
-// Those who have not shown a token cannot take all the places.
-bool TcpListener::has_room_for(const Address& address) const {
-  size_t all = 0;
-  size_t strangers = 0;
-  size_t from_there = 0;
-  for (const auto& connection : connections_.open()) {
-    if (!connection->from) continue;
-    ++all;
-    if (connection->reception->has_seen_token()) continue;
-    ++strangers;
-    if (connection->from == address) ++from_there;
-  }
-  return all < max_connections && strangers < max_strangers &&
-         from_there < max_strangers_per_address;
-}
-
 Task<> TcpListener::accept_all() {
   for (;;) {
     auto socket = co_await listener_.accept();
     if (!socket) co_return;
     const auto client = api::SocketName::of_peer(socket->get());
-    if (!client || !has_room_for(client->address)) continue;
-    const auto connection = connections_.admit(
-        std::move(*socket), {.enclosed = false, .on_tcp = true, .address = client->address.text()},
-        protocol_);
-    connection->from = client->address;
-    loop_.spawn(cut_if_stranger(connection));
-    loop_.spawn(serve(connection, *client));
+    if (!client) continue;
+    Arrival arrival{std::move(*socket), *client, Clock::now() + time_to_find_room};
+    if (Places(connections_).take(client->address)) {
+      admit(std::move(arrival));
+    } else if (waiting_.size() < max_waiting) {
+      waiting_.push_back(std::move(arrival));
+      if (waiting_.size() == 1) loop_.spawn(admit_the_waiting());
+    }
   }
+}
+
+// One client may open hundreds of connections at once, faster than their tokens can be read.
+Task<> TcpListener::admit_the_waiting() {
+  while (!waiting_.empty()) {
+    co_await sleep_for(10ms);
+    Places places(connections_);
+    for (Arrival& arrival : std::exchange(waiting_, {})) {
+      if (places.take(arrival.client.address)) {
+        admit(std::move(arrival));
+      } else if (Clock::now() < arrival.waits_until) {
+        waiting_.push_back(std::move(arrival));
+      }
+    }
+  }
+}
+
+void TcpListener::admit(Arrival arrival) {
+  const Address& address = arrival.client.address;
+  const auto connection =
+      connections_.admit(std::move(arrival.socket),
+                         {.enclosed = false, .on_tcp = true, .address = address.text()}, protocol_);
+  connection->from = address;
+  loop_.spawn(cut_if_stranger(connection));
+  loop_.spawn(serve(connection, arrival.client));
 }
 
 Task<Status> TcpListener::secure(http::Stream& stream) const {
@@ -74,8 +118,12 @@ Task<Status> TcpListener::secure(http::Stream& stream) const {
 }
 
 Task<> TcpListener::serve(std::shared_ptr<Connection> connection, api::SocketName client) {
-  // Before the handshake, which a socket that has been closed by now cannot finish.
-  const auto check = [&] { return api::check_not_own(client); };
+  // Before the handshake, which a socket that has been closed by now cannot finish. Without TLS, a
+  // request can have been sent and its socket closed already.
+  const int socket = connection->stream->socket().get();
+  const auto check = [&, is_plain = !tls_] {
+    return is_plain ? api::check_peer_open_and_not_own(socket) : api::check_not_own(client);
+  };
   const Status outside = co_await workers_.run(check);
   if (!outside) connection->reception->refuse_all(outside.error());
   const Status secured = co_await secure(*connection->stream);

@@ -21,8 +21,17 @@ class TcpListener {
   void use(std::optional<http::TlsServer> tls) { tls_ = std::move(tls); }
 
  private:
-  bool has_room_for(const Address& address) const;
+  using Clock = Connections::Clock;
+
+  struct Arrival {
+    Fd socket;
+    api::SocketName client;
+    Clock::time_point waits_until;
+  };
+
   Task<> accept_all();
+  Task<> admit_the_waiting();
+  void admit(Arrival arrival);
   Task<Status> secure(http::Stream& stream) const;
   Task<> serve(std::shared_ptr<Connection> connection, api::SocketName client);
 
@@ -32,6 +41,7 @@ class TcpListener {
   Protocol protocol_;
   AsyncFd listener_;
   std::optional<http::TlsServer> tls_;
+  std::vector<Arrival> waiting_;  // for a place, and as yet unread
 };
 
 }  // namespace paddock::server

@@ -2,6 +2,8 @@
 
 #include "api/endpoints.h"
 #include "api/operators.h"
+#include "api/sandbox_life.h"
+#include "api/sandbox_lists.h"
 #include "api/views.h"
 #include "base/files.h"
 #include "config/daemon_config.h"
@@ -9,7 +11,6 @@
 #include "llmproxy/prompts.h"
 #include "operations/amendments.h"
 #include "profiles/loader.h"
-#include "store/jobs.h"
 
 namespace paddock::api {
 namespace {
@@ -40,25 +41,8 @@ Reply<contract::DaemonStatus> status(Call& call) {
   co_return shown;
 }
 
-// A copy that nobody is filling holds nothing, and does not block its name.
-Task<> free_name(Call& call, std::string name) {
-  if (name.empty()) co_return;
-  const auto entry = co_await call.lifecycle.registry.find(call.owner, name);
-  if (entry && (*entry)->record().settings.unfilled && (*entry)->record().name == name)
-    ignore(co_await call.lifecycle.supervisor.remove(*entry, false));
-}
-
 Reply<contract::SandboxWithProfile> create_sandbox(Call& call, const contract::Creation& request) {
-  CreateRequest wanted = create_request_of(request);
-  wanted.settings.remove_on_exit = request.remove_on_exit;
-  wanted.settings.copy = request.copy;
-  wanted.settings.unfilled = request.awaits_setup;
-  if (!call.may_touch(request.name)) {
-    co_return fail(Fault::Denied, "the token {} needs a name that fits {}", call.actor,
-                   join(call.identity.sandboxes, " or "));
-  }
-  co_await free_name(call, request.name);
-  CO_ASSIGN(const auto entry, co_await call.lifecycle.factory.create_for(call.owner, wanted));
+  CO_ASSIGN(const auto entry, co_await create_for_caller(call, request));
   co_return view_with_profile(entry->record());
 }
 
@@ -76,19 +60,16 @@ Task<Status> add_activity(Call& call, const store::SandboxRecord& record,
 }
 
 Reply<contract::Sandboxes> list_sandboxes(Call& call, const contract::SandboxQuery& request) {
-  CO_ASSIGN(const Strings owners, co_await owners_in_view(call, request.all));
+  CO_ASSIGN(const Listing found, co_await list_for_caller(call, request));
   // A prompt is a part of the history, which neither `run` alone nor an operator may read.
   const bool tells_activity = request.activity && call.identity.has_scope("read");
-  contract::Sandboxes listing;
-  for (const std::string& owner : owners) {
-    CO_ASSIGN(const auto records,
-              co_await call.facilities.store.call(store::list_sandboxes, owner));
-    for (const store::SandboxRecord& record : records) {
-      if (!call.may_touch(name_seen_by(call, owner, record.name))) continue;
-      contract::Sandbox& shown = listing.sandboxes.emplace_back(view(record));
-      if (owner != call.owner) shown.caller = owner;
-      if (owner == call.owner && tells_activity) CO_TRY(co_await add_activity(call, record, shown));
-    }
+  contract::Sandboxes listing{.next = found.next};
+  listing.sandboxes.reserve(found.records.size());
+  for (const Record& record : found.records) {
+    contract::Sandbox& shown = listing.sandboxes.emplace_back(view(record));
+    if (record.owner != call.owner) shown.caller = record.owner;
+    if (record.owner == call.owner && tells_activity)
+      CO_TRY(co_await add_activity(call, record, shown));
   }
   co_return listing;
 }
@@ -102,13 +83,14 @@ Reply<contract::SandboxWithProfile> show_sandbox(Call& call) {
 
 Reply<Nothing> remove_sandbox(Call& call, const contract::Removal& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
-  const Record record = entry->record();
-  CO_TRY(co_await call.lifecycle.supervisor.remove(entry, request.force));
-  if (record.owner == call.facilities.config.triggers.agent.caller) {
-    const Status stripped = co_await call.facilities.store.call(store::strip_jobs, record.name);
-    if (!stripped) co_return stripped.error().within("it is removed, but not its runs' payloads");
-  }
+  CO_TRY(co_await remove_for_caller(call, entry, request.force));
   co_return nothing;
+}
+
+Reply<contract::Sandbox> set_deadline(Call& call, const contract::Lifetime& request) {
+  CO_ASSIGN(const auto entry, co_await call.entry());
+  CO_TRY(co_await move_deadline(call, entry, request.lifetime_ms));
+  co_return view(entry->record());
 }
 
 Reply<Nothing> stop(Call& call, const contract::Stop& request) {
@@ -147,6 +129,7 @@ Endpoints sandbox_routes() {
           serve(routes::list_sandboxes, list_sandboxes),
           serve(routes::get_sandbox, show_sandbox),
           serve(routes::remove_sandbox, remove_sandbox),
+          serve(routes::set_deadline, set_deadline),
           serve(routes::stop_sandbox, stop),
           serve(routes::allow, allow),
           serve(routes::hold_unlisted, hold_unlisted),

@@ -46,13 +46,14 @@ double dollars(double nanos) {
 }
 
 contract::Sandbox view(const store::SandboxRecord& record) {
+  const store::Terms& terms = record.settings.terms;
   const char* idle_state = record.started_at ? "stopped" : "created";
   return {.name = record.name,
           .id = record.id,
           .state = record.running ? "running" : idle_state,
           .frozen = unless_empty(record.running ? record.jail.frozen : ""),
           .exit_code = record.exit_code,
-          .project = record.project,
+          .project = record.project == no_project ? "" : record.project,
           .mode = record.settings.copy ? "copy" : "direct",
           .filled = record.settings.filled,
           .woken = record.running && record.jail.woken,
@@ -62,7 +63,12 @@ contract::Sandbox view(const store::SandboxRecord& record) {
           .turns = record.turns,
           .created_at = format_time(record.created_at),
           .started_at = unless_empty(record.started_at ? format_time(*record.started_at) : ""),
-          .serves = unless_empty(record.companion() != nullptr ? record.companion()->agent : "")};
+          .serves = unless_empty(record.companion() != nullptr ? record.companion()->agent : ""),
+          .labels = terms.labels,
+          .profile_name = unless_empty(terms.asked_profile.empty() ? record.settings.profile_name
+                                                                   : terms.asked_profile),
+          .deadline = unless_empty(record.deadline ? format_time(*record.deadline) : ""),
+          .on_deadline = terms.deadline_removes ? "remove" : "stop"};
 }
 
 contract::Event view(const store::Event& event) {

@@ -91,7 +91,8 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
   const policy::Profile& profile = sandbox.profile;
   const std::string& home = sandbox.settings.home;
   workspace::Scope scope;
-  scope.root = sandbox.is_copy() ? state_.sandbox(sandbox.id) + "/workspace" : sandbox.project;
+  scope.root =
+      sandbox.is_copy() ? state_.sandbox(sandbox.id) + sandbox.copy_subfolder() : sandbox.project;
   scope.is_project = true;
   scope.exclude = profile.checkpoints.unwanted();
   scope.rebuildable = profile.checkpoints.rebuildable();
@@ -99,7 +100,8 @@ workspace::Scope Checkpoints::files_scope(const Sandbox& sandbox) const {
   scope.ignore_file = plan::ignore_file_of(state_, sandbox.id);
   scope.is_copy = sandbox.is_copy();
   // A service could read there what its caller cannot.
-  if (sandbox.is_copy() && !sandbox.in_service()) scope.original = sandbox.project;
+  if (sandbox.is_copy() && !sandbox.in_service() && sandbox.has_project())
+    scope.original = sandbox.project;
   scope.max_bytes = profile.checkpoints.max_size;
   for (const std::string& typed : profile.files.hide)
     scope.hide.push_back(typed.starts_with('~') ? profiles::resolve_path(typed, home, "") : typed);
@@ -241,8 +243,10 @@ Task<Status> Checkpoints::fill(Sandbox sandbox, store::Checkpoint checkpoint) {
       return workspace::set_times_of_tree(*content, scope, wanted.ledger);
     };
     TRY(restore(files_scope(sandbox), moment_of(checkpoint)));
-    TRY(restore(state_scope(sandbox), {checkpoint.state}));
-    relocate_agent(sandbox, home);
+    if (sandbox.has_project()) {
+      TRY(restore(state_scope(sandbox), {checkpoint.state}));
+      relocate_agent(sandbox, home);
+    }
     return plan::set_apart(state_, sandbox.id);
   };
   co_return co_await workers_.run(work);

@@ -10,18 +10,19 @@ namespace {
 
 struct ListOptions {
   bool all = false;
+  Strings labels;
   bool json = false;
 };
 
 Outcome list_sandboxes(Client& client, const ListOptions& options) {
-  const contract::SandboxQuery query{.activity = true, .all = options.all};
+  const contract::SandboxQuery query{.activity = true, .all = options.all, .label = options.labels};
   CO_ASSIGN(auto listing, co_await client.call(routes::list_sandboxes(query)));
   if (options.json) {
     for (const contract::Sandbox& sandbox : listing.sandboxes) print(render_json(sandbox));
     co_return 0;
   }
   const size_t left_out = std::erase_if(listing.sandboxes, [&](const contract::Sandbox& sandbox) {
-    return !options.all && sandbox.trivial.value_or(false);
+    return !options.all && options.labels.empty() && sandbox.trivial.value_or(false);
   });
   print(render_sandboxes(listing.sandboxes));
   if (left_out > 0) {
@@ -66,6 +67,8 @@ Command list_command() {
       .parameters =
           {Parameter{"-a,--all", &options->all, "Also the unnamed runs that did nothing"}.detailed(
                "An operator of a service also gets the other callers' sandboxes."),
+           Parameter{"-l,--label", &options->labels, "Only those with this label, as KEY=VALUE"}
+               .takes("LABEL"),
            json_flag(&options->json)},
       .action = with_daemon(list_sandboxes, options)};
 }

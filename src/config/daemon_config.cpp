@@ -120,7 +120,7 @@ void read_pool(policy::TomlTable& table, DaemonConfig& config) {
   for (const std::string& name : table.keys()) {
     std::optional<std::int64_t> size;
     table.count(name, size);
-    if (!config.profiles.contains(name))
+    if (!config.is_service() || !config.profiles.contains(name))
       table.problem(name, "is not in the [profiles] of a service");
     if (size > most) table.problem(name, fmt::format("may be {} at most", most));
     config.pool[name] = size.value_or(0);
@@ -290,9 +290,8 @@ Result<DaemonConfig> parse_daemon_config(const policy::Layer& file) {
     read_snapshot_config(root, parent_of(file.name), config.snapshots);
     root.table("pool", [&](policy::TomlTable& table) { read_pool(table, config); });
     read_trigger_config(root, config);
-    if (!config.is_service() && (root.has("callers") || root.has("profiles"))) {
-      root.problem("daemon",
-                   "[callers] and [profiles] are for a service; add launcher = \"SOCKET\"");
+    if (!config.is_service() && root.has("callers")) {
+      root.problem("daemon", "[callers] is for a service; add launcher = \"SOCKET\"");
     }
   }));
   return config;

@@ -38,11 +38,12 @@ inline constexpr Route<Creation, SandboxWithProfile> create_sandbox{
     {.method = "POST",
      .path = "/v1/sandboxes",
      .id = "createSandbox",
-     .summary = "Create a sandbox",
-     .service_scopes = "run",
+     .summary = "Create a sandbox, and start it if asked",
+     .scopes = "run",
      .minds_reach = true,
      .status = 201,
-     .description = "`run` is enough only in a service."}};
+     .description = "On a personal daemon it needs `admin`, but for a sandbox without a project "
+                    "whose profile is the default one or one of `[profiles]`."}};
 
 inline constexpr Route<SandboxQuery, Sandboxes> list_sandboxes{{.method = "GET",
                                                                 .path = "/v1/sandboxes",
@@ -64,9 +65,17 @@ inline constexpr Route<Removal, Nothing> remove_sandbox{
      .path = "/v1/sandboxes/{sandbox}",
      .id = "removeSandbox",
      .summary = "Remove a sandbox and its history",
-     .service_scopes = "run",
+     .scopes = "run",
      .for_operators = true,
-     .description = "`run` is enough only in a service."}};
+     .description = "On a personal daemon it needs `admin`, unless `run` could have created it."}};
+
+inline constexpr Route<Lifetime, Sandbox> set_deadline{
+    {.method = "PUT",
+     .path = "/v1/sandboxes/{sandbox}/deadline",
+     .id = "setDeadline",
+     .summary = "Move or drop the sandbox's deadline",
+     .scopes = "run",
+     .description = "If the deadline removes the sandbox, this needs what `removeSandbox` needs."}};
 
 inline constexpr Route<Start, Preview> preview_jail{
     {.method = "POST",

@@ -159,8 +159,13 @@ class Init {
       }
       return;
     }
-    entry.exit_code = exit_code_of(status);
+    finish(id, entry, exit_code_of(status));
+  }
+
+  void finish(std::int64_t id, Entry& entry, int exit_code) {
+    entry.exit_code = exit_code;
     if (id == main_command) {
+      int status = 0;
       deadline_.reset();
       kill(-1, SIGKILL);
       for (pid_t other = 0; (other = waitpid(-1, &status, 0)) > 0;) reaped(other, status);
@@ -179,6 +184,20 @@ class Init {
     if (reason_.empty()) reason_ = reason;
     kill(-1, signal);
     kill(-1, SIGCONT);
+    if (Entry& main = commands_.at(main_command); main.child.pid == 0)
+      finish(main_command, main, 128 + signal);
+  }
+
+  void send_signal(std::int64_t id, Entry& entry, int signal, bool to_group) {
+    if (entry.child.pid == 0) {
+      const bool ends =
+          signal == SIGHUP || signal == SIGINT || signal == SIGTERM || signal == SIGKILL;
+      if (ends) finish(id, entry, 128 + signal);
+      return;
+    }
+    kill(to_group ? -entry.child.leader : entry.child.leader, signal);
+    // The process that stands between must be awake to see the command go on or end.
+    if (entry.child.terminal && signal != SIGSTOP) kill(entry.child.pid, SIGCONT);
   }
 
   void take_messages() {
@@ -202,9 +221,7 @@ class Init {
     Entry& entry = found->second;
     if (type == "signal" && !entry.exit_code) {
       const auto signal = static_cast<int>(number_of(body, "signal"));
-      kill(flag_of(body, "group") ? -entry.child.leader : entry.child.leader, signal);
-      // The process that stands between must be awake to see the command go on or end.
-      if (entry.child.terminal && signal != SIGSTOP) kill(entry.child.pid, SIGCONT);
+      send_signal(id, entry, signal, flag_of(body, "group"));
     }
     if (type == "close") entry.child.streams[number_of(body, "stream") % 3].reset();
     if (type == "forget") {

@@ -118,6 +118,7 @@ Result<Child> spawn_command(const Command& command, const SyscallFilter& filter)
     log.reset(memfd_create("stream", MFD_CLOEXEC));
     if (!log) return os_error("cannot create a stream's log");
   }
+  if (command.stands_by) return child;
   ASSIGN(FdPair report, make_pipe());
   child.pid = fork();
   if (child.pid < 0) return os_error("cannot start a process");

@@ -11,7 +11,7 @@
 namespace paddock::jail {
 
 struct Child {
-  pid_t pid = 0;     // init's own child
+  pid_t pid = 0;     // init's own child; 0 for a command that only stands by
   pid_t leader = 0;  // the command itself, which leads its process group
   bool terminal = false;
   // The outer ends of stdin, stdout and stderr. With a terminal, the first two are its master.

@@ -83,7 +83,8 @@ JsonObject encode(const Command& command) {
                   {"environment", to_json(command.environment)},
                   {"folder", command.folder},
                   {"umask", command.umask},
-                  {"merge_stderr", command.merge_stderr}};
+                  {"merge_stderr", command.merge_stderr},
+                  {"stands_by", command.stands_by}};
   if (command.terminal) {
     json["terminal"] = {{"rows", command.terminal->rows}, {"columns", command.terminal->columns}};
   }
@@ -98,6 +99,7 @@ Command decode_command(const Json& json) {
   command.folder = text_of(json, "folder");
   command.umask = static_cast<std::uint32_t>(number_of(json, "umask"));
   command.merge_stderr = flag_of(json, "merge_stderr");
+  command.stands_by = flag_of(json, "stands_by");
   if (const Json& terminal = member(json, "terminal"); terminal.is_object()) {
     command.terminal = WindowSize{static_cast<std::uint16_t>(number_of(terminal, "rows")),
                                   static_cast<std::uint16_t>(number_of(terminal, "columns"))};

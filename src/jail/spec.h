@@ -94,6 +94,9 @@ struct Command {
   std::uint32_t umask = 022;
   std::optional<WindowSize> terminal;
   bool merge_stderr = false;  // stderr shares stdout's pipe or terminal, which keeps their order
+  // For the main command: no process runs, and it ends when the jail is told to. The init of an
+  // earlier release runs `arguments`.
+  bool stands_by = false;
 };
 
 JsonObject encode(const Spec& spec);

@@ -14,11 +14,15 @@ namespace {
 
 // The caller holds the sandbox's lock. Returns the profile that results.
 Task<Result<policy::Profile>> add_layer(supervisor::Entry& entry, policy::Layer layer,
-                                        store::Change change) {
+                                        store::Change change, Json bounds) {
   Record widened = entry.record();
+  widened.settings.terms.bounds = std::move(bounds);
   widened.layers.push_back(profiles::layers_to_json({layer}).front());
   CO_ASSIGN(Sandbox checked, Sandbox::from(std::move(widened)));
-  const auto edit = [&](Record& record) { record.layers = checked.layers; };
+  const auto edit = [&](Record& record) {
+    record.layers = checked.layers;
+    record.settings.terms.bounds = checked.settings.terms.bounds;
+  };
   CO_TRY(co_await entry.stored()->change(std::move(change), edit));
   if (entry.has_jail()) entry.stored()->set_profile(checked.profile);
   co_return std::move(checked.profile);
@@ -36,6 +40,15 @@ policy::Layer budget_layer(const contract::Caps& caps) {
   return layer;
 }
 
+// Who may change the profile's caps also replaces those that the sandbox was created with.
+Json without_caps(Json bounds, const contract::Caps& caps) {
+  if (!member(bounds, "budget").is_object()) return bounds;
+  for (const auto& cap : contract::encode(caps)) {
+    if (!cap.value().is_null()) bounds.at("budget").get_object().erase(cap.key());
+  }
+  return bounds;
+}
+
 }  // namespace
 
 Task<Result<Strings>> allow(const Facilities& facilities, supervisor::EntryPtr entry,
@@ -43,10 +56,14 @@ Task<Result<Strings>> allow(const Facilities& facilities, supervisor::EntryPtr e
   CO_TRY(supervisor::check_may_widen(facilities.config));
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   CO_ASSIGN(const policy::Layer layer, policy::allow_layer(rules));
+  const Json bounds = entry->record().settings.terms.bounds;
+  if (flag_of(member(bounds, "narrow"), "no_network"))
+    co_return fail(Fault::Conflict, "{} was created with no_network, for good",
+                   entry->record().name);
   std::optional<decltype(policy::granted_ipv4(policy::Profile()))> routed;
   if (entry->has_jail()) routed = policy::granted_ipv4(entry->session->sandbox().profile);
   const store::Change change{events::profile_changed({.allow = rules})};
-  CO_ASSIGN(const policy::Profile profile, co_await add_layer(*entry, layer, change));
+  CO_ASSIGN(const policy::Profile profile, co_await add_layer(*entry, layer, change, bounds));
   Strings notices;
   if (routed && *routed != policy::granted_ipv4(profile))
     notices.emplace_back(
@@ -80,8 +97,9 @@ Task<Result<policy::Llm>> set_budget(const Facilities& facilities, supervisor::E
   }
   CO_ASSIGN(const Cleanup locked, co_await entry->lock());
   const policy::Layer layer = budget_layer(caps);
+  const Json bounds = without_caps(entry->record().settings.terms.bounds, caps);
   const store::Change change{events::budget_changed({caps})};
-  CO_ASSIGN(policy::Profile profile, co_await add_layer(*entry, layer, change));
+  CO_ASSIGN(policy::Profile profile, co_await add_layer(*entry, layer, change, bounds));
   facilities.ledger.wake();
   co_return std::move(profile.llm);
 }
@@ -97,8 +115,8 @@ void refresh_budgets(const Facilities& facilities, const supervisor::Registry& r
     if (!entry->has_jail() || !entry->session->sandbox().in_service()) continue;
     const Sandbox& sandbox = entry->session->sandbox();
     const auto layers = facilities.config.granted(sandbox.owner, sandbox.settings.profile_name);
-    const auto granted = layers ? policy::combine(*layers) : layers.error();
-    if (!granted) continue;
+    auto granted = layers ? policy::combine(*layers) : layers.error();
+    if (!granted || !apply_bounds(sandbox, *granted)) continue;
     policy::Profile profile = sandbox.profile;
     profile.llm.max_turns = granted->llm.max_turns;
     profile.llm.max_total_tokens = granted->llm.max_total_tokens;

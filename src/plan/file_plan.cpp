@@ -43,7 +43,7 @@ std::string own_folder(const StateFolder& state, const Sandbox& sandbox) {
 }
 
 std::string copy_source(const StateFolder& state, const Sandbox& sandbox) {
-  return own_folder(state, sandbox) + "/workspace";
+  return own_folder(state, sandbox) + sandbox.copy_subfolder();
 }
 
 class FilePlanner {
@@ -52,12 +52,13 @@ class FilePlanner {
       : state_(state), sandbox_(sandbox), files_(sandbox.profile.files), layout_(plan_.layout) {}
 
   Result<FilePlan> plan(bool for_setup) {
-    layout_.home = jail_home(sandbox_.settings.home);
+    layout_.home = sandbox_.has_project() ? jail_home(sandbox_.settings.home) : lone_home;
     layout_.home_source = own_folder(state_, sandbox_) + "/home";
     layout_.why[layout_.home] = "the sandbox's own home folder, not yours";
     TRY(make_private_folders(state_.sandbox(sandbox_.id)));
     TRY(make_private_folders(layout_.home_source));
-    if (!sandbox_.in_service()) write_label(state_, state_.project(sandbox_.project), sandbox_);
+    if (!sandbox_.in_service() && sandbox_.has_project())
+      write_label(state_, state_.project(sandbox_.project), sandbox_);
     layout_.forbidden = secret_files(sandbox_);
     layout_.forbidden[state_.path()] = "Paddock's state";
     if (sandbox_.settings.broad) layout_.hidden[state_.path()] = true;
@@ -81,6 +82,14 @@ class FilePlanner {
   }
 
   Status add_project() {
+    if (!sandbox_.has_project()) {
+      // What a snapshot's set-up has installed may name the folders that it had then.
+      if (sandbox_.settings.filled)
+        layout_.own[usual_copy_target] = own_folder(state_, sandbox_) + "/workspace";
+      if (sandbox_.in_service() && !files_.snapshot.empty())
+        layout_.links[sandbox_.settings.home] = lone_home;
+      return done;
+    }
     if (sandbox_.is_copy()) {
       layout_.why[sandbox_.copy_target()] = "a copy of the project";
       return make_private_folders(layout_.own[sandbox_.copy_target()] =

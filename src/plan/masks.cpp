@@ -141,7 +141,7 @@ Status hide_safekeeping(const Sandbox& sandbox, jail::Layout& layout) {
 std::vector<secrets::FoundKey> keys_behind_copy(const StateFolder& state, const Sandbox& sandbox) {
   // A broad one may be no more than the folder in which it was imported or cloned.
   if (!sandbox.is_copy() || sandbox.in_service() || sandbox.settings.broad ||
-      !std::holds_alternative<store::Agent>(sandbox.role))
+      !sandbox.has_project() || !std::holds_alternative<store::Agent>(sandbox.role))
     return {};
   const auto masker = secrets::Masker::of(sandbox.profile, state.masking(), sandbox.project);
   if (!masker) return {};

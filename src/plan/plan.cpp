@@ -25,17 +25,19 @@
 #include "plan/terminal.h"
 #include "plan/tools/tools.h"
 #include "policy/decision.h"
+#include "policy/default_limits.h"
 #include "workspace/guard.h"
 
 namespace paddock::plan {
 namespace {
 
 constexpr std::uint32_t neutral_id = 1000;
-constexpr std::int64_t default_pids = 4096;
 constexpr std::string_view default_path =
     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-std::string user_name() {
+std::string user_name(const Sandbox& sandbox) {
+  if (!sandbox.has_project()) return lone_user;
+  if (sandbox.in_service()) return "agent";
   passwd entry{};
   passwd* found = nullptr;
   std::array<char, 4096> buffer{};
@@ -88,7 +90,8 @@ StringMap base_environment(const Sandbox& sandbox, const jail::Layout& layout) {
 std::string add_program(const Sandbox& sandbox, const RunRequest& request,
                         const std::string& folder, jail::Layout& layout) {
   const auto caller_path = request.environment.find("PATH");
-  if (sandbox.in_service()) return jail_path("", {}, layout);
+  if (sandbox.in_service() || (!sandbox.has_project() && !sandbox.is_companion()))
+    return jail_path("", {}, layout);
   jail::ProgramSearch search{
       request.arguments[0],
       folder,
@@ -156,6 +159,16 @@ Status keep_git_files_outside(const std::string& folder, jail::Layout& layout) {
   return done;
 }
 
+Status check_own_variables_stand(const Sandbox& sandbox, const StringMap& environment) {
+  for (const auto& [name, value] : sandbox.settings.terms.environment) {
+    const auto found = environment.find(name);
+    if (found != environment.end() && found->second == value) continue;
+    return fail(Fault::Invalid, "\"env\" cannot set {}, which a credential of the profile sets",
+                name);
+  }
+  return done;
+}
+
 // The sandbox's own folders count whole, and those that outlive it by how much they grow.
 void note_disk(const Sandbox& sandbox, const jail::Layout& layout, const workspace::Guard* guard,
                JailFacts& facts) {
@@ -173,9 +186,9 @@ void note_disk(const Sandbox& sandbox, const jail::Layout& layout, const workspa
 
 jail::Resources resources_for(const policy::Limits& limits) {
   jail::Resources resources;
-  const std::int64_t machine = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  resources.memory = limits.memory.value_or(machine / 4 * 3);
-  resources.pids = limits.pids.value_or(default_pids);
+  const std::int64_t machine = policy::machine_memory();
+  resources.memory = limits.memory.value_or(policy::default_memory());
+  resources.pids = limits.pids.value_or(policy::default_pids);
   // A quota above the machine's CPUs limits nothing.
   const double cpus =
       std::min(limits.cpus.value_or(0), static_cast<double>(sysconf(_SC_NPROCESSORS_CONF)));
@@ -218,7 +231,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   const std::optional<Sandbox> wider = with_named_folders(state, sandbox, request);
   ASSIGN(FilePlan files, plan_files(state, wider ? *wider : sandbox, request.setup));
   jail::Layout& layout = files.layout;
-  layout.user = sandbox.in_service() ? "agent" : user_name();
+  layout.user = user_name(sandbox);
   layout.certificate_source = authority.certificate_file();
   layout.bundle_source = authority.bundle_file();
   layout.java_store_source = http::java_store_file(layout.bundle_source);
@@ -243,6 +256,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   plan.spec.resources = resources_for(profile.limits);
 
   ASSIGN(plan.command, make_command(state, sandbox, request, base_environment(sandbox, layout)));
+  plan.command.stands_by = request.stands_by;
   StringMap& environment = plan.command.environment;
   environment.insert(git_variables.begin(), git_variables.end());
   environment["PATH"] = add_program(sandbox, request, plan.command.folder, layout);
@@ -260,9 +274,11 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
     plan.notices_once.push_back(std::move(notice));
   if (sandbox.is_build() && sandbox.build()->as_root)
     make_superuser(plan.spec, layout, environment);
+  for (const auto& [name, value] : sandbox.settings.terms.environment) environment[name] = value;
   TRY(add_placeholders(vault, sandbox, environment, layout, plan.notices));
   if (request.setup) layout.stand_ins.clear();  // a clone needs its folder empty
   TRY(plan_ssh(state, sandbox, vault, layout, environment));
+  TRY(check_own_variables_stand(sandbox, environment));
   TRY(check_no_secret(vault, plan.command));
   TRY(check_no_key(plan.masks.keys, plan.command));
   ASSIGN(JsonArray skills, add_skills(profile, layout));
@@ -276,7 +292,7 @@ Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authorit
   layout.why["/sys/fs/cgroup"] = "the jail's own limits";
   plan.why = std::move(layout.why);
 
-  plan.facts = {request.setup ? Strings() : request.arguments,
+  plan.facts = {request.setup || request.stands_by ? Strings() : request.arguments,
                 request.folder,
                 environment,
                 {},

@@ -184,14 +184,15 @@ void judge_deed(std::vector<RuleFitter>& fitters, const ToolCall& call, const To
   bool decided_directly = false;
   for (RuleFitter& fitter : fitters) {
     const ToolRule& rule = fitter.rule();
-    const bool decides = !rule.action.empty() && !(fitter.is_direct() ? decided_directly : decided);
+    const bool is_shielded = fitter.is_direct() ? decided_directly : decided;
+    const bool decides = !rule.action.empty() && (rule.narrows || !is_shielded);
     const Fit fit = decides || rule.rate ? fitter.fit(use, deed) : Fit::No;
     if (fit == Fit::No) continue;
     if (rule.rate) add_limit(decision, rule, lower(fitter.counted_tool(call, use)));
     if (!decides) continue;
     tighten(decision, rule, fit);
     // An entry that only may fit does not shield the deed from a stricter one after it.
-    if (fit == Fit::Perhaps) continue;
+    if (fit == Fit::Perhaps || rule.narrows) continue;
     decided = true;
     decided_directly = fitter.is_direct();
   }

@@ -25,6 +25,7 @@ struct ToolRule {
   std::string action;    // empty: the entry only sets a rate
   std::optional<Rate> rate;
   std::shared_ptr<const re2::RE2> pattern;
+  bool narrows = false;  // it is a caller's: no entry shields a call from it, and it shields none
 
   std::string text() const;
   bool operator==(const ToolRule& other) const;

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/state_folder.h"
+#include "policy/narrowing.h"
 #include "profiles/loader.h"
 #include "workspace/project.h"
 
@@ -42,6 +43,8 @@ void restrict_for_build(policy::Profile& profile) {
 }
 
 std::string name_for(const std::string& project) {
+  // A caller may have very many of these.
+  if (project == no_project) return "sandbox-" + hex(random_bytes(6));
   std::string stem = lower(name_of(project));
   std::replace_if(stem.begin(), stem.end(), [](char c) { return !is_word({&c, 1}, ""); }, '-');
   stem = join(split(stem.substr(0, 24), "-"), "-");
@@ -56,15 +59,20 @@ Status settle_paths(Record& record) {
                 .remove_on_exit = settings.remove_on_exit,
                 .copy = true,
                 .profile_name = settings.profile_name,
-                .unfilled = settings.unfilled};
+                .unfilled = settings.unfilled,
+                .terms = settings.terms};
+    return done;
+  }
+  if (settings.home.empty()) settings.home = home_folder();
+  if (const auto real = real_path(settings.home)) settings.home = *real;
+  if (record.project == no_project) {
+    settings.copy = true;
     return done;
   }
   const auto project = real_path(record.project);
   if (!project || !is_folder(*project))
     return fail(Fault::Invalid, "the project {} is not a folder", record.project);
   record.project = *project;
-  if (settings.home.empty()) settings.home = home_folder();
-  if (const auto real = real_path(settings.home)) settings.home = *real;
   return settings.broad ? done : workspace::check_project(record.project, settings.home);
 }
 
@@ -89,8 +97,18 @@ Status Sandbox::check_filled() const {
               "the project is not yet copied into {}, or that or its removal was cut short", name);
 }
 
+Result<Strings> apply_bounds(const Record& record, policy::Profile& profile) {
+  const Json& stored = record.settings.terms.bounds;
+  if (stored.is_null()) return Strings();
+  ASSIGN(const auto bounds, contract::decode<contract::Bounds>(stored));
+  return policy::narrow(profile, bounds, !record.settings.profile_name.empty());
+}
+
 Result<Sandbox> Sandbox::from(Record record) {
   ASSIGN(policy::Profile profile, read_profile(record.layers));
+  TRY(apply_bounds(record, profile));
+  // Its checkpoints have the whole home folder as it is.
+  if (record.project == no_project) profile.checkpoints.state.clear();
   policy::name_own_refs(profile.pushes, record.name);
   if (record.replay() != nullptr) restrict_for_replay(profile);
   if (record.build() != nullptr) restrict_for_build(profile);
@@ -108,7 +126,8 @@ Result<Sandbox> draft_sandbox(const std::string& owner, CreateRequest request) {
                 .settings = std::move(request.settings),
                 .layers = std::move(request.layers),
                 .seed = random_bytes(32),
-                .created_at = now_ms()};
+                .created_at = now_ms(),
+                .deadline = request.deadline};
   TRY(settle_paths(record));
   record.settings.unnamed = request.name.empty();
   record.name = request.name.empty() ? name_for(record.project) : request.name;

@@ -81,6 +81,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   CO_TRY(co_await lifecycle_.takeover.run());
   facilities_.loop.spawn(facilities_.kept.renew_hourly());
   co_await lifecycle_.expiry.start();
+  lifecycle_.deadlines.start();
   co_await snapshots_.start();
   lifecycle_.pool.start();
   sync_.start();

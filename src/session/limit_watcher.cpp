@@ -3,6 +3,7 @@
 
 #include "approvals/approvals.h"
 #include "plan/plan.h"
+#include "policy/default_limits.h"
 #include "session/watchers.h"
 #include "workspace/tree.h"
 
@@ -13,12 +14,11 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration sample_interval = 250ms;
 constexpr Duration quiet_interval = 1s;
-constexpr Duration idle_in_service = 30min;
 
 policy::Limits limits_of(const Sandbox& sandbox) {
   policy::Limits limits = sandbox.profile.limits;
   if (!limits.idle && sandbox.in_service() && !sandbox.is_companion())
-    limits.idle = idle_in_service;
+    limits.idle = policy::default_idle_in_service;
   return limits;
 }
 

@@ -39,6 +39,13 @@ void each_field(auto& field, Settings& settings) {
   field("unnamed", settings.unnamed);
   field("trigger", settings.trigger);
   field("requester", settings.requester);
+  field("labels", settings.terms.labels);
+  field("environment", settings.terms.environment);
+  field("bounds", settings.terms.bounds);
+  field("asked_profile", settings.terms.asked_profile);
+  field("stands_by", settings.terms.stands_by);
+  field("deadline_removes", settings.terms.deadline_removes);
+  field("needs_no_admin", settings.terms.needs_no_admin);
 }
 
 void each_field(auto& field, JailFacts& jail) {

@@ -37,6 +37,17 @@ struct Build {
 
 using Role = std::variant<Agent, Companion, Replay, Build>;
 
+// What the caller who created a sandbox chose for its whole life. A fork has the same.
+struct Terms {
+  StringMap labels;
+  StringMap environment;
+  Json bounds;                // a contract::Bounds; null if its profile is not narrowed
+  std::string asked_profile;  // the name by which its profile was asked for
+  bool stands_by = false;     // until it is given a main command, its jails only wait for others
+  bool deadline_removes = false;  // or else it stops
+  bool needs_no_admin = false;    // nothing of a personal daemon's user was chosen by the caller
+};
+
 struct Settings {
   std::string home;       // the caller's home folder
   Strings profile_files;  // read-only, where they lie in a writable tree
@@ -51,6 +62,7 @@ struct Settings {
   // If the team's agent began its latest run: the webhook or schedule, or the person as "slack:ID".
   std::string trigger;
   std::string requester;
+  Terms terms;
 };
 
 // What a later daemon, or a later start, must know about a sandbox's latest jail.
@@ -97,6 +109,7 @@ struct SandboxRecord {
   MaybeNumber started_at;
   MaybeNumber exit_code;
   std::int64_t turns = 0;  // in its life, forgotten ones too, when this was read
+  MaybeNumber deadline;
 
   // Each is null for a sandbox of another kind.
   const Companion* companion() const { return std::get_if<Companion>(&role); }

@@ -11,8 +11,21 @@
 
 #define SELECT_SANDBOXES                                                                  \
   "SELECT id, owner, name, project, settings, profile, seed, created_at, running, jail, " \
-  "started_at, exit_code, (SELECT turns FROM histories WHERE sandbox = sandboxes.id) "    \
-  "FROM sandboxes "
+  "started_at, exit_code, (SELECT turns FROM histories WHERE sandbox = sandboxes.id), "   \
+  "deadline FROM sandboxes "
+
+// Each of these has ?1 for the owner, ?2 and ?3 for the place, ?4 for the state and ?5 for the
+// limit.
+#define PAGE_BY_AGE(condition, beyond, order)                                                \
+  "SELECT id FROM sandboxes WHERE owner = ?1 AND " condition " AND (created_at, id) " beyond \
+  " (?2, ?3) ORDER BY created_at " order ", id " order " LIMIT ?5"
+#define PAGE_BY_LABEL(beyond, order)                                                             \
+  "SELECT sandbox FROM labels first WHERE owner = ?1 AND label = ?6 AND (created_at, "           \
+  "sandbox) " beyond                                                                             \
+  " (?2, ?3) AND (?4 IS NULL OR ?4 = (SELECT running FROM sandboxes WHERE id = first.sandbox)) " \
+  "AND NOT EXISTS (SELECT 1 FROM json_each(?7) WHERE NOT EXISTS ("                               \
+  "SELECT 1 FROM labels WHERE sandbox = first.sandbox AND label = value)) "                      \
+  "ORDER BY created_at " order ", sandbox " order " LIMIT ?5"
 
 namespace paddock::store {
 namespace {
@@ -31,7 +44,8 @@ Result<std::vector<SandboxRecord>> select_sandboxes(Database& database, const ch
                          .running = row.number(8) != 0,
                          .started_at = row.maybe_number(10),
                          .exit_code = row.maybe_number(11),
-                         .turns = row.number(12)};
+                         .turns = row.number(12),
+                         .deadline = row.maybe_number(13)};
     const Status read = decode_columns({row.text(4), row.text(5), row.text(9)}, record);
     if (!read) intact = read.error().within("the record of " + record.name + " is damaged");
     records.push_back(std::move(record));
@@ -42,6 +56,47 @@ Result<std::vector<SandboxRecord>> select_sandboxes(Database& database, const ch
 
 Error sandbox_removed() {
   return fail(Fault::NotFound, "the sandbox has been removed");
+}
+
+// The counting is cut short, so that a label which very many have costs little.
+Result<std::string> rarest_label(Database& database, const std::string& owner,
+                                 const Strings& labels) {
+  std::string rarest = labels.front();
+  if (labels.size() == 1) return rarest;
+  std::int64_t fewest = 1000;
+  for (const std::string& label : labels) {
+    ASSIGN(const MaybeNumber count,
+           database.number(
+               "SELECT count(*) FROM (SELECT 1 FROM labels WHERE owner = ? AND label = ? LIMIT ?)",
+               {owner, label, fewest}));
+    if (count.value_or(fewest) >= fewest) continue;
+    fewest = count.value_or(0);
+    rarest = label;
+  }
+  return rarest;
+}
+
+Result<Strings> selected_ids(Database& database, const std::string& owner,
+                             const Selection& selection) {
+  const bool is_reversed = selection.newest_first;
+  const ListPlace from = selection.after.value_or(ListPlace{is_reversed ? INT64_MAX : INT64_MIN, ""});
+  Strings ids;
+  const auto note = [&](const Row& row) { ids.push_back(row.text(0)); };
+  if (!selection.labels.empty()) {
+    ASSIGN(const std::string rarest, rarest_label(database, owner, selection.labels));
+    TRY(database.query(is_reversed ? PAGE_BY_LABEL("<", "DESC") : PAGE_BY_LABEL(">", "ASC"),
+                       {owner, from.created_at, from.id, selection.running, selection.limit, rarest,
+                        to_text(to_json(selection.labels))},
+                       note));
+    return ids;
+  }
+  const char* of_any_state =
+      is_reversed ? PAGE_BY_AGE("?4 IS NULL", "<", "DESC") : PAGE_BY_AGE("?4 IS NULL", ">", "ASC");
+  const char* of_one_state = is_reversed ? PAGE_BY_AGE("running = ?4", "<", "DESC")
+                                         : PAGE_BY_AGE("running = ?4", ">", "ASC");
+  TRY(database.query(selection.running ? of_one_state : of_any_state,
+                     {owner, from.created_at, from.id, selection.running, selection.limit}, note));
+  return ids;
 }
 
 }  // namespace
@@ -69,10 +124,15 @@ Status check_may_create(Database& database, const SandboxRecord& record, MaybeNu
 Status insert_sandbox(Database& database, const SandboxRecord& record) {
   const SandboxColumns columns = encode_columns(record);
   TRY(database.execute(
-      "INSERT INTO sandboxes (id, owner, name, project, settings, profile, seed, created_at, jail) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT INTO sandboxes (id, owner, name, project, settings, profile, seed, created_at, jail, "
+      "deadline) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       {record.id, record.owner, record.name, record.project, columns.settings, columns.profile,
-       Bytes{record.seed}, record.created_at, columns.jail}));
+       Bytes{record.seed}, record.created_at, columns.jail, record.deadline}));
+  for (const auto& [key, value] : record.settings.terms.labels) {
+    TRY(database.execute(
+        "INSERT INTO labels VALUES (?, ?, ?, ?)",
+        {record.id, fmt::format("{}={}", key, value), record.owner, record.created_at}));
+  }
   return database.execute("INSERT OR IGNORE INTO timelines (sandbox, owner) VALUES (?, ?)",
                           {record.id, record.owner});
 }
@@ -112,6 +172,26 @@ Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std:
   return select_sandboxes(
       database, SELECT_SANDBOXES "WHERE owner = ? ORDER BY coalesce(started_at, created_at), rowid",
       {owner});
+}
+
+Result<std::vector<SandboxRecord>> list_selected(Database& database, const std::string& owner,
+                                                 const Selection& selection) {
+  ASSIGN(const Strings ids, selected_ids(database, owner, selection));
+  std::vector<SandboxRecord> records;
+  records.reserve(ids.size());
+  for (const std::string& id : ids) {
+    ASSIGN(records.emplace_back(), load_sandbox(database, id));
+  }
+  return records;
+}
+
+Result<Due> list_due(Database& database, std::int64_t now) {
+  Due due;
+  TRY(database.query("SELECT id FROM sandboxes WHERE deadline <= ?", {now},
+                     [&](const Row& row) { due.ids.push_back(row.text(0)); }));
+  ASSIGN(due.next,
+         database.number("SELECT min(deadline) FROM sandboxes WHERE deadline > ?", {now}));
+  return due;
 }
 
 Result<Strings> list_owners(Database& database) {
@@ -169,9 +249,9 @@ Status save_sandbox(Database& database, const SandboxRecord& record, const Chang
     ASSIGN(const MaybeNumber found,
            database.number(
                "UPDATE sandboxes SET settings = ?, profile = ?, jail = ?, running = ?, "
-               "started_at = ?, exit_code = ? WHERE id = ? RETURNING 1",
+               "started_at = ?, exit_code = ?, deadline = ? WHERE id = ? RETURNING 1",
                {columns.settings, columns.profile, columns.jail, std::int64_t{record.running},
-                record.started_at, record.exit_code, record.id}));
+                record.started_at, record.exit_code, record.deadline, record.id}));
     if (!found) return sandbox_removed();
     if (change.event.kind == events::jail_started.name)
       TRY(database.execute("DELETE FROM output_progress WHERE sandbox = ?", {record.id}));

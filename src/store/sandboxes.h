@@ -28,6 +28,30 @@ Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
 Result<SandboxRecord> load_sandbox(Database& database, const std::string& id);
 // The least recently used first.
 Result<std::vector<SandboxRecord>> list_sandboxes(Database& database, const std::string& owner);
+
+// A place in the order of creation.
+struct ListPlace {
+  std::int64_t created_at = 0;
+  std::string id;
+  auto operator<=>(const ListPlace&) const = default;
+};
+struct Selection {
+  Strings labels;  // each KEY=VALUE
+  MaybeNumber running;
+  std::optional<ListPlace> after;
+  bool newest_first = false;
+  std::int64_t limit = -1;  // negative: all
+};
+// Reads only the sandboxes that have the rarest of the labels, or without labels, those it returns.
+Result<std::vector<SandboxRecord>> list_selected(Database& database, const std::string& owner,
+                                                 const Selection& selection);
+
+struct Due {
+  Strings ids;       // of the sandboxes whose deadline has come
+  MaybeNumber next;  // the earliest of the other deadlines
+};
+Result<Due> list_due(Database& database, std::int64_t now);
+
 // All that have or had a sandbox, also those that are no longer callers.
 Result<Strings> list_owners(Database& database);
 // Whether its checkpoints show that no file changed, and its timeline that nothing was asked for.

@@ -19,8 +19,22 @@ CREATE TABLE sandboxes (
   jail TEXT NOT NULL DEFAULT '{}',  -- JSON about the latest jail
   started_at INTEGER,
   exit_code INTEGER,
+  deadline INTEGER,
   UNIQUE (owner, name)
 ) STRICT;
+CREATE INDEX sandboxes_by_age ON sandboxes (owner, created_at, id);
+CREATE INDEX sandboxes_by_state ON sandboxes (owner, running, created_at, id);
+CREATE INDEX sandboxes_by_deadline ON sandboxes (deadline) WHERE deadline IS NOT NULL;
+
+-- The labels in the sandboxes' settings, again, in the order in which they are listed.
+CREATE TABLE labels (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  label TEXT NOT NULL,          -- KEY=VALUE
+  owner TEXT NOT NULL,
+  created_at INTEGER NOT NULL,
+  PRIMARY KEY (sandbox, label)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX labels_by_age ON labels (owner, label, created_at, sandbox);
 
 -- The host names that a sandbox has looked up. The number gives a name its address in the jail.
 CREATE TABLE names (

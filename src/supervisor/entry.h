@@ -58,6 +58,7 @@ class Entry {
   // Its stranded jail is being killed, so whoever finds that gone does not call it lost.
   bool is_being_killed = false;
   Loss loss = Loss::None;
+  Mutex deadline_turn;  // held to move its deadline, and to act on it
 
  private:
   std::shared_ptr<StoredSandbox> stored_;

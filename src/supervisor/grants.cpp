@@ -25,7 +25,8 @@ Status grant_profile(const config::DaemonConfig& config, const std::string& owne
   std::string& name = request.settings.profile_name;
   if (!config.is_service()) {
     if (name.empty()) return done;
-    return fail(Fault::Invalid, "only a service has named profiles; this is a personal daemon");
+    return fail(Fault::Invalid,
+                "a personal daemon takes a profile's name only when it creates a sandbox");
   }
   if (!request.layers.empty()) return check_may_widen(config);
   const auto caller = config.callers.find(owner);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "supervisor/deadlines.h"
 #include "supervisor/expiry.h"
 #include "supervisor/takeover.h"
 
@@ -15,7 +16,8 @@ struct Lifecycle {
         supervisor(facilities, registry, pool, factory, ttl_news, std::move(flush)),
         starter(facilities, registry, pool, factory, supervisor, quotas),
         takeover(facilities, registry, starter, supervisor),
-        expiry(facilities, registry, supervisor, ttl_news) {}
+        expiry(facilities, registry, supervisor, ttl_news),
+        deadlines(facilities, registry, supervisor) {}
 
   Doorbell ttl_news;
   Registry registry;
@@ -26,6 +28,7 @@ struct Lifecycle {
   Starter starter;
   Takeover takeover;
   Expiry expiry;
+  Deadlines deadlines;
 };
 
 }  // namespace paddock::supervisor

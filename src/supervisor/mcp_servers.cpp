@@ -67,6 +67,7 @@ Result<Sandbox> describe_companion(const Sandbox& agent, const std::string& name
   Settings settings = agent.settings;
   settings.copy = true;  // and nothing is ever copied
   settings.remove_on_exit = false;
+  settings.terms = {.bounds = agent.settings.terms.bounds};
   const std::string& stem = agent.name.size() <= max_name_stem ? agent.name : agent.id;
   return draft_sandbox(agent.owner,
                        {fmt::format("{}.mcp.{}", stem, name), agent.project,

@@ -33,13 +33,16 @@ Result<std::vector<session::OpenPort>> open_ports(const Facilities& facilities,
   return opened;
 }
 
-void fill_in_from(const JailFacts& last, RunRequest& request) {
+void fill_in_from(const Sandbox& sandbox, RunRequest& request) {
+  const JailFacts& last = sandbox.jail;
   if (request.arguments.empty()) {
     request.arguments = last.arguments;
     request.folder = last.folder;
     if (request.publish.empty()) request.publish = last.published;
   }
-  if (request.wake) request.arguments = {"sleep", "infinity"};
+  request.stands_by =
+      request.wake || (request.arguments.empty() && sandbox.settings.terms.stands_by);
+  if (request.stands_by) request.arguments = {"sleep", "infinity"};
 }
 
 // The settings name whoever asked for the latest run of the team's agent, and no other run.
@@ -68,14 +71,16 @@ Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Conn
   const store::Settings& settings = entry.record().settings;
   const bool is_teams = is_for_the_team(request);
   const store::Change change{
-      events::jail_started({.command = session::command_for_event(plan.command.arguments, secrets),
-                            .credentials = plan.facts.credentials,
-                            .landlock = jail.landlock_abi,
-                            .warm = warm,
-                            .unenforced = jail.group.unenforced,
-                            .by = request.by,
-                            .trigger = is_teams ? settings.trigger : "",
-                            .requester = is_teams ? settings.requester : ""}),
+      events::jail_started(
+          {.command = session::command_for_event(
+               plan.facts.setup ? plan.command.arguments : plan.facts.arguments, secrets),
+           .credentials = plan.facts.credentials,
+           .landlock = jail.landlock_abi,
+           .warm = warm,
+           .unenforced = jail.group.unenforced,
+           .by = request.by,
+           .trigger = is_teams ? settings.trigger : "",
+           .requester = is_teams ? settings.requester : ""}),
       store::Durability::ProcessCrash};
   const jail::ProcessName init = jail.init();
   const auto edit = [&](Record& record) {
@@ -137,7 +142,7 @@ Task<Result<contract::Preview>> Starter::preview(EntryPtr entry, RunRequest requ
   CO_TRY(entry->check_usable());
   if (entry->has_jail()) co_return fail(Fault::Conflict, "{} is running", entry->record().name);
   CO_ASSIGN(const Sandbox sandbox, co_await under_present_grants(*entry));
-  fill_in_from(sandbox.jail, request);
+  fill_in_from(sandbox, request);
   egress::Vault vault;
   BasePtr base;
   CO_ASSIGN(const plan::Plan plan,
@@ -157,6 +162,16 @@ Task<Result<std::shared_ptr<session::Session>>> Starter::awake(EntryPtr entry) {
     CO_TRY(co_await start_locked(entry, request, std::move(none)));
   }
   co_return session_of(*entry);
+}
+
+Task<Status> Starter::ensure_running(EntryPtr entry, RunRequest request, plan::Secrets secrets) {
+  CO_TRY(check_not_companion(entry->record()));
+  CO_ASSIGN(const Cleanup locked, co_await entry->lock());
+  co_await entry->wait_while(State::Ending);
+  if (entry->has_jail()) co_return done;
+  CO_TRY(check_command_not_forgotten(entry->record()));
+  CO_TRY(co_await start_locked(entry, std::move(request), std::move(secrets)));
+  co_return done;
 }
 
 Task<Result<std::shared_ptr<session::Process>>> Starter::start_locked(EntryPtr entry,
@@ -186,7 +201,7 @@ Task<Result<std::shared_ptr<session::Process>>> Starter::launch(EntryPtr entry, 
                                                                 plan::Secrets secrets) {
   CO_ASSIGN(Sandbox sandbox, co_await under_present_grants(*entry));
   if (!request.setup) CO_TRY(sandbox.check_filled());
-  fill_in_from(sandbox.jail, request);
+  fill_in_from(sandbox, request);
   CO_ASSIGN(std::vector<session::OpenPort> ports,
             open_ports(facilities_, sandbox.owner, request.publish));
   plan::Secrets for_servers;

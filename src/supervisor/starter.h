@@ -35,6 +35,8 @@ class Starter {
   // The same for a companion, which only its agent's jail has started.
   Task<Result<std::shared_ptr<session::Process>>> start_any(EntryPtr entry, RunRequest request,
                                                             plan::Secrets secrets);
+  // Starts it unless it runs. Of several that ask together, the first starts it.
+  Task<Status> ensure_running(EntryPtr entry, RunRequest request, plan::Secrets secrets = {});
   // What a start with this request would give the jail. Nothing is started.
   Task<Result<contract::Preview>> preview(EntryPtr entry, RunRequest request,
                                           plan::Secrets secrets);

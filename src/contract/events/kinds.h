@@ -42,6 +42,8 @@ inline constexpr auto all_kinds = std::to_array<Listing>({
     {"daemon.reloaded", Holds::Facts},
     {"daemon.restored", Holds::Facts},
     {"daemon.started", Holds::Facts},
+    {"deadline.moved", Holds::Facts},
+    {"deadline.reached", Holds::Facts},
     {"dns.name", Holds::Facts},
     {"file.failed", Holds::Facts},
     {"file.read", Holds::Facts},

@@ -18,6 +18,15 @@ inline constexpr Kind<Nothing> sandbox_asleep{"sandbox.asleep"};
 inline constexpr Kind<Nothing> sandbox_stopped{"sandbox.stopped"};
 inline constexpr Kind<Nothing> sandbox_removed{"sandbox.removed"};
 
+struct DeadlineMoved {
+  std::optional<std::string> deadline;
+  std::string by;
+
+  Fields fields() { return {FIELD(deadline), FIELD(by)}; }
+};
+inline constexpr Kind<DeadlineMoved> deadline_moved{"deadline.moved"};
+inline constexpr Kind<Nothing> deadline_reached{"deadline.reached"};
+
 struct SandboxForked {
   std::string from;
   std::string to;

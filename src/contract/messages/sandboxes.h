@@ -1,6 +1,7 @@
 #pragma once
 
 #include "contract/messages/layer.h"
+#include "contract/messages/narrowing.h"
 
 namespace paddock::contract {
 
@@ -25,6 +26,10 @@ struct Sandbox {
   std::optional<std::string> prompt;
   std::optional<bool> trivial;
   std::optional<std::string> caller;
+  StringMap labels;
+  std::optional<std::string> profile_name;
+  std::optional<std::string> deadline;
+  std::string on_deadline;
 
   Fields fields() {
     return {FIELD(name),
@@ -32,7 +37,7 @@ struct Sandbox {
             FIELD(state).one_of("created running stopped"),
             FIELD(frozen).about("Why it is frozen."),
             FIELD(exit_code),
-            FIELD(project),
+            FIELD(project).about("Empty if it has none."),
             FIELD(mode).one_of("direct copy"),
             FIELD(filled).about("Its copy came from a snapshot."),
             FIELD(woken).about("Running after a sleep, without its command."),
@@ -46,7 +51,11 @@ struct Sandbox {
             FIELD(prompt).about("With `activity`: the start of the first prompt."),
             FIELD(trivial).about("With `activity`: it was given no name, has stopped, and has no "
                                  "turn, no request and no changed file."),
-            FIELD(caller).omissible().about("Whose it is, where an operator sees another's.")};
+            FIELD(caller).omissible().about("Whose it is, where an operator sees another's."),
+            FIELD(labels),
+            FIELD(profile_name).about("The name by which its profile was asked for."),
+            FIELD(deadline).time(),
+            FIELD(on_deadline).one_of("remove stop")};
   }
 };
 
@@ -60,17 +69,32 @@ struct SandboxWithProfile : Sandbox {
 struct SandboxQuery {
   bool activity = false;
   bool all = false;
+  Strings label;
+  std::string state;
+  std::optional<std::int64_t> limit;
+  std::string after;
+  bool newest_first = false;
 
   Fields fields() {
-    return {FIELD(activity).about("1: also tell what each was used for."),
-            FIELD(all).about("1: for an operator, also those of the other callers.")};
+    return {
+        FIELD(activity).about("1: also tell what each was used for."),
+        FIELD(all).about("1: for an operator, also those of the other callers."),
+        FIELD(label).about("`KEY=VALUE`. Only those that have each of these."),
+        FIELD(state).one_of("running stopped").about("`stopped` includes those that never ran."),
+        FIELD(limit).about("1 to 1000: a page of that many, in the order of their creation."),
+        FIELD(after).about("With `limit`: the `next` of the page before."),
+        FIELD(newest_first).about("With `limit`: 1 reverses the order.")};
   }
 };
 
 struct Sandboxes {
   std::vector<Sandbox> sandboxes;
+  std::string next;
 
-  Fields fields() { return {FIELD(sandboxes)}; }
+  Fields fields() {
+    return {FIELD(sandboxes),
+            FIELD(next).omissible().about("If another page follows, its `after`.")};
+  }
 };
 
 // What a client chooses of any new sandbox, made or imported.
@@ -84,29 +108,56 @@ struct NewSandbox {
   bool broad = false;
 
   Fields fields() {
-    return {FIELD(project).required().about("An absolute path."),
-            FIELD(name),
-            FIELD(home),
-            FIELD(profile).about("Applied in order. Not for a service."),
-            FIELD(profile_name).about("A profile that a service has granted."),
-            FIELD(profile_files).about("Files to keep read-only."),
-            FIELD(broad).about("The project may be a home folder or the like.")};
+    return {
+        FIELD(project).required().about("An absolute path."),
+        FIELD(name),
+        FIELD(home),
+        FIELD(profile).about("Applied in order. Not for a service."),
+        FIELD(profile_name)
+            .about("A granted profile, or on a personal daemon one of `[profiles]` or a preset."),
+        FIELD(profile_files).about("Files to keep read-only."),
+        FIELD(broad).about("The project may be a home folder or the like.")};
   }
 };
 
-struct Creation : NewSandbox {
+struct Creation : NewSandbox, Bounds {
   bool remove_on_exit = false;
   bool copy = false;
   bool awaits_setup = false;
+  bool start = false;
+  StringMap secrets;
+  StringMap labels;
+  StringMap env;
+  std::optional<std::int64_t> lifetime_ms;
+  std::string on_deadline;
 
   Fields fields() {
+    Fields common = extended(NewSandbox::fields(), Bounds::fields());
+    common.front() = FIELD(project).about(
+        "An absolute path. Without one, the sandbox works in its own /home/user.");
     return extended(
-        NewSandbox::fields(),
+        std::move(common),
         {FIELD(remove_on_exit),
          FIELD(copy).about("It gets a folder of its own, which starts empty."),
          FIELD(awaits_setup)
              .about("If it gets an empty copy, it cannot be used until a start with `setup` has "
-                    "exited with 0. It is removed if that fails, or has not come in a week.")});
+                    "exited with 0. It is removed if that fails, or has not come in a week."),
+         FIELD(start).about("Start it too, with a jail that only waits for commands."),
+         FIELD(secrets).about("With `start`: the values of `env:` sources, by their names."),
+         FIELD(labels).about("Up to 64. A key has up to 128 bytes and no `=`, a value up to 4096."),
+         FIELD(env).about("For all of its commands; up to 256 KiB."),
+         FIELD(lifetime_ms).about("Sets its deadline, from now."),
+         FIELD(on_deadline)
+             .one_of("remove stop")
+             .about("By default `stop` with a project, and `remove` without.")});
+  }
+};
+
+struct Lifetime {
+  std::optional<std::int64_t> lifetime_ms;
+
+  Fields fields() {
+    return {FIELD(lifetime_ms).about("From now. Without it, there is no deadline.")};
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "contract/messages/narrowing.h"
 #include "contract/messages/prices.h"
 #include "contract/messages/sandboxes.h"
 
@@ -56,14 +57,6 @@ struct UsageReport {
   std::vector<Usage> usage;
 
   Fields fields() { return {FIELD(usage)}; }
-};
-
-struct Caps {
-  std::optional<std::int64_t> max_turns;
-  std::optional<std::int64_t> max_total_tokens;
-  std::optional<double> max_cost_usd;
-
-  Fields fields() { return {FIELD(max_turns), FIELD(max_total_tokens), FIELD(max_cost_usd)}; }
 };
 
 struct Today {

@@ -28,3 +28,17 @@ FROM (SELECT id, iif(json_valid(settings), json_extract(settings, '$.profile_nam
       FROM sandboxes) known
 WHERE known.id = sandbox AND known.name != '';
 CREATE INDEX charges_guessed ON charges (owner, time) WHERE NOT priced;
+
+ALTER TABLE sandboxes ADD COLUMN deadline INTEGER;
+CREATE INDEX sandboxes_by_age ON sandboxes (owner, created_at, id);
+CREATE INDEX sandboxes_by_state ON sandboxes (owner, running, created_at, id);
+CREATE INDEX sandboxes_by_deadline ON sandboxes (deadline) WHERE deadline IS NOT NULL;
+
+CREATE TABLE labels (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  label TEXT NOT NULL,
+  owner TEXT NOT NULL,
+  created_at INTEGER NOT NULL,
+  PRIMARY KEY (sandbox, label)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX labels_by_age ON labels (owner, label, created_at, sandbox);

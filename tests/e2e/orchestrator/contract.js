@@ -148,6 +148,7 @@ async function main() {
   const seen = await call("previewJail", { sandbox: "new" }, { command: ["true"] });
   assert(seen.files.some((file) => file.access === "write"));
   await call("startSandbox", { sandbox: "new" }, { command: ["sleep", "300"] });
+  assert((await call("setDeadline", { sandbox: "new" }, { lifetime_ms: 600000 })).deadline);
   await call("removeSandbox", { sandbox: "new", force: 1 });
   const untried = [...operations.values()].filter((operation) => !operation.called);
   assert.deepEqual(

@@ -2,7 +2,7 @@
 CREATE TABLE sandboxes (id TEXT PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, project TEXT
   NOT NULL, settings TEXT NOT NULL, profile TEXT NOT NULL, seed BLOB NOT NULL, created_at INTEGER
   NOT NULL, running INTEGER NOT NULL DEFAULT 0, jail TEXT NOT NULL DEFAULT '{}', started_at INTEGER,
-  exit_code INTEGER, UNIQUE (owner, name)) STRICT;
+  exit_code INTEGER, deadline INTEGER, UNIQUE (owner, name)) STRICT;
 CREATE TABLE events (id INTEGER PRIMARY KEY AUTOINCREMENT, sandbox TEXT NOT NULL, seq INTEGER NOT
   NULL, time INTEGER NOT NULL, kind TEXT NOT NULL, salt BLOB, payload TEXT, digest BLOB NOT NULL,
   chain BLOB NOT NULL, UNIQUE (sandbox, seq)) STRICT;
@@ -86,5 +86,16 @@ CREATE INDEX open_jobs ON jobs (id, origin, lane) WHERE open;
 CREATE INDEX jobs_by_origin ON jobs (origin, lane);
 CREATE TABLE syncs (sandbox TEXT PRIMARY KEY REFERENCES sandboxes ON DELETE CASCADE, seq INTEGER NOT
   NULL DEFAULT 0, checkpoint INTEGER NOT NULL DEFAULT 0) STRICT, WITHOUT ROWID;
+CREATE INDEX sandboxes_by_age ON sandboxes (owner, created_at, id);
+CREATE INDEX sandboxes_by_state ON sandboxes (owner, running, created_at, id);
+CREATE INDEX sandboxes_by_deadline ON sandboxes (deadline) WHERE deadline IS NOT NULL;
+CREATE TABLE labels (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  label TEXT NOT NULL,
+  owner TEXT NOT NULL,
+  created_at INTEGER NOT NULL,
+  PRIMARY KEY (sandbox, label)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX labels_by_age ON labels (owner, label, created_at, sandbox);
 PRAGMA application_id = 1348559979;
 PRAGMA user_version = 4;

@@ -4,11 +4,14 @@ import sys
 
 import growth
 import peers
+import sdk
 import world
 
 MEASUREMENTS = {
     "start": peers.start,
     "pool": peers.pool,
+    "e2b": sdk.first_command,
+    "e2b-200": sdk.many_at_once,
     "tunnel": peers.tunnel,
     "request": peers.request,
     "latency": peers.latency,

@@ -92,6 +92,8 @@ Reply<CreateRequest> admit_creation(Call& call, contract::Creation& request) {
                    join(call.identity.sandboxes, " or "));
   }
   CreateRequest wanted = create_request_of(request);
+  if (request.project == no_project)
+    co_return fail(Fault::Invalid, "the project {} is not a folder", request.project);
   if (request.project.empty()) wanted.project = no_project;
   wanted.settings.remove_on_exit = request.remove_on_exit;
   wanted.settings.copy = request.copy;

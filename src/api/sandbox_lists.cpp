@@ -63,8 +63,8 @@ Reply<std::vector<Record>> reachable_of(Call& call, std::string owner, store::Se
   co_return reached;
 }
 
-std::int64_t last_start_of(const Record& record) {
-  return record.started_at.value_or(record.created_at);
+store::ListPlace place_by_last_start(const Record& record) {
+  return {record.started_at.value_or(record.created_at), record.id};
 }
 
 void cut_to_page(Listing& listing, std::int64_t limit, bool newest_first) {
@@ -83,7 +83,7 @@ Reply<Listing> list_for_caller(Call& call, contract::SandboxQuery query) {
   Listing listing;
   for (const std::string& owner : owners) {
     CO_ASSIGN(auto records, co_await reachable_of(call, owner, selection));
-    if (!query.limit) std::ranges::stable_sort(records, {}, last_start_of);
+    if (!query.limit) std::ranges::sort(records, {}, place_by_last_start);
     std::ranges::move(records, std::back_inserter(listing.records));
   }
   if (query.limit) cut_to_page(listing, *query.limit, query.newest_first);

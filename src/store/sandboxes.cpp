@@ -79,7 +79,8 @@ Result<std::string> rarest_label(Database& database, const std::string& owner,
 Result<Strings> selected_ids(Database& database, const std::string& owner,
                              const Selection& selection) {
   const bool is_reversed = selection.newest_first;
-  const ListPlace from = selection.after.value_or(ListPlace{is_reversed ? INT64_MAX : INT64_MIN, ""});
+  const ListPlace from =
+      selection.after.value_or(ListPlace{is_reversed ? INT64_MAX : INT64_MIN, ""});
   Strings ids;
   const auto note = [&](const Row& row) { ids.push_back(row.text(0)); };
   if (!selection.labels.empty()) {

@@ -21,6 +21,10 @@ class Sync;
 
 namespace paddock::api {
 
+namespace ports {
+class Proxy;
+}
+
 // Ends work that a request on another connection has begun.
 using Cancellers = std::multimap<std::string, std::function<void()>>;
 
@@ -30,6 +34,7 @@ struct Backend {
   supervisor::Lifecycle& lifecycle;
   snapshots::Snapshots& snapshots;
   transfer::Sync& sync;
+  ports::Proxy& ports;
   std::function<Task<Status>()> reload_snapshots;  // reads [snapshots] afresh
   std::function<Task<Checks>()> check_health;
   Cancellers cancellers;

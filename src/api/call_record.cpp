@@ -1,5 +1,6 @@
 #include "api/call_record.h"
 
+#include "api/ports/proxy.h"
 #include "store/daemon_timeline.h"
 
 namespace paddock::api {
@@ -40,6 +41,7 @@ CallRecord::CallRecord(const Call& call, const contract::Operation& operation, c
 
 Task<> CallRecord::record_attempt() {
   if (!is_wanted_ || shows_only_names_and_numbers(operation_)) co_return;
+  if (operation_.id == ports::reach_port.id) co_return;  // the proxy has an event of its own
   store::DaemonTimeline& trail = call_.facilities.trail;
   // A name may pass to another sandbox. A client that types gives the id, and must not wait.
   if (operation_.names_sandbox() && !call_.lifecycle.registry.in_use(call_.parameters[0])) {

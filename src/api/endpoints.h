@@ -56,6 +56,7 @@ Endpoints dashboard_routes();
 Endpoints event_routes();
 Endpoints file_routes();
 Endpoints mcp_routes();
+Endpoints port_routes();
 Endpoints contract_routes();
 Endpoints checkpoint_routes();
 Endpoints change_routes();

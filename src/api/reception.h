@@ -10,7 +10,7 @@ class Reception : public http::Handler {
   Reception(Backend& backend, Peer peer) : backend_(backend), peer_(std::move(peer)) {}
 
   void refuse_all(Error why) { refusal_ = std::move(why); }
-  bool has_seen_token() const { return !latest_.digest.empty(); }
+  virtual bool has_seen_token() const { return !latest_.digest.empty(); }
   // Whether the configuration no longer gives the latest request's token or user what it gave.
   bool is_revoked() const;
 

@@ -7,11 +7,6 @@
 namespace paddock::config {
 namespace {
 
-bool is_on_loopback(const policy::Endpoint& endpoint) {
-  const auto address = Address::parse(endpoint.host);
-  return address && address->is_loopback();
-}
-
 Status check_digest(const std::string& digits, const DaemonConfig& config) {
   if (digits.size() != 64 || digits.find_first_not_of("0123456789abcdef") != std::string::npos)
     return fail("write the 64 hex digits of `printf %s TOKEN | sha256sum`");
@@ -62,6 +57,11 @@ ApiToken read_token(policy::TomlTable& table, const DaemonConfig& config) {
 
 }  // namespace
 
+bool is_on_loopback(const policy::Endpoint& endpoint) {
+  const auto address = Address::parse(endpoint.host);
+  return address && address->is_loopback();
+}
+
 void read_listener(policy::TomlTable& table, PlainHttp plain, Listener& listener) {
   table.string("listen", [&](const std::string& text) -> Status {
     ASSIGN(const policy::Endpoint endpoint, policy::parse_endpoint(text, 0));
@@ -69,9 +69,10 @@ void read_listener(policy::TomlTable& table, PlainHttp plain, Listener& listener
     if (endpoint.port != 0 && Address::parse(endpoint.host)) return done;
     return fail(R"(write an address and a port, like "127.0.0.1:7443")");
   });
-  const bool is_plain = plain == PlainHttp::OnLoopback && listener.listen &&
-                        is_on_loopback(*listener.listen) && !table.has("certificate") &&
-                        !table.has("key");
+  const bool may_lack_certificate =
+      plain == PlainHttp::OrOwnCertificate ||
+      (plain == PlainHttp::OnLoopback && listener.listen && is_on_loopback(*listener.listen));
+  const bool is_plain = may_lack_certificate && !table.has("certificate") && !table.has("key");
   const auto read_path = [&](std::string_view key, std::string& out) {
     table.string(key, [&](const std::string& text) -> Status {
       out = text;

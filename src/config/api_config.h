@@ -30,7 +30,10 @@ struct Listener {
   std::string key;
 };
 
-enum class PlainHttp : std::uint8_t { Never, OnLoopback };
+bool is_on_loopback(const policy::Endpoint& endpoint);
+
+// What a listener that names no certificate speaks.
+enum class PlainHttp : std::uint8_t { Never, OnLoopback, OrOwnCertificate };
 void read_listener(policy::TomlTable& table, PlainHttp plain, Listener& listener);
 
 struct ApiConfig : Listener {

@@ -250,10 +250,10 @@ bool DaemonConfig::is_operator(const std::string& caller) const {
 bool is_daemon_config(const policy::Layer& file) {
   bool found = false;
   ignore(policy::TomlTable::read_document(file.name, file.text, [&](policy::TomlTable& root) {
-    found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("tokens") ||
-            root.has("e2b") || root.has("snapshots") || root.has("pool") || root.has("slack") ||
-            root.has("webhooks") || root.has("schedules") || root.has("callers") ||
-            root.has("profiles") || root.has("triggers");
+    found = root.has("daemon") || root.has("audit") || root.has("api") || root.has("ports") ||
+            root.has("tokens") || root.has("e2b") || root.has("snapshots") || root.has("pool") ||
+            root.has("slack") || root.has("webhooks") || root.has("schedules") ||
+            root.has("callers") || root.has("profiles") || root.has("triggers");
     root.table("agent", [&](policy::TomlTable& table) {
       found = found || table.has("caller") || table.has("preset") || table.has("model") ||
               table.has("command");
@@ -290,6 +290,7 @@ Result<DaemonConfig> parse_daemon_config(const policy::Layer& file) {
     read_snapshot_config(root, parent_of(file.name), config.snapshots);
     root.table("pool", [&](policy::TomlTable& table) { read_pool(table, config); });
     read_trigger_config(root, config);
+    read_ports_config(root, config);
     if (!config.is_service() && root.has("callers")) {
       root.problem("daemon", "[callers] is for a service; add launcher = \"SOCKET\"");
     }

@@ -7,6 +7,7 @@
 #include "config/api_config.h"
 #include "config/audit_config.h"
 #include "config/e2b_config.h"
+#include "config/ports_config.h"
 #include "config/snapshot_config.h"
 #include "config/storage_config.h"
 #include "config/trigger_config.h"
@@ -66,6 +67,7 @@ struct DaemonConfig {
   ApiConfig api;
   E2bConfig e2b;
   StorageConfig storage;
+  PortsConfig ports;
   SnapshotConfig snapshots;
   TriggerConfig triggers;
   std::map<std::string, std::int64_t> pool;  // how many jails to keep ready, by profile

@@ -6,6 +6,7 @@
 #include "contract/messages/commands.h"
 #include "contract/messages/copies.h"
 #include "contract/messages/disk.h"
+#include "contract/messages/ports.h"
 #include "contract/messages/snapshots.h"
 #include "contract/messages/timeline.h"
 #include "contract/messages/triggers.h"
@@ -141,6 +142,13 @@ inline constexpr Route<Publication, Nothing> publish{
      .path = "/v1/sandboxes/{sandbox}/publish",
      .id = "publish",
      .summary = "Publish a port of the running jail"}};
+
+inline constexpr Route<PortSharing, SharedPort> share_port{
+    {.method = "POST",
+     .path = "/v1/sandboxes/{sandbox}/ports",
+     .id = "sharePort",
+     .summary = "Get a token and a browser's link for one port, through the proxy of `[ports]`",
+     .scopes = "run"}};
 
 inline constexpr Route<Secrets, Nothing> resend_secrets{
     {.method = "PUT",

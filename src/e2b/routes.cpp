@@ -6,6 +6,7 @@ const Routes& all_routes() {
   static const Routes routes = [] {
     Routes list;
     for (const auto& group : {
+             port_routes(),
              sandbox_routes(),
          }) {
       list.insert(list.end(), group.begin(), group.end());

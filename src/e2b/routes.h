@@ -42,6 +42,7 @@ struct Route {
 using Routes = std::vector<Route>;
 
 // Each is in the file of its name, and routes.cpp lists them.
+Routes port_routes();
 Routes sandbox_routes();
 
 const Routes& all_routes();

@@ -1,3 +1,4 @@
+#include "e2b/hosts.h"
 #include "e2b/routes.h"
 
 namespace paddock::e2b {
@@ -22,6 +23,7 @@ RawReply create_sandbox(Call& call) {
   const Record& record = entry->record();
   co_return api::json_response(
       {{"sandboxID", record.id},
+       {"domain", domain_for(call.facilities.config, record, call.identity, true)},
        {"envdVersion", envd_version},
        {"envdAccessToken", token_for(record, call.identity, TokenKind::Access)},
        {"trafficAccessToken", token_for(record, call.identity, TokenKind::Traffic)}},

@@ -8,9 +8,13 @@
 namespace paddock::e2b {
 
 std::string token_for(const Record& sandbox, const api::Identity& key, TokenKind kind) {
-  const std::string_view purpose = kind == TokenKind::Access ? "access" : "traffic";
-  return hex(
-      hmac_sha256(sandbox.seed, fmt::format("e2b {} {} {}", purpose, sandbox.id, key.digest)));
+  const auto derive = [&](std::string_view purpose) {
+    return hex(
+        hmac_sha256(sandbox.seed, fmt::format("e2b {} {} {}", purpose, sandbox.id, key.digest)));
+  };
+  // A label has at most 63 characters.
+  if (kind == TokenKind::Host) return derive("host").substr(0, 32);
+  return derive(kind == TokenKind::Access ? "access" : "traffic");
 }
 
 std::vector<api::Identity> keys_reaching(const Record& sandbox,

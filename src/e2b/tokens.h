@@ -9,8 +9,9 @@
 namespace paddock::e2b {
 
 enum class TokenKind : std::uint8_t {
-  Access,  // for commands and files
-  Traffic  // for ports, and so perhaps in more hands
+  Access,   // for commands and files
+  Traffic,  // for ports, and so perhaps in more hands
+  Host      // for public ports, as a label of their hosts' names
 };
 
 std::string token_for(const Record& sandbox, const api::Identity& key, TokenKind kind);

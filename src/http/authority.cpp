@@ -122,11 +122,15 @@ Status publish(const std::string& file, const std::string& text) {
   return replace_file(file, text, 0644);
 }
 
-int choose_protocol(SSL* /*ssl*/, const unsigned char** out, unsigned char* out_size,
+// A session that has application data is kept to HTTP/1.
+int choose_protocol(SSL* ssl, const unsigned char** out, unsigned char* out_size,
                     const unsigned char* offered, unsigned offered_size, void* /*argument*/) {
-  const auto* ours = reinterpret_cast<const unsigned char*>("\x02h2\x08http/1.1\x08http/1.0");
-  const int result = SSL_select_next_proto(const_cast<unsigned char**>(out), out_size, ours, 21,
-                                           offered, offered_size);
+  std::string_view list = "\x02h2\x08http/1.1\x08http/1.0";
+  if (SSL_get_app_data(ssl) != nullptr) list.remove_prefix(3);
+  const auto* ours = reinterpret_cast<const unsigned char*>(list.data());
+  const int result =
+      SSL_select_next_proto(const_cast<unsigned char**>(out), out_size, ours,
+                            static_cast<unsigned>(list.size()), offered, offered_size);
   return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
@@ -212,6 +216,12 @@ Result<SslPtr> Authority::new_session(const std::string& host) {
     return openssl_error("cannot start a TLS session");
   }
   SSL_set_accept_state(ssl.get());
+  return ssl;
+}
+
+Result<SslPtr> Authority::new_http1_session(const std::string& host) {
+  ASSIGN(SslPtr ssl, new_session(host));
+  SSL_set_app_data(ssl.get(), this);
   return ssl;
 }
 

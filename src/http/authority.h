@@ -9,8 +9,8 @@
 
 namespace paddock::http {
 
-// The certificate authority under which the daemon stands in for inspected hosts. Only jails
-// trust it, and its key stays in the state folder.
+// The certificate authority under which the daemon stands in for inspected hosts. Jails
+// trust it, and clients of their ports may. Its key stays in the state folder.
 class Authority {
  public:
   // Loads the authority from `folder`, making one if there is none or it is about to expire.
@@ -26,6 +26,8 @@ class Authority {
 
   // A server session that presents a certificate for `host`, a normalised name or an address.
   Result<SslPtr> new_session(const std::string& host);
+  // The same, which does not agree to HTTP/2.
+  Result<SslPtr> new_http1_session(const std::string& host);
 
  private:
   struct State;

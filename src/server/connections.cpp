@@ -4,6 +4,7 @@
 
 #include "api/router.h"
 #include "e2b/front.h"
+#include "e2b/hosts.h"
 
 namespace paddock::server {
 
@@ -16,6 +17,9 @@ std::shared_ptr<Connection> Connections::admit(Fd socket, api::Peer peer, Protoc
   auto connection = std::make_shared<Connection>(std::make_shared<http::Stream>(std::move(socket)));
   if (protocol == Protocol::E2b) {
     connection->reception = std::make_unique<e2b::Front>(backend_, std::move(peer));
+  } else if (protocol == Protocol::Pages) {
+    connection->reception = std::make_unique<e2b::Hosts>(backend_, std::move(peer));
+    connection->is_for_pages = true;
   } else {
     connection->reception = std::make_unique<api::Router>(backend_, std::move(peer));
   }

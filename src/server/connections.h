@@ -8,13 +8,14 @@
 
 namespace paddock::server {
 
-enum class Protocol : std::uint8_t { Native, E2b };
+enum class Protocol : std::uint8_t { Native, E2b, Pages };
 
 // One client of the control API.
 struct Connection {
   std::shared_ptr<http::Stream> stream;
   std::unique_ptr<api::Reception> reception;
   std::optional<Address> from;  // on TCP
+  bool is_for_pages = false;
   std::shared_ptr<Cancellation> abandoned = std::make_shared<Cancellation>();
 
   void cut() const;

@@ -17,6 +17,7 @@
 #include "operations/disk/tally.h"
 #include "profiles/loader.h"
 #include "sandbox/kept_secrets.h"
+#include "server/pages_tls.h"
 #include "server/retention.h"
 #include "store/daemon_timeline.h"
 #include "supervisor/grants.h"
@@ -50,10 +51,12 @@ Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::
       sync_(facilities),
       lifecycle_(facilities, std::bind_front(&transfer::Sync::flush, &sync_)),
       snapshots_(facilities, lifecycle_),
+      ports_(facilities, lifecycle_.registry),
       backend_{facilities,
                lifecycle_,
                snapshots_,
                sync_,
+               ports_,
                [this] { return reload_snapshots(); },
                [this] { return health_.check(); }},
       audit_(facilities),
@@ -67,6 +70,8 @@ Server::Server(const Facilities& facilities, config::DaemonConfig& config, std::
               std::move(activated)),
       tcp_(facilities.loop, facilities.workers, connections_, Protocol::Native),
       e2b_(facilities.loop, facilities.workers, connections_, Protocol::E2b),
+      pages_(facilities.loop, facilities.workers, connections_, Protocol::Pages,
+             std::bind_front(secure_for_pages, std::cref(facilities))),
       watch_(facilities, lifecycle_) {}
 
 Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
@@ -90,6 +95,9 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
   watch_.start();
   if (!config_.is_service()) facilities_.loop.spawn(measure_daily());
   if (config_.metrics) CO_TRY(monitoring_.start(*config_.metrics));
+  CO_TRY(co_await ports_.start());
+  if (const Status open = pages_.listen(config_.ports); !open)
+    co_return open.error().within("the proxy for ports, which [ports] listen can move");
   CO_TRY(tcp_.listen(config_.api));
   CO_TRY(e2b_.listen(config_.e2b));
   CO_TRY(triggers_.start());
@@ -98,7 +106,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
                        socket_.path().empty() ? "systemd's socket" : socket_.path()));
   // No client on TCP can start a daemon that has left.
   const Duration usual_idle_exit =
-      ready && !config_.api.listen && !config_.e2b.listen ? 5min : forever;
+      ready && !config_.api.listen && !config_.e2b.listen && !config_.ports.listen ? 5min : forever;
   // Whoever started it may be slower to connect than idle_exit is long.
   if (ready) awaits_first_client_until_ = Clock::now() + 1min;
   ready.reset();
@@ -110,6 +118,7 @@ Task<Status> Server::run(AsyncFd& signals, Fd& ready) {
     signalfd_siginfo signal{};
     ignore(co_await signals.read(reinterpret_cast<char*>(&signal), sizeof signal, tick));
     if (watchdog) notify_systemd("WATCHDOG=1");
+    ports_.cut_lapsed();
     if (signal.ssi_signo == SIGHUP) {
       co_await reload();
       continue;
@@ -181,10 +190,12 @@ Task<Status> Server::reload_snapshots() {
 Task<> Server::reload() {
   std::optional<http::TlsServer> tls;
   std::optional<http::TlsServer> e2b_tls;
+  std::optional<http::TlsServer> pages_tls;
   const auto load = [&]() -> Result<config::DaemonConfig> {
     ASSIGN(auto config, load_config(config_path_, false));
     ASSIGN(tls, open_tls(config.api));
     ASSIGN(e2b_tls, open_tls(config.e2b));
+    ASSIGN(pages_tls, open_tls(config.ports));
     return config;
   };
   auto fresh = co_await facilities_.workers.run(load);
@@ -196,10 +207,12 @@ Task<> Server::reload() {
   }
   if (fresh &&
       (fresh->api.listen != config_.api.listen || fresh->e2b.listen != config_.e2b.listen ||
+       fresh->ports.listen != config_.ports.listen ||
        fresh->triggers.listen != config_.triggers.listen))
-    fresh =
-        fail("{}: api.listen changes only with a restart, and so do e2b.listen and triggers.listen",
-             config_path_);
+    fresh = fail(
+        "{}: api.listen changes only with a restart, and so do e2b.listen, ports.listen and "
+        "triggers.listen",
+        config_path_);
   const events::Entry event = fresh
                                   ? events::daemon_reloaded(configured(config_path_, *fresh))
                                   : events::reload_failed({printable(fresh.error().message, "\n")});
@@ -209,11 +222,13 @@ Task<> Server::reload() {
     config_ = std::move(*fresh);
     tcp_.use(std::move(tls));
     e2b_.use(std::move(e2b_tls));
+    pages_.use(std::move(pages_tls));
     for (const supervisor::EntryPtr& entry : lifecycle_.registry.all_in_use()) {
       lifecycle_.supervisor.enforce_grant(entry);
       lifecycle_.quotas.watch(entry->record().owner);
     }
     connections_.cut_revoked();
+    ports_.cut_lapsed();
     operations::refresh_budgets(facilities_, lifecycle_.registry);
     if (const Status renewed = triggers_.reload(); !renewed) log_line(renewed.error().message);
     co_await supervisor::forget_ungranted_answers(config_, facilities_.store);

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "api/call.h"
+#include "api/ports/proxy.h"
 #include "audit/audit.h"
 #include "config/daemon_config.h"
 #include "server/control_socket.h"
@@ -46,6 +47,7 @@ class Server {
   transfer::Sync sync_;
   supervisor::Lifecycle lifecycle_;
   snapshots::Snapshots snapshots_;
+  api::ports::Proxy ports_;
   api::Backend backend_;
   audit::Audit audit_;
   triggers::Triggers triggers_;
@@ -56,6 +58,7 @@ class Server {
   ControlSocket socket_;
   TcpListener tcp_;
   TcpListener e2b_;
+  TcpListener pages_;
   StateWatch watch_;
   Clock::time_point last_busy_ = Clock::now();
   Clock::time_point awaits_first_client_until_;

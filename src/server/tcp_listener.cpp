@@ -16,9 +16,9 @@ constexpr Duration max_silence = 2min;
 // Who has the places at one moment. Those who have not shown a token cannot take them all.
 class Places {
  public:
-  explicit Places(const Connections& connections) {
+  Places(const Connections& connections, Protocol protocol) {
     for (const auto& connection : connections.open()) {
-      if (!connection->from) continue;
+      if (!connection->from || connection->is_for_pages != (protocol == Protocol::Pages)) continue;
       ++all_;
       if (connection->reception->has_seen_token()) continue;
       ++strangers_;
@@ -77,7 +77,7 @@ Task<> TcpListener::accept_all() {
     const auto client = api::SocketName::of_peer(socket->get());
     if (!client) continue;
     Arrival arrival{std::move(*socket), *client, Clock::now() + time_to_find_room};
-    if (Places(connections_).take(client->address)) {
+    if (Places(connections_, protocol_).take(client->address)) {
       admit(std::move(arrival));
     } else if (waiting_.size() < max_waiting) {
       waiting_.push_back(std::move(arrival));
@@ -90,7 +90,7 @@ Task<> TcpListener::accept_all() {
 Task<> TcpListener::admit_the_waiting() {
   while (!waiting_.empty()) {
     co_await sleep_for(10ms);
-    Places places(connections_);
+    Places places(connections_, protocol_);
     for (Arrival& arrival : std::exchange(waiting_, {})) {
       if (places.take(arrival.client.address)) {
         admit(std::move(arrival));
@@ -112,6 +112,7 @@ void TcpListener::admit(Arrival arrival) {
 }
 
 Task<Status> TcpListener::secure(http::Stream& stream) const {
+  if (securing_) co_return co_await securing_(stream, tls_, time_to_show_token);
   if (!tls_) co_return done;
   CO_ASSIGN(auto session, tls_->new_session());
   co_return co_await stream.start_tls(std::move(session), time_to_show_token);

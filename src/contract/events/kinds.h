@@ -85,6 +85,7 @@ inline constexpr auto all_kinds = std::to_array<Listing>({
     {"output.omitted", Holds::Facts},
     {"port.failed", Holds::Facts},
     {"port.published", Holds::Facts},
+    {"port.reached", Holds::Facts},
     {"profile.changed", Holds::Facts},
     {"reload.failed", Holds::Facts},
     {"replay.turn", Holds::Text},

@@ -107,4 +107,13 @@ struct PortPublished {
 inline constexpr Kind<PortPublished> port_published{"port.published"};
 inline constexpr Kind<Failure> port_failed{"port.failed"};
 
+struct PortReached {
+  std::int64_t port = 0;
+  std::string by;  // who asked for the pass
+  std::string from;
+
+  Fields fields() { return {FIELD(port), FIELD(by), FIELD(from).omissible()}; }
+};
+inline constexpr Kind<PortReached> port_reached{"port.reached"};
+
 }  // namespace paddock::events

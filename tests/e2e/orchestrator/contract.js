@@ -131,6 +131,7 @@ async function main() {
   await call("allow", {}, { rules: ["allowed.example"] });
   await call("holdUnlisted", {}, { deciding: false });
   await call("publish", {}, { port: "8123" });
+  await call("sharePort", {}, { port: 8123 }, 409);
   await call("setBudget", {}, { max_turns: 9, max_cost_usd: 1.5 });
   const catalogue = JSON.stringify({ "new-1": { cost: { input: 1, output: 2 } } });
   assert.deepEqual((await call("importPrices", {}, catalogue)).added, ["new-1"]);

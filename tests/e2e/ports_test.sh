@@ -184,7 +184,7 @@ Ports.VisitsKeepAServicesSandboxAwake() {
   reload ok
   as 5001 run -d -n box -p offline -- python3 -m http.server -b 127.0.0.1 3000 &>/dev/null
   token=$(api_as 5001 /v1/sandboxes/box/ports -d '{"port": 3000}' | query 'rows[0]["token"]')
-  answers 404 api_as 5002 /v1/sandboxes/box/ports -d '{"port": 3000}'
+  holds "$(api_as 5002 /v1/sandboxes/box/ports -d '{"port": 3000}')" not-found
   # The idle sandbox began later, and sleeps first.
   eventually visit / -f -o /dev/null
   as 5001 run -d -n idle -p offline -- sleep 200

@@ -175,7 +175,7 @@ Ports.BeyondLoopbackThereIsOnlyTls() {
   eventually curl -sf --cacert "$SCRATCH/api.pem" -H "Paddock-Port-Token: $token" "https://$PAGES"
 }
 
-is_told_of_sleep() { visit / | grep -q 'is asleep'; }
+has_dozed_off() { as 5001 ls -a | grep -E "^$1 +(stopped|asleep)" >/dev/null; }
 
 # tags: root-only
 Ports.VisitsKeepAServicesSandboxAwake() {
@@ -190,11 +190,13 @@ Ports.VisitsKeepAServicesSandboxAwake() {
   as 5001 run -d -n idle -p offline -- sleep 200
   for _ in {1..600}; do
     answers 200 visit /
-    if as 5001 ls -a | grep -E '^idle +(stopped|asleep)' >/dev/null; then break; fi
+    if has_dozed_off idle; then break; fi
     sleep 0.1
   done
   answers 200 visit /
-  eventually is_told_of_sleep
+  eventually has_dozed_off box
+  answers 409 visit /
+  reply_holds 'is asleep'
 }
 
 # browse_two_sites [LINE...]. Playwright needs a newer Node than the system may have.

@@ -221,5 +221,13 @@ Ports.ChromiumKeepsPagesApartInOneDomain() {
 
 Ports.E2bsHostsAndHeadersReachAServer() {
   start_e2b
-  NODE_EXTRA_CA_CERTS=$PADDOCK_HOME/ca/ca.pem sdk ports reachesAServer
+  NODE_EXTRA_CA_CERTS=$PADDOCK_HOME/ca/ca.pem sdk ports reachesAServer paddock
+}
+
+# tags: root-only
+Ports.E2bsHostsAndHeadersReachAServerOnAService() {
+  start_e2b_service
+  NODE_EXTRA_CA_CERTS=$SCRATCH/state/ca/ca.pem sdk ports reachesAServer \
+    env HOME="$SCRATCH/user5001" PADDOCK_SOCKET="$SOCKET" \
+    setpriv --reuid 5001 --regid 5001 --clear-groups paddock
 }

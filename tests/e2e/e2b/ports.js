@@ -1,4 +1,5 @@
 const assert = require("node:assert/strict");
+const { spawn } = require("node:child_process");
 const dns = require("node:dns");
 const { readFileSync } = require("node:fs");
 const { Sandbox } = require("e2b");
@@ -10,17 +11,18 @@ dns.lookup = (name, ...rest) => lookup(name.endsWith(".localhost") ? "127.0.0.1"
 
 const statusOf = async (url, headers) => (await fetch(url, { headers })).status;
 
-async function withSite(options) {
-  const sandbox = await Sandbox.create(options);
+async function withSite([program, ...words]) {
+  const sandbox = await Sandbox.create();
   const site = readFileSync(`${__dirname}/../ports/site.js`, "utf8");
-  require("node:child_process").spawn("paddock", ["exec", sandbox.sandboxId, "--", "node", "-e", site, "site", "3000"], { stdio: "ignore" });
+  spawn(program, [...words, "exec", sandbox.sandboxId, "--", "node", "-e", site, "site", "3000"], { stdio: "ignore" });
   const headers = { "E2B-Traffic-Access-Token": sandbox.trafficAccessToken };
   await eventually(async () => (await statusOf(`https://${sandbox.getHost(3000)}`, headers)) === 200);
   return sandbox;
 }
 
-exports.reachesAServer = async () => {
-  const sandbox = await withSite();
+// `cli` is the command with which the sandboxes' owner runs paddock.
+exports.reachesAServer = async (...cli) => {
+  const sandbox = await withSite(cli);
   const other = await Sandbox.create();
   const host = sandbox.getHost(3000);
   for (const scheme of ["https", "http"]) {

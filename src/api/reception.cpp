@@ -45,7 +45,7 @@ Task<Status> Reception::check_client(const http::Request& request) const {
 }
 
 Task<Status> Reception::admit(const contract::Operation& operation, Call& call) const {
-  const Need need = need_of(operation, call.facilities.config.is_service());
+  const Need need = need_of(operation);
   CO_TRY(check_need(call.identity, need));
   if (peer_.enclosed && need.scopes == Strings{"approve"})
     co_return fail(Fault::Denied, "no approval comes from a jail or another inner PID namespace");

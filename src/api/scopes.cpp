@@ -3,10 +3,8 @@
 #include <algorithm>
 
 namespace paddock::api {
-Need need_of(const contract::Operation& operation, bool in_service) {
-  const bool differs = in_service && !operation.service_scopes.empty();
-  return {split(differs ? operation.service_scopes : operation.scopes, " "),
-          !operation.names_sandbox() && !operation.minds_reach};
+Need need_of(const contract::Operation& operation) {
+  return {split(operation.scopes, " "), !operation.names_sandbox() && !operation.minds_reach};
 }
 
 Status check_need(const Identity& identity, const Need& need) {

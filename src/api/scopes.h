@@ -12,7 +12,7 @@ struct Need {
   bool all_sandboxes = false;
 };
 
-Need need_of(const contract::Operation& operation, bool in_service);
+Need need_of(const contract::Operation& operation);
 
 Status check_need(const Identity& identity, const Need& need);
 

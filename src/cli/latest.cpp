@@ -17,7 +17,7 @@ Task<Result<std::string>> latest_here(Client& client, Prefer prefer) {
   // The listing has the last one used at its end.
   const contract::Sandbox* best = nullptr;
   for (const contract::Sandbox& sandbox : listing.sandboxes) {
-    if (!is_within(here, sandbox.project) || sandbox.serves) continue;
+    if (sandbox.project.empty() || !is_within(here, sandbox.project) || sandbox.serves) continue;
     if (best == nullptr || rank(sandbox) >= rank(*best)) best = &sandbox;
   }
   if (best == nullptr)

@@ -54,8 +54,7 @@ std::string indented(const Json& value, size_t indent, size_t column) {
 
 JsonArray security_of(const Operation& operation) {
   JsonArray ways;
-  for (const std::string& scope :
-       split(fmt::format("{} {}", operation.scopes, operation.service_scopes), " "))
+  for (const std::string& scope : split(operation.scopes, " "))
     ways.emplace_back(JsonObject{{"token", to_json(Strings{scope})}});
   ways.emplace_back(JsonObject());
   return ways;

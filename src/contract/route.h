@@ -11,7 +11,6 @@ struct Operation {
   std::string_view id;
   std::string_view summary;
   std::string_view scopes = "admin";  // any one of them
-  std::string_view service_scopes;    // if a service asks for others
   // A route that names no sandbox needs a token that reaches them all, unless it sees to that.
   bool minds_reach = false;
   bool for_operators = false;  // a service's operator may name another's sandbox, as CALLER/NAME

@@ -170,6 +170,8 @@ class FilePlanner {
         fmt::format("{}\n{}\n{}", record.owner, sandbox_.in_service() ? "" : record.project,
                     sandbox_.settings.profile_name);
     for (const std::string& file : sandbox_.settings.profile_files) identity += "\n" + file;
+    if (!sandbox_.in_service() && !sandbox_.has_project())
+      identity += "\nprofile " + sandbox_.settings.terms.asked_profile;
     if (sandbox_.is_companion()) identity += "\nmcp " + sandbox_.companion()->server;
     for (const std::string& typed : files_.cache) {
       const std::string base = sandbox_.is_copy() ? sandbox_.copy_target() : record.project;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t max_connections = 1024;
 constexpr size_t max_strangers = 512;
-constexpr size_t max_strangers_per_address = 128;
+constexpr size_t max_strangers_per_address = 256;
 constexpr size_t max_waiting = 512;
 constexpr Duration time_to_find_room = 5s;
 constexpr Duration time_to_show_token = 10s;

@@ -58,9 +58,12 @@ Status insert_checkpoint(Database& database, const std::string& sandbox,
 Result<Checkpoint> add_checkpoint(Database& database, const std::string& sandbox,
                                   const Checkpoint& checkpoint) {
   Checkpoint added = checkpoint;
-  // A turn's waits for the next commit that must survive a power cut, which is never far off.
+  // A turn's waits for the next commit that must survive a power cut, which is never far off. A
+  // start with no files has nothing that undo could have to bring back.
+  const bool is_blank = added.kind == "start" && added.tree.empty() && added.state.empty() &&
+                        added.repository.empty();
   const Durability durability =
-      added.kind == "turn" ? Durability::ProcessCrash : Durability::PowerLoss;
+      added.kind == "turn" || is_blank ? Durability::ProcessCrash : Durability::PowerLoss;
   TRY(database.transaction(durability, [&]() -> Status {
     ASSIGN(const MaybeNumber turns,
            database.number("SELECT coalesce(turns, 0) FROM sandboxes LEFT JOIN histories "

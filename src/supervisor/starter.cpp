@@ -40,6 +40,7 @@ void fill_in_from(const Sandbox& sandbox, RunRequest& request) {
     request.folder = last.folder;
     if (request.publish.empty()) request.publish = last.published;
   }
+  if (!sandbox.has_project()) request.git.clear();
   request.stands_by =
       request.wake || (request.arguments.empty() && sandbox.settings.terms.stands_by);
   if (request.stands_by) request.arguments = {"sleep", "infinity"};

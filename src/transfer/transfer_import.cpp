@@ -231,7 +231,7 @@ class FromArchive final : public supervisor::Heritage {
     if (!last) co_return import_error(last.error());
     // Filling leads the agent from its former paths to /workspace.
     Sandbox former = sandbox;
-    former.project = label_.project;
+    if (label_.project != no_project) former.project = label_.project;
     former.settings.home = label_.home;
     CO_TRY(co_await facilities_.checkpoints.fill(former, *last));
     const Status followed = co_await bring_stored_files(sandbox, std::move(presigned));

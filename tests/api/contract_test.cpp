@@ -31,19 +31,13 @@ TEST(OrchestratorContract, EveryRouteOfTheTableIsServedOnce) {
 TEST(OrchestratorScopes, ARouteThatNobodyHasJudgedNeedsAdminOverAllSandboxes) {
   const Identity most{.scopes = {"read", "run", "approve"}};
   const Identity narrow{.sandboxes = {"ci-*"}};
-  const Need of_all = need_of({.method = "GET", .path = "/v1/new"}, true);
-  const Need of_one = need_of({.method = "POST", .path = "/v1/sandboxes/{sandbox}/new"}, true);
+  const Need of_all = need_of({.method = "GET", .path = "/v1/new"});
+  const Need of_one = need_of({.method = "POST", .path = "/v1/sandboxes/{sandbox}/new"});
   EXPECT_FALSE(check_need(most, of_all));
   EXPECT_FALSE(check_need(most, of_one));
   EXPECT_TRUE(check_need(Identity(), of_all));
   EXPECT_FALSE(check_need(narrow, of_all));
   EXPECT_TRUE(check_need(narrow, of_one));
-}
-
-TEST(OrchestratorScopes, OnlyInAServiceIsRunEnoughToCreate) {
-  const Identity runner{.scopes = {"run"}};
-  EXPECT_TRUE(check_need(runner, need_of(routes::create_sandbox, true)));
-  EXPECT_FALSE(check_need(runner, need_of(routes::create_sandbox, false)));
 }
 
 std::string problem_with(const std::string& text) {

@@ -59,6 +59,22 @@ OneCall.GivesAJailWithAHomeAndNoProcess() {
   same "$(names_in label=team=a)" 'box twin'
 }
 
+OneCall.TheCommandLineWorksOnItOnlyByName() {
+  git config --global user.name 'Kept Outside'
+  launch box
+  inside box 'echo kept >note'
+  paddock stop box
+  exits 125 paddock resume -d
+  holds "$err" 'no sandbox has run in this folder'
+  paddock resume -d box
+  lacks "$(inside box 'git config --list; rm note')" 'Kept Outside'
+  paddock stop box
+  paddock undo box --yes
+  paddock export box ~/box.paddock
+  paddock import -n imported ~/box.paddock
+  same "$(paddock resume -q imported -- cat /workspace/note)" kept
+}
+
 OneCall.RefusesWhatItCannotHonourAndLeavesNothing() {
   refuses 404 'no profile is called' '"profile_name": "/etc/passwd"'
   refuses 400 'needs a key without' '"labels": {"a=b": "c"}'

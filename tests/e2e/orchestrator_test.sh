@@ -275,8 +275,8 @@ Orchestrator.StrangersAreFewAndDoNotStay() {
   seen=$(API=$API python3 "$SOURCE/tests/e2e/orchestrator/strangers.py" \
     bash -c "$(script_of tcp)" tcp reader /v1/status -o /dev/null -w '%{http_code}')
   same_lines "$seen" <<'END'
-the 129th is closed
-the 128th is open
+the 257th is closed
+the 256th is open
 another client gets 200
 in the end, the first is closed
 END

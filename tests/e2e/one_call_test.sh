@@ -69,7 +69,7 @@ OneCall.TheCommandLineWorksOnItOnlyByName() {
   paddock resume -d box
   lacks "$(inside box 'git config --list; rm note')" 'Kept Outside'
   paddock stop box
-  paddock undo box --yes
+  paddock undo box
   paddock export box ~/box.paddock
   paddock import -n imported ~/box.paddock
   same "$(paddock resume -q imported -- cat /workspace/note)" kept
@@ -182,4 +182,22 @@ OneCallService.NarrowingHoldsAcrossReloadsAndStarts() {
   sed -i 's/max_turns = 100/max_turns = 2/' etc/agent.toml
   reload ok
   same "$(turns_allowed)" 2
+}
+
+# together BODY PATH... posts to all of them at once, and prints how often each status came.
+together() {
+  local paths=("${@:2}")
+  printf 'url = %s\noutput = /dev/null\n' "${paths[@]/#/$API}" |
+    curl -sS --cacert "$SCRATCH/api.pem" -H 'Authorization: Bearer made-up-runner' -d "$1" \
+      --no-progress-meter -Z --parallel-immediate --parallel-max 200 -w '%{http_code}\n' -K - |
+    sort | uniq -c | xargs
+}
+
+# tags: full
+OneCall.TwoHundredAtOnce() {
+  local paths
+  mapfile -t paths < <(seq -f "$ALL?%g" 200)
+  same "$(together '{"start": true}' "${paths[@]}")" '200 201'
+  mapfile -t paths < <(names_in state=running | xargs printf "$ALL/%s/exec\n")
+  same "$(together '{"command": ["true"], "attach": true}' "${paths[@]}")" '200 200'
 }

@@ -11,7 +11,7 @@ const Endpoints& all_endpoints() {
           event_routes(),      file_routes(),     mcp_routes(),      contract_routes(),
           checkpoint_routes(), change_routes(),   apply_routes(),    fork_routes(),
           replay_routes(),     snapshot_routes(), transfer_routes(), trigger_routes(),
-          disk_routes(),       port_routes()}) {
+          disk_routes(),       port_routes(),     command_routes()}) {
       list.insert(list.end(), group.begin(), group.end());
     }
     return list;

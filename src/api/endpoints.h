@@ -47,6 +47,7 @@ using Endpoints = std::vector<Endpoint>;
 // Each is in the file of its name.
 Endpoints sandbox_routes();
 Endpoints process_routes();
+Endpoints command_routes();
 Endpoints budget_routes();
 Endpoints price_routes();
 Endpoints history_routes();

@@ -29,11 +29,15 @@ policy::Verdict denied_by(const policy::ToolDecision& decision) {
                                 decision.in_doubt ? doubt : ""))};
 }
 
-// What a client of the API writes into a file stays off the timeline, as with an upload.
-std::string without_file_content(const policy::ToolCall& call) {
-  if (call.source != "api" || call.name != "write_file") return call.arguments;
-  const auto arguments = parse_json(call.arguments);
-  return to_text(JsonObject{{"path", arguments ? text_of(*arguments, "path") : ""}});
+// What a client of the API writes into a file stays off the timeline, as with an upload. So does a
+// line that it may type into a shell, which could be a password.
+std::string without_content(const policy::ToolCall& call, bool allowed) {
+  if (call.source != "api" || (call.name != "write_file" && call.name != "exec"))
+    return call.arguments;
+  const auto parsed = parse_json(call.arguments);
+  const Json arguments = parsed ? *parsed : Json();
+  if (call.name == "write_file") return to_text(JsonObject{{"path", text_of(arguments, "path")}});
+  return allowed && flag_of(arguments, "typed") ? R"({"typed":true})" : call.arguments;
 }
 
 }  // namespace
@@ -178,7 +182,7 @@ Task<Status> Gate::record(const Case& pending, const policy::Verdict& verdict) {
   const bool whole = call.turn == 0 && !verdict.approval.empty();
   size_t kept = whole ? policy::max_asked_arguments : max_recorded_arguments;
   if (facilities_.config.audit.whole_arguments) kept = SIZE_MAX;
-  const std::string arguments = whole ? call.arguments : without_file_content(call);
+  const std::string arguments = whole ? call.arguments : without_content(call, verdict.allowed);
   const auto kind = verdict.allowed ? events::tool_call : events::tool_refused;
   return timeline_.record(kind({.tool = printable(shorten(call.name, 200)),
                                 .source = call.source,

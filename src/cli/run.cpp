@@ -51,7 +51,7 @@ struct LaunchOptions {
   bool quiet = false;
 };
 
-contract::Exec exec_request(const LaunchOptions& options) {
+contract::Launch launch_request(const LaunchOptions& options) {
   StringMap environment = whole_environment();
   std::erase_if(environment, [](const auto& variable) {
     return variable.first != "PATH" && !describes_terminal_or_locale(variable.first);
@@ -59,12 +59,12 @@ contract::Exec exec_request(const LaunchOptions& options) {
   const mode_t mask = umask(0);
   umask(mask);
   const auto folder = real_path(".");
-  contract::Exec request{.command = options.command,
-                         .folder = folder ? *folder : "",
-                         .environment = std::move(environment),
-                         .umask = mask,
-                         .merge_stderr = is_same_file(STDOUT_FILENO, STDERR_FILENO),
-                         .attach = !options.detach};
+  contract::Launch request{.command = options.command,
+                           .folder = folder && !options.command.empty() ? *folder : "",
+                           .environment = std::move(environment),
+                           .umask = mask,
+                           .merge_stderr = is_same_file(STDOUT_FILENO, STDERR_FILENO),
+                           .attach = !options.detach};
   // With -d, stdout is only for the name, and is often captured.
   if (options.detach ? isatty(STDIN_FILENO) != 0 : Terminal::is_available()) {
     request.terminal = Terminal::size();
@@ -73,11 +73,20 @@ contract::Exec exec_request(const LaunchOptions& options) {
   return request;
 }
 
+contract::Exec exec_request(const Subject& subject, const LaunchOptions& options) {
+  contract::Exec exec{launch_request(options)};
+  exec.environment.erase("PATH");  // the jail has its own by now
+  if (!is_within(exec.folder, subject.project)) exec.folder.clear();
+  return exec;
+}
+
 contract::Start start_request(const Subject& subject, const LaunchOptions& options) {
-  contract::Start start{exec_request(options),
+  contract::Start start{launch_request(options),
                         {subject.secrets},
                         options.publish,
                         gather_git_settings(subject.project, subject.is_personal)};
+  // The caller may stand outside the project, or in a folder that a clone does not have.
+  start.folder_is_hint = !start.folder.empty() && start.folder != subject.project;
   if (subject.is_personal) start.secrets.merge(look_up_secrets(subject.profile, subject.secrets));
   for (const auto& [name, value] : whole_environment()) {
     if (subject.is_personal && subject.profile.personal.asks_for(name))
@@ -189,9 +198,10 @@ enum class Way : std::uint8_t { Start, Exec };
 // `started` is set once the command runs.
 Outcome launch(Client& client, const Subject& subject, const LaunchOptions& options, Way way,
                bool& started) {
-  const auto invocation = way == Way::Start
-                              ? routes::start_sandbox(subject.id, start_request(subject, options))
-                              : routes::exec(subject.id, exec_request(options));
+  using Invocation = contract::InvocationFor<contract::Started>;
+  const Invocation invocation =
+      way == Way::Start ? routes::start_sandbox(subject.id, start_request(subject, options))
+                        : Invocation{routes::exec(subject.id, exec_request(subject, options))};
   const auto starting = std::make_shared<bool>(way == Way::Start && !options.quiet);
   client.loop().spawn(show_progress(client, subject.id, starting));
   if (options.detach) {

@@ -95,7 +95,7 @@ inline constexpr Route<Start, Started> start_sandbox{
      .description = "On a personal daemon, `command`, a PATH, `publish` and `setup` need `admin`. "
                     "With `attach` the reply is that of `readOutput`."}};
 
-inline constexpr Route<Exec, Started> exec{
+inline constexpr Route<Exec, Command> exec{
     {.method = "POST",
      .path = "/v1/sandboxes/{sandbox}/exec",
      .id = "exec",
@@ -169,6 +169,27 @@ inline constexpr Route<Revocation, Nothing> revoke_credentials{
      .id = "revokeCredentials",
      .summary = "Stop credentials being sent",
      .for_operators = true}};
+
+inline constexpr Route<CommandQuery, Commands> list_commands{
+    {.method = "GET",
+     .path = "/v1/sandboxes/{sandbox}/processes",
+     .id = "listCommands",
+     .summary = "Running and ended commands, oldest first, 200 at a time",
+     .scopes = "read run"}};
+
+inline constexpr Route<Nothing, Command> get_command{
+    {.method = "GET",
+     .path = "/v1/sandboxes/{sandbox}/processes/{process}",
+     .id = "getCommand",
+     .summary = "A command, with its output so far",
+     .scopes = "read run"}};
+
+inline constexpr Route<CommandWait, Command> wait_for_command{
+    {.method = "GET",
+     .path = "/v1/sandboxes/{sandbox}/processes/{process}/wait",
+     .id = "waitForCommand",
+     .summary = "The same, once it has ended",
+     .scopes = "read run"}};
 
 inline constexpr Route<OutputQuery, Nothing> read_output{
     {.method = "GET",

@@ -17,9 +17,9 @@
 //   init -> daemon      hello {version, landlock, group, paused}
 //                                    + pidfd, user and mount namespace, DNS socket, TCP listeners
 //                       started {id, terminal, streams}  + three logs, and each open stream
-//                       failed {id, message}         in place of started
+//                       failed {id, message, invalid}  in place of started
 //                       suspended {id}
-//                       exited {id, code, reason, usage}
+//                       exited {id, code, reason, time, usage}
 //                       answer {question, ...}       + descriptors
 //   daemon -> init      run {command}, signal {id, signal, group}, close {id, stream}, forget {id},
 //                       terminate {reason}, kill {reason}, pause, resume,
@@ -29,10 +29,11 @@
 //
 // Each new connection is greeted with hello, the state of every command, and ready. A jail outlives
 // the daemon that started it, so a daemon must speak every earlier version of this protocol.
+// Version 2 added a command's timeout and input, `invalid` and `time`.
 
 namespace paddock::jail {
 
-inline constexpr int protocol_version = 1;
+inline constexpr int protocol_version = 2;
 
 struct Message {
   Json body;

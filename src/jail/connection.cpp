@@ -63,6 +63,7 @@ Task<Result<std::unique_ptr<Connection>>> Connection::greet(Fd socket) {
     if (number_of(message->body, "version") > protocol_version || descriptors.size() < 5) {
       co_return fail(Fault::Conflict, "the jail was started by a later release of Paddock");
     }
+    connection->version = number_of(message->body, "version");
     connection->landlock_abi = static_cast<int>(number_of(message->body, "landlock"));
     connection->was_paused_ = flag_of(message->body, "paused");
     connection->process_ = AsyncFd(std::move(descriptors[0]));

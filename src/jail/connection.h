@@ -30,6 +30,7 @@ class Connection {
   JailGroup group;
   Fd dns;
   std::vector<Fd> listeners;
+  std::int64_t version = protocol_version;
   int landlock_abi = 0;
   bool is_new = true;             // not taken over from an earlier daemon
   std::vector<Message> commands;  // `started` and `exited`, for a jail that was running already

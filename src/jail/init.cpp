@@ -12,6 +12,7 @@
 #include <csignal>
 #include <map>
 
+#include "base/log.h"
 #include "base/units.h"
 #include "jail/bound_sockets.h"
 #include "jail/channel.h"
@@ -48,10 +49,7 @@ class Init {
       if (watched[1].revents != 0) take_messages();
       if (watched[2].revents != 0) take_new_daemon();
       if ((watched[3].revents & POLLIN) != 0) own_.relay.serve_one();
-      if (milliseconds_left() == 0) {
-        deadline_.reset();
-        end_all(SIGKILL, "time");
-      }
+      keep_deadlines();
     }
   }
 
@@ -59,11 +57,31 @@ class Init {
   struct Entry {
     Child child;
     std::optional<int> exit_code;
+    std::optional<Clock::time_point> deadline;
+    bool timed_out = false;
+    std::int64_t ended_at = 0;
   };
 
+  // The main command's deadline is the jail's.
+  void keep_deadlines() {
+    for (auto& [id, entry] : commands_) {
+      if (!entry.deadline || Clock::now() < *entry.deadline) continue;
+      entry.deadline.reset();
+      if (id == main_command) {
+        end_all(SIGKILL, "time");
+        continue;
+      }
+      entry.timed_out = true;
+      send_signal(id, entry, SIGKILL, true);
+    }
+  }
+
   int milliseconds_left() const {
-    if (!deadline_) return -1;
-    const Duration left = std::chrono::ceil<Duration>(*deadline_ - Clock::now());
+    Clock::time_point first = Clock::time_point::max();
+    for (const auto& [id, entry] : commands_)
+      first = std::min(first, entry.deadline.value_or(first));
+    if (first == Clock::time_point::max()) return -1;
+    const Duration left = std::chrono::ceil<Duration>(first - Clock::now());
     return static_cast<int>(std::clamp<Duration>(left, 0ms, 1h).count());
   }
 
@@ -118,10 +136,13 @@ class Init {
 
   void report_exit(std::int64_t id, const Entry& entry) {
     if (!entry.exit_code) return;
+    // It may have ended by itself just before its time.
+    const bool timed_out = entry.timed_out && entry.exit_code == 128 + SIGKILL;
     send({{"type", "exited"},
           {"id", id},
           {"code", *entry.exit_code},
-          {"reason", reason_},
+          {"reason", timed_out ? "timeout" : reason_},
+          {"time", entry.ended_at},
           {"usage", measure_usage()}});
   }
 
@@ -164,9 +185,10 @@ class Init {
 
   void finish(std::int64_t id, Entry& entry, int exit_code) {
     entry.exit_code = exit_code;
+    entry.ended_at = now_ms();
+    entry.deadline.reset();
     if (id == main_command) {
       int status = 0;
-      deadline_.reset();
       kill(-1, SIGKILL);
       for (pid_t other = 0; (other = waitpid(-1, &status, 0)) > 0;) reaped(other, status);
     }
@@ -257,12 +279,16 @@ class Init {
   void start(const Command& command) {
     auto child = has_ended() ? fail("the jail has ended") : spawn_command(command, filter_);
     if (!child) {
-      send({{"type", "failed"}, {"id", command.id}, {"message", child.error().message}});
+      send({{"type", "failed"},
+            {"id", command.id},
+            {"message", child.error().message},
+            {"invalid", child.error().kind == Fault::Invalid}});
       return;
     }
     if (paused_) kill(-1, SIGSTOP);
-    if (command.id == main_command && time_limit_ > 0ms) deadline_ = Clock::now() + time_limit_;
-    const Entry& entry = commands_[command.id] = Entry{std::move(*child)};
+    Entry& entry = commands_[command.id] = Entry{std::move(*child)};
+    const Duration limit = command.id == main_command ? time_limit_ : Duration(command.timeout_ms);
+    if (limit > 0ms) entry.deadline = Clock::now() + limit;
     report_start(command.id, entry.child);
   }
 
@@ -272,7 +298,6 @@ class Init {
   Fd socket_file_;  // of the listener
   Inbox inbox_;
   std::map<std::int64_t, Entry> commands_;
-  std::optional<Clock::time_point> deadline_;
   bool told_to_go_ = false;  // as at a shutdown, when no daemon will come for the exit status
   bool paused_ = false;
   Clock::time_point resumed_at_;

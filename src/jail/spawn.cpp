@@ -44,11 +44,23 @@ Status open_pipe(Fd& read_end, Fd& write_end) {
   return done;
 }
 
+// A file needs no daemon to feed it.
+Result<Fd> file_holding(std::string_view input) {
+  Fd file(memfd_create("stdin", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), input) || lseek(file.get(), 0, SEEK_SET) != 0)
+    return os_error("cannot hold the command's input");
+  return file;
+}
+
 Status open_streams(const Command& command, Streams& inner, Streams& outer) {
   if (command.terminal) {
     TRY(open_terminal(*command.terminal, inner, outer));
   } else {
-    TRY(open_pipe(inner[0], outer[0]));
+    if (command.input.empty()) {
+      TRY(open_pipe(inner[0], outer[0]));
+    } else {
+      ASSIGN(inner[0], file_holding(command.input));
+    }
     TRY(open_pipe(outer[1], inner[1]));
   }
   if (!command.merge_stderr) return open_pipe(outer[2], inner[2]);
@@ -110,6 +122,8 @@ Status open_streams(const Command& command, Streams& inner, Streams& outer) {
 
 Result<Child> spawn_command(const Command& command, const SyscallFilter& filter) {
   if (command.arguments.empty()) return fail("there is no command to run");
+  if (command.id != main_command && access((command.folder + "/.").c_str(), X_OK) != 0)
+    return Error{os_error("cannot enter {}", command.folder).message, Fault::Invalid};
   Child child;
   child.terminal = command.terminal.has_value();
   Streams inner;

@@ -1,5 +1,7 @@
 #include "jail/spec.h"
 
+#include "base/crypto.h"
+
 namespace paddock::jail {
 
 JsonObject encode(const Spec& spec) {
@@ -84,7 +86,9 @@ JsonObject encode(const Command& command) {
                   {"folder", command.folder},
                   {"umask", command.umask},
                   {"merge_stderr", command.merge_stderr},
-                  {"stands_by", command.stands_by}};
+                  {"stands_by", command.stands_by},
+                  {"timeout_ms", command.timeout_ms},
+                  {"input", base64_encode(command.input)}};
   if (command.terminal) {
     json["terminal"] = {{"rows", command.terminal->rows}, {"columns", command.terminal->columns}};
   }
@@ -100,6 +104,8 @@ Command decode_command(const Json& json) {
   command.umask = static_cast<std::uint32_t>(number_of(json, "umask"));
   command.merge_stderr = flag_of(json, "merge_stderr");
   command.stands_by = flag_of(json, "stands_by");
+  command.timeout_ms = number_of(json, "timeout_ms");
+  command.input = base64_decode(text_of(json, "input")).value_or("");
   if (const Json& terminal = member(json, "terminal"); terminal.is_object()) {
     command.terminal = WindowSize{static_cast<std::uint16_t>(number_of(terminal, "rows")),
                                   static_cast<std::uint16_t>(number_of(terminal, "columns"))};

@@ -97,6 +97,9 @@ struct Command {
   // For the main command: no process runs, and it ends when the jail is told to. The init of an
   // earlier release runs `arguments`.
   bool stands_by = false;
+  // These two need an init of protocol 2.
+  std::int64_t timeout_ms = 0;
+  std::string input;  // if there is any, it is all of stdin
 };
 
 JsonObject encode(const Spec& spec);

@@ -324,6 +324,13 @@ HostFiles reopen_host_files(const StateFolder& state, const Sandbox& sandbox) {
   return files;
 }
 
+std::string place_in_jail(const Sandbox& sandbox, const std::string& path) {
+  const std::string& project = sandbox.project;
+  if (!sandbox.is_copy() || project.empty() || !is_within(path, project)) return path;
+  if (project == "/") return path == project ? sandbox.copy_target() : path;
+  return sandbox.copy_target() + path.substr(project.size());
+}
+
 std::string folder_in_jail(const StateFolder& state, const Sandbox& sandbox,
                            const std::string& folder) {
   const std::string& project = sandbox.project;

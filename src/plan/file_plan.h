@@ -35,5 +35,7 @@ Result<FilePlan> plan_files(const StateFolder& state, const Sandbox& sandbox, bo
 // Where in the jail a command starts that was given in the host's folder `folder`.
 std::string folder_in_jail(const StateFolder& state, const Sandbox& sandbox,
                            const std::string& folder);
+// The jail's name for a path of the host's project. Any other path stays as it is.
+std::string place_in_jail(const Sandbox& sandbox, const std::string& path);
 
 }  // namespace paddock::plan

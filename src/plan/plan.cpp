@@ -182,6 +182,20 @@ void note_disk(const Sandbox& sandbox, const jail::Layout& layout, const workspa
     facts.disk_trees.push_back(layout.own.at(sandbox.copy_target()));
 }
 
+// Only init can tell whether `cwd` exists.
+Result<std::string> starting_folder(const StateFolder& state, const Sandbox& sandbox,
+                                    const RunRequest& request) {
+  std::string folder = folder_in_jail(state, sandbox, request.folder);
+  if (!request.folder_is_hint && folder != place_in_jail(sandbox, request.folder)) {
+    return fail(Fault::Invalid, "cannot start in {}: the jail's project has no such folder",
+                printable(shorten(request.folder, 200)));
+  }
+  const std::string& cwd = request.cwd;
+  if (cwd.find('\0') != std::string::npos) return fail(Fault::Invalid, "the folder holds a NUL");
+  if (cwd.empty()) return folder;
+  return cwd.starts_with('/') ? cwd : join_path(folder, cwd);
+}
+
 }  // namespace
 
 jail::Resources resources_for(const policy::Limits& limits) {
@@ -219,10 +233,22 @@ Result<jail::Command> make_command(const StateFolder& state, const Sandbox& sand
   for (const auto& [name, value] : request.environment) {
     if (describes_terminal_or_locale(name)) environment[name] = value;
   }
-  return jail::Command{jail::main_command,     request.arguments,
-                       std::move(environment), folder_in_jail(state, sandbox, request.folder),
-                       request.umask,          request.terminal,
-                       request.merge_stderr};
+  for (const auto& [name, value] : request.variables) {
+    if (name.empty() || contains(name, "=") || (name + value).find('\0') != std::string::npos) {
+      return fail(Fault::Invalid, "the variable \"{}\" has no name, a = in its name, or a NUL",
+                  printable(shorten(name, 64)));
+    }
+    environment[name] = value;
+  }
+  ASSIGN(std::string folder, starting_folder(state, sandbox, request));
+  return jail::Command{.arguments = request.arguments,
+                       .environment = std::move(environment),
+                       .folder = std::move(folder),
+                       .umask = request.umask,
+                       .terminal = request.terminal,
+                       .merge_stderr = request.merge_stderr,
+                       .timeout_ms = request.timeout.count(),
+                       .input = request.input.value_or("")};
 }
 
 Result<Plan> plan_jail(const StateFolder& state, const http::Authority& authority,

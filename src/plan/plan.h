@@ -30,7 +30,8 @@ jail::Resources resources_for(const policy::Limits& limits);
 // Whether an allow rule names a port that is only captured by the jail's NAT rule.
 bool names_other_ports(const policy::Profile& profile);
 
-// A command in a jail with this environment; the caller adds only its terminal and locale.
+// A command in a jail with this environment; the caller adds its terminal and locale, and
+// `variables`.
 Result<jail::Command> make_command(const StateFolder& state, const Sandbox& sandbox,
                                    const RunRequest& request, StringMap environment);
 

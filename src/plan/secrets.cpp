@@ -103,7 +103,7 @@ bool holds_a_secret(std::string_view text, const egress::HeldCredential& credent
 std::string text_of_command(const jail::Command& command) {
   std::string visible = join(command.arguments, " ");
   for (const auto& [name, value] : command.environment) visible.append(" ").append(value);
-  return visible;
+  return visible.append(" ").append(command.input);
 }
 
 Error holds_a_found_key() {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/units.h"
 #include "jail/spec.h"
 #include "policy/profile.h"
 #include "store/sandboxes.h"
@@ -95,6 +96,16 @@ struct RunRequest {
   bool recorded = true;    // whether an exec's output goes on the timeline
   bool preview = false;    // it is only planned, and what is said once is not used up
   std::string by;          // the actor of the API call that asks for it
+
+  bool folder_is_hint = true;  // the project will do, if the jail lacks `folder`
+
+  // The rest is for an exec alone.
+  StringMap variables;
+  std::string cwd;                   // in the jail; it must exist
+  Duration timeout{};                // zero: none
+  std::optional<std::string> input;  // all of stdin
+  std::string tag;
+  bool followed = false;  // it is held up until the caller has come to Process::follow()
 };
 
 }  // namespace paddock

@@ -7,12 +7,15 @@ namespace paddock::session {
 namespace {
 
 constexpr int exit_time_limit = 124;
-constexpr int exit_own_failure = 125;
+// The daemon's own commands are numbered apart, so none is taken for one on record.
+constexpr std::int64_t unannounced_ids = 1'000'000'000;
 
 Ending ending_in(const jail::Message& exited) {
-  Ending ending{static_cast<int>(number_of(exited.body, "code")), text_of(exited.body, "reason")};
+  Ending ending{static_cast<int>(number_of(exited.body, "code")), text_of(exited.body, "reason"),
+                number_of(exited.body, "time")};
   if (ending.reason.empty()) ending.reason = "exited";
-  if (ending.reason == "time" || ending.reason == "idle") ending.exit_code = exit_time_limit;
+  if (ending.reason == "time" || ending.reason == "idle" || ending.reason == "timeout")
+    ending.exit_code = exit_time_limit;
   return ending;
 }
 
@@ -39,7 +42,8 @@ Commands::Commands(Loop& loop, InitChannel& init, OutputRecorder* recorder, Term
 }
 
 std::shared_ptr<Process> Commands::add(std::int64_t id) {
-  last_id_ = std::max(last_id_, id);
+  if (id < unannounced_ids) pass_id(id);
+  unannounced_ = std::max(unannounced_, id - unannounced_ids);
   Process::Hooks hooks;
   hooks.tell = [this](JsonObject message) { init_.send(std::move(message)); };
   hooks.flooded = terms_.flooded;
@@ -52,10 +56,8 @@ std::shared_ptr<Process> Commands::add(std::int64_t id) {
 }
 
 std::shared_ptr<Process> Commands::start(jail::Command command, bool recorded) {
-  if (command.id == jail::main_command) {
-    command.id = take_id();
-    unannounced_.insert(command.id);
-  }
+  if (command.id == jail::main_command && !processes_.empty())
+    command.id = unannounced_ids + unannounced_ + 1;
   auto added = add(command.id);
   if (recorder_ != nullptr && recorded) recorder_->add(added, false);
   if (closed_) added->on_failed(fail(Fault::Conflict, "the jail has ended"));
@@ -97,24 +99,32 @@ std::optional<Ending> Commands::take(jail::Message& message) {
   if (type != "exited" && type != "failed") return std::nullopt;
 
   if (type == "exited") ending = ending_in(message);
-  if (type == "failed") subject->on_failed(Error{text_of(message.body, "message")});
+  if (type == "failed") {
+    subject->on_failed(Error{text_of(message.body, "message"),
+                             flag_of(message.body, "invalid") ? Fault::Invalid : Fault::Failed});
+  }
   if (is_main) return ending;
   finish(*subject, ending);
   return std::nullopt;
 }
 
-void Commands::end(Process& process, const Ending& ending) {
-  const bool was_announced = unannounced_.erase(process.id()) == 0;
-  if (was_announced && !process.has_finished()) terms_.ended(process.id(), ending);
+void Commands::end(Process& process, const Ending& ending, const std::function<void()>& then) {
+  if (process.id() < unannounced_ids && !process.has_finished()) {
+    terms_.ended(process.shared_from_this(), ending, then);
+  } else {
+    then();
+  }
   process.finish({.exit_code = ending.exit_code, .reason = ending.reason});
 }
 
 void Commands::finish(Process& process, const Ending& ending) {
   const std::int64_t id = process.id();
   process.drain();
-  end(process, ending);
-  // Until then init holds the output, for a next daemon.
-  const auto forget = [this, id] { init_.send({{"type", "forget"}, {"id", id}}); };
+  // Init holds the output, for a next daemon, until the journal and the recorder both have it.
+  const auto forget = [this, id, waiting = std::make_shared<int>(2)] {
+    if (--*waiting == 0) init_.send({{"type", "forget"}, {"id", id}});
+  };
+  end(process, ending, forget);
   if (recorder_ != nullptr) {
     recorder_->on_exit(id, forget);
   } else {
@@ -134,7 +144,7 @@ void Commands::close() {
   for (const auto& [id, each] : processes_) {
     each->drain();
     if (id == jail::main_command) continue;
-    end(*each, {exit_killed, "stopped"});
+    end(*each, {exit_killed, "stopped"}, [] {});
   }
   if (recorder_ != nullptr) recorder_->close();
 }
@@ -154,7 +164,7 @@ bool Commands::is_at_a_terminal() const {
 }
 
 std::uint64_t Commands::traffic() const {
-  auto total = static_cast<std::uint64_t>(last_id_);
+  auto total = static_cast<std::uint64_t>(last_id_ + unannounced_);
   for (const auto& [id, each] : processes_) total += each->traffic();
   return total;
 }

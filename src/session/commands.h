@@ -3,7 +3,6 @@
 #include <csignal>
 #include <map>
 #include <memory>
-#include <set>
 
 #include "session/init_channel.h"
 #include "session/output_recorder.h"
@@ -11,11 +10,13 @@
 
 namespace paddock::session {
 
+inline constexpr int exit_own_failure = 125;
 inline constexpr int exit_killed = 128 + SIGKILL;
 
 struct Ending {
   int exit_code = 0;
-  std::string reason;  // as on the timeline's jail.ended
+  std::string reason;     // as on the timeline's jail.ended
+  std::int64_t time = 0;  // if init has told it
 };
 
 // All of it, without secrets: the sandbox's record has only the latest, and goes with the sandbox.
@@ -29,7 +30,8 @@ class Commands {
     bool main_has_owner = false;
     std::function<void()> flooded;    // a command's output has reached that limit
     std::function<void()> abandoned;  // the main command's owner has gone
-    std::function<void(std::int64_t, const Ending&)> ended;  // one with an id from take_id()
+    // For one with an id from take_id(). Init holds its output until the last argument is called.
+    std::function<void(std::shared_ptr<Process>, const Ending&, std::function<void()>)> ended;
   };
 
   // Takes on the commands that are running already. `recorder` is null if output is not recorded.
@@ -37,6 +39,8 @@ class Commands {
 
   // For a command that is announced on the timeline before it is started.
   std::int64_t take_id() { return ++last_id_; }
+  // No later id is this one or a lower one.
+  void pass_id(std::int64_t id) { last_id_ = std::max(last_id_, id); }
   // The output of one that moves files is not `recorded`.
   std::shared_ptr<Process> start(jail::Command command, bool recorded = true);
   std::shared_ptr<Process> find(std::int64_t id) const;
@@ -57,7 +61,7 @@ class Commands {
  private:
   std::shared_ptr<Process> add(std::int64_t id);
   std::optional<Ending> take(jail::Message& message);
-  void end(Process& process, const Ending& ending);
+  void end(Process& process, const Ending& ending, const std::function<void()>& then);
   void finish(Process& process, const Ending& ending);
   void kill(std::int64_t id);
 
@@ -66,7 +70,7 @@ class Commands {
   OutputRecorder* recorder_;
   Terms terms_;
   std::map<std::int64_t, std::shared_ptr<Process>> processes_;
-  std::set<std::int64_t> unannounced_;
+  std::int64_t unannounced_ = 0;  // how many of their ids are used
   std::int64_t last_id_ = 0;
   std::string attention_;
   bool closed_ = false;

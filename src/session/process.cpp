@@ -8,6 +8,7 @@ namespace paddock::session {
 namespace {
 
 constexpr std::uint64_t window = 256 * kib;
+constexpr std::uint64_t longest_tail = mib;
 constexpr size_t read_size = 64 * kib;
 constexpr std::uint64_t max_unrecorded = 2 * mib;
 constexpr std::uint64_t max_input_backlog = 8 * mib;
@@ -18,25 +19,34 @@ constexpr Duration owner_patience = 30s;
 
 class Process::View final : public http::Body {
  public:
-  View(std::shared_ptr<Process> process, std::shared_ptr<Cancellation> abandoned, bool owner,
-       Position from)
-      : process_(std::move(process)), abandoned_(std::move(abandoned)), position_(from) {
+  View(std::shared_ptr<Process> process, std::shared_ptr<Cancellation> abandoned, Role role,
+       Position from, Duration silence = forever)
+      : process_(std::move(process)), abandoned_(std::move(abandoned)), position_(from), silence_(silence) {
     ++process_->viewers_;
-    if (owner) process_->owner_ = &position_;
+    if (role == Role::Owner) process_->owner_ = &position_;
+    if (role == Role::Follower) process_->followers_.insert(&position_);
     watch_ = abandoned_->on_cancel([this] { process_->changed_.notify(); });
   }
   View(const View&) = delete;
   ~View() override {
     --process_->viewers_;
+    if (process_->followers_.erase(&position_) > 0) process_->changed_.notify();
     if (process_->owner_ != &position_) return;
     process_->detach();
     if (process_->hooks_.orphaned) process_->hooks_.orphaned();
   }
 
   Task<Result<std::string_view>> read() override {
+    const auto began = std::chrono::steady_clock::now();
     for (gather(); batch_.empty() && !ended_; gather()) {
       if (abandoned_->cancelled()) co_return fail("the client went away");
-      co_await process_->changed_.wait();
+      const auto waited = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began);
+      if (waited >= silence_) {
+        add(http::FrameKind::Stdout, "");
+        break;
+      }
+      const Duration left = silence_ == forever ? forever : silence_ - waited;
+      co_await process_->changed_.wait(left);
     }
     process_->changed_.notify();
     co_return std::string_view(batch_);
@@ -44,7 +54,7 @@ class Process::View final : public http::Body {
 
  private:
   void gather() {
-    const Process& p = *process_;
+    Process& p = *process_;
     batch_.clear();
     for (; notices_ < p.notices_.size(); ++notices_)
       add(http::FrameKind::Notice, p.notices_[notices_]);
@@ -55,6 +65,8 @@ class Process::View final : public http::Body {
       at = std::max(at, p.logs_[stream].start());
       const std::string bytes = p.logs_[stream].read_at(at, read_size);
       at += bytes.size();
+      if (p.followers_.contains(&position_))
+        p.followed_to_[stream] = std::max(p.followed_to_[stream], at);
       if (!bytes.empty())
         add(stream == 1 ? http::FrameKind::Stdout : http::FrameKind::Stderr, bytes);
     }
@@ -74,6 +86,7 @@ class Process::View final : public http::Body {
   std::shared_ptr<Process> process_;
   std::shared_ptr<Cancellation> abandoned_;
   Position position_;
+  Duration silence_;
   size_t notices_ = 0;
   std::string attention_;
   std::uint64_t suspensions_ = process_->suspensions_;
@@ -147,17 +160,25 @@ bool Process::take_output(size_t stream) {
   if (count <= 0) return false;
   if (hooks_.wrote) hooks_.wrote();
   // A window stays behind the owner too, for what is in flight should this daemon die.
-  const std::uint64_t needed = owner_ != nullptr ? (*owner_)[stream] : log.end();
+  const std::uint64_t needed = needed_from(stream);
   const std::uint64_t unrecorded =
       std::max(kept_from_[stream], log.end() - std::min(log.end(), max_unrecorded));
-  if (!is_expected()) log.forget_before(std::min(needed - std::min(needed, window), unrecorded));
+  const std::uint64_t tail = log.end() - std::min(log.end(), kept_tail_);
+  if (!is_expected())
+    log.forget_before(std::min({needed - std::min(needed, window), unrecorded, tail}));
   changed_.notify();
   return true;
 }
 
+std::uint64_t Process::needed_from(size_t stream) const {
+  std::uint64_t needed = owner_ != nullptr ? (*owner_)[stream] : logs_[stream].end();
+  for (const Position* follower : followers_) needed = std::min(needed, (*follower)[stream]);
+  return needed;
+}
+
 bool Process::is_held_up(size_t stream) const {
   const StreamLog& log = logs_[stream];
-  if (owner_ != nullptr) return log.end() - (*owner_)[stream] >= window;
+  if (owner_ != nullptr || !followers_.empty()) return log.end() - needed_from(stream) >= window;
   return is_expected() && log.end() - log.start() >= window;
 }
 
@@ -207,7 +228,23 @@ Result<std::unique_ptr<http::Body>> Process::view(std::shared_ptr<Cancellation> 
     }
   }
   if (as_owner) expecting_until_ = {};
-  return std::make_unique<View>(shared_from_this(), std::move(abandoned), as_owner, from);
+  return std::make_unique<View>(shared_from_this(), std::move(abandoned),
+                                as_owner ? Role::Owner : Role::Onlooker, from);
+}
+
+std::unique_ptr<http::Body> Process::follow(std::shared_ptr<Cancellation> abandoned,
+                                            Duration silence, std::uint64_t& missed) {
+  Position from{};
+  for (const size_t stream : {1, 2}) {
+    from[stream] = std::max(followed_to_[stream], logs_[stream].start());
+    missed += from[stream] - followed_to_[stream];
+  }
+  expecting_until_ = {};
+  return std::make_unique<View>(shared_from_this(), std::move(abandoned), Role::Follower, from, silence);
+}
+
+void Process::keep_tails() {
+  kept_tail_ = longest_tail + read_size;
 }
 
 Task<Result<std::uint64_t>> Process::write_input(std::string bytes,
@@ -268,6 +305,26 @@ std::string Process::last_output(size_t most, const egress::SecretSet* secrets) 
     text.append(end, end.size() - std::min(end.size(), most));
   }
   return text;
+}
+
+store::OutputTails Process::bare_tails() const {
+  return {{{logs_[1].end(), logs_[1].end()}, {logs_[2].end(), logs_[2].end()}}};
+}
+
+store::OutputTails Process::tails(const egress::SecretSet* secrets) const {
+  store::OutputTails tails = bare_tails();
+  for (const size_t stream : {1, 2}) {
+    const StreamLog& log = logs_[stream];
+    store::StreamTail& tail = tails.at(stream - 1);
+    // A secret may begin before the part that is wanted.
+    const std::uint64_t searched = std::min(log.end() - log.start(), longest_tail + read_size);
+    tail.bytes = log.read_at(log.end() - searched, searched);
+    if (secrets != nullptr) tail.bytes = secrets->in_text(tail.bytes);
+    const std::uint64_t excess = searched - std::min(searched, longest_tail);
+    tail.bytes.erase(0, excess);
+    tail.from = log.end() - searched + excess;
+  }
+  return tails;
 }
 
 }  // namespace paddock::session

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "contract/messages/commands.h"
@@ -13,11 +14,13 @@
 #include "jail/channel.h"
 #include "jail/spec.h"
 #include "session/stream_log.h"
+#include "store/commands.h"
 
 namespace paddock::session {
 
 // A command in a jail, as the daemon relays it. Its owner, if it has one, gets every byte, and
-// holds the command up when a window behind. Onlookers get the latest window, and hold up nobody.
+// holds the command up when a window behind. So do followers, but the command outlives them.
+// Onlookers get the latest window, and hold up nobody.
 class Process : public std::enable_shared_from_this<Process> {
  public:
   struct Hooks {
@@ -53,7 +56,12 @@ class Process : public std::enable_shared_from_this<Process> {
   // later.
   Result<std::unique_ptr<http::Body>> view(std::shared_ptr<Cancellation> abandoned, bool as_owner,
                                            Position from);
+  // The frames that no follower has had yet, but for `missed` bytes that are no longer kept. After
+  // each `silence` comes a frame of stdout that is empty.
+  std::unique_ptr<http::Body> follow(std::shared_ptr<Cancellation> abandoned, Duration silence, std::uint64_t& missed);
   void detach();
+  // Keeps as much of the output as tails() gives, and not just a window.
+  void keep_tails();
 
   // Puts the bytes at offset `at` of the input, or at its end, and returns the offset after them.
   // Naming the offset makes it safe to try again.
@@ -75,13 +83,22 @@ class Process : public std::enable_shared_from_this<Process> {
   std::uint64_t traffic() const { return logs_[0].end() + output_size() + typed_; }
   // Up to `most` bytes of each stream, without those secrets.
   std::string last_output(size_t most, const egress::SecretSet* secrets = nullptr) const;
+  // The last 1 MiB of each stream, as far as it is kept, without those secrets.
+  store::OutputTails tails(const egress::SecretSet* secrets) const;
+  // Where each stream ends, and none of its bytes.
+  store::OutputTails bare_tails() const;
+
+  // What a token has written to a shell since the end of its last line.
+  std::string unfinished_line;
 
  private:
   class View;
+  enum class Role : std::uint8_t { Onlooker, Follower, Owner };
 
   static Task<> pump(std::shared_ptr<Process> self, size_t stream);
   bool take_output(size_t stream);
   bool is_held_up(size_t stream) const;
+  std::uint64_t needed_from(size_t stream) const;
   std::uint64_t output_size() const { return logs_[1].end() + logs_[2].end(); }
   void tell(std::string_view type, JsonObject message);
 
@@ -102,6 +119,9 @@ class Process : public std::enable_shared_from_this<Process> {
   std::optional<std::string> exit_;
   size_t viewers_ = 0;
   const Position* owner_ = nullptr;
+  std::set<const Position*> followers_;
+  Position followed_to_{};
+  std::uint64_t kept_tail_ = 0;
   std::chrono::steady_clock::time_point expecting_until_;
   Signal changed_;
 };

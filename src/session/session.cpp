@@ -35,6 +35,18 @@ Task<> run_watcher(Task<> watcher, Cleanup postponement) {
   co_await std::move(watcher);
 }
 
+Task<> run_before(Task<> task, std::function<void()> then) {
+  co_await std::move(task);
+  then();
+}
+
+Status check_init_can_run(const jail::Connection& jail, const jail::Command& command) {
+  if (jail.version >= 2 || (command.timeout_ms == 0 && command.input.empty())) return done;
+  return fail(Fault::Conflict,
+              "an earlier release started this jail, which cannot give a command a timeout or its "
+              "stdin; start the sandbox again, in a service after restarting the launcher");
+}
+
 Task<> nothing_to_wait_for() {
   co_return;
 }
@@ -57,6 +69,7 @@ Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> st
       freezer_(init_),
       recorder_(recorder_for(facilities, *sandbox_)),
       commands_(facilities.loop, init_, recorder_.get(), terms_of_commands()),
+      journal_(facilities.store, sandbox_->id, commands_),
       gate_(std::make_shared<approvals::Gate>(facilities, *sandbox_,
                                               [this] { on_too_many_refusals(); })),
       oversight_(facilities.approvals, *stored_, *gate_, freezer_, commands_),
@@ -92,13 +105,32 @@ Commands::Terms Session::terms_of_commands() {
       .ended = std::bind_front(&Session::record_end, this)};
 }
 
-void Session::record_end(std::int64_t process, const Ending& ending) {
-  add_watcher(
-      store::record_quietly({facilities_.store, sandbox_->id},
-                            events::command_ended({process, ending.exit_code, ending.reason})));
+Task<> Session::open_journal() {
+  std::set<std::int64_t> adopted;
+  for (const jail::Message& message : init_.jail().commands)
+    adopted.insert(number_of(message.body, "id"));
+  const JailFacts& facts = sandbox_->jail;
+  std::optional<store::CommandRecord> main;
+  if (adopted.empty() && !facts.setup && !facts.woken && !sandbox_->is_companion()) {
+    main = {.process = jail::main_command,
+            .arguments = command_for_event(facts.arguments, secrets().get()),
+            .attached = facts.attached,
+            .started_at = sandbox_->started_at.value_or(0)};
+  }
+  return journal_.open(std::move(adopted), std::move(main));
+}
+
+void Session::record_end(std::shared_ptr<Process> process, const Ending& ending,
+                         std::function<void()> then) {
+  const std::int64_t id = process->id();
+  add_watcher(store::record_quietly({facilities_.store, sandbox_->id},
+                                    events::command_ended({id, ending.exit_code, ending.reason})));
+  add_watcher(run_before(journal_.end(id, std::move(process), ending, pipeline_->redactor),
+                         std::move(then)));
 }
 
 Task<Ending> Session::run() {
+  add_watcher(open_journal());
   add_watcher(pipeline_->redactor.read_credentials());
   if (recorder_) add_watcher(recorder_->run(pipeline_->redactor));
   if (witness_.is_watching()) add_watcher(witness_.watch());
@@ -118,6 +150,8 @@ Task<Ending> Session::run() {
   }
   // Output that was cut off is no success, though the command finished before it could be ended.
   if (limits_hit_.contains("output")) ending = {exit_killed, "output"};
+  add_watcher(journal_.end(jail::main_command, commands_.find(jail::main_command), ending,
+                           pipeline_->redactor));
   co_await pipeline_->gateway.wait_until_quiet(200ms);
   pipeline_->redactor.on_first_replacement(nullptr);
   pipeline_->context.show_delay = nullptr;
@@ -134,16 +168,35 @@ Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
   CO_ASSIGN(jail::Command command,
             plan::make_command(facilities_.state, *sandbox_, request, sandbox_->jail.environment));
   CO_TRY(plan::check_no_secret(*vault(), command));
+  CO_TRY(check_init_can_run(init_.jail(), command));
+  const Cleanup postponement = postpone_end();
+  const Strings shown = command_for_event(command.arguments, secrets().get());
+  Journal::Open entry{{.arguments = shown,
+                       .cwd = printable(command.folder),
+                       .tag = request.tag,
+                       .by = request.by,
+                       .terminal = request.terminal.has_value(),
+.attached = request.attach,
+                       .started_at = now_ms()},
+                      request.variables};
+  CO_ASSIGN(command.id, co_await journal_.begin(std::move(entry)));
   store::Timeline timeline(facilities_.store, sandbox_->id);
-  command.id = commands_.take_id();
   const events::Entry event =
-      events::jail_exec({.command = command_for_event(command.arguments, secrets().get()),
-                         .process = command.id,
-                         .by = request.by});
-  CO_TRY(co_await timeline.record(event));
-  const auto process = commands_.start(command, request.recorded);
-  if (request.attach) process->expect_owner();
-  CO_TRY(co_await process->wait_until_started());
+      events::jail_exec({.command = shown, .process = command.id, .by = request.by});
+  Status started = co_await timeline.record(event);
+  std::shared_ptr<Process> process;
+  if (started) {
+    process = commands_.start(command, request.recorded);
+    if (!request.attach) process->keep_tails();
+    if (request.attach || request.followed) process->expect_owner();
+    started = co_await process->wait_until_started();
+  }
+  if (!started) {
+    const Ending failure{exit_own_failure, "failed"};
+    co_await journal_.end(command.id, nullptr, failure, pipeline_->redactor);
+    co_return started.error();
+  }
+  if (request.input) process->close_stream(0);
   co_return process;
 }
 

@@ -8,6 +8,7 @@
 #include "policy/gate.h"
 #include "sandbox/facilities.h"
 #include "secrets/stand_ins.h"
+#include "session/journal.h"
 #include "session/oversight.h"
 #include "session/witness.h"
 #include "store/timeline.h"
@@ -47,6 +48,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Freezer& freezer() { return freezer_; }
   Commands& commands() { return commands_; }
   const Commands& commands() const { return commands_; }
+  Journal& journal() { return journal_; }
   Oversight& oversight() { return oversight_; }
   Witness& witness() { return witness_; }
   policy::Gate& gate();
@@ -93,7 +95,9 @@ class Session : public std::enable_shared_from_this<Session> {
 
  private:
   Commands::Terms terms_of_commands();
-  void record_end(std::int64_t process, const Ending& ending);
+  Task<> open_journal();
+  void record_end(std::shared_ptr<Process> process, const Ending& ending,
+                  std::function<void()> then);
   void report_redaction();
 
   static Task<> kill_later(std::shared_ptr<Session> self, Duration grace);
@@ -107,6 +111,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Freezer freezer_;
   std::unique_ptr<OutputRecorder> recorder_;  // null if output is not recorded
   Commands commands_;
+  Journal journal_;
   std::shared_ptr<approvals::Gate> gate_;
   Oversight oversight_;
   Witness witness_;

@@ -89,6 +89,7 @@ Status erase_history(Database& database, const Strings& sandboxes) {
     for (const char* sql :
          {"DELETE FROM replies WHERE sandbox = ?", "DELETE FROM conversations WHERE sandbox = ?",
           "DELETE FROM unindexed WHERE sandbox = ?", "DELETE FROM turns WHERE sandbox = ?",
+          "DELETE FROM commands WHERE sandbox = ?",
           "UPDATE checkpoints SET run = '', state = x'' WHERE sandbox = ?",
           "DELETE FROM messages WHERE history = (SELECT id FROM histories WHERE sandbox = ?)",
           "DELETE FROM blobs WHERE history = (SELECT id FROM histories WHERE sandbox = ?)"}) {

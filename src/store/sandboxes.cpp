@@ -5,6 +5,7 @@
 #include "contract/events/jail.h"
 #include "contract/events/network.h"
 #include "contract/events/sandbox.h"
+#include "store/commands.h"
 #include "store/retention.h"
 #include "store/timeline.h"
 #include "store/tombstones.h"
@@ -254,8 +255,11 @@ Status save_sandbox(Database& database, const SandboxRecord& record, const Chang
                {columns.settings, columns.profile, columns.jail, std::int64_t{record.running},
                 record.started_at, record.exit_code, record.deadline, record.id}));
     if (!found) return sandbox_removed();
-    if (change.event.kind == events::jail_started.name)
+    if (change.event.kind == events::jail_started.name) {
       TRY(database.execute("DELETE FROM output_progress WHERE sandbox = ?", {record.id}));
+      TRY(drop_main_command(database, record.id));
+    }
+    if (!record.running) TRY(lose_commands(database, record.id, {}));
     return change.event.kind.empty() ? done : append_event(database, record.id, change.event);
   });
 }

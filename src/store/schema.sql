@@ -98,6 +98,26 @@ CREATE TABLE output_progress (
   progress TEXT NOT NULL              -- JSON
 ) STRICT, WITHOUT ROWID;
 
+-- The latest commands that ran in a sandbox's jails.
+CREATE TABLE commands (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  process INTEGER NOT NULL,
+  request TEXT NOT NULL,              -- JSON
+  started_at INTEGER NOT NULL,
+  ended_at INTEGER,
+  exit_code INTEGER,
+  reason TEXT NOT NULL DEFAULT '',
+  stdout_bytes INTEGER NOT NULL DEFAULT 0,
+  stderr_bytes INTEGER NOT NULL DEFAULT 0,
+  kept_bytes INTEGER NOT NULL DEFAULT 0,
+  stdout_from INTEGER NOT NULL DEFAULT 0,
+  stderr_from INTEGER NOT NULL DEFAULT 0,
+  stdout BLOB NOT NULL DEFAULT x'',   -- each stream from that offset on
+  stderr BLOB NOT NULL DEFAULT x'',
+  PRIMARY KEY (sandbox, process)
+) STRICT;
+CREATE INDEX commands_by_end ON commands (sandbox, ended_at, kept_bytes);
+
 CREATE TABLE sinks (
   name TEXT PRIMARY KEY,
   shipped INTEGER,                    -- the id of the last event it has; NULL if it takes none

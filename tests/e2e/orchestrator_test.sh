@@ -25,6 +25,7 @@ END
   cat >~/ask.toml <<'END'
 [[tools]]
 name = "*"
+match = '^echo (approve|deny)$'
 action = "ask"
 END
   commit_something

@@ -171,7 +171,7 @@ send_json() { api "/v1/sandboxes/box/$1" -f -H 'Content-Type: application/json' 
 Redaction.ValuesThatComeThroughTheApiStayOffTheTimeline() {
   paddock run -n box -- true
   environment='"environment":{"NAME":"given-variable","LANG":"given-locale"}'
-  send_json start '{"command":["sh","-c","cat >/tmp/in"],'"$environment"',
+  send_json start '{"command":["sh","-c","cat >/tmp/in"],"environment":{"LANG":"given-locale"},
     "secrets":{"NAME":"given-secret"},"git":{"config":"[user]\nname = given-name\n"}}'
   send_json exec '{"command":["true","shown-argument"],'"$environment"'}'
   send_json secrets '{"secrets":{"NAME":"given-again"}}' -X PUT

@@ -1,10 +1,9 @@
 #include "api/tools/mcp_tools.h"
 
-#include <boost/json/parse.hpp>
-
 #include <algorithm>
 
 #include "api/tools/errand.h"
+#include "api/tools/text.h"
 #include "base/crypto.h"
 #include "policy/schema.h"
 
@@ -16,16 +15,6 @@ using ToolResult = Task<Result<JsonObject>>;
 constexpr size_t kept_at_each_end = 32 * kib;
 constexpr size_t max_read_bytes = 256 * kib;
 constexpr std::int64_t usual_timeout_seconds = 120;
-
-bool is_utf8(std::string_view bytes) {
-  boost::system::error_code error;
-  ignore(boost::json::parse(to_quoted(bytes), error));
-  return !error;
-}
-
-std::string as_text(std::string_view bytes) {
-  return is_utf8(bytes) ? std::string(bytes) : printable(bytes, "\n\r\t");
-}
 
 // The start and the end of one stream.
 class Excerpt {

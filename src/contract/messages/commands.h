@@ -1,5 +1,6 @@
 #pragma once
 
+#include "contract/messages/common.h"
 #include "contract/messages/prices.h"
 #include "contract/messages/sandboxes.h"
 
@@ -15,7 +16,8 @@ struct Window {
   Fields fields() { return {FIELD(rows), FIELD(columns)}; }
 };
 
-struct Exec {
+// What a start and an exec share.
+struct Launch {
   Strings command;
   std::string folder;
   StringMap environment;
@@ -26,8 +28,12 @@ struct Exec {
 
   Fields fields() {
     return {FIELD(command).about("A start without it repeats the last one."),
-            FIELD(folder).about("Where it starts; the project, if this is not inside it."),
-            FIELD(environment).about("Only PATH and the variables of terminal and locale count."),
+            FIELD(folder).about("Where it starts, as the host names a folder of the project. An "
+                                "exec also takes what `cwd` does."),
+            FIELD(environment)
+                .about("For an exec, the same as `env`. A start takes only the variables of "
+                       "terminal and locale, `personal.variables`, and the PATH on which a "
+                       "personal daemon looks for the command."),
             FIELD(umask),
             FIELD(terminal),
             FIELD(merge_stderr),
@@ -36,19 +42,41 @@ struct Exec {
   }
 };
 
-struct Start : Exec, Secrets {
-  Strings publish;
-  StringMap git;
-  bool setup = false;
+struct Exec : Launch {
+  StringMap env;
+  std::string cwd;
+  std::int64_t timeout_ms = 0;
+  std::optional<std::string> input;
+  std::string tag;
+  bool wait = false;
 
   Fields fields() {
     return extended(
-        extended(Exec::fields(), Secrets::fields()),
+        Launch::fields(),
+        {FIELD(env).about("Added to the jail's variables."),
+         FIELD(cwd).about("A folder in the jail. A relative path starts at the project."),
+         FIELD(timeout_ms).about("After this long its process group is killed. 0: never."),
+         FIELD(input).called("stdin").about("All of its input, up to 8 MiB."),
+         FIELD(tag).about("A name of your own for it, up to 256 bytes."),
+         FIELD(wait).about("Reply once it has ended, with its output and exit code.")});
+  }
+};
+
+struct Start : Launch, Secrets {
+  Strings publish;
+  StringMap git;
+  bool setup = false;
+  bool folder_is_hint = false;
+
+  Fields fields() {
+    return extended(
+        extended(Launch::fields(), Secrets::fields()),
         {FIELD(publish).about("Each `[HOST_PORT:]PORT`."),
          FIELD(git).about("For the jail's git: the texts `config`, `aliases`, `ignore` and "
                           "`attributes`, the paths `hooks` and `repository-hooks` (which need "
                           "`admin`), and `signing`."),
-         FIELD(setup).about("This jail fills a copy, and is not the sandbox's run.")});
+         FIELD(setup).about("This jail fills a copy, and is not the sandbox's run."),
+         FIELD(folder_is_hint).about("Start at the project if the jail lacks `folder`.")});
   }
 };
 
@@ -88,6 +116,66 @@ struct Started {
   Strings notices;
 
   Fields fields() { return {FIELD(process).about("The main command is 1."), FIELD(notices)}; }
+};
+
+struct Command : Started {
+  static constexpr auto schema = "Command";
+  Strings command;
+  std::string cwd;
+  std::string tag;
+  std::string by;
+  std::string state;
+  std::string started_at;
+  std::optional<std::string> ended_at;
+  std::optional<std::int64_t> exit_code;
+  std::optional<std::string> reason;
+  std::optional<std::string> out;
+  std::optional<std::string> err;
+  std::string out_base64;
+  std::string err_base64;
+  std::optional<std::uint64_t> out_bytes;
+  std::optional<std::uint64_t> err_bytes;
+  std::optional<bool> truncated;
+
+  Fields fields() {
+    return extended(
+        Started::fields(),
+        {FIELD(command), FIELD(cwd).omissible(), FIELD(tag).omissible(), FIELD(by).omissible(),
+         FIELD(state).one_of("running ended"), FIELD(started_at).time(), FIELD(ended_at).time(),
+         FIELD(exit_code).about("Null while it runs, and if its end was lost."),
+         FIELD(reason).about("`exited`, `timeout`, `failed`, `stopped` or `lost`; for the main "
+                             "command, that of `jail.ended`."),
+         FIELD(out).called("stdout").omissible().about("Its last 1 MiB. Not in a list."),
+         FIELD(err).called("stderr").omissible(),
+         FIELD(out_base64)
+             .called("stdout_base64")
+             .omissible()
+             .about("The exact bytes, if they are not UTF-8."),
+         FIELD(err_base64).called("stderr_base64").omissible(),
+         FIELD(out_bytes).called("stdout_bytes").omissible().about("How much it has written."),
+         FIELD(err_bytes).called("stderr_bytes").omissible(),
+         FIELD(truncated).omissible().about("Whether the start of either stream is missing.")});
+  }
+};
+
+struct Commands {
+  std::vector<Command> processes;
+
+  Fields fields() { return {FIELD(processes)}; }
+};
+
+struct CommandQuery : Paging {
+  std::string state;
+
+  Fields fields() { return extended(Paging::fields(), {FIELD(state).one_of("running ended")}); }
+};
+
+struct CommandWait {
+  std::int64_t timeout_ms = 0;
+
+  Fields fields() {
+    return {FIELD(timeout_ms).about("After this long, reply though it still runs. 0: never.")};
+  }
 };
 
 struct OutputQuery {

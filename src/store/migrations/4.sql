@@ -42,3 +42,22 @@ CREATE TABLE labels (
   PRIMARY KEY (sandbox, label)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX labels_by_age ON labels (owner, label, created_at, sandbox);
+
+CREATE TABLE commands (
+  sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE,
+  process INTEGER NOT NULL,
+  request TEXT NOT NULL,              -- JSON
+  started_at INTEGER NOT NULL,
+  ended_at INTEGER,
+  exit_code INTEGER,
+  reason TEXT NOT NULL DEFAULT '',
+  stdout_bytes INTEGER NOT NULL DEFAULT 0,
+  stderr_bytes INTEGER NOT NULL DEFAULT 0,
+  kept_bytes INTEGER NOT NULL DEFAULT 0,
+  stdout_from INTEGER NOT NULL DEFAULT 0,
+  stderr_from INTEGER NOT NULL DEFAULT 0,
+  stdout BLOB NOT NULL DEFAULT x'',   -- each stream from that offset on
+  stderr BLOB NOT NULL DEFAULT x'',
+  PRIMARY KEY (sandbox, process)
+) STRICT;
+CREATE INDEX commands_by_end ON commands (sandbox, ended_at, kept_bytes);

@@ -63,6 +63,10 @@ async function driveCommands() {
   await call("detach", it);
   await call("closeStream", it, { stream: 0 });
   await call("sendSignal", it, { signal: 9 });
+  assert.equal((await call("waitForCommand", it)).exit_code, 137);
+  assert.equal((await call("getCommand", it)).state, "ended");
+  assert.equal((await call("listCommands")).processes.at(-1).process, id);
+  assert.equal((await call("exec", {}, { command: ["cat"], stdin: "in", wait: true })).stdout, "in");
   await call("readOutput", { process: 999 }, undefined, 404);
   assert.match(await call("exec", {}, { command: ["echo", "out"], attach: true }), /out\n/);
   await call("writeFile", { path: "in/file", mode: "600" }, "text");

@@ -65,6 +65,13 @@ CREATE INDEX answers_by_digest ON answers (digest);
 CREATE INDEX answers_by_sandbox ON answers (sandbox);
 CREATE TABLE timelines (sandbox TEXT PRIMARY KEY, owner TEXT NOT NULL, expired INTEGER NOT NULL
   DEFAULT 0) STRICT, WITHOUT ROWID;
+CREATE TABLE commands (sandbox TEXT NOT NULL REFERENCES sandboxes ON DELETE CASCADE, process INTEGER
+  NOT NULL, request TEXT NOT NULL, started_at INTEGER NOT NULL, ended_at INTEGER, exit_code INTEGER,
+  reason TEXT NOT NULL DEFAULT '', stdout_bytes INTEGER NOT NULL DEFAULT 0, stderr_bytes INTEGER NOT
+  NULL DEFAULT 0, kept_bytes INTEGER NOT NULL DEFAULT 0, stdout_from INTEGER NOT NULL DEFAULT 0,
+  stderr_from INTEGER NOT NULL DEFAULT 0, stdout BLOB NOT NULL DEFAULT x'', stderr BLOB NOT NULL
+  DEFAULT x'', PRIMARY KEY (sandbox, process)) STRICT;
+CREATE INDEX commands_by_end ON commands (sandbox, ended_at, kept_bytes);
 CREATE TABLE output_progress (sandbox TEXT PRIMARY KEY REFERENCES sandboxes ON DELETE CASCADE,
   progress TEXT NOT NULL) STRICT, WITHOUT ROWID;
 CREATE TABLE sinks (name TEXT PRIMARY KEY, shipped INTEGER, signed INTEGER NOT NULL DEFAULT 0, syncs

@@ -1,0 +1,78 @@
+#include "api/command_gate.h"
+
+#include "policy/command_line.h"
+
+namespace paddock::api {
+namespace {
+
+constexpr size_t max_shell_line = 64 * kib;
+
+bool has_rules_for(const Call& call, const supervisor::Entry& entry) {
+  if (!is_gated(call)) return false;
+  // For a sandbox that is not running, the gate itself finds out.
+  return !entry.has_jail() || !entry.session->sandbox().profile.tools.empty();
+}
+
+// Variables go by name alone, since a value may be a secret.
+JsonObject exec_arguments(const RunRequest& request, std::string command) {
+  JsonObject arguments{{"command", std::move(command)}};
+  const std::string& folder = request.cwd.empty() ? request.folder : request.cwd;
+  if (!folder.empty()) arguments["cwd"] = folder;
+  JsonArray names;
+  for (const auto& [name, value] : request.variables) names.emplace_back(name);
+  if (!names.empty()) arguments["env"] = std::move(names);
+  return arguments;
+}
+
+// A terminal's keys for erasing a character and for dropping the line are followed. Other editing
+// is not.
+void type_into(std::string& line, std::string_view keys) {
+  for (const char key : keys) {
+    if (key == '\x03' || key == '\x15') {
+      line.erase(line.rfind('\n') + 1);
+    } else if (key != '\x7f' && key != '\b') {
+      line += key == '\r' ? '\n' : key;
+    } else if (!line.empty() && !line.ends_with('\n')) {
+      line.pop_back();
+    }
+  }
+}
+
+}  // namespace
+
+Task<Status> judge_command(const Call& call, supervisor::EntryPtr entry,
+                           const RunRequest& request) {
+  if (!has_rules_for(call, *entry)) co_return done;
+  std::string command = policy::command_line(request.arguments);
+  if (request.input && policy::reads_commands(request.arguments)) command = trim(*request.input);
+  JsonObject arguments = exec_arguments(request, std::move(command));
+  co_return co_await pass_gate(call, std::move(entry), "exec", std::move(arguments));
+}
+
+Task<Status> judge_input(const Call& call, supervisor::EntryPtr entry, session::Process& process,
+                         std::string_view bytes) {
+  if (!entry->has_jail() || !has_rules_for(call, *entry)) co_return done;
+  const session::Journal::Open* command = entry->session->journal().find(process.id());
+  if (command == nullptr || !policy::reads_commands(command->record.arguments)) co_return done;
+  std::string text = process.unfinished_line;
+  if (process.has_terminal()) {
+    type_into(text, bytes);
+  } else {
+    text += bytes;
+  }
+  std::string rest = text.substr(text.rfind('\n') + 1);
+  if (rest.size() > max_shell_line) {
+    co_return fail(Fault::TooLarge, "under tool rules, a line for a shell has at most {}",
+                   format_size(max_shell_line));
+  }
+  // At the end of a pipe a shell runs even a line that is not finished.
+  if (process.has_terminal()) text.resize(text.size() - rest.size());
+  if (!trim(text).empty()) {
+    JsonObject arguments{{"command", trim(text)}, {"typed", true}};
+    CO_TRY(co_await pass_gate(call, std::move(entry), "exec", std::move(arguments)));
+  }
+  process.unfinished_line = std::move(rest);
+  co_return done;
+}
+
+}  // namespace paddock::api

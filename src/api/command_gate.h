@@ -1,0 +1,16 @@
+#pragma once
+
+#include "api/gate.h"
+
+// Commands at the tool gate. Each is judged as a call of the MCP server's `exec`.
+
+namespace paddock::api {
+
+// For a start or an exec.
+Task<Status> judge_command(const Call& call, supervisor::EntryPtr entry, const RunRequest& request);
+
+// For what is about to be written to a running command. Only a shell's input is judged.
+Task<Status> judge_input(const Call& call, supervisor::EntryPtr entry, session::Process& process,
+                         std::string_view bytes);
+
+}  // namespace paddock::api

@@ -91,8 +91,8 @@ Task<Result<LiveCommand>> start_command(const Call& call, const contract::Exec& 
 
 Task<Result<LiveCommand>> find_live_command(const Call& call, std::int64_t id) {
   CO_ASSIGN(const auto entry, co_await entry_with_processes(call));
-  // A server's input is the gate's alone.
-  if (entry->session && entry->record().companion() == nullptr) {
+  // A server's input is the gate's alone, and so is that of the daemon's own commands.
+  if (entry->session && id < session::unannounced_ids && entry->record().companion() == nullptr) {
     if (auto found = entry->session->commands().find(id)) co_return LiveCommand{entry, found};
   }
   co_return fail(Fault::NotFound, "that command of {} is not running", entry->record().name);

@@ -36,6 +36,7 @@ Status check_variables(const Call& call, const Sandbox& sandbox, const StringMap
 Task<Status> judge_start(const Call& call, supervisor::EntryPtr entry, RunRequest run,
                          const contract::Start& request) {
   if (run.arguments.empty()) run.arguments = entry->record().jail.arguments;
+  if (run.arguments.empty()) co_return done;
   // With no jail, nothing would keep a secret in the command off the timeline. A plan refuses it.
   if (!entry->has_jail()) {
     run.preview = true;

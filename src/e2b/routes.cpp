@@ -8,6 +8,7 @@ const Routes& all_routes() {
     for (const auto& group : {
              port_routes(),
              sandbox_routes(),
+             process_routes(),
          }) {
       list.insert(list.end(), group.begin(), group.end());
     }

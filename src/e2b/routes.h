@@ -44,6 +44,7 @@ using Routes = std::vector<Route>;
 // Each is in the file of its name, and routes.cpp lists them.
 Routes port_routes();
 Routes sandbox_routes();
+Routes process_routes();
 
 const Routes& all_routes();
 

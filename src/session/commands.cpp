@@ -7,8 +7,6 @@ namespace paddock::session {
 namespace {
 
 constexpr int exit_time_limit = 124;
-// The daemon's own commands are numbered apart, so none is taken for one on record.
-constexpr std::int64_t unannounced_ids = 1'000'000'000;
 
 Ending ending_in(const jail::Message& exited) {
   Ending ending{static_cast<int>(number_of(exited.body, "code")), text_of(exited.body, "reason"),

@@ -12,6 +12,8 @@ namespace paddock::session {
 
 inline constexpr int exit_own_failure = 125;
 inline constexpr int exit_killed = 128 + SIGKILL;
+// The daemon's own commands are numbered apart, so none is taken for one on record.
+inline constexpr std::int64_t unannounced_ids = 1'000'000'000;
 
 struct Ending {
   int exit_code = 0;

@@ -21,7 +21,10 @@ class Process::View final : public http::Body {
  public:
   View(std::shared_ptr<Process> process, std::shared_ptr<Cancellation> abandoned, Role role,
        Position from, Duration silence = forever)
-      : process_(std::move(process)), abandoned_(std::move(abandoned)), position_(from), silence_(silence) {
+      : process_(std::move(process)),
+        abandoned_(std::move(abandoned)),
+        position_(from),
+        silence_(silence) {
     ++process_->viewers_;
     if (role == Role::Owner) process_->owner_ = &position_;
     if (role == Role::Follower) process_->followers_.insert(&position_);
@@ -240,7 +243,8 @@ std::unique_ptr<http::Body> Process::follow(std::shared_ptr<Cancellation> abando
     missed += from[stream] - followed_to_[stream];
   }
   expecting_until_ = {};
-  return std::make_unique<View>(shared_from_this(), std::move(abandoned), Role::Follower, from, silence);
+  return std::make_unique<View>(shared_from_this(), std::move(abandoned), Role::Follower, from,
+                                silence);
 }
 
 void Process::keep_tails() {

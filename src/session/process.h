@@ -58,7 +58,8 @@ class Process : public std::enable_shared_from_this<Process> {
                                            Position from);
   // The frames that no follower has had yet, but for `missed` bytes that are no longer kept. After
   // each `silence` comes a frame of stdout that is empty.
-  std::unique_ptr<http::Body> follow(std::shared_ptr<Cancellation> abandoned, Duration silence, std::uint64_t& missed);
+  std::unique_ptr<http::Body> follow(std::shared_ptr<Cancellation> abandoned, Duration silence,
+                                     std::uint64_t& missed);
   void detach();
   // Keeps as much of the output as tails() gives, and not just a window.
   void keep_tails();

@@ -111,7 +111,7 @@ Task<> Session::open_journal() {
     adopted.insert(number_of(message.body, "id"));
   const JailFacts& facts = sandbox_->jail;
   std::optional<store::CommandRecord> main;
-  if (adopted.empty() && !facts.setup && !facts.woken && !sandbox_->is_companion()) {
+  if (adopted.empty() && !facts.arguments.empty() && !facts.woken && !sandbox_->is_companion()) {
     main = {.process = jail::main_command,
             .arguments = command_for_event(facts.arguments, secrets().get()),
             .attached = facts.attached,
@@ -176,7 +176,7 @@ Task<Result<std::shared_ptr<Process>>> Session::exec(RunRequest request) {
                        .tag = request.tag,
                        .by = request.by,
                        .terminal = request.terminal.has_value(),
-.attached = request.attach,
+                       .attached = request.attach,
                        .started_at = now_ms()},
                       request.variables};
   CO_ASSIGN(command.id, co_await journal_.begin(std::move(entry)));

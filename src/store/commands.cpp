@@ -17,7 +17,7 @@ CommandRecord command_in(const Row& row) {
                         .tag = text_of(request, "tag"),
                         .by = text_of(request, "by"),
                         .terminal = flag_of(request, "terminal"),
-.attached = flag_of(request, "attached"),
+                        .attached = flag_of(request, "attached"),
                         .started_at = row.number(2),
                         .ended_at = row.maybe_number(3),
                         .exit_code = row.maybe_number(4),
@@ -54,7 +54,7 @@ Status begin_command(Database& database, const std::string& sandbox, const Comma
                                                  {"tag", command.tag},
                                                  {"by", command.by},
                                                  {"terminal", command.terminal},
-{"attached", command.attached}});
+                                                 {"attached", command.attached}});
   return database.transaction(Durability::ProcessCrash, [&] {
     return database.execute(
         "INSERT INTO commands (sandbox, process, request, started_at) VALUES (?, ?, ?, ?)",

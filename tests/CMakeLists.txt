@@ -29,9 +29,10 @@ if(PADDOCK_SANITIZER)
   target_link_libraries(paddock PRIVATE sanitizer_options)
 endif()
 if(PADDOCK_SANITIZER STREQUAL address)
-  # With these two files of transfer/, the fuzzer needs none of the rest.
+  # With these files of transfer/ and e2b/, the fuzzer needs none of the rest.
   add_executable(fuzzer ${PROJECT_SOURCE_DIR}/src/transfer/archive.cpp
-                 ${PROJECT_SOURCE_DIR}/src/transfer/sync_head.cpp)
+                 ${PROJECT_SOURCE_DIR}/src/transfer/sync_head.cpp
+                 ${PROJECT_SOURCE_DIR}/src/e2b/envelopes.cpp)
   target_link_libraries(fuzzer PRIVATE fuzz_targets fuzz_main -fsanitize=fuzzer)
 endif()
 

@@ -142,9 +142,11 @@ Task<Status> start_or_remove(Call& call, supervisor::EntryPtr entry, const Strin
 
 }  // namespace
 
-Reply<supervisor::EntryPtr> create_for_caller(Call& call, contract::Creation request) {
+Reply<supervisor::EntryPtr> create_for_caller(Call& call, contract::Creation request,
+                                              store::E2bTerms e2b) {
   CO_TRY(check_creation(request));
   CO_ASSIGN(CreateRequest wanted, co_await admit_creation(call, request));
+  wanted.settings.terms.e2b = e2b;
   supervisor::Factory& factory = call.lifecycle.factory;
   CO_ASSIGN(Sandbox sandbox, co_await factory.draft(call.owner, std::move(wanted)));
   CO_TRY(check_only_narrows(sandbox));

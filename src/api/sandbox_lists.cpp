@@ -72,10 +72,14 @@ void cut_to_page(Listing& listing, std::int64_t limit, bool newest_first) {
   if (newest_first) std::ranges::reverse(listing.records);
   if (std::ssize(listing.records) <= limit) return;
   listing.records.resize(static_cast<size_t>(limit));
-  listing.next = fmt::format("{}-{}", listing.records.back().created_at, listing.records.back().id);
+  listing.next = place_after(listing.records.back());
 }
 
 }  // namespace
+
+std::string place_after(const Record& record) {
+  return fmt::format("{}-{}", record.created_at, record.id);
+}
 
 Reply<Listing> list_for_caller(Call& call, contract::SandboxQuery query) {
   CO_ASSIGN(const store::Selection selection, selection_of(query));

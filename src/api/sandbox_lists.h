@@ -13,4 +13,7 @@ struct Listing {
 // whichever others are created, started or removed between them.
 Reply<Listing> list_for_caller(Call& call, contract::SandboxQuery query);
 
+// The `after` of a page that begins behind this sandbox.
+std::string place_after(const Record& record);
+
 }  // namespace paddock::api

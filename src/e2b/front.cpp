@@ -1,5 +1,8 @@
 #include "e2b/front.h"
 
+#include "e2b/pausing.h"
+#include "e2b/refusals.h"
+
 namespace paddock::e2b {
 namespace {
 
@@ -29,9 +32,7 @@ Match find_route(const config::DaemonConfig& config, const http::Request& reques
 }
 
 RawReply answer_inside(const Route* route, Call& call) {
-  const auto session = co_await call.awake();
-  if (!session && session.error().kind == Fault::Conflict) co_return gone(session.error().message);
-  if (!session) co_return session.error();
+  CO_TRY(co_await make_ready(call));
   co_return co_await route->answer(call);
 }
 
@@ -56,17 +57,16 @@ RawReply Front::dispatch(http::Request request) {
   // To ask after a sandbox that has gone is no failed login.
   if (!pass && pass.error().kind != Fault::Denied) co_return pass.error();
   CO_TRY(log_in(pass ? Result<api::Identity>(pass->identity) : pass.error()));
-  if (match.route == nullptr) {
-    co_return unsupported(
-        fmt::format("{} {}", shorten(request.method, 20), shorten(request.path(), 200)));
-  }
+  if (match.route == nullptr) co_return refusal_of(request);
   Answer answer = match.route->answer;
   if (!pass->sandbox.empty()) {
     match.parameters.insert(match.parameters.begin(), pass->sandbox);
     answer = std::bind_front(answer_inside, match.route);
   }
-  co_return co_await perform(match.route->counts_as, answer, std::move(request),
-                             std::move(match.parameters));
+  // An operator's rights over other callers' sandboxes are for the control API.
+  contract::Operation operation = match.route->counts_as;
+  operation.for_operators = false;
+  co_return co_await perform(operation, answer, std::move(request), std::move(match.parameters));
 }
 
 Task<http::Response> Front::handle(http::Request request) {

@@ -9,6 +9,7 @@ const Routes& all_routes() {
              port_routes(),
              sandbox_routes(),
              process_routes(),
+             listing_routes(),
          }) {
       list.insert(list.end(), group.begin(), group.end());
     }

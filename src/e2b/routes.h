@@ -45,6 +45,7 @@ using Routes = std::vector<Route>;
 Routes port_routes();
 Routes sandbox_routes();
 Routes process_routes();
+Routes listing_routes();
 
 const Routes& all_routes();
 

@@ -211,11 +211,13 @@ std::optional<std::int64_t> parse_time(const std::string& text) {
   std::tm time{};
   const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &time);
   if (rest == nullptr) return std::nullopt;
-  rest += std::strspn(rest, ".0123456789");
+  const std::string fraction(rest, std::strspn(rest, ".0123456789"));
+  rest += fraction.size();
+  const std::int64_t ms = parse_number((fraction + "0000").substr(1, 3)).value_or(0);
   std::tm zone{};
   if (*rest != '\0') rest = strptime(rest, "%z", &zone);
   if (rest == nullptr || *rest != '\0') return std::nullopt;
-  return (static_cast<std::int64_t>(timegm(&time)) - zone.tm_gmtoff) * 1000;
+  return ((static_cast<std::int64_t>(timegm(&time)) - zone.tm_gmtoff) * 1000) + ms;
 }
 
 std::string stamp_of(const std::string& path) {

@@ -26,7 +26,7 @@ Status Oversight::check_not_frozen() const {
 
 Task<Status> Oversight::freeze(std::string why) {
   const Cleanup turn = co_await turn_.lock();
-  if (is_frozen() || has_let_go_) co_return done;
+  if ((is_frozen() && why_ != pause) || why_ == why || has_let_go_) co_return done;
   take_hold(why);
   const store::Change change{events::jail_frozen({.why = why})};
   const auto edit = [&](Record& record) { record.jail.frozen = why; };
@@ -35,8 +35,18 @@ Task<Status> Oversight::freeze(std::string why) {
   co_return stored;
 }
 
+Task<Status> Oversight::resume(std::string by) {
+  const Cleanup turn = co_await turn_.lock();
+  if (why_ != pause) co_return done;
+  co_return co_await thaw_in_turn(std::move(by));
+}
+
 Task<Status> Oversight::thaw(std::string by) {
   const Cleanup turn = co_await turn_.lock();
+  co_return co_await thaw_in_turn(std::move(by));
+}
+
+Task<Status> Oversight::thaw_in_turn(std::string by) {
   if (!is_frozen()) co_return done;
   const store::Change change{events::jail_thawed({.by = by})};
   const auto edit = [](Record& record) { record.jail.frozen.clear(); };

@@ -23,7 +23,12 @@ class Oversight {
   bool is_frozen() const { return held_.has_value(); }
   Status check_not_frozen() const;
   // Takes hold at once, and ends when the jail is still and that is stored.
+  // The reason for a freeze that the jail's own caller may end. Any other takes its place.
+  static constexpr const char* pause = "it is paused";
+
   Task<Status> freeze(std::string why);
+  // Thaws a jail that is paused, and no other.
+  Task<Status> resume(std::string by);
   // Lets go only when that is stored.
   Task<Status> thaw(std::string by);
   // For a jail that is to end, or has: a frozen one cannot even die. Its requests stay refused.
@@ -37,6 +42,7 @@ class Oversight {
   void set_delay(std::string why);
 
  private:
+  Task<Status> thaw_in_turn(std::string by);
   void take_hold(std::string why);
   void show();
 

@@ -46,6 +46,9 @@ void each_field(auto& field, Settings& settings) {
   field("stands_by", settings.terms.stands_by);
   field("deadline_removes", settings.terms.deadline_removes);
   field("needs_no_admin", settings.terms.needs_no_admin);
+  field("deadline_freezes", settings.terms.e2b.deadline_freezes);
+  field("resumes_on_demand", settings.terms.e2b.resumes_on_demand);
+  field("has_private_ports", settings.terms.e2b.has_private_ports);
 }
 
 void each_field(auto& field, JailFacts& jail) {

@@ -37,6 +37,13 @@ struct Build {
 
 using Role = std::variant<Agent, Companion, Replay, Build>;
 
+// The choices that only E2B's protocol offers.
+struct E2bTerms {
+  bool deadline_freezes = false;   // in place of stopping it
+  bool resumes_on_demand = false;  // a request to its inside ends a pause
+  bool has_private_ports = false;  // they need the traffic token
+};
+
 // What the caller who created a sandbox chose for its whole life. A fork has the same.
 struct Terms {
   StringMap labels;
@@ -46,6 +53,7 @@ struct Terms {
   bool stands_by = false;     // until it is given a main command, its jails only wait for others
   bool deadline_removes = false;  // or else it stops
   bool needs_no_admin = false;    // nothing of a personal daemon's user was chosen by the caller
+  E2bTerms e2b;
 };
 
 struct Settings {

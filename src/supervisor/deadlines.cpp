@@ -84,7 +84,7 @@ Task<Status> Deadlines::end_if_due(std::string id) {
   if (entry->record().settings.terms.deadline_removes) {
     CO_TRY(co_await supervisor_.discard(entry));
   } else {
-    CO_TRY(co_await supervisor_.stop(entry, 0ms));
+    CO_TRY(co_await supervisor_.pause(entry, entry->record().settings.terms.e2b.deadline_freezes));
   }
   if (entry->state() == State::Removed) co_return done;
   const store::Change quietly{{}, store::Durability::ProcessCrash};

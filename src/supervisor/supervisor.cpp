@@ -262,6 +262,16 @@ Task<Status> Supervisor::stop(EntryPtr entry, Duration grace) {
   co_return done;
 }
 
+Task<Status> Supervisor::pause(EntryPtr entry, bool keeps_memory) {
+  co_await entry->wait_while(State::Starting);
+  if (keeps_memory && entry->state() == State::Running) {
+    const std::shared_ptr<session::Session> session = entry->session;
+    CO_TRY(co_await session->oversight().freeze(session::Oversight::pause));
+    if (entry->record().jail.frozen == session::Oversight::pause) co_return done;
+  }
+  co_return co_await stop(entry, 0ms);
+}
+
 Task<> Supervisor::end_jail(EntryPtr entry, Duration grace) {
   const std::shared_ptr<session::Session> session = entry->session;
   session->stop("stopped", grace);

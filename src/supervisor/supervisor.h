@@ -33,6 +33,8 @@ class Supervisor {
   Task<Status> stop(EntryPtr entry, Duration grace);
   // The same for a sandbox that has a jail, and without its lock.
   static Task<> end_jail(EntryPtr entry, Duration grace);
+  // Freezes its jail if it is to keep its memory and can, and else stops it.
+  Task<Status> pause(EntryPtr entry, bool keeps_memory);
   // Kills the jail that a sandbox has or is getting, if its caller or its grant is gone. It does
   // not wait for the end, and the sandbox is kept.
   void enforce_grant(const EntryPtr& entry);

@@ -5,6 +5,7 @@
 
 #include "base/crypto.h"
 #include "base/unix_socket.h"
+#include "e2b/envelopes.h"
 #include "egress/dns.h"
 #include "egress/push_protocol.h"
 #include "egress/scrubber.h"
@@ -253,6 +254,20 @@ Strings frames_seeds() {
   return {http::encode_frame(http::FrameKind::Stdout, "hi")};
 }
 
+bool envelope(std::string_view input) {
+  const auto message = e2b::open_only_envelope(std::string(input));
+  if (!message) return false;
+  require(input[0] == 0, "only a plain envelope is opened");
+  require(!e2b::open_only_envelope(std::string(input) + " "), "nothing may follow the envelope");
+  require(!e2b::open_only_envelope(std::string(input.substr(0, input.size() - 1))),
+          "a cut envelope is refused");
+  return true;
+}
+
+Strings envelope_seeds() {
+  return {e2b::envelope(JsonObject{{"process", JsonObject{{"cmd", "true"}}}})};
+}
+
 }  // namespace
 
 std::vector<Target> network_targets() {
@@ -265,6 +280,7 @@ std::vector<Target> network_targets() {
           {"websocket", websocket, websocket_seeds},
           {"websocket-frames", websocket_frames, websocket_seeds},
           {"frames", frames, frames_seeds},
+          {"envelope", envelope, envelope_seeds},
           {"request", request, request_seeds}};
 }
 

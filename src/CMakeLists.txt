@@ -47,6 +47,17 @@ foreach(asset IN LISTS assets)
 endforeach()
 file(CONFIGURE OUTPUT generated/web.inc CONTENT "@asset_entries@" @ONLY)
 
+# And the programs that run cells of code in a jail.
+set(kernels ${PROJECT_SOURCE_DIR}/kernels)
+file(GLOB programs CONFIGURE_DEPENDS ${kernels}/*.py ${kernels}/*.js ${kernels}/*.sh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${programs})
+foreach(program IN LISTS programs)
+  get_filename_component(name ${program} NAME)
+  file(READ ${program} text)
+  string(APPEND program_entries "{\"${name}\", R\"program(${text})program\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/kernels.inc CONTENT "@program_entries@" @ONLY)
+
 file(CONFIGURE OUTPUT generated/version.h @ONLY CONTENT
      "#pragma once\nnamespace paddock {\ninline constexpr const char* version = \"@PROJECT_VERSION@\";\n}\n")
 

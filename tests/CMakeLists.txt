@@ -22,7 +22,7 @@ add_library(fuzz_targets OBJECT ${fuzz_units})
 # These two are for sanitized builds, and are compiled in every other so that they are linted.
 add_library(fuzz_main OBJECT fuzz/main.cpp)
 add_library(sanitizer_options OBJECT support/sanitizer_options.cpp)
-target_link_libraries(fuzz_targets PUBLIC paddock_api paddock_egress paddock_jail paddock_llmproxy paddock_mcp
+target_link_libraries(fuzz_targets PUBLIC paddock_e2b paddock_egress paddock_jail paddock_llmproxy paddock_mcp
                       paddock_workspace)
 target_link_libraries(fuzz_main PUBLIC paddock_base)
 if(PADDOCK_SANITIZER)

@@ -95,6 +95,7 @@ const looks = {
   "sandbox.created": (m) => ({ title: "Created", subject: m("name") }),
   "jail.started": (_, event) => ({ title: "Started", subject: commandLine(event.command) }),
   "jail.exec": (_, event) => ({ title: "Ran", subject: commandLine(event.command) }),
+  "code.run": (m) => ({ title: "Ran a cell", subject: m("code") }),
   "command.ended": (m) => ({
     title: "Command ended",
     note: dotted(m("reason"), `code ${m("exit_code")}`),

@@ -71,9 +71,13 @@ RawReply Front::dispatch(http::Request request) {
 
 Task<http::Response> Front::handle(http::Request request) {
   const Shape shape = shape_of(request);
+  const bool is_for_code = port_addressed_by(request) == interpreter_port;
   auto response = co_await dispatch(std::move(request));
-  if (!response) co_return error_response(response.error(), shape);
-  co_return std::move(*response);
+  if (response) co_return std::move(*response);
+  http::Response refusal = error_response(response.error(), shape);
+  // Of most refusals there, the SDK shows only the status line.
+  if (is_for_code) refusal.reason = shorten(printable(response.error().message), 1000);
+  co_return refusal;
 }
 
 }  // namespace paddock::e2b

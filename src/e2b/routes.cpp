@@ -7,6 +7,7 @@ const Routes& all_routes() {
     Routes list;
     for (const auto& group : {
              port_routes(),
+             code_routes(),
              sandbox_routes(),
              process_routes(),
              listing_routes(),

@@ -43,6 +43,7 @@ using Routes = std::vector<Route>;
 
 // Each is in the file of its name, and routes.cpp lists them.
 Routes port_routes();
+Routes code_routes();
 Routes sandbox_routes();
 Routes process_routes();
 Routes listing_routes();

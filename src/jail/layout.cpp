@@ -20,7 +20,7 @@ constexpr std::string_view etc_entries =
     "lsb-release magic manpath.config maven/logging maven/m2.conf mime.types mono os-release perl "
     "php profile protocols python3 python3.* R services shells ssl/openssl.cnf "
     "terminfo texmf timezone vim crypto-policies nanorc vimrc virc pki/tls/openssl.cnf "
-    "pki/tls/openssl.d";
+    "pki/tls/openssl.d matplotlibrc";
 
 constexpr const char* java_store_file = "/etc/ssl/certs/java/cacerts";
 // Where the programs of Fedora and RHEL look for authorities. GnuTLS and NSS read the last.

@@ -83,9 +83,10 @@ class FilePlanner {
 
   Status add_project() {
     if (!sandbox_.has_project()) {
-      // What a snapshot's set-up has installed may name the folders that it had then.
-      if (sandbox_.settings.filled)
-        layout_.own[usual_copy_target] = own_folder(state_, sandbox_) + "/workspace";
+      // What a snapshot's set-up has installed may name the folders that it had then. Agents'
+      // libraries, such as OpenAI's, also expect to work in this one.
+      TRY(make_private_folders(layout_.own[usual_copy_target] =
+                                   own_folder(state_, sandbox_) + "/workspace"));
       if (sandbox_.in_service() && !files_.snapshot.empty())
         layout_.links[sandbox_.settings.home] = lone_home;
       return done;

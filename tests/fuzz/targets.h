@@ -19,6 +19,7 @@ struct Target {
   Strings (*seeds)();
 };
 
+std::vector<Target> cell_targets();
 std::vector<Target> network_targets();
 std::vector<Target> port_targets();
 std::vector<Target> proxy_targets();
@@ -28,8 +29,8 @@ std::vector<Target> stored_targets();
 
 inline std::vector<Target> all_targets() {
   std::vector<Target> all;
-  for (const auto group : {network_targets, port_targets, proxy_targets, policy_targets,
-                           model_targets, stored_targets}) {
+  for (const auto group : {cell_targets, network_targets, port_targets, proxy_targets,
+                           policy_targets, model_targets, stored_targets}) {
     for (const Target& target : group()) all.push_back(target);
   }
   return all;

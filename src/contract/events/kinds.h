@@ -33,6 +33,7 @@ inline constexpr auto all_kinds = std::to_array<Listing>({
     {"budget.changed", Holds::Facts},
     {"checkpoint.failed", Holds::Facts},
     {"checkpoint.taken", Holds::Facts},
+    {"code.run", Holds::Text},
     {"command.ended", Holds::Facts},
     {"credential.renewed", Holds::Facts},
     {"credential.revoked", Holds::Facts},

@@ -9,7 +9,7 @@ constexpr size_t max_shell_line = 64 * kib;
 
 bool has_rules_for(const Call& call, const supervisor::Entry& entry) {
   if (!is_gated(call)) return false;
-  // For a sandbox that is not running, the gate itself finds out.
+  // Without a jail it is a start, and judge_start() has looked.
   return !entry.has_jail() || !entry.session->sandbox().profile.tools.empty();
 }
 
@@ -47,6 +47,20 @@ Task<Status> judge_command(const Call& call, supervisor::EntryPtr entry,
   if (request.input && policy::reads_commands(request.arguments)) command = trim(*request.input);
   JsonObject arguments = exec_arguments(request, std::move(command));
   co_return co_await pass_gate(call, std::move(entry), "exec", std::move(arguments));
+}
+
+Task<Status> judge_start(const Call& call, supervisor::EntryPtr entry, RunRequest request,
+                         plan::Secrets secrets) {
+  if (request.arguments.empty()) request.arguments = entry->record().jail.arguments;
+  if (request.arguments.empty() || !is_gated(call)) co_return done;
+  CO_ASSIGN(const Sandbox sandbox, Sandbox::from(entry->record()));
+  if (sandbox.profile.tools.empty()) co_return done;
+  // With no jail, nothing would keep a secret in the command off the timeline. A plan refuses it.
+  if (!entry->has_jail()) {
+    request.preview = true;
+    CO_TRY(co_await call.lifecycle.starter.preview(entry, request, std::move(secrets)));
+  }
+  co_return co_await judge_command(call, entry, request);
 }
 
 Task<Status> judge_input(const Call& call, supervisor::EntryPtr entry, session::Process& process,

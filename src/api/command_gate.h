@@ -6,7 +6,10 @@
 
 namespace paddock::api {
 
-// For a start or an exec.
+// A start without a command repeats the last one, which is then judged.
+Task<Status> judge_start(const Call& call, supervisor::EntryPtr entry, RunRequest request,
+                         plan::Secrets secrets);
+
 Task<Status> judge_command(const Call& call, supervisor::EntryPtr entry, const RunRequest& request);
 
 // For what is about to be written to a running command. Only a shell's input is judged.

@@ -33,18 +33,6 @@ Status check_variables(const Call& call, const Sandbox& sandbox, const StringMap
   return done;
 }
 
-Task<Status> judge_start(const Call& call, supervisor::EntryPtr entry, RunRequest run,
-                         const contract::Start& request) {
-  if (run.arguments.empty()) run.arguments = entry->record().jail.arguments;
-  if (run.arguments.empty()) co_return done;
-  // With no jail, nothing would keep a secret in the command off the timeline. A plan refuses it.
-  if (!entry->has_jail()) {
-    run.preview = true;
-    CO_TRY(co_await call.lifecycle.starter.preview(entry, run, secrets_of(request)));
-  }
-  co_return co_await judge_command(call, entry, run);
-}
-
 RawReply start(Call& call, const contract::Start& request) {
   CO_ASSIGN(const auto entry, co_await call.entry());
   RunRequest run = run_request_of(call, request);
@@ -65,8 +53,7 @@ RawReply start(Call& call, const contract::Start& request) {
        !request.publish.empty() || request.setup)) {
     CO_TRY(call.require("admin", "a start with a command, a PATH, publish or setup"));
   }
-  if (is_gated(call) && !sandbox.profile.tools.empty())
-    CO_TRY(co_await judge_start(call, entry, run, request));
+  CO_TRY(co_await judge_start(call, entry, run, secrets_of(request)));
   CO_ASSIGN(const auto process,
             co_await call.lifecycle.starter.start(entry, run, secrets_of(request)));
   co_return started_response(call, *process, request.attach);

@@ -1,5 +1,6 @@
 #include "e2b/pausing.h"
 
+#include "api/command_gate.h"
 #include "api/sandbox_life.h"
 #include "e2b/errors.h"
 
@@ -9,6 +10,7 @@ namespace {
 Task<Status> resume(api::Call& call, supervisor::EntryPtr entry, bool keeps_memory) {
   if (!keeps_memory) CO_TRY(co_await call.lifecycle.supervisor.stop(entry, 0ms));
   const RunRequest run{.by = call.actor};
+  if (!entry->has_jail()) CO_TRY(co_await api::judge_start(call, entry, run, plan::Secrets()));
   CO_TRY(co_await call.lifecycle.starter.ensure_running(entry, run, plan::Secrets()));
   CO_ASSIGN(const auto session, supervisor::session_of(*entry));
   co_return co_await session->oversight().resume(call.actor);

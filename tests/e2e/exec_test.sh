@@ -167,6 +167,12 @@ Exec.ATokenPassesTheGateByEveryWayIn() {
   # The owner's own hands are not judged.
   paddock exec box -- touch denied
   present denied
+  paddock stop box
+  rm denied
+  paddock resume box -- touch denied
+  rm denied
+  answers 403 tcp runner $BOX/start -d '{}'
+  absent denied
 }
 
 waiting_approval() { api /v1/approvals | query '*(each["id"] for each in rows[0]["approvals"])' | grep .; }

@@ -76,7 +76,7 @@ contract::Launch launch_request(const LaunchOptions& options) {
 contract::Exec exec_request(const Subject& subject, const LaunchOptions& options) {
   contract::Exec exec{launch_request(options)};
   exec.environment.erase("PATH");  // the jail has its own by now
-  if (!is_within(exec.folder, subject.project)) exec.folder.clear();
+  if (subject.project.empty() || !is_within(exec.folder, subject.project)) exec.folder.clear();
   return exec;
 }
 

@@ -24,6 +24,7 @@ namespace paddock::api {
 namespace ports {
 class Proxy;
 }
+class FolderChanges;
 
 // Ends work that a request on another connection has begun.
 using Cancellers = std::multimap<std::string, std::function<void()>>;
@@ -40,6 +41,8 @@ struct Backend {
   Cancellers cancellers;
   // When an operator's reading was last recorded, by the sandbox, the actor and the route.
   std::map<Strings, std::int64_t> operators_reads;
+  // Watches whose clients poll for the changes, by the sandbox's id and their own.
+  std::map<std::string, std::map<std::string, std::shared_ptr<FolderChanges>>> polled_watchers;
 };
 
 // One request to the control API, from a known caller.

@@ -143,7 +143,7 @@ http::Response call_tool(Call& call, const store::SandboxRecord& record,
   auto hearing = (*session)->gate().submit(
       {.name = name, .arguments = to_text(arguments), .id = to_text(message.id), .source = "api"});
   const std::string key = key_of(call, record, message.id);
-  const JailFiles files{*session, std::make_shared<Cancellation>(), call.actor};
+  const JailFiles files{{*session}, std::make_shared<Cancellation>(), call.actor};
   const auto job = std::make_shared<Job>(std::move(message), *tool, files, std::move(hearing));
   const auto entry =
       call.backend.cancellers.emplace(key, [listed = job.get()] { listed->cancel(); });

@@ -6,6 +6,7 @@
 #include "contract/messages/commands.h"
 #include "contract/messages/copies.h"
 #include "contract/messages/disk.h"
+#include "contract/messages/files.h"
 #include "contract/messages/ports.h"
 #include "contract/messages/snapshots.h"
 #include "contract/messages/timeline.h"
@@ -253,7 +254,7 @@ inline constexpr Route<FileToRead, Nothing> read_file{
     {.method = "GET",
      .path = "/v1/sandboxes/{sandbox}/files",
      .id = "readFile",
-     .summary = "Read a file of the running jail",
+     .summary = "Read a file",
      .scopes = "run",
      .other_replies = "application/octet-stream",
      .description = "A failure after the first byte cuts the connection."}};
@@ -266,6 +267,54 @@ inline constexpr Route<FileToWrite, Written> write_file{
      .scopes = "run",
      .upload = "application/octet-stream",
      .description = "The old file stays until all of the new one has arrived."}};
+
+inline constexpr Route<FileTree, Nothing> delete_file{
+    {.method = "DELETE",
+     .path = "/v1/sandboxes/{sandbox}/files",
+     .id = "deleteFile",
+     .summary = "Delete a file, a link or a folder",
+     .scopes = "run"}};
+
+inline constexpr Route<FolderToList, FolderListing> list_files{
+    {.method = "GET",
+     .path = "/v1/sandboxes/{sandbox}/files/entries",
+     .id = "listFiles",
+     .summary = "List a folder",
+     .scopes = "run",
+     .description = "More than 50,000 entries are refused."}};
+
+inline constexpr Route<JailPath, FileInfo> inspect_file{
+    {.method = "GET",
+     .path = "/v1/sandboxes/{sandbox}/files/info",
+     .id = "inspectFile",
+     .summary = "Describe a file, a link or a folder",
+     .scopes = "run"}};
+
+inline constexpr Route<JailPath, FileInfo> make_folder{
+    {.method = "POST",
+     .path = "/v1/sandboxes/{sandbox}/files/folders",
+     .id = "makeFolder",
+     .summary = "Make a folder, and its missing parents",
+     .scopes = "run",
+     .status = 201,
+     .description = "A folder that is there already is a conflict."}};
+
+inline constexpr Route<FileMove, FileInfo> move_file{
+    {.method = "POST",
+     .path = "/v1/sandboxes/{sandbox}/files/move",
+     .id = "moveFile",
+     .summary = "Move a file, a link or a folder, and make its missing parents",
+     .scopes = "run"}};
+
+inline constexpr Route<FileTree, Nothing> watch_files{
+    {.method = "GET",
+     .path = "/v1/sandboxes/{sandbox}/files/changes",
+     .id = "watchFiles",
+     .summary = "Follow the changes in a folder of the running jail",
+     .scopes = "run",
+     .other_replies = "text/event-stream",
+     .description = "The event `ready` comes first. Each `change` has `path`, from the folder, and "
+                    "`change`: create, write, remove, rename or chmod. `error` ends the stream."}};
 
 inline constexpr Route<JailPath, Nothing> read_archive{
     {.method = "GET",

@@ -11,6 +11,8 @@ const Routes& all_routes() {
              sandbox_routes(),
              process_routes(),
              listing_routes(),
+             file_routes(),
+             filesystem_routes(),
          }) {
       list.insert(list.end(), group.begin(), group.end());
     }

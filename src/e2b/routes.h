@@ -47,6 +47,8 @@ Routes code_routes();
 Routes sandbox_routes();
 Routes process_routes();
 Routes listing_routes();
+Routes file_routes();
+Routes filesystem_routes();
 
 const Routes& all_routes();
 

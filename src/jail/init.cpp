@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "jail/bound_sockets.h"
+#include "jail/built_in/built_in.h"
 #include "jail/channel.h"
 #include "jail/listening.h"
 #include "jail/spawn.h"
@@ -60,6 +61,7 @@ class Init {
     std::optional<Clock::time_point> deadline;
     bool timed_out = false;
     std::int64_t ended_at = 0;
+    bool is_an_errand = false;  // of the daemon that started it
   };
 
   // The main command's deadline is the jail's.
@@ -151,7 +153,16 @@ class Init {
     if (!connection) _exit(1);
     own_.connection = std::move(connection);
     inbox_ = {};
+    drop_errands();
     greet();
+  }
+
+  void drop_errands() {
+    std::erase_if(commands_, [](const auto& pair) {
+      const Entry& entry = pair.second;
+      if (entry.is_an_errand && !entry.exit_code) kill(-entry.child.leader, SIGKILL);
+      return entry.is_an_errand;
+    });
   }
 
   void take_signal() {
@@ -289,6 +300,7 @@ class Init {
     Entry& entry = commands_[command.id] = Entry{std::move(*child)};
     const Duration limit = command.id == main_command ? time_limit_ : Duration(command.timeout_ms);
     if (limit > 0ms) entry.deadline = Clock::now() + limit;
+    entry.is_an_errand = is_built_in(command);
     report_start(command.id, entry.child);
   }
 

@@ -14,6 +14,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "jail/built_in/built_in.h"
 
 namespace paddock::jail {
 namespace {
@@ -74,8 +75,11 @@ Status open_streams(const Command& command, Streams& inner, Streams& outer) {
   // When memory runs out, the kernel should kill this and not init. Saying so opens the process to
   // the jail's others, so init's descriptors go first.
   if (close_range(3, ~0U, 0) != 0) give_up(125, os_error("cannot close descriptors"));
-  prctl(PR_SET_DUMPABLE, 1);
-  ignore(write_existing("/proc/self/oom_score_adj", "500"));
+  // A built-in command keeps a copy of init's memory, so it stays closed to them.
+  if (!is_built_in(command)) {
+    prctl(PR_SET_DUMPABLE, 1);
+    ignore(write_existing("/proc/self/oom_score_adj", "500"));
+  }
   // By the raw call, because glibc hides two signals that its posix_spawn leaves ignored.
   const std::array<unsigned long, 4> default_action{};
   for (int number = 1; number < NSIG; ++number) {
@@ -86,6 +90,7 @@ Status open_streams(const Command& command, Streams& inner, Streams& outer) {
   sigprocmask(SIG_SETMASK, &none, nullptr);
   umask(command.umask);
   if (chdir(command.folder.c_str()) != 0) give_up(125, os_error("cannot enter {}", command.folder));
+  if (is_built_in(command)) run_built_in(command);
 
   // execvp searches the PATH of `environ`.
   const Strings entries = environment_entries(command.environment);

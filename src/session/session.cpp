@@ -140,7 +140,8 @@ Task<Ending> Session::run() {
   init_.close();
   changed_.notify();
   oversight_.let_go();
-  gate_->close();
+  // What waits for an approval in a stopped sandbox does not wait for a visit to its files.
+  if (sandbox_->running) gate_->close();
   pipeline_->gateway.close();
   pipeline_->own_servers.take_sockets_from(nullptr);
   commands_.close();

@@ -46,7 +46,9 @@ Status Entry::check_usable() const {
 }
 
 Task<Result<Cleanup>> Entry::lock() {
+  ++waiting_;
   Cleanup held = co_await lock_.lock();
+  --waiting_;
   // A takeover has the sandbox to itself without the lock.
   co_await wait_while(State::Starting);
   CO_TRY(check_usable());

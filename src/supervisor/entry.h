@@ -50,6 +50,7 @@ class Entry {
   // Fails also if it would have to wait.
   Result<Cleanup> try_lock();
   bool is_locked() const { return lock_.is_locked(); }
+  bool is_awaited() const { return waiting_ > 0; }
   Status check_usable() const;
 
   // While it has a jail, and after that for as long as a client is expected to fetch its output.
@@ -66,6 +67,7 @@ class Entry {
   std::optional<Error> why_stranded_;
   Signal moved_;
   Mutex lock_;
+  size_t waiting_ = 0;  // for the lock
 };
 
 using EntryPtr = std::shared_ptr<Entry>;

@@ -3,6 +3,7 @@
 #include "supervisor/deadlines.h"
 #include "supervisor/expiry.h"
 #include "supervisor/takeover.h"
+#include "supervisor/visits.h"
 
 namespace paddock::supervisor {
 
@@ -15,6 +16,7 @@ struct Lifecycle {
         factory(facilities, registry, pool, quotas, ttl_news),
         supervisor(facilities, registry, pool, factory, ttl_news, std::move(flush)),
         starter(facilities, registry, pool, factory, supervisor, quotas),
+        visits(facilities, starter),
         takeover(facilities, registry, starter, supervisor),
         expiry(facilities, registry, supervisor, ttl_news),
         deadlines(facilities, registry, supervisor) {}
@@ -26,6 +28,7 @@ struct Lifecycle {
   Factory factory;
   Supervisor supervisor;
   Starter starter;
+  Visits visits;
   Takeover takeover;
   Expiry expiry;
   Deadlines deadlines;

@@ -101,6 +101,8 @@ Task<Status> record_start(Entry& entry, const plan::Plan& plan, const jail::Conn
   co_return co_await entry.stored()->change(change, edit);
 }
 
+}  // namespace
+
 // A sandbox has its home folder and workspace already, so it needs a build only for the system.
 Result<BasePtr> base_to_start_on(const Facilities& facilities, const policy::Profile& profile) {
   auto base = facilities.bases.base_of(profile);
@@ -110,8 +112,6 @@ Result<BasePtr> base_to_start_on(const Facilities& facilities, const policy::Pro
     return base;
   return std::make_shared<const Base>();
 }
-
-}  // namespace
 
 Task<Result<std::shared_ptr<session::Process>>> Starter::start(EntryPtr entry, RunRequest request,
                                                                plan::Secrets secrets) {

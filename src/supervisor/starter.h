@@ -17,6 +17,8 @@ class Guard;
 
 namespace paddock::supervisor {
 
+Result<BasePtr> base_to_start_on(const Facilities& facilities, const policy::Profile& profile);
+
 // Gives sandboxes their jails.
 class Starter {
  public:

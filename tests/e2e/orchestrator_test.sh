@@ -24,6 +24,9 @@ END
 
   cat >~/ask.toml <<'END'
 [[tools]]
+name = "*_file*"
+action = "allow"
+[[tools]]
 name = "*"
 match = '^echo (approve|deny)$'
 action = "ask"
@@ -106,7 +109,7 @@ Orchestrator.CopiesFilesAndFoldersBothWays() {
   paddock thaw box
   paddock stop box
   never_logged box piped
-  answers 409 api "$FILES?path=big"
+  same "$(paddock cp box:big -)" piped
 }
 
 # tags: root

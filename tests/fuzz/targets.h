@@ -26,11 +26,12 @@ std::vector<Target> proxy_targets();
 std::vector<Target> policy_targets();
 std::vector<Target> model_targets();
 std::vector<Target> stored_targets();
+std::vector<Target> upload_targets();
 
 inline std::vector<Target> all_targets() {
   std::vector<Target> all;
   for (const auto group : {cell_targets, network_targets, port_targets, proxy_targets,
-                           policy_targets, model_targets, stored_targets}) {
+                           policy_targets, model_targets, stored_targets, upload_targets}) {
     for (const Target& target : group()) all.push_back(target);
   }
   return all;

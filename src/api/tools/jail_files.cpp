@@ -2,196 +2,208 @@
 
 #include <climits>
 
-#include "api/tools/errand.h"
+#include "api/tools/file_command.h"
 #include "base/crypto.h"
 #include "contract/events/files.h"
+#include "jail/built_in/built_in.h"
 #include "plan/plan.h"
 
 namespace paddock::api {
 namespace {
 
-constexpr size_t max_complaint_bytes = 2 * kib;
-constexpr int exit_missing = 20;
-constexpr int exit_wrong_kind = 21;
-constexpr int exit_folder = 22;
+using contract::FileInfo;
+using events::FileAccess;
 
-// Each script gets the path as $1.
-constexpr std::string_view prelude = R"(
-PATH=/usr/bin:/bin LC_ALL=C; export PATH LC_ALL; unset TAR_OPTIONS
-wrong() { echo "$1" >&2; exit 21; }
-there() { [ -e "$1" ] || { echo 'there is no such file or folder' >&2; exit 20; }; }
-folder() { there "$1"; [ -d "$1" ] || wrong 'it is not a folder'; }
-no_folder() { [ ! -d "$1" ] || { echo 'it is a folder' >&2; exit 22; }; }
-regular() { no_folder "$1"; [ -f "$1" ] || wrong 'it is not a regular file'; }
-)";
-constexpr std::string_view read_script = R"(there "$1"; regular "$1"; exec tail -c "+$2" "$1")";
-constexpr std::string_view pack_script = R"(folder "$1"; cd "$1"; exec tar -cf - .)";
-constexpr std::string_view list_script =
-    R"(folder "$1"; exec find -H "$1" -mindepth 1 -maxdepth 1 -printf '%y %s %f\0')";
+constexpr size_t max_listing_bytes = 32 * mib;
 
-// An upload lands in $part, and a second command puts it in place. The end of stdin alone could
-// also mean that the daemon has died.
+// An upload lands in a file of its own, and another command puts it in place. The end of stdin
+// alone could also mean that the daemon has died.
 struct Upload {
-  std::string_view locate;
-  std::string_view commit;
-};
-constexpr Upload file_upload{
-    R"(target=$(realpath -m "$1" && echo .); target=${target%??}
-[ ! -e "$target" ] || regular "$target"; part=${target%/*}/$2)",
-    R"(if [ -n "$3" ]; then chmod "$3" "$part"
-elif [ -e "$target" ]; then chmod --reference="$target" "$part"; fi
-mv -fT "$part" "$target")"};
-constexpr Upload folder_upload{R"([ ! -e "$1" ] || folder "$1"; part=$1/$2)",
-                               R"(tar -tf - <"$part" >/dev/null
-{ rm "$part"; cd "$1"; tar -xf - --no-same-owner --no-overwrite-dir; } <"$part")"};
-constexpr std::string_view stage_script = R"(mkdir -p "${part%/*}/"; set -C; exec cat >"$part")";
-constexpr std::string_view discard_script = R"(rm -f "$part")";
-
-// A script's stdout. Its failure is an error that quotes its stderr.
-class Output final : public http::Body {
- public:
-  explicit Output(Errand errand) : errand_(std::move(errand)) {}
-
-  Errand& errand() { return errand_; }
-
-  Task<Result<std::string_view>> read() override {
-    for (;;) {
-      CO_ASSIGN(auto frame, co_await errand_.next());
-      if (!frame) break;
-      if (frame->kind == http::FrameKind::Stdout)
-        co_return std::string_view(piece_ = std::move(frame->data));
-      if (complaint_.size() < max_complaint_bytes) complaint_ += frame->data;
-    }
-    if (errand_.exit_code() != 0) co_return failure();
-    co_return std::string_view();
-  }
-
- private:
-  Error failure() const {
-    const std::int64_t code = errand_.exit_code();
-    if (complaint_.empty())
-      return fail(Fault::Conflict, "its command in the jail ended with {}", code);
-    Error error{printable(shorten(trim(complaint_), max_complaint_bytes)), Fault::Conflict};
-    if (code == exit_missing) error.kind = Fault::NotFound;
-    if (code == exit_wrong_kind) error.kind = Fault::Invalid;
-    if (code == exit_folder) error.kind = Fault::IsFolder;
-    return error;
-  }
-
-  Errand errand_;
-  std::string piece_;
-  std::string complaint_;
+  std::string form;
+  std::string stage;
+  Strings commit;
+  std::string discard;
 };
 
-struct Script {
-  std::string text;
-  std::string path;
-  Strings arguments;  // from $2 on
-};
-
-Status check_request(const JailFiles& files, const std::string& path) {
+Status check_path(const std::string& path) {
   if (path.empty() || path.size() >= PATH_MAX || path.find('\0') != std::string::npos)
     return fail(Fault::Invalid, "name a path, of less than {} bytes and without a NUL", PATH_MAX);
-  if (files.session->ending().cancelled()) return fail(Fault::Conflict, "the jail has ended");
-  return files.session->oversight().check_not_frozen();
-}
-
-Task<Result<std::unique_ptr<Output>>> start_script(const JailFiles& files, const Script& script) {
-  CO_TRY(check_request(files, script.path));
-  session::Session& session = *files.session;
-  RunRequest request;
-  // With "./" before it, no name is taken for an option.
-  request.arguments = {"/bin/sh", "-ec", std::string(prelude) + script.text, "sh",
-                       script.path.starts_with('/') ? script.path : "./" + script.path};
-  request.arguments.insert(request.arguments.end(), script.arguments.begin(),
-                           script.arguments.end());
-  CO_ASSIGN(const jail::Command command,
-            plan::make_command(session.facilities().state, session.sandbox(), request,
-                               session.sandbox().jail.environment));
-  const auto process = session.commands().start(command, false);
-  process->expect_owner();
-  CO_TRY(co_await process->wait_until_started());
-  CO_ASSIGN(Errand errand, Errand::take(process, files.abandoned));
-  co_return std::make_unique<Output>(std::move(errand));
-}
-
-Task<Result<std::uint64_t>> run(const JailFiles& files, const Script& script, http::Body* input) {
-  CO_ASSIGN(const auto output, co_await start_script(files, script));
-  auto fed = co_await output->errand().feed(input);
-  // If it is the script that has stopped reading, it will say why.
-  if (!fed && fed.error().kind != Fault::Conflict) co_return fed;
-  CO_TRY(co_await http::read_whole(output.get(), kib));
-  co_return fed;
+  return done;
 }
 
 // Before anything is read or replaced, so that nothing is without a record.
-Task<Status> record(const JailFiles& files, events::Kind<events::FileAccess> kind,
-                    events::FileAccess access) {
-  CO_TRY(check_request(files, access.path));
-  CO_TRY(plan::check_no_secret(*files.session->vault(), jail::Command{.arguments = {access.path}}));
+Task<Status> record(const JailFiles& files, events::Kind<FileAccess> kind, FileAccess access) {
+  CO_TRY(check_path(access.path));
+  CO_TRY(check_takes_commands(*files.session));
+  const jail::Command paths{.arguments = {access.path, access.to}};
+  CO_TRY(plan::check_no_secret(*files.session->vault(), paths));
   access.path = printable(access.path);
+  access.to = printable(access.to);
   access.by = files.actor;
   store::Timeline timeline(files.session->facilities().store, files.session->sandbox().id);
   co_return co_await timeline.record(kind(access));
 }
 
-JailFiles::Download download(const JailFiles& files, Script script, std::string form) {
-  const events::FileAccess access{.form = std::move(form), .path = script.path};
+Task<Error> record_failure(const JailFiles& files, FileAccess access, std::string_view verb,
+                           Error error) {
+  access.why = error.message;
+  ignore(co_await record(files, events::file_failed, access));
+  co_return error.within(fmt::format("cannot {} {}", verb, printable(access.path)));
+}
+
+Task<Result<std::string>> output_of(const JailFiles& files, Strings words) {
+  CO_ASSIGN(const auto command, co_await FileCommand::start(files, std::move(words)));
+  co_return co_await http::read_whole(command.get(), max_listing_bytes);
+}
+
+Task<Result<std::string>> look(JailFiles files, FileAccess access, Strings words) {
   CO_TRY(co_await record(files, events::file_read, access));
-  CO_ASSIGN(auto output, co_await start_script(files, script));
+  const std::string attempt = fmt::format("cannot {} {}", words[0], printable(access.path));
+  auto output = co_await output_of(files, std::move(words));
+  if (!output) co_return output.error().within(attempt);
+  co_return output;
+}
+
+Task<Result<std::string>> change(JailFiles files, FileAccess access, std::string_view verb,
+                                 Strings words) {
+  if (access.form == "move") CO_TRY(check_path(access.to));
+  CO_TRY(co_await record(files, events::file_write, access));
+  // The client's going away must not leave the job half done.
+  files.abandoned = std::make_shared<Cancellation>();
+  auto output = co_await output_of(files, std::move(words));
+  if (!output) co_return co_await record_failure(files, access, verb, output.error());
+  co_return output;
+}
+
+Task<Result<FileInfo>> as_info(Task<Result<std::string>> work) {
+  CO_ASSIGN(const std::string line, co_await std::move(work));
+  co_return contract::parse<FileInfo>(line);
+}
+
+Task<Status> as_status(Task<Result<std::string>> work) {
+  CO_TRY(co_await std::move(work));
+  co_return done;
+}
+
+Result<JailFiles::Listing> parse_listing(const std::string& lines) {
+  JailFiles::Listing listing;
+  for (const std::string& line : split(lines, "\n")) {
+    ASSIGN(listing.entries.emplace_back(), contract::parse<FileInfo>(line));
+  }
+  listing.is_cut = listing.entries.size() > max_listed_entries;
+  if (listing.is_cut) listing.entries.resize(max_listed_entries);
+  return listing;
+}
+
+JailFiles::Download download(JailFiles files, FileAccess access, Strings words) {
+  CO_TRY(co_await record(files, events::file_read, access));
+  CO_ASSIGN(auto output, co_await FileCommand::start(files, std::move(words)));
   const auto first = co_await output->read();
-  if (!first) co_return first.error().within("cannot read " + printable(script.path));
+  if (!first) co_return first.error().within("cannot read " + printable(access.path));
   if (first->empty()) co_return http::string_body("");
   std::string start_of_body(*first);
   co_return http::resumed_body(std::move(start_of_body), std::move(output));
 }
 
+Task<Result<std::uint64_t>> stage(const JailFiles& files, Strings words, http::Body* input) {
+  if (files.is_full) co_return Error{"limits.disk is used up", Fault::Conflict, EDQUOT};
+  CO_ASSIGN(const auto command, co_await FileCommand::start(files, std::move(words)));
+  auto fed = co_await command->feed(input);
+  // If it is the command that has stopped reading, it will say why.
+  if (!fed && fed.error().kind != Fault::Conflict) co_return fed;
+  CO_TRY(co_await http::read_whole(command.get(), kib));
+  co_return fed;
+}
+
 Task<Result<std::uint64_t>> upload(JailFiles files, Upload steps, std::string path,
                                    http::Body* body, std::string mode) {
-  const Strings arguments{".paddock-upload-" + hex(random_bytes(8)), mode};
-  const auto step = [&](std::string_view text) {
-    return Script{fmt::format("{}\n{}", steps.locate, text), path, arguments};
-  };
-  const Script stage = step(stage_script);
-  const Script commit = step(steps.commit);
-  const Script discard = step(discard_script);
-  events::FileAccess access{.form = steps.commit == file_upload.commit ? "file" : "archive",
-                            .path = path};
+  const std::string part = std::string(jail::upload_prefix) + hex(random_bytes(8));
+  const auto words = [&](const std::string& step) { return Strings{step, path, part, mode}; };
+  const FileAccess access{.form = steps.form, .path = path};
   CO_TRY(co_await record(files, events::file_write, access));
-  const auto size = co_await run(files, stage, body);
+  Result<std::uint64_t> size = co_await stage(files, words(steps.stage), body);
   // From here on, the client's going away must not leave the job half done.
   files.abandoned = std::make_shared<Cancellation>();
-  Result<std::uint64_t> placed = size;
-  if (size) placed = co_await run(files, commit, nullptr);
-  if (placed) co_return size;
-  ignore(co_await run(files, discard, nullptr));
-  access.why = placed.error().message;
-  ignore(co_await record(files, events::file_failed, access));
-  co_return placed.error().within("cannot write " + printable(path));
+  for (const std::string& step : steps.commit) {
+    if (!size) break;
+    const auto taken = co_await output_of(files, words(step));
+    if (!taken) size = taken.error();
+  }
+  if (size) co_return size;
+  ignore(co_await output_of(files, words(steps.discard)));
+  co_return co_await record_failure(files, access, "write", size.error());
 }
 
 }  // namespace
 
+Status JailFiles::Listing::check_whole() const {
+  if (!is_cut) return done;
+  return fail(Fault::TooLarge, "that is more than {} entries; list less at once",
+              max_listed_entries);
+}
+
 JailFiles::Download JailFiles::read(std::string path, std::uint64_t offset) const {
-  return download(*this, {std::string(read_script), std::move(path), {std::to_string(offset + 1)}},
-                  "file");
+  return download(*this, {.form = "file", .path = path}, {"read", path, std::to_string(offset)});
 }
 
 JailFiles::Download JailFiles::pack(std::string folder) const {
-  return download(*this, {std::string(pack_script), std::move(folder)}, "archive");
+  return download(*this, {.form = "archive", .path = folder}, {"pack", folder});
 }
 
-JailFiles::Download JailFiles::list(std::string folder) const {
-  return download(*this, {std::string(list_script), std::move(folder)}, "listing");
+Task<Result<JailFiles::Listing>> JailFiles::list(std::string folder, std::int64_t depth) const {
+  if (depth < 1 || depth > max_listed_depth)
+    co_return fail(Fault::Invalid, "the depth is from 1 to {}", max_listed_depth);
+  const FileAccess access{.form = "listing", .path = folder};
+  const Strings words{"list", folder, std::to_string(depth),
+                      std::to_string(max_listed_entries + 1)};
+  CO_ASSIGN(const std::string lines, co_await look(*this, access, words));
+  const auto parse = [&] { return parse_listing(lines); };
+  co_return co_await session->facilities().workers.run(parse);
+}
+
+Task<Result<FileInfo>> JailFiles::inspect(std::string path) const {
+  return as_info(look(*this, {.form = "info", .path = path}, {"inspect", path}));
+}
+
+Task<Result<std::unique_ptr<FolderChanges>>> JailFiles::watch(std::string folder,
+                                                              bool recursive) const {
+  const FileAccess access{.form = "watch", .path = folder};
+  CO_TRY(co_await record(*this, events::file_read, access));
+  // It may outlast the request.
+  JailFiles own = *this;
+  own.abandoned = std::make_shared<Cancellation>();
+  const Cleanup until_it_watches = abandoned->on_cancel([&] { own.abandoned->cancel(); });
+  const Strings words{"watch", folder, recursive ? "recursive" : ""};
+  CO_ASSIGN(auto command, co_await FileCommand::start(own, words));
+  auto changes =
+      co_await follow_changes(session->facilities().loop, std::move(command), own.abandoned);
+  if (!changes) co_return changes.error().within("cannot watch " + printable(folder));
+  co_return changes;
 }
 
 Task<Result<std::uint64_t>> JailFiles::write(std::string path, http::Body* body,
                                              std::string mode) const {
-  return upload(*this, file_upload, std::move(path), body, std::move(mode));
+  return upload(*this, {"file", "stage", {"commit"}, "discard"}, std::move(path), body,
+                std::move(mode));
 }
 
 Task<Result<std::uint64_t>> JailFiles::unpack(std::string folder, http::Body* body) const {
-  return upload(*this, folder_upload, std::move(folder), body, "");
+  return upload(*this, {"archive", "stage-archive", {"check-archive", "unpack"}, "discard-archive"},
+                std::move(folder), body, "");
+}
+
+Task<Result<FileInfo>> JailFiles::make_folder(std::string path) const {
+  return as_info(change(*this, {.form = "folder", .path = path}, "make", {"make-folder", path}));
+}
+
+Task<Result<FileInfo>> JailFiles::move(std::string from, std::string to) const {
+  return as_info(
+      change(*this, {.form = "move", .path = from, .to = to}, "move", {"move", from, to}));
+}
+
+Task<Status> JailFiles::remove(std::string path, bool recursive) const {
+  return as_status(change(*this, {.form = "removal", .path = path}, "delete",
+                          {"remove", path, recursive ? "recursive" : ""}));
 }
 
 }  // namespace paddock::api

@@ -5,6 +5,7 @@
 #include "api/tools/errand.h"
 #include "api/tools/text.h"
 #include "base/crypto.h"
+#include "base/files.h"
 #include "policy/schema.h"
 
 namespace paddock::api {
@@ -144,25 +145,17 @@ ToolResult write_tool(const JailFiles& files, const Json& arguments) {
   co_return text_result(fmt::format("wrote {} bytes to {}", bytes, printable(path)), false);
 }
 
-JsonObject listing_result(const std::string& bytes) {
-  const StringMap types{{"f", "file"}, {"d", "folder"}, {"l", "link"}};
-  std::map<std::string, std::pair<std::string, std::int64_t>> sorted;
-  const std::string_view whole_entries(bytes.data(), bytes.rfind('\0') + 1);
-  for (const std::string& line : split(whole_entries, std::string_view("\0", 1))) {
-    const size_t gap = line.find(' ', 2);
-    if (gap == std::string::npos) continue;
-    const auto type = types.find(line.substr(0, 1));
-    sorted[line.substr(gap + 1)] = {type != types.end() ? type->second : "other",
-                                    parse_number(line.substr(2, gap - 2)).value_or(0)};
-  }
+JsonObject listing_result(const JailFiles::Listing& listing) {
   JsonArray entries;
   std::string text;
-  for (const auto& [name, facts] : sorted) {
-    const auto& [type, size] = facts;
-    entries.push_back(JsonObject{{"name", as_text(name)}, {"type", type}, {"size", size}});
-    text += fmt::format("{}{}\n", printable(name), type == "folder" ? "/" : "");
+  for (const contract::FileInfo& entry : listing.entries) {
+    if (text.size() > max_read_bytes) break;
+    const std::string name = name_of(entry.path);
+    entries.push_back(
+        JsonObject{{"name", as_text(name)}, {"type", entry.type}, {"size", entry.size}});
+    text += fmt::format("{}{}\n", printable(name), entry.type == "folder" ? "/" : "");
   }
-  const bool cut = bytes.size() > max_read_bytes;
+  const bool cut = listing.is_cut || entries.size() < listing.entries.size();
   JsonObject result = text_result(text, false);
   if (cut) add_note(result, "[the folder has more entries than these]");
   result["structuredContent"] = {{"entries", std::move(entries)}, {"truncated", cut}};
@@ -172,9 +165,8 @@ JsonObject listing_result(const std::string& bytes) {
 ToolResult list_files(const JailFiles& files, const Json& arguments) {
   std::string path = text_of(arguments, "path");
   if (path.empty()) path = ".";
-  CO_ASSIGN(const auto body, co_await files.list(path));
-  CO_ASSIGN(const std::string bytes, co_await read_start(*body));
-  co_return listing_result(bytes);
+  CO_ASSIGN(const auto listing, co_await files.list(path, 1));
+  co_return listing_result(listing);
 }
 
 constexpr std::string_view exec_definition = R"({

@@ -49,8 +49,11 @@ struct FileAccess {
   std::string path;
   std::string by;
   std::string why;  // only a failure has one
+  std::string to;   // only a move has one
 
-  Fields fields() { return {FIELD(form), FIELD(path), FIELD(by), FIELD(why).omissible()}; }
+  Fields fields() {
+    return {FIELD(form), FIELD(path), FIELD(to).omissible(), FIELD(by), FIELD(why).omissible()};
+  }
 };
 inline constexpr Kind<FileAccess> file_read{"file.read"};
 inline constexpr Kind<FileAccess> file_write{"file.write"};

@@ -285,34 +285,4 @@ struct Deciding {
   }
 };
 
-struct JailPath {
-  std::string path;
-
-  Fields fields() {
-    return {FIELD(path).required().about("In the jail. A relative path starts at the project.")};
-  }
-};
-
-struct FileToRead : JailPath {
-  std::int64_t offset = 0;
-
-  Fields fields() { return extended(JailPath::fields(), {FIELD(offset).about("Bytes to skip.")}); }
-};
-
-struct FileToWrite : JailPath {
-  std::string mode;
-
-  Fields fields() {
-    return extended(JailPath::fields(),
-                    {FIELD(mode).about("Three octal digits. Without it, the old file's, or 644.")});
-  }
-};
-
-struct Written {
-  static constexpr auto schema = "Written";
-  std::uint64_t bytes = 0;
-
-  Fields fields() { return {FIELD(bytes).about("The size of the upload.")}; }
-};
-
 }  // namespace paddock::contract

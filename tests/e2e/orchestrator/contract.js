@@ -72,6 +72,12 @@ async function driveCommands() {
   await call("writeFile", { path: "in/file", mode: "600" }, "text");
   assert.equal(await call("readFile", { path: "in/file", offset: 1 }), "ext");
   await call("writeArchive", { path: "out" }, await call("readArchive", { path: "in" }));
+  await call("makeFolder", {}, { path: "made" });
+  await call("moveFile", {}, { from: "made", to: "moved" });
+  assert.equal((await call("inspectFile", { path: "moved" })).type, "folder");
+  await call("deleteFile", { path: "moved" });
+  await call("watchFiles", { path: "moved" }, undefined, 404);
+  assert.equal((await call("listFiles", { path: "in" })).entries.length, 1);
 }
 
 async function driveCheckpoints() {

@@ -23,8 +23,10 @@ void add_open_state(const store::Job& job, contract::TriggerRun& run) {
 
 void add_closed_state(const store::Job& job, contract::TriggerRun& run) {
   const auto kept = contract::decode<Remainder>(job.progress);
-  if (!kept || !kept->ending) return;
-  const Ending& ending = *kept->ending;
+  if (!kept) return;
+  const std::optional<Ending>& known = kept->ending;
+  if (!known) return;
+  const Ending& ending = *known;
   run.state = ending.error.empty() ? "succeeded" : "failed";
   run.error = contract::unless_empty(ending.error);
   run.exit_code = ending.exit_code;

@@ -47,19 +47,20 @@ std::optional<std::string> without_responses_remnants(std::string_view body,
 std::optional<std::string> without_anthropic_remnants(std::string_view body,
                                                       const Slices& messages) {
   constexpr std::string_view key = R"("signature")";
+  const auto offset_of = [&](std::string_view part) -> size_t { return part.data() - body.data(); };
   std::string mended;
-  const char* copied = body.data();
+  size_t copied = 0;
   for (const std::string_view message : messages) {
     const size_t first = message.find(key);
     if (first == std::string_view::npos || !contains(message.substr(first + 1), key)) continue;
     const auto blocks = split_array(value_at(message, "content"));
     const size_t count = blocks ? count_remnant_blocks(*blocks) : 0;
     if (count == 0) continue;
-    mended.append(copied, blocks->front().data());
-    copied = (*blocks)[count].data();
+    mended += body.substr(copied, offset_of(blocks->front()) - copied);
+    copied = offset_of((*blocks)[count]);
   }
   if (mended.empty()) return std::nullopt;
-  return mended.append(copied, body.data() + body.size());
+  return mended.append(body.substr(copied));
 }
 
 }  // namespace paddock::llmproxy

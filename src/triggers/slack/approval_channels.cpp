@@ -39,7 +39,7 @@ Task<Status> ApprovalChannels::post(approvals::Approval approval, std::string ch
                                     {"summary", approval.question.summary},
                                     {"deadline", approval.expires_at}};
   CO_TRY(co_await save());
-  CO_TRY(reply);
+  if (!reply) co_return reply.error();
   co_return done;
 }
 

@@ -184,7 +184,7 @@ Task<Status> Courier::hand_back(bool has_succeeded) {
   const std::string caller = errand_.agent.caller;
   const auto record = co_await facilities_.store.call(store::find_sandbox, caller, errand_.lane);
   if (!record && record.error().kind == Fault::NotFound) co_return done;
-  CO_TRY(record);
+  if (!record) co_return record.error();
   const Status sent = co_await send_files(*record);
   const std::string folder = fmt::format("The agent's ~/{}", Outbox::folder);
   if (!sent) CO_TRY(co_await note_unsent(folder, sent.error().message));

@@ -69,11 +69,14 @@ class Keeper:
         return done, watched in ready
 
     def interrupt(self) -> None:
-        self.interpreter.send_signal(signal.SIGINT)
-        deadline = time.monotonic() + GRACE_SECONDS
-        while not self.step(None)[0]:
-            if time.monotonic() > deadline:
-                raise Died
+        # Once a second, since a signal is lost if it comes just before the cell or its wait begins.
+        for _ in range(GRACE_SECONDS):
+            self.interpreter.send_signal(signal.SIGINT)
+            deadline = time.monotonic() + 1
+            while time.monotonic() < deadline:
+                if self.step(None)[0]:
+                    return
+        raise Died
 
     def run_cell(self, client: socket.socket) -> None:
         with client.makefile("rb") as reader:

@@ -161,6 +161,7 @@ exports.interruption = async (shell) => {
   await run(sandbox, "import asyncio, os, time\nx = 1");
   await assert.rejects(sandbox.runCode("time.sleep(600); x = 2", { timeoutMs: 200 }), TimeoutError);
   await abandon(sandbox, "print(0)\nwhile True: pass");
+  await abandon(sandbox, "try: print(0); time.sleep(600)\nexcept BaseException: time.sleep(600)");
   await abandon(sandbox, "event = asyncio.Event(); print(0); await event.wait(); x = 3");
   assert.equal(await value(sandbox, "event.set(); await asyncio.sleep(0.01); x"), "1");
 

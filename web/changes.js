@@ -66,3 +66,11 @@ export function changesAt(sandbox, checkpoint) {
     return [place];
   });
 }
+
+/**
+ * @param {Sandbox} sandbox
+ * @param {AbortSignal} signal
+ */
+export function changesView(sandbox, signal) {
+  return h("div.card.padded", !signal.aborted && `Use paddock diff ${sandbox.name}.`);
+}

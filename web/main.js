@@ -7,7 +7,6 @@ import { fill, form, h, input, keyed, link, set } from "./dom.js";
 import { overview, sandboxView } from "./sandboxes.js";
 import { searchView } from "./search.js";
 import { refresh, state, statusOf, watch } from "./state.js";
-import { turnView } from "./transcript.js";
 
 const listedSandboxes = 30;
 let screen = new AbortController();
@@ -35,7 +34,7 @@ function showLogin(problem) {
 
 /** @param {AbortSignal} signal */
 function chosenView(signal) {
-  const [, section, name, turn] = location.hash.split("/").map((part) => {
+  const [, section, name, ...rest] = location.hash.split("/").map((part) => {
     try {
       return decodeURIComponent(part);
     } catch {
@@ -45,7 +44,7 @@ function chosenView(signal) {
   if (section === "approvals") return approvalsView(signal);
   if (section === "search" && name) return searchView(name);
   if (section !== "sandboxes" || !name) return overview(signal);
-  return turn ? turnView(name, Number(turn)) : sandboxView(name, signal);
+  return sandboxView(name, rest, signal);
 }
 
 /** @param {AbortSignal} signal */

@@ -1,6 +1,8 @@
 import { call } from "./api.js";
 import { inbox } from "./approvals.js";
 import { button, tell } from "./buttons.js";
+import { changesView } from "./changes.js";
+import { conversationView } from "./conversation.js";
 import { fill, h, keyed, link, set } from "./dom.js";
 import { commandLine, counted, moment } from "./format.js";
 import { dailyMeters, sandboxMeters } from "./meters.js";
@@ -115,10 +117,32 @@ export function overview(signal) {
 }
 
 /**
- * @param {string} name
+ * The tabs of a sandbox's page, and the view of the chosen one.
+ * @param {Sandbox} sandbox
+ * @param {string[]} path what follows the name in the address: a tab, or a turn and words to mark
  * @param {AbortSignal} signal
  */
-export function sandboxView(name, signal) {
+function tabs(sandbox, [part, words], signal) {
+  const turn = Number(part) || undefined;
+  const conversation = { label: "Conversation", path: [], view: () => conversationView(sandbox, signal, { turn, words }) };
+  const others = [
+    { label: "Changes", path: ["changes"], view: () => changesView(sandbox, signal) },
+    { label: "Timeline", path: ["timeline"], view: () => timeline(sandbox, signal) },
+  ];
+  const chosen = others.find(({ path }) => path[0] === part) ?? conversation;
+  const links = [conversation, ...others].map((tab) => {
+    const element = link(["sandboxes", sandbox.name, ...tab.path], "a", tab.label);
+    return tab === chosen ? set(element, { "aria-current": "page" }) : element;
+  });
+  return [h("div.tabs", ...links), chosen.view()];
+}
+
+/**
+ * @param {string} name
+ * @param {string[]} path as for tabs()
+ * @param {AbortSignal} signal
+ */
+export function sandboxView(name, path, signal) {
   const find = () => state.sandboxes.filter((one) => one.name === name);
   /** @type {(sandbox: Sandbox, life: AbortSignal) => HTMLElement} */
   const page = (sandbox, life) => {
@@ -127,7 +151,7 @@ export function sandboxView(name, signal) {
     meters.hidden = sandbox.caller !== undefined;
     if (!meters.hidden) watch(life, () => showMeters(find()));
     const top = heading(sandbox, h("h1", name), life);
-    return h("div.view", top, meters, inbox(life, name), timeline(sandbox, life));
+    return h("div.view", top, meters, inbox(life, name), ...tabs(sandbox, path, life));
   };
   const holder = set(h("div"), { "data-empty": "You have no sandbox of this name." });
   const show = keyed(holder, (one) => one.id, page, signal);

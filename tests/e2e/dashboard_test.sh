@@ -38,10 +38,10 @@ serve() {
 # status_of PATH [CURL_OPTION...]
 status_of() { curl -s --path-as-is -o /dev/null -w '%{http_code}' "$site$1" "${@:2}"; }
 
-# browse SCENE. Playwright needs a newer Node than the system may have.
+# browse SCENE [SCRIPT]. Playwright needs a newer Node than the system may have.
 browse() {
   needs_conda
-  OPENSSL_CONF=/dev/null "$TOOLS/bin/node" "$HERE/browser.mjs" "$1" "$link"
+  OPENSSL_CONF=/dev/null "$TOOLS/bin/node" "$HERE/${2:-browser}.mjs" "$1" "$link"
 }
 
 # tags: full

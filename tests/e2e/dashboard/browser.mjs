@@ -1,38 +1,15 @@
 // Usage: browser.mjs SCENE LINK. Drives headless Chromium through one scene of the dashboard.
 
 import assert from "node:assert/strict";
-import { createRequire } from "node:module";
 import { agent, hostile, paddock, send } from "./actors.mjs";
+import { address, context, enter, go, page, play, press, shown, tab, token } from "./chromium.mjs";
 
-const { chromium } = createRequire(`${process.env.AGENTS}/`)("playwright-core");
-const [scene, link] = process.argv.slice(2);
-const [address, token] = link.split("#token=");
-
-const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
-const context = await browser.newContext({ viewport: { width: 1280, height: 900 } });
-const page = await context.newPage();
-const faults = [];
-page.on("pageerror", (error) => faults.push(error.message));
-page.on("console", (message) => {
-  if (message.type() === "warning" || /Content Security|Trusted/.test(message.text())) {
-    faults.push(message.text());
-  }
-});
-page.on("request", (request) => request.url().startsWith(address) || faults.push(request.url()));
-
-const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
-const shown = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-const go = (name) => page.locator("nav").getByRole("link", { name }).click();
 const ids = () => page.$$eval(".event", (rows) => rows.map((row) => Number(row.dataset.id)));
-
-async function enter(name) {
-  await page.goto(link);
-  await go(name);
-}
 
 const scenes = {
   async changes() {
     await enter("box");
+    await tab("Timeline");
     await page.getByText("Show the changes").click();
     await shown(".patch ins", hostile);
     await shown(".changes", "tools on your machine run this file");
@@ -78,6 +55,7 @@ const scenes = {
 
   async timeline() {
     await enter("box");
+    await tab("Timeline");
     assert.doesNotMatch(page.url(), /token/);
     await agent(`needle ${hostile}\u202egnp.exe`);
     await shown(".part p", hostile);
@@ -117,6 +95,7 @@ const scenes = {
 
   async long() {
     await enter("box");
+    await tab("Timeline");
     await shown(".event", "no details are kept");
     await shown("[data-kind='future.kind']", "n: 100998");
     assert.equal((await ids()).length, 100);
@@ -155,12 +134,4 @@ const scenes = {
   },
 };
 
-try {
-  await scenes[scene]();
-  assert.deepEqual(faults, []);
-} catch (error) {
-  console.error(error, faults, await page.locator("body").innerText());
-  process.exitCode = 1;
-}
-await browser.close();
-process.exit();
+await play(scenes);

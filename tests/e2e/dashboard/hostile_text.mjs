@@ -53,6 +53,7 @@ await working;
 await paddock("exec", "box", "--", "echo", hostile);
 await paddock("stop", "box");
 (await shown("nav .dot.stopped", "")).click();
+(await shown(".tabs a", "Timeline")).click();
 await shown(".part p");
 await shown(".part .unseen", "U+202E");
 for (const kind of ["approval.granted", "tool.call", "tool.result", "jail.exec", "output"]) {

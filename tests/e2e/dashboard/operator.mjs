@@ -23,7 +23,7 @@ async function press(label) {
 }
 
 await until("the sandbox", () => text().includes("first/box"));
-window.location.hash = "#/sandboxes/first%2Fbox";
+window.location.hash = "#/sandboxes/first%2Fbox/timeline";
 await until("its timeline", () => text().includes("operator.acted"));
 await press("Revoke");
 await until("the revocation", () => text().includes("anthropic is revoked"));

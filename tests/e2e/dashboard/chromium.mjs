@@ -1,0 +1,43 @@
+// Headless Chromium, for a script of scenes whose arguments are SCENE and LINK.
+
+import assert from "node:assert/strict";
+import { createRequire } from "node:module";
+
+const { chromium } = createRequire(`${process.env.AGENTS}/`)("playwright-core");
+export const link = process.argv[3];
+export const [address, token] = link.split("#token=");
+
+const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
+export const context = await browser.newContext({ viewport: { width: 1280, height: 900 } });
+export const page = await context.newPage();
+const faults = [];
+page.on("pageerror", (error) => faults.push(error.message));
+page.on("console", (message) => {
+  if (message.type() === "warning" || /Content Security|Trusted/.test(message.text())) {
+    faults.push(message.text());
+  }
+});
+page.on("request", (request) => request.url().startsWith(address) || faults.push(request.url()));
+
+export const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
+export const shown = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+export const go = (name) => page.locator("nav").getByRole("link", { name }).click();
+export const tab = (name) => page.locator(".tabs").getByRole("link", { name }).click();
+
+export async function enter(name) {
+  await page.goto(link);
+  await go(name);
+}
+
+/** Plays the chosen scene, and exits. An error or a warning of the page fails it. */
+export async function play(scenes) {
+  try {
+    await scenes[process.argv[2]]();
+    assert.deepEqual(faults, []);
+  } catch (error) {
+    console.error(error, faults, await page.locator("body").innerText());
+    process.exitCode = 1;
+  }
+  await browser.close();
+  process.exit();
+}

@@ -153,11 +153,12 @@ Status create_sandbox(Database& database, const SandboxRecord& record, MaybeNumb
 
 Result<SandboxRecord> find_sandbox(Database& database, const std::string& owner,
                                    const std::string& name) {
-  ASSIGN(auto found, select_sandboxes(database, SELECT_SANDBOXES "WHERE owner = ? AND name = ?",
-                                      {owner, name}));
+  // The id comes first, or a sandbox named like another's id would get what is meant for that one.
+  ASSIGN(auto found,
+         select_sandboxes(database, SELECT_SANDBOXES "WHERE id = ? AND owner = ?", {name, owner}));
   if (found.empty()) {
-    ASSIGN(found, select_sandboxes(database, SELECT_SANDBOXES "WHERE id = ? AND owner = ?",
-                                   {name, owner}));
+    ASSIGN(found, select_sandboxes(database, SELECT_SANDBOXES "WHERE owner = ? AND name = ?",
+                                   {owner, name}));
   }
   if (!found.empty()) return std::move(found.front());
   return fail(Fault::NotFound, "no sandbox is called \"{}\"; `paddock ls` lists them",

@@ -37,12 +37,29 @@ std::optional<ShellOptions> shell_options(const Strings& arguments) {
   return options;
 }
 
-}  // namespace
+// The words of the script in `bash -c SCRIPT`, if that is one command with nothing to expand.
+Strings plain_script(const Strings& arguments) {
+  const auto options = shell_options(arguments);
+  if (!options || !contains(options->letters, "c") || options->first_operand >= arguments.size())
+    return {};
+  const std::string_view script = trim(arguments[options->first_operand]);
+  if (!is_word(script, " -+_./")) return {};
+  Strings words = split(script, " ");
+  if (words.front() == "exec") words.erase(words.begin());
+  return words;
+}
 
-bool reads_commands(const Strings& arguments) {
+bool is_bare_shell(const Strings& arguments) {
   const auto options = shell_options(arguments);
   if (!options || contains(options->letters, "c")) return false;
   return options->first_operand >= arguments.size() || contains(options->letters, "s");
+}
+
+}  // namespace
+
+// E2B's SDK can start a shell only as the script of another.
+bool reads_commands(const Strings& arguments) {
+  return is_bare_shell(arguments) || is_bare_shell(plain_script(arguments));
 }
 
 std::string command_line(const Strings& arguments) {

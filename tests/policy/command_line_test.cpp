@@ -29,6 +29,12 @@ TEST(CommandLine, KnowsAShellThatReadsItsCommands) {
   EXPECT_TRUE(reads_commands({"sh"}));
   EXPECT_TRUE(reads_commands({"/bin/bash", "-i", "-l"}));
   EXPECT_TRUE(reads_commands({"bash", "-s", "argument"}));
+  EXPECT_TRUE(reads_commands({"/bin/bash", "-l", "-c", "sh"}));
+  EXPECT_TRUE(reads_commands({"/bin/bash", "-l", "-c", " exec  bash -i\n"}));
+  EXPECT_FALSE(reads_commands({"bash", "-c", "bash -i;reboot"}));
+  EXPECT_FALSE(reads_commands({"bash", "-c", "bash script"}));
+  EXPECT_FALSE(reads_commands({"bash", "-c", "exec"}));
+  EXPECT_FALSE(reads_commands({"bash", "-c", " "}));
   EXPECT_FALSE(reads_commands({"bash", "script"}));
   EXPECT_FALSE(reads_commands({"bash", "-c", "cat"}));
   EXPECT_FALSE(reads_commands({"cat"}));

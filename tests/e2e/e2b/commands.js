@@ -173,6 +173,10 @@ exports.gate = async (template) => {
   await assert.rejects(commands.run("touch /tmp/denied"), /permission_denied.*the tool rule/);
   const shell = await pty.create({ cols: 80, rows: 24, onData() {} });
   await assert.rejects(pty.sendInput(shell.pid, Buffer.from("touch /tmp/denied\r")), /the tool rule/);
+  const piped = await commands.run("bash", { background: true, stdin: true });
+  await assert.rejects(commands.sendStdin(piped.pid, "touch /tmp/denied\n"), /the tool rule/);
+  await commands.sendStdin(piped.pid, "echo allowed; exit\n");
+  assert.equal((await piped.wait()).stdout, "allowed\n");
 
   for (const answer of ["deny", "approve"]) {
     const outcome = commands.run("touch /tmp/asked").catch((error) => error);

@@ -36,6 +36,9 @@ RawReply connect_sandbox(Call& call) {
   CO_ASSIGN(const auto request, co_await read_body<Reconnection>(call));
   CO_ASSIGN(const std::int64_t lifetime, lifetime_ms_of(request.timeout));
   CO_ASSIGN(const auto entry, co_await call.entry());
+  // The SDKs go on with what they were given, and inside a sandbox only its id counts.
+  if (call.parameters[0] != entry->record().id)
+    co_return fail(Fault::Invalid, "connect by the sandbox's id, {}", entry->record().id);
   CO_TRY(supervisor::check_not_companion(entry->record()));
   CO_TRY(co_await keep_running(call, entry, lifetime, request.memory));
   co_return admission_to(entry->record(), call, 200);

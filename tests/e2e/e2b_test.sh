@@ -14,6 +14,11 @@ E2b.CreatesAndKillsOnAService() {
   sdk sandboxes createsAndKills
 }
 
+E2b.AnApplicationMixesTheFeatures() {
+  start_e2b
+  sdk application buildsASite
+}
+
 E2b.ListsByMetadataAndStateInPages() {
   start_e2b
   sdk sandboxes lists
@@ -33,6 +38,33 @@ E2b.APauseKeepsProcessesUnlessTold() {
 E2b.PausesAndResumesByItself() {
   start_e2b
   sdk sandboxes pausesByItself
+}
+
+E2b.APauseOutlastsTheDaemon() {
+  start_e2b
+  id=$(sdk sandboxes leavesPaused)
+  kill_daemon
+  paddock ls >/dev/null
+  sdk sandboxes resumes "$id"
+}
+
+id_named() { in_database "SELECT id FROM sandboxes WHERE name = '$1'"; }
+
+E2b.ResumingPassesTheToolRules() {
+  printf '%s\n' '[[tools]]' 'kind = "shell"' 'match = "^sleep 777$"' 'action = "deny"' >~/ruled.toml
+  start_e2b
+  for seconds in 777 888; do
+    paddock run -d -n "box$seconds" -p ~/ruled.toml -- sleep "$seconds" &>/dev/null
+    paddock stop "box$seconds"
+  done
+  sdk sandboxes resumesThroughTheGate "$(id_named box777)" "$(id_named box888)"
+}
+
+E2b.ASandboxNamedLikeAnIdGetsNothingOfThatOnes() {
+  start_e2b
+  id=$(sdk sandboxes printsAnId)
+  start_sandbox "$id"
+  sdk sandboxes ignoresANamesake "$id" "$(id_named "$id")"
 }
 
 E2b.ResumingDoesNotThawAPersonsFreeze() {

@@ -173,6 +173,7 @@ exports.holdsKeysToTheirScopes = async (projects) => {
   const mine = await Sandbox.create();
   await assert.rejects(Sandbox.connect(mine.sandboxId, { apiKey: "made-up-reader" }), /scope run/);
   await assert.rejects(Sandbox.kill(projects), /scope admin/);
+  await assert.rejects(Sandbox.connect(projects), /by the sandbox's id/);
   assert.deepEqual(await idsOf(), [[mine.sandboxId]]);
 
   const narrow = { apiKey: "made-up-other" };
@@ -194,4 +195,35 @@ exports.holdsKeysToTheirScopes = async (projects) => {
 exports.writesHeaders = async (file) => {
   const { sandboxId, envdAccessToken } = await Sandbox.create();
   fs.writeFileSync(file, `E2b-Sandbox-Id: ${sandboxId}\nX-Access-Token: ${envdAccessToken}\n`);
+};
+
+exports.printsAnId = async () => console.log((await Sandbox.create()).sandboxId);
+
+// `namesake` is the id of a sandbox whose name is `id`.
+exports.ignoresANamesake = async (id, namesake) => {
+  const sandbox = await Sandbox.connect(id);
+  await sandbox.files.write("/tmp/private", "text");
+  assert.equal(inside(sandbox, "cat /tmp/private"), "text");
+  assert.equal(await (await Sandbox.connect(namesake)).files.exists("/tmp/private"), false);
+};
+
+exports.leavesPaused = async () => {
+  const sandbox = await Sandbox.create();
+  mark(sandbox);
+  await sandbox.pause();
+  console.log(sandbox.sandboxId);
+};
+
+exports.resumes = async (id) => {
+  assert.equal((await Sandbox.getInfo(id)).state, "paused");
+  const sandbox = await Sandbox.connect(id);
+  assert.equal(hasItsProcess(sandbox), true);
+  assert.ok((await secondsLeft(sandbox)) <= 300);
+};
+
+// Resuming a stopped sandbox runs its last command again.
+exports.resumesThroughTheGate = async (denied, allowed) => {
+  await assert.rejects(Sandbox.connect(denied), /the tool rule/);
+  assert.equal((await Sandbox.getInfo(denied)).state, "paused");
+  assert.equal(await (await Sandbox.connect(allowed)).isRunning(), true);
 };

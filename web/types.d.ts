@@ -95,3 +95,38 @@ interface Match {
 }
 
 type Child = Node | string | false | null | undefined;
+
+interface MarkdownElement {
+  tag: string;
+  start?: number;
+  address?: string;
+}
+
+type MarkdownPiece = string | MarkdownElement | null;
+
+interface ReadablePart {
+  role: string;
+  kind: string;
+  text: string;
+  name?: string;
+  id?: string;
+  bytes?: number;
+  markdown?: MarkdownPiece[];
+  script?: { name: string; text: string }[];
+  withheld?: boolean;
+}
+
+interface ReadableTurn {
+  turn: number;
+  parent: number | null;
+  thread: number;
+  agent: string | null;
+  model: string;
+  started_at: string;
+  stop_reason: string;
+  cost_usd: number | null;
+  priced: boolean;
+  offers_tools?: boolean;
+  request: ReadablePart[];
+  reply: ReadablePart[];
+}

@@ -24,10 +24,14 @@ JsonObject exec_arguments(const RunRequest& request, std::string command) {
   return arguments;
 }
 
+// With these a shell on a terminal may run a line that is not finished: Ctrl-D and bash's Ctrl-O.
+constexpr std::string_view keys_that_submit = "\x04\x0f";
+
 // A terminal's keys for erasing a character and for dropping the line are followed. Other editing
 // is not.
 void type_into(std::string& line, std::string_view keys) {
   for (const char key : keys) {
+    if (keys_that_submit.find(key) != std::string_view::npos) continue;
     if (key == '\x03' || key == '\x15') {
       line.erase(line.rfind('\n') + 1);
     } else if (key != '\x7f' && key != '\b') {
@@ -51,24 +55,28 @@ Task<Status> judge_command(const Call& call, supervisor::EntryPtr entry,
 
 Task<Status> judge_start(const Call& call, supervisor::EntryPtr entry, RunRequest request,
                          plan::Secrets secrets) {
-  if (request.arguments.empty()) request.arguments = entry->record().jail.arguments;
+  const bool is_repeated = request.arguments.empty();
+  if (is_repeated) request.arguments = entry->record().jail.arguments;
   if (request.arguments.empty() || !is_gated(call)) co_return done;
-  CO_ASSIGN(const Sandbox sandbox, Sandbox::from(entry->record()));
+  CO_ASSIGN(const Sandbox sandbox, as_it_would_start(call, *entry));
   if (sandbox.profile.tools.empty()) co_return done;
-  // With no jail, nothing would keep a secret in the command off the timeline. A plan refuses it.
-  if (!entry->has_jail()) {
+  // With no jail, nothing would keep a secret in the command off the timeline. A plan refuses it,
+  // and has passed the last command already.
+  if (!entry->has_jail() && !is_repeated) {
     request.preview = true;
     CO_TRY(co_await call.lifecycle.starter.preview(entry, request, std::move(secrets)));
   }
   co_return co_await judge_command(call, entry, request);
 }
 
-Task<Status> judge_input(const Call& call, supervisor::EntryPtr entry, session::Process& process,
-                         std::string_view bytes) {
-  if (!entry->has_jail() || !has_rules_for(call, *entry)) co_return done;
-  const session::Journal::Open* command = entry->session->journal().find(process.id());
-  if (command == nullptr || !policy::reads_commands(command->record.arguments)) co_return done;
+Task<Result<std::string>> judge_input(const Call& call, supervisor::EntryPtr entry,
+                                      const session::Process& process, std::string_view bytes) {
   std::string text = process.unfinished_line;
+  if (!entry->has_jail() || !has_rules_for(call, *entry)) co_return text;
+  const std::shared_ptr<session::Session> session = entry->session;
+  co_await session->journal().until_open();
+  const session::Journal::Open* command = session->journal().find(process.id());
+  if (command == nullptr || !policy::reads_commands(command->record.arguments)) co_return text;
   if (process.has_terminal()) {
     type_into(text, bytes);
   } else {
@@ -80,13 +88,13 @@ Task<Status> judge_input(const Call& call, supervisor::EntryPtr entry, session::
                    format_size(max_shell_line));
   }
   // At the end of a pipe a shell runs even a line that is not finished.
-  if (process.has_terminal()) text.resize(text.size() - rest.size());
+  if (process.has_terminal() && bytes.find_first_of(keys_that_submit) == std::string_view::npos)
+    text.resize(text.size() - rest.size());
   if (!trim(text).empty()) {
     JsonObject arguments{{"command", trim(text)}, {"typed", true}};
     CO_TRY(co_await pass_gate(call, std::move(entry), "exec", std::move(arguments)));
   }
-  process.unfinished_line = std::move(rest);
-  co_return done;
+  co_return rest;
 }
 
 }  // namespace paddock::api

@@ -13,7 +13,8 @@ Task<Status> judge_start(const Call& call, supervisor::EntryPtr entry, RunReques
 Task<Status> judge_command(const Call& call, supervisor::EntryPtr entry, const RunRequest& request);
 
 // For what is about to be written to a running command. Only a shell's input is judged.
-Task<Status> judge_input(const Call& call, supervisor::EntryPtr entry, session::Process& process,
-                         std::string_view bytes);
+// Returns what its unfinished line will be once the bytes are written.
+Task<Result<std::string>> judge_input(const Call& call, supervisor::EntryPtr entry,
+                                      const session::Process& process, std::string_view bytes);
 
 }  // namespace paddock::api

@@ -61,8 +61,10 @@ RawReply exec(Call& call, const contract::Exec& request) {
   const contract::OutputQuery as_owner{.own = true};
   if (request.attach) co_return output_response(call, *live.process, as_owner);
   const Duration patience = request.wait ? forever : 0ms;
-  CO_ASSIGN(const auto record,
-            co_await read_command(call, live.entry, live.process->id(), patience));
+  CO_ASSIGN(auto record, co_await read_command(call, live.entry, live.process->id(), patience));
+  // With none on record, the caller gets it as one that is attached does.
+  if (request.wait && call.facilities.config.audit.max_output == 0)
+    record.output = live.process->tails(nullptr);
   contract::Command command = request.wait ? with_output(record) : summary_of(record);
   command.notices = live.process->notices();
   co_return json_response(contract::encode(command));

@@ -55,6 +55,14 @@ RunRequest exec_request_of(const Call& call, const Sandbox& sandbox,
   return run;
 }
 
+// What an earlier try has brought is not written again, and so not judged again.
+std::string_view not_yet_written(const session::Process& process, std::string_view bytes,
+                                 std::optional<std::uint64_t> at) {
+  const std::uint64_t end = process.log(0).end();
+  const std::uint64_t repeated = process.has_terminal() ? 0 : end - std::min(end, at.value_or(end));
+  return bytes.substr(std::min(repeated, bytes.size()));
+}
+
 }  // namespace
 
 jail::WindowSize window_of(const contract::Window& window) {
@@ -101,12 +109,19 @@ Task<Result<LiveCommand>> find_live_command(const Call& call, std::int64_t id) {
 Task<Result<std::uint64_t>> write_to_command(const Call& call, const LiveCommand& command,
                                              std::string bytes, std::optional<std::uint64_t> at) {
   session::Process& process = *command.process;
-  // What an earlier try has brought is not written again, and so not judged again.
-  const std::uint64_t end = process.log(0).end();
-  const std::uint64_t repeated = process.has_terminal() ? 0 : end - std::min(end, at.value_or(end));
-  const std::string_view fresh = std::string_view(bytes).substr(std::min(repeated, bytes.size()));
-  CO_TRY(co_await judge_input(call, command.entry, process, fresh));
-  co_return co_await process.write_input(std::move(bytes), at);
+  while (true) {
+    const std::string line = process.unfinished_line;
+    const std::string_view fresh = not_yet_written(process, bytes, at);
+    CO_ASSIGN(std::string rest, co_await judge_input(call, command.entry, process, fresh));
+    // Input that came during that wait has made another command of these bytes.
+    if (line != process.unfinished_line ||
+        fresh.size() != not_yet_written(process, bytes, at).size())
+      continue;
+    process.unfinished_line = std::move(rest);
+    auto end = co_await process.write_input(std::move(bytes), at);
+    if (!end) process.unfinished_line = line;
+    co_return end;
+  }
 }
 
 Task<Result<store::CommandRecord>> read_command(const Call& call, supervisor::EntryPtr entry,

@@ -1,6 +1,7 @@
 #include "api/gate.h"
 
 #include "approvals/gate.h"
+#include "supervisor/grants.h"
 
 namespace paddock::api {
 namespace {
@@ -18,6 +19,12 @@ Task<Status> await_leave(policy::Gate& gate, policy::ToolCall deed,
 
 }  // namespace
 
+Result<Sandbox> as_it_would_start(const Call& call, const supervisor::Entry& entry) {
+  Record record = entry.record();
+  ASSIGN(record.layers, supervisor::granted_layers(call.facilities.config, entry.record()));
+  return Sandbox::from(std::move(record));
+}
+
 Task<Status> pass_gate(const Call& call, supervisor::EntryPtr entry, std::string tool,
                        JsonObject arguments) {
   if (!is_gated(call)) co_return done;
@@ -27,7 +34,7 @@ Task<Status> pass_gate(const Call& call, supervisor::EntryPtr entry, std::string
     const auto session = entry->session;
     co_return co_await await_leave(session->gate(), std::move(deed), call.request.abandoned);
   }
-  CO_ASSIGN(const Sandbox sandbox, Sandbox::from(entry->record()));
+  CO_ASSIGN(const Sandbox sandbox, as_it_would_start(call, *entry));
   const auto gate = std::make_shared<approvals::Gate>(call.facilities, sandbox, [] {});
   co_return co_await await_leave(*gate, std::move(deed), call.request.abandoned);
 }

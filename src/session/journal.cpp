@@ -15,6 +15,10 @@ Task<> Journal::open(std::set<std::int64_t> adopted, std::optional<store::Comman
   changed_.notify();
 }
 
+Task<> Journal::until_open() {
+  while (!is_ready_) co_await changed_.wait();
+}
+
 Task<Status> Journal::catch_up(std::set<std::int64_t> adopted) {
   CO_ASSIGN(const std::int64_t last, co_await store_.call(store::last_command_number, sandbox_));
   commands_.pass_id(last);
@@ -44,7 +48,7 @@ Task<Status> Journal::add(Open command) {
 }
 
 Task<Result<std::int64_t>> Journal::begin(Open command) {
-  while (!is_ready_) co_await changed_.wait();
+  co_await until_open();
   const std::int64_t id = command.record.process = commands_.take_id();
   CO_TRY(co_await add(std::move(command)));
   co_return id;
@@ -52,14 +56,14 @@ Task<Result<std::int64_t>> Journal::begin(Open command) {
 
 Task<> Journal::end(std::int64_t id, std::shared_ptr<Process> process, Ending ending,
                     pipeline::Redactor& redactor) {
-  while (!is_ready_) co_await changed_.wait();
+  co_await until_open();
   const Open* command = find(id);
   if (command == nullptr) co_return;
   store::CommandRecord record{.process = id,
                               .ended_at = ending.time != 0 ? ending.time : now_ms(),
                               .exit_code = ending.exit_code,
                               .reason = ending.reason};
-  if (process && command->record.attached) {
+  if (process && (command->record.attached || !stores_output_)) {
     record.output = process->bare_tails();
   } else if (process) {
     co_await redactor.catch_up();

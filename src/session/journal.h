@@ -14,12 +14,16 @@ class Journal {
     StringMap variables;  // its own, which are never stored, and so unknown to a later daemon
   };
 
-  Journal(store::Store& store, std::string sandbox, Commands& commands)
-      : store_(store), sandbox_(std::move(sandbox)), commands_(commands) {}
+  Journal(store::Store& store, std::string sandbox, Commands& commands, bool stores_output)
+      : store_(store),
+        sandbox_(std::move(sandbox)),
+        commands_(commands),
+        stores_output_(stores_output) {}
 
   // Comes first, and the rest waits for it. It learns what earlier daemons and jails left, and
   // begins `main`, if that is given.
   Task<> open(std::set<std::int64_t> adopted, std::optional<store::CommandRecord> main);
+  Task<> until_open();
   // Gives the command its number, and returns that.
   Task<Result<std::int64_t>> begin(Open command);
   // `process` is null for a command that never ran.
@@ -37,6 +41,7 @@ class Journal {
   store::Store& store_;
   std::string sandbox_;
   Commands& commands_;
+  bool stores_output_;
   std::map<std::int64_t, Open> open_;
   bool is_ready_ = false;
   Signal changed_;

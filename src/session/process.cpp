@@ -323,8 +323,14 @@ store::OutputTails Process::tails(const egress::SecretSet* secrets) const {
     // A secret may begin before the part that is wanted.
     const std::uint64_t searched = std::min(log.end() - log.start(), longest_tail + read_size);
     tail.bytes = log.read_at(log.end() - searched, searched);
-    if (secrets != nullptr) tail.bytes = secrets->in_text(tail.bytes);
-    const std::uint64_t excess = searched - std::min(searched, longest_tail);
+    std::uint64_t excess = searched - std::min(searched, longest_tail);
+    if (secrets != nullptr) {
+      egress::Scrubber scrubber = secrets->scrubber();
+      scrubber.keep_length();  // readers go on from an offset
+      tail.bytes = scrubber.feed(tail.bytes, true);
+      // The first bytes that the log still has may be the end of one.
+      if (searched < log.end()) excess = std::min<std::uint64_t>(searched, read_size);
+    }
     tail.bytes.erase(0, excess);
     tail.from = log.end() - searched + excess;
   }

@@ -69,7 +69,7 @@ Session::Session(const Facilities& facilities, std::shared_ptr<StoredSandbox> st
       freezer_(init_),
       recorder_(recorder_for(facilities, *sandbox_)),
       commands_(facilities.loop, init_, recorder_.get(), terms_of_commands()),
-      journal_(facilities.store, sandbox_->id, commands_),
+      journal_(facilities.store, sandbox_->id, commands_, facilities.config.audit.max_output > 0),
       gate_(std::make_shared<approvals::Gate>(facilities, *sandbox_,
                                               [this] { on_too_many_refusals(); })),
       oversight_(facilities.approvals, *stored_, *gate_, freezer_, commands_),

@@ -125,6 +125,19 @@ Exec.CommandsAreKeptUntilTheyAreForgotten() {
   same "$(in_database 'SELECT count(*) FROM commands')" 0
 }
 
+Exec.StoresNoOutputWhereNoneIsToBeRecorded() {
+  mkdir -m 700 "$PADDOCK_HOME"
+  printf '[audit]\nmax_output = 0\n' >"$PADDOCK_HOME/daemon.toml"
+  paddock run -d -n box -- sh -c 'echo main; touch begun; sleep 300'
+  same "$(waited '"command": ["sh", "-c", "echo printed-$0", "words"]' | members stdout truncated)" \
+    "'printed-words\\n' False"
+  same "$(api $BOX/processes/2 | members stdout stdout_bytes truncated)" "'' 14 True"
+  eventually test -e begun
+  paddock stop box
+  finds_none search_state printed-words
+  same "$(api $BOX/processes/1/wait | members stdout stdout_bytes)" "'' 5"
+}
+
 start_under_rules() {
   start_daemon_on_tcp
   cat >~/rules.toml <<'END'
@@ -191,4 +204,39 @@ Exec.ATokensCommandWaitsForApproval() {
     rm asked
     [ "$way" = start ] || paddock stop box
   done
+}
+
+Exec.AShellsLineIsJudgedHoweverItIsPutTogether() {
+  start_under_rules
+  # A write that fails ends no line.
+  shell=$BOX/processes/$(begun '"command": ["sh"]')
+  answers 200 tcp runner "$shell/input" --data-binary 'touch '
+  answers 400 tcp runner "$shell/input?at=999" --data-binary $'\n'
+  answers 403 tcp runner "$shell/input" --data-binary $'denied\n'
+
+  shell=$BOX/processes/$(begun '"command": ["sh"], "terminal": {}')
+  answers 403 tcp runner "$shell/input" --data-binary $'touch denied\x04\x04'
+
+  # An approval is not for the line that other input has made of it meanwhile.
+  tcp runner "$shell/input" --data-binary $'touch asked\n' -o ~/reply &
+  eventually waiting_approval
+  answers 200 tcp runner "$shell/input" --data-binary 'touch changed '
+  paddock approve "$(waiting_approval)"
+  wait $!
+  same "$(paddock log --json box | grep -c '"tool.call"')" 4
+  absent denied
+}
+
+Exec.RepeatingAStartRunsASecretsCommandOnce() {
+  start_under_rules
+  cat >>~/rules.toml <<END
+[credentials.service]
+from = "command:echo >>$HOME/runs; echo made-up-Jx4Kw9Vb2Nm8Lp5Rt3Hy6"
+env = "TOKEN"
+hosts = ["api.example"]
+END
+  start_sandbox other -p ~/rules.toml
+  paddock stop other
+  answers 200 tcp runner /v1/sandboxes/other/start -d '{}'
+  same "$(wc -l <~/runs)" 2
 }

@@ -184,6 +184,17 @@ OneCallService.NarrowingHoldsAcrossReloadsAndStarts() {
   same "$(turns_allowed)" 2
 }
 
+# tags: root-only
+OneCallService.AStoppedSandboxIsJudgedByTheRulesOfNow() {
+  local box=$ALL/box token=(-H 'Authorization: Bearer made-up-token')
+  answers 201 api_as 5001 $ALL "${token[@]}" -d '{"name": "box"}'
+  printf '[[tools]]\nname = "*"\nmatch = "denied"\naction = "deny"\n' >>etc/offline.toml
+  reload ok
+  answers 403 api_as 5001 "$box/files?path=denied" "${token[@]}" -X PUT -d text
+  answers 403 api_as 5001 $box/start "${token[@]}" -d '{"command": ["touch", "denied"]}'
+  answers 200 api_as 5001 "$box/files?path=free" "${token[@]}" -X PUT -d text
+}
+
 # together BODY PATH... posts to all of them at once, and prints how often each status came.
 together() {
   local paths=("${@:2}")

@@ -150,6 +150,20 @@ Redaction.LeavesLiveOutputAloneAndKeepsNoStartOfASecretAtTheLimit() {
   finds_none search_state "${SECRET:0:16}"
 }
 
+Redaction.ReplacesASecretInTheKeptOutputOfCommands() {
+  # Where the main command's output is cut, that is within a secret.
+  start_box sh -c 'until [ -e go ]; do sleep 0.05; done; yes "$(cat /tmp/leak)" | head -n 120000'
+  local shown
+  shown=$(placeholder | cut -c "1-${#SECRET}")
+  same "$(send_json exec '{"command": ["sh", "-c", "cat /tmp/leak; echo end"], "wait": true}' |
+    query 'rows[0]["stdout"], len(rows[0]["stdout"]) - rows[0]["stdout_bytes"]')" "$shown"$'\nend\n 0'
+  touch go
+  gets_logged box jail.ended
+  same "$(api /v1/sandboxes/box/processes/1/wait |
+    query "{'$shown'.endswith(line) for line in rows[0]['stdout'].split()}")" '{True}'
+  finds_none search_state "${SECRET: -16}"
+}
+
 ask_for_paths() {
   curl -sS "https://other.example/allowed/$(</tmp/leak)"
   curl -sS -X PUT "https://other.example/refused/$(</tmp/leak)"

@@ -1,177 +1,227 @@
 # shellcheck shell=bash
-# The API's routes for files, in a sandbox that runs and in one that is stopped.
+# Hidden, shared, cached and copied files, and the ports between a jail and the host.
 # shellcheck source=tests/e2e/prelude.sh
 source "$SOURCE/tests/e2e/prelude.sh"
-# shellcheck source=tests/e2e/orchestrator/kit.sh
-source "$SOURCE/tests/e2e/orchestrator/kit.sh"
-
-BOX=/v1/sandboxes/box/files
-
-names_in() { api "$BOX/entries?$1" | query '*(e["path"].split("/project/")[1] for e in rows[0]["entries"])'; }
-moves() { answers "$1" api $BOX/move -d "{\"from\": \"$2\", \"to\": \"$3\"}"; }
-refusal() { cat "$SCRATCH/reply"; }
-
-works_on_files() {
-  answers 201 api $BOX/folders -d '{"path": "a/b"}'
-  answers 409 api $BOX/folders -d '{"path": "a/b"}'
-  answers 200 api "$BOX?path=a/b/c&mode=640" -X PUT -d text
-  answers 400 api $BOX/folders -d '{"path": "a/b/c"}'
-  ln -s b a/link
-  same "$(names_in path=a)" 'a/b a/link'
-  same "$(names_in 'path=a&depth=2')" 'a/b a/b/c a/link'
-  answers 400 api "$BOX/entries?path=a/b/c"
-  answers 404 api "$BOX/entries?path=absent"
-  same "$(api "$BOX/info?path=a/b/c" | query '*(rows[0][k] for k in ("type", "size", "mode", "own"))')" \
-    'file 4 640 True'
-  same "$(api "$BOX/info?path=a/link" | query 'rows[0]["type"], rows[0]["target"]')" 'link b'
-  answers 404 api "$BOX/info?path=a/b/c/d"
-
-  moves 200 a/b/c a/new/d
-  same "$(api "$BOX?path=a/new/d")" text
-  moves 404 a/b/c a/e
-  moves 400 a a/b/inner
-  moves 200 a/new "$HOME/moved"
-  same "$(api "$BOX?path=$HOME/moved/d")" text
-  absent a/new
-  absent ~/moved
-
-  touch a/b/kept
-  answers 204 api "$BOX?path=a/link/&recursive=1" -X DELETE
-  answers 409 api "$BOX?path=a" -X DELETE
-  answers 409 api "$BOX?path=.&recursive=1" -X DELETE
-  present a/b/kept
-  answers 204 api "$BOX?path=a&recursive=1" -X DELETE
-  answers 404 api "$BOX?path=a" -X DELETE
-  holds "$(api /v1/sandboxes/box/events)" '"form":"move"' '"to":"a/new/d"' '"form":"removal"' \
-    '"form":"listing"' '"form":"info"' '"form":"folder"' file.failed
-}
 
 # tags: root
-Files.AreListedMovedAndDeleted() {
-  start_sandbox box
-  works_on_files
-}
-
-# tags: root
-Files.AreReachedInAStoppedSandbox() {
-  start_sandbox box
-  paddock freeze box
-  paddock stop box
-  works_on_files
-  eventually has_state box stopped
-  same "$(paddock log box | grep -c jail.started)" 1
-
-  answers 409 api "$BOX?path=/tmp/lost" -X PUT -d text
-  holds "$(refusal)" 'keeps nothing in /tmp'
-  answers 409 api "$BOX/changes?path=."
-  readers=()
-  for n in 1 2 3 4 5 6; do
-    api "$BOX?path=$HOME/moved/d" -f -o ~/"read-$n" &
-    readers+=($!)
-  done
-  for reader in "${readers[@]}"; do wait "$reader"; done
-  same "$(cat ~/read-*)" texttexttexttexttexttext
-
-  answers 200 api /v1/sandboxes/box/start -d '{}'
-  same "$(paddock exec box -- cat ~/moved/d)" text
-}
-
-keeps_to_what_the_agent_has() {
-  lacks "$(api "$BOX?path=.env" -f)" "$KEY"
-  holds "$(api "$BOX?path=.env" -f)" PORT=
-  moves 409 .env plain
-  answers 404 api "$BOX?path=out"
-  answers 404 api "$BOX/info?path=$HOME/private"
-  answers 409 api "$BOX?path=.git/hooks/pre-commit" -X PUT -d evil
-  absent .git/hooks/pre-commit
-  answers 409 api "$BOX?path=/proc/self/maps"
-  answers 200 api "$BOX?path=/proc/meminfo"
-
-  api "$BOX?path=.env" | sed "s/PORT=.*/PORT=$1/" >~/edited
-  answers 200 api "$BOX?path=.env" -T ~/edited
-  eventually grep -q "PORT=$1" .env
-  holds "$(cat .env)" "$KEY"
-}
-
-# tags: root
-Files.KeepTheAgentsMasksAndRights() {
-  commit_something
-  printf 'ANTHROPIC_API_KEY=%s\nPORT=1\n' "$KEY" >.env
-  echo private >~/private
-  ln -s ~/private out
-  start_sandbox box
-  keeps_to_what_the_agent_has 2
-  paddock stop box
-  keeps_to_what_the_agent_has 3
-  # Only the running jail had the folders of the caller's PATH, and so this program.
-  answers 404 api "$BOX?path=/proc/self/exe"
-}
-
-Files.NamesThatAreNotUtf8ComeWithTheirBytes() {
-  mkdir odd
-  echo text >$'odd/a\xff'
-  start_sandbox box
-  encoded=$(api "$BOX/entries?path=odd" | query 'rows[0]["entries"][0]["encoded_path"]')
-  same "$(api "$BOX?path=$encoded")" text
-  lacks "$(api "$BOX/info?path=odd")" encoded_path
-}
-
-Files.ChangesAreFollowed() {
-  mkdir -p top/old
-  start_daemon_on_tcp
-  start_sandbox box
-  follow ~/seen runner "$BOX/changes?path=top&recursive=1"
-  eventually grep -qs ready ~/seen
-  paddock exec box -- sh -c 'mkdir -p top/new/deep; touch top/new/deep/a top/old/b'
-  api "$BOX?path=top/sent" -X PUT -d text
-  eventually grep -q '"write","path":"sent"' ~/seen
-  holds "$(cat ~/seen)" '"create","path":"new/deep/a"' '"create","path":"old/b"'
-  lacks "$(cat ~/seen)" paddock-upload
-  rm -r top
-  eventually grep -q 'the folder has gone' ~/seen
-}
-
-Files.ATokenPassesTheToolRules() {
-  cat >~/rules.toml <<'END'
-[[tools]]
-name = "write_file"
-action = "deny"
+Files.HiddenOnesLookEmptyWhateverTheirNames() {
+  mkdir -p 'deep/mes clés' conf real ~/docs
+  echo secret |
+    tee .env deep/.env 'deep/mes clés/é.pem' conf/prod.yml real/target ~/docs/notes.key
+  echo plain | tee conf/dev.yml ~/docs/readme
+  ln -s real/target linked
+  ln -s nowhere dangling
+  echo 'files.read = ["~/d*s"]' >~/open.toml
+  cat >~/p.toml <<'END'
+[files]
+read = ["~/d*s"]
+hide = [".env", "deep/mes clés/", "conf/prod.*", "linked", "dangling", "absent", "~/docs/*.key"]
 END
-  echo text >file
-  start_daemon_on_tcp
-  start_sandbox box -p ~/rules.toml
-  for state in running stopped; do
-    eventually has_state box $state
-    answers 403 tcp runner "$BOX?path=file" -X PUT -d changed
-    answers 403 tcp runner "$BOX?path=file" -X DELETE
-    answers 403 tcp runner "$BOX/archive?path=." -X PUT -d ''
-    answers 403 tcp runner $BOX/folders -d '{"path": "new"}'
-    answers 403 tcp runner $BOX/move -d '{"from": "file", "to": "new"}'
-    same "$(tcp runner "$BOX?path=file")" text
-    answers 200 tcp runner "$BOX/entries?path=."
-    answers 200 api "$BOX?path=$state" -X PUT -d own
-    paddock stop box
+  search='grep -Rhs -e secret -e plain . ~/docs --exclude-dir .git'
+  exits 0 jailed -p ~/p.toml -- "$search"
+  same "$out" $'plain\nplain'
+  same "$(paddock run -p ~/p.toml -- cat .env | wc -c)" 0
+
+  for change in 'echo > .env' 'rm .env' 'mv .env x' 'ln .env x' 'mv conf x' 'rm linked'; do
+    exits 1 jailed -p ~/p.toml -- "$change"
+    matches "$err" 'Read-only file system|Device or resource busy|Invalid cross-device link'
   done
+
+  # Where nothing is hidden, the search finds the six files, one of them also through its link.
+  # The dangling one is why grep ends with 2.
+  exits 2 jailed -p ~/open.toml -- "$search"
+  same "$(grep -c secret <<<"$out")" 7
 }
 
-Files.AreReachedInACopyThatNeverRan() {
-  paddock ls >/dev/null
-  answers 201 api /v1/sandboxes -d "{\"name\": \"box\", \"project\": \"$PWD\", \"copy\": true}"
-  answers 200 api "$BOX?path=input" -X PUT -d text
-  absent input
-  answers 200 api /v1/sandboxes/box/start -d '{"command": ["sleep", "300"]}'
-  same "$(paddock exec box -- cat input)" text
+bytes_seen_in_box() { paddock exec box -- cat "$@" | wc -c; }
+
+# tags: root
+Files.AHiddenOneThatTheHostReplacesOrCreatesIsHiddenAgain() {
+  echo old >.env
+  echo 'files.hide = [".env", "*.pem"]' >~/p.toml
+  paddock run -d -n box -p ~/p.toml -- sleep 200
+  sed -i s/old/secret/ .env
+  mkdir new
+  echo secret | tee new/key.pem new/shown
+  gets_logged box 'guard.covered.*\.env'
+  gets_logged box 'guard.covered.*key.pem'
+  same "$(bytes_seen_in_box .env new/key.pem)" 0
+  same "$(bytes_seen_in_box new/shown)" 7
+  same "$(cat .env)" secret
+
+  kill_daemon
+  sed -i s/secret/newer/ .env
+  becomes 0 bytes_seen_in_box .env
 }
 
-# tags: full
-Files.AStalledUploadDoesNotKeepASandboxFromBeingRemoved() {
-  start_sandbox box
+Files.ReadAndWriteFollowTheUsersLinksAndNarrowTheProject() {
+  mkdir -p ~/'vrai dossier' frozen
+  echo text >frozen/file
+  ln -s 'vrai dossier' ~/lién
+  ln -s nowhere ~/dangling
+  cat >~/p.toml <<'END'
+[files]
+write = ["~/lién", "~/dangling"]
+read = ["frozen"]
+END
+  exits 1 jailed -p ~/p.toml -- 'cp frozen/file ~/lién/; echo > frozen/file'
+  holds "$err" 'left out of the jail' 'Read-only file system'
+  same "$(cat ~/'vrai dossier/file')" text
+  same "$(cat frozen/file)" text
+}
+
+Files.ABroadProjectMustBeAskedForAndStillHidesTheState() {
+  mkdir -p ~/them/.ssh
+  for folder in /var/tmp /usr/bin ~/them; do
+    exits 125 env -C "$folder" paddock run -- true
+    holds "$err" --broad
+  done
+
+  cd ~
+  unset PADDOCK_HOME
+  echo mine >notes
+  exits 125 paddock run -- true
+  holds "$err" --broad
+  same "$(paddock run --broad -- cat ~/notes)" mine
+  paddock run --broad -- touch made
+  present made
+
+  present ~/.local/state/paddock/paddock.db
+  same "$(paddock run --broad -- ls -A ~/.local/state/paddock)" ''
+  exits 1 paddock run --broad -- mv .local moved
+  holds "$err" 'Device or resource busy'
+}
+
+count_runs_in_both_caches() {
+  echo >>~/.npm/runs
+  echo >>build/cache/runs
+  echo "$(wc -l <~/.npm/runs) $(wc -l <build/cache/runs)"
+}
+
+# tags: root
+Files.CachesPersistBetweenRunsOfAProject() {
+  echo 'files.cache = ["~/.npm", "build/cache"]' >~/p.toml
+  mkdir ~/.npm ~/other
+  count=$(script_of count_runs_in_both_caches)
+  same "$(jailed --rm -p ~/p.toml -- "$count")" '1 1'
+  same "$(jailed --rm -p ~/p.toml --allow a.example -- "$count")" '2 2'
+  same "$(jailed --rm -p ~/p.toml --project ~/other -- "$count")" '1 1'
+  same "$(find ~/.npm build -type f)" ''
+}
+
+look_around_and_change_a_file() {
+  pwd
+  cd ..
+  ls -Am
+  stat -c %a file
+  echo changed >file
+}
+
+# tags: root
+Files.ACopyLeavesTheProjectAlone() {
+  commit_something
+  mkdir -p 'sub é' empty
+  echo secret >.env
+  ln -s file link
+  chmod 751 file
+  cat >~/p.toml <<'END'
+[files]
+mode = "copy"
+hide = [".env"]
+END
+  cd 'sub é'
+  exits 0 jailed -n box -p ~/p.toml -- "$(script_of look_around_and_change_a_file)"
+  same_lines "$out" <<'END'
+/workspace/sub é
+.git, empty, file, link, sub é
+751
+END
+  cd ..
+  same "$(paddock resume box -- git diff --name-only)" file
+  same "$(cat file)" one
+
+  search=(grep -rh --exclude-dir hooks "$PADDOCK_HOME"/sandboxes/*/workspace -e)
+  finds_none "${search[@]}" secret
+  same "$("${search[@]}" changed)" changed
+}
+
+Files.ACloneObeysTheSandboxsRules() {
+  arrange start_upstream
+  commit_something
+  git clone -q --bare . "$SCRATCH/served"
+  git -C "$SCRATCH/served" update-server-info
+  url=https://allowed.example/served
+
+  exits 125 jailed --git "$url" -- true
+  holds "$err" 'cannot clone' '--allow allowed.example'
+  same "$(jailed --git "$url" --rm --allow allowed.example -- 'pwd; cat file')" $'/workspace\none'
+  same "$(paddock ls --json)" ''
+}
+
+Files.EverydayToolsWork() {
+  cat >tools.py <<'END'
+import multiprocessing, socket, threading
+server = socket.socket(socket.AF_UNIX)
+server.bind("/tmp/socket")
+server.listen()
+threading.Thread(target=lambda: server.accept()[0].send(b"unix")).start()
+client = socket.socket(socket.AF_UNIX)
+client.connect("/tmp/socket")
+with multiprocessing.Pool(2) as pool:
+    print(client.recv(9).decode(), pool.map(abs, [-1, -2]))
+END
+  same "$(paddock run -- python3 tools.py)" 'unix [1, 2]'
+
+  cat >main.cpp <<'END'
+#include <thread>
+int twice(int n) { return 2 * n; }
+int main() { std::thread(twice, 21).join(); }
+END
+  paddock run -- g++ -g main.cpp
+  holds "$(paddock run -- gdb -batch -ex 'break twice' -ex run -ex finish ./a.out)" \
+    'Value returned is $1 = 42'
+}
+
+page_at() { curl -s "http://127.0.0.1:$1/page"; }
+listeners() { ss -Hltn | awk '{ print $4 }' | sort | xargs; }
+
+serve_on_two_ports() {
+  python3 -m http.server --bind ::1 9000 &
+  exec python3 -m http.server 8000
+}
+
+Ports.ADevServerIsPublishedAtTheStartOrLaterAndAcrossARestart() {
+  echo served >page
+  paddock run -d -n box --publish 8000 --allow a.example:8000 -- \
+    bash -c "$(script_of serve_on_two_ports)"
+  becomes served page_at 8000
+  exits 7 page_at 9000
+  paddock publish box 9001:9000
+  becomes served page_at 9001
+  same "$(listeners)" '127.0.0.1:8000 127.0.0.1:9001'
+
+  kill_daemon
+  paddock ls
+  same "$(page_at 8000)" served
+  same "$(page_at 9001)" served
+
+  exits 125 paddock run --publish 8000 -- touch ran
+  holds "$err" 'publish on another, as in 18000:8000'
+  absent ran
+  exits 125 paddock publish box 8080:80
+  holds "$err" 'from 1024'
+
   paddock stop box
-  mkfifo ~/slow
-  api "$BOX?path=file" -T - <~/slow &
-  exec 3>~/slow
-  head -c 200000 /dev/zero >&3
-  eventually compgen -G '.paddock-upload-*'
-  paddock rm box
-  absent file
+  same "$(listeners)" ''
+}
+
+Ports.OnlyTheNamedHostPortIsForwardedIn() {
+  echo served >page
+  for port in 8000 8001; do
+    python3 -m http.server --bind 127.0.0.1 "$port" &
+    becomes served page_at "$port"
+  done
+  same "$(paddock run -n box --forward 8000 -- curl -sS http://localhost:8000/page)" served
+  exits 7 paddock run --forward 8000 -- curl -sS http://localhost:8001/page
+  was_logged box 'port=8000 rule=forward'
 }

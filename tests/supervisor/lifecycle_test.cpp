@@ -77,7 +77,8 @@ TEST_F(Entries, AreOneForEachSandboxAndOnlyWhileInUse) {
 
 TEST_F(Entries, AreNotMistakenForASandboxThatIsNamedLikeTheirId) {
   add("id2", "id1");
-  EXPECT_EQ(find("id1")->record().id, "id2");
+  EXPECT_EQ(find("id1")->record().id, "id1");
+  EXPECT_EQ(find("id2")->record().name, "id1");
   EXPECT_EQ((*finish(registry.load("id1")))->record().name, "box");
 }
 

@@ -4,6 +4,7 @@ interface Sandbox {
   id: string;
   name: string;
   state: "created" | "running" | "stopped";
+  mode: "direct" | "copy";
   frozen: string | null;
   exit_code: number | null;
   command: string[];

@@ -164,6 +164,9 @@ TEST_F(Verify, AFileOfVersionTwoIsReadAsItIs) {
                            "ALTER TABLE charges DROP COLUMN profile;"
                            "ALTER TABLE charges DROP COLUMN origin;"
                            "ALTER TABLE charges DROP COLUMN requester;"
+                           "DROP INDEX sandboxes_by_age; DROP INDEX sandboxes_by_state;"
+                           "DROP INDEX sandboxes_by_deadline;"
+                           "ALTER TABLE sandboxes DROP COLUMN deadline;"
                            "ALTER TABLE replies DROP COLUMN judged; PRAGMA user_version = 2")),
             "ok");
   EXPECT_EQ(findings(), "");

@@ -29,11 +29,12 @@ TEST(AwsKeys, ReadsACredentialsFileHoweverItWasSaved) {
 }
 
 TEST(AwsKeys, ReadsWhatTheCliExports) {
-  for (const char* time : {"1970-01-02T00:00:00Z", "1970-01-02T01:30:00.25+01:30"}) {
+  for (const auto& [time, keys] : {std::pair("1970-01-02T00:00:00Z", "ID s t 86400000"),
+                                   std::pair("1970-01-02T01:30:00.25+01:30", "ID s t 86400250")}) {
     EXPECT_EQ(keys_in(fmt::format(R"({{"Version": 1, "AccessKeyId": "ID", "SecretAccessKey": "s",
                                        "SessionToken": "t", "Expiration": "{}"}})",
                                   time)),
-              "ID s t 86400000");
+              keys);
   }
   EXPECT_EQ(keys_in("export AWS_ACCESS_KEY_ID=ID\nexport AWS_SECRET_ACCESS_KEY=s\n"), "ID s  0");
 }

@@ -120,9 +120,10 @@ Result<std::vector<contract::ChangedFile>> summarise(const Span& span,
     }
     std::string patch;
     size_t length = 0;
+    const size_t most = contains(span.paths, change.path) ? room : std::min(room, max_shown_patch);
     const auto keep = [&](std::string_view piece) -> Status {
       length += piece.size();
-      if (length <= std::min(room, max_shown_patch)) patch += piece;
+      if (length <= most) patch += piece;
       return done;
     };
     ASSIGN(const auto size, workspace::write_patch(*span.subject.content, change, false, keep));
@@ -139,14 +140,20 @@ Result<std::vector<contract::ChangedFile>> summarise(const Span& span,
 
 Reply<contract::Changes> changes(Call& call, const contract::ChangesQuery& request) {
   CO_ASSIGN(const Span span, co_await span_of(call, request));
-  const auto work = [&] { return summarise(span, request); };
+  std::string version;
+  const auto work = [&]() -> Result<std::vector<contract::ChangedFile>> {
+    version = workspace::fingerprint(span.review.files);
+    if (version == request.known) return std::vector<contract::ChangedFile>();
+    return summarise(span, request);
+  };
   CO_ASSIGN(auto files, co_await call.facilities.checkpoints.workers().run(work));
   contract::Changes shown{.from = id_of(span.from),
                           .to = id_of(span.to),
                           .exact = span.from.exact && span.to.exact,
                           .git_changed = span.review.git_changed,
                           .files = std::move(files),
-                          .ignored = std::ssize(span.review.ignored)};
+                          .ignored = std::ssize(span.review.ignored),
+                          .version = version};
   for (const Change& change : span.review.ignored) {
     if (workspace::describe(change).runs_on_host) shown.ignored_runnables.push_back(change.path);
   }

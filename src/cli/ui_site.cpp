@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/crypto.h"
+#include "cli/ui_acts.h"
 #include "cli/ui_assets.h"
 
 namespace paddock::cli {
@@ -13,13 +14,17 @@ namespace {
 
 constexpr size_t max_body_bytes = 64 * kib;
 
-// Nothing here starts a command, changes a file or touches a secret.
+// Nothing here starts a command or touches a secret.
 constexpr auto relayed = std::to_array<const contract::Operation*>(
     {&routes::get_status, &routes::list_sandboxes, &routes::browse_timeline, &routes::get_resources,
      &routes::get_spending, &routes::get_budget, &routes::list_turns, &routes::list_changes,
      &routes::stop_sandbox, &routes::freeze_sandbox, &routes::thaw_sandbox, &routes::allow,
      &routes::search, &routes::get_usage, &routes::list_approvals, &routes::approve, &routes::deny,
      &routes::list_answers, &routes::forget_answer});
+
+// For reviewing a run. check_page_undo() narrows the undo.
+constexpr auto relayed_for_review = std::to_array<const contract::Operation*>(
+    {&routes::list_checkpoints, &routes::undo, &routes::fork});
 
 // These too, for a sandbox that is named as CALLER/NAME, which the daemon grants only an operator.
 constexpr auto relayed_for_operators = std::to_array<const contract::Operation*>(
@@ -37,7 +42,7 @@ bool is_relayed(const http::Request& request) {
     return route->method == request.method && route->match(segments) &&
            (!has_caller || route->for_operators);
   };
-  return std::ranges::any_of(relayed, fits) ||
+  return std::ranges::any_of(relayed, fits) || std::ranges::any_of(relayed_for_review, fits) ||
          (has_caller && std::ranges::any_of(relayed_for_operators, fits));
 }
 
@@ -107,12 +112,20 @@ Task<Result<http::Response>> SiteHandler::answer(http::Request& request) {
     response.headers.add("WWW-Authenticate", "Bearer");
     co_return response;
   }
+  if (request.method == "POST" && request.path() == page_apply_path)
+    co_return co_await apply(request);
   if (!is_relayed(request)) co_return fail(Fault::NotFound, "the dashboard has no such route");
   co_return co_await relay(request);
 }
 
+Task<Result<http::Response>> SiteHandler::apply(http::Request& request) {
+  CO_ASSIGN(std::string body, co_await http::read_whole(request.body.get(), max_body_bytes));
+  co_return co_await apply_for_page(client_, peer_, std::move(body));
+}
+
 Task<Result<http::Response>> SiteHandler::relay(http::Request& request) {
   CO_ASSIGN(std::string body, co_await http::read_whole(request.body.get(), max_body_bytes));
+  if (routes::undo.match(split(request.path(), "/"))) CO_TRY(check_page_undo(body));
   if (request.path().starts_with("/v1/approvals/")) {
     auto given = parse_json(body.empty() ? "{}" : body);
     if (!given || !given->is_object())

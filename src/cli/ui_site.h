@@ -22,6 +22,7 @@ class SiteHandler final : public http::Handler {
 
  private:
   Task<Result<http::Response>> answer(http::Request& request);
+  Task<Result<http::Response>> apply(http::Request& request);
   Task<Result<http::Response>> relay(http::Request& request);
 
   const Site& site_;

@@ -98,6 +98,9 @@ class Undoing {
 
     const auto plan = [this] { return make_plans(); };
     CO_TRY(co_await checkpoints_.workers().run(plan));
+    if (!request_.plan.empty() && request_.plan != undone_.plan)
+      co_return fail(Fault::Conflict,
+                     "the files have changed since that was shown, so nothing was undone");
     if (request_.dry_run || !has_changes() || !are_conflicts_settled()) co_return undone_;
     if (!now.checkpoint.exact && !request_.force) {
       co_return fail(Fault::Conflict,
@@ -160,6 +163,9 @@ class Undoing {
       if (place.shown_as.empty()) TRY(mind_the_gaps(place.plan));
       TRY(place.restoration->prepare(place.plan.changes));
       show(place);
+      Strings context = place.plan.conflicts;
+      context.push_back(undone_.plan);
+      undone_.plan = workspace::fingerprint(place.plan.changes, context);
     }
     gather_notices();
     for (const std::string& path : paths_) {

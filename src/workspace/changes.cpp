@@ -66,6 +66,25 @@ contract::ChangedFile describe(const Change& change) {
           .runs_on_host = change.after && runs_on_host(change.path)};
 }
 
+std::string fingerprint(const std::vector<Change>& changes, const Strings& context) {
+  std::string all;
+  const auto add = [&](std::string_view text) { all += fmt::format("{}:{}", text.size(), text); };
+  const auto text_of = [](const std::optional<Node>& node) -> std::string {
+    if (!node) return "";
+    // What a folder holds has changes of its own.
+    const std::string content = is_folder_node(node) ? "" : node->hash;
+    return fmt::format("{} {} {}", static_cast<int>(node->type), node->mode, content);
+  };
+  add(std::to_string(changes.size()));
+  for (const Change& change : changes) {
+    add(change.path);
+    add(text_of(change.before));
+    add(text_of(change.after));
+  }
+  for (const std::string& text : context) add(text);
+  return hex(sha256({all}));
+}
+
 std::optional<contract::Node> encode(const std::optional<Node>& node) {
   if (!node) return std::nullopt;
   return contract::Node{std::string(type_names.at(static_cast<size_t>(node->type))), node->mode,

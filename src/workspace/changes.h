@@ -23,4 +23,7 @@ contract::ChangedFile describe(const Change& change);
 std::optional<contract::Node> encode(const std::optional<Node>& node);
 std::optional<Node> decode_node(const std::optional<contract::Node>& shown);
 
+// Equal only for the same changes, down to contents and modes, in the same `context`.
+std::string fingerprint(const std::vector<Change>& changes, const Strings& context = {});
+
 }  // namespace paddock::workspace

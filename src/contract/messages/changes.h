@@ -60,11 +60,14 @@ struct Span {
 struct ChangesQuery : Span {
   bool patch = false;
   bool lines = true;
+  std::string known;
 
   Fields fields() {
     return extended(Span::fields(),
-                    {FIELD(patch).about("1 adds patches of up to 64 KiB each, and 1 MiB in all."),
-                     FIELD(lines).about("0 saves the counting of lines.")});
+                    {FIELD(patch).about("1 adds patches of up to 1 MiB in all, and of up to 64 KiB "
+                                        "each unless `path` names the file."),
+                     FIELD(lines).about("0 saves the counting of lines."),
+                     FIELD(known).about("A `version`. If it still holds, `files` is left empty.")});
   }
 };
 
@@ -99,10 +102,12 @@ struct Changes {
   Strings ignored_runnables;
   Strings left_out;
   Strings notices;
+  std::string version;
 
   Fields fields() {
     return {FIELD(from),
             FIELD(to),
+            FIELD(version).about("Differs whenever the files or their patches do."),
             FIELD(exact),
             FIELD(git_changed),
             FIELD(files),
@@ -128,6 +133,7 @@ struct Undo {
   Strings paths;
   bool keep = false;
   Strings confirmed;
+  std::string plan;
 
   Fields fields() {
     return {
@@ -137,7 +143,8 @@ struct Undo {
         FIELD(prompt).about("Go back to before the last prompt, in place of `to`."),
         FIELD(paths).about("Only these files or folders."),
         FIELD(keep).about("Leave the conflicts as they are, and undo the rest."),
-        FIELD(confirmed).about("Conflicts that may be undone, as an earlier reply named them.")};
+        FIELD(confirmed).about("Conflicts that may be undone, as an earlier reply named them."),
+        FIELD(plan).about("From a dry run. Nothing is done unless it is just what that showed.")};
   }
 };
 
@@ -175,11 +182,13 @@ struct Undone {
   Strings company;
   Strings left_out;
   Strings moved;
+  std::string plan;
 
   Fields fields() {
     return {
         FIELD(to),
         FIELD(prompt).omissible().about("The start of the prompt that is taken back."),
+        FIELD(plan).about("Stands for these changes and conflicts, down to the files' contents."),
         FIELD(refs),
         FIELD(company).about("The other sandboxes that were at work there at the same time."),
         FIELD(exact),

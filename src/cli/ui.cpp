@@ -169,7 +169,8 @@ Outcome serve_dashboard(Client& client, const DashboardOptions& options) {
   const std::string link = address + "#token=" + site.token;
   client.loop().spawn(accept_all(server));
   print(link + "\n");
-  say("whoever has this link can answer approvals, undo and apply as you; Ctrl-C ends the dashboard");
+  say("whoever has this link can answer approvals, undo and apply as you; Ctrl-C ends the "
+      "dashboard");
   const Cleanup opened = options.no_open ? Cleanup() : open_browser(client, address, link);
 
   for (signalfd_siginfo signal{};;) {

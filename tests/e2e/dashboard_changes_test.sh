@@ -20,6 +20,8 @@ open_box() {
   paddock run -d -n box -p ~/p.toml "$@" -- sleep 280 >/dev/null
 }
 
+use_a_copy() { echo 'files.mode = "copy"' >>~/p.toml; }
+
 # serve_with COMMAND... starts a dashboard, and sets $link and $site.
 serve_with() {
   : >"$SCRATCH/link"
@@ -41,7 +43,8 @@ review() {
 EDITS='echo theirs >mine; echo true >.envrc'
 
 Review.AnUndoDoesOnlyWhatItsDryRunShowed() {
-  open_box --copy
+  use_a_copy
+  open_box
   paddock exec box -- bash -c 'echo one >a'
   serve_with paddock ui
   undo=sandboxes/box/undo
@@ -57,7 +60,8 @@ Review.AnUndoDoesOnlyWhatItsDryRunShowed() {
 }
 
 Review.AnApplyDoesOnlyWhatItsDryRunShowedAndOnlyInTheProject() {
-  open_box --copy
+  use_a_copy
+  open_box
   paddock exec box -- bash -c 'echo one >a'
   serve_with paddock ui
   before=$(paddock checkpoints box)
@@ -78,7 +82,8 @@ Review.AnApplyDoesOnlyWhatItsDryRunShowedAndOnlyInTheProject() {
 
 Review.AJailWithTheTokenAppliesNothing() {
   serve_with paddock ui --listen 8400
-  open_box --copy --forward 8400
+  use_a_copy
+  open_box --forward 8400
   paddock exec box -- touch a
   request='{"sandbox": "box", "plan": "'$(plan_of dashboard/apply '{"sandbox": "box"}')'"}'
   exits 0 paddock exec box -- curl -so /dev/null -w '%{http_code}' "$site/v1/dashboard/apply" \
@@ -102,7 +107,7 @@ change_much() {
 
 # tags: full
 Review.NoFileOrWarningIsLeftOut() {
-  echo ignored >.gitignore
+  printf '%s\n' ignored node_modules >.gitignore
   jailed -n box -- "$(script_of change_much)"
   serve_with paddock ui
   review everything
@@ -132,7 +137,8 @@ Review.ForksAtATurn() {
 # tags: full
 Review.AppliesACopy() {
   echo first >mine
-  jailed -n box --copy -- "$EDITS"
+  use_a_copy
+  jailed -n box -p ~/p.toml -- "$EDITS"
   serve_with paddock ui
   review apply
 }

@@ -2,7 +2,7 @@
 // may have published one.
 const tokenKey = "paddock-token";
 
-/** Fires "refused" when the token is not accepted. */
+/** Fires "refused" when the token is not accepted, and "stale" when `whyStale` may have changed. */
 export const session = new EventTarget();
 
 export const hasToken = () => localStorage.getItem(tokenKey) !== null;
@@ -46,20 +46,45 @@ export function get(path, query = {}) {
   return call("GET", pairs.length > 0 ? `${path}?${pairs.join("&")}` : path);
 }
 
+/** @param {unknown} error of a call; fetch gives a TypeError where nothing answers */
+export const causeOf = (error) =>
+  error instanceof Error && !(error instanceof TypeError) ? error.message : "there was no usable answer";
+
+const lateMs = 8000;
+/** @type {Map<object, string>} for each poll whose last round failed or is late */
+const failures = new Map();
+
+/** Why a part of the page is out of date, if one is. */
+export const whyStale = () => [...failures.values()].at(0);
+
 /**
- * Runs `work` now, and again after each pause in which the page can be seen. A round that fails is
- * simply tried again: the shell tells of a lost connection.
+ * Runs `work` now, and again after each pause in which the page can be seen. From a round that
+ * fails or is late until one that succeeds, the page says that it is stale.
  * @param {AbortSignal} signal
  * @param {number} pauseMs
  * @param {() => unknown} work
  * @param {boolean} [alsoHidden]
  */
 export async function poll(signal, pauseMs, work, alsoHidden = false) {
+  const key = {};
+  /** @param {string} [cause] */
+  function report(cause) {
+    if (cause && !signal.aborted) failures.set(key, cause);
+    else if (!failures.delete(key)) return;
+    session.dispatchEvent(new Event("stale"));
+  }
+  signal.addEventListener("abort", () => report());
   for (let first = true; !signal.aborted; first = false) {
-    try {
-      if (first || alsoHidden || !document.hidden) await work();
-    } catch (error) {
-      console.warn(error);
+    if (first || alsoHidden || !document.hidden) {
+      const late = setTimeout(report, lateMs, "the answer is late");
+      try {
+        await work();
+        report();
+      } catch (error) {
+        console.warn(error);
+        report(causeOf(error));
+      }
+      clearTimeout(late);
     }
     await new Promise((resolve) => setTimeout(resolve, pauseMs));
   }

@@ -1,31 +1,22 @@
 import { call, get, poll } from "./api.js";
+import { askedFor, gistOf } from "./asked.js";
 import { button, tell } from "./buttons.js";
-import { disclosure, fields, fill, h, input, keyed, link, set } from "./dom.js";
-import { countdown, faithfulObject, moment } from "./format.js";
+import { fill, h, input, keyed, link, set } from "./dom.js";
+import { countdown, moment } from "./format.js";
 import { refresh, state, watch } from "./state.js";
 
 /** @type {Record<string, string>} */
 const wishes = { tool: "call a tool", host: "reach a host", request: "send a request" };
 
 /**
- * All of the details, and none shortened: what is out of sight would be approved unread.
+ * Why a yes would not let it run at once, or nothing.
  * @param {Approval} approval
+ * @param {number} waiting
  */
-function detailsOf({ kind, details }) {
-  const { arguments: raw, ...rest } = details;
-  if (kind !== "tool" || typeof raw !== "string") return [fields(details)];
-  const parsed = details.free_text ? null : faithfulObject(raw);
-  const { tool, ...facts } = rest;
-  const line = Object.entries(facts).filter(([, value]) => value !== false).map(([name, value]) => `${name}: ${value}`);
-  return [
-    fields({ tool }),
-    h("div.arguments", parsed ? fields(parsed) : h("pre", raw)),
-    h(
-      "div.facts",
-      h("span", line.join(" · ")),
-      parsed && disclosure("As sent", () => [h("pre", raw)]),
-    ),
-  ];
+function warningFor(approval, waiting) {
+  if (waiting === 0) return "Its client has gone. If you allow it, it runs only if the client tries again.";
+  const frozen = state.sandboxes.some((one) => one.name === approval.sandbox && one.frozen);
+  return frozen ? "The sandbox is frozen. If you allow it, it runs after the thaw." : "";
 }
 
 /**
@@ -34,9 +25,13 @@ function detailsOf({ kind, details }) {
  */
 function card(approval, signal) {
   const left = h("span.countdown");
+  const caution = h("p.caution");
   watch(signal, () => {
-    const waiting = state.approvals.find((one) => one.id === approval.id)?.waiting ?? 0;
-    fill(left, waiting > 1 && `${waiting} waiting · `, `denied in ${countdown(approval.expires_at)}`);
+    const waiting = state.approvals.find((one) => one.id === approval.id)?.waiting ?? 1;
+    const time = state.connected ? `denied in ${countdown(approval.expires_at)}` : "may have closed";
+    fill(left, waiting > 1 && `${waiting} waiting · `, time);
+    const warning = warningFor(approval, waiting);
+    if (caution.textContent !== warning) fill(caution, warning);
   });
   const reason = set(input("text", "Reason (optional)"), { maxlength: 400 });
 
@@ -45,8 +40,9 @@ function card(approval, signal) {
    * @param {object} body
    */
   const answer = (verb, body) => async () => {
-    await call("POST", `approvals/${approval.id}/${verb}`, body);
-    tell(`${verb === "approve" ? "Allowed" : "Denied"}: ${approval.summary}`);
+    /** @type {{note?: string}} */
+    const { note } = await call("POST", `approvals/${approval.id}/${verb}`, body);
+    tell(note ? `Allowed, but ${note}.` : `${verb === "approve" ? "Allowed" : "Denied"}: ${gistOf(approval)}`);
     await refresh();
   };
   const grants = [
@@ -67,7 +63,8 @@ function card(approval, signal) {
       left,
     ),
     approval.rule && h("p.rule", "Asked by the rule ", h("code", approval.rule)),
-    ...detailsOf(approval),
+    ...askedFor(approval),
+    caution,
     h(
       "footer",
       approval.may_approve
@@ -86,7 +83,11 @@ function card(approval, signal) {
 export function inbox(signal, sandbox) {
   const list = h("div.stack");
   const show = keyed(list, (one) => one.id, card, signal);
-  watch(signal, () => show(state.approvals.filter((one) => !sandbox || one.sandbox === sandbox)));
+  watch(signal, () => {
+    show(state.approvals.filter((one) => !sandbox || one.sandbox === sandbox));
+    // An answer would be held up on its way, and count at a time that nobody chose.
+    list.toggleAttribute("inert", !state.connected);
+  });
   return list;
 }
 
@@ -106,8 +107,8 @@ function remembered(signal) {
       answer.allowed ? h("span.badge.running", "allowed") : h("span.badge.bad", "denied"),
       h(
         "div.grow",
-        h("code", answer.summary),
-        h("p.quiet", `${where} · ${answer.by} · ${moment(answer.time)}`),
+        h("code.covers", answer.covers ?? answer.summary),
+        h("p.quiet", `${where} · ${answer.by} · ${moment(answer.time)} · fingerprint ${answer.fingerprint}`),
       ),
       button("button.guarded", "Forget", forget),
     );
@@ -119,6 +120,9 @@ function remembered(signal) {
 
 /** @param {AbortSignal} signal */
 export function approvalsView(signal) {
-  const waiting = set(inbox(signal), { "data-empty": "Nothing is waiting for you." });
+  const waiting = inbox(signal);
+  watch(signal, () => {
+    waiting.dataset.empty = state.connected ? "Nothing is waiting for you." : "Not connected: something may be waiting.";
+  });
   return h("div.view", h("h1", "Approvals"), waiting, h("h2", "Remembered"), remembered(signal));
 }

@@ -78,6 +78,7 @@ function sidebar(signal) {
     const waiting = state.approvals.length;
     fill(count, waiting > 0 && `${waiting}`);
     document.title = waiting > 0 ? `(${waiting}) Paddock` : "Paddock";
+    if (!state.connected) document.title = "(Not connected) Paddock";
     show(state.sandboxes.slice(0, listedSandboxes));
     const here = location.hash.split("/", 3).join("/") || "#/";
     for (const one of nav.querySelectorAll("a")) one.ariaCurrent = one.hash === here ? "page" : null;

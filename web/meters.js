@@ -43,14 +43,15 @@ function spendingMeter(sandbox, signal) {
       get(`sandboxes/${sandbox.id}/spending`),
       get(`sandboxes/${sandbox.id}/budget`),
     ]);
-    let total = 0;
+    // A fork starts from what its source had spent, which is in its budget and in none of its steps.
+    let total = steps.reduce((rest, step) => rest - step.cost_usd, budget.cost_usd);
     const points = steps.flatMap((step) => [
-      { time: step.time_ms, value: total },
-      { time: step.time_ms + step_ms, value: (total += step.cost_usd) },
+      { time: step.time_ms, value: Math.max(0, total) },
+      { time: step.time_ms + step_ms, value: Math.max(0, (total += step.cost_usd)) },
     ]);
     const cap = budget.max_cost_usd;
     spent.show(
-      points.length > 0 ? points : [{ time: Date.now(), value: 0 }],
+      points.length > 0 ? points : [{ time: Date.now(), value: budget.cost_usd }],
       (cap === null ? counted(budget.tokens, "token") : `of ${dollars(cap)}`) + guessesIn([budget.unpriced]),
     );
   });

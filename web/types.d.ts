@@ -33,6 +33,8 @@ interface Answer {
   allowed: boolean;
   sandbox: string | null;
   summary: string;
+  covers?: string;
+  fingerprint: string;
   by: string;
   time: string;
 }

@@ -2,8 +2,10 @@
 
 #include "api/endpoints.h"
 #include "approvals/approvals.h"
+#include "base/crypto.h"
 #include "base/log.h"
 #include "store/approvals.h"
+#include "store/sandboxes.h"
 
 namespace paddock::api {
 namespace {
@@ -41,6 +43,13 @@ Reply<contract::Approvals> list_approvals(Call& call, const contract::ApprovalsQ
   co_return found;
 }
 
+// Why an allowed call does not run yet, or nothing.
+Task<std::string> delay_of(Call& call, std::string sandbox) {
+  const auto record = co_await call.facilities.store.call(store::load_sandbox, sandbox);
+  if (!record || record->jail.frozen.empty()) co_return "";
+  co_return fmt::format("{} is frozen, so it runs after the thaw", record->name);
+}
+
 Reply<contract::Answered> answer(Call& call, const contract::Answer& request, bool allowed) {
   const approvals::Answer given{allowed, request.scope, call.actor,
                                 request.via.empty() ? "api" : request.via, request.reason};
@@ -56,12 +65,14 @@ Reply<contract::Answered> answer(Call& call, const contract::Answer& request, bo
     const approvals::Asker asker = approval->asker;
     if (approval->id != id || !is_visible(asker.owner) || !call.may_touch(asker.name)) continue;
     if (allowed && !may_grant(call, asker.owner)) co_return not_an_approver(call, asker.owner);
-    const contract::Answered answered{.id = id,
-                                      .sandbox = asker.name,
-                                      .summary = approval->question.summary,
-                                      .allowed = allowed,
-                                      .scope = given.scope};
+    contract::Answered answered{.id = id,
+                                .sandbox = asker.name,
+                                .summary = approval->question.summary,
+                                .allowed = allowed,
+                                .scope = given.scope,
+                                .note = approvals.without_a_client(id, given)};
     CO_TRY(co_await approvals.answer(id, given));
+    if (allowed && answered.note.empty()) answered.note = co_await delay_of(call, asker.id);
     co_return answered;
   }
   co_return approvals.not_open(id, is_visible);
@@ -95,6 +106,8 @@ Reply<contract::RememberedAnswers> list_standing(Call& call) {
                              .owner = one.owner,
                              .kind = one.kind,
                              .summary = one.summary,
+                             .covers = one.covers,
+                             .fingerprint = hex(one.digest).substr(0, 12),
                              .by = one.by,
                              .time = format_time(one.time)});
   }

@@ -5,6 +5,7 @@
 #include "base/crypto.h"
 #include "base/log.h"
 #include "contract/events/approvals.h"
+#include "policy/asks.h"
 #include "store/approvals.h"
 
 namespace paddock::approvals {
@@ -50,6 +51,11 @@ struct Approvals::Entry : Approval {
     return {id, asker.id, asker.owner, std::move(how)};
   }
   Clock::time_point deadline() const { return Clock::now() + Duration(expires_at - now_ms()); }
+  // Until when a retry meets an answer that is given now.
+  Clock::time_point last_call() const {
+    return is_cut_off ? std::max(deadline(), Clock::now() + least_wait_for_retry)
+                      : Clock::now() + linger;
+  }
 };
 
 Approvals::EntryPtr Approvals::find_equal(const Asker& asker, const policy::Ask& question) const {
@@ -171,9 +177,7 @@ Task<> Approvals::begin(EntryPtr entry) {
 
 Task<> Approvals::see_through(EntryPtr entry) {
   co_await await_verdict(entry);
-  const Clock::time_point last_call =
-      entry->is_cut_off ? std::max(entry->deadline(), Clock::now() + least_wait_for_retry)
-                        : Clock::now() + linger;
+  const Clock::time_point last_call = entry->last_call();
   while (entry->tickets > 0 && !entry->is_unwanted && Clock::now() < last_call)
     co_await entry->changed.wait(time_until(last_call));
   entries_.remove(entry);
@@ -233,6 +237,7 @@ Task<Status> Approvals::answer_one(EntryPtr entry, Answer given, bool remember) 
         entry->id,       asker.owner,   asker.profile_name, given.scope == "always" ? "" : asker.id,
         question.digest, given.allowed, question.kind,      question.summary,
         given.by,        now_ms()};
+    standing->covers = policy::covered_by(question);
   }
   const auto kind = given.allowed ? events::approval_granted : events::approval_denied;
   const events::Entry event = kind({.approval = entry->id,
@@ -278,6 +283,17 @@ Task<Status> Approvals::answer(std::string id, Answer given) {
     }
   }
   co_return done;
+}
+
+std::string Approvals::without_a_client(const std::string& id, const Answer& given) const {
+  const auto found =
+      std::ranges::find_if(entries_, [&](const EntryPtr& entry) { return entry->id == id; });
+  if (!given.allowed || found == entries_.end() || (*found)->waiting > 0) return "";
+  const Entry& entry = **found;
+  const std::string gone = "its client has gone, so nothing runs now; the answer counts if it ";
+  if (given.scope != "once") return gone + "tries again";
+  const auto left = std::chrono::floor<std::chrono::seconds>(time_until(entry.last_call()) + 500ms);
+  return fmt::format("{}tries again within {} s", gone, left.count());
 }
 
 std::vector<const Approval*> Approvals::open() const {

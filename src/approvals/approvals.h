@@ -35,6 +35,8 @@ class Approvals {
   std::vector<const Approval*> open() const;
   // Counts once it is on the timeline.
   Task<Status> answer(std::string id, Answer given);
+  // What becomes of that answer if no call waits for it any more; empty if one does.
+  std::string without_a_client(const std::string& id, const Answer& given) const;
   // Why an id is not open, for one who may see the approvals of those owners.
   Error not_open(const std::string& id,
                  const std::function<bool(const std::string&)>& may_see) const;

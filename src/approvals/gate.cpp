@@ -201,7 +201,11 @@ Task<policy::Verdict> Gate::ask(policy::Ask question, Cancellation& abandoned) {
   if (closed_) co_return ended();
   policy::Verdict verdict = co_await facilities_.approvals.ask(
       asker_, std::move(question), oversight_.approval_timeout, abandoned);
-  if (verdict.allowed && (closed_ || frozen_)) co_return closed_ ? ended() : frozen();
+  if (!verdict.allowed) co_return verdict;
+  const Cleanup watching = abandoned.on_cancel([this] { may_go_on_.notify(); });
+  while (frozen_ && !closed_ && !abandoned.cancelled()) co_await may_go_on_.wait();
+  if (closed_) co_return ended();
+  if (frozen_) co_return policy::Verdict{false, "withdrawn", "it was given up during a freeze"};
   co_return verdict;
 }
 
@@ -223,10 +227,12 @@ void Gate::set_frozen(bool frozen) {
   frozen_ = frozen;
   approved_.clear();
   refusals_.clear();
+  may_go_on_.notify();
 }
 
 void Gate::close() {
   closed_ = true;
+  may_go_on_.notify();
   offers_.set_deciding(false);
   facilities_.approvals.withdraw_all(asker_.id);
 }

@@ -25,6 +25,7 @@ class Gate final : public policy::Gate, public std::enable_shared_from_this<Gate
   Gate(const Facilities& facilities, const Sandbox& sandbox, std::function<void()> overrun);
 
   std::unique_ptr<policy::Hearing> submit(policy::ToolCall call) override;
+  // What is allowed during a freeze is held until the thaw.
   Task<policy::Verdict> ask(policy::Ask question, Cancellation& abandoned) override;
   Task<> offer(std::string rule, Cancellation& abandoned) override;
   void count_refusal() override;
@@ -60,6 +61,7 @@ class Gate final : public policy::Gate, public std::enable_shared_from_this<Gate
   std::deque<Clock::time_point> refusals_;
   std::map<std::string, Tally> tallies_;
   Offers offers_{Offers::Pace()};
+  Signal may_go_on_;  // for what a freeze holds
   bool makes_offers_ = false;
   bool frozen_ = false;
   bool is_replay_ = false;

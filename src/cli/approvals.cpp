@@ -23,9 +23,11 @@ Outcome list_remembered(Client& client, const ApprovalsOptions& options) {
   for (const contract::RememberedAnswer& answer : listing.answers) {
     const std::string sandbox = answer.sandbox.value_or("");
     if (!options.name.empty() && !sandbox.empty() && sandbox != options.name) continue;
-    const std::string line =
-        fmt::format("{}  {} {} by {}: {}", answer.id, answer.allowed ? "allowed" : "denied",
-                    extent_of(answer.scope, sandbox), answer.by, answer.summary);
+    const std::string covers =
+        answer.covers.empty() ? answer.summary : replace_all(answer.covers, "\n", " | ");
+    const std::string line = fmt::format(
+        "{}  {} {} by {}: {}  (fingerprint {})", answer.id, answer.allowed ? "allowed" : "denied",
+        extent_of(answer.scope, sandbox), answer.by, covers, answer.fingerprint);
     print(options.json ? render_json(answer) : printable(line) + "\n");
   }
   co_return 0;
@@ -47,6 +49,7 @@ Outcome answer(Client& client, const AnswerOptions& options) {
   CO_ASSIGN(const auto reply, co_await client.call(route(lower(trim(options.id)), given)));
   say(fmt::format("{} {}: {}", reply.allowed ? "allowed" : "denied",
                   extent_of(reply.scope, reply.sandbox), reply.summary));
+  if (!reply.note.empty()) say(reply.note);
   co_return 0;
 }
 

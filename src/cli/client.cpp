@@ -1,10 +1,13 @@
 #include "cli/client.h"
 
 #include <fcntl.h>
+#include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <filesystem>
 
 #include "base/files.h"
 #include "base/process.h"
@@ -17,6 +20,7 @@ namespace {
 
 constexpr size_t max_reply_bytes = 2048 * mib;
 constexpr off_t max_log_bytes = 4 * mib;
+constexpr const char* own_image = "/proc/self/exe";
 
 Result<Fd> open_log(const StateFolder& state) {
   struct stat info{};
@@ -26,8 +30,32 @@ Result<Fd> open_log(const StateFolder& state) {
   return open_file(state.log(), O_WRONLY | O_CREAT | O_APPEND, 0600);
 }
 
+// With its links unresolved, since an upgrade may point one elsewhere.
+std::string path_of_program() {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel passes it
+  const auto* given = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  if (given == nullptr || std::string_view(given).starts_with("/dev/fd/")) return own_image;
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::absolute(given, error);
+  return error ? own_image : path.string();
+}
+
+// A process that has outlived an upgrade must not bring its own release back as the daemon.
+Result<std::string> installed_program(const std::string& path) {
+  struct stat installed{};
+  struct stat own{};
+  if (stat(path.c_str(), &installed) != 0) {
+    if (errno != ENOENT) return std::string(own_image);
+    return fail("no daemon runs, and {} has been removed since this command began", path);
+  }
+  const bool is_own = stat(own_image, &own) == 0 && own.st_dev == installed.st_dev &&
+                      own.st_ino == installed.st_ino;
+  return is_own ? own_image : path;
+}
+
 // The daemon gets none of the caller's environment but its state folder, proxy and roots of trust.
-Status start_daemon(const StateFolder& state) {
+Status start_daemon(const StateFolder& state, const std::string& path) {
+  ASSIGN(const std::string program, installed_program(path));
   StringMap environment{{"PADDOCK_HOME", state.path()}};
   if (const std::string roots = environment_variable("SSL_CERT_FILE"); !roots.empty()) {
     const auto real = real_path(roots);
@@ -40,7 +68,7 @@ Status start_daemon(const StateFolder& state) {
   ASSIGN(const Fd log, open_log(state));
   ASSIGN(FdPair ready, make_pipe());
   ASSIGN(const pid_t first,
-         spawn_clean("/proc/self/exe", {"paddock", "daemon", "--ready-fd", "3"}, environment,
+         spawn_clean(program, {"paddock", "daemon", "--ready-fd", "3"}, environment,
                      {-1, log.get(), log.get(), ready.write.get()}));
   ready.write.reset();
   waitpid(first, nullptr, 0);
@@ -62,7 +90,7 @@ Task<Result<std::string>> read_reply(const http::Response& response, size_t limi
   co_return text;
 }
 
-Result<Fd> connect_personal(const StateFolder& state) {
+Result<Fd> connect_personal(const StateFolder& state, const std::string& program) {
   if (auto socket = connect_unix(state.socket())) return socket;
   // Of several clients that find no daemon, the first starts it and the rest then find it.
   ASSIGN(const Fd lock, open_file(state.start_lock(), O_RDWR | O_CREAT, 0600));
@@ -70,7 +98,7 @@ Result<Fd> connect_personal(const StateFolder& state) {
     return os_error("cannot lock {}", state.start_lock());
   }
   if (auto socket = connect_unix(state.socket())) return socket;
-  const Status started = start_daemon(state);
+  const Status started = start_daemon(state, program);
   auto socket = connect_unix(state.socket());
   if (socket) return socket;
   if (!started) return started.error();
@@ -97,7 +125,9 @@ Result<Client> Client::from_environment(Loop& loop) {
   }
   if (!service_variable().empty()) return Client(loop, std::nullopt);
   ASSIGN(StateFolder state, StateFolder::from_environment());
-  return Client(loop, std::move(state));
+  Client client(loop, std::move(state));
+  client.program_ = path_of_program();
+  return client;
 }
 
 Task<Result<http::Response>> Client::send(contract::Invocation invocation) {
@@ -128,8 +158,8 @@ Task<Result<std::shared_ptr<http::Stream>>> Client::connect() {
     if (!stream) co_return of_connection(stream.error());
     co_return stream;
   }
-  auto socket =
-      state_ ? connect_personal(*state_) : connect_unix(environment_variable("PADDOCK_SOCKET"));
+  auto socket = state_ ? connect_personal(*state_, program_)
+                       : connect_unix(environment_variable("PADDOCK_SOCKET"));
   if (!socket) co_return of_connection(socket.error());
   co_return std::make_shared<http::Stream>(std::move(*socket));
 }

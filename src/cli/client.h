@@ -57,6 +57,7 @@ class Client {
 
   Loop& loop_;
   std::optional<StateFolder> state_;
+  std::string program_;                    // the path by which this process was started
   std::shared_ptr<RemoteService> remote_;  // null on a Unix socket
 };
 

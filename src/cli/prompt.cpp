@@ -171,6 +171,7 @@ Task<bool> Prompt::ask_about(contract::Approval approval) {
   const auto reply = co_await client_.call(route(approval.id, answer));
   std::string outcome = denies ? "Denied." : "Allowed.";
   if (!reply) outcome = printable(reply.error().message);
+  if (reply && !reply->note.empty()) outcome = printable("Allowed, but " + reply->note + ".");
   co_await show(outcome + "\n");
   co_return true;
 }

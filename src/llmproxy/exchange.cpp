@@ -6,6 +6,7 @@
 #include "base/json_slices.h"
 #include "base/log.h"
 #include "contract/events/model.h"
+#include "llmproxy/search_text.h"
 #include "llmproxy/tool_results.h"
 
 namespace paddock::llmproxy {
@@ -98,11 +99,7 @@ store::NewTurn turn_in(const Dialect& dialect) {
   store::NewTurn turn;
   turn.normalize = [&dialect](std::string_view message) { return dialect.normalize(message); };
   turn.searchable = [&dialect](std::string_view message) {
-    std::string words;
-    for (const Json& part : dialect.transcribe(message)) {
-      if (text_of(part, "kind") != "other") words.append(text_of(part, "text")).append("\n");
-    }
-    return words;
+    return search_text(dialect.transcribe(message));
   };
   return turn;
 }

@@ -41,6 +41,7 @@ class Trial {
       const policy::Verdict* verdict = co_await hearings_[notices_.size()]->wait(withdrawal_time);
       if (handover_->abandoned->cancelled()) co_return fail("the client went away");
       if (verdict != nullptr) {
+        has_approved_call_ |= verdict->allowed && !verdict->approval.empty();
         notices_.push_back(verdict->allowed ? ""
                                             : notice_for(calls_[notices_.size()], verdict->why));
       } else if (Steady::now() >= deadline) {
@@ -51,6 +52,12 @@ class Trial {
     const bool kept =
         co_await handover_->context.files.wait_for(handover_->turn, keep_alive_interval);
     if (!kept) co_return false;
+    // A person's yes outlasts a freeze that came while another call waited.
+    while (has_approved_call_ && handover_->context.gate.is_frozen()) {
+      if (handover_->abandoned->cancelled()) co_return fail("the client went away");
+      if (Steady::now() >= deadline) co_return false;
+      co_await sleep_for(withdrawal_time);
+    }
     CO_TRY(co_await release());
     Strings released;
     for (size_t at = 0; at < calls_.size(); ++at) {
@@ -106,6 +113,7 @@ class Trial {
   std::shared_ptr<Handover> handover_;
   Outcome outcome_;
   bool opened_ = false;
+  bool has_approved_call_ = false;
   Calls calls_;
   std::vector<std::unique_ptr<policy::Hearing>> hearings_;
   Notices notices_;

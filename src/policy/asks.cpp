@@ -1,5 +1,7 @@
 #include "policy/asks.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include "base/crypto.h"
@@ -10,6 +12,7 @@ namespace paddock::policy {
 namespace {
 
 constexpr size_t max_summary = 200;
+constexpr size_t max_covered_part = 2000;
 
 // Each part is hashed with its length, so that no byte can move from one to the next.
 std::string digest_of(const std::vector<std::string_view>& parts) {
@@ -38,7 +41,53 @@ JsonArray credentials_to_show(const Profile& profile, const Endpoint& endpoint) 
   return names;
 }
 
+std::string covered_part(std::string_view text) {
+  if (text.size() <= max_covered_part) return std::string(text);
+  return shorten(text, max_covered_part) + " (cut)";
+}
+
+std::string covered_call(const Json& details) {
+  std::string text = covered_part(text_of(details, "tool"));
+  if (const std::string server = text_of(details, "server"); !server.empty())
+    text += " of " + server;
+  const std::string raw = text_of(details, "arguments");
+  const auto parsed = parse_json(flag_of(details, "free_text") ? "" : raw);
+  if (!parsed || !parsed->is_object()) return text + "\n" + covered_part(raw);
+  std::string arguments;
+  for (const auto& entry : parsed->get_object()) {
+    const auto* value = entry.value().if_string();
+    arguments.append("\n").append(entry.key()).append(": ");
+    arguments += value != nullptr ? std::string(*value) : to_text(entry.value());
+  }
+  return text + covered_part(arguments);
+}
+
+std::string covered_request(const Json& details) {
+  Strings headers = strings_of(details, "headers");
+  std::erase_if(headers, [](const std::string& line) {
+    return is_incidental(lower(line.substr(0, line.find(':'))));
+  });
+  Strings parts{text_of(details, "method") + " " + text_of(details, "url"), join(headers, "\n"),
+                text_of(details, "body")};
+  std::erase(parts, "");
+  // As a query, a header, a form or JSON has it.
+  static const RE2 named_secret(
+      R"re((?im)((?:^|[?&"\s])[\w.-]*(?:token|secret|passw|key|sig|auth|cookie|credential|session))re"
+      R"re([\w.-]*"?\s*[:=] *)(?:"(?:[^"\\]|\\.)*"?|[^&\n]+))re");
+  for (std::string& part : parts) {
+    RE2::GlobalReplace(&part, named_secret, R"(\1(hidden))");
+    part = covered_part(part);
+  }
+  return join(parts, "\n");
+}
+
 }  // namespace
+
+std::string covered_by(const Ask& question) {
+  if (question.kind == "host") return question.summary + ", and send it anything";
+  const Json details = question.details;
+  return question.kind == "tool" ? covered_call(details) : covered_request(details);
+}
 
 Result<Ask> ask_about(const ToolCall& call, const std::string& rule) {
   if (call.arguments.size() + call.name.size() > max_asked_arguments) {

@@ -33,4 +33,8 @@ struct HeldRequest {
 };
 Ask ask_about(const Profile& profile, const HeldRequest& request, const std::string& rule);
 
+// What an answer to it is for, in lines that may be stored: a long part is cut and says so, and a
+// request's values that are named like secrets are hidden.
+std::string covered_by(const Ask& question);
+
 }  // namespace paddock::policy

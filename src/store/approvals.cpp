@@ -8,7 +8,7 @@ namespace {
 
 #define SELECT_ANSWERS                                                                           \
   "SELECT answers.id, answers.owner, answers.profile, sandbox, digest, allowed, kind, summary, " \
-  "given_by, time, name FROM answers LEFT JOIN sandboxes ON sandboxes.id = sandbox "
+  "given_by, time, name, covers FROM answers LEFT JOIN sandboxes ON sandboxes.id = sandbox "
 
 Result<std::vector<StandingAnswer>> select_answers(Database& database, const char* sql,
                                                    Values values) {
@@ -16,7 +16,7 @@ Result<std::vector<StandingAnswer>> select_answers(Database& database, const cha
   TRY(database.query(sql, values, [&](const Row& row) {
     answers.push_back({row.text(0), row.text(1), row.text(2), row.text(3), row.text(4),
                        row.number(5) != 0, row.text(6), row.text(7), row.text(8), row.number(9),
-                       row.text(10)});
+                       row.text(10), row.text(11)});
   }));
   return answers;
 }
@@ -44,13 +44,16 @@ Status close_approval(Database& database, const ClosedApproval& closed, const ev
     TRY(database.execute("DELETE FROM closed_approvals WHERE number <= last_insert_rowid() - ?",
                          {static_cast<std::int64_t>(max_closed_approvals)}));
     if (standing) {
-      const std::string summary =
-          unquoted(without_secrets(database, sandbox, to_quoted(standing->summary)));
+      const auto redacted = [&](const std::string& text) {
+        return unquoted(without_secrets(database, sandbox, to_quoted(text)));
+      };
+      const std::string summary = redacted(standing->summary);
+      const std::string covers = redacted(standing->covers);
       TRY(database.execute(
-          "INSERT INTO answers VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?)",
+          "INSERT INTO answers VALUES (?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?, ?)",
           {id, standing->owner, standing->profile, standing->sandbox, sandbox,
            Bytes{standing->digest}, standing->allowed ? 1 : 0, standing->kind, summary,
-           standing->by, standing->time}));
+           standing->by, standing->time, covers}));
     }
     return append_event(database, sandbox, event);
   });

@@ -25,6 +25,7 @@ struct StandingAnswer {
   std::string by;
   std::int64_t time = 0;
   std::string sandbox_name;  // only read
+  std::string covers;        // for people; empty in an answer from before format 4
 };
 
 struct OpenApproval {

@@ -317,7 +317,8 @@ CREATE TABLE answers (
   kind TEXT NOT NULL,
   summary TEXT NOT NULL,
   given_by TEXT NOT NULL,
-  time INTEGER NOT NULL
+  time INTEGER NOT NULL,
+  covers TEXT NOT NULL DEFAULT ''
 ) STRICT;
 CREATE INDEX answers_by_digest ON answers (digest);
 CREATE INDEX answers_by_sandbox ON answers (sandbox);

@@ -107,6 +107,58 @@ Approvals.ARememberedAnswerCoversThoseExactArguments() {
   same "$(sent)" 4
 }
 
+Approvals.RememberedAnswersShowWhatTheyCoverButNoSecret() {
+  open_box
+  for sum in 5 900; do
+    send 'https://allowed.example/pay?access_token=hush1&to=me' -H 'X-Api-Key: hush2' \
+      -H 'X-Why: rent' -d "{\"password\": \"hush3\", \"sum\": $sum}" &
+    paddock approve --always "$(awaited)"
+    wait $!
+  done
+  exits 0 paddock approvals --remembered
+  holds "$out" '"sum": 5}' '"sum": 900}' to=me rent
+  lacks "$(in_database 'SELECT summary, covers FROM answers')" hush
+  same "$(paddock approvals --remembered --json | query 'len({r["fingerprint"] for r in rows})')" 2
+}
+
+Approvals.WhatIsAllowedDuringAFreezeGoesAtTheThawAndNotAtAStop() {
+  open_box
+  send https://allowed.example/x -d a >~/got &
+  id=$(awaited)
+  paddock freeze box
+  exits 0 paddock approve "$id"
+  holds "$err" 'runs after the thaw'
+  same "$(sent)" 0
+  paddock thaw box
+  wait $!
+  holds "$(cat ~/got)" hello
+
+  attempt send https://allowed.example/x -d b &
+  id=$(awaited)
+  paddock freeze box
+  paddock approve "$id"
+  paddock stop box
+  wait $!
+  same "$(sent)" 1
+}
+
+Approvals.AnAnswerSaysThatItsClientHasGone() {
+  open_box
+  attempt paddock exec box -- sh -c 'echo $$ >pid; exec curl -s https://allowed.example/x -d a' &
+  id=$(awaited)
+  paddock exec box -- sh -c "kill $(cat pid)"
+  same "$(awaited 0)" "$id"
+  exits 0 paddock approve "$id"
+  holds "$err" 'its client has gone' 'tries again within 10 s'
+  same "$(sent)" 0
+  holds "$(send https://allowed.example/x -d a)" hello
+
+  send https://allowed.example/x -d b &
+  exits 0 paddock approve "$(awaited)"
+  lacks "$err" gone
+  wait $!
+}
+
 Approvals.SilenceDenies() {
   cat >>~/p.toml <<'END'
 [approvals]

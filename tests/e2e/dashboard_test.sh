@@ -119,6 +119,66 @@ Dashboard.ChecksTokenHostOriginAndRoute() {
   lacks "$headers" unsafe
 }
 
+# tags: full
+Dashboard.ACardShowsAllThatIsAskedAndNoJson() {
+  open_box
+  serve
+  browse cards believable
+}
+
+# tags: full
+Dashboard.ACallThatIsAllowedDuringAFreezeRunsAfterTheThaw() {
+  open_box
+  serve
+  browse frozen believable
+  present ran
+}
+
+# tags: full
+Dashboard.RememberedAnswersShowWhatTheyCover() {
+  open_box
+  serve
+  browse remembered believable
+}
+
+# tags: full
+Dashboard.ASuspendedServerShowsAsNotConnected() {
+  open_box
+  serve
+  UI=$ui browse suspended believable
+}
+
+# tags: full
+Dashboard.AViewThatCannotBeRefreshedSaysSo() {
+  open_box
+  serve
+  browse stale believable
+}
+
+# tags: full
+Dashboard.AForkShowsWhatItsSourceHadSpent() {
+  open_box
+  serve
+  browse fork believable
+}
+
+# Only root may see which program a daemon runs.
+# tags: root-only
+Dashboard.AfterAnUpgradeAnOpenTabStartsTheNewProgram() {
+  mkdir ~/bin
+  cp "$(command -v paddock)" ~/bin/paddock
+  PATH=~/bin:$PATH serve
+  cp ~/bin/paddock ~/bin/new
+  mv ~/bin/new ~/bin/paddock
+  kill_daemon -TERM
+  same "$(status_of /v1/status -H "$auth")" 200
+  same "$(stat -Lc %i "/proc/$(daemon_status pid)/exe")" "$(stat -c %i ~/bin/paddock)"
+
+  rm ~/bin/paddock
+  kill_daemon -TERM
+  holds "$(curl -s "$site/v1/status" -H "$auth")" 'has been removed'
+}
+
 # tags: root
 Dashboard.AJailWithTheTokenIsRefusedThroughAForwardedPort() {
   serve --listen 8400

@@ -75,6 +75,27 @@ History.IsReadExportedSearchedAndSummed() {
   refused 'takes a whole number' budget box --max-turns 1.5
 }
 
+History.SearchFindsWordsThatFollowAnEscape() {
+  cat >body <<'END'
+{"model": "m", "max_tokens": 9, "messages": [
+  {"role": "user", "content": "go"},
+  {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "Bash",
+    "input": {"command": "cd x\nwalrus\tibex; printf 'a\\nlemur' C:\\newt", "ratio": 1.25}}]},
+  {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a",
+    "content": "{\"output\": \"ok\\n\\u001b[1;31mgnu\\u001b[0m ta\\u001b[32m\\u001b[Kpir\"}"},
+    {"type": "text", "text": "\u001b(B\u001b[mquokka"}]},
+  {"role": "assistant", "content": "done"},
+  {"role": "user", "content": "go on"}]}
+END
+  # shellcheck disable=SC2016 # the jail's variable
+  paddock exec other -- sh -c 'curl -sS https://api.anthropic.com/v1/messages -d @body \
+    -H "x-api-key: $ANTHROPIC_API_KEY"'
+  for word in walrus ibex lemur newt 1.25 gnu tapir quokka; do
+    starts "$word $(paddock history --search "$word")" "$word other  turn 2"
+  done
+  same "$(paddock history --search nwalrus)$(paddock history --search 31mgnu)" ''
+}
+
 turns_of() { paddock history --json "$1" | wc -l; }
 
 restart_keeping() {

@@ -59,6 +59,21 @@ Service.OnlyAnApproverGrantsAnApproval() {
   holds "$(as 5001 log box | grep approval.granted)" by=second
 }
 
+# tags: full
+Service.AnApproverAnswersInTheDashboard() {
+  needs_conda
+  echo 'network.unlisted = "ask"' >>etc/agent.toml
+  sed -i 's/^max_running = 1/&\napproves = ["*"]/' etc/daemon.toml
+  reload ok
+  as 5001 run -n box -- curl -sS https://other.example/ >got &
+  run=$!
+  as 5002 ui --no-open >address &
+  eventually grep -qs token= address
+  OPENSSL_CONF=/dev/null "$TOOLS/bin/node" "$SOURCE/tests/e2e/dashboard/believable.mjs" service "$(cat address)"
+  wait "$run"
+  holds "$(cat got)" hello
+}
+
 show_the_upload_and_the_key() {
   pwd
   cat mine

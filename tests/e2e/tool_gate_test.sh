@@ -57,6 +57,26 @@ ToolGateWire.ADenialIsReplayedAsItWasAndHistoryShowsBothSides() {
   same "$(in_database 'SELECT count(*) FROM deliveries')" 0
 }
 
+answer_first() { paddock "$1" "$(paddock approvals --json | query 'rows[0]["id"]')"; }
+
+ToolGateWire.AYesOutlastsAFreezeThatComesWhileAnotherCallWaits() {
+  start_with_rule ask
+  script_reply '{"id": "resp_1", "status": "completed", "output": [
+    {"type": "function_call", "call_id": "c", "name": "Bash", "arguments": "{\"n\":1}"},
+    {"type": "function_call", "call_id": "d", "name": "Bash", "arguments": "{\"n\":2}"}]}'
+  get_scripted https://allowed.example/v1/responses -d '{"model":"m","input":"hi"}' >~/got &
+  eventually waiting 2
+  answer_first approve
+  gets_logged box tool.call
+  paddock freeze box
+  answer_first deny
+  gets_logged box tool.refused
+  paddock thaw box
+  wait $!
+  holds "$(cat ~/got)" function_call 'a person denied it'
+  lacks "$(cat ~/got)" frozen
+}
+
 # Has the model call that tool, and prints the provider's stored copy of the response.
 fetch_call_of() {
   script_reply '{"id": "resp_1", "status": "completed", "output": [

@@ -66,9 +66,16 @@ struct Answered {
   std::string summary;
   bool allowed = false;
   std::string scope;
+  std::string note;
 
   Fields fields() {
-    return {FIELD(id), FIELD(sandbox), FIELD(summary), FIELD(allowed), FIELD(scope)};
+    return {FIELD(id),
+            FIELD(sandbox),
+            FIELD(summary),
+            FIELD(allowed),
+            FIELD(scope),
+            FIELD(note).omissible().about(
+                "Why what was allowed does not run at once, if it does not.")};
   }
 };
 
@@ -81,13 +88,23 @@ struct RememberedAnswer {
   std::string owner;
   std::string kind;
   std::string summary;
+  std::string covers;
+  std::string fingerprint;
   std::string by;
   std::string time;
 
   Fields fields() {
-    return {FIELD(id),      FIELD(allowed), FIELD(scope).one_of("sandbox always"),
-            FIELD(sandbox), FIELD(owner),   FIELD(kind),
-            FIELD(summary), FIELD(by),      FIELD(time).time()};
+    return {FIELD(id),
+            FIELD(allowed),
+            FIELD(scope).one_of("sandbox always"),
+            FIELD(sandbox),
+            FIELD(owner),
+            FIELD(kind),
+            FIELD(summary),
+            FIELD(covers).omissible().about("What it is for, in lines of an agent's text."),
+            FIELD(fingerprint).omissible().about("Equal for answers that cover the same."),
+            FIELD(by),
+            FIELD(time).time()};
   }
 };
 

@@ -29,6 +29,8 @@ FROM (SELECT id, iif(json_valid(settings), json_extract(settings, '$.profile_nam
 WHERE known.id = sandbox AND known.name != '';
 CREATE INDEX charges_guessed ON charges (owner, time) WHERE NOT priced;
 
+ALTER TABLE answers ADD COLUMN covers TEXT NOT NULL DEFAULT '';
+
 ALTER TABLE sandboxes ADD COLUMN deadline INTEGER;
 CREATE INDEX sandboxes_by_age ON sandboxes (owner, created_at, id);
 CREATE INDEX sandboxes_by_state ON sandboxes (owner, running, created_at, id);

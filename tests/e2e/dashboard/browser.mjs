@@ -61,7 +61,7 @@ const scenes = {
     await shown(".part p", hostile);
     await shown(".part .unseen", "U+202E");
     const working = agent(`RUN: echo '${hostile}' # push`);
-    await shown(".approval dd", hostile);
+    await shown(".approval .command", hostile);
     await press("Allow once");
     await working;
     for (const kind of ["tool.call", "tool.result"]) await shown(`[data-kind="${kind}"]`, hostile);

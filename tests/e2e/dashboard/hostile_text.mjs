@@ -44,7 +44,7 @@ assert.match(await paying, /a person denied it/);
 await shown("h2", "Remembered");
 const file = "<img src=x onerror=alert(3)>";
 const working = agent(`RUN: echo '${hostile}' | tee '${file}' # push needle \u202egnp.exe`);
-await answer(await shown(".approval .arguments dd"), "Always");
+await answer(await shown(".approval .command"), "Always");
 await shown(".toast");
 await shown(".row code");
 await working;

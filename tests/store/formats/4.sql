@@ -60,7 +60,7 @@ CREATE TABLE open_approvals (id TEXT PRIMARY KEY, sandbox TEXT NOT NULL REFERENC
 CREATE TABLE answers (id TEXT NOT NULL, owner TEXT NOT NULL, profile TEXT NOT NULL, sandbox TEXT
   REFERENCES sandboxes ON DELETE CASCADE, origin TEXT NOT NULL, digest BLOB NOT NULL, allowed
   INTEGER NOT NULL, kind TEXT NOT NULL, summary TEXT NOT NULL, given_by TEXT NOT NULL, time INTEGER
-  NOT NULL) STRICT;
+  NOT NULL, covers TEXT NOT NULL DEFAULT '') STRICT;
 CREATE INDEX answers_by_digest ON answers (digest);
 CREATE INDEX answers_by_sandbox ON answers (sandbox);
 CREATE TABLE timelines (sandbox TEXT PRIMARY KEY, owner TEXT NOT NULL, expired INTEGER NOT NULL

@@ -1,3 +1,5 @@
+import { isResting } from "./lives.js";
+
 // The token is never a cookie: a browser would send that to every port of this host, and an agent
 // may have published one.
 const tokenKey = "paddock-token";
@@ -75,7 +77,9 @@ export async function poll(signal, pauseMs, work, alsoHidden = false) {
   }
   signal.addEventListener("abort", () => report());
   for (let first = true; !signal.aborted; first = false) {
-    if (first || alsoHidden || !document.hidden) {
+    if (isResting(signal)) {
+      report();
+    } else if (first || alsoHidden || !document.hidden) {
       const late = setTimeout(report, lateMs, "the answer is late");
       try {
         await work();

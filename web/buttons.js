@@ -6,8 +6,11 @@ export const toast = set(h("div.toast"), { role: "status" });
 let toastTimer = 0;
 
 /** @param {unknown} message text, or an error */
+export const messageOf = (message) => (message instanceof Error ? message.message : `${message}`);
+
+/** @param {unknown} message text, or an error */
 export function tell(message) {
-  fill(toast, message instanceof Error ? message.message : `${message}`);
+  fill(toast, messageOf(message));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => fill(toast), 6000);
 }
@@ -36,11 +39,34 @@ export function button(name, label, action) {
   return element;
 }
 
-/** @type {WeakMap<Element, {place: string, timer: number}>} */
-const guards = new WeakMap();
+/**
+ * A row of filters, each on or off.
+ * @param {string[]} names
+ * @param {() => void} changed
+ */
+export function chipsFor(names, changed) {
+  const chips = names.map((name) => {
+    const chip = button("button.chip", name, () => {
+      chip.ariaPressed = `${chip.ariaPressed !== "true"}`;
+      changed();
+    });
+    return set(chip, { "aria-pressed": "false" });
+  });
+  const chosen = () => names.filter((_, index) => chips[index].ariaPressed === "true");
+  return { element: h("div.chips", ...chips), chosen };
+}
+
+/** @type {Map<Element, {place: string, timer: number}>} */
+const guards = new Map();
 
 /** @param {boolean} byPerson the move is the person's own scrolling */
 function checkGuards(byPerson) {
+  // A button that comes back with its view has just appeared.
+  for (const [element, { timer }] of guards) {
+    if (element.isConnected) continue;
+    clearTimeout(timer);
+    guards.delete(element);
+  }
   for (const element of document.querySelectorAll(".guarded")) {
     const { x, y } = element.getBoundingClientRect();
     const place = `${Math.round(x)},${Math.round(y)}`;

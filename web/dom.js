@@ -1,5 +1,7 @@
 // Every element is made here, and a string only ever becomes a text node.
 
+import { partOf } from "./lives.js";
+
 // Controls, direction overrides and whatever else has no shape of its own.
 const unseen =
   /((?:(?![\n\t]|(?<=\p{Emoji})\ufe0f)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{DI}]){1,64})/u;
@@ -124,7 +126,7 @@ export function fields(object) {
  * @returns {(items: T[]) => void}
  */
 export function keyed(parent, keyOf, make, signal) {
-  /** @type {Map<string, {element: HTMLElement, life: AbortController}>} */
+  /** @type {Map<string, {element: HTMLElement, life: {abort: () => void}}>} */
   const shown = new Map();
   return (items) => {
     const keys = new Set(items.map(keyOf));
@@ -138,8 +140,8 @@ export function keyed(parent, keyOf, make, signal) {
     for (const item of items) {
       let entry = shown.get(keyOf(item));
       if (!entry) {
-        const life = new AbortController();
-        entry = { element: make(item, AbortSignal.any([signal, life.signal])), life };
+        const life = partOf(signal);
+        entry = { element: make(item, life.signal), life };
         shown.set(keyOf(item), entry);
       }
       if (entry.element === place) place = place.nextElementSibling;

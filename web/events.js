@@ -1,11 +1,12 @@
 // One row of the timeline for each event.
 
-import { call } from "./api.js";
-import { button, tell } from "./buttons.js";
 import { changesAt } from "./changes.js";
-import { disclosure, fields, fill, h, link, set, svg } from "./dom.js";
+import { disclosure, fields, h, link, set, svg } from "./dom.js";
 import { amount, commandLine, moment, turnCost } from "./format.js";
+import { offer } from "./offers.js";
 import { excerpt, toolArguments, transcript } from "./transcript.js";
+
+const longLine = 300;
 
 /** The filters, each with the beginnings of its kinds and the outline of its icon. */
 export const groups = [
@@ -48,6 +49,39 @@ const answered = (title) => (m) => ({
   note: dotted(`by ${m("by")}`, m("scope"), m("via"), m("reason")),
 });
 
+/**
+ * The start of a text, where the event holds no more, and the way to the rest.
+ * @param {string} start
+ * @param {string} whole what it is the start of
+ * @param {string} turn empty for a call that no model made
+ * @param {Sandbox} sandbox
+ */
+function startOnly(start, whole, turn, sandbox) {
+  const rest = turn && !sandbox.caller && link(["sandboxes", sandbox.name, turn], "a", `Turn ${turn} has the rest.`);
+  return h("div", h("pre", start), h("p.quiet.cut", `This event keeps only the start of ${whole}. `, rest));
+}
+
+/**
+ * @param {Member} m
+ * @param {Sandbox} sandbox
+ */
+function keptArguments(m, sandbox) {
+  const text = m("arguments");
+  return text.endsWith("...") ? startOnly(text, "the arguments", m("turn"), sandbox) : toolArguments(text);
+}
+
+/**
+ * @param {Member} m
+ * @param {Sandbox} sandbox
+ */
+function keptResult(m, sandbox) {
+  const text = m("text");
+  // An escape stands for one byte of the result.
+  const kept = new Blob([text.replace(/\\x[\da-f]{2}/g, "?")]).size;
+  if (new Blob([text]).size === Number(m("bytes")) || kept >= Number(m("bytes"))) return excerpt("pre", text);
+  return startOnly(`${text}…`, `${m("bytes")} bytes`, m("turn"), sandbox);
+}
+
 /** @type {Record<string, (m: Member, event: TimelineEvent, sandbox: Sandbox) => Look>} */
 const looks = {
   "llm.turn": (m, { exchange }, sandbox) => ({
@@ -56,30 +90,34 @@ const looks = {
       m("model"),
       `${amount(Number(m("input_tokens")))} in, ${amount(Number(m("output_tokens")))} out`,
       exchange?.cost_usd && turnCost(exchange),
-      exchange ? exchange.cut && "shortened here" : "its messages were deleted",
+      exchange ? exchange.cut && "shortened here; the link has all of it" : "its messages were deleted",
     ),
     body: exchange && transcript(exchange, false),
   }),
   "llm.refused": (m) => ({ title: "Model call refused", subject: m("model"), note: m("why") }),
   "llm.waiting": (m) => ({ title: "Model call waits", subject: m("model"), note: m("reason") }),
   "llm.failed": (m) => ({ title: "Model call failed", subject: m("model"), note: m("why") }),
-  "tool.call": (m) => ({
+  "tool.call": (m, _, sandbox) => ({
     title: "Tool call",
     subject: m("tool"),
     note: dotted(m("server"), m("approval") && "approved"),
-    body: toolArguments(m("arguments")),
+    body: keptArguments(m, sandbox),
   }),
-  "tool.refused": (m) => ({
+  "tool.refused": (m, _, sandbox) => ({
     title: "Tool refused",
     subject: m("tool"),
     note: m("why"),
-    body: toolArguments(m("arguments")),
+    body: keptArguments(m, sandbox),
   }),
-  "tool.result": (m) => ({ title: "Result", subject: m("tool"), body: excerpt("pre", m("text")) }),
+  "tool.result": (m, _, sandbox) => ({ title: "Result", subject: m("tool"), body: keptResult(m, sandbox) }),
   output: (m) => ({
     title: "Output",
     note: m("stream"),
     body: excerpt("pre", m("text").replaceAll("\r\n", "\n")),
+  }),
+  "output.omitted": (m) => ({
+    title: "Output left out",
+    note: `${m("bytes")} bytes, past the limit of ${m("max_output")}`,
   }),
   "net.request": (m) => ({ title: "Request", subject: place(m) }),
   "net.tunnel": (m) => ({ title: "Connection", subject: place(m) }),
@@ -124,21 +162,15 @@ function toneOf(kind) {
 }
 
 /**
- * @param {Sandbox} sandbox
- * @param {string} rule
+ * A part of a row's first line, of bounded length.
+ * @param {string} name as for h()
+ * @param {string | undefined} text
  */
-function offer(sandbox, rule) {
-  const allow = async () => {
-    const { notices } = await call("POST", `sandboxes/${sandbox.id}/allow`, { rules: [rule] });
-    fill(element, h("span.quiet", "Allowed ", h("code", rule), ` in ${sandbox.name}.`));
-    if (notices.length > 0) tell(notices.join("; "));
-  };
-  const element = h(
-    "div.offer",
-    button("button.guarded", "Allow host", allow),
-    h("span.quiet", "adds the rule ", h("code", rule), " to this sandbox"),
-  );
-  return element;
+function brief(name, text) {
+  if (!text) return [];
+  if (text.length <= longLine) return [h(name, text)];
+  const start = text.slice(0, longLine).replace(/\p{Cs}$/u, "");
+  return [h(name, `${start}…`), h("span.quiet", "(shortened here; the time opens all of it)")];
 }
 
 /**
@@ -146,7 +178,7 @@ function offer(sandbox, rule) {
  * @param {Sandbox} sandbox
  */
 export function eventRow(event, sandbox) {
-  const { id, time, kind, exchange, allow_rule, ...members } = event;
+  const { id, time, kind, exchange, allow_rule, allowed_now, ...members } = event;
   /** @type {Member} */
   const m = (name) => {
     const value = members[name] ?? "";
@@ -165,9 +197,9 @@ export function eventRow(event, sandbox) {
     svg("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, outline),
     h(
       "div.what",
-      h("div.line", h("b", look.title), look.subject && h("code", look.subject), look.note && h("span.quiet", look.note)),
+      h("div.line", h("b", look.title), ...brief("code", look.subject), ...brief("span.quiet", look.note)),
       look.body,
-      allow_rule && offer(sandbox, allow_rule),
+      allow_rule && offer(sandbox, id, allow_rule, allowed_now === true),
     ),
     set(disclosure(moment(time), () => [fields({ id, time, kind, ...members })]), { class: "record" }),
   );

@@ -4,6 +4,7 @@ import { forgetToken, hasToken, logIn, poll, session } from "./api.js";
 import { approvalsView } from "./approvals.js";
 import { button, toast } from "./buttons.js";
 import { fill, form, h, input, keyed, link, set } from "./dom.js";
+import { followHistory, visit } from "./places.js";
 import { overview, sandboxView } from "./sandboxes.js";
 import { searchView } from "./search.js";
 import { refresh, state, statusOf, watch } from "./state.js";
@@ -52,15 +53,16 @@ function sidebar(signal) {
   const count = h("span.count");
   const words = input("search", "Search messages");
   const search = () => {
-    if (words.value.trim()) location.hash = `#/search/${encodeURIComponent(words.value.trim())}`;
+    if (words.value.trim()) visit(`#/search/${encodeURIComponent(words.value.trim())}`);
   };
-  const list = h("div.sandboxes");
+  const list = h("div");
   /** @param {Sandbox} one */
   const entry = (one) => {
     const dot = set(h(`span.dot.${statusOf(one)}`), { title: statusOf(one) });
     return link(["sandboxes", one.name], "a", dot, h("span.clipped", one.name));
   };
   const show = keyed(list, (one) => `${one.id} ${statusOf(one)}`, entry, signal);
+  const rest = link([], "a.quiet");
   const logOut = () => {
     forgetToken();
     showLogin();
@@ -70,7 +72,7 @@ function sidebar(signal) {
     h("div.brand", ...brand()),
     form("form", search, words),
     h("div.sections", link([], "a", "Overview"), link(["approvals"], "a", "Approvals", count)),
-    list,
+    h("div.sandboxes", list, rest),
     button("button.leave", "Log out", logOut),
   );
 
@@ -80,8 +82,11 @@ function sidebar(signal) {
     document.title = waiting > 0 ? `(${waiting}) Paddock` : "Paddock";
     if (!state.connected) document.title = "(Not connected) Paddock";
     show(state.sandboxes.slice(0, listedSandboxes));
+    const unlisted = state.sandboxes.length - listedSandboxes;
+    rest.hidden = unlisted <= 0;
+    fill(rest, unlisted > 0 && `and ${unlisted} more`);
     const here = location.hash.split("/", 3).join("/") || "#/";
-    for (const one of nav.querySelectorAll("a")) one.ariaCurrent = one.hash === here ? "page" : null;
+    for (const one of nav.querySelectorAll("a")) one.ariaCurrent = one.hash === here && one !== rest ? "page" : null;
   }
   watch(signal, update);
   addEventListener("hashchange", update, { signal });
@@ -104,17 +109,8 @@ async function showShell() {
   watch(signal, () => {
     if (problem.textContent !== state.problem) fill(problem, state.problem);
   });
-  let view = new AbortController();
-  function route() {
-    view.abort();
-    view = new AbortController();
-    fill(main, chosenView(AbortSignal.any([signal, view.signal])));
-    main.focus();
-    scrollTo(0, 0);
-  }
   fill(document.body, h("div.shell", sidebar(signal), main), problem, toast);
-  addEventListener("hashchange", route, { signal });
-  route();
+  followHistory(main, chosenView, signal);
   // Also in a tab that is out of sight, for the count in its title.
   poll(signal, 1000, refresh, true);
 }

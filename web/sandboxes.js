@@ -4,10 +4,14 @@ import { button, tell } from "./buttons.js";
 import { changesView } from "./changes.js";
 import { conversationView } from "./conversation.js";
 import { fill, h, keyed, link, set } from "./dom.js";
+import { finder } from "./finder.js";
 import { commandLine, counted, moment } from "./format.js";
 import { dailyMeters, sandboxMeters } from "./meters.js";
 import { refresh, state, statusOf, watch } from "./state.js";
 import { timeline } from "./timeline.js";
+
+// Each of these asks for its own meters.
+const runningCards = 4;
 
 /** @param {Sandbox} sandbox */
 const runOf = (sandbox) => `${sandbox.id} ${sandbox.state} ${sandbox.started_at}`;
@@ -74,7 +78,7 @@ function heading(first, title, signal) {
     if (shown === status + line) return;
     shown = status + line;
     fill(set(badge, { class: `badge ${status}` }), status);
-    fill(facts, line);
+    fill(set(facts, { title: line }), line);
     showButtons(sandbox.state === "running" ? [sandbox] : []);
   });
   const more = first.caller !== undefined && operatorControls(first);
@@ -87,32 +91,30 @@ function heading(first, title, signal) {
  */
 function summary(sandbox, signal) {
   const title = h("h3", link(["sandboxes", sandbox.name], "a", sandbox.name));
-  const meters = sandbox.state === "running" && !sandbox.caller && sandboxMeters(sandbox, signal);
+  const meters = !sandbox.caller && sandboxMeters(sandbox, signal);
   return h("article.card.summary", heading(sandbox, title, signal), meters);
 }
 
 /** @param {AbortSignal} signal */
 export function overview(signal) {
   const running = set(h("div.stack"), { "data-empty": "Nothing is running. Start an agent with paddock run." });
-  const others = h("div.stack.tight");
-  const othersTitle = h("h2", "Not running");
+  const title = h("h2");
   const showRunning = keyed(running, runOf, summary, signal);
-  const showOthers = keyed(others, runOf, summary, signal);
   watch(signal, () => {
-    const idle = state.sandboxes.filter((one) => one.state !== "running");
-    showRunning(state.sandboxes.filter((one) => one.state === "running"));
-    showOthers(idle);
-    othersTitle.hidden = idle.length === 0;
+    const all = state.sandboxes.filter((one) => one.state === "running");
+    showRunning(all.slice(0, runningCards));
+    const words = all.length > runningCards ? `Running: the newest ${runningCards} of ${all.length}` : "Running";
+    if (title.textContent !== words) fill(title, words);
   });
   return h(
     "div.view",
     h("h1", "Overview"),
     inbox(signal),
     dailyMeters(signal),
-    h("h2", "Running"),
+    title,
     running,
-    othersTitle,
-    others,
+    h("h2", "All sandboxes"),
+    h("div.finding", finder(signal)),
   );
 }
 

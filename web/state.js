@@ -1,6 +1,7 @@
 // What the shell and several views show.
 
 import { causeOf, get, session, whyStale } from "./api.js";
+import { isResting } from "./lives.js";
 
 export const state = {
   /** @type {Sandbox[]} running ones first, then the newest */
@@ -77,7 +78,7 @@ export async function refresh() {
  * @param {() => void} show
  */
 export function watch(signal, show) {
-  changes.addEventListener("change", show, { signal });
+  changes.addEventListener("change", () => isResting(signal) || show(), { signal });
   show();
 }
 

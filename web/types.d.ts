@@ -3,6 +3,10 @@
 interface Sandbox {
   id: string;
   name: string;
+  project: string;
+  /** These two come with `activity`. */
+  prompt?: string | null;
+  end_reason?: string;
   state: "created" | "running" | "stopped";
   mode: "direct" | "copy";
   frozen: string | null;
@@ -61,6 +65,7 @@ interface TimelineEvent {
   kind: string;
   exchange?: Exchange;
   allow_rule?: string;
+  allowed_now?: boolean;
   [member: string]: unknown;
 }
 
@@ -84,6 +89,7 @@ interface Unpriced {
 
 interface UsageRow {
   id: string;
+  name: string | null;
   unpriced?: Unpriced;
   tokens: number;
   cost_usd: number;

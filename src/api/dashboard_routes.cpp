@@ -3,6 +3,7 @@
 #include "contract/events/model.h"
 #include "contract/events/network.h"
 #include "policy/decision.h"
+#include "sandbox/sandbox.h"
 #include "store/browsing.h"
 
 namespace paddock::api {
@@ -40,6 +41,29 @@ std::optional<std::string> rule_that_allows(const store::Event& event, const std
   return rule;
 }
 
+bool is_allowed(const policy::Profile& profile, const events::NetRefused& refused) {
+  const policy::Endpoint endpoint{refused.host, static_cast<std::uint16_t>(refused.port)};
+  const policy::Decision decision =
+      refused.method.empty()
+          ? policy::decide_connection(profile, endpoint)
+          : policy::decide_request(profile, endpoint, {refused.method, refused.path});
+  return decision.allowed && decision.rule != policy::unlisted_rule;
+}
+
+// Says of each refused host whether the profile has come to allow it, by whatever rule.
+void mark_allowed(const store::SandboxRecord& record, std::vector<contract::ShownEvent>& listed) {
+  const auto has_rule = [](const contract::ShownEvent& one) { return one.allow_rule.has_value(); };
+  if (std::ranges::none_of(listed, has_rule)) return;
+  // A timeline is readable also where its profile no longer is.
+  const auto sandbox = Sandbox::from(record);
+  if (!sandbox) return;
+  for (contract::ShownEvent& event : listed) {
+    if (!has_rule(event)) continue;
+    const auto refused = contract::decode<events::NetRefused>(Json(event.payload));
+    event.allowed_now = refused && is_allowed(sandbox->profile, *refused);
+  }
+}
+
 Reply<contract::TimelinePage> timeline(Call& call, const contract::TimelineQuery& request) {
   CO_ASSIGN(const auto record, co_await call.sandbox());
   const store::EventQuery query{record.id, request.after, request.before, split(request.kinds, ","),
@@ -67,6 +91,7 @@ Reply<contract::TimelinePage> timeline(Call& call, const contract::TimelineQuery
     }
     listed.events.push_back(std::move(shown));
   }
+  mark_allowed(record, listed.events);
   co_return listed;
 }
 

@@ -11,6 +11,7 @@
 #include "llmproxy/prompts.h"
 #include "operations/amendments.h"
 #include "profiles/loader.h"
+#include "store/browsing.h"
 
 namespace paddock::api {
 namespace {
@@ -50,6 +51,10 @@ Task<Status> add_activity(Call& call, const store::SandboxRecord& record,
                           contract::Sandbox& shown) {
   store::Store& stored = call.facilities.store;
   shown.trivial = false;
+  if (record.started_at && !record.running) {
+    CO_ASSIGN(const std::string reason, co_await stored.call(store::end_reason_of, record.id));
+    shown.end_reason = contract::unless_empty(reason);
+  }
   if (record.turns > 0) {
     CO_ASSIGN(const store::Opening opening, co_await stored.call(store::opening_of, record.id));
     shown.prompt = contract::unless_empty(llmproxy::prompt_in(opening.dialect, opening.messages));

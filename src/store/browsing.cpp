@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "contract/events/jail.h"
+
 namespace paddock::store {
 namespace {
 
@@ -35,6 +37,15 @@ Result<EventPage> browse_events(Database& database, const EventQuery& query) {
   if (std::ssize(page.events) == page_events) first = page.events.back().seq;
   if (first > query.after + 1) page.before = first;
   return page;
+}
+
+Result<std::string> end_reason_of(Database& database, const std::string& sandbox) {
+  std::string reason;
+  TRY(database.query(
+      "SELECT payload ->> 'reason' FROM events WHERE sandbox = ? AND kind = ? "
+      "ORDER BY seq DESC LIMIT 1",
+      {sandbox, events::jail_ended.name}, [&](const Row& row) { reason = row.text(0); }));
+  return reason;
 }
 
 Result<Spending> spending_over_time(Database& database, const std::string& sandbox) {

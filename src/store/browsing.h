@@ -23,6 +23,9 @@ struct EventPage {
 // One call looks at a bounded number of events, so a page may be empty and still have a `before`.
 Result<EventPage> browse_events(Database& database, const EventQuery& query);
 
+// Why a sandbox's latest jail ended. Empty if none has, or if that event has lost its payload.
+Result<std::string> end_reason_of(Database& database, const std::string& sandbox);
+
 struct Spending {
   struct Step {
     std::int64_t time = 0;  // at which it begins

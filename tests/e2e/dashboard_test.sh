@@ -89,6 +89,74 @@ Dashboard.ALongTimelineComesAPageAtATime() {
   browse long
 }
 
+# add_turn_events gives box the events of 7,000 turns, more than the daemon looks through at once.
+add_turn_events() {
+  kill_daemon -TERM
+  in_database "
+    INSERT INTO events (sandbox, seq, time, kind, payload, digest, chain)
+    SELECT sandboxes.id, 1000 + value, 0, 'llm.turn', json_object('turn', value), x'00', x'00'
+    FROM sandboxes, generate_series(101, 7000) ORDER BY value"
+}
+
+# tags: full
+Dashboard.TheFilterFindsWhatARowSaysInAllOfATimeline() {
+  jailed -n box -- true
+  add_turn_events
+  serve
+  exits 0 browse filter finding
+}
+
+# tags: full
+Dashboard.BackAndNewEventsKeepThePlace() {
+  open_box
+  add_turn_events
+  serve
+  exits 0 browse place finding
+}
+
+# tags: full
+Dashboard.ASearchIsFreshEachTimeAndTellsOfAnError() {
+  open_box
+  serve
+  exits 0 browse search finding
+}
+
+# tags: full
+Dashboard.TheRowsOfAnAllowedHostSaySo() {
+  open_box
+  serve
+  browse allow finding
+  same "$(paddock log box | grep -c profile.changed)" 2
+}
+
+# tags: full
+Dashboard.TheTimelineMarksWhatItCuts() {
+  open_box
+  serve
+  exits 0 browse cuts finding
+}
+
+# tags: full
+Dashboard.FindsASandboxAmongHundreds() {
+  exits 3 paddock run -n broken -- sh -c 'exit 3'
+  open_box
+  kill_daemon -TERM
+  in_database "
+    INSERT INTO sandboxes (id, owner, name, project, settings, profile, seed, created_at)
+    SELECT printf('%016x', value), owner, 'old-' || value, '/srv/p' || (value % 3), settings,
+           profile, seed, value
+    FROM sandboxes, generate_series(1, 300) WHERE name = 'broken'"
+  serve
+  exits 0 browse list finding
+}
+
+Dashboard.TheListSaysWhyASandboxEnded() {
+  open_box
+  same "$(paddock ls --json | query 'rows[0].get("end_reason")')" None
+  paddock stop box
+  same "$(paddock ls --json | query 'rows[0]["end_reason"]')" stopped
+}
+
 Dashboard.ChecksTokenHostOriginAndRoute() {
   open_box
   serve --host desk.example

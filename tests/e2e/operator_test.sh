@@ -100,6 +100,17 @@ Operator.HasTheSameInTheDashboard() {
   for action in revokeCredentials stopSandbox removeSandbox; do holds "$(cat log)" "$action on first/box"; done
 }
 
+# tags: full
+Operator.FindsAnothersSandboxInChromium() {
+  needs_conda
+  as 5001 run -n box -- sh -c "$ASK"
+  as 5002 run -n box -- true
+  as 5003 ui --no-open >address &
+  eventually grep -qs token= address
+  OPENSSL_CONF=/dev/null exits 0 "$TOOLS/bin/node" "$SOURCE/tests/e2e/dashboard/finding.mjs" \
+    operator "$(cat address)"
+}
+
 # add_token NAME SETTING...
 add_token() {
   printf '[tokens.%s]\nsha256 = "%s"\ncaller = "ops"\n' "$1" "$(printf %s "$1" | sha256sum | cut -d' ' -f1)"

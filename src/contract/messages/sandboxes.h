@@ -30,32 +30,35 @@ struct Sandbox {
   std::optional<std::string> profile_name;
   std::optional<std::string> deadline;
   std::string on_deadline;
+  std::optional<std::string> end_reason;
 
   Fields fields() {
-    return {FIELD(name),
-            FIELD(id),
-            FIELD(state).one_of("created running stopped"),
-            FIELD(frozen).about("Why it is frozen."),
-            FIELD(exit_code),
-            FIELD(project).about("Empty if it has none."),
-            FIELD(mode).one_of("direct copy"),
-            FIELD(filled).about("Its copy came from a snapshot."),
-            FIELD(woken).about("Running after a sleep, without its command."),
-            FIELD(asleep).about("Stopped as idle; exec, files and MCP wake it."),
-            FIELD(published),
-            FIELD(command),
-            FIELD(turns),
-            FIELD(created_at).time(),
-            FIELD(started_at).time(),
-            FIELD(serves).about("If it runs a local MCP server, the id of the agent's sandbox."),
-            FIELD(prompt).about("With `activity`: the start of the first prompt."),
-            FIELD(trivial).about("With `activity`: it was given no name, has stopped, and has no "
-                                 "turn, no request and no changed file."),
-            FIELD(caller).omissible().about("Whose it is, where an operator sees another's."),
-            FIELD(labels),
-            FIELD(profile_name).about("The name by which its profile was asked for."),
-            FIELD(deadline).time(),
-            FIELD(on_deadline).one_of("remove stop")};
+    return {
+        FIELD(name),
+        FIELD(id),
+        FIELD(state).one_of("created running stopped"),
+        FIELD(frozen).about("Why it is frozen."),
+        FIELD(exit_code),
+        FIELD(project).about("Empty if it has none."),
+        FIELD(mode).one_of("direct copy"),
+        FIELD(filled).about("Its copy came from a snapshot."),
+        FIELD(woken).about("Running after a sleep, without its command."),
+        FIELD(asleep).about("Stopped as idle; exec, files and MCP wake it."),
+        FIELD(published),
+        FIELD(command),
+        FIELD(turns),
+        FIELD(created_at).time(),
+        FIELD(started_at).time(),
+        FIELD(serves).about("If it runs a local MCP server, the id of the agent's sandbox."),
+        FIELD(prompt).about("With `activity`: the start of the first prompt."),
+        FIELD(trivial).about("With `activity`: it was given no name, has stopped, and has no "
+                             "turn, no request and no changed file."),
+        FIELD(caller).omissible().about("Whose it is, where an operator sees another's."),
+        FIELD(labels),
+        FIELD(profile_name).about("The name by which its profile was asked for."),
+        FIELD(deadline).time(),
+        FIELD(on_deadline).one_of("remove stop"),
+        FIELD(end_reason).omissible().about("With `activity`, once stopped: as in `jail.ended`.")};
   }
 };
 

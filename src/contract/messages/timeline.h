@@ -72,11 +72,13 @@ struct ShownEvent : Event {
   static constexpr auto schema = "ShownEvent";
   std::optional<std::string> allow_rule;
   std::optional<Excerpt> exchange;
+  std::optional<bool> allowed_now;
 
   Fields fields() {
     return extended(
         Event::fields(),
         {FIELD(allow_rule).omissible().about("The rule that would allow a refused host."),
+         FIELD(allowed_now).omissible().about("With `allow_rule`: the profile allows it by now."),
          FIELD(exchange).omissible().about("The end of a turn's transcript.")});
   }
 };

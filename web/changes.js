@@ -141,7 +141,10 @@ class ChangeList {
     this.hasIgnored = rest.ignored > 0;
     if (rest.version === query.known) return;
     this.#version = rest.version;
-    this.files = byUrgency(files);
+    // Newcomers go last, so that they push nothing away from under the reader.
+    const ranks = new Map(this.files.map((file, index) => [file.path, index]));
+    const rankOf = (/** @type {ChangedFile} */ file) => ranks.get(file.path) ?? ranks.size;
+    this.files = byUrgency(files.sort((a, b) => rankOf(a) - rankOf(b)));
     this.#place(this.files);
     for (const [path, row] of this.#rows) if (!row.element.parentNode) this.#rows.delete(path);
     this.files.forEach((file, index) => {

@@ -128,6 +128,13 @@ Review.UndoesAPromptAndAFile() {
 }
 
 # tags: full
+Review.UndoesAnEditOfTheUsersWhenToldAndReversibly() {
+  open_box
+  serve_with paddock ui
+  review undoConflict
+}
+
+# tags: full
 Review.ForksAtATurn() {
   open_box
   serve_with paddock ui

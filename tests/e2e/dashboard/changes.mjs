@@ -62,6 +62,7 @@ await play({
     await row("m").locator("ins").evaluate((line) => globalThis.getSelection().selectAllChildren(line));
     await inBox("echo new >a");
     await row("a").waitFor();
+    assert.deepEqual(await page.locator(".file > summary code").allTextContents(), ["m", "a"]);
     await row("a").locator("summary").evaluate((summary) => summary.click());
     await shown(".patch ins", "+new");
     assert.equal(await page.evaluate(() => `${globalThis.getSelection()}`.trim()), "+one");
@@ -101,6 +102,20 @@ await play({
     await press("Undo", dialog);
     await shown("dialog", "reverses this");
     assert.deepEqual([read("a"), existsSync("b")], ["first\n", false]);
+  },
+
+  async undoConflict() {
+    await agent("RUN: echo theirs >a");
+    await paddock("stop", "box");
+    writeFileSync("a", "mine");
+    await review();
+    await press("Undo this file…", row("a"));
+    await press("Undo those too");
+    await shown("dialog", "reverses this");
+    assert.equal(existsSync("a"), false);
+    const [, ...reversal] = (await dialog.locator("p code").textContent()).split(" ");
+    await paddock(...reversal);
+    assert.equal(read("a"), "mine");
   },
 
   async fork() {

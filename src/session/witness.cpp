@@ -105,6 +105,8 @@ void Witness::take_in(const Look& look, std::int64_t as_of) {
 }
 
 Task<> Witness::look_at_request(std::int64_t asked_at, bool follows_tools) {
+  // Something has run, even if it is gone again before watch() next looks.
+  still_pulses_.clear();
   co_await session_.catch_up_on_files();
   Look seen = co_await look();
   if (seen.pulses.empty()) co_return;

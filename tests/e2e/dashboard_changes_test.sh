@@ -59,6 +59,18 @@ Review.AnUndoDoesOnlyWhatItsDryRunShowed() {
   exits 1 paddock exec box -- test -e a
 }
 
+# The pauses let the daemon see the jail at rest before and after. Nothing waits on them.
+Review.AnAgentThatComesAndGoesQuicklyOwnsItsChanges() {
+  open_box
+  paddock exec box -- python3 agent.py 'RUN: touch first'
+  sleep 1
+  paddock exec box -- python3 agent.py 'RUN: touch second'
+  sleep 1
+  paddock undo box --prompt
+  present first
+  absent second
+}
+
 Review.AnApplyDoesOnlyWhatItsDryRunShowedAndOnlyInTheProject() {
   use_a_copy
   open_box

@@ -30,6 +30,8 @@ await play({
     await shown(".approval pre", '{"to": {"name": "Shop", "parts": [1, "two"]}}');
     await shoot("cards");
     await press("Deny", card("Shop"));
+    // The other card moves up, and takes no click meanwhile.
+    await card("Shop").waitFor({ state: "detached" });
     await press("Deny", card("git push"));
     await shown(".toast", "Denied: Bash git push origin main");
     await Promise.all([paying, pushing]);

@@ -1,6 +1,6 @@
 """A model's client, the same inside a jail and outside.
 
-Usage: client.py first-event HOST ROUNDS | hold HOST COUNT | talk HOST FIRST-LAST
+Usage: client.py first-event HOST ROUNDS | hold HOST COUNT | talk HOST FIRST-LAST | work HOST TURNS
 """
 
 import http.client
@@ -75,6 +75,24 @@ def talk(host: str, first: int, last: int) -> None:
     print(sent)
 
 
+def work(host: str, turns: int) -> None:
+    """Each prompt leads to a command, whose result has 2 KB, and to an answer."""
+    link = connect(host)
+    headers = {"x-api-key": os.environ["KEY"], "content-type": "application/json", "x-work": "1"}
+    messages: list[dict[str, object]] = []
+    said: object = "RUN: make test"
+    for turn in range(turns):
+        messages.append({"role": "user", "content": said})
+        request = {"model": "claude-bench", "max_tokens": 100, "tools": [{"name": "Bash"}]}
+        link.request("POST", "/v1/messages", json.dumps({**request, "messages": messages}), headers)
+        content = json.load(link.getresponse())["content"]
+        messages.append({"role": "assistant", "content": content})
+        said = f"RUN: make test-{turn}"
+        if call := content[0].get("id"):
+            printed = LINE.format(turn) * 24
+            said = [{"type": "tool_result", "tool_use_id": call, "content": printed}]
+
+
 def main() -> None:
     match sys.argv[1:]:
         case ["first-event", host, rounds]:
@@ -83,6 +101,8 @@ def main() -> None:
             hold(host, int(count))
         case ["talk", host, span]:
             talk(host, *map(int, span.split("-")))
+        case ["work", host, turns]:
+            work(host, int(turns))
         case _:
             sys.exit(__doc__)
 

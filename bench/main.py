@@ -4,6 +4,7 @@ import sys
 
 import growth
 import peers
+import reading
 import sdk
 import world
 
@@ -17,6 +18,7 @@ MEASUREMENTS = {
     "latency": peers.latency,
     "jail": peers.idle_jail,
     "stream": peers.idle_stream,
+    "page-run": reading.long_run,
     "grow-jails": growth.jails,
     "grow-streams": growth.streams,
     "grow-turns": growth.turns,
@@ -25,7 +27,7 @@ MEASUREMENTS = {
 
 
 def main() -> None:
-    names = sys.argv[1:] or [name for name in MEASUREMENTS if not name.startswith("grow-")]
+    names = sys.argv[1:] or [name for name in MEASUREMENTS if not name.startswith(("grow-", "page-"))]
     if names == ["--list"]:
         print("\n".join(MEASUREMENTS))
         return

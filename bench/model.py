@@ -1,8 +1,11 @@
 """A model's host that reads a request without parsing it, and streams a fixed reply at once.
 
+A request with the header `x-work` gets the scripted reply instead.
+
 Usage: model.py ADDRESS
 """
 
+import json
 import sys
 from http.server import ThreadingHTTPServer
 
@@ -13,6 +16,9 @@ REPLY = make_reply({"model": "claude-bench", "messages": [{"role": "user", "cont
 
 class ModelHost(ScriptedProvider):
     def answer_messages(self, body: bytes) -> None:
+        if "x-work" in self.headers:
+            self.send_json(200, make_reply(json.loads(body)))
+            return
         self.start_stream("text/event-stream")
         for event in events_of(REPLY):
             self.send_event(event)

@@ -108,6 +108,7 @@ target_include_directories(paddock_triggers SYSTEM PRIVATE ${md4c_INCLUDE_DIRS})
 
 paddock_folder(api paddock_audit paddock_operations paddock_snapshots paddock_transfer
                paddock_triggers)
+target_include_directories(paddock_api SYSTEM PRIVATE ${md4c_INCLUDE_DIRS})
 
 paddock_folder(e2b paddock_api)
 

@@ -3,20 +3,13 @@
 import { coloured } from "./ansi.js";
 import { get } from "./api.js";
 import { button } from "./buttons.js";
-import { plainValue, toolCall } from "./calls.js";
+import { plainValue } from "./calls.js";
+import { exactly } from "./diff.js";
 import { fill, h } from "./dom.js";
 import { faithfulObject } from "./format.js";
 
 const shownLines = 12;
 const shownCharacters = 2000;
-// An event keeps about this much of a result, and of a call's arguments.
-const recordedResultBytes = 196;
-const recordedCallBytes = 296;
-
-/** @param {string} text */
-const bytesIn = (text) => new Blob([text]).size;
-/** @param {number} number */
-const exactly = (number) => number.toLocaleString("en");
 
 /**
  * A turn with nothing shortened.
@@ -45,7 +38,8 @@ export function shortened(start, label, whole) {
  * @param {string} text
  */
 function unwrapped(text) {
-  const object = text.startsWith("{") && faithfulObject(text);
+  const object = text.startsWith("{") && !text.includes("\n") && faithfulObject(text);
+  if (object && Object.keys(object).length === 0) return h("p.quiet", "An empty result.");
   if (!object) return text.trim() !== "" && coloured(text.replace(/^\n|\n$/g, ""));
   const { output, ...rest } = object;
   if (typeof output !== "string") return h("div.arguments", plainValue(object));
@@ -72,55 +66,8 @@ export function wholeResult(text, ofScript) {
 export function result({ text, bytes }, ofScript, fetchWhole) {
   const lines = text.trimEnd().split(ofScript ? /\n|\\n/ : "\n").length;
   if (!bytes && lines <= shownLines && text.length <= shownCharacters) return wholeResult(text, ofScript);
-  const start = text.slice(0, shownCharacters).split("\n", shownLines).join("\n");
+  const start = text.slice(0, shownCharacters).split("\n", shownLines).join("\n").replace(/\p{Cc}\[[\d;]*$/u, "");
   const readable = ofScript ? start.split(/^\{"/m)[0] : start;
-  const label = bytes ? `Show all ${exactly(bytes)} bytes` : "Show all of it";
+  const label = bytes ? `Show all ${exactly(bytes, "byte")}` : "Show all of it";
   return shortened(coloured(`${readable}…`), label, async () => wholeResult(bytes ? await fetchWhole() : text, ofScript));
-}
-
-/**
- * The parts of an event's turn that have its call's id.
- * @param {Sandbox} sandbox
- * @param {TimelineEvent} event
- * @param {string} kind
- */
-async function partsBehind(sandbox, event, kind) {
-  const { request, reply } = await wholeTurn(sandbox, Number(event.turn));
-  const ofKind = (kind === "tool_call" ? reply : request).filter((part) => part.kind === kind);
-  const named = ofKind.filter((part) => part.id === event.call);
-  return named.length > 0 ? named : ofKind;
-}
-
-/**
- * The body of a `tool.result` on the timeline.
- * @param {TimelineEvent} event
- * @param {Sandbox} sandbox
- */
-export function recordedResult(event, sandbox) {
-  const [text, bytes] = [`${event.text ?? ""}`, Number(event.bytes)];
-  // Escapes make the record longer than the result.
-  const isCut = bytes > bytesIn(text) || (bytesIn(text) > recordedResultBytes && text.includes("\\"));
-  if (!isCut) return h("pre", text);
-  const start = h("pre", `${text}…`);
-  if (!event.turn || sandbox.caller) return h("div", start, h("p.quiet", `The timeline keeps only the start of these ${exactly(bytes)} bytes.`));
-  return shortened(start, `Show all ${exactly(bytes)} bytes`, async () => {
-    const parts = await partsBehind(sandbox, event, "tool_result");
-    return h("div", ...parts.map((part) => coloured(part.text)));
-  });
-}
-
-/**
- * The arguments of a `tool.call` or a `tool.refused` on the timeline.
- * @param {TimelineEvent} event
- * @param {Sandbox} sandbox
- */
-export function recordedCall(event, sandbox) {
-  const text = `${event.arguments ?? ""}`;
-  const start = toolCall("", text);
-  if (faithfulObject(text) || bytesIn(text) <= recordedCallBytes) return start;
-  if (!event.turn || sandbox.caller) return h("div", start, h("p.quiet", "The timeline may keep only the start of this call."));
-  return shortened(start, "Show the whole call", async () => {
-    const parts = await partsBehind(sandbox, event, "tool_call");
-    return h("div", ...parts.map((part) => toolCall("", part.text)));
-  });
 }

@@ -132,6 +132,7 @@ interface ReadableTurn {
   agent: string | null;
   model: string;
   started_at: string;
+  ended_at: string;
   stop_reason: string;
   cost_usd: number | null;
   priced: boolean;

@@ -1,4 +1,5 @@
 #include "api/endpoints.h"
+#include "api/reading/turns.h"
 #include "api/views.h"
 #include "contract/events/model.h"
 #include "contract/events/network.h"
@@ -120,7 +121,7 @@ Reply<contract::Spending> spending(Call& call) {
 
 Endpoints dashboard_routes() {
   return {serve(routes::browse_timeline, timeline), serve(routes::get_resources, resources),
-          serve(routes::get_spending, spending)};
+          serve(routes::get_spending, spending), serve(routes::read_conversation, read_conversation)};
 }
 
 }  // namespace paddock::api

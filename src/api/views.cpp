@@ -29,17 +29,18 @@ JsonArray embedded(const Strings& messages) {
   return values;
 }
 
-void transcribe(const store::Turn& turn, const Strings& messages,
-                std::vector<contract::Part>& parts) {
+}  // namespace
+
+std::vector<contract::Part> transcript_of(const store::Turn& turn, const Strings& messages) {
+  std::vector<contract::Part> parts;
   const llmproxy::Dialect* dialect = llmproxy::dialect_named(turn.facts.dialect);
-  if (dialect == nullptr) return;
+  if (dialect == nullptr) return parts;
   for (const std::string& message : messages) {
     for (const Json& part : dialect->transcribe(message))
       parts.push_back(*contract::decode<contract::Part>(part));
   }
+  return parts;
 }
-
-}  // namespace
 
 double dollars(double nanos) {
   return nanos / store::nanos_per_dollar;
@@ -100,12 +101,12 @@ contract::Turn view(const store::Turn& turn) {
                        .replies = embedded(turn.reply.messages),
                        .details = embedded(turn.reply.details)};
   if (turn.cost) shown.cost_usd = dollars(static_cast<double>(*turn.cost));
-  transcribe(turn, turn.new_messages, shown.transcript);
-  transcribe(turn, turn.reply.messages, shown.transcript);
+  shown.transcript = transcript_of(turn, turn.new_messages);
+  for (contract::Part& part : transcript_of(turn, turn.reply.messages))
+    shown.transcript.push_back(std::move(part));
   if (!turn.delivered.empty()) {
-    contract::Delivered delivered{embedded(turn.delivered)};
-    transcribe(turn, turn.delivered, delivered.transcript);
-    shown.delivered = std::move(delivered);
+    shown.delivered =
+        contract::Delivered{embedded(turn.delivered), transcript_of(turn, turn.delivered)};
   }
   return shown;
 }

@@ -16,6 +16,8 @@ contract::Sandbox view(const store::SandboxRecord& record);
 
 contract::Event view(const store::Event& event);
 contract::Turn view(const store::Turn& turn);
+// Of some of the turn's messages.
+std::vector<contract::Part> transcript_of(const store::Turn& turn, const Strings& messages);
 contract::Thread view(const store::Thread& thread);
 contract::Match view(const store::Match& match);
 // `by` is what the row stands for: day, model or sandbox.

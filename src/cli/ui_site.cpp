@@ -17,7 +17,7 @@ constexpr size_t max_body_bytes = 64 * kib;
 // Nothing here starts a command or touches a secret.
 constexpr auto relayed = std::to_array<const contract::Operation*>(
     {&routes::get_status, &routes::list_sandboxes, &routes::browse_timeline, &routes::get_resources,
-     &routes::get_spending, &routes::get_budget, &routes::list_turns, &routes::list_changes,
+     &routes::get_spending, &routes::get_budget, &routes::list_turns, &routes::read_conversation, &routes::list_changes,
      &routes::stop_sandbox, &routes::freeze_sandbox, &routes::thaw_sandbox, &routes::allow,
      &routes::search, &routes::get_usage, &routes::list_approvals, &routes::approve, &routes::deny,
      &routes::list_answers, &routes::forget_answer});

@@ -8,6 +8,7 @@
 #include "contract/messages/disk.h"
 #include "contract/messages/files.h"
 #include "contract/messages/ports.h"
+#include "contract/messages/reading.h"
 #include "contract/messages/snapshots.h"
 #include "contract/messages/timeline.h"
 #include "contract/messages/triggers.h"
@@ -545,6 +546,13 @@ inline constexpr Route<TimelineQuery, TimelinePage> browse_timeline{
      .summary = "A filtered page of the timeline, with excerpts of its turns",
      .scopes = "read",
      .for_operators = true}};
+
+inline constexpr Route<ReadingQuery, Reading> read_conversation{
+    {.method = "GET",
+     .path = "/v1/sandboxes/{sandbox}/reading",
+     .id = "readConversation",
+     .summary = "A page of turns, prepared for a person to read",
+     .scopes = "read"}};
 
 inline constexpr Route<Since, Samples> get_resources{
     {.method = "GET",

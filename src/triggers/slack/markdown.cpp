@@ -1,12 +1,9 @@
 #include "triggers/slack/markdown.h"
 
-#include <md4c.h>
-
 #include <algorithm>
 #include <functional>
 
-#include "base/library.h"
-#include "base/log.h"
+#include "base/markdown.h"
 #include "base/text.h"
 
 namespace paddock::triggers {
@@ -161,14 +158,6 @@ class Painter {
   std::vector<Extent> open_{1};  // the texts of the blocks and spans that have not ended
 };
 
-decltype(&md_parse) load_md4c() {
-  decltype(&md_parse) parse = nullptr;
-  const auto library = Library::load("libmd4c.so.0");
-  const Status found = library ? library->find("md_parse", parse) : Status(library.error());
-  if (!found) log_line(found.error().within("without md4c, Markdown is posted as text").message);
-  return parse;
-}
-
 MD_PARSER painting_parser() {
   MD_PARSER parser{};
   parser.flags =
@@ -197,13 +186,11 @@ MD_PARSER painting_parser() {
 }  // namespace
 
 std::vector<Look> looks_of(std::string_view markdown) {
-  static const auto parse = load_md4c();
   std::vector<Look> looks(markdown.size());
   Painter painter(markdown, looks);
   const MD_PARSER parser = painting_parser();
   // Should it fail, the rest is plain text.
-  if (parse != nullptr)
-    parse(markdown.data(), static_cast<MD_SIZE>(markdown.size()), &parser, &painter);
+  parse_markdown(markdown, parser, &painter);
   return looks;
 }
 

@@ -43,7 +43,12 @@ export async function openPage(link, complain) {
       fetch(new URL(path, origin), { ...options, headers: { ...options.headers, Origin: origin } }),
     matchMedia: () => ({ matches: false }),
     scrollTo() {},
+    IntersectionObserver: class {
+      observe() {}
+      disconnect() {}
+    },
   });
+  dom.window.Element.prototype.scrollIntoView = () => {};
   const script = dom.window.document.querySelector("script[type=module]");
   await runModule(script.src, dom.getInternalVMContext());
   return dom.window;

@@ -1,0 +1,174 @@
+// Usage: reading.mjs SCENE LINK. The scenes of a run that is read as a conversation.
+
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { hostile, paddock } from "./actors.mjs";
+import { address, enter, link, page, play, press, shown } from "./chromium.mjs";
+
+const act = (steps, box = "box") => paddock("exec", box, "--", "python3", "play.py", JSON.stringify(steps));
+const bash = (command, say) => ({ tool: "Bash", input: { command }, say });
+const texts = (selector) => page.locator(selector).allTextContents();
+const open = (label) => page.locator("summary", { hasText: label }).first().click();
+const shoot = (name) => page.screenshot({ path: `${process.env.RESULTS}/kept/${name}.png` });
+
+async function assertOnlyText() {
+  assert.equal(await page.locator("main img, main script, .conversation a[href]").count(), 0);
+  const text = await page.locator(".prompts").innerText();
+  assert.doesNotMatch(text, /\{"|\u202e|U\+001B|tool[._](call|result)|<system-reminder>|<environment_context>/);
+}
+
+// What both real agents make of `cat notes.md`, and then of an edit.
+async function realAgent(removedOrAdded) {
+  await enter("box");
+  await shown(".prompts .command", "cat notes.md");
+  await shown(".step .ink-red", "FAILED");
+  await shown(".step .printed", hostile);
+  await shown(".markdown", hostile);
+  await shown(".edit ins", removedOrAdded);
+  const prompts = await texts(".steps > .turn > .typed");
+  assert.deepEqual(prompts.slice(0, 2).map((text) => text.slice(0, 5)), ["RUN: ", "CALL:"]);
+  await page.locator(".outcome").nth(1).scrollIntoViewIfNeeded();
+  await shown(".touched", "made.txt");
+  assert.equal(await page.locator("main img, main script, .conversation a[href]").count(), 0);
+  assert.doesNotMatch(await page.locator(".step").first().innerText(), /\{"|U\+001B/);
+  await open("that the agent added");
+  await shown("details .printed", /<system-reminder>|<environment_context>/);
+}
+
+await play({
+  async claude() {
+    await realAgent("+fresh");
+    await shown(".markdown strong", "bold");
+    await shown(".aside > summary", "Subagent · HOLD");
+    assert.equal(await page.locator(".aside", { hasText: "Subagent" }).count(), 10);
+    await shoot("claude");
+  },
+
+  async codex() {
+    await realAgent("+fresh");
+    await shoot("codex");
+  },
+
+  async live() {
+    writeFileSync("a.txt", "one\ntwo\n");
+    await enter("box");
+    await shown(".console .command", "sleep 280");
+    const say = `# Plan\n- **first** ${hostile}\u202e\n- [docs](https://other.example/a) ![x](https://other.example/b.png)\n\n|a|b|\n|---|---|\n|1|2|`;
+    const edit = { tool: "Edit", input: { file_path: "a.txt", old_string: "one\ntwo", new_string: "one\nthree" } };
+    const working = act([
+      { aside: true, prompt: "Name this", say: "A title" },
+      { prompt: hostile },
+      bash(String.raw`printf '\033[1;31mred\033[0m plain'`, say),
+      edit,
+      bash("echo push one"),
+      { say: "Done." },
+      { prompt: "Once more" },
+      bash("echo push two"),
+    ]);
+    await shown(".approval", "push one");
+    await shown(".markdown li strong", "first");
+    await shown(".markdown li", hostile);
+    await shown(".markdown td", "2");
+    assert.deepEqual(await texts(".address"), ["(https://other.example/a)", "(https://other.example/b.png)"]);
+    assert.deepEqual(await texts(".step .ink-red.bold"), ["red"]);
+    await shown(".edit ins", "three");
+    assert.deepEqual(await texts(".edit > *"), [" one\n", "-two\n", "+three\n"]);
+    await open("Side call");
+    await shown(".aside .markdown", "A title");
+
+    await press("Allow once");
+    await shown(".verdict", "Approved by");
+    await press("Deny", page.locator(".approval", { hasText: "push two" }));
+    await working;
+    await shown(".verdict", "Refused: a person denied it");
+    assert.equal(await page.locator(".aside[open]").count(), 1);
+    assert.deepEqual(await texts(".steps > .turn > .typed"), [hostile, "Once more"]);
+    await assertOnlyText();
+
+    const first = page.locator(".outcome").first();
+    await first.scrollIntoViewIfNeeded();
+    await shown(".outcome", /\$0\.\d*[1-9]\d* · 5 turns/);
+    await first.locator("summary", { hasText: "a.txt" }).click();
+    await shown(".touched ins", "three");
+    await shown(".outcome", "No file changed.");
+    await first.getByRole("button", { name: "Undo from this prompt" }).click();
+    await shown("dialog", "a.txt");
+    await press("Cancel");
+    await page.setViewportSize({ width: 390, height: 800 });
+    assert.equal(await page.locator("html").evaluate((root) => root.scrollWidth), 390);
+  },
+
+  async whole() {
+    const printing = (lines) => bash(`yes 'ok, and a long line of it: ${"x".repeat(50)}' | head -${lines}; echo FAI'LED'${lines}`);
+    const deep = `${">".repeat(100)} deep`;
+    await act([{ prompt: "Test" }, printing(5), printing(30), printing(900), { say: deep }]);
+    await enter("box");
+    await shown(".result", "FAILED5");
+    await shown(".said", deep);
+    assert.equal(await page.locator(".answer", { hasText: /FAILED(30|900)/ }).count(), 0);
+    await press("Show all of it");
+    await shown(".result", "FAILED30");
+    await press("Show all 70,210 bytes");
+    await shown(".result", "FAILED900");
+
+    await page.keyboard.press("/");
+    await page.keyboard.type("failed900\n");
+    await page.locator("a.row", { hasText: "FAILED900" }).first().click();
+    await shown(".result mark", "FAILED900");
+    await page.waitForFunction(() => {
+      const { top } = globalThis.document.querySelector(".result mark").getBoundingClientRect();
+      return top > 0 && top < globalThis.innerHeight;
+    });
+
+    await page.goto(`${address}#/sandboxes/box/4`);
+    await page.locator("mark").waitFor({ state: "detached" });
+    await shown(".result", "FAILED900");
+    await page.goto(`${address}#/sandboxes/box/99`);
+    await shown(".conversation", "Turn 99 is not in the history.");
+  },
+
+  async silent() {
+    await enter("box");
+    await shown(".console .command", "printf");
+    await shown(".console .ink-green", "fine");
+    await shown(".console", "Ended with code 3");
+  },
+
+  async served() {
+    await enter("box");
+    await shown(".typed", "Greet");
+    await shown(".markdown em", "Hello");
+  },
+
+  async overseen() {
+    await page.goto(link);
+    await page.locator("nav").getByRole("link", { name: "first/box" }).click();
+    await shown("main", "An operator reads no conversation");
+  },
+
+  async picture() {
+    writeFileSync("cart.py", "def total(prices):\n    return int(sum(prices) * 100) / 100\n");
+    const edit = {
+      file_path: "cart.py",
+      old_string: "def total(prices):\n    return int(sum(prices) * 100) / 100",
+      new_string: "def total(prices):\n    return round(sum(prices), 2)",
+    };
+    writeFileSync("check", String.raw`printf '\033[32mok\033[0m  an empty cart\n\033[32mok\033[0m  19.99 stays 19.99\n'`);
+    await act(
+      [
+        { prompt: "A cart of 19.99 is charged as 19.98. Find out why, and fix it." },
+        { tool: "Edit", input: edit, say: "`total` **truncates** where it should round." },
+        bash("sh check"),
+        { say: "Fixed: the total is now rounded to the cent, and both checks pass." },
+      ],
+      "checkout",
+    );
+    await page.setViewportSize({ width: 1280, height: 1000 });
+    await enter("checkout");
+    await shown(".touched", "cart.py");
+    await shoot("dashboard");
+    await page.emulateMedia({ colorScheme: "dark" });
+    await page.setViewportSize({ width: 390, height: 1600 });
+    await shoot("conversation-phone");
+  },
+});

@@ -208,7 +208,7 @@ export function conversationView(sandbox, signal, place) {
     return gapIn(conversation);
   }
   poll(signal, 1000, async () => {
-    const words = await read().catch((error) => `This may be out of date: ${error.message}`);
+    const words = await read();
     if (notice.textContent !== words) fill(notice, words);
   });
   return view;

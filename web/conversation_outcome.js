@@ -3,7 +3,7 @@
 import { forkAt, undoPrompt } from "./acts.js";
 import { get } from "./api.js";
 import { byUrgency, exactly, fileDiff, fileHeading, notice, remark } from "./diff.js";
-import { disclosure, fill, h, keyed } from "./dom.js";
+import { fill, h, keyed } from "./dom.js";
 import { counted, dollars } from "./format.js";
 import { shortened } from "./results.js";
 
@@ -26,28 +26,29 @@ export function costOf(turns) {
  * @param {TimelineEvent[]} checkpoints
  * @returns {Span}
  */
-function spanOf({ first, turns, next }, checkpoints) {
-  const last = turns[turns.length - 1].turn;
-  const end = checkpoints.find(({ at, turn }) => turn === last && (at === "end" || at === "undo"));
+function spanOf({ first, steps, next }, checkpoints) {
+  const last = steps.findLast((step) => "turn" in step)?.turn ?? first.turn;
+  /** @param {number} turn */
+  const isAfterwards = (turn) => turn >= last && turn < (next ?? Infinity);
+  const end = checkpoints.find(({ at, turn }) => (at === "end" || at === "undo") && isAfterwards(Number(turn)));
   return { from: `${first.turn}`, to: end ? `c${end.checkpoint}` : `${next ?? ""}` };
 }
 
 /**
+ * Brings a file's row up to date, with its patch if it is open.
+ * @param {Element} row
  * @param {Sandbox} sandbox
- * @param {() => Span} span
- * @param {ChangedFile} file
+ * @param {Span} span
+ * @param {string} path
  */
-function changedFile(sandbox, span, file) {
-  const element = disclosure("", () => {
-    const place = h("div", h("p.quiet", "Loading…"));
-    get(`sandboxes/${sandbox.id}/changes`, { ...span(), path: file.path, patch: 1 }).then(
-      ({ files }) => fill(place, ...files.map(fileDiff)),
-      (error) => fill(place, h("p.quiet", error.message)),
-    );
-    return [place];
-  });
-  fill(element.children[0], ...fileHeading(file));
-  return element;
+async function showPatch(row, sandbox, span, path) {
+  if (!row.hasAttribute("open")) return;
+  const place = row.children[1];
+  const shown = await get(`sandboxes/${sandbox.id}/changes`, { ...span, path, patch: 1 }).then(
+    ({ files }) => h("div", ...files.map(fileDiff)),
+    (error) => h("p.quiet", error.message),
+  );
+  if (shown.textContent !== place.textContent) fill(place, shown);
 }
 
 /**
@@ -59,7 +60,11 @@ function changedFile(sandbox, span, file) {
 function fileList(sandbox, span, signal) {
   const [list, rest, remarks] = [h("div.touched"), h("div"), h("div")];
   /** @type {(file: ChangedFile) => HTMLElement} */
-  const row = (file) => changedFile(sandbox, span, file);
+  const row = ({ path }) => {
+    const element = h("details.file", h("summary.heading"), h("div", h("p.quiet", "Loading…")));
+    element.addEventListener("toggle", () => showPatch(element, sandbox, span(), path));
+    return element;
+  };
   const show = keyed(list, (file) => file.path, row, signal);
   let most = filesInSight;
   let round = 0;
@@ -67,7 +72,10 @@ function fileList(sandbox, span, signal) {
   /** @param {ChangedFile[]} files */
   function showFiles(files) {
     show(files.slice(0, most));
-    files.slice(0, most).forEach((file, index) => fill(list.children[index].children[0], ...fileHeading(file)));
+    files.slice(0, most).forEach((file, index) => {
+      fill(list.children[index].children[0], ...fileHeading(file));
+      showPatch(list.children[index], sandbox, span(), file.path);
+    });
     const showAll = () => {
       most = Infinity;
       showFiles(files);

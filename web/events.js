@@ -92,7 +92,7 @@ const looks = {
       exchange?.cost_usd && turnCost(exchange),
       exchange ? exchange.cut && "shortened here; the link has all of it" : "its messages were deleted",
     ),
-    body: exchange && transcript(exchange, false),
+    body: exchange && transcript(exchange),
   }),
   "llm.refused": (m) => ({ title: "Model call refused", subject: m("model"), note: m("why") }),
   "llm.waiting": (m) => ({ title: "Model call waits", subject: m("model"), note: m("reason") }),

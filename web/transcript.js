@@ -1,6 +1,5 @@
-import { get } from "./api.js";
-import { disclosure, fields, fill, h, link } from "./dom.js";
-import { faithfulObject, moment, turnCost } from "./format.js";
+import { disclosure, fields, h } from "./dom.js";
+import { faithfulObject } from "./format.js";
 
 const longText = 700;
 
@@ -22,52 +21,24 @@ export function toolArguments(text) {
 }
 
 /**
+ * Only speech is open, since tools have events of their own.
  * @param {Part} part
- * @param {boolean} whole otherwise only speech is open, since tools have events of their own
  */
-function partOf({ role = "", kind, name = "", text = "" }, whole) {
+function partOf({ role = "", kind, name = "", text = "" }) {
   const speaks = kind === "text" && ["user", "assistant"].includes(role);
   const label = kind === "text" ? role : `${kind.replace("_", " ")} ${name}`;
-  if (!speaks && !whole) return disclosure(label, () => [h("pre", text)]);
-  const content = whole ? h(speaks ? "p" : "pre", text) : excerpt("p", text);
-  return h(role === "user" && speaks ? "div.part.user" : "div.part", h("span.who", label), content);
+  if (!speaks) return disclosure(label, () => [h("pre", text)]);
+  return h(role === "user" ? "div.part.user" : "div.part", h("span.who", label), excerpt("p", text));
 }
 
-/**
- * @param {Exchange} exchange
- * @param {boolean} whole
- */
-export function transcript({ transcript: parts, delivered }, whole) {
+/** @param {Exchange} exchange */
+export function transcript({ transcript: parts, delivered }) {
   const element = h("div.transcript");
-  for (const part of parts) element.append(partOf(part, whole));
+  for (const part of parts) element.append(partOf(part));
   if (delivered) {
     const got = h("div.delivered", h("span.who", "A call was refused, or still waits. The reply without it:"));
-    got.append(transcript(delivered, whole));
+    got.append(transcript(delivered));
     element.append(got);
   }
   return element;
-}
-
-/**
- * @param {string} sandbox
- * @param {number} number
- */
-export function turnView(sandbox, number) {
-  const body = h("div.card.padded");
-  const next = h("span");
-  async function load() {
-    const { turns } = await get(`sandboxes/${encodeURIComponent(sandbox)}/turns`, { after: number - 1 });
-    const [turn] = turns;
-    if (turn?.turn !== number) throw new Error("This turn is not in the history.");
-    const facts = [turn.model, moment(turn.ended_at), turnCost(turn)];
-    fill(body, h("p.quiet", facts.join(" · ")), transcript(turn, true));
-    if (turns.length > 1) fill(next, link(["sandboxes", sandbox, number + 1], "a", "Next turn"));
-  }
-  load().catch((error) => fill(body, h("p.quiet", error.message)));
-  return h(
-    "div.view",
-    h("h1", link(["sandboxes", sandbox], "a", sandbox), ` / Turn ${number}`),
-    body,
-    h("div.buttons", number > 1 && link(["sandboxes", sandbox, number - 1], "a", "Previous turn"), next),
-  );
 }

@@ -72,8 +72,18 @@ ReadingAgents.CodexsCommandsAndPatches() {
   with_key OPENAI_API_KEY paddock run -n box -- codex exec 'RUN: cat notes.md'
   with_key OPENAI_API_KEY paddock resume box -- codex exec \
     "CALL: exec \"text(await tools.apply_patch('$patch'))\""
+  with_key OPENAI_API_KEY paddock resume box -- codex exec 'Only talk'
   serve
   exits 0 browse codex reading
+}
+
+ReadingAgents.OpenCodesEditAndTitle() {
+  echo stale >made.txt
+  with_key ANTHROPIC_API_KEY paddock run -n box -- opencode run 'RUN: cat notes.md'
+  with_key ANTHROPIC_API_KEY paddock resume box -- opencode run \
+    <<<'CALL: edit {"filePath": "made.txt", "oldString": "stale", "newString": "fresh"}'
+  serve
+  exits 0 browse opencode reading
 }
 
 # tags: root-only

@@ -269,7 +269,7 @@ Dashboard.OffLoopbackItNeedsTls() {
   same "$(status_of /v1/status -H "$auth" --cacert ~/certificate)" 200
 }
 
-# For docs/dashboard.png. As root it would only make the same pictures again.
+# To look at. As root it would only make the same pictures again.
 # tags: full user-only
 Picture.OfTheDashboard() {
   git add .
@@ -279,5 +279,5 @@ Picture.OfTheDashboard() {
   open_box checkout
   serve
   browse pictures
-  present "$RESULTS"/kept/{dashboard,phone,overview}.png
+  present "$RESULTS"/kept/{approval,phone,overview}.png
 }

@@ -1,7 +1,7 @@
 #include "api/reading/turns.h"
 
-#include <algorithm>
 #include <set>
+#include <span>
 
 #include "api/reading/markdown.h"
 #include "api/views.h"
@@ -99,12 +99,14 @@ size_t bytes_of(const store::Turn& turn) {
 }
 
 // What an agent asks on the side, as for a title, comes with no tools.
-Task<Result<bool>> offers_tools(Call& call, std::string sandbox, std::int64_t turn) {
+Task<Result<bool>> offers_tools(Call& call, std::string sandbox, const store::Turn& turn) {
+  const llmproxy::Dialect* dialect = llmproxy::dialect_named(turn.facts.dialect);
+  if (dialect == nullptr) co_return true;
   CO_ASSIGN(const std::string body,
-            co_await call.facilities.store.call(store::request_of_turn, sandbox, turn));
+            co_await call.facilities.store.call(store::request_of_turn, sandbox, turn.number));
   const auto look = [&] {
-    const auto request = parse_json(body);
-    return request && !array_of(*request, "tools").empty();
+    const auto request = dialect->parse_request("", body);
+    return !request || request->offers_tools;
   };
   co_return co_await call.facilities.workers.run(look);
 }
@@ -129,13 +131,14 @@ RawReply read_conversation(Call& call, const contract::ReadingQuery& request) {
       return done;
     };
     co_await call.facilities.workers.run(add);
+    auto shown = std::span(page.turns).last(turns.size());
+    for (size_t at = 0; at < turns.size(); ++at) {
+      if (turns[at].parent) continue;
+      CO_ASSIGN(shown[at].offers_tools, co_await offers_tools(call, record.id, turns[at]));
+    }
     page.more = std::ssize(turns) == batch;
     has_room = page.more && !request.whole && page.turns.size() < max_page_turns &&
                bytes < full_page_bytes;
-  }
-  for (contract::ReadableTurn& turn : page.turns) {
-    if (turn.parent) continue;
-    CO_ASSIGN(turn.offers_tools, co_await offers_tools(call, record.id, turn.turn));
   }
   const auto render = [&] { return json_response(contract::encode(page)); };
   co_return co_await call.facilities.workers.run(render);

@@ -90,7 +90,7 @@ const scenes = {
     await page.keyboard.press("/");
     await page.keyboard.type("needle\n");
     await page.locator("a.row", { hasText: "needle" }).first().click();
-    await shown(".padded .part p", hostile);
+    await shown(".typed", hostile);
   },
 
   async long() {
@@ -120,7 +120,7 @@ const scenes = {
     await shown(".approval", "fix-rounding");
     await page.waitForTimeout(5000);
     await page.setViewportSize({ width: 1280, height: 1000 });
-    await shoot("dashboard");
+    await shoot("approval");
     await page.emulateMedia({ colorScheme: "dark" });
     await page.setViewportSize({ width: 390, height: 1500 });
     await page.waitForTimeout(2200);

@@ -66,7 +66,8 @@ await shown(".patch ins");
 // A search, and the turn that it finds.
 window.location.hash = "#/search/needle";
 (await shown("a.row", "</script>")).click();
-await shown(".padded .part p");
+await shown(".typed");
+for (const part of [".markdown", ".step .command", ".step .printed"]) await shown(part);
 
 assert.deepEqual(faults, []);
 process.exit();

@@ -17,36 +17,49 @@ async function assertOnlyText() {
   assert.doesNotMatch(text, /\{"|\u202e|U\+001B|tool[._](call|result)|<system-reminder>|<environment_context>/);
 }
 
-// What both real agents make of `cat notes.md`, and then of an edit.
-async function realAgent(removedOrAdded) {
+// What real agents make of `cat notes.md`, and then of an edit.
+async function realAgent() {
   await enter("box");
   await shown(".prompts .command", "cat notes.md");
   await shown(".step .ink-red", "FAILED");
   await shown(".step .printed", hostile);
   await shown(".markdown", hostile);
-  await shown(".edit ins", removedOrAdded);
+  await shown(".edit ins", "+fresh");
   const prompts = await texts(".steps > .turn > .typed");
-  assert.deepEqual(prompts.slice(0, 2).map((text) => text.slice(0, 5)), ["RUN: ", "CALL:"]);
+  assert.deepEqual(prompts.slice(0, 2).map((text) => /RUN|CALL/.exec(text)?.[0]), ["RUN", "CALL"]);
   await page.locator(".outcome").nth(1).scrollIntoViewIfNeeded();
   await shown(".touched", "made.txt");
   assert.equal(await page.locator("main img, main script, .conversation a[href]").count(), 0);
   assert.doesNotMatch(await page.locator(".step").first().innerText(), /\{"|U\+001B/);
+}
+
+async function showNotes(tag) {
+  assert.equal(await page.locator(".prompts .printed:visible", { hasText: tag }).count(), 0);
   await open("that the agent added");
-  await shown("details .printed", /<system-reminder>|<environment_context>/);
+  await shown("details .printed", tag);
 }
 
 await play({
   async claude() {
-    await realAgent("+fresh");
+    await realAgent();
     await shown(".markdown strong", "bold");
     await shown(".aside > summary", "Subagent · HOLD");
     assert.equal(await page.locator(".aside", { hasText: "Subagent" }).count(), 10);
     await shoot("claude");
+    await showNotes("<system-reminder>");
   },
 
   async codex() {
-    await realAgent("+fresh");
+    await realAgent();
+    await shown(".steps > .turn > .typed", "Only talk");
     await shoot("codex");
+    await showNotes("<environment_context>");
+  },
+
+  async opencode() {
+    await realAgent();
+    await shown(".edit del", "-stale");
+    await shown(".aside > summary", "Side call");
   },
 
   async live() {
@@ -163,7 +176,7 @@ await play({
       ],
       "checkout",
     );
-    await page.setViewportSize({ width: 1280, height: 1000 });
+    await page.setViewportSize({ width: 1280, height: 900 });
     await enter("checkout");
     await shown(".touched", "cart.py");
     await shoot("dashboard");

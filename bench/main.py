@@ -27,7 +27,8 @@ MEASUREMENTS = {
 
 
 def main() -> None:
-    names = sys.argv[1:] or [name for name in MEASUREMENTS if not name.startswith(("grow-", "page-"))]
+    usual = [name for name in MEASUREMENTS if not name.startswith(("grow-", "page-"))]
+    names = sys.argv[1:] or usual
     if names == ["--list"]:
         print("\n".join(MEASUREMENTS))
         return

@@ -121,7 +121,8 @@ Reply<contract::Spending> spending(Call& call) {
 
 Endpoints dashboard_routes() {
   return {serve(routes::browse_timeline, timeline), serve(routes::get_resources, resources),
-          serve(routes::get_spending, spending), serve(routes::read_conversation, read_conversation)};
+          serve(routes::get_spending, spending),
+          serve(routes::read_conversation, read_conversation)};
 }
 
 }  // namespace paddock::api

@@ -15,12 +15,17 @@ namespace {
 constexpr size_t max_body_bytes = 64 * kib;
 
 // Nothing here starts a command or touches a secret.
-constexpr auto relayed = std::to_array<const contract::Operation*>(
-    {&routes::get_status, &routes::list_sandboxes, &routes::browse_timeline, &routes::get_resources,
-     &routes::get_spending, &routes::get_budget, &routes::list_turns, &routes::read_conversation, &routes::list_changes,
-     &routes::stop_sandbox, &routes::freeze_sandbox, &routes::thaw_sandbox, &routes::allow,
-     &routes::search, &routes::get_usage, &routes::list_approvals, &routes::approve, &routes::deny,
-     &routes::list_answers, &routes::forget_answer});
+constexpr auto relayed =
+    std::to_array<const contract::Operation*>({&routes::get_status,      &routes::list_sandboxes,
+                                               &routes::browse_timeline, &routes::get_resources,
+                                               &routes::get_spending,    &routes::get_budget,
+                                               &routes::list_turns,      &routes::read_conversation,
+                                               &routes::list_changes,    &routes::stop_sandbox,
+                                               &routes::freeze_sandbox,  &routes::thaw_sandbox,
+                                               &routes::allow,           &routes::search,
+                                               &routes::get_usage,       &routes::list_approvals,
+                                               &routes::approve,         &routes::deny,
+                                               &routes::list_answers,    &routes::forget_answer});
 
 // For reviewing a run. check_page_undo() narrows the undo.
 constexpr auto relayed_for_review = std::to_array<const contract::Operation*>(

@@ -20,38 +20,57 @@ JsonObject element(std::string_view tag) {
 
 JsonObject element_of(MD_BLOCKTYPE type, const void* detail) {
   switch (type) {
-    case MD_BLOCK_QUOTE: return element("blockquote");
-    case MD_BLOCK_UL: return element("ul");
+    case MD_BLOCK_QUOTE:
+      return element("blockquote");
+    case MD_BLOCK_UL:
+      return element("ul");
     case MD_BLOCK_OL:
       return {{"tag", "ol"}, {"start", static_cast<const MD_BLOCK_OL_DETAIL*>(detail)->start}};
-    case MD_BLOCK_LI: return element("li");
-    case MD_BLOCK_HR: return element("hr");
-    case MD_BLOCK_H: return element("h3");
-    case MD_BLOCK_CODE: return element("pre");
-    case MD_BLOCK_P: return element("p");
-    case MD_BLOCK_TABLE: return element("table");
-    case MD_BLOCK_THEAD: return element("thead");
-    case MD_BLOCK_TBODY: return element("tbody");
-    case MD_BLOCK_TR: return element("tr");
-    case MD_BLOCK_TH: return element("th");
-    case MD_BLOCK_TD: return element("td");
-    default: return element("div");
+    case MD_BLOCK_LI:
+      return element("li");
+    case MD_BLOCK_HR:
+      return element("hr");
+    case MD_BLOCK_H:
+      return element("h3");
+    case MD_BLOCK_CODE:
+      return element("pre");
+    case MD_BLOCK_P:
+      return element("p");
+    case MD_BLOCK_TABLE:
+      return element("table");
+    case MD_BLOCK_THEAD:
+      return element("thead");
+    case MD_BLOCK_TBODY:
+      return element("tbody");
+    case MD_BLOCK_TR:
+      return element("tr");
+    case MD_BLOCK_TH:
+      return element("th");
+    case MD_BLOCK_TD:
+      return element("td");
+    default:
+      return element("div");
   }
 }
 
 JsonObject element_of(MD_SPANTYPE type, const void* detail) {
   switch (type) {
-    case MD_SPAN_EM: return element("em");
-    case MD_SPAN_STRONG: return element("strong");
-    case MD_SPAN_DEL: return element("s");
-    case MD_SPAN_CODE: return element("code");
+    case MD_SPAN_EM:
+      return element("em");
+    case MD_SPAN_STRONG:
+      return element("strong");
+    case MD_SPAN_DEL:
+      return element("s");
+    case MD_SPAN_CODE:
+      return element("code");
     case MD_SPAN_A:
       return {{"tag", "a"},
               {"address", attribute(static_cast<const MD_SPAN_A_DETAIL*>(detail)->href)}};
     case MD_SPAN_IMG:
       return {{"tag", "img"},
               {"address", attribute(static_cast<const MD_SPAN_IMG_DETAIL*>(detail)->src)}};
-    default: return element("span");
+    default:
+      return element("span");
   }
 }
 

@@ -17,8 +17,9 @@ def ask(messages, content, tools):
     usage = {"input_tokens": 4000 + 1700 * len(messages), "output_tokens": 90}
     orders = {"X-Test": json.dumps({"usage": usage, "content": content})}
     url = "https://allowed.example/v1/messages"
-    with urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), orders)) as r:
-        return json.load(r)["content"]
+    request = urllib.request.Request(url, json.dumps(body).encode(), orders)
+    with urllib.request.urlopen(request) as response:
+        return json.load(response)["content"]
 
 
 def run(tool, given):

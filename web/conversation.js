@@ -162,9 +162,14 @@ class Conversation {
 }
 
 /** @param {Element} target */
-function reveal(target) {
+async function reveal(target) {
   for (let fold = target.closest("details"); fold; fold = fold.parentElement?.closest("details") ?? null) fold.open = true;
-  target.scrollIntoView({ block: target.matches("mark") ? "center" : "start" });
+  target.closest(".turn")?.classList.add("sought");
+  // The turns around it get their true heights only once they are near.
+  for (let frame = 0; frame < 4; ++frame) {
+    target.scrollIntoView({ block: target.matches("mark") ? "center" : "start" });
+    await new Promise(requestAnimationFrame);
+  }
 }
 
 /**

@@ -26,6 +26,7 @@ Status forget_all(Database& database, const Strings& sandboxes, std::string_view
     for (const std::string& sandbox : sandboxes) {
       ASSIGN(const std::int64_t turns, count_turns(database, sandbox));
       TRY(drop_payloads(database, sandbox, Drop::Text));
+      TRY(database.execute("UPDATE answers SET covers = '' WHERE origin = ?", {sandbox}));
       TRY(append_event(database, sandbox,
                        events::history_forgotten({.turns = turns, .reason = std::string(reason)})));
     }

@@ -119,6 +119,12 @@ Approvals.RememberedAnswersShowWhatTheyCoverButNoSecret() {
   holds "$out" '"sum": 5}' '"sum": 900}' to=me rent
   lacks "$(in_database 'SELECT summary, covers FROM answers')" hush
   same "$(paddock approvals --remembered --json | query 'len({r["fingerprint"] for r in rows})')" 2
+
+  paddock stop -f box
+  paddock forget box
+  exits 0 paddock approvals --remembered
+  same "$(wc -l <<<"$out")" 3
+  lacks "$out" '"sum"' rent
 }
 
 Approvals.WhatIsAllowedDuringAFreezeGoesAtTheThawAndNotAtAStop() {

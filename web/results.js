@@ -54,7 +54,7 @@ function unwrapped(text) {
 export function wholeResult(text, ofScript) {
   if (text.trim() === "") return h("p.quiet", "No output.");
   const element = h("div.result");
-  for (const piece of ofScript ? text.split(/^(\{".*\})$/m) : [text]) element.append(unwrapped(piece) || "");
+  for (const piece of ofScript ? text.split(/^(\{(?:".*)?\})$/m) : [text]) element.append(unwrapped(piece) || "");
   return element;
 }
 

@@ -51,6 +51,7 @@ await play({
 
   async codex() {
     await realAgent();
+    await shown(".result", "An empty result.");
     await shown(".steps > .turn > .typed", "Only talk");
     await shoot("codex");
     await showNotes("<environment_context>");

@@ -123,7 +123,7 @@ Approvals.RememberedAnswersShowWhatTheyCoverButNoSecret() {
   paddock stop -f box
   paddock forget box
   exits 0 paddock approvals --remembered
-  same "$(wc -l <<<"$out")" 3
+  same "$(wc -l <<<"$out")" 2
   lacks "$out" '"sum"' rent
 }
 

@@ -2,9 +2,10 @@
 // carries out that plan and no other, and if the files have moved on, the new plan is shown.
 
 import { call, get } from "./api.js";
-import { button } from "./buttons.js";
-import { byUrgency, exactly, fileHeading, notice, remark } from "./diff.js";
-import { fill, h, input, set } from "./dom.js";
+import { button, messageOf } from "./buttons.js";
+import { byUrgency, fileHeading, notice, remark } from "./diff.js";
+import { fill, h, input, link, set } from "./dom.js";
+import { abridged, exactly } from "./format.js";
 import { refresh } from "./state.js";
 
 /** @typedef {import("./diff.js").ChangedFile} ChangedFile */
@@ -60,7 +61,7 @@ async function converse(title, first) {
       show(await next());
       return true;
     } catch (error) {
-      const message = error instanceof Error ? error.message : `${error}`;
+      const message = messageOf(error);
       if (complaint.textContent !== message) complaint.append(h("span", message));
       show({ content: [] });
       return false;
@@ -200,7 +201,7 @@ async function fork(sandbox, name, at) {
   /** @type {Sandbox & {exact: boolean, left_out: string[]}} */
   const made = await call("POST", `sandboxes/${sandbox.id}/fork`, { name, at });
   await refresh();
-  const page = set(h("a", h("b", made.name)), { href: `#/sandboxes/${encodeURIComponent(made.name)}` });
+  const page = link(["sandboxes", made.name], "a", h("b", made.name));
   const resume = h("code", `paddock resume ${made.name} -- COMMAND`);
   /** @type {Child[]} */
   const content = [
@@ -222,7 +223,7 @@ async function momentChooser(sandbox) {
   for (const { id, kind, turn, prompt } of checkpoints.reverse()) {
     if (!["turn", "start", "end"].includes(kind)) continue;
     const label = kind === "turn" ? `Turn ${turn}` : `The ${kind} of a run (${id})`;
-    chooser.append(set(h("option", label, prompt && `: ${prompt.slice(0, 60)}`), { value: id }));
+    chooser.append(set(h("option", label, prompt && `: ${abridged(prompt, 60)}`), { value: id }));
   }
   if (chooser.length === 0) throw new Error(`${sandbox.name} has no checkpoint to fork from.`);
   return chooser;
@@ -248,7 +249,7 @@ export function forkAt(sandbox, turn) {
       return { content: [h("p", explanation), chooser, name], choices: [{ label: "Fork", next }] };
     });
   }
-  return button("button", turn === undefined ? `${title}…` : "Fork here…", open);
+  return button("button", `${title}…`, open);
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { plainValue, toolCall } from "./calls.js";
 import { disclosure, h } from "./dom.js";
-import { faithfulObject } from "./format.js";
+import { abridged, faithfulObject } from "./format.js";
 
 /** @type {Record<string, string>} */
 const callers = { model: "The model calls it", mcp: "An MCP client calls it", api: "A client of the API calls it" };
@@ -78,5 +78,5 @@ export function gistOf({ kind, details, summary }) {
   const parsed = kind === "tool" && faithfulObject(`${details.arguments}`);
   if (!parsed) return summary;
   const gist = [details.tool, ...Object.values(parsed).filter((one) => typeof one === "string")].join(" ");
-  return gist.length > 200 ? `${gist.slice(0, 200)}…` : gist;
+  return abridged(gist, 200);
 }

@@ -7,7 +7,7 @@ import { costOf, outcome } from "./conversation_outcome.js";
 import { outline, typedIn } from "./conversation_outline.js";
 import { TurnPainter } from "./conversation_turn.js";
 import { disclosure, fill, h } from "./dom.js";
-import { counted } from "./format.js";
+import { abridged, counted } from "./format.js";
 import { wholeTurn } from "./results.js";
 
 /** @typedef {import("./conversation_outline.js").Aside} Aside */
@@ -126,7 +126,7 @@ class Conversation {
       return mishaps.splice(start).reverse().map((one) => one.element);
     };
     const cards = outline(this.turns).map((chapter) => {
-      const { card, steps, end } = kept(this.#chapters, chapter.first.turn, () => this.#newChapter());
+      const { card, steps, end } = kept(this.#chapters, chapter.first.turn, () => this.#newChapter(chapter.first.turn));
       const elements = chapter.steps.flatMap((step) =>
         "kind" in step ? [this.#aside(step)] : [...mishapsBefore(step.ended_at), ...this.#elementsOf([step])],
       );
@@ -142,9 +142,10 @@ class Conversation {
     return turns.flatMap((turn) => this.#painted.get(turn.turn) ?? []);
   }
 
-  #newChapter() {
+  /** @param {number} turn */
+  #newChapter(turn) {
     const steps = h("div.steps");
-    const end = outcome(this.sandbox, this.signal);
+    const end = outcome(this.sandbox, turn, this.signal);
     return { card: h("section.card.exchange", steps, end.element), steps, end };
   }
 
@@ -153,8 +154,7 @@ class Conversation {
     const element = kept(this.#asides, turns[0].thread, () => h("details.aside", h("summary"), h("div")));
     const [summary, body] = element.children;
     const task = typedIn(turns[0], undefined).at(-1)?.text.trim() ?? "";
-    const start = task.length > 60 ? `${task.slice(0, 60)}…` : task;
-    const label = [kind, start, counted(turns.length, "turn"), costOf(turns)].filter(Boolean).join(" · ");
+    const label = [kind, abridged(task, 60), counted(turns.length, "turn"), costOf(turns)].filter(Boolean).join(" · ");
     if (summary.textContent !== label) fill(summary, label);
     arrange(body, this.#elementsOf(turns));
     return element;

@@ -2,6 +2,7 @@
 
 import { button } from "./buttons.js";
 import { disclosure, h, set } from "./dom.js";
+import { exactly } from "./format.js";
 
 /**
  * @typedef {object} ChangedFile
@@ -14,17 +15,23 @@ import { disclosure, h, set } from "./dom.js";
  * @property {string} [patch]
  */
 
+/**
+ * @typedef {object} Changes
+ * @property {string} version
+ * @property {ChangedFile[]} files
+ * @property {boolean} exact
+ * @property {boolean} git_changed
+ * @property {number} ignored
+ * @property {string[]} ignored_runnables
+ * @property {string[]} left_out
+ * @property {string[]} notices
+ */
+
 const linesAtOnce = 2000;
 const pathsInSight = 8;
 
 /** @type {Record<string, string>} */
 const modes = { 100644: "a plain file", 100755: "executable", 120000: "a symbolic link" };
-
-/**
- * @param {number} number
- * @param {string} noun
- */
-export const exactly = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 /**
  * What a line before the hunks says that the file's heading does not.
@@ -67,7 +74,7 @@ function linesOf(patch) {
  * A patch in git's form, with numbered lines.
  * @param {string} patch
  */
-export function patchView(patch) {
+function patchView(patch) {
   const lines = linesOf(patch);
   if (lines.length === 0) return h("p.quiet", "No line has changed: the file is empty, or only its permissions differ.");
   const shown = h("pre.patch.numbered");
@@ -85,9 +92,10 @@ export function patchView(patch) {
 
 /**
  * The file's patch, or why there is none.
- * @param {ChangedFile} file
+ * @param {ChangedFile | undefined} file
  */
 export function fileDiff(file) {
+  if (!file) return h("p.quiet", "No change was found under this name; ", h("code", "paddock diff"), " shows all.");
   if (file.binary) return h("p.quiet", "It is binary, or larger than 8 MiB, so no lines are shown.");
   if (file.patch !== undefined) return patchView(file.patch);
   return h("p.quiet", "Its patch is too long to show here; ", h("code", "paddock diff"), " prints it.");
@@ -137,3 +145,17 @@ export function remark(sentence, paths) {
 
 /** @param {string} text */
 export const notice = (text) => h("div.remark", h("p", text));
+
+/**
+ * The warnings of `paddock diff`.
+ * @param {Omit<Changes, "files">} changes
+ * @returns {Child[]}
+ */
+export const remarksOn = (changes) => [
+  remark("Review these too: git ignores them, but tools on your machine run what they say.", changes.ignored_runnables),
+  changes.ignored > 0 && notice(`Not shown: ${exactly(changes.ignored, "changed file")} that git ignores.`),
+  remark("These have changed too, but checkpoints leave them out, so they cannot be shown or undone:", changes.left_out),
+  changes.git_changed && notice(".git has changed too, and is not shown."),
+  ...changes.notices.map(notice),
+  !changes.exact && notice("Files were changing when a checkpoint was taken, so this is inexact."),
+];

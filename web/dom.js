@@ -149,3 +149,17 @@ export function keyed(parent, keyOf, make, signal) {
     }
   };
 }
+
+/**
+ * Fills an element only if `source` differs from the last, so that a selection in it lasts.
+ * @param {HTMLElement} element
+ * @returns {(source: unknown, content: () => Child[]) => void}
+ */
+export function refiller(element) {
+  let shown = "";
+  return (source, content) => {
+    const text = JSON.stringify(source);
+    if (text !== shown) fill(element, ...content());
+    shown = text;
+  };
+}

@@ -2,7 +2,7 @@
 
 import { changesAt } from "./changes.js";
 import { disclosure, fields, h, link, set, svg } from "./dom.js";
-import { amount, commandLine, moment, turnCost } from "./format.js";
+import { abridged, amount, commandLine, moment, turnCost } from "./format.js";
 import { offer } from "./offers.js";
 import { excerpt, toolArguments, transcript } from "./transcript.js";
 
@@ -169,8 +169,7 @@ function toneOf(kind) {
 function brief(name, text) {
   if (!text) return [];
   if (text.length <= longLine) return [h(name, text)];
-  const start = text.slice(0, longLine).replace(/\p{Cs}$/u, "");
-  return [h(name, `${start}…`), h("span.quiet", "(shortened here; the time opens all of it)")];
+  return [h(name, abridged(text, longLine)), h("span.quiet", "(shortened here; the time opens all of it)")];
 }
 
 /**

@@ -9,6 +9,19 @@ export const amount = (number) => compact.format(number);
  */
 export const counted = (number, noun) => `${amount(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export const exactly = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/**
+ * The start of a text, with a mark if there is more.
+ * @param {string} text
+ * @param {number} most characters
+ */
+export const abridged = (text, most) => (text.length > most ? `${text.slice(0, most).replace(/\p{Cs}$/u, "")}…` : text);
+
 /** @param {number} cost */
 export const dollars = (cost) => `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
 
@@ -39,7 +52,7 @@ export function size(bytes) {
 }
 
 /** @param {string | number} time */
-export const clock = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
+const clock = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
 
 /** @param {string | number} time */
 export const day = (time) => new Date(time).toLocaleDateString([], { month: "short", day: "numeric" });

@@ -4,9 +4,8 @@ import { coloured } from "./ansi.js";
 import { get } from "./api.js";
 import { button } from "./buttons.js";
 import { plainValue } from "./calls.js";
-import { exactly } from "./diff.js";
 import { fill, h } from "./dom.js";
-import { faithfulObject } from "./format.js";
+import { exactly, faithfulObject } from "./format.js";
 
 const shownLines = 12;
 const shownCharacters = 2000;

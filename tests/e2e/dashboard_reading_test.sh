@@ -38,6 +38,12 @@ Reading.AResultIsWholeOrLeadsToTheRestAndAHitOpensInIt() {
   exits 0 browse whole reading
 }
 
+Reading.APromptEndsWithItsWarningsAndAFork() {
+  open_box
+  serve
+  exits 0 browse outcome reading
+}
+
 Reading.ASandboxWithNoTurnsShowsItsCommandAndOutput() {
   exits 3 paddock run -n box -- sh -c 'printf "\033[32mfine\033[0m\n"; exit 3'
   serve

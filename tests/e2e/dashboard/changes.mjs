@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { agent, hostile, paddock } from "./actors.mjs";
-import { enter, page, play, press, shown, tab } from "./chromium.mjs";
+import { enter, page, play, portray, press, shown, tab } from "./chromium.mjs";
 
 const dialog = page.locator("dialog");
 const row = (path) => page.locator(".file", { has: page.getByText(path, { exact: true }) });
@@ -14,15 +14,6 @@ const planned = () => dialog.locator(".planned code").allTextContents();
 async function review() {
   await enter("box");
   await tab("Changes");
-}
-
-async function shoot(name) {
-  for (const [colorScheme, width] of [["dark", 390], ["light", 1280]]) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 900 });
-    await page.screenshot({ path: `${process.env.RESULTS}/kept/${name}-${colorScheme}.png` });
-    assert.equal(await page.locator("html").evaluate((root) => root.scrollWidth), width);
-  }
 }
 
 await play({
@@ -37,7 +28,7 @@ await play({
     await shown(".remark", "Not shown: 1 changed file that git ignores");
     await shown(".remark", /checkpoints leave them out.*node_modules/);
     await shown(".remark", ".git has changed too");
-    await shoot("changes");
+    await portray("changes");
 
     for (const path of ["binary", "long", "longer", "link"]) await row(path).locator("summary").click();
     await row("binary").getByText("so no lines are shown").waitFor();
@@ -88,7 +79,7 @@ await play({
     await shown("dialog .complaint", "nothing was undone");
     await shown("dialog .remark", /you may have changed these.*d/);
     assert.equal(read("c"), "second\n");
-    await shoot("undo");
+    await portray("undo");
     await press("Keep those…");
     await press("Undo", dialog);
     await shown("dialog", "reverses this");
@@ -145,7 +136,7 @@ await play({
     await shown("dialog .complaint", "nothing was applied");
     assert.equal(existsSync(".envrc"), false);
     await shown("dialog .remark", /You have changed these too.*mine/);
-    await shoot("apply");
+    await portray("apply");
     await press("Apply, and set mine aside");
     await shown("dialog", "your version is now mine.before-apply");
     assert.deepEqual(["mine", "mine.before-apply", ".envrc"].map(read), ["theirs\n", "edited", "true\n"]);

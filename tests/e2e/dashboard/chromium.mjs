@@ -29,6 +29,16 @@ export async function enter(name) {
   await go(name);
 }
 
+/** Keeps pictures of the page, dark and light, narrow and wide, and checks that it fits each width. */
+export async function portray(name, height = 900) {
+  for (const [colorScheme, width] of [["dark", 390], ["light", 390], ["dark", 1280], ["light", 1280]]) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height });
+    await page.screenshot({ path: `${process.env.RESULTS}/kept/${name}-${colorScheme}-${width}.png` });
+    assert.equal(await page.locator("html").evaluate((root) => root.scrollWidth), width);
+  }
+}
+
 /** Plays the chosen scene, and exits. An error or a warning of the page fails it. */
 export async function play(scenes) {
   try {

@@ -1,9 +1,9 @@
 // Usage: reading.mjs SCENE LINK. The scenes of a run that is read as a conversation.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { hostile, paddock } from "./actors.mjs";
-import { address, enter, link, page, play, press, shown } from "./chromium.mjs";
+import { address, enter, link, page, play, portray, press, shown, tab } from "./chromium.mjs";
 
 const act = (steps, box = "box") => paddock("exec", box, "--", "python3", "play.py", JSON.stringify(steps));
 const bash = (command, say) => ({ tool: "Bash", input: { command }, say });
@@ -45,16 +45,29 @@ await play({
     await shown(".markdown strong", "bold");
     await shown(".aside > summary", "Subagent · HOLD");
     assert.equal(await page.locator(".aside", { hasText: "Subagent" }).count(), 10);
-    await shoot("claude");
+    await portray("claude", 1800);
     await showNotes("<system-reminder>");
+    await tab("Changes");
+    await shown(".patch ins", "+fresh");
+    await portray("claude-changes");
+    await tab("Timeline");
+    await shown(".event", "Turn");
+    await portray("claude-timeline");
   },
 
   async codex() {
     await realAgent();
     await shown(".result", "An empty result.");
     await shown(".steps > .turn > .typed", "Only talk");
-    await shoot("codex");
+    await portray("codex", 1800);
     await showNotes("<environment_context>");
+
+    await press("Undo from this prompt…", page.locator(".outcome").nth(1));
+    await shown("dialog .planned", "made.txt");
+    assert.equal(existsSync("made.txt"), true);
+    await press("Undo");
+    await shown("dialog", "reverses this");
+    assert.equal(existsSync("made.txt"), false);
   },
 
   async opencode() {
@@ -139,6 +152,29 @@ await play({
     await shown(".result", "FAILED900");
     await page.goto(`${address}#/sandboxes/box/99`);
     await shown(".conversation", "Turn 99 is not in the history.");
+  },
+
+  async outcome() {
+    writeFileSync(".gitignore", "out\n");
+    await act([{ prompt: "Build" }, bash("mkdir out; touch out/.envrc made{1..13}"), { say: "Built." }]);
+    const changes = /\/changes\?/;
+    await page.route(changes, (route) => route.fulfill({ status: 500, json: { error: { message: "no room" } } }));
+    await enter("box");
+    await shown(".outcome", "Its changes cannot be shown: no room");
+    await page.unroute(changes);
+    await press("Try again");
+    await shown(".touched", "made");
+    assert.equal(await page.locator(".touched .file").count(), 12);
+    await press("Show all 13 files");
+    await shown(".touched", "made9");
+    await shown(".outcome .remark", /tools on your machine run.*out\/\.envrc/);
+
+    await press("Fork at turn 1…", page.locator(".outcome"));
+    await press("Fork");
+    await shown("dialog", "box-1 has 1 turn.");
+    await page.locator("dialog").getByRole("link", { name: "box-1" }).click();
+    await shown("h1", "box-1");
+    await shown(".typed", "Build");
   },
 
   async silent() {

@@ -8,7 +8,7 @@ import { retold, typedIn } from "./conversation_outline.js";
 import { disclosure, fill, h, set } from "./dom.js";
 import { counted, moment, turnCost } from "./format.js";
 import { markdown } from "./markdown.js";
-import { result, shortened, wholeResult, wholeTurn } from "./results.js";
+import { beginningOf, result, wholeResult, wholeTurn } from "./results.js";
 
 const longCall = 3000;
 
@@ -148,8 +148,7 @@ export class TurnPainter {
       const source = this.#fold("The script that holds this", false, () => [toolCall(name, text)]);
       return h("div.call", ...script.map((call) => toolCall(call.name, call.text)), source);
     };
-    const clipped = () => h("div.beginning", whole());
-    const shown = text.length > longCall && !isSought ? shortened(clipped(), "Show the whole call", whole) : whole();
+    const shown = text.length > longCall && !isSought ? beginningOf("Show the whole call", whole) : whole();
     const verdict = h("p.verdict", part.withheld && "Held back: this call waits for an answer, or was refused.");
     const answer = h("div.answer");
     const step = h(part.withheld ? "div.step.waiting" : "div.step", shown, verdict, answer);

@@ -27,10 +27,17 @@ export async function wholeTurn(sandbox, number) {
  * @param {string} label
  * @param {() => Child | Promise<Child>} whole takes the place of the start
  */
-export function shortened(start, label, whole) {
+function shortened(start, label, whole) {
   const element = h("div.shortened", start, button("button.rest", label, async () => fill(element, await whole())));
   return element;
 }
+
+/**
+ * As much of it as fits a few lines.
+ * @param {string} label
+ * @param {() => Child} whole
+ */
+export const beginningOf = (label, whole) => shortened(h("div.beginning", whole()), label, whole);
 
 /**
  * Some tools wrap what was printed in JSON.
@@ -65,6 +72,8 @@ export function wholeResult(text, ofScript) {
 export function result({ text, bytes }, ofScript, fetchWhole) {
   const lines = text.trimEnd().split(ofScript ? /\n|\\n/ : "\n").length;
   if (!bytes && lines <= shownLines && text.length <= shownCharacters) return wholeResult(text, ofScript);
+  // JSON that is cut short could only be shown raw.
+  if (!bytes && (ofScript || text.startsWith("{"))) return beginningOf("Show all of it", () => wholeResult(text, ofScript));
   const start = text.slice(0, shownCharacters).split("\n", shownLines).join("\n").replace(/\p{Cc}\[[\d;]*$/u, "");
   const readable = ofScript ? start.split(/^\{"/m)[0] : start;
   const label = bytes ? `Show all ${exactly(bytes, "byte")}` : "Show all of it";

@@ -38,6 +38,12 @@ Reading.AResultIsWholeOrLeadsToTheRestAndAHitOpensInIt() {
   exits 0 browse whole reading
 }
 
+Reading.ALongResultInJsonStartsAsWhatWasPrinted() {
+  open_box
+  serve
+  exits 0 browse wrapped reading
+}
+
 Reading.APromptEndsWithItsWarningsAndAFork() {
   open_box
   serve

@@ -154,9 +154,19 @@ await play({
     await shown(".conversation", "Turn 99 is not in the history.");
   },
 
+  async wrapped() {
+    await act([{ prompt: "Test" }, bash(`printf '{"output": "%s"}' "$(seq -f 'line %g' -s '\\n' 300)"`), { say: "Done." }]);
+    await enter("box");
+    await shown(".beginning .printed", "line 1 line 2");
+    await assertOnlyText();
+    await press("Show all of it");
+    await page.locator(".beginning").waitFor({ state: "detached" });
+    await shown(".result .printed", "line 300");
+  },
+
   async outcome() {
     writeFileSync(".gitignore", "out\n");
-    await act([{ prompt: "Build" }, bash("mkdir out; touch out/.envrc made{1..13}"), { say: "Built." }]);
+    await act([{ prompt: "Build" }, bash("mkdir out; touch out/.envrc $(seq -f made%g 13)"), { say: "Built." }]);
     const changes = /\/changes\?/;
     await page.route(changes, (route) => route.fulfill({ status: 500, json: { error: { message: "no room" } } }));
     await enter("box");
@@ -216,6 +226,7 @@ await play({
     await page.setViewportSize({ width: 1280, height: 900 });
     await enter("checkout");
     await shown(".touched", "cart.py");
+    await shown("[aria-label=Memory] strong", "MiB");
     await shoot("dashboard");
     await page.emulateMedia({ colorScheme: "dark" });
     await page.setViewportSize({ width: 390, height: 1600 });

@@ -158,7 +158,7 @@ await play({
     await act([{ prompt: "Test" }, bash(`printf '{"output": "%s"}' "$(seq -f 'line %g' -s '\\n' 300)"`), { say: "Done." }]);
     await enter("box");
     await shown(".beginning .printed", "line 1 line 2");
-    await assertOnlyText();
+    assert.doesNotMatch(await page.locator(".answer").innerText(), /\{"|\\n/);
     await press("Show all of it");
     await page.locator(".beginning").waitFor({ state: "detached" });
     await shown(".result .printed", "line 300");

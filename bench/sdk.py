@@ -15,7 +15,7 @@ from gauges import in_turn, report
 from peers import BWRAP, REST, milliseconds
 from subject import Paddock
 
-PORT, INSTANT_PORT = 7480, 7481
+PORT, INSTANT_PORT = 7480, 7490  # the proxy for ports takes 7481
 AT_ONCE = 200
 CONFIG = f"""
 e2b.listen = "127.0.0.1:{PORT}"

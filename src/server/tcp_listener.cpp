@@ -18,11 +18,12 @@ class Places {
  public:
   Places(const Connections& connections, Protocol protocol) {
     for (const auto& connection : connections.open()) {
-      if (!connection->from || connection->is_for_pages != (protocol == Protocol::Pages)) continue;
+      const std::optional<Address>& from = connection->from;
+      if (!from || connection->is_for_pages != (protocol == Protocol::Pages)) continue;
       ++all_;
       if (connection->reception->has_seen_token()) continue;
       ++strangers_;
-      ++strangers_from_[*connection->from];
+      ++strangers_from_[*from];
     }
   }
 

@@ -18,6 +18,9 @@ page.on("console", (message) => {
   }
 });
 page.on("request", (request) => request.url().startsWith(address) || faults.push(request.url()));
+// These are no faults, since scenes cut connections, but they explain a page that stays blank.
+const unanswered = [];
+page.on("requestfailed", (request) => unanswered.push(`${request.url()} ${request.failure()?.errorText}`));
 
 export const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
 export const shown = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
@@ -45,7 +48,7 @@ export async function play(scenes) {
     await scenes[process.argv[2]]();
     assert.deepEqual(faults, []);
   } catch (error) {
-    console.error(error, faults, await page.locator("body").innerText());
+    console.error(error, faults, unanswered, await page.locator("body").innerText());
     process.exitCode = 1;
   }
   await browser.close();

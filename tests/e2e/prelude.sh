@@ -97,6 +97,8 @@ kill_daemon() {
 start_far() {
   read -r _ < <(exec unshare --net bash -c "$(script_of become_far)" far "$UPSTREAM" "$@")
   ip address add 11.22.33.1/30 dev near
+  # A link-local address would arrive seconds later, and Chromium drops its requests at such a change.
+  [ ! -e /proc/net/if_inet6 ] || ip link set near addrgenmode none
   ip link set near up
 }
 
